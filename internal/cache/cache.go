@@ -1,0 +1,95 @@
+// Package cache keeps downloads and renders between runs, in a folder that is private to its user.
+package cache
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// Folder is a cache. It only ever saves time, so its failures are misses. The zero Folder keeps nothing.
+type Folder struct {
+	Dir string
+	// Limit is the size in bytes that Tidy keeps it to.
+	Limit int64
+	// Refresh makes every Get miss.
+	Refresh bool
+
+	// added counts the bytes that this run has put.
+	added *atomic.Int64
+}
+
+// Default is $SLUICE_CACHE_DIR, or else "sluice" in the user's cache folder.
+func Default() (Folder, error) {
+	megabytes, err := strconv.ParseUint(cmp.Or(os.Getenv("SLUICE_CACHE_MAX_MB"), "1024"), 10, 32)
+	if err != nil {
+		return Folder{}, fmt.Errorf("SLUICE_CACHE_MAX_MB must be a whole number of MiB, not %q", os.Getenv("SLUICE_CACHE_MAX_MB"))
+	}
+	f := Folder{Dir: os.Getenv("SLUICE_CACHE_DIR"), Limit: int64(megabytes) << 20, added: new(atomic.Int64)}
+	if dir, err := os.UserCacheDir(); err == nil && f.Dir == "" {
+		f.Dir = filepath.Join(dir, "sluice")
+	}
+	return f, nil
+}
+
+// IsOn reports whether the folder keeps anything.
+func (f Folder) IsOn() bool { return f.Dir != "" && f.Limit > 0 }
+
+// Get returns what Put stored under key, if it is still whole.
+func (f Folder) Get(key string) ([]byte, bool) {
+	if !f.IsOn() || f.Refresh {
+		return nil, false
+	}
+	name := f.path(key)
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, false
+	}
+	entry, err := os.ReadFile(name)
+	if err != nil || len(entry) < sha256.Size || !bytes.Equal(seal(key, entry[sha256.Size:]), entry[:sha256.Size]) {
+		return nil, false
+	}
+	// The time says when it was last used, near enough.
+	if time.Since(info.ModTime()) > time.Hour {
+		_ = os.Chtimes(name, time.Time{}, time.Now())
+	}
+	return entry[sha256.Size:], true
+}
+
+// Put stores content under key. The entry appears whole or not at all, and one that a crash tears fails its seal.
+func (f Folder) Put(key string, content []byte) {
+	if !f.IsOn() || os.MkdirAll(f.entries(), 0o700) != nil {
+		return
+	}
+	file, err := os.CreateTemp(f.entries(), "new-")
+	if err != nil {
+		return
+	}
+	_, err = file.Write(append(seal(key, content), content...))
+	if cmp.Or(err, file.Close()) != nil || os.Rename(file.Name(), f.path(key)) != nil {
+		_ = os.Remove(file.Name())
+	} else if f.added != nil {
+		f.added.Add(onDisk(int64(len(content))))
+	}
+}
+
+func seal(key string, content []byte) []byte {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q", key)
+	hash.Write(content)
+	return hash.Sum(nil)
+}
+
+func (f Folder) entries() string { return filepath.Join(f.Dir, "v1") }
+
+func (f Folder) path(key string) string {
+	digest := sha256.Sum256([]byte(key))
+	return filepath.Join(f.entries(), hex.EncodeToString(digest[:]))
+}

@@ -1,0 +1,29 @@
+// Package suggest finds the name that a misspelt one was meant to be.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agext/levenshtein"
+)
+
+// Nearest returns the known name closest to given, or "" if none is close.
+func Nearest(given string, known []string) string {
+	best, bestDistance := "", min(2, (len(given)+1)/2)+1
+	for _, name := range known {
+		distance := levenshtein.Distance(strings.ToLower(given), strings.ToLower(name), nil)
+		if name != given && (distance < bestDistance || distance == bestDistance && name < best) {
+			best, bestDistance = name, distance
+		}
+	}
+	return best
+}
+
+// Hint is ` Did you mean "name"?`, or "" if no known name is close.
+func Hint(given string, known []string) string {
+	if name := Nearest(given, known); name != "" {
+		return fmt.Sprintf(" Did you mean %q?", name)
+	}
+	return ""
+}
