@@ -1,0 +1,73 @@
+package hcl
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/suggest"
+)
+
+// Deferred is a setting that may read objects, such as cluster, that exist only during a run.
+type Deferred[T Value] struct {
+	// attribute is nil when the setting reads none of them; then value is final.
+	attribute *hcl.Attribute
+	settings  *Settings
+	value     T
+	isSet     bool
+}
+
+// Defer reads a setting that may refer to objects of the given types. It is
+// tried against unknown objects at once, so that most mistakes are found before the run.
+func Defer[T Value](s *Settings, name string, objects map[string]cty.Type) *Deferred[T] {
+	d := &Deferred[T]{settings: s}
+	attribute := s.attribute(name)
+	if attribute == nil {
+		return d
+	}
+	trial := within(s.context)
+	trial.Variables = map[string]cty.Value{}
+	for root, kind := range objects {
+		trial.Variables[root] = cty.UnknownVal(kind)
+	}
+	for _, reference := range attribute.Expr.Variables() {
+		root := reference.RootName()
+		kind, isLate := objects[root]
+		if !isLate {
+			continue
+		}
+		d.attribute = attribute
+		if field, ok := firstStep(reference); ok && !kind.HasAttribute(field) {
+			fields := slices.Collect(maps.Keys(kind.AttributeTypes()))
+			s.scope.problems.addf(ruleReference, reference.SourceRange(), "%s has no attribute %q.%s", root, field, suggest.Hint(field, fields))
+			trial.Variables[root] = cty.DynamicVal
+		}
+	}
+	d.value, d.isSet = evaluate[T](attribute, trial, s.scope.problems)
+	return d
+}
+
+// Get evaluates the setting. Absent or null, it is fallback. objects is called
+// only if the setting reads them. The error is a finding.
+func (d *Deferred[T]) Get(objects func() map[string]cty.Value, fallback T) (T, error) {
+	result, isSet := d.value, d.isSet
+	if d.attribute != nil {
+		problems, context := d.settings.scope.problems, within(d.settings.context)
+		context.Variables = objects()
+		value, diagnostics := compute(d.attribute.Expr, context)
+		if diagnostics.HasErrors() {
+			return fallback, problems.translate(ruleInvalid, diagnostics[0])
+		}
+		var err error
+		if result, isSet, err = toGo[T](value); err != nil {
+			return fallback, problems.locate(finding.Errorf(ruleInvalid, "%s", unsuitable(d.attribute.Name, err)), d.attribute.Expr.Range())
+		}
+	}
+	if !isSet {
+		return fallback, nil
+	}
+	return result, nil
+}

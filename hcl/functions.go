@@ -1,0 +1,175 @@
+package hcl
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+	"sigs.k8s.io/yaml"
+
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/yamlfile"
+)
+
+// functions has no clock, no randomness and no environment: equal inputs must give an equal branch.
+// Paths start at dir.
+func functions(tree *source.Tree, dir string) map[string]function.Function {
+	return map[string]function.Function{
+		"abs":             stdlib.AbsoluteFunc,
+		"can":             tryfunc.CanFunc,
+		"ceil":            stdlib.CeilFunc,
+		"chomp":           stdlib.ChompFunc,
+		"chunklist":       stdlib.ChunklistFunc,
+		"coalesce":        stdlib.CoalesceFunc,
+		"coalescelist":    stdlib.CoalesceListFunc,
+		"compact":         stdlib.CompactFunc,
+		"concat":          stdlib.ConcatFunc,
+		"contains":        stdlib.ContainsFunc,
+		"csvdecode":       stdlib.CSVDecodeFunc,
+		"deepmerge":       deepMergeFunc(),
+		"direxists":       existsFunc(tree, dir, source.Dir),
+		"distinct":        stdlib.DistinctFunc,
+		"element":         stdlib.ElementFunc,
+		"endswith":        stringTest(strings.HasSuffix),
+		"file":            fileFunc(tree, dir),
+		"fileexists":      existsFunc(tree, dir, source.File),
+		"flatten":         stdlib.FlattenFunc,
+		"floor":           stdlib.FloorFunc,
+		"format":          stdlib.FormatFunc,
+		"formatdate":      stdlib.FormatDateFunc,
+		"formatlist":      stdlib.FormatListFunc,
+		"indent":          stdlib.IndentFunc,
+		"join":            stdlib.JoinFunc,
+		"jsondecode":      stdlib.JSONDecodeFunc,
+		"jsonencode":      stdlib.JSONEncodeFunc,
+		"keys":            stdlib.KeysFunc,
+		"length":          lengthFunc(),
+		"log":             stdlib.LogFunc,
+		"lookup":          stdlib.LookupFunc,
+		"lower":           stdlib.LowerFunc,
+		"max":             stdlib.MaxFunc,
+		"merge":           stdlib.MergeFunc,
+		"min":             stdlib.MinFunc,
+		"parseint":        stdlib.ParseIntFunc,
+		"pow":             stdlib.PowFunc,
+		"range":           stdlib.RangeFunc,
+		"regex":           stdlib.RegexFunc,
+		"regexall":        stdlib.RegexAllFunc,
+		"regexreplace":    stdlib.RegexReplaceFunc,
+		"replace":         stdlib.ReplaceFunc,
+		"reverse":         stdlib.ReverseListFunc,
+		"setintersection": stdlib.SetIntersectionFunc,
+		"setproduct":      stdlib.SetProductFunc,
+		"setsubtract":     stdlib.SetSubtractFunc,
+		"setunion":        stdlib.SetUnionFunc,
+		"signum":          stdlib.SignumFunc,
+		"slice":           stdlib.SliceFunc,
+		"sort":            stdlib.SortFunc,
+		"split":           stdlib.SplitFunc,
+		"startswith":      stringTest(strings.HasPrefix),
+		"strcontains":     stringTest(strings.Contains),
+		"strlen":          stdlib.StrlenFunc,
+		"strrev":          stdlib.ReverseFunc,
+		"substr":          stdlib.SubstrFunc,
+		"timeadd":         stdlib.TimeAddFunc,
+		"title":           stdlib.TitleFunc,
+		"tobool":          stdlib.MakeToFunc(cty.Bool),
+		"tolist":          stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"tomap":           stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"tonumber":        stdlib.MakeToFunc(cty.Number),
+		"toset":           stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tostring":        stdlib.MakeToFunc(cty.String),
+		"trim":            stdlib.TrimFunc,
+		"trimprefix":      stdlib.TrimPrefixFunc,
+		"trimspace":       stdlib.TrimSpaceFunc,
+		"trimsuffix":      stdlib.TrimSuffixFunc,
+		"try":             tryfunc.TryFunc,
+		"upper":           stdlib.UpperFunc,
+		"values":          stdlib.ValuesFunc,
+		"yamldecode":      ofString(cty.DynamicPseudoType, decodeYAML),
+		"yamlencode":      yamlEncodeFunc(),
+		"zipmap":          stdlib.ZipmapFunc,
+	}
+}
+
+func ofString(result cty.Type, compute func(string) (cty.Value, error)) function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "text", Type: cty.String}},
+		Type:   function.StaticReturnType(result),
+		Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return compute(args[0].AsString()) },
+	})
+}
+
+func stringTest(test func(text, part string) bool) function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "text", Type: cty.String}, {Name: "part", Type: cty.String}},
+		Type:   function.StaticReturnType(cty.Bool),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			return cty.BoolVal(test(args[0].AsString(), args[1].AsString())), nil
+		},
+	})
+}
+
+// lengthFunc takes strings and objects too, as OpenTofu's does.
+func lengthFunc() function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "value", Type: cty.DynamicPseudoType}},
+		Type:   function.StaticReturnType(cty.Number),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			switch kind := args[0].Type(); {
+			case kind == cty.String:
+				return stdlib.Strlen(args[0])
+			case kind.IsObjectType():
+				return cty.NumberIntVal(int64(len(kind.AttributeTypes()))), nil
+			}
+			return stdlib.Length(args[0])
+		},
+	})
+}
+
+// under doesn't clean the path: what .. means after a link is for the tree to say.
+func under(dir, name string) string {
+	if dir == "." || path.IsAbs(name) {
+		return name
+	}
+	return dir + "/" + name
+}
+
+func existsFunc(tree *source.Tree, dir string, kind source.Kind) function.Function {
+	return ofString(cty.Bool, func(name string) (cty.Value, error) {
+		entry, err := tree.Reader().Stat(under(dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			return cty.False, nil
+		}
+		return cty.BoolVal(entry.Kind == kind), err
+	})
+}
+
+func fileFunc(tree *source.Tree, dir string) function.Function {
+	return ofString(cty.String, func(name string) (cty.Value, error) {
+		content, err := tree.Reader().ReadFile(under(dir, name))
+		if err == nil && !utf8.Valid(content.Data) {
+			return cty.NilVal, fmt.Errorf("%s is not UTF-8 text", name)
+		}
+		return cty.StringVal(strings.TrimPrefix(string(content.Data), byteOrderMark)), err
+	})
+}
+
+func decodeYAML(text string) (cty.Value, error) {
+	if err := yamlfile.CheckLimits("", []byte(text)); err != nil {
+		return cty.NilVal, err
+	}
+	asJSON, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		line, cause := yamlfile.Cause(err)
+		return cty.NilVal, fmt.Errorf("not valid YAML near line %d: %s", max(1, line), cause)
+	}
+	return stdlib.JSONDecode(cty.StringVal(string(asJSON)))
+}

@@ -1,0 +1,174 @@
+package hcl
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/suggest"
+)
+
+const (
+	maxFileSize   = 1 << 20
+	byteOrderMark = "\uFEFF"
+)
+
+// declarations are the blocks of a set of files, not yet evaluated.
+type declarations struct {
+	variables map[string]*hcl.Block
+	pipelines map[string]*hcl.Block
+	locals    []*hcl.Block
+	// others are the callersBlocks and the tasksBlocks.
+	others  []*hcl.Block
+	garbled bool
+}
+
+// callersBlocks are the top-level blocks that the language leaves to its caller.
+func callersBlocks() []hcl.BlockHeaderSchema {
+	named := []string{"name"}
+	return []hcl.BlockHeaderSchema{
+		{Type: "waiver"},
+		{Type: "removal"},
+		{Type: "repository"},
+		{Type: "root", LabelNames: named},
+		{Type: "plugin", LabelNames: named},
+	}
+}
+
+func parse(files []File, p *problems) declarations {
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "variable", LabelNames: []string{"name"}},
+		{Type: "pipeline", LabelNames: []string{"name"}},
+		{Type: "locals"},
+	}}
+	schema.Blocks = slices.Concat(schema.Blocks, callersBlocks(), tasksBlocks())
+	found := declarations{variables: map[string]*hcl.Block{}, pipelines: map[string]*hcl.Block{}}
+	for _, file := range files {
+		body, ok := parseFile(file, p)
+		if !ok {
+			found.garbled = true
+			continue
+		}
+		repeatedKeys(body, p)
+		content, diagnostics := body.Content(schema)
+		p.addDiagnostics(ruleInvalid, diagnostics)
+		for _, block := range content.Blocks {
+			switch block.Type {
+			case "variable":
+				declare(found.variables, block, p)
+			case "pipeline":
+				declare(found.pipelines, block, p)
+			case "locals":
+				found.locals = append(found.locals, block)
+			default:
+				found.others = append(found.others, block)
+			}
+		}
+	}
+	return found
+}
+
+func parseFile(file File, p *problems) (hcl.Body, bool) {
+	if len(file.Text) > maxFileSize {
+		p.add(finding.Errorf(ruleSyntax, "The file is over the limit of 1 MiB.").At(file.Name, 0).Fix("Split it into sluice.d/*.hcl."))
+		return nil, false
+	}
+	// A heredoc would otherwise give a different value in a Windows checkout.
+	text := bytes.ReplaceAll(file.Text, []byte("\r\n"), []byte("\n"))
+	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
+	if bytes.ContainsRune(text, '\r') {
+		// To the parser a first comment would run to the end of such a file.
+		p.add(finding.Errorf(ruleSyntax, "A line ends in a carriage return alone.").At(file.Name, 0).Fix("Save the file with LF or CRLF line ends."))
+		return nil, false
+	}
+	p.texts[file.Name] = text
+	if at, found := tooDeep(file.Name, text); found {
+		p.addf(ruleSyntax, at, "This nests deeper than the limit of %d levels.", maxNesting)
+		return nil, false
+	}
+	parsed, diagnostics := hclsyntax.ParseConfig(text, file.Name, hcl.InitialPos)
+	if i := slices.IndexFunc(diagnostics, func(d *hcl.Diagnostic) bool { return d.Summary == "Invalid character encoding" }); i >= 0 {
+		diagnostics = diagnostics[i : i+1]
+	}
+	p.addDiagnostics(ruleSyntax, diagnostics)
+	return parsed.Body, !diagnostics.HasErrors()
+}
+
+// declare files a block under its last label, and reports whether that name was free.
+func declare(blocks map[string]*hcl.Block, block *hcl.Block, p *problems) bool {
+	last := len(block.Labels) - 1
+	name, at := block.Labels[last], block.LabelRanges[last]
+	if !hclsyntax.ValidIdentifier(name) {
+		p.addf(ruleInvalid, at, "%q can't name a %s. A name starts with a letter and has letters, digits, - and _.", name, block.Type)
+		return false
+	}
+	if earlier, taken := blocks[name]; taken {
+		p.addf(ruleInvalid, at, "The %s %q is already declared at %s:%d.", block.Type, name, earlier.DefRange.Filename, earlier.DefRange.Start.Line)
+		return false
+	}
+	blocks[name] = block
+	return true
+}
+
+// flatten returns a pipeline's blocks, with those of the pipeline that it extends.
+func flatten(name string, pipelines map[string]*hcl.Block, extending []string, p *problems) (locals, tasks []*hcl.Block) {
+	content, diagnostics := pipelines[name].Body.Content(&hcl.BodySchema{
+		Attributes: []hcl.AttributeSchema{{Name: "extends"}, {Name: "omit"}},
+		Blocks:     []hcl.BlockHeaderSchema{{Type: "task", LabelNames: []string{"kind", "name"}}, {Type: "locals"}},
+	})
+	p.addDiagnostics(ruleInvalid, diagnostics)
+	extending = append(extending, name)
+
+	if base, ok := constant[string](content.Attributes["extends"], p); ok {
+		at := content.Attributes["extends"].Expr.Range()
+		switch {
+		case pipelines[base] == nil:
+			hint := suggest.Hint(base, slices.Collect(maps.Keys(pipelines)))
+			p.add(p.locate(finding.Errorf(ruleReference, "There is no pipeline named %q.%s", base, hint), at).
+				Fix("Declare it. A pipeline block turns the stock pipelines off; `sluice init` writes them out."))
+		case slices.Contains(extending, base):
+			p.addf(ruleCycle, at, "Pipelines extend each other in a cycle: %s.", strings.Join(append(extending, base), " -> "))
+		default:
+			locals, tasks = flatten(base, pipelines, extending, p)
+		}
+	}
+	omitted, _ := constant[[]string](content.Attributes["omit"], p)
+	for _, name := range omitted {
+		if !slices.Contains(taskNames(tasks), name) {
+			p.addf(ruleReference, content.Attributes["omit"].Expr.Range(), "There is no inherited task named %q.%s", name, suggest.Hint(name, taskNames(tasks)))
+		}
+	}
+
+	own := map[string]*hcl.Block{}
+	ownTasks := slices.DeleteFunc(content.Blocks.OfType("task"), func(block *hcl.Block) bool { return !declare(own, block, p) })
+	tasks = slices.DeleteFunc(tasks, func(block *hcl.Block) bool {
+		return own[block.Labels[1]] != nil || slices.Contains(omitted, block.Labels[1])
+	})
+	if len(content.Blocks.OfType("task"))+len(tasks) == 0 && content.Attributes["extends"] == nil && !diagnostics.HasErrors() {
+		p.addf(ruleInvalid, pipelines[name].DefRange, "The pipeline has no task, so it would pass whatever it was given.")
+	}
+	return append(locals, content.Blocks.OfType("locals")...), append(tasks, ownTasks...)
+}
+
+func taskNames(tasks []*hcl.Block) []string {
+	var names []string
+	for _, block := range tasks {
+		names = append(names, block.Labels[1])
+	}
+	return names
+}
+
+// Format returns a file in canonical layout, or its syntax errors.
+func Format(file File) ([]byte, []finding.Finding) {
+	p := newProblems()
+	if _, ok := parseFile(file, p); !ok {
+		return nil, p.sorted()
+	}
+	return hclwrite.Format(file.Text), nil
+}

@@ -1,0 +1,207 @@
+package hcl
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/suggest"
+)
+
+// Settings is the body of a block. Reading a setting declares it: Finish
+// reports whatever was written and never read. A mistake is recorded in the
+// Config and the default is returned, so that a reader needs no error handling.
+type Settings struct {
+	scope   *scope
+	block   *hcl.Block
+	body    *hclsyntax.Body
+	context *hcl.EvalContext
+
+	known    []string
+	required []string
+	blocks   map[string][]*Settings
+	// remedy goes with the mistake of a setting that doesn't exist.
+	remedy string
+}
+
+func newSettings(s *scope, block *hcl.Block, context *hcl.EvalContext) *Settings {
+	return &Settings{scope: s, block: block, body: block.Body.(*hclsyntax.Body), context: context, blocks: map[string][]*Settings{}}
+}
+
+func (s *Settings) attribute(name string) *hcl.Attribute {
+	if !slices.Contains(s.known, name) {
+		s.known = append(s.known, name)
+	}
+	if attribute := s.body.Attributes[name]; attribute != nil {
+		return attribute.AsHCLAttribute()
+	}
+	return nil
+}
+
+// Get reads a setting. Absent or null, it is fallback.
+func Get[T Value](s *Settings, name string, fallback T) T {
+	if value, ok := evaluate[T](s.attribute(name), s.context, s.scope.problems); ok {
+		return value
+	}
+	return fallback
+}
+
+// Var returns the value of a stock variable, for use as a default.
+func (s *Settings) Var(name string) string { return s.scope.text(name) }
+
+// Label is the name of a block that has one.
+func (s *Settings) Label() string { return s.block.Labels[len(s.block.Labels)-1] }
+
+func (s *scope) text(name string) string {
+	n := s.find("var." + name)
+	if n == nil {
+		return ""
+	}
+	text, err := convert.Convert(n.value, cty.String)
+	if err != nil || !text.IsKnown() || text.IsNull() {
+		return ""
+	}
+	return text.AsString()
+}
+
+// OneOf reads a word. The first choice is the default.
+func (s *Settings) OneOf(name string, choices ...string) string {
+	word := Get(s, name, choices[0])
+	if !slices.Contains(choices, word) {
+		s.Invalid(name, "%q is not one of %s.%s", word, strings.Join(choices, ", "), suggest.Hint(word, choices))
+		return choices[0]
+	}
+	return word
+}
+
+// Path reads a path from the repository's root.
+func (s *Settings) Path(name, fallback string) string {
+	return s.cleanPath(name, Get(s, name, fallback))
+}
+
+// Paths reads a list of paths from the repository's root.
+func (s *Settings) Paths(name string, fallback ...string) []string {
+	var paths []string
+	for _, written := range Get(s, name, fallback) {
+		paths = append(paths, s.cleanPath(name, written))
+	}
+	return paths
+}
+
+func (s *Settings) cleanPath(name, written string) string {
+	cleaned := path.Clean(written)
+	if written == "" || !fs.ValidPath(cleaned) {
+		s.Invalid(name, "%q is not a path inside the repository.", written)
+	}
+	return cleaned
+}
+
+// Tasks reads a reference to a task, or any list or map of them.
+func (s *Settings) Tasks(name string) []*Task {
+	attribute := s.attribute(name)
+	if attribute == nil {
+		return nil
+	}
+	var tasks []*Task
+	for _, value := range cty.DeepValues(s.scope.value(attribute.Expr, s.context)) {
+		switch {
+		case !value.IsKnown() || value.IsNull() || value.CanIterateElements():
+		case !value.Type().IsCapsuleType():
+			s.Invalid(name, "it takes references such as task.name, without quotes.")
+		case !slices.Contains(tasks, value.EncapsulatedValue().(*Task)):
+			tasks = append(tasks, value.EncapsulatedValue().(*Task))
+		}
+	}
+	return tasks
+}
+
+// Blocks returns the nested blocks of one type, which take no labels.
+func (s *Settings) Blocks(kind string) []*Settings {
+	var found []*Settings
+	for _, block := range s.body.Blocks {
+		if block.Type != kind {
+			continue
+		}
+		if len(block.Labels) > 0 {
+			s.scope.problems.addf(ruleInvalid, block.LabelRanges[0], "A %s block takes no name.", kind)
+		}
+		found = append(found, newSettings(s.scope, block.AsHCLBlock(), s.context))
+	}
+	s.blocks[kind] = found
+	return found
+}
+
+// Has reports whether a setting was written.
+func (s *Settings) Has(name string) bool { return s.attribute(name) != nil }
+
+// Require makes it a mistake to leave a setting out.
+func (s *Settings) Require(name string) {
+	if !s.Has(name) {
+		s.required = append(s.required, name)
+	}
+}
+
+// Invalid records a mistake in a setting's value, or in the block as a whole if name is empty.
+func (s *Settings) Invalid(name, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if name != "" {
+		message = fmt.Sprintf("Invalid %q: %s", name, message)
+	}
+	s.scope.problems.addf(ruleInvalid, s.rangeOf(name), "%s", message)
+}
+
+// Position is where a setting stands, or its block if it wasn't written.
+func (s *Settings) Position(name string) (file string, line int) {
+	at := s.rangeOf(name)
+	return at.Filename, at.Start.Line
+}
+
+func (s *Settings) rangeOf(name string) hcl.Range {
+	if attribute := s.body.Attributes[name]; attribute != nil {
+		return attribute.Expr.Range()
+	}
+	return s.block.DefRange
+}
+
+// Finish reports what is missing, and what was written but never read. It returns the names that were read.
+func (s *Settings) Finish() []string {
+	problems, blockTypes := s.scope.problems, slices.Sorted(maps.Keys(s.blocks))
+	known := slices.Concat(s.known, blockTypes)
+	missing := s.required
+	for _, name := range slices.Sorted(maps.Keys(s.body.Attributes)) {
+		at := s.body.Attributes[name].NameRange
+		if slices.Contains(blockTypes, name) {
+			problems.addf(ruleInvalid, at, "%q is a block: leave out the equals sign.", name)
+		} else if !slices.Contains(s.known, name) {
+			unknown := finding.Errorf(ruleInvalid, "There is no setting named %q here.%s", name, suggest.Hint(name, known))
+			problems.add(problems.locate(unknown.Fix("%s", s.remedy), at))
+			// A misspelt required setting is one mistake, not two.
+			missing = slices.DeleteFunc(missing, func(required string) bool { return required == suggest.Nearest(name, known) })
+		}
+	}
+	for _, block := range s.body.Blocks {
+		if slices.Contains(s.known, block.Type) {
+			problems.addf(ruleInvalid, block.TypeRange, "%q is a setting: write %s = VALUE.", block.Type, block.Type)
+		} else if !slices.Contains(blockTypes, block.Type) {
+			problems.addf(ruleInvalid, block.TypeRange, "There is no block named %q here.%s", block.Type, suggest.Hint(block.Type, known))
+		}
+	}
+	for _, name := range missing {
+		problems.addf(ruleInvalid, s.block.DefRange, "The setting %q is required.", name)
+	}
+	for _, kind := range blockTypes {
+		for _, nested := range s.blocks[kind] {
+			nested.Finish()
+		}
+	}
+	return known
+}

@@ -1,0 +1,176 @@
+package hcl
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/suggest"
+)
+
+// EnvironmentPrefix comes before the name of a variable in the environment.
+const EnvironmentPrefix = "SLUICE_VAR_"
+
+type variable struct {
+	name     string
+	declared hcl.Range
+	// kind is cty.NilType when no type was declared.
+	kind        cty.Type
+	optionals   *typeexpr.Defaults
+	fallback    hcl.Expression
+	validations []hcl.Attributes
+	sensitive   bool
+}
+
+// amend applies a block. A user's block comes after the stock one, and changes only what it mentions.
+func (v *variable) amend(block *hcl.Block, p *problems) {
+	if block == nil {
+		return
+	}
+	v.declared = block.DefRange
+	content, diagnostics := block.Body.Content(&hcl.BodySchema{
+		Attributes: []hcl.AttributeSchema{{Name: "type"}, {Name: "default"}, {Name: "description"}, {Name: "sensitive"}},
+		Blocks:     []hcl.BlockHeaderSchema{{Type: "validation"}},
+	})
+	p.addDiagnostics(ruleInvalid, diagnostics)
+	constant[string](content.Attributes["description"], p)
+	if attribute := content.Attributes["sensitive"]; attribute != nil {
+		v.sensitive, _ = evaluate[bool](attribute, nil, p)
+	}
+	if attribute := content.Attributes["type"]; attribute != nil {
+		v.kind, v.optionals, diagnostics = typeexpr.TypeConstraintWithDefaults(attribute.Expr)
+		p.addDiagnostics(ruleInvalid, diagnostics)
+	}
+	if attribute := content.Attributes["default"]; attribute != nil {
+		v.fallback = attribute.Expr
+	}
+	v.validations = append(v.validations, decodeValidations(content.Blocks, p)...)
+}
+
+func decodeValidations(blocks hcl.Blocks, p *problems) (rules []hcl.Attributes) {
+	for _, block := range blocks {
+		rule, diagnostics := block.Body.Content(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{
+			{Name: "condition", Required: true}, {Name: "error_message", Required: true},
+		}})
+		if p.addDiagnostics(ruleInvalid, diagnostics); !diagnostics.HasErrors() {
+			rules = append(rules, rule.Attributes)
+		}
+	}
+	return rules
+}
+
+func (s *scope) declareVariables(stock, own map[string]*hcl.Block, input Input) {
+	all := maps.Clone(stock)
+	maps.Copy(all, own)
+	names := slices.Sorted(maps.Keys(all))
+	for _, name := range slices.Sorted(maps.Keys(input.Vars)) {
+		if all[name] == nil {
+			s.problems.add(finding.Errorf(ruleVariable, "--var sets %q, which is not a variable.%s", name, suggest.Hint(name, names)).
+				Fix("The variables are %s.", strings.Join(names, ", ")))
+		}
+	}
+	s.given = Given{Values: map[string]string{}, Sensitive: map[string]bool{}}
+	var variables []*variable
+	for _, name := range names {
+		v := &variable{name: name}
+		v.amend(stock[name], s.problems)
+		v.amend(own[name], s.problems)
+		s.declare(&node{address: "var." + name, declared: v.declared, done: true, value: s.variableValue(v, input)})
+		variables = append(variables, v)
+	}
+	for _, v := range variables {
+		s.validate(v)
+	}
+}
+
+func (s *scope) variableValue(v *variable, input Input) cty.Value {
+	value, at := cty.NullVal(cty.DynamicPseudoType), v.declared
+	if v.fallback != nil {
+		value = s.value(v.fallback, s.functions)
+	}
+	kind := v.kind
+	if kind == cty.NilType {
+		kind = cty.DynamicPseudoType
+	}
+
+	text, given := input.Vars[v.name]
+	if !given && input.Getenv != nil {
+		text, given = input.Getenv(EnvironmentPrefix + v.name)
+	}
+	if v.sensitive {
+		s.given.Sensitive[v.name] = true
+	}
+	switch discover := input.Discover[v.name]; {
+	case given:
+		s.given.Values[v.name] = text
+		if v.kind == cty.NilType && value.Type().IsPrimitiveType() {
+			kind = value.Type()
+		}
+		var ok bool
+		if value, ok = parseText(text, kind, value.Type()); !ok {
+			s.problems.addf(ruleVariable, at, "The value given for %q is not an HCL value such as [\"a\"] or {a = \"b\"}.", v.name)
+			return cty.DynamicVal
+		}
+	case v.fallback != nil:
+		at = v.fallback.Range()
+	case discover != nil:
+		value = cty.StringVal(discover())
+	default:
+		s.problems.add(s.problems.locate(finding.Errorf(ruleVariable, "The variable %q has no value.", v.name).
+			Fix("Give it a default, or pass --var %s=VALUE.", v.name), at))
+		return cty.DynamicVal
+	}
+
+	if v.optionals != nil && !value.IsNull() {
+		value = v.optionals.Apply(value)
+	}
+	value, err := conform(value, kind)
+	if err != nil {
+		s.problems.addf(ruleVariable, at, "%s", unsuitable("var."+v.name, err))
+		return cty.DynamicVal
+	}
+	return value
+}
+
+// parseText reads a value from the command line. The shape of the default stands in for a missing type.
+func parseText(text string, kind, defaultKind cty.Type) (cty.Value, bool) {
+	if kind == cty.DynamicPseudoType {
+		kind = defaultKind
+	}
+	if kind.IsPrimitiveType() || kind == cty.DynamicPseudoType {
+		return cty.StringVal(text), true
+	}
+	isSequence := kind.IsListType() || kind.IsSetType() || kind.IsTupleType()
+	if isSequence && !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		var items []cty.Value
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, cty.StringVal(item))
+			}
+		}
+		return cty.TupleVal(items), true
+	}
+	expression, diagnostics := hclsyntax.ParseExpression([]byte(text), "--var", hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return cty.NilVal, false
+	}
+	value, diagnostics := expression.Value(nil)
+	return value, !diagnostics.HasErrors()
+}
+
+func (s *scope) validate(v *variable) {
+	for _, rule := range v.validations {
+		condition, message := rule["condition"], rule["error_message"]
+		context := s.context(append(condition.Expr.Variables(), message.Expr.Variables()...))
+		if holds, known := evaluate[bool](condition, context, s.problems); known && !holds {
+			text, _ := evaluate[string](message, context, s.problems)
+			s.problems.addf(ruleVariable, condition.Expr.Range(), "Invalid value for var.%s: %s", v.name, text)
+		}
+	}
+}
