@@ -1,0 +1,103 @@
+package git
+
+import (
+	"context"
+	"strings"
+)
+
+// Author makes commits as git's settings say.
+type Author struct {
+	repo *Repo
+	env  []string
+	// Signs is whether commit.gpgSign is on.
+	Signs bool
+}
+
+// Author reads who commits. Where git knows nobody, as on most CI runners, it is Sluice.
+func (r *Repo) Author(ctx context.Context) *Author {
+	a := &Author{repo: r}
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		if _, err := r.Run(ctx, "var", role+"_IDENT"); err != nil {
+			a.env = append(a.env, role+"_NAME=Sluice", role+"_EMAIL=sluice@localhost")
+		}
+	}
+	signs, _ := r.Run(ctx, "config", "--type=bool", "commit.gpgSign")
+	a.Signs = signs == "true"
+	return a
+}
+
+// Commit makes a commit, and moves no ref. Empty parents are left out.
+func (a *Author) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", tree}
+	if a.Signs {
+		args = append(args, "--gpg-sign")
+	}
+	for _, parent := range parents {
+		if parent != "" {
+			args = append(args, "-p", parent)
+		}
+	}
+	return a.repo.Exec(ctx, Command{Args: args, Env: a.env, Stdin: strings.NewReader(message)})
+}
+
+// CommitAs gives a scratch repository the identity and signing settings of another.
+func (r *Repo) CommitAs(ctx context.Context, other *Repo) error {
+	// It fails when nothing matches.
+	listing, _ := other.Run(ctx, "config", "-z", "--get-regexp", `^(user|author|committer|gpg)\.|^commit\.gpgsign$`)
+	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		key, value, hasValue := strings.Cut(record, "\n")
+		if key == "" {
+			continue
+		}
+		if !hasValue {
+			value = "true"
+		}
+		if _, err := r.Run(ctx, "config", "--replace-all", "--", key, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CommitInfo describes a commit.
+type CommitInfo struct {
+	ID, Tree string
+	Parents  []string
+	// Author is "name <address>", and Date is in RFC 3339 form.
+	Author, Date string
+	Message      string
+}
+
+// Describe reads a commit.
+func (r *Repo) Describe(ctx context.Context, commit string) (CommitInfo, error) {
+	return r.describe(ctx, commit)
+}
+
+// Newest finds the last commit up to tip with a line of its message that starts with prefix. Its ID is empty if there is none.
+func (r *Repo) Newest(ctx context.Context, tip, prefix string) (CommitInfo, error) {
+	// By dates alone, a commit can come before its descendant of the same second, or from a slow clock.
+	return r.describe(ctx, "--date-order", "--basic-regexp", "--grep=^"+prefix, tip)
+}
+
+func (r *Repo) describe(ctx context.Context, args ...string) (CommitInfo, error) {
+	args = append([]string{"rev-list", "--max-count=1", "--encoding=UTF-8", "--format=%x00%H%x00%T%x00%P%x00%an <%ae>%x00%aI%x00%B"}, args...)
+	out, err := r.Run(ctx, append(args, "--")...)
+	fields := strings.SplitN(out, "\x00", 7)
+	if len(fields) < 7 {
+		return CommitInfo{}, err
+	}
+	return CommitInfo{ID: fields[1], Tree: fields[2], Parents: strings.Fields(fields[3]), Author: fields[4], Date: fields[5], Message: fields[6]}, err
+}
+
+// HasCommitsWithout reports whether tip has a commit with no line that starts with prefix,
+// other than those on a remote-tracking branch or behind one of the known commits.
+func (r *Repo) HasCommitsWithout(ctx context.Context, prefix, tip string, known ...string) (bool, error) {
+	args := []string{"rev-list", "--max-count=1", "--basic-regexp", "--invert-grep", "--grep=^" + prefix, tip, "--not", "--remotes"}
+	for _, commit := range known {
+		if commit != "" {
+			args = append(args, commit)
+		}
+	}
+	found, err := r.Run(ctx, append(args, "--")...)
+	return found != "", err
+}

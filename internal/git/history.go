@@ -1,0 +1,102 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+)
+
+// Obtain fetches those of the commits that this repository lacks. Empty ids are left out.
+func (r *Repo) Obtain(ctx context.Context, commits ...string) error {
+	var wanted []string
+	for _, commit := range commits {
+		if commit != "" {
+			wanted = append(wanted, commit)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	// A fetch that was killed can leave a commit without its files, so having the commit isn't enough.
+	complete := Command{
+		Args:  []string{"rev-list", "--objects", "--missing=allow-promisor", "--quiet", "--stdin", "--not", "--all"},
+		Stdin: strings.NewReader(strings.Join(wanted, "\n") + "\n"),
+	}
+	if _, err := r.Exec(ctx, complete); err == nil {
+		return nil
+	}
+	return r.Fetch(ctx, wanted...)
+}
+
+// IsAncestor reports whether a is b or lies behind it, by the history that is here.
+// If either commit is missing, it doesn't.
+func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
+	if a == b {
+		return true, nil
+	}
+	_, err := r.Run(ctx, "merge-base", "--is-ancestor", a, b)
+	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil || ok && exit.ExitCode() == 1 {
+		return err == nil, nil
+	}
+	for _, commit := range []string{a, b} {
+		if _, found := r.Commit(ctx, commit); !found {
+			return false, context.Cause(ctx)
+		}
+	}
+	return false, err
+}
+
+// Relation is how one commit stands to another.
+type Relation int
+
+// The relations.
+const (
+	Unrelated Relation = iota
+	Before
+	Same
+	After
+)
+
+// Relate says how a stands to b, by the history that is here.
+func (r *Repo) Relate(ctx context.Context, a, b string) (Relation, error) {
+	if a == b {
+		return Same, nil
+	}
+	if after, err := r.IsAncestor(ctx, b, a); after || err != nil {
+		return After, err
+	}
+	if before, err := r.IsAncestor(ctx, a, b); before || err != nil {
+		return Before, err
+	}
+	return Unrelated, nil
+}
+
+// RelateFetching is Relate, but fetches as much history as it takes to be sure.
+// tip is a commit that origin has, and the one that a and b most likely lie behind. Without it nothing is fetched.
+func (r *Repo) RelateFetching(ctx context.Context, a, b, tip string) (Relation, error) {
+	relation, err := r.Relate(ctx, a, b)
+	if relation != Unrelated || err != nil || tip == "" {
+		return relation, err
+	}
+	fetches := [][]string{{Origin, tip}}
+	if r.IsShallow(ctx) {
+		// Most runs are a few commits apart. --deepen and --unshallow would fetch the rendered branch's history too.
+		fetches = [][]string{{"--depth=50", Origin, tip}, {"--depth=1000", Origin, tip}, {"--depth=100000000", Origin, tip}}
+	}
+	for _, args := range fetches {
+		if err := r.fetch(ctx, args...); err != nil {
+			return Unrelated, err
+		}
+		if relation, err = r.Relate(ctx, a, b); relation != Unrelated || err != nil {
+			return relation, err
+		}
+	}
+	for _, commit := range []string{a, b} {
+		if _, found := r.Commit(ctx, commit); !found {
+			// Origin has just answered, so this fails for a commit that was rewritten, or never pushed.
+			_ = r.fetch(ctx, Origin, commit)
+		}
+	}
+	return r.Relate(ctx, a, b)
+}

@@ -1,0 +1,198 @@
+package git
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha1" // Git's own name for a blob, not a safeguard.
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"iter"
+	"strings"
+)
+
+// BlobWriter streams files into a repository through `git fast-import`. It moves no ref.
+type BlobWriter struct {
+	repo    *Repo
+	newHash func() hash.Hash
+	sent    map[string]bool
+	running *importer
+	large   pack
+	// ctx is that of the last Put, which Flush finishes.
+	ctx context.Context
+}
+
+// NewBlobWriter returns a BlobWriter. Flush it before use is made of an id, and when done.
+func (r *Repo) NewBlobWriter(ctx context.Context) (*BlobWriter, error) {
+	format, err := r.Run(ctx, "rev-parse", "--show-object-format")
+	w := &BlobWriter{repo: r, newHash: sha1.New, sent: map[string]bool{}}
+	if format == "sha256" {
+		w.newHash = sha256.New
+	}
+	return w, err
+}
+
+// Put returns the id that content will have. Content that came before is not sent again.
+func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
+	return w.PutLike(ctx, "", content)
+}
+
+// PutLike is Put for a stream of YAML that may share whole documents with others of its family.
+func (w *BlobWriter) PutLike(ctx context.Context, family string, content []byte) (string, error) {
+	const large = 16 << 10
+	id := w.id(content)
+	if w.sent[id] {
+		return id, nil
+	}
+	if family != "" && len(content) >= large {
+		w.large.add(id, family, content)
+		if w.sent[id], w.ctx = true, ctx; w.large.isFull() {
+			return id, w.Flush()
+		}
+		return id, nil
+	}
+	if w.running == nil {
+		w.running = w.repo.startImport(ctx)
+	}
+	fmt.Fprintf(w.running.input, "blob\ndata %d\n", len(content))
+	if _, err := w.running.input.Write(content); err != nil {
+		return "", w.Flush()
+	}
+	w.sent[id] = true
+	return id, nil
+}
+
+func (w *BlobWriter) id(content []byte) string { return blobID(content, w.newHash()) }
+
+// BlobID is the id that content has in a repository of SHA-1 or of SHA-256.
+func BlobID(content []byte, isSHA256 bool) string {
+	if isSHA256 {
+		return blobID(content, sha256.New())
+	}
+	return blobID(content, sha1.New())
+}
+
+func blobID(content []byte, digest hash.Hash) string {
+	fmt.Fprintf(digest, "blob %d\x00", len(content))
+	digest.Write(content)
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// Has notes blobs that the repository is known to have, so that they aren't sent.
+func (w *BlobWriter) Has(ids iter.Seq[string]) {
+	for id := range ids {
+		w.sent[id] = true
+	}
+}
+
+// Get reads a blob that the repository had, or that was flushed.
+func (w *BlobWriter) Get(id string) ([]byte, error) { return w.repo.Blob(id) }
+
+// Flush waits until the repository has every blob.
+func (w *BlobWriter) Flush() error {
+	err := w.large.store(w.ctx, w.repo, w.newHash())
+	if w.running != nil {
+		_, failure := w.running.finish()
+		err = cmp.Or(err, failure)
+	}
+	if w.running = nil; err != nil {
+		clear(w.sent)
+	}
+	return err
+}
+
+// Edit sets one path of a tree, or deletes it if ID is empty. Mode defaults to a plain file's.
+type Edit struct {
+	Path, Mode, ID string
+}
+
+// WriteTree returns the tree of commit base, or the empty tree if base is "", with edits made in order.
+func (r *Repo) WriteTree(ctx context.Context, base string, edits []Edit) (string, error) {
+	const ref = "refs/sluice/unwritten"
+	i := r.startImport(ctx)
+	fmt.Fprintf(i.input, "commit %s\nmark :1\ncommitter Sluice <> 0 +0000\ndata 0\n", ref)
+	if base != "" {
+		fmt.Fprintf(i.input, "from %s\n", base)
+	}
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, edit := range edits {
+		if edit.ID == "" {
+			fmt.Fprintf(i.input, "D \"%s\"\n", quote.Replace(edit.Path))
+			continue
+		}
+		if edit.Mode == "" {
+			edit.Mode = "100644"
+		}
+		fmt.Fprintf(i.input, "M %s %s \"%s\"\n", edit.Mode, edit.ID, quote.Replace(edit.Path))
+	}
+	// After a reset fast-import doesn't write the ref. Its commit, which can't be signed, only carries the tree out.
+	fmt.Fprintf(i.input, "\nget-mark :1\nreset %s\n", ref)
+	commit, err := i.finish()
+	if err != nil {
+		return "", err
+	}
+	return r.Run(ctx, "rev-parse", commit+"^{tree}")
+}
+
+// Diff returns the edits that turn the tree of one commit into another's.
+func (r *Repo) Diff(ctx context.Context, from, to string) ([]Edit, error) {
+	listing, err := r.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", from, to, "--")
+	records := strings.Split(listing, "\x00")
+	var edits []Edit
+	for ; len(records) >= 2; records = records[2:] {
+		edit := Edit{Path: records[1]}
+		if about := strings.Fields(records[0]); about[4] != "D" {
+			edit.Mode, edit.ID = about[1], about[3]
+		}
+		edits = append(edits, edit)
+	}
+	return edits, err
+}
+
+// importer is one run of fast-import. A failed write to input shows in finish.
+type importer struct {
+	input  *bufio.Writer
+	pipe   *io.PipeWriter
+	ended  chan struct{}
+	output string
+	err    error
+}
+
+func (r *Repo) startImport(ctx context.Context) *importer {
+	reader, writer := io.Pipe()
+	i := &importer{input: bufio.NewWriterSize(writer, 1<<16), pipe: writer, ended: make(chan struct{})}
+	// With core.ignoreCase, fast-import would take two paths that differ in case for one.
+	command := Command{Args: []string{"fast-import", "--quiet", "--done"}, Stdin: reader, Env: r.config("core.ignoreCase", "false")}
+	go func() {
+		defer close(i.ended)
+		i.output, i.err = r.Exec(ctx, command)
+		_ = reader.Close()
+	}()
+	return i
+}
+
+func (i *importer) finish() (string, error) {
+	fmt.Fprint(i.input, "done\n")
+	err := i.input.Flush()
+	_ = i.pipe.Close()
+	if <-i.ended; i.err != nil {
+		return "", i.err
+	}
+	return i.output, err
+}
+
+// config returns the environment that adds one setting to a command.
+func (r *Repo) config(key, value string) []string {
+	var count int
+	for _, pair := range r.env {
+		_, _ = fmt.Sscanf(pair, "GIT_CONFIG_COUNT=%d", &count) // The last one counts, and none means 0.
+	}
+	return []string{
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
+		fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
+		fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
+	}
+}

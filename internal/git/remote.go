@@ -1,0 +1,131 @@
+package git
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// Origin is the one remote that Sluice talks to.
+const Origin = "origin"
+
+// Refs maps a ref's full name to the object behind it, with tags peeled.
+type Refs map[string]string
+
+// OriginURL is origin's URL as configured, credentials and all, or "" if there is no origin.
+func (r *Repo) OriginURL(ctx context.Context) string {
+	// Not `remote get-url`: that applies insteadOf, which differs from clone to clone.
+	urls, _ := r.Run(ctx, "config", "--get-all", "remote."+Origin+".url")
+	first, _, _ := strings.Cut(urls, "\n")
+	return first
+}
+
+// LocalRefs lists this repository's refs.
+func (r *Repo) LocalRefs(ctx context.Context) (Refs, error) {
+	listing, err := r.Run(ctx, "for-each-ref", "--format=%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)\t%(refname)")
+	return parseRefs(listing), err
+}
+
+// RemoteRefs asks origin for its branches and tags, or if all is set for every ref.
+func (r *Repo) RemoteRefs(ctx context.Context, all bool) (Refs, error) {
+	args := []string{"ls-remote", "--heads", "--tags", Origin}
+	if all {
+		args = []string{"ls-remote", Origin}
+	}
+	listing, err := r.Run(ctx, args...)
+	return parseRefs(listing), err
+}
+
+func parseRefs(listing string) Refs {
+	refs := Refs{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		// A tag's peeled line follows its own, and replaces it.
+		if id, name, ok := strings.Cut(line, "\t"); ok {
+			refs[strings.TrimSuffix(name, "^{}")] = id
+		}
+	}
+	return refs
+}
+
+// DefaultBranch is origin's default branch, else main or master, whichever exists. With neither and no origin, it is the current branch.
+func (r *Repo) DefaultBranch(ctx context.Context) string {
+	const tracking = "refs/remotes/" + Origin + "/"
+	if ref, err := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD"); err == nil {
+		return strings.TrimPrefix(ref, tracking)
+	}
+	if branch, ok := r.askDefaultBranch(ctx); ok {
+		return branch
+	}
+	refs, _ := r.LocalRefs(ctx)
+	for _, prefix := range []string{tracking, "refs/heads/"} {
+		for _, branch := range []string{"main", "master"} {
+			if refs[prefix+branch] != "" {
+				return branch
+			}
+		}
+	}
+	if current, err := r.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil && r.OriginURL(ctx) == "" {
+		return strings.TrimPrefix(current, "refs/heads/")
+	}
+	return "main"
+}
+
+// CI clones don't record origin's default branch. This must not hold up someone who is offline.
+func (r *Repo) askDefaultBranch(ctx context.Context) (string, bool) {
+	if r.OriginURL(ctx) == "" {
+		return "", false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	branch, _ := r.remoteHead(ctx, "GIT_TERMINAL_PROMPT=0")
+	return branch, branch != ""
+}
+
+// RemoteDefaultBranch asks origin for its default branch, and guesses nothing. It is "" if origin names none.
+func (r *Repo) RemoteDefaultBranch(ctx context.Context) (string, error) { return r.remoteHead(ctx) }
+
+func (r *Repo) remoteHead(ctx context.Context, env ...string) (string, error) {
+	listing, err := r.Exec(ctx, Command{Args: []string{"ls-remote", "--symref", Origin, "HEAD"}, Env: env})
+	target, _, _ := strings.Cut(listing, "\t")
+	if branch, ok := strings.CutPrefix(target, "ref: refs/heads/"); ok {
+		return branch, err
+	}
+	return "", err
+}
+
+// Fetch gets commits from origin by id, and moves no ref. A shallow or scratch
+// repository gets no history with them.
+func (r *Repo) Fetch(ctx context.Context, commits ...string) error {
+	if r.scratch || r.IsShallow(ctx) {
+		return r.fetch(ctx, append([]string{"--depth=1", Origin}, commits...)...)
+	}
+	return r.fetch(ctx, append([]string{Origin}, commits...)...)
+}
+
+// FetchHistory gets every commit on origin's branches and tags, under refs of Sluice's own.
+func (r *Repo) FetchHistory(ctx context.Context) error {
+	args := []string{Origin, "+refs/heads/*:refs/sluice/origin/heads/*", "+refs/tags/*:refs/sluice/origin/tags/*", "--prune"}
+	if r.IsShallow(ctx) {
+		args = append(args, "--unshallow")
+	}
+	return r.fetch(ctx, args...)
+}
+
+func (r *Repo) fetch(ctx context.Context, args ...string) error {
+	r.fetching.Lock()
+	defer r.fetching.Unlock()
+	quietly := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="}
+	turn, err := r.TakeTurn(ctx, "fetch", "shallow")
+	if err != nil {
+		return err
+	}
+	defer turn.End()
+	_, err = r.Run(ctx, append(quietly, args...)...)
+	return err
+}
+
+// IsShallow reports whether history is cut off.
+func (r *Repo) IsShallow(ctx context.Context) bool {
+	answer, _ := r.Run(ctx, "rev-parse", "--is-shallow-repository")
+	return answer == "true"
+}
