@@ -1,0 +1,141 @@
+package pipelines
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// decodeContainer reads a task's container block, which may be absent.
+func decodeContainer(block *hcl.Settings) (c runtimes.Container) {
+	for i, s := range block.Blocks("container") {
+		if i > 0 {
+			s.Invalid("", "A task has at most one container block.")
+		}
+		c = runtimes.Container{
+			Image:   decodeImage(s),
+			Memory:  decodeMemory(s),
+			CPUs:    decodeCPUs(s),
+			Network: hcl.Get(s, "network", false),
+			Env:     hcl.Get[map[string]string](s, "env", nil),
+			Secrets: hcl.Get[[]string](s, "secrets", nil),
+			Mounts:  decodeMounts(s),
+		}
+		checkVariables(s, c)
+	}
+	return c
+}
+
+var (
+	imageName    = regexp.MustCompile(`^[A-Za-z0-9\[][A-Za-z0-9._:/@\[\]-]*$`)
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+func decodeImage(s *hcl.Settings) string {
+	image := hcl.Get(s, "image", "")
+	if image != "" && (!imageName.MatchString(image) || strings.Contains(image, "://")) {
+		s.Invalid("image", `%q is not the name of an image, such as "example.com/tools:1".`, image)
+	}
+	return image
+}
+
+// decodeQuantity reads a number, or a string such as "512Mi" or "500m".
+func decodeQuantity(s *hcl.Settings, name string) (written string, value float64) {
+	written = strings.Trim(string(hcl.Get[json.RawMessage](s, name, nil)), `"`)
+	// A long exponent would take minutes to expand.
+	const longest = 20
+	if len(written) > longest || strings.ContainsAny(written, "eE") {
+		return written, 0
+	}
+	quantity, _ := resource.ParseQuantity(written) // A mistake is zero, which no caller accepts.
+	return written, quantity.AsApproximateFloat64()
+}
+
+func decodeMemory(s *hcl.Settings) int64 {
+	const least, most = 64 << 20, 1 << 40
+	written, bytes := decodeQuantity(s, "memory")
+	if written != "" && (bytes < least || bytes > most) {
+		s.Invalid("memory", `%q is not an amount from "64Mi" to "1Ti". Write it as Kubernetes does, such as "512Mi" or "2Gi".`, written)
+	}
+	return int64(bytes)
+}
+
+func decodeCPUs(s *hcl.Settings) float64 {
+	const least, most = 0.01, 1024
+	written, cpus := decodeQuantity(s, "cpus")
+	if written != "" && (cpus < least || cpus > most) {
+		s.Invalid("cpus", `%q is not a number of CPUs from %v to %v, such as 2 or 0.5.`, written, least, most)
+	}
+	return cpus
+}
+
+func checkVariables(s *hcl.Settings, c runtimes.Container) {
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if !variableName.MatchString(name) {
+			s.Invalid("env", "%q is not the name of an environment variable.", name)
+		} else if strings.ContainsRune(c.Env[name], 0) {
+			s.Invalid("env", "the value of %s has a NUL character.", name)
+		}
+	}
+	for i, name := range c.Secrets {
+		if !variableName.MatchString(name) {
+			// It may be the secret itself.
+			s.Invalid("secrets", "item %d is not the name of an environment variable. List names, not values.", i+1)
+		} else if _, isPlain := c.Env[name]; isPlain {
+			s.Invalid("secrets", "%s is in env too.", name)
+		}
+	}
+}
+
+func decodeMounts(container *hcl.Settings) (mounts []runtimes.Mount) {
+	for _, s := range container.Blocks("mount") {
+		s.Require("source")
+		s.Require("target")
+		m := runtimes.Mount{Source: hcl.Get(s, "source", "."), Target: path.Clean(hcl.Get(s, "target", "/mnt")), Writable: hcl.Get(s, "writable", false)}
+		switch {
+		case m.Source == "":
+			s.Invalid("source", "it is empty.")
+		case !path.IsAbs(m.Target) || m.Target == "/":
+			s.Invalid("target", "%q is not an absolute path below /.", m.Target)
+		case slices.ContainsFunc(mounts, func(other runtimes.Mount) bool { return other.Target == m.Target }):
+			s.Invalid("target", "another mount is at %s.", m.Target)
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts
+}
+
+func (n *node) place(runtime runtimes.Runtime) *runtimes.Place {
+	// Git needs the clone, which only a container on this machine can be shown.
+	_, isBeside := runtime.(runtimes.Beside)
+	if !n.reaches || n.container.Image == "" || !isBeside {
+		return nil
+	}
+	return &runtimes.Place{Runtime: runtime, Container: n.container}
+}
+
+// Reaching returns the context for what is done on behalf of t outside its Run.
+func (p *Plan) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
+	n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.task == t })]
+	return runtimes.WithPlace(ctx, n.place(runtime))
+}
+
+// Fetching is the Place for the charts and repositories that all tasks share: that of the first source which has one.
+func (p *Plan) Fetching(runtime runtimes.Runtime) *runtimes.Place {
+	for _, n := range p.nodes {
+		if place := n.place(runtime); place != nil && n.gives == task.Source && n.off == "" {
+			return place
+		}
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package pipelines
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// Text lists the tasks in an order that they can run in, each with what it waits for.
+func (p *Plan) Text() string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, n := range p.nodes {
+		var notes, above []string
+		for _, from := range n.parents() {
+			above = append(above, from.name)
+		}
+		if len(above) > 0 {
+			notes = append(notes, "<- "+strings.Join(above, ", "))
+		}
+		if n.off != "" {
+			notes = append(notes, "(off: "+n.off+")")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", n.name, n.kind, strings.Join(notes, "  "))
+	}
+	_ = table.Flush() // A strings.Builder never fails.
+	var trimmed strings.Builder
+	for line := range strings.Lines(out.String()) {
+		fmt.Fprintln(&trimmed, strings.TrimSpace(line))
+	}
+	return trimmed.String()
+}
+
+// Mermaid draws the graph as a Mermaid flowchart.
+func (p *Plan) Mermaid() string {
+	var out strings.Builder
+	out.WriteString("flowchart LR\n")
+	escape := strings.NewReplacer(`"`, "#quot;", "#", "#35;", "&", "#38;", "<", "#60;", ">", "#62;", "`", "#96;")
+	for i, n := range p.nodes {
+		fmt.Fprintf(&out, "  t%d[\"%s\"]\n", i, escape.Replace(n.label()))
+	}
+	for i, n := range p.nodes {
+		for _, from := range n.parents() {
+			fmt.Fprintf(&out, "  t%d --> t%d\n", slices.Index(p.nodes, from), i)
+		}
+	}
+	return out.String()
+}
+
+// DOT draws the graph for Graphviz.
+func (p *Plan) DOT() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "digraph %s {\n  rankdir=LR;\n  node [shape=box];\n", strconv.Quote(p.Name))
+	for _, n := range p.nodes {
+		fmt.Fprintf(&out, "  %q [label=%q];\n", n.name, n.label())
+		for _, from := range n.parents() {
+			fmt.Fprintf(&out, "  %q -> %q;\n", from.name, n.name)
+		}
+	}
+	out.WriteString("}\n")
+	return out.String()
+}
+
+func (n *node) label() string {
+	if n.off != "" {
+		return fmt.Sprintf("%s (%s, off)", n.name, n.kind)
+	}
+	return fmt.Sprintf("%s (%s)", n.name, n.kind)
+}
+
+func (n *node) parents() []*node {
+	var parents []*node
+	for _, e := range n.edges {
+		if !slices.Contains(parents, e.from) {
+			parents = append(parents, e.from)
+		}
+	}
+	return parents
+}

@@ -1,0 +1,135 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// body is what a task does when it runs.
+type body func(ctx context.Context, run task.Run) error
+
+func (b body) Run(ctx context.Context, run task.Run) error { return b(ctx, run) }
+
+// bodies are by the setting "do". A task without one passes its Items on.
+type bodies map[string]body
+
+var errAsked = errors.New("as asked")
+
+func (b bodies) kinds() []task.Kind {
+	kind := func(name string, gives task.Product, declare func(task.Settings)) task.Kind {
+		return task.Kind{Name: name, Gives: gives, Decode: func(s task.Settings) task.Task {
+			declare(s)
+			switch do := hcl.Get(s.Settings, "do", ""); {
+			case do == "fail":
+				return body(func(context.Context, task.Run) error { return errAsked })
+			case b[do] != nil:
+				return b[do]
+			case gives == task.Source:
+				return body(func(_ context.Context, run task.Run) error {
+					run.Provide(&source.Source{Branch: do})
+					return nil
+				})
+			}
+			return body(passOn)
+		}}
+	}
+	return []task.Kind{
+		kind("fetch", task.Source, func(task.Settings) {}),
+		kind("list", task.Applications, func(s task.Settings) {
+			if s.Has("source") {
+				s.Input("source", task.Source)
+			}
+		}),
+		kind("render", task.Manifests, func(s task.Settings) { s.Input("from", task.Applications) }),
+		kind("check", task.Verdicts, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
+		kind("publish", task.Publication, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
+	}
+}
+
+func passOn(ctx context.Context, run task.Run) error {
+	return task.Each(ctx, run, func(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
+		return item, nil, run.Do(ctx, func(context.Context, task.Attempt) error { return nil })
+	})
+}
+
+func item(cluster, name string) task.Item {
+	return task.Item{App: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
+}
+
+// emits sends each Item and ClusterEnd in turn.
+func emits(events ...task.Event) body {
+	return func(ctx context.Context, run task.Run) (err error) {
+		for i := 0; i < len(events) && err == nil; i++ {
+			if events[i].End != nil {
+				err = run.EndCluster(ctx, *events[i].End)
+			} else {
+				err = run.Emit(ctx, *events[i].Item)
+			}
+		}
+		return err
+	}
+}
+
+func app(cluster, name string) task.Event { return task.Event{Item: new(item(cluster, name))} }
+func end(cluster string) task.Event       { return task.Event{End: &task.ClusterEnd{Name: cluster}} }
+
+// log records what a task receives.
+type log struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (l *log) receive(ctx context.Context, run task.Run) error {
+	return run.Receive(ctx, func(event task.Event) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		switch {
+		case event.End != nil && event.End.Unreadable:
+			l.lines = append(l.lines, "unreadable "+event.End.Name)
+		case event.End != nil:
+			l.lines = append(l.lines, "end "+event.End.Name)
+		case event.Item.Held:
+			l.lines = append(l.lines, event.Input+" holds "+event.Item.App.Name)
+		default:
+			l.lines = append(l.lines, event.Input+" "+event.Item.App.Name)
+		}
+		return nil
+	})
+}
+
+func tryCompile(tasks string, b bodies) (*Plan, *hcl.Config) {
+	config := hcl.Load(hcl.Input{Files: []hcl.File{{Name: "sluice.hcl", Text: []byte("pipeline \"p\" {\n" + tasks + "\n}")}}})
+	return Compile(config, b.kinds())["p"], config
+}
+
+func compile(t *testing.T, tasks string, b bodies) *Plan {
+	t.Helper()
+	plan, config := tryCompile(tasks, b)
+	if findings := config.Findings(); len(findings) > 0 {
+		t.Fatal(findings, tasks)
+	}
+	return plan
+}
+
+// execute gives each task's status and summary.
+func execute(ctx context.Context, plan *Plan, options Options) (map[string]string, *report.Report) {
+	options.Ledger = report.NewLedger()
+	plan.Run(ctx, options)
+	outcomes, result := map[string]string{}, options.Ledger.Report()
+	for _, outcome := range result.Tasks {
+		outcomes[outcome.Name] = string(outcome.Status)
+		if outcome.Summary != "" {
+			outcomes[outcome.Name] = fmt.Sprintf("%s: %s", outcome.Status, outcome.Summary)
+		}
+	}
+	return outcomes, result
+}

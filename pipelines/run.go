@@ -1,0 +1,279 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// Options say how a plan runs.
+type Options struct {
+	// Jobs is how many units of work may run at once, over all tasks.
+	Jobs int
+	// Runtime is where Ops run. If nil they run in this process, and work that overruns is only left behind.
+	Runtime runtimes.Runtime
+	// Ledger receives everything that happens.
+	Ledger *report.Ledger
+	// Watcher, if set, follows the run as it goes.
+	Watcher Watcher
+}
+
+const ruleTaskFailed = "task-failed"
+
+// slot is the weight of one job. See run.weight.
+const slot = 3
+
+// Run runs each task in its own goroutine, and returns when all have ended.
+func (p *Plan) Run(ctx context.Context, options Options) {
+	options.Jobs = max(1, options.Jobs)
+	slots := semaphore.NewWeighted(int64(options.Jobs * slot))
+	if options.Watcher == nil {
+		options.Watcher = unwatched{}
+	}
+	runs := map[*node]*run{}
+	for _, n := range p.nodes {
+		if n.off != "" {
+			continue
+		}
+		r := &run{node: n, options: options, slots: slots, inbox: newInbox(options.Jobs)}
+		r.ctx, r.cancel = context.WithCancelCause(ctx)
+		for _, e := range n.edges {
+			if from := runs[e.from]; from != nil {
+				from.consumers = append(from.consumers, r.inbox.connect(r, e.setting, e.streams))
+			}
+		}
+		for _, above := range n.ancestors() {
+			if from := runs[above]; from != nil && above.gives == task.Source {
+				from.consumers = append(from.consumers, r.inbox.connect(r, "", false))
+				r.fetches = append(r.fetches, from)
+			}
+		}
+		runs[n] = r
+		options.Watcher.Plan(n.outcome("", ""), n.gives)
+	}
+
+	var running sync.WaitGroup
+	for _, r := range runs {
+		running.Go(func() { r.execute(ctx) })
+	}
+	running.Wait()
+
+	for _, n := range p.nodes {
+		outcome := n.outcome(report.Off, n.off)
+		if r := runs[n]; r != nil {
+			outcome = r.outcome
+		}
+		options.Ledger.AddTask(outcome)
+	}
+}
+
+// run is one task, running. It implements task.Run.
+type run struct {
+	node    *node
+	options Options
+	slots   *semaphore.Weighted
+	// ctx ends when the task does, or when one above it fails.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	workers   runtimes.Workers
+	inbox     *inbox
+	consumers []*input
+	fetches   []*run
+
+	mu       sync.Mutex
+	provided *source.Source
+	summary  string
+	outcome  report.Task
+}
+
+// upstreamFailure cancels the tasks below one that failed.
+type upstreamFailure struct{ name string }
+
+func (f upstreamFailure) Error() string { return "task." + f.name + " failed" }
+
+func (r *run) execute(whole context.Context) {
+	defer r.cancel(nil)
+	r.outcome = r.node.outcome(report.Succeeded, "")
+	defer func() { r.options.Watcher.End(r.outcome) }()
+	err := r.inbox.awaitPrerequisites(r.ctx)
+	if err == nil && r.options.Runtime != nil {
+		// Tasks share workers, so a failure above this one must not cut their making short.
+		r.workers, err = r.options.Runtime.Workers(whole, r.node.container)
+	}
+	if err == nil {
+		r.begin()
+		err = r.node.task.Run(r.reaching(r.ctx), r)
+		if err == nil {
+			// A task that ignored its inputs has not succeeded until they have.
+			err = r.ReceiveUnloaded(r.ctx, func(task.Event) error { return nil })
+		}
+		r.outcome.Seconds = time.Since(r.outcome.Started).Seconds()
+	}
+	if err == nil {
+		r.outcome.Summary = r.summary
+		// This fails only on an interrupt, which those below have seen for themselves.
+		_ = r.send(r.ctx, message{finished: true})
+		return
+	}
+
+	cause := context.Cause(r.ctx)
+	if _, isBelowFailure := errors.AsType[upstreamFailure](cause); isBelowFailure {
+		r.outcome.Status, r.outcome.Summary = report.Skipped, cause.Error()
+	} else if cause != nil {
+		r.outcome.Status, r.outcome.Summary = report.Skipped, "interrupted"
+	} else {
+		failure := finding.From(err, ruleTaskFailed)
+		r.options.Ledger.AddFailure(failure)
+		r.outcome.Status, r.outcome.Summary = report.Failed, failure.Message
+		cause = upstreamFailure{r.node.name}
+	}
+	for _, consumer := range r.consumers {
+		consumer.owner.cancel(cause)
+	}
+}
+
+func (r *run) Sources() []*source.Source {
+	var sources []*source.Source
+	for _, fetch := range r.fetches {
+		sources = append(sources, fetch.provided)
+	}
+	return sources
+}
+
+func (r *run) Provide(s *source.Source) { r.provided = s }
+
+func (r *run) Receive(ctx context.Context, handle func(task.Event) error) error {
+	return r.ReceiveUnloaded(ctx, func(event task.Event) error {
+		if event.Item != nil {
+			event.Item = new(event.Item.Loaded(ctx))
+		}
+		return handle(event)
+	})
+}
+
+func (r *run) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error) error {
+	return r.inbox.receive(ctx, handle)
+}
+
+func (r *run) Emit(ctx context.Context, item task.Item) error {
+	r.options.Ledger.Observe(item, r.node.gives)
+	r.options.Watcher.Pass(r.node.name, item.Held)
+	return r.send(ctx, message{item: &item})
+}
+
+func (r *run) EndCluster(ctx context.Context, end task.ClusterEnd) error {
+	return r.send(ctx, message{end: &end})
+}
+
+func (r *run) send(ctx context.Context, m message) error {
+	for _, consumer := range r.consumers {
+		if !consumer.streams && !m.finished {
+			continue
+		}
+		m.through = consumer
+		select {
+		case consumer.owner.inbox.messages <- m:
+		case <-consumer.owner.ctx.Done():
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (r *run) Container() runtimes.Container { return r.node.container }
+
+func (r *run) Image() string {
+	if r.workers == nil {
+		return ""
+	}
+	return r.workers.Image()
+}
+
+// reaching replaces the Place of whichever task ctx came from, since one may call on another.
+func (r *run) reaching(ctx context.Context) context.Context {
+	return runtimes.WithPlace(ctx, r.node.place(r.options.Runtime))
+}
+
+func (r *run) Jobs() int { return r.options.Jobs }
+
+func (r *run) Do(ctx context.Context, work func(context.Context, task.Attempt) error) error {
+	const firstDelay, longestDelay = 250 * time.Millisecond, 10 * time.Second
+	for number := 0; ; number++ {
+		err := r.attempt(ctx, number, work)
+		if err == nil || number == r.node.retries {
+			return err
+		}
+		select {
+		case <-time.After(min(firstDelay<<number, longestDelay)):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// weight is less than a slot where only the cores limit the work, so that none idles while a unit is on its way to the worker.
+func (r *run) weight(ctx context.Context) int64 {
+	pool, isPool := r.workers.(*runtimes.Pool)
+	if isPool && pool.Queues() && task.IsPure(ctx) && r.node.timeout == 0 && r.options.Jobs >= runtime.GOMAXPROCS(0) {
+		return 1
+	}
+	return slot
+}
+
+func (r *run) attempt(ctx context.Context, number int, work func(context.Context, task.Attempt) error) error {
+	weight := r.weight(ctx)
+	if err := r.slots.Acquire(ctx, weight); err != nil {
+		return context.Cause(ctx)
+	}
+	defer r.slots.Release(weight)
+	attempt := task.Attempt{Number: number, Runtime: r.workers}
+	if scarce, ok := r.workers.(runtimes.Scarce); ok && r.node.timeout > 0 && r.node.hasOps {
+		reserved, release, err := scarce.Reserve(ctx)
+		defer release()
+		if err != nil {
+			return err
+		}
+		attempt.Runtime = reserved
+	}
+	if r.node.timeout > 0 {
+		overran := finding.Errorf("task-timeout", "task.%s timed out after %s", r.node.name, r.node.timeout).
+			Fix("Raise the task's timeout, or look for a loop in what it ran.")
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, r.node.timeout, overran)
+		defer cancel()
+	}
+	err := work(r.reaching(ctx), attempt)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (r *run) Report(id application.ID, findings ...finding.Finding) bool {
+	if r.node.gives == task.Publication {
+		// What stops a publication takes consent, not a waiver.
+		findings = finding.Finalize(findings)
+	}
+	return r.options.Ledger.Add(id, findings...)
+}
+
+func (r *run) Settle(id application.ID, status task.Status) { r.options.Ledger.Settle(id, status) }
+
+func (r *run) Summarize(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary = fmt.Sprintf(format, args...)
+}
