@@ -1,0 +1,160 @@
+package helm
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+var errOffline = errors.New("the run is offline, and the chart is neither vendored nor in the cache")
+
+// Download names a chart archive that came from outside the repository.
+type Download struct {
+	// Repository is a URL with its scheme, and without credentials or a final slash; or else an alias, as it was written.
+	Repository string `json:"repository"`
+	Name       string `json:"name"`
+	Version    string `json:"version"`
+	// Digest is "sha256:" and the hash of the archive.
+	Digest string `json:"digest"`
+}
+
+// Archive is a Download with its content.
+type Archive struct {
+	Download
+	Data []byte
+}
+
+// Vendor has chart archives that stand in for downloads. It is asked before the cache and the network.
+// repository is as in Download.
+type Vendor interface {
+	// Version returns the exact version that a range is held to, or "" if it has none.
+	Version(repository, name, versionRange string) (string, error)
+	// Archive returns nil if it doesn't have the chart.
+	Archive(repository, name, version string) ([]byte, error)
+}
+
+type downloadKey struct {
+	Remote
+	attempt int
+}
+
+func isExact(version string) bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err == nil || isDigest(version)
+}
+
+func isDigest(version string) bool { return strings.HasPrefix(version, "sha256:") }
+
+func isRange(version string) bool {
+	_, err := semver.NewConstraint(version)
+	return err == nil || version == ""
+}
+
+func publicURL(repository string) string {
+	if parsed, err := url.Parse(repository); err == nil && parsed.User != nil {
+		parsed.User = nil
+		repository = parsed.String()
+	}
+	return strings.TrimRight(repository, "/")
+}
+
+func digestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
+
+// newest and archive are the only ways to a repository.
+func (p *Packer) newest(r Remote, attempt int) (string, error) {
+	if isExact(r.Version) {
+		return r.Version, nil
+	}
+	return p.versions.Get(downloadKey{r, attempt}, func() (string, error) {
+		if p.Vendor != nil {
+			if version, err := p.Vendor.Version(publicURL(r.Repository), r.Name, r.Version); err != nil || version != "" {
+				return version, err
+			}
+		}
+		if p.Offline {
+			return "", errOffline
+		}
+		s, err := p.server(r, attempt)
+		if err != nil {
+			return "", err
+		}
+		version, err := p.ask(s, true)
+		return string(version), err
+	})
+}
+
+// archive takes an exact version.
+func (p *Packer) archive(r Remote, attempt int) (*Archive, error) {
+	return p.archives.Get(downloadKey{r, attempt}, func() (*Archive, error) {
+		data, err := p.vendored(publicURL(r.Repository), r.Name, r.Version)
+		if err == nil && data == nil {
+			data, err = p.cachedOrDownloaded(r, attempt)
+		}
+		if err != nil {
+			return nil, err
+		}
+		archive := &Archive{Download{publicURL(r.Repository), r.Name, r.Version, digestOf(data)}, data}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.used[archive.Download] = archive
+		return archive, nil
+	})
+}
+
+func (p *Packer) vendored(repository, name, version string) ([]byte, error) {
+	if p.Vendor == nil {
+		return nil, nil
+	}
+	return p.Vendor.Archive(repository, name, version)
+}
+
+func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
+	s, err := p.server(r, attempt)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprintf("chart %q %q %q", publicURL(s.entry.URL), r.Name, r.Version)
+	if data, ok := p.cache.Get(key); ok {
+		return data, nil
+	}
+	if p.Offline {
+		return nil, errOffline
+	}
+	data, err := p.ask(s, false)
+	if err != nil {
+		return nil, err
+	}
+	// A proxy's sign-in page must not be kept as the chart.
+	if _, err := unpack(data); err != nil {
+		return nil, fmt.Errorf("what came is not a chart archive: %w", err)
+	}
+	p.cache.Put(key, data)
+	return data, nil
+}
+
+// agreesWithVendor reports whether no vendored archive has taken the place of one that an earlier run used.
+func (p *Packer) agreesWithVendor(downloads []Download) bool {
+	return !slices.ContainsFunc(downloads, func(d Download) bool {
+		differs, err := p.replaced.Get(d, func() (bool, error) {
+			data, err := p.vendored(d.Repository, d.Name, d.Version)
+			return data != nil && digestOf(data) != d.Digest, err
+		})
+		return differs || err != nil
+	})
+}
+
+// Archives lists those that Pack and PackRemote have used, wherever they came from.
+func (p *Packer) Archives() []*Archive {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.SortedFunc(maps.Values(p.used), func(a, b *Archive) int {
+		return cmp.Or(cmp.Compare(a.Repository, b.Repository), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version))
+	})
+}

@@ -1,0 +1,220 @@
+package helm
+
+import (
+	"maps"
+	"slices"
+	"text/template/parse"
+)
+
+// tracer follows values through one template, without running it. A nil *Shape
+// stands for anything that can't be traced. Whatever has a field named Values is
+// taken for the top context, which spares following include and dict.
+type tracer struct {
+	keys   *Keys
+	values *Shape
+	// prints is whether what the template prints is sure to be output.
+	prints bool
+
+	dot       *Shape
+	variables map[string]*Shape
+}
+
+// addReferences records the keys that a template refers to, and reports whether it parses.
+func (k *Keys) addReferences(text string, values *Shape, prints bool) bool {
+	trees, ok := parseTemplates(text)
+	for _, tree := range trees {
+		tracer{keys: k, values: values, prints: prints}.list(tree.Root)
+	}
+	return ok
+}
+
+// scoped returns a copy whose new variables don't outlive it.
+func (t tracer) scoped() tracer {
+	outer := t.variables
+	t.variables = map[string]*Shape{}
+	maps.Copy(t.variables, outer)
+	return t
+}
+
+func (t tracer) list(list *parse.ListNode) {
+	if list == nil {
+		return
+	}
+	t = t.scoped()
+	for _, node := range list.Nodes {
+		inner := t
+		switch n := node.(type) {
+		case *parse.ActionNode:
+			t.pipe(n.Pipe)
+		case *parse.TemplateNode:
+			if n.Pipe != nil {
+				pass(t.pipe(n.Pipe))
+			}
+		case *parse.IfNode:
+			inner = t.scoped()
+			inner.pipe(n.Pipe)
+			inner.list(n.List)
+			inner.list(n.ElseList)
+		case *parse.WithNode:
+			inner = t.scoped()
+			inner.dot = inner.pipe(n.Pipe)
+			inner.list(n.List)
+			t.list(n.ElseList)
+		case *parse.RangeNode:
+			inner.ranging(n)
+			t.list(n.ElseList)
+		}
+	}
+}
+
+func (t tracer) ranging(n *parse.RangeNode) {
+	t = t.scoped()
+	over := t.pipe(n.Pipe)
+	t.dot = nil
+	if over != nil {
+		over.Whole, t.dot = true, over.others()
+	}
+	for i, variable := range n.Pipe.Decl {
+		t.variables[variable.Ident[0]] = nil
+		if i == len(n.Pipe.Decl)-1 {
+			t.variables[variable.Ident[0]] = t.dot
+		}
+	}
+	t.list(n.List)
+}
+
+func (t tracer) pipe(pipe *parse.PipeNode) (result *Shape) {
+	for i, command := range pipe.Cmds {
+		var args []argument
+		for _, node := range command.Args[1:] {
+			args = append(args, t.argument(node))
+		}
+		if i > 0 {
+			args = append(args, argument{shape: result})
+		}
+		function, isCall := command.Args[0].(*parse.IdentifierNode)
+		if !isCall {
+			result = t.argument(command.Args[0]).shape
+			continue
+		}
+		// What is turned into text only to be hashed or parsed again isn't read key by key.
+		reused := slices.ContainsFunc(pipe.Cmds[i+1:], func(later *parse.CommandNode) bool {
+			return slices.Contains([]string{"sha256sum", "sha1sum", "adler32sum", "fromYaml", "fromJson"}, later.Args[0].String())
+		})
+		result = t.call(function.Ident, args, t.prints && !reused)
+	}
+	for _, variable := range pipe.Decl {
+		if pipe.IsAssign {
+			// From here on the variable may hold either.
+			pass(result)
+		} else {
+			t.variables[variable.Ident[0]] = result
+		}
+	}
+	return result
+}
+
+// argument is a place in the values, or a literal string, or neither.
+type argument struct {
+	shape   *Shape
+	literal string
+}
+
+func (t tracer) argument(node parse.Node) argument {
+	switch n := node.(type) {
+	case *parse.StringNode:
+		return argument{literal: n.Text}
+	case *parse.DotNode:
+		return argument{shape: t.dot}
+	case *parse.FieldNode:
+		return argument{shape: t.fields(t.dot, n.Ident...)}
+	case *parse.VariableNode:
+		return argument{shape: t.fields(t.variables[n.Ident[0]], n.Ident[1:]...)}
+	case *parse.ChainNode:
+		return argument{shape: t.fields(t.argument(n.Node).shape, n.Field...)}
+	case *parse.PipeNode:
+		return argument{shape: t.pipe(n)}
+	}
+	return argument{}
+}
+
+func (t tracer) fields(from *Shape, names ...string) *Shape {
+	for _, name := range names {
+		switch {
+		case name == "Values":
+			from = t.values
+		case name == "AsMap":
+		case from != nil:
+			from = from.child(name)
+			from.Read = true
+		default:
+			t.keys.Loose[name] = true
+		}
+	}
+	return from
+}
+
+func (t tracer) index(from argument, keys ...argument) *Shape {
+	shape := from.shape
+	for _, key := range keys {
+		if key.literal != "" {
+			shape = t.fields(shape, key.literal)
+		} else if shape != nil {
+			shape.Passed = true
+			shape = shape.others()
+		}
+	}
+	return shape
+}
+
+func (t tracer) call(function string, args []argument, prints bool) *Shape {
+	if len(args) == 0 {
+		return nil
+	}
+	last := len(args) - 1
+	switch function {
+	case "dict":
+		// What stands under Values is followed wherever it goes.
+		for i := 1; i < len(args); i += 2 {
+			if args[i-1].literal != "Values" || args[i].shape != t.values {
+				pass(args[i].shape)
+			}
+		}
+		return nil
+	case "index", "get", "hasKey":
+		return t.index(args[0], args[1:]...)
+	case "dig":
+		return t.index(args[last], args[:max(0, last-1)]...)
+	case "pick":
+		for _, key := range args[1:] {
+			t.index(args[0], key)
+		}
+		return nil
+	case "omit":
+		return args[0].shape
+	case "default", "required", "deepCopy", "mustDeepCopy":
+		if last > 0 {
+			pass(args[0].shape)
+		}
+		return args[last].shape
+	case "not", "and", "empty", "len", "eq", "ne", "kindIs", "typeIs":
+		return nil
+	case "toYaml", "toYamlPretty", "toJson", "toPrettyJson", "toRawJson", "mustToJson", "toToml", "keys", "values":
+		if args[0].shape != nil && prints {
+			args[0].shape.Whole = true
+		}
+	}
+	for _, arg := range args {
+		pass(arg.shape)
+		if arg.literal != "" {
+			t.keys.Loose[arg.literal] = true
+		}
+	}
+	return nil
+}
+
+func pass(shape *Shape) {
+	if shape != nil {
+		shape.Passed = true
+	}
+}

@@ -1,0 +1,59 @@
+package helm
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+)
+
+// standIns answer unstable calls by their arguments alone. What a chart renders with them is never
+// published. It changes exactly when something other than chance does, which tells a waived field that was edited.
+type standIns struct {
+	// signed lists what each CA signs. A CA is renewed with any of them, since its key isn't kept.
+	signed map[string][]string
+	// recording is whether signed is still being filled.
+	recording bool
+}
+
+func standInTime() time.Time { return time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC) }
+
+func (s *standIns) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
+	var given []any
+	for _, arg := range args {
+		given = append(given, arg.Interface())
+	}
+	digest := func(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", parts))) }
+	text := digest(function, given)
+	pem := func(body string) string { return "-----BEGIN STAND-IN-----\n" + body + "\n-----END STAND-IN-----\n" }
+
+	results := make([]reflect.Value, signature.NumOut())
+	for i := range results {
+		results[i] = reflect.New(signature.Out(i)).Elem()
+	}
+	switch result := results[0]; {
+	case result.Kind() == reflect.Struct:
+		if ca := slices.IndexFunc(args, func(arg reflect.Value) bool { return arg.Kind() == reflect.Struct }); ca >= 0 && s.recording {
+			signer := args[ca].FieldByName("Cert").String()
+			s.signed[signer] = append(s.signed[signer], text)
+		} else if ca < 0 && !s.recording {
+			text = digest(text, s.signed[pem(text)])
+		}
+		result.FieldByName("Cert").SetString(pem(text))
+		result.FieldByName("Key").SetString(pem("key " + text))
+	case function == "randInt":
+		result.SetInt(args[1].Int() - 1 - int64(text[0])%max(1, args[1].Int()-args[0].Int()))
+	case function == "genPrivateKey":
+		result.SetString(pem(text))
+	case function == "randBytes":
+		result.SetString(base64.StdEncoding.EncodeToString(make([]byte, args[0].Int())))
+	case strings.HasPrefix(function, "rand"):
+		result.SetString(strings.Repeat(map[string]string{"randNumeric": "7", "randAlpha": "q", "randAscii": "w", "randAlphaNum": "z"}[function], int(args[0].Int())))
+	default:
+		result.SetString("x" + text)
+	}
+	return results
+}

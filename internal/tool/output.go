@@ -1,0 +1,93 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+const (
+	// Argo CD takes no more from a plugin.
+	maxStdout = 100 << 20
+	maxLog    = 64 << 10
+)
+
+// bounded gathers an answer, and calls overflow when that passes the limit.
+type bounded struct {
+	buffer     bytes.Buffer
+	overflow   func()
+	overflowed bool
+}
+
+func (b *bounded) Write(text []byte) (int, error) {
+	if b.overflowed = b.buffer.Len()+len(text) > maxStdout; b.overflowed {
+		b.overflow()
+		return 0, errors.New("too much output")
+	}
+	return b.buffer.Write(text)
+}
+
+func (b *bounded) Bytes() []byte { return b.buffer.Bytes() }
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(text []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.text = append(t.text, text...); len(t.text) > 4*maxLog {
+		t.text = append(t.text[:0], t.text[len(t.text)-2*maxLog:]...)
+	}
+	return len(text), nil
+}
+
+// String has whole lines only, since the rest of a secret that was cut in two couldn't be masked.
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.text) <= maxLog {
+		return string(t.text)
+	}
+	_, whole, _ := bytes.Cut(t.text[len(t.text)-maxLog:], []byte("\n"))
+	return "[earlier output was dropped]\n" + string(whole)
+}
+
+// Printable drops what would steer a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, colors.ReplaceAllString(text, ""))
+}
+
+var colors = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+
+// Ending returns the last lines of the log, to follow a message.
+func (r Result) Ending() string {
+	const mostLines, longest = 20, 500
+	text := strings.TrimSpace(Printable(r.Log))
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	if extra := len(lines) - mostLines; extra > 0 {
+		lines = append([]string{"…"}, lines[extra:]...)
+	}
+	for i, line := range lines {
+		if len(line) > longest {
+			lines[i] = strings.ToValidUTF8(line[:longest], "") + "…"
+		}
+	}
+	if len(lines) == 1 {
+		return ": " + lines[0]
+	}
+	return ":\n" + strings.Join(lines, "\n")
+}

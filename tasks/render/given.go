@@ -1,0 +1,24 @@
+package render
+
+import (
+	"context"
+
+	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/memory"
+)
+
+// given is the objects that an Item came with.
+type given struct{ *located }
+
+func (given) identify(context.Context) (*identity, error) { return nil, nil }
+
+func (g given) render(context.Context) (helm.Result, *identity, error) {
+	id := &identity{digest: memory.Digest("given", g.item.App.File, memory.Index(g.item.Given))}
+	id.add(g.item.App.File, id.digest)
+	return helm.Result{Objects: g.item.Given}, id, nil
+}
+
+func (given) inspect(_ context.Context, into *Inspection) error {
+	into.Type = "directory"
+	return nil
+}

@@ -1,0 +1,154 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/git/repotest"
+)
+
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: web, image: "nginx:1"}]}
+`
+
+// overlayFiles has an overlay in k, a base, a component and a chart.
+func overlayFiles() files {
+	return files{
+		"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": deployment,
+		"k/kustomization.yaml":     "resources: [../base]\nnamePrefix: old-\nnamespace: old\ncommonAnnotations: {team: a}\nimages: [{name: nginx, newName: mirror/nginx, newTag: '2'}]\n",
+		"extra/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nconfigMapGenerator: [{name: extra, literals: [a=b]}]\n",
+		"k/charts/web/Chart.yaml":  chartYAML, "k/charts/web/values.yaml": "k: default\nkept: 1\n",
+		"k/charts/web/templates/v.yaml": configMap("'{{ .Release.Name }}'") + "data: {seen: '{{ .Values.k }} {{ .Values.kept }} {{ .Release.Namespace }} {{ .Capabilities.KubeVersion }}'}\n",
+		"k/charts/web/crds/c.yaml":      "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: crd}\n",
+		"k/v.yaml":                      "k: file\n",
+	}
+}
+
+// kustomizeCases are also compared with the real program.
+func kustomizeCases() []expectation {
+	edit := func(settings string) string { return "path: k, kustomize: {" + settings + "}" }
+	file := func(name, text, has, fails string) expectation {
+		return expectation{name: name, sources: "path: k", more: files{"k/kustomization.yaml": text}, has: has, fails: fails}
+	}
+	chart := func(name, text, has string) expectation {
+		e := file(name, text, has, "")
+		e.options = "--enable-helm"
+		return e
+	}
+	anywhere := file("a file above, allowed", "resources: [../base/web.yaml]", `"name":"web"`, "")
+	anywhere.options = "--load-restrictor LoadRestrictionsNone"
+	return []expectation{
+		{name: "as it is", sources: "path: k", has: `"name":"old-web","namespace":"old"`},
+		{name: "names are replaced", sources: edit("namePrefix: new-, nameSuffix: -x, namespace: new"), has: `"name":"new-web-x","namespace":"new"`},
+		{name: "an image's entry is replaced", sources: edit("images: ['nginx:3']"), has: `"image":"nginx:3"`},
+		{name: "a star keeps the name", sources: edit("images: ['nginx=*:3']"), has: `"image":"mirror/nginx:3"`},
+		{name: "a digest", sources: edit("images: ['nginx=r.example:5000/n@sha256:ab']"), has: `"image":"r.example:5000/n@sha256:ab"`},
+		{name: "an image that says nothing", sources: edit("images: [nginx]"), fails: "kustomize-override"},
+		{name: "replicas", sources: edit("replicas: [{name: web, count: '4'}]"), has: `"replicas":4`},
+		{name: "labels", sources: edit("commonLabels: {l: v}"), has: `"matchLabels":{"app":"web","l":"v"}`},
+		{name: "labels without selector", sources: edit("commonLabels: {l: v}, labelWithoutSelector: true"), has: `"matchLabels":{"app":"web"}},"template":{"metadata":{"annotations":{"team":"a"},"labels":{"app":"web"}}`},
+		{name: "labels in templates", sources: edit("commonLabels: {l: v}, labelWithoutSelector: true, labelIncludeTemplates: true"), has: `"matchLabels":{"app":"web"}},"template":{"metadata":{"annotations":{"team":"a"},"labels":{"app":"web","l":"v"}}`},
+		{name: "an annotation that is taken", sources: edit("commonAnnotations: {team: b}"), fails: "kustomize-override k/kustomization.yaml: the kustomization already has team"},
+		{name: "a forced annotation", sources: edit("commonAnnotations: {team: 'b: c'}, forceCommonAnnotations: true"), has: `"team":"b: c"`},
+		{name: "a patch", sources: edit(`patches: [{target: {kind: Deployment}, patch: '- {op: replace, path: /spec/replicas, value: 7}'}]`), has: `"replicas":7`},
+		{name: "a component", sources: edit("components: [../extra]"), has: `"name":"old-extra-`},
+		{name: "a missing component", sources: edit("components: [../gone]"), fails: "kustomize-error k/kustomization.yaml"},
+		{name: "a missing component, ignored", sources: edit("components: [../gone], ignoreMissingComponents: true"), names: "old-web"},
+
+		file("generators", "configMapGenerator: [{name: c, files: [v.yaml, other=v.yaml]}]", `{"other":"k: file\n","v.yaml":"k: file\n"}`, ""),
+		file("old fields", "bases: [../base]\ncommonLabels: {l: v}\nimageTags: [{name: nginx, newTag: '5'}]", `"nginx:5"`, ""),
+		file("replacements", "resources: [../base]\nreplacements: [{source: {kind: Deployment}, targets: [{select: {kind: Deployment}, fieldPaths: [metadata.labels.copy], options: {create: true}}]}]", `"copy":"web"`, ""),
+		file("a built-in plugin", "resources: [../base]\ntransformers:\n- |\n  apiVersion: builtin\n  kind: PrefixTransformer\n  metadata: {name: p}\n  prefix: p-\n  fieldSpecs: [{path: metadata/name}]\n", `"p-web"`, ""),
+		file("nothing", "resources: []", "", ""),
+		file("an empty file", "", "", "kustomize-error"),
+		file("a missing resource", "resources:\n- ../base\n- gone.yaml", "", "kustomize-error k/kustomization.yaml:3: k/gone.yaml doesn't exist"),
+		file("an unknown field", "resources: [../base]\nnamePrefx: a", "", "kustomize-error k/kustomization.yaml:2"),
+		file("a cycle", "resources: [../k]", "", "kustomize-error"),
+		file("a file above", "resources: [../base/web.yaml]", "", "kustomize-error"),
+		anywhere,
+
+		file("a chart, not enabled", "helmCharts: [{name: web}]", "", "kustomize-error k/kustomization.yaml:1: helmCharts needs"),
+		chart("a chart", "helmCharts: [{name: web, releaseName: r, namespace: ns}]", `"default 1 ns v1.34.2"`),
+		chart("a chart's CRDs", "namePrefix: p-\nhelmCharts: [{name: web, releaseName: r, namespace: ns, includeCRDs: true}]", `"name":"crd"`),
+		chart("a chart's values", "namespace: top\nhelmCharts: [{name: web, releaseName: r, valuesFile: v.yaml, valuesInline: {kept: 2}}]", `"file 2 top v1.34.2"`),
+		chart("a chart's file over inline", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesFile: v.yaml, valuesInline: {k: inline}, valuesMerge: merge}]", `"file 1 ns v1.34.2"`),
+		chart("a chart's annotations", "helmCharts: [{name: web, releaseName: r, namespace: ns}]\npatches: [{target: {name: r}, patch: '- {op: add, path: /metadata/annotations, value: {a: b}}'}]", `"annotations":{"a":"b"}`),
+		chart("a chart's further files", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesInline: {k: inline}, additionalValuesFiles: [v.yaml], kubeVersion: 1.30.0}]", `"file 1 ns v1.30.0"`),
+	}
+}
+
+func TestKustomize(t *testing.T) {
+	bare := files{"bare/README": ""}
+	const ignoring = "path: k, kustomize: {components: [../bare], ignoreMissingComponents: true}"
+	expect(t, overlayFiles(), append(kustomizeCases(), []expectation{
+		{name: "variables in images", sources: "path: k, kustomize: {images: ['nginx:$ARGOCD_APP_REVISION_SHORT_8']}", has: `"nginx:01234567"`},
+		{name: "variables in labels", sources: "path: k, kustomize: {commonLabels: {l: $ARGOCD_APP_NAME}}", has: `"l":"app"`},
+		{name: "none in annotations", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}}", has: `"a":"$ARGOCD_APP_NAME"`},
+		{name: "unless asked for", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}, commonAnnotationsEnvsubst: true}", has: `"a":"app"`},
+		{name: "a bare component", sources: ignoring, more: bare, fails: "kustomize-error"},
+		{name: "a bare component in 3.6", argoCD: "3.6", sources: ignoring, more: bare, names: "old-web"},
+		{name: "from Windows", sources: "path: k", more: files{"k/kustomization.yaml": "\ufeffresources:\r\n- ../base\r\n"}, names: "web"},
+	}...))
+}
+
+func TestKustomizeReadsFromElsewhere(t *testing.T) {
+	other := repotest.New(t)
+	other.Sh("mkdir base top; echo 'resources: [c.yaml]' >base/kustomization.yaml; echo 'resources: [../base]' >top/kustomization.yaml;" +
+		"echo '" + configMap("first") + "' >base/c.yaml; git add .; git commit -qm 1; git tag v1; echo '" + configMap("second") + "' >base/c.yaml; git commit -qam 2")
+	site := serve(t, files{"/c.yaml": configMap("served")})
+	row := func(name, text, names, fails string) expectation {
+		return expectation{name: name, sources: "path: k", more: files{"k/kustomization.yaml": text}, names: names, fails: fails}
+	}
+	base := "file://" + other.Path + "//top"
+	expect(t, files{}, []expectation{
+		row("a base", "namePrefix: p-\nresources: ['"+base+"']", "p-second", ""),
+		row("two revisions", "resources: ['"+base+"?ref=v1', '"+base+"?ref=main']", "first second", ""),
+		row("an unknown revision", "resources: ['"+base+"?ref=gone']", "", "revision-unknown"),
+		row("an unknown folder", "resources: ['"+base+"/gone']", "", "kustomize-error k/kustomization.yaml:1"),
+		row("a file", "resources: ['"+site+"/c.yaml']", "served", ""),
+		row("a missing file", "resources: ['"+site+"/gone.yaml']", "", "repository-unreachable"),
+		row("a plugin's file", "generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: c}, files: [\""+site+"/c.yaml\"]}']", "", "kustomize-error k/kustomization.yaml: the configuration"),
+	})
+}
+
+func TestKustomizeErrorsShowNoSecrets(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {password: hunter2}\n"
+	for name, more := range map[string]files{
+		"no name":    {"k/kustomization.yaml": "resources: [s.yaml]", "k/s.yaml": strings.Replace(secret, "name: s", "", 1)},
+		"no target":  {"k/kustomization.yaml": "resources: [../base]\npatches: [{path: s.yaml}]", "k/s.yaml": secret},
+		"no patch":   {"k/kustomization.yaml": "resources: [../base]\npatches: [{patch: 'password: hunter2'}]"},
+		"no key":     {"k/kustomization.yaml": "secretGenerator: [{name: s, literals: [hunter2]}]"},
+		"a bad file": {"k/kustomization.yaml": "resources: [s.yaml]", "k/s.yaml": secret + "\t- hunter2"},
+	} {
+		o := scene{files: with(overlayFiles(), more), sources: "path: k"}.render(t)
+		if len(o.findings) != 1 || strings.Contains(o.findings[0].Message, "hunter2") {
+			t.Errorf("%s: %v", name, o.findings)
+		}
+	}
+}
+
+func TestKustomizeSharesNothingRandom(t *testing.T) {
+	s := scene{sources: "path: k", options: "--enable-helm", unchecked: true, files: with(overlayFiles(), files{
+		"k/kustomization.yaml": "helmCharts: [{name: web}]", "k/charts/web/templates/v.yaml": configMap("{{ randAlpha 30 | lower }}"),
+	})}
+	shared, names := newOps(), map[string]bool{}
+	for range 2 {
+		j := s.job(t)
+		j.ops = shared
+		if err := j.plan(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		result, _ := j.renderAll(t.Context())
+		names[outcome{objects: result.Objects}.names()] = true
+	}
+	if len(names) != 2 {
+		t.Errorf("two Applications got %v", names)
+	}
+}

@@ -1,0 +1,56 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/words"
+)
+
+// ToStream returns a task that writes the manifests it receives as one YAML stream, in order of cluster and name.
+func ToStream(out io.Writer) task.Task { return stream{out} }
+
+type stream struct{ out io.Writer }
+
+func (s stream) Run(ctx context.Context, run task.Run) error {
+	// Applications finish in any order. They wait on disk, so that memory doesn't grow with the fleet.
+	spool, err := os.CreateTemp("", "sluice-render-")
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
+
+	sections, held := map[application.ID]*io.SectionReader{}, map[application.ID]bool{}
+	var end int64
+	err = run.Receive(ctx, func(event task.Event) error {
+		if event.Item == nil {
+			return nil
+		}
+		id, size := event.Item.App.ID(), int64(manifest.Size(event.Item.Objects))
+		held[id] = held[id] || event.Item.Held
+		sections[id] = io.NewSectionReader(spool, end, size)
+		end += size
+		return manifest.Write(spool, event.Item.Objects)
+	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(sections, func(id application.ID, _ *io.SectionReader) bool { return held[id] })
+	for _, id := range slices.SortedFunc(maps.Keys(sections), application.ID.Compare) {
+		if _, err := fmt.Fprintf(s.out, "# Application %s, cluster %s\n", id.Name, id.Cluster); err != nil {
+			return err
+		}
+		if _, err := io.Copy(s.out, sections[id]); err != nil {
+			return err
+		}
+	}
+	run.Summarize("%s printed", words.Count(len(sections), "Application"))
+	return nil
+}
