@@ -1,0 +1,177 @@
+package argocd
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	kubejson "sigs.k8s.io/json"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/argoapp"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/inventory"
+)
+
+// DecodeRoots reads the configuration's root blocks. A block gives one Root for each of its instances.
+func DecodeRoots(blocks []*hcl.Settings) (roots []argoapp.Root) {
+	declared := map[[2]string]bool{}
+	for _, s := range blocks {
+		block := decodeRoot(s)
+		file, line := s.Position("")
+		for _, instance := range instancesOf(s) {
+			key := [2]string{instance, s.Label()}
+			if declared[key] {
+				s.Invalid("", "One Argo CD instance has two roots named %q.", s.Label())
+			}
+			declared[key] = true
+			text, err := block.manifest(instance)
+			if err != nil {
+				f := finding.From(err, "")
+				s.Invalid("", "%s", strings.TrimSpace("In this root, "+strings.TrimSuffix(f.Message, ".")+". "+f.Remedy))
+				break
+			}
+			roots = append(roots, argoapp.Root{JSON: text, Instance: instance, File: file, Line: line})
+		}
+		s.Finish()
+	}
+	return roots
+}
+
+func instancesOf(s *hcl.Settings) []string {
+	if both := s.Has("instance"); s.Has("instances") {
+		names := hcl.Get[[]string](s, "instances", nil)
+		if both {
+			s.Invalid("instances", "set it or instance, not both.")
+		}
+		for _, name := range names {
+			checkInstance(s, "instances", name)
+		}
+		return names
+	}
+	name := hcl.Get(s, "instance", "")
+	if name != "" {
+		checkInstance(s, "instance", name)
+	}
+	return []string{name}
+}
+
+// root is a block whose settings may read instance.
+type root struct {
+	name                            string
+	source, syncPolicy              *hcl.Deferred[json.RawMessage]
+	destination, namespace, project *hcl.Deferred[string]
+	labels, annotations             *hcl.Deferred[map[string]string]
+	finalizers                      *hcl.Deferred[[]string]
+}
+
+func decodeRoot(s *hcl.Settings) root {
+	s.Require("source")
+	late := instanceType()
+	return root{
+		name:        s.Label(),
+		source:      hcl.Defer[json.RawMessage](s, "source", late),
+		syncPolicy:  hcl.Defer[json.RawMessage](s, "sync_policy", late),
+		destination: hcl.Defer[string](s, "destination", late),
+		namespace:   hcl.Defer[string](s, "namespace", late),
+		project:     hcl.Defer[string](s, "project", late),
+		labels:      hcl.Defer[map[string]string](s, "labels", late),
+		annotations: hcl.Defer[map[string]string](s, "annotations", late),
+		finalizers:  hcl.Defer[[]string](s, "finalizers", late),
+	}
+}
+
+// evaluation reads deferred settings, and keeps the first mistake.
+type evaluation struct {
+	objects func() map[string]cty.Value
+	err     error
+}
+
+func get[T hcl.Value](e *evaluation, setting *hcl.Deferred[T], fallback T) T {
+	value, err := setting.Get(e.objects, fallback)
+	if e.err == nil {
+		e.err = err
+	}
+	return value
+}
+
+type metadata struct {
+	Name        string            `json:"name"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Finalizers  []string          `json:"finalizers,omitempty"`
+}
+
+type spec struct {
+	Project     string                  `json:"project"`
+	Sources     []application.Source    `json:"sources"`
+	Destination application.Destination `json:"destination"`
+	SyncPolicy  json.RawMessage         `json:"syncPolicy,omitempty"`
+}
+
+func encodeRoot(about metadata, wanted spec) ([]byte, error) {
+	return json.Marshal(map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": about, "spec": wanted})
+}
+
+// implied guesses the root of a repository in which no Application stands by itself, and one folder would give some.
+// A guess is never pushed: it might stand in for a root block that was deleted by mistake.
+func (d *discovery) implied() []argoapp.Root {
+	tops := d.files.Tops()
+	if len(tops) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || d.workspace.Declared.Any || d.workspace.Push {
+		return nil
+	}
+	dir, name := tops[0], argoapp.RootName(tops[0])
+	text, _ := encodeRoot(metadata{Name: name}, spec{ // It holds only strings.
+		Project: "default", Sources: []application.Source{{Path: dir}},
+		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.home},
+	})
+	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
+		Fix(`Before you push, declare it in sluice.hcl under its name in Argo CD: root %q { source = { path = %q } }`, name, dir))
+	return []argoapp.Root{{JSON: text, File: dir}}
+}
+
+// manifest returns nil if source is missing or unknown, which has been reported.
+func (r root) manifest(instance string) ([]byte, error) {
+	e := &evaluation{objects: instanceValue(instance)}
+	about := metadata{r.name, get(e, r.labels, nil), get(e, r.annotations, nil), get(e, r.finalizers, nil)}
+	wanted := spec{Project: get(e, r.project, "default"), SyncPolicy: get(e, r.syncPolicy, nil)}
+	wanted.Destination = application.Destination{Name: get(e, r.destination, inventory.LocalServer), Namespace: get(e, r.namespace, argoapp.DefaultNamespace)}
+	if d := &wanted.Destination; strings.Contains(d.Name, "://") {
+		d.Name, d.Server = "", d.Name
+	}
+	source := get(e, r.source, nil)
+	if e.err != nil || source == nil {
+		return nil, e.err
+	}
+	if wanted.SyncPolicy != nil && wanted.SyncPolicy[0] != '{' {
+		return nil, errors.New("sync_policy must be an object")
+	}
+	var err error
+	if wanted.Sources, err = decodeSources(source); err != nil {
+		return nil, err
+	}
+	text, err := encodeRoot(about, wanted)
+	if err == nil {
+		_, err = argoapp.Decode(text, argoapp.Namespaces{})
+	}
+	return text, err
+}
+
+// decodeSources refuses a field that it doesn't know, since a misspelt one would change the manifests unseen.
+func decodeSources(text json.RawMessage) (sources []application.Source, err error) {
+	if !bytes.HasPrefix(text, []byte("[")) {
+		text = json.RawMessage("[" + string(text) + "]")
+	}
+	unknown, err := kubejson.UnmarshalStrict(text, &sources, kubejson.DisallowUnknownFields)
+	if err != nil {
+		return nil, argoapp.Mistyped(err, "source")
+	}
+	if len(unknown) > 0 {
+		return nil, finding.Errorf(argoapp.RuleInvalid, "source has an %s", strings.Replace(unknown[0].Error(), `"[0].`, `"`, 1)).
+			Fix("Spell it as an Application's spec.source does.")
+	}
+	return sources, nil
+}

@@ -1,0 +1,112 @@
+package argocd
+
+import (
+	"path"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+type settings struct {
+	paths   []string
+	exclude []string
+	// namespace is Argo CD's own, and is empty if the files are to tell.
+	namespace, instance       string
+	skip, parents, handedOver globs
+	projects                  []string
+	generatorParameters       string
+	newGlobbing               bool
+
+	defaultInventory, defaultKubeVersion string
+	// inventory may read instance.
+	inventory *hcl.Deferred[string]
+	// These may read cluster.
+	kubeVersion        *hcl.Deferred[string]
+	apiVersions        *hcl.Deferred[[]string]
+	builtinAPIVersions *hcl.Deferred[bool]
+
+	position func(name string) (file string, line int)
+}
+
+func decode(block task.Settings) settings {
+	block.Input("source", task.Source)
+	s := block.Settings
+	perCluster := map[string]cty.Type{"cluster": clusterValue("", "", nil).Type()}
+	d := settings{
+		paths:       s.Paths("paths", s.VarList("argocd_paths")...),
+		exclude:     s.Paths("exclude"),
+		namespace:   hcl.Get(s, "argocd_namespace", ""),
+		instance:    hcl.Get(s, "instance", ""),
+		skip:        decodeGlobs(s, "skip"),
+		parents:     decodeGlobs(s, "parents", "*"),
+		handedOver:  decodeGlobs(s, "handed_over"),
+		projects:    hcl.Get[[]string](s, "projects", nil),
+		newGlobbing: hcl.Get(s, "new_git_file_globbing", false),
+
+		generatorParameters: hcl.Get(s, "generator_parameters", s.Var("generator_parameters")),
+
+		defaultInventory:   s.Var("inventory"),
+		defaultKubeVersion: s.Var("kube_version"),
+		inventory:          hcl.Defer[string](s, "inventory", instanceType()),
+		kubeVersion:        hcl.Defer[string](s, "kube_version", perCluster),
+		apiVersions:        hcl.Defer[[]string](s, "api_versions", perCluster),
+		builtinAPIVersions: hcl.Defer[bool](s, "builtin_api_versions", perCluster),
+
+		position: s.Position,
+	}
+	if d.namespace != "" && len(validation.IsDNS1123Label(d.namespace)) > 0 {
+		s.Invalid("argocd_namespace", "%q is not the name of a namespace.", d.namespace)
+	}
+	if d.instance != "" {
+		checkInstance(s, "instance", d.instance)
+	}
+	return d
+}
+
+func checkInstance(s *hcl.Settings, setting, name string) {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		s.Invalid(setting, "%q is not a name of lower-case letters, digits, dashes and dots.", name)
+	}
+}
+
+func instanceType() map[string]cty.Type { return map[string]cty.Type{"instance": cty.String} }
+
+func instanceValue(name string) func() map[string]cty.Value {
+	return func() map[string]cty.Value { return map[string]cty.Value{"instance": cty.StringVal(name)} }
+}
+
+// clusterValue is `cluster`, as expressions see it.
+func clusterValue(name, instance string, labels map[string]string) cty.Value {
+	all := cty.MapValEmpty(cty.String)
+	if len(labels) > 0 {
+		values := map[string]cty.Value{}
+		for key, value := range labels {
+			values[key] = cty.StringVal(value)
+		}
+		all = cty.MapVal(values)
+	}
+	return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "instance": cty.StringVal(instance), "labels": all})
+}
+
+type globs []string
+
+func decodeGlobs(s *hcl.Settings, name string, fallback ...string) globs {
+	all := hcl.Get(s, name, fallback)
+	for _, glob := range all {
+		if _, err := path.Match(glob, ""); err != nil {
+			s.Invalid(name, "%q is not a name or a glob.", glob)
+		}
+	}
+	return all
+}
+
+func (g globs) has(name string) bool {
+	return slices.ContainsFunc(g, func(glob string) bool {
+		matched, _ := path.Match(glob, name) // decodeGlobs has refused a malformed one.
+		return matched
+	})
+}

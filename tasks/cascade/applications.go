@@ -1,0 +1,118 @@
+package cascade
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/fleet"
+)
+
+const (
+	lifecycleElement = "lifecycle"
+	// An Application with a longer name fails alone, when it is rendered.
+	longestRelease = 53
+	// An element that is turned off renders nothing, and only allowEmpty lets Argo CD prune what it had.
+	elementSyncPolicy   = `{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true},"syncOptions":["RespectIgnoreDifferences=true"]}`
+	lifecycleSyncPolicy = `{"automated":{"prune":true,"selfHeal":true}}`
+	// An ApplicationSet gives its Applications this finalizer, so that a removed one takes its objects along.
+	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+)
+
+// evaluation reads the settings for one Application.
+type evaluation struct {
+	*settings
+	*fleet.Evaluation
+}
+
+func get[T hcl.Value](e evaluation, setting *hcl.Deferred[T], fallback T) T {
+	return fleet.Get(e.Evaluation, setting, fallback)
+}
+
+// applications returns the cluster's Applications: one for each element, and one that builds it if it has a hub.
+func (s *settings) applications(c *fleet.Cluster, elements []element) (apps []*application.Application, err error) {
+	add := func(of element, isLifecycle bool) {
+		e := evaluation{s, c.Evaluate(of.name, isLifecycle)}
+		app := &application.Application{Name: normalise(of.name) + "-" + c.Name, Cluster: c.Shared, Element: of.name, Lifecycle: isLifecycle, File: c.Path}
+		if app.Sources = []application.Source{{Path: of.dir}}; of.isChart {
+			app.Sources[0].Helm = e.helm(c, app, of.dir)
+		}
+		app.Destination, app.ArgoCD = e.destinationOf(c, app), e.argoCD(app)
+		apps, err = append(apps, app), cmp.Or(err, e.Err)
+	}
+	for _, each := range elements {
+		add(each, false)
+	}
+	if c.Hub != "" {
+		add(element{lifecycleElement, s.lifecycle, true}, true)
+	}
+	return apps, err
+}
+
+func (e evaluation) helm(c *fleet.Cluster, app *application.Application, chart string) *application.Helm {
+	helm := &application.Helm{
+		ReleaseName: app.Name,
+		// Helm reads the defaults anyway. Given again as a layer, their own nulls delete their keys.
+		Layers:   slices.Insert(e.Layers(), 0, application.Layer{Path: path.Join(chart, "values.yaml"), Optional: true}),
+		SkipCRDs: get(e, e.skipCRDs, false), SkipSchemaValidation: get(e, e.skipSchemaValidation, false),
+	}
+	if app.Lifecycle {
+		helm.ValuesObject = e.Object("lifecycle_values", e.lifecycleValues, c.LifecycleValues())
+	} else {
+		helm.ValuesObject = e.InjectedValues()
+	}
+	return helm
+}
+
+func (e evaluation) destinationOf(c *fleet.Cluster, app *application.Application) application.Destination {
+	target := c.Name
+	if app.Lifecycle {
+		// The cluster doesn't exist until these objects have built it.
+		target = c.Hub
+	}
+	destination := application.Destination{Name: get(e, e.destination, target), Namespace: get(e, e.namespace, strings.ReplaceAll(normalise(app.Element), ".", "-"))}
+	if destination.Namespace != "" && len(validation.IsDNS1123Label(destination.Namespace)) > 0 && len(app.Name) <= longestRelease {
+		e.Invalid("namespace", "%q is not the name of a namespace.", destination.Namespace)
+	}
+	if destination.Name == "" {
+		e.Invalid("destination", "it can't be empty.")
+	}
+	if strings.Contains(destination.Name, "://") {
+		destination.Name, destination.Server = "", destination.Name
+	}
+	return destination
+}
+
+func (e evaluation) argoCD(app *application.Application) application.ArgoCD {
+	policy := elementSyncPolicy
+	if app.Lifecycle {
+		policy = lifecycleSyncPolicy
+	}
+	argo := application.ArgoCD{
+		Project:           get(e, e.project, "default"),
+		Labels:            get(e, e.labels, nil),
+		Annotations:       get(e, e.annotations, nil),
+		Finalizers:        get(e, e.finalizers, []string{resourcesFinalizer}),
+		SyncPolicy:        e.Object("sync_policy", e.syncPolicy, json.RawMessage(policy)),
+		IgnoreDifferences: get(e, e.ignoreDifferences, nil),
+	}
+	if argo.IgnoreDifferences != nil && argo.IgnoreDifferences[0] != '[' {
+		e.Invalid("ignore_differences", "it must be a list.")
+	}
+	return argo
+}
+
+var notInNames = regexp.MustCompile(`[^-a-z0-9.]`)
+
+// normalise makes a folder's name fit for an object's, as an ApplicationSet does.
+func normalise(name string) string {
+	name = notInNames.ReplaceAllString(strings.ToLower(name), "-")
+	return strings.Trim(name[:min(len(name), validation.DNS1123SubdomainMaxLength)], "-.")
+}
