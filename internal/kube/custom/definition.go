@@ -1,0 +1,114 @@
+// Package custom checks CustomResourceDefinitions and their resources with the API server's own code.
+package custom
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// IsDefinition reports whether objects of this type are CustomResourceDefinitions that a server still takes.
+func IsDefinition(apiVersion, kind string) bool {
+	return kind == "CustomResourceDefinition" && apiVersion == "apiextensions.k8s.io/v1"
+}
+
+// Definition is what a CustomResourceDefinition says of its resources. It is safe for concurrent use.
+type Definition struct {
+	Kind       schema.GroupKind
+	Namespaced bool
+	// Versions has only those that are served.
+	Versions []Version
+}
+
+// Version is one API version of a Definition.
+type Version struct {
+	Name       string
+	Deprecated bool
+	// Schema compiles the version's schema the first time that it is called.
+	Schema func() (*Schema, error)
+}
+
+// ParseDefinition reads a CustomResourceDefinition from JSON, without decoding or judging its schemas.
+func ParseDefinition(data []byte) (*Definition, error) {
+	var crd struct {
+		Spec struct {
+			Group string `json:"group"`
+			Scope string `json:"scope"`
+			Names struct {
+				Kind string `json:"kind"`
+			} `json:"names"`
+			Versions []struct {
+				Name       string `json:"name"`
+				Served     bool   `json:"served"`
+				Deprecated bool   `json:"deprecated"`
+				Schema     struct {
+					OpenAPI json.RawMessage `json:"openAPIV3Schema"`
+				} `json:"schema"`
+				Subresources struct {
+					Status *struct{} `json:"status"`
+				} `json:"subresources"`
+			} `json:"versions"`
+		} `json:"spec"`
+	}
+	if err := kubejson.Unmarshal(data, &crd); err != nil {
+		return nil, err
+	}
+	spec := crd.Spec
+	if spec.Group == "" || spec.Names.Kind == "" {
+		return nil, errors.New("the CustomResourceDefinition has no spec.group or spec.names.kind")
+	}
+	definition := &Definition{
+		Kind:       schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind},
+		Namespaced: spec.Scope != string(apiextensionsv1.ClusterScoped),
+	}
+	for _, version := range spec.Versions {
+		if version.Served {
+			definition.Versions = append(definition.Versions, Version{
+				Name:       version.Name,
+				Deprecated: version.Deprecated,
+				Schema: sync.OnceValues(func() (*Schema, error) {
+					return Compile(version.Schema.OpenAPI, version.Subresources.Status != nil)
+				}),
+			})
+		}
+	}
+	return definition, nil
+}
+
+// CheckDefinition judges the spec and name of a CustomResourceDefinition, given as JSON, as a create does.
+func CheckDefinition(ctx context.Context, data []byte) field.ErrorList {
+	var external apiextensionsv1.CustomResourceDefinition
+	if err := kubejson.Unmarshal(data, &external); err != nil {
+		return field.ErrorList{field.TypeInvalid(nil, nil, err.Error())}
+	}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&external)
+	var crd apiextensions.CustomResourceDefinition
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&external, &crd, nil); err != nil {
+		return field.ErrorList{field.Invalid(field.NewPath("spec"), nil, fmt.Sprint(err))}
+	}
+
+	// The rest of the metadata is judged as any other kind's is.
+	crd.ObjectMeta = metav1.ObjectMeta{Name: crd.Name}
+	if approval, ok := external.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation]; ok {
+		crd.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
+	}
+	crd.Status = apiextensions.CustomResourceDefinitionStatus{}
+	if i := slices.IndexFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Storage }); i >= 0 {
+		crd.Status.StoredVersions = []string{crd.Spec.Versions[i].Name}
+	}
+	// A fault in the stored versions only repeats one in spec.versions.
+	return slices.DeleteFunc(crdvalidation.ValidateCustomResourceDefinition(ctx, &crd), func(err *field.Error) bool {
+		return err.Field == "status.storedVersions"
+	})
+}

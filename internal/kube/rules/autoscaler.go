@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
+func (c *checker) autoscalerV1(autoscaler *autoscalingv1.HorizontalPodAutoscaler) {
+	spec := &autoscaler.Spec
+	// Other metrics come in an annotation at this version.
+	_, otherMetrics := autoscaler.Annotations["autoscaling.alpha.kubernetes.io/metrics"]
+	c.scaleTarget(autoscalingv2.CrossVersionObjectReference(spec.ScaleTargetRef))
+	c.replicaRange(spec.MinReplicas, spec.MaxReplicas, otherMetrics)
+	atLeast(c, specPath().Child("targetCPUUtilizationPercentage"), spec.TargetCPUUtilizationPercentage, 1)
+}
+
+func (c *checker) autoscaler(autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
+	path, spec := specPath(), &autoscaler.Spec
+	c.scaleTarget(spec.ScaleTargetRef)
+	c.replicaRange(spec.MinReplicas, spec.MaxReplicas, slices.ContainsFunc(spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
+		return metric.Object != nil || metric.External != nil
+	}))
+	for i := range spec.Metrics {
+		c.metric(path.Child("metrics").Index(i), &spec.Metrics[i])
+	}
+	if spec.Behavior != nil {
+		c.scalingRules(path.Child("behavior", "scaleUp"), spec.Behavior.ScaleUp)
+		c.scalingRules(path.Child("behavior", "scaleDown"), spec.Behavior.ScaleDown)
+	}
+}
+
+func (c *checker) scaleTarget(target autoscalingv2.CrossVersionObjectReference) {
+	path := specPath().Child("scaleTargetRef")
+	c.format(path.Child("name"), target.Name, content.IsPathSegmentName)
+	c.refuseIf(c.minor >= 34 && target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/"),
+		path.Child("apiVersion"), `must have a group, as in "apps/v1"`)
+}
+
+// Scaling to zero needs a metric that exists without pods, and a feature gate that can't be seen from here.
+func (c *checker) replicaRange(least *int32, most int32, mayReachZero bool) {
+	path := specPath()
+	floor := int32(1)
+	if mayReachZero {
+		floor = 0
+	}
+	atLeast(c, path.Child("minReplicas"), least, floor)
+	c.refuseIf(most < max(1, ptr.Deref(least, 1)), path.Child("maxReplicas"), "must be at least 1, and no less than minReplicas")
+}
+
+func (c *checker) metric(path *field.Path, metric *autoscalingv2.MetricSpec) {
+	c.oneOf(path.Child("type"), string(metric.Type), "ContainerResource", "External", "Object", "Pods", "Resource")
+	c.refuseIf(setFields(metric) > 1, path, "must have only the source that its type names")
+	switch metric.Type {
+	case autoscalingv2.ResourceMetricSourceType:
+		if c.require(metric.Resource != nil, path.Child("resource")); metric.Resource != nil {
+			c.resourceTarget(path.Child("resource", "target"), metric.Resource.Target)
+		}
+	case autoscalingv2.ContainerResourceMetricSourceType:
+		if c.require(metric.ContainerResource != nil, path.Child("containerResource")); metric.ContainerResource != nil {
+			c.resourceTarget(path.Child("containerResource", "target"), metric.ContainerResource.Target)
+		}
+	case autoscalingv2.PodsMetricSourceType:
+		if c.require(metric.Pods != nil, path.Child("pods")); metric.Pods != nil {
+			c.metricTarget(path.Child("pods", "target"), metric.Pods.Target)
+			c.require(metric.Pods.Target.AverageValue != nil, path.Child("pods", "target", "averageValue"))
+		}
+	case autoscalingv2.ObjectMetricSourceType:
+		if c.require(metric.Object != nil, path.Child("object")); metric.Object != nil {
+			c.valueTarget(path.Child("object", "target"), metric.Object.Target)
+		}
+	case autoscalingv2.ExternalMetricSourceType:
+		if c.require(metric.External != nil, path.Child("external")); metric.External != nil {
+			c.valueTarget(path.Child("external", "target"), metric.External.Target)
+		}
+	}
+}
+
+func (c *checker) resourceTarget(path *field.Path, target autoscalingv2.MetricTarget) {
+	c.metricTarget(path, target)
+	c.refuseIf(count(target.AverageUtilization != nil, target.AverageValue != nil) != 1, path, "must have exactly one of averageUtilization and averageValue")
+}
+
+func (c *checker) valueTarget(path *field.Path, target autoscalingv2.MetricTarget) {
+	c.metricTarget(path, target)
+	c.refuseIf(target.Value == nil && target.AverageValue == nil, path, "must have value or averageValue")
+}
+
+func (c *checker) metricTarget(path *field.Path, target autoscalingv2.MetricTarget) {
+	c.oneOf(path.Child("type"), string(target.Type), "AverageValue", "Utilization", "Value")
+	atLeast(c, path.Child("averageUtilization"), target.AverageUtilization, 1)
+	c.refuseIf(target.Value != nil && target.Value.Sign() <= 0, path.Child("value"), "must be greater than 0")
+	c.refuseIf(target.AverageValue != nil && target.AverageValue.Sign() <= 0, path.Child("averageValue"), "must be greater than 0")
+}
+
+func (c *checker) scalingRules(path *field.Path, rules *autoscalingv2.HPAScalingRules) {
+	if rules == nil {
+		return
+	}
+	between(c, path.Child("stabilizationWindowSeconds"), rules.StabilizationWindowSeconds, 0, 3600)
+	c.oneOf(path.Child("selectPolicy"), string(ptr.Deref(rules.SelectPolicy, "")), "Disabled", "Max", "Min")
+	for i, policy := range rules.Policies {
+		at := path.Child("policies").Index(i)
+		c.oneOf(at.Child("type"), string(policy.Type), "Percent", "Pods")
+		atLeast(c, at.Child("value"), &policy.Value, 1)
+		between(c, at.Child("periodSeconds"), &policy.PeriodSeconds, 1, 1800)
+	}
+}

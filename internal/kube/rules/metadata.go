@@ -1,0 +1,131 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Metadata checks the metadata of an object of any kind. The namespace is the one that the object will be created in,
+// and is empty for a cluster-scoped kind, on which the server ignores it.
+func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespace string, minor int) field.ErrorList {
+	c := &checker{minor: minor}
+	c.object, _ = object["metadata"].(map[string]any)
+	if c.object == nil {
+		c.object = map[string]any{}
+	}
+	var meta metav1.ObjectMeta
+	path := field.NewPath("metadata")
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(c.object, &meta); err != nil {
+		return field.ErrorList{field.TypeInvalid(path, nil, "does not decode as ObjectMeta")}
+	}
+
+	nameRule := apivalidation.NameIsDNSSubdomain
+	if !custom {
+		nameRule = c.nameRule(kind)
+	}
+	if meta.GenerateName != "" {
+		c.refuse(path.Child("generateName"), nameRule(meta.GenerateName, true)...)
+	}
+	if meta.Name != "" {
+		c.refuse(path.Child("name"), nameRule(meta.Name, false)...)
+	}
+	// The server makes a name up for a LimitRange.
+	c.require(meta.Name != "" || meta.GenerateName != "" || isRequest(kind) || kind.String() == "LimitRange", path.Child("name"))
+	c.format(path.Child("namespace"), namespace, validation.IsDNS1123Label)
+	c.labels(path.Child("labels"), meta.Labels)
+	c.annotations(path.Child("annotations"), meta.Annotations)
+	c.add(apivalidation.ValidateOwnerReferences(meta.OwnerReferences, path.Child("ownerReferences")))
+	c.add(apivalidation.ValidateFinalizers(meta.Finalizers, path.Child("finalizers")))
+	if slices.Contains([]string{"", "apps", "batch", "rbac.authorization.k8s.io"}, kind.Group) && kind.Kind != "Event" {
+		for i, finalizer := range meta.Finalizers {
+			standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
+			c.refuseIf(!standard && !strings.Contains(finalizer, "/"), path.Child("finalizers").Index(i), `must have a domain, as in "example.com/name"`)
+		}
+	}
+	return c.errs
+}
+
+// isRequest reports whether the kind is a question to the server, which stores nothing and so needs no name.
+func isRequest(kind schema.GroupKind) bool {
+	return strings.HasSuffix(kind.Kind, "Review") && strings.HasPrefix(kind.Group, "auth")
+}
+
+func (c *checker) nameRule(kind schema.GroupKind) apivalidation.ValidateNameFunc {
+	switch kind.String() {
+	case "Namespace", "StatefulSet.apps":
+		return apivalidation.NameIsDNSLabel
+	case "Service":
+		return c.serviceName
+	case "CronJob.batch":
+		// The controller adds 11 characters to name each Job.
+		return subdomainUpTo(52)
+	case "ConfigMap", "Endpoints", "LimitRange", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod", "PodTemplate",
+		"ReplicationController", "ResourceQuota", "Secret", "ServiceAccount",
+		"ControllerRevision.apps", "DaemonSet.apps", "Deployment.apps", "ReplicaSet.apps", "Job.batch",
+		"HorizontalPodAutoscaler.autoscaling", "Lease.coordination.k8s.io", "EndpointSlice.discovery.k8s.io",
+		"Ingress.networking.k8s.io", "IngressClass.networking.k8s.io", "NetworkPolicy.networking.k8s.io",
+		"RuntimeClass.node.k8s.io", "PriorityClass.scheduling.k8s.io", "StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io",
+		"FlowSchema.flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io":
+		return apivalidation.NameIsDNSSubdomain
+	}
+	if kind.Group == "admissionregistration.k8s.io" {
+		return apivalidation.NameIsDNSSubdomain
+	}
+	return pathSegmentName
+}
+
+func pathSegmentName(name string, prefix bool) []string {
+	if prefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
+}
+
+func (c *checker) serviceName(name string, prefix bool) []string {
+	// From 1.35 on, which no built-in version vouches for, a feature gate may let the name start with a digit.
+	if c.minor >= 35 {
+		return apivalidation.NameIsDNSLabel(name, prefix)
+	}
+	return apivalidation.NameIsDNS1035Label(name, prefix)
+}
+
+func subdomainUpTo(length int) apivalidation.ValidateNameFunc {
+	return func(name string, prefix bool) []string {
+		if !prefix && len(name) > length {
+			return []string{validation.MaxLenError(length)}
+		}
+		return apivalidation.NameIsDNSSubdomain(name, prefix)
+	}
+}
+
+// labels is apimachinery's ValidateLabels with the key in the path, since messages don't show values.
+func (c *checker) labels(path *field.Path, labels map[string]string) {
+	for key, value := range labels {
+		c.refuseKey(path, key, validation.IsQualifiedName(key))
+		c.refuse(path.Key(key), validation.IsValidLabelValue(value)...)
+	}
+}
+
+func (c *checker) annotations(path *field.Path, annotations map[string]string) {
+	for key := range annotations {
+		c.refuseKey(path, key, validation.IsQualifiedName(strings.ToLower(key)))
+	}
+	if apivalidation.ValidateAnnotationsSize(annotations) != nil {
+		c.refuse(path, fmt.Sprintf("must have at most %d bytes in all", apivalidation.TotalAnnotationSizeLimitB))
+	}
+}
+
+func (c *checker) refuseKey(path *field.Path, key string, reasons []string) {
+	for _, reason := range reasons {
+		c.refuse(path.Key(key), "not a valid key: "+reason)
+	}
+}

@@ -1,0 +1,122 @@
+package rules
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+func (c *checker) scheduling(path *field.Path, spec *corev1.PodSpec) {
+	c.labels(path.Child("nodeSelector"), spec.NodeSelector)
+	c.tolerations(path.Child("tolerations"), spec.Tolerations)
+	c.topologySpread(path.Child("topologySpreadConstraints"), spec.TopologySpreadConstraints)
+	if spec.Affinity == nil {
+		return
+	}
+	path = path.Child("affinity")
+	if nodes := spec.Affinity.NodeAffinity; nodes != nil {
+		c.nodeSelector(path.Child("nodeAffinity", requiredTerms), nodes.RequiredDuringSchedulingIgnoredDuringExecution)
+		for i, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
+			at := path.Child("nodeAffinity", preferredTerms).Index(i)
+			between(c, at.Child("weight"), &term.Weight, 1, 100)
+			c.nodeSelectorTerm(at.Child("preference"), term.Preference)
+		}
+	}
+	if pods := spec.Affinity.PodAffinity; pods != nil {
+		c.podAffinity(path.Child("podAffinity"), *pods)
+	}
+	if pods := spec.Affinity.PodAntiAffinity; pods != nil {
+		c.podAffinity(path.Child("podAntiAffinity"), corev1.PodAffinity(*pods))
+	}
+}
+
+const (
+	requiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+)
+
+func (c *checker) tolerations(path *field.Path, tolerations []corev1.Toleration) {
+	for i, toleration := range tolerations {
+		at := path.Index(i)
+		exists := toleration.Operator == corev1.TolerationOpExists
+		c.format(at.Child("key"), toleration.Key, validation.IsQualifiedName)
+		c.refuseIf(toleration.Key == "" && !exists, at.Child("operator"), "must be Exists when key is empty")
+		c.refuseIf(exists && toleration.Value != "", at.Child("value"), "must be empty when operator is Exists")
+		c.refuseIf(toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute, at.Child("effect"), "must be NoExecute when tolerationSeconds is set")
+		if toleration.Operator == "" || toleration.Operator == corev1.TolerationOpEqual {
+			c.format(at.Child("value"), toleration.Value, validation.IsValidLabelValue)
+		}
+	}
+}
+
+func (c *checker) topologySpread(path *field.Path, constraints []corev1.TopologySpreadConstraint) {
+	seen := map[[2]string]bool{}
+	for i, constraint := range constraints {
+		at := path.Index(i)
+		atLeast(c, at.Child("maxSkew"), &constraint.MaxSkew, 1)
+		atLeast(c, at.Child("minDomains"), constraint.MinDomains, 1)
+		c.refuseIf(constraint.MinDomains != nil && constraint.WhenUnsatisfiable == corev1.ScheduleAnyway, at.Child("minDomains"), "can only be set when whenUnsatisfiable is DoNotSchedule")
+		unique(c, at.Child("topologyKey"), seen, [2]string{constraint.TopologyKey, string(constraint.WhenUnsatisfiable)})
+		c.selector(at.Child("labelSelector"), constraint.LabelSelector)
+	}
+}
+
+func (c *checker) nodeSelector(path *field.Path, selector *corev1.NodeSelector) {
+	if selector == nil {
+		return
+	}
+	for i, term := range selector.NodeSelectorTerms {
+		at := path.Child("nodeSelectorTerms").Index(i)
+		c.nodeSelectorTerm(at, term)
+		for j, requirement := range term.MatchExpressions {
+			for k, value := range requirement.Values {
+				if c.minor >= 33 {
+					c.refuse(at.Child("matchExpressions").Index(j).Child("values").Index(k), validation.IsValidLabelValue(value)...)
+				}
+			}
+		}
+	}
+}
+
+func (c *checker) nodeSelectorTerm(path *field.Path, term corev1.NodeSelectorTerm) {
+	for i, requirement := range term.MatchExpressions {
+		at := path.Child("matchExpressions").Index(i)
+		c.format(at.Child("key"), requirement.Key, validation.IsQualifiedName)
+		switch requirement.Operator {
+		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
+			c.require(len(requirement.Values) > 0, at.Child("values"))
+		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
+			c.refuseIf(len(requirement.Values) > 0, at.Child("values"), "must be empty when operator is Exists or DoesNotExist")
+		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
+			c.refuseIf(len(requirement.Values) != 1, at.Child("values"), "must have one value when operator is Gt or Lt")
+		}
+	}
+	for i, requirement := range term.MatchFields {
+		at := path.Child("matchFields").Index(i)
+		c.oneOf(at.Child("key"), requirement.Key, "metadata.name")
+		c.refuseIf(len(requirement.Values) != 1, at.Child("values"), "must have one value")
+		for j, name := range requirement.Values {
+			c.refuse(at.Child("values").Index(j), validation.IsDNS1123Subdomain(name)...)
+		}
+	}
+}
+
+func (c *checker) podAffinity(path *field.Path, affinity corev1.PodAffinity) {
+	for i, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		c.podAffinityTerm(path.Child(requiredTerms).Index(i), term)
+	}
+	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		at := path.Child(preferredTerms).Index(i)
+		between(c, at.Child("weight"), &term.Weight, 1, 100)
+		c.podAffinityTerm(at.Child("podAffinityTerm"), term.PodAffinityTerm)
+	}
+}
+
+func (c *checker) podAffinityTerm(path *field.Path, term corev1.PodAffinityTerm) {
+	c.selector(path.Child("labelSelector"), term.LabelSelector)
+	c.selector(path.Child("namespaceSelector"), term.NamespaceSelector)
+	c.format(path.Child("topologyKey"), term.TopologyKey, validation.IsQualifiedName)
+	for i, namespace := range term.Namespaces {
+		c.refuse(path.Child("namespaces").Index(i), validation.IsDNS1123Label(namespace)...)
+	}
+}

@@ -1,0 +1,153 @@
+object:
+  apiVersion: v1
+  kind: ConfigMap
+  metadata: {name: web}
+  immutable: true
+  data: {web.conf: text}
+  binaryData: {logo: AAEC}
+accepted:
+  - {data: {empty: null, .hidden: "", UPPER_case-1: x}}
+  - {metadata.finalizers: [example.com/keep, orphan]}
+refused:
+  - {data.port: 8080}
+  - {data.nested: {a: b}}
+  - {data: {conf/web: text}}
+  - {data.logo: text}
+  - {binaryData.logo: "not base64"}
+  - {spec: {}}
+---
+object:
+  apiVersion: v1
+  kind: Secret
+  metadata: {name: web}
+  type: Opaque
+  data: {token: aHVudGVyMg==}
+  stringData: {password: hunter2}
+accepted:
+  - {type: kubernetes.io/tls, stringData: {tls.crt: "", tls.key: null}}
+  - {type: kubernetes.io/basic-auth}
+  - {type: example.com/anything, data: {wrapped: "aHVu\ndGVyMg==\n"}}
+  - {type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "{}"}}
+refused:
+  - {data.token: hunter2}
+  - {stringData.pin: 1234}
+  - {stringData: {"a key": hunter2}}
+  - {type: kubernetes.io/tls}
+  - {type: kubernetes.io/ssh-auth}
+  - {type: kubernetes.io/service-account-token}
+  - {type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: hunter2}}
+---
+object: {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+refused:
+  - {metadata.name: shop.eu}
+  - {metadata.labels: {pod-security.kubernetes.io/enforce: strict}}
+---
+object: {apiVersion: v1, kind: ServiceAccount, metadata: {name: web}, automountServiceAccountToken: false, imagePullSecrets: [{name: registry}]}
+refused:
+  - {metadata.name: "web:reader"}
+  - {automountServiceAccountToken: "false"}
+  - {imagePullSecrets: [registry]}
+---
+object:
+  apiVersion: v1
+  kind: ResourceQuota
+  metadata: {name: team}
+  spec: {hard: {requests.cpu: 4, pods: "10"}, scopes: [NotTerminating], scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}}
+accepted:
+  - {spec: {hard: {count/deployments.apps: 5, services.nodeports: 0, requests.hugepages-2Mi: 2Mi}}}
+refused:
+  - {spec.hard.deployments: 5}
+  - {spec.hard.pods: -1}
+  - {spec.scopes: [Everything]}
+missed:
+  - {spec.scopes: [BestEffort]}
+---
+object:
+  apiVersion: v1
+  kind: LimitRange
+  metadata: {name: team}
+  spec:
+    limits:
+      - {type: Container, min: {cpu: 10m}, defaultRequest: {cpu: 100m}, default: {cpu: 500m}, max: {cpu: 2}}
+      - {type: PersistentVolumeClaim, max: {storage: 10Gi}}
+accepted:
+  - {spec: {}}
+refused:
+  - {spec.limits.0.default.cpu: 4}
+  - {spec.limits.0.type: Pod}
+  - {spec.limits.0.type: Deployment}
+---
+object:
+  apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: data}
+  spec: {accessModes: [ReadWriteOnce], volumeMode: Filesystem, storageClassName: fast, resources: {requests: {storage: 1Gi}}, selector: {matchLabels: {a: b}}}
+accepted:
+  - {spec.storageClassName: "", spec.resources.requests.storage: 1073741824}
+refused:
+  - {spec.accessModes: $delete}
+  - {spec.accessModes: [RWO]}
+  - {spec.accessModes: [ReadWriteOncePod, ReadOnlyMany]}
+  - {spec.resources: {}}
+  - {spec.resources.requests.storage: 0}
+  - {spec.storageClassName: "-"}
+---
+object:
+  apiVersion: v1
+  kind: PersistentVolume
+  metadata: {name: disk}
+  spec:
+    accessModes: [ReadWriteOnce]
+    capacity: {storage: 1Gi}
+    persistentVolumeReclaimPolicy: Retain
+    local: {path: /mnt/disk}
+    nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: host, operator: In, values: [a]}]}]}}
+accepted:
+  - {spec.local: $delete, spec.csi: {driver: disk.example.com, volumeHandle: one}}
+refused:
+  - {spec.local: $delete}
+  - {spec.nodeAffinity: $delete}
+  - {spec.capacity: $delete}
+---
+object: {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: example.com/Disk, reclaimPolicy: Delete, volumeBindingMode: Immediate, parameters: {type: ssd}}
+refused:
+  - {provisioner: $delete}
+  - {reclaimPolicy: Recycle}
+  - {volumeBindingMode: Lazy}
+  - {parameters.iops: 3000}
+---
+object: {apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk.example.com}, spec: {attachRequired: false, fsGroupPolicy: File, tokenRequests: [{audience: disk}]}}
+refused:
+  - {spec.attachRequired: "no"}
+  - {spec.fsGroupPolicy: Always}
+  - {metadata.name: Disk.example.com}
+---
+object: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000, preemptionPolicy: Never}
+accepted:
+  - {value: $delete}
+  - {value: -10}
+refused:
+  - {value: 2000000000}
+  - {metadata.name: system-high}
+---
+object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandbox}, handler: runsc, scheduling: {nodeSelector: {sandbox: "true"}, tolerations: [{key: sandbox, operator: Exists}]}}
+refused:
+  - {handler: Run_SC}
+---
+object: {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader}, spec: {leaseDurationSeconds: 15, renewTime: "2025-01-02T03:04:05.000000Z"}}
+refused:
+  - {spec.leaseDurationSeconds: 0}
+  - {spec.renewTime: yesterday}
+---
+object:
+  apiVersion: flowcontrol.apiserver.k8s.io/v1
+  kind: FlowSchema
+  metadata: {name: robots}
+  spec:
+    priorityLevelConfiguration: {name: workload-low}
+    distinguisherMethod: {type: ByUser}
+    rules: [{subjects: [{kind: Group, group: {name: robots}}], nonResourceRules: [{verbs: [get], nonResourceURLs: [/healthz]}]}]
+refused:
+  - {spec.priorityLevelConfiguration: {}}
+missed:
+  - {spec.matchingPrecedence: 20000}

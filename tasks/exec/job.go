@@ -1,0 +1,114 @@
+package exec
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/tool"
+	"github.com/sluice-run/sluice/internal/worker"
+)
+
+// job is one run of a task.
+type job struct {
+	*settings
+	run    task.Run
+	runner *tool.Runner
+
+	ran, reused atomic.Int64
+}
+
+func (s *settings) open(ctx context.Context, run task.Run) (*job, error) {
+	runner, err := s.tool.Open(ctx, run, s.workspace.Tools)
+	return &job{settings: s, run: run, runner: runner}, err
+}
+
+func (j *job) choose(tree *source.Tree, usual ...string) (tool.Inputs, error) {
+	inputs, err := tool.Select(tree, j.tool.InputsOr(usual...), tool.Scripts(".", j.tool.Command)...)
+	return inputs, j.tool.Locate(err)
+}
+
+// unit is one run of the tool.
+type unit struct {
+	// subject labels its log.
+	subject string
+	inputs  tool.Inputs
+	env     map[string]string
+	// members are the Applications whose manifests it is given, by path.
+	members map[string]task.Item
+}
+
+// key identifies all that a unit's answer follows from, and is empty if it must not be reused. It needs no objects.
+func (j *job) key(u unit) string {
+	// Without the checks it isn't known which manifests are random.
+	if j.runner.Fingerprint == "" || len(u.members) > 0 && !j.workspace.Checking {
+		return ""
+	}
+	parts := []any{j.workspace.Memory.Build, j.runner.Fingerprint, j.outputs, j.per, fmt.Sprint(j.gate, j.allowEmpty, j.workspace.Checking), u.inputs.Digest(), u.env}
+	for _, name := range slices.Sorted(maps.Keys(u.members)) {
+		if u.members[name].InputDigest == "" {
+			return ""
+		}
+		parts = append(parts, name, u.members[name].InputDigest)
+	}
+	return memory.Digest(parts...)
+}
+
+// call runs a unit whose members are loaded. read is given its result, and an error from that counts as the tool's own, so it is retried.
+func (j *job) call(ctx context.Context, u unit, read func(tool.Result) error) error {
+	j.ran.Add(1)
+	return j.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) error {
+		files, err := worker.Detached(ctx, u.inputs.Read)
+		if err != nil {
+			return j.tool.Locate(err)
+		}
+		request := tool.Request{Command: j.tool.Command, Files: slices.Clone(u.inputs.Files), Env: u.env, Outputs: j.outputs}
+		if err := j.addManifests(&request, u.members); err != nil {
+			return err
+		}
+		var expected []int
+		if request.Stdout = len(request.Outputs) == 0; j.gate != nil {
+			expected, request.Stdout = j.gate.Statuses, request.Stdout && j.gate.Format != formatStatus
+		}
+		result, err := j.runner.Call(ctx, attempt, u.subject, request, files, expected...)
+		if err != nil {
+			return err
+		}
+		return read(result)
+	})
+}
+
+// edit is call for a tool whose answer is files. It keeps those that read accepts in the cache folder, under key.
+func (j *job) edit(ctx context.Context, key string, u unit, read func(tool.Result) error) error {
+	folder := j.workspace.Cache
+	var kept tool.Result
+	if entry, ok := folder.Get("exec " + key); ok && gob.NewDecoder(bytes.NewReader(entry)).Decode(&kept.Files) == nil && read(kept) == nil {
+		j.reused.Add(1)
+		return nil
+	}
+	return j.call(ctx, u, func(result tool.Result) error {
+		if err := read(result); err != nil {
+			return err
+		}
+		var entry bytes.Buffer
+		if key != "" && gob.NewEncoder(&entry).Encode(result.Files) == nil && !j.runner.Secrets.In(entry.Bytes()) {
+			folder.Put("exec "+key, entry.Bytes())
+		}
+		return nil
+	})
+}
+
+func (j *job) summarize() {
+	if reused := j.reused.Load(); reused > 0 {
+		j.run.Summarize("%d run, %d reused", j.ran.Load(), reused)
+	} else {
+		j.run.Summarize("%d run", j.ran.Load())
+	}
+}

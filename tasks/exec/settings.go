@@ -1,0 +1,103 @@
+// Package exec is the task that runs any program: as a gate, as a transformer or as a renderer.
+package exec
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/tool"
+	"github.com/sluice-run/sluice/internal/workspace"
+)
+
+// What one run of the tool is given, of manifests.
+const (
+	perApplication = "application"
+	perCluster     = "cluster"
+	perFleet       = "fleet"
+)
+
+// Renderer returns a render task that has p render every source.
+type Renderer func(w *workspace.Workspace, p *tool.Plugin) task.Task
+
+// Kind returns the row for the table of kinds.
+func Kind(w *workspace.Workspace, renderer Renderer) task.Kind {
+	return task.Kind{Name: "exec", Ops: tool.Ops(), Decode: func(s task.Settings) task.Task { return decode(s, w, renderer) }}
+}
+
+// settings is a decoded block.
+type settings struct {
+	workspace *workspace.Workspace
+	tool      *tool.Tool
+	outputs   []string
+	per       string
+
+	// gate is nil for a transformer.
+	gate       *gate
+	allowEmpty bool
+}
+
+// gate says how to read a tool's verdict.
+type gate struct {
+	// Label starts the rule of each of the tool's own findings.
+	Label    string
+	Format   string
+	Severity finding.Severity
+	// Statuses are those with which the tool says that it found something.
+	Statuses []int
+}
+
+func decode(s task.Settings, w *workspace.Workspace, renderer Renderer) task.Task {
+	t := &settings{workspace: w, tool: tool.Decode(s.Settings, s.Address)}
+	subjects := slices.DeleteFunc([]string{"source", "applications", "manifests"}, func(name string) bool { return !s.Has(name) })
+	if len(subjects) != 1 {
+		s.Invalid("", "An exec task takes exactly one of source, applications and manifests.")
+		subjects = append(subjects, "")
+	}
+	if subjects[0] == "applications" {
+		s.OneOf("role", "renderer")
+		s.Input("applications", task.Applications)
+		s.Gives(task.Manifests)
+		return renderer(w, tool.DecodeRenderer(s.Settings, t.tool, false))
+	}
+	if t.outputs = s.Paths("outputs"); s.OneOf("role", "gate", "transformer") == "gate" {
+		t.gate = decodeGate(s, t.outputs)
+	}
+	if subjects[0] == "source" {
+		s.Input("source", task.Source)
+		s.Gives(task.Source)
+		if t.gate == nil && len(t.outputs) == 0 {
+			s.Invalid("role", "a transformer of the source needs outputs, the files and folders that it writes.")
+		}
+		return onSource{t}
+	}
+	if t.per = s.OneOf("per", perApplication, perCluster, perFleet); subjects[0] == "" {
+		return nil
+	}
+	s.Input("manifests", task.Manifests)
+	if s.Gives(task.Verdicts); t.gate == nil {
+		s.Gives(task.Manifests)
+		t.allowEmpty = hcl.Get(s.Settings, "allow_empty", false)
+		if t.per != perApplication && len(t.outputs) > 0 {
+			s.Invalid("outputs", "a transformer of several Applications edits the files in %s/, and has no other outputs.", folder)
+		}
+	}
+	return onManifests{t}
+}
+
+func decodeGate(s task.Settings, outputs []string) *gate {
+	g := &gate{
+		Label: s.Label(), Format: s.OneOf("findings", formatStatus, formatSARIF, formatJSON),
+		Severity: finding.Severity(s.OneOf("severity", string(finding.Error), string(finding.Warning))),
+	}
+	err := json.Unmarshal(hcl.Get(s.Settings, "finding_statuses", json.RawMessage("[1]")), &g.Statuses)
+	if err != nil || slices.ContainsFunc(g.Statuses, func(status int) bool { return status < 1 || status > 255 }) {
+		s.Invalid("finding_statuses", "it is a list of numbers from 1 to 255.")
+	}
+	if g.Format == formatStatus && len(outputs) > 0 {
+		s.Invalid("outputs", `a gate's outputs are its report, so set findings too. To change files, set role = "transformer".`)
+	}
+	return g
+}

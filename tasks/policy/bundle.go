@@ -1,0 +1,71 @@
+package policy
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"regexp"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/policies"
+)
+
+// packPrefix starts the paths of the packs' files. No path in a repository can start so.
+const packPrefix = "/packs/"
+
+// read gathers the policy's files. A path that is absent is left for the compiler to report with the rest.
+func (t *Task) read(tree *source.Tree) (opa.Source, error) {
+	reader := tree.Reader()
+	var names []string
+	for _, root := range slices.Concat(t.options.Paths, t.options.Data) {
+		found, err := reader.Walk(root, func(name string, isDir bool) bool { return !isDir && !opa.Wants(name) })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return opa.Source{}, err
+		}
+		names = append(names, found...)
+	}
+	slices.Sort(names)
+	rules := opa.Source{Packs: policies.Files(packPrefix, t.packs)}
+	for _, name := range slices.Compact(names) {
+		content, err := reader.ReadFile(name)
+		if err != nil {
+			return opa.Source{}, err
+		}
+		rules.Files = append(rules.Files, opa.File{Path: name, Data: content.Data})
+	}
+	return rules, nil
+}
+
+// bundle is a whole policy. It crosses to a worker as one file, whose id then stands for it.
+type bundle struct {
+	Source  opa.Source
+	Options opa.Options
+}
+
+func pack(rules opa.Source, options opa.Options) (id string, files worker.Files, err error) {
+	encoded, err := json.Marshal(bundle{rules, options})
+	files = worker.Files{}
+	return files.Add(encoded), files, err
+}
+
+func compile(encoded []byte) (*opa.Policy, error) {
+	var b bundle
+	if err := json.Unmarshal(encoded, &b); err != nil {
+		return nil, err
+	}
+	return opa.Compile(b.Source, b.Options)
+}
+
+// changeable matches the functions whose answers depend on the clock or on chance.
+var changeable = regexp.MustCompile(`now_ns|rand\.|rfc4122|decode_verify|parse_and_verify|encode_sign`)
+
+// fingerprint is empty for a policy that may judge the same input differently another day.
+func (t *Task) fingerprint(rules opa.Source, bundle string) string {
+	if len(t.options.Network) > 0 || slices.ContainsFunc(rules.Files, func(f opa.File) bool { return changeable.Match(f.Data) }) {
+		return ""
+	}
+	return "policy " + bundle
+}

@@ -1,0 +1,123 @@
+// Package policy is the task that checks manifests against Rego rules.
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/workspace"
+)
+
+// Kind returns the row for the table of task kinds.
+func Kind(w *workspace.Workspace) task.Kind {
+	ops := newOps()
+	return task.Kind{
+		Name:   "policy",
+		Gives:  task.Verdicts,
+		Decode: func(s task.Settings) task.Task { return decode(s, w, ops) },
+		Ops:    []worker.Handler{ops.prepare, ops.checkApplication, ops.checkCluster},
+	}
+}
+
+// Task is a decoded policy block.
+type Task struct {
+	workspace *workspace.Workspace
+	ops       *ops
+	options   opa.Options
+	packs     []string
+	// file and line are the block's, for mistakes that are in no policy file.
+	file string
+	line int
+}
+
+// Run implements task.Task.
+func (t *Task) Run(ctx context.Context, run task.Run) error {
+	sources := run.Sources()
+	if len(sources) == 0 {
+		return errors.New("there is no fetch task above this one to read policies from")
+	}
+	rules, err := t.read(sources[0].Tree)
+	if err != nil {
+		return err
+	}
+	c := &checker{run: run, ops: t.ops}
+	if c.bundle, c.files, err = pack(rules, t.options); err != nil {
+		return err
+	}
+	prepared, err := call(ctx, run, t.ops.prepare, c.bundle, c.files)
+	if err != nil {
+		return err
+	}
+	run.Report(application.ID{}, prepared.Warnings...)
+	if problems := t.located(prepared.Problems); len(problems) > 0 {
+		run.Report(application.ID{}, problems[1:]...)
+		return problems[0]
+	}
+
+	run = t.workspace.Memory.Checks(run, t.fingerprint(rules, c.bundle), func(item task.Item, _ string) { c.objects.Add(int64(item.Count())) })
+	c.run = run
+	if prepared.HasClusterRules {
+		run = &wholeClusters{
+			Run: run, checker: c, workspace: t.workspace, canDeny: prepared.ClusterRulesDeny,
+			waiting: map[string][]task.Item{}, ended: map[string]bool{},
+		}
+	}
+	if err := task.Each(ctx, run, c.checkApplication); err != nil {
+		return err
+	}
+	run.Summarize("%s", c.summary())
+	return nil
+}
+
+func (t *Task) located(problems []finding.Finding) []finding.Finding {
+	problems = slices.Clone(problems)
+	for i, problem := range problems {
+		if problem.File == "" {
+			problems[i] = problem.At(t.file, t.line)
+		}
+	}
+	return problems
+}
+
+// checker is one run of a Task.
+type checker struct {
+	run    task.Run
+	ops    *ops
+	bundle string
+	files  worker.Files
+
+	objects, held atomic.Int64
+}
+
+func (c *checker) summary() string {
+	summary := words.Count(int(c.objects.Load()), "object") + " checked"
+	if held := c.held.Load(); held > 0 {
+		summary += fmt.Sprintf(", %d held", held)
+	}
+	return summary
+}
+
+func (c *checker) hold(item *task.Item) {
+	if !item.Held {
+		c.held.Add(1)
+	}
+	item.Held = true
+}
+
+// call does one unit of work in one of the run's slots.
+func call[In, Out any](ctx context.Context, run task.Run, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
+	err = run.Do(task.Pure(ctx), func(ctx context.Context, attempt task.Attempt) error {
+		out, err = op.Call(ctx, attempt.Runtime, in, files)
+		return err
+	})
+	return out, err
+}

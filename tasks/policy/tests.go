@@ -1,0 +1,17 @@
+package policy
+
+import (
+	"context"
+
+	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/source"
+)
+
+// Test runs the Rego tests in the task's paths whose names match a regular expression.
+func (t *Task) Test(ctx context.Context, tree *source.Tree, filter string) ([]opa.TestResult, error) {
+	rules, err := t.read(tree)
+	if err != nil {
+		return nil, err
+	}
+	return opa.Test(ctx, rules, t.options, filter)
+}

@@ -1,0 +1,96 @@
+package validate
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/kube/custom"
+	"github.com/sluice-run/sluice/internal/kube/pulled"
+	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/yamlfile"
+)
+
+// folder is an entry of the crds setting, which may be a single file.
+type folder struct {
+	path  string
+	files []string
+}
+
+func (t *validate) listFolders(tree *source.Tree) ([]folder, error) {
+	var folders []folder
+	for _, root := range t.crds {
+		files, err := tree.Reader().Walk(root, func(name string, isDir bool) bool {
+			return !isDir && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+		})
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && t.crdsAreDefault:
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, finding.Errorf(pulled.RuleUnreadable, "crds names %s, which is not in the repository", root).At(t.file, t.line).
+				Fix("Correct the path, or commit the folder.")
+		case err != nil:
+			return nil, err
+		default:
+			folders = append(folders, folder{root, files})
+		}
+	}
+	return folders, nil
+}
+
+func (t *validate) readFolders(tree *source.Tree, folders []folder) ([]definition, error) {
+	var all []definition
+	for _, f := range folders {
+		before := len(all)
+		for _, name := range f.files {
+			content, err := tree.Reader().ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			definitions, err := readDefinitions(content)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, definitions...)
+		}
+		if len(all) == before && !t.crdsAreDefault {
+			return nil, finding.Errorf(pulled.RuleUnreadable, "%s holds no apiextensions.k8s.io/v1 CustomResourceDefinition", f.path).At(t.file, t.line).
+				Fix("Correct the path. JSON schemas belong in schema_locations.")
+		}
+	}
+	return all, nil
+}
+
+// readDefinitions passes over other objects, so that an operator's whole install file will do.
+func readDefinitions(file source.Content) (definitions []definition, err error) {
+	text := bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n"))
+	texts, err := manifest.Split(text)
+	if err != nil {
+		return nil, yamlfile.SyntaxError(file.Path, err)
+	}
+	offset := 0
+	for _, document := range texts {
+		offset += max(0, bytes.Index(text[offset:], bytes.TrimSuffix(document, []byte("\n"))))
+		linesAbove := bytes.Count(text[:offset], []byte("\n"))
+		parsed, err := manifest.Parse(document)
+		if err != nil {
+			f := yamlfile.SyntaxError(file.Path, err)
+			return nil, f.At(file.Path, linesAbove+max(f.Line, 1))
+		}
+		for _, d := range parsed.Documents {
+			if !custom.IsDefinition(d.APIVersion, d.Kind) {
+				continue
+			}
+			if _, err := custom.ParseDefinition(d.JSON); err != nil {
+				return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be read: %v", d.Label(), err).At(file.Path, linesAbove+1).
+					Fix("Replace it with the definition that the cluster has.")
+			}
+			definitions = append(definitions, definition{Document: d})
+		}
+	}
+	return definitions, nil
+}

@@ -1,0 +1,151 @@
+package validate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/workspace"
+)
+
+// repository is files by path. A file's path is its id too.
+type repository map[string]string
+
+func (r repository) Blob(id string) ([]byte, error) { return []byte(r[id]), nil }
+
+func (r repository) tree() *source.Tree {
+	var entries []source.Entry
+	for name := range r {
+		entries = append(entries, source.Entry{Path: name, ID: name})
+	}
+	return source.NewTree(entries, r)
+}
+
+func newTask() *validate {
+	return &validate{
+		workspace: &workspace.Workspace{Memory: memory.Blank()}, op: worker.NewOp("validate", newJudge().judge),
+		crds: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
+	}
+}
+
+func newItem(t testing.TB, cluster, name, stream string) task.Item {
+	t.Helper()
+	documents, err := manifest.ParseStream([]byte(stream))
+	if err != nil {
+		t.Fatal(err)
+	}
+	item := task.Item{Tree: repository{}.tree(), App: &application.Application{
+		Name: name, Cluster: &application.Cluster{Name: cluster, KubeVersion: "1.34.0"},
+		Destination: application.Destination{Name: cluster, Namespace: name},
+	}}
+	for _, document := range documents {
+		item.Objects = append(item.Objects, manifest.Object{Document: document, File: name + ".yaml"})
+	}
+	return item
+}
+
+// recorder is an engine that feeds Items in order, ends their clusters, and keeps what came of it.
+type recorder struct {
+	task.Run
+	files repository
+	items []task.Item
+	// beforeEnd, if set, runs between the last Item and the first ClusterEnd.
+	beforeEnd func()
+	emitted   chan task.Item
+
+	mu       sync.Mutex
+	findings []finding.Finding
+	reported []string
+	summary  string
+}
+
+func (r *recorder) run(t testing.TB, v *validate) *recorder {
+	t.Helper()
+	r.emitted = make(chan task.Item, len(r.items))
+	if err := v.Run(t.Context(), r); err != nil {
+		t.Fatal(err)
+	}
+	slices.Sort(r.reported)
+	return r
+}
+
+func (r *recorder) Sources() []*source.Source { return []*source.Source{{Tree: r.files.tree()}} }
+func (r *recorder) Jobs() int                 { return 2 }
+
+func (r *recorder) EndCluster(context.Context, task.ClusterEnd) error { return nil }
+
+func (r *recorder) Summarize(format string, args ...any) { r.summary = fmt.Sprintf(format, args...) }
+
+func (r *recorder) Emit(_ context.Context, item task.Item) error {
+	r.emitted <- item
+	return nil
+}
+
+func (r *recorder) Do(ctx context.Context, work func(context.Context, task.Attempt) error) error {
+	return work(ctx, task.Attempt{})
+}
+
+func (r *recorder) Receive(_ context.Context, handle func(task.Event) error) error {
+	var clusters []string
+	for _, item := range r.items {
+		if err := handle(task.Event{Item: &item}); err != nil {
+			return err
+		}
+		clusters = append(clusters, item.App.Cluster.Name)
+	}
+	if r.beforeEnd != nil {
+		r.beforeEnd()
+	}
+	slices.Sort(clusters)
+	for _, name := range slices.Compact(clusters) {
+		if err := handle(task.Event{End: &task.ClusterEnd{Name: name}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recorder) Report(id application.ID, findings ...finding.Finding) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range findings {
+		r.findings = append(r.findings, f)
+		r.reported = append(r.reported, fmt.Sprintf("%s/%s %s %s %s", id.Cluster, id.Name, f.Severity, f.Rule, f.Object))
+	}
+	return finding.HasError(findings)
+}
+
+// widgetDefinition allows sizes up to most.
+func widgetDefinition(most int) string {
+	return fmt.Sprintf(`---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer, maximum: %d}}}}
+`, most)
+}
+
+func widget(name string, size int) string {
+	return fmt.Sprintf("---\n{apiVersion: example.com/v1, kind: Widget, metadata: {name: %s}, size: %d}\n", name, size)
+}
+
+func configMap(metadata string) string {
+	return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {" + metadata + "}}\n"
+}

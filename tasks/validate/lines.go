@@ -1,0 +1,51 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/overlay"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// locate adds the line that wrote a key. Helm keeps no map from its output to its input, so this goes by the key's
+// name, and says nothing where that is ambiguous.
+func locate(f finding.Finding, key string, item task.Item, object manifest.Object) finding.Finding {
+	f, isFromOverlay := overlay.Blame(f, item.App.Overlays, object, key)
+	if isFromOverlay || key == "" || len(linesWithKey(object.YAML, key)) != 1 {
+		return f
+	}
+	reader := item.Tree.Reader()
+	linesIn := func(name string) []int {
+		// A packaged dependency's template, or an optional layer, is not there to read.
+		content, _ := reader.ReadFile(name)
+		return linesWithKey(content.Data, key)
+	}
+	inTemplate := linesIn(object.File)
+	if len(inTemplate) == 1 {
+		f.Line = inTemplate[0]
+	}
+	_, helm := item.App.Chart()
+	for _, layer := range slices.Backward(helm.Layers) {
+		lines := linesIn(layer.Path)
+		if len(lines) == 1 && len(inTemplate) <= 1 {
+			f.Remedy += fmt.Sprintf(" A key of that name is set at %s:%d.", layer.Path, lines[0])
+		}
+		if len(lines) > 0 {
+			break
+		}
+	}
+	return f
+}
+
+func linesWithKey(text []byte, key string) (lines []int) {
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+		if name, _, found := strings.Cut(strings.TrimLeft(line, " -"), ":"); found && strings.Trim(name, `"'`) == key {
+			lines = append(lines, i+1)
+		}
+	}
+	return lines
+}

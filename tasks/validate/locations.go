@@ -1,0 +1,187 @@
+package validate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"path"
+	"regexp"
+	"strings"
+	"text/template"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/sluice-run/sluice/internal/cache"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/kube/pulled"
+	"github.com/sluice-run/sluice/internal/memo"
+	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/worker"
+)
+
+const (
+	downloadTimeout = 30 * time.Second
+	largestSchema   = 16 << 20
+)
+
+// location is a path or URL as kubeconform's -schema-location takes it.
+type location struct {
+	*template.Template
+	text string
+}
+
+// placeholders have the names and the values that kubeconform gives them under -strict.
+type placeholders struct {
+	Group, ResourceKind, ResourceAPIVersion, KindSuffix, NormalizedKubernetesVersion, StrictSuffix string
+}
+
+func parseLocations(s task.Settings, written []string) (parsed []location) {
+	for _, text := range written {
+		// That is kubeconform's word for Kubernetes' own kinds, which are built in.
+		if text == "default" {
+			continue
+		}
+		l, err := parseLocation(text)
+		if err != nil {
+			s.Invalid("schema_locations", "%q %v.", redact.URLs(text), err)
+			continue
+		}
+		parsed = append(parsed, l)
+	}
+	return parsed
+}
+
+func parseLocation(text string) (location, error) {
+	if !strings.HasSuffix(text, "json") {
+		text += "/{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json"
+	}
+	parsed, err := template.New("").Parse(text)
+	var trial string
+	if err == nil {
+		trial, err = location{parsed, text}.expand(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"}, "1.34.0")
+	}
+	if err != nil {
+		return location{}, errors.New("is not a template of {{.Group}}, {{.ResourceKind}}, {{.ResourceAPIVersion}}, {{.KindSuffix}}, " +
+			"{{.NormalizedKubernetesVersion}} and {{.StrictSuffix}}")
+	}
+	if !isURL(trial) && (strings.Contains(text, "://") || !fs.ValidPath(trial)) {
+		return location{}, errors.New("is neither a path inside the repository nor an HTTP URL")
+	}
+	return location{parsed, text}, nil
+}
+
+func (l location) expand(kind schema.GroupVersionKind, kubeVersion string) (string, error) {
+	v, err := version.ParseGeneric(kubeVersion)
+	if err != nil {
+		return "", err
+	}
+	shortGroup, _, _ := strings.Cut(kind.Group, ".")
+	var name strings.Builder
+	err = l.Execute(&name, placeholders{
+		Group:                       kind.Group,
+		ResourceKind:                strings.ToLower(kind.Kind),
+		ResourceAPIVersion:          kind.Version,
+		KindSuffix:                  strings.ToLower("-" + shortGroup + "-" + kind.Version),
+		NormalizedKubernetesVersion: fmt.Sprintf("v%d.%d.%d", v.Major(), v.Minor(), v.Patch()),
+		StrictSuffix:                "-strict",
+	})
+	if isURL(name.String()) {
+		return name.String(), err
+	}
+	return path.Clean(name.String()), err
+}
+
+func isURL(name string) bool {
+	return strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://")
+}
+
+// locations reads each schema once a run.
+type locations struct {
+	list  []location
+	tree  *source.Tree
+	cache cache.Folder
+	files memo.Map[request, *source.Content]
+}
+
+// request has the attempt in it so that a retry asks again, and nothing else does.
+type request struct {
+	name    string
+	attempt int
+}
+
+// A kind comes from a template, and must not steer a path or a URL.
+var plainKind = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*/[\w-]+/[\w-]+$`)
+
+// find returns the kind's schema from the first location that has one, or nil.
+func (l *locations) find(ctx context.Context, kind schema.GroupVersionKind, kubeVersion string, attempt int) (*source.Content, error) {
+	if len(l.list) == 0 || !plainKind.MatchString(kind.Group+"/"+kind.Version+"/"+kind.Kind) {
+		return nil, nil
+	}
+	for _, candidate := range l.list {
+		name, err := candidate.expand(kind, kubeVersion)
+		if err != nil {
+			return nil, err
+		}
+		file, err := worker.Detached(ctx, func() (*source.Content, error) {
+			return l.files.Get(request{name, attempt}, func() (*source.Content, error) { return l.read(context.WithoutCancel(ctx), name) })
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
+			return file, err
+		}
+	}
+	return nil, nil
+}
+
+func (l *locations) read(ctx context.Context, name string) (*source.Content, error) {
+	if !isURL(name) {
+		content, err := l.tree.Reader().ReadFile(name)
+		return &content, err
+	}
+	key := "schema " + name
+	data, cached := l.cache.Get(key)
+	if !cached {
+		var err error
+		if data, err = download(ctx, name); errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		} else if err != nil {
+			return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(name), err).
+				Fix("Try again, or commit the schema and name its path in schema_locations.")
+		}
+		// A proxy's login page must not outlive the run.
+		if json.Valid(data) {
+			l.cache.Put(key, data)
+		}
+	}
+	return &source.Content{Path: redact.URLs(name), ID: worker.Files{}.Add(data), Data: data}, nil
+}
+
+func download(ctx context.Context, url string) ([]byte, error) {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Timeout: downloadTimeout}).Do(get)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusNotFound {
+		return nil, fs.ErrNotExist
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answered %s", response.Status)
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, largestSchema+1))
+	if len(data) > largestSchema {
+		return nil, fmt.Errorf("it is larger than %d MiB", largestSchema>>20)
+	}
+	return data, err
+}
