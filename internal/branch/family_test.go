@@ -1,0 +1,183 @@
+package branch
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/argoapp"
+)
+
+// tree is a repository with the parents root and middle, each of which may render a set, and some leaves.
+type tree struct {
+	// owners has each Application that is declared, though perhaps by a parent or set that isn't.
+	owners map[string]application.Owner
+	// sets has the parents that render one, and whether it is handed over.
+	sets    map[string]bool
+	version int
+}
+
+func ownerOf(parent, set string) application.Owner {
+	if parent == "" {
+		return application.Owner{}
+	}
+	return application.Owner{Cluster: "c", Name: parent, Set: set}
+}
+
+const theSet = "argocd/set"
+
+func (s *tree) mutate(random *rand.Rand) {
+	s.version++
+	parent := []string{"root", "middle"}[random.IntN(2)]
+	places := []application.Owner{{}, ownerOf("root", ""), ownerOf("root", theSet), ownerOf("middle", ""), ownerOf("middle", theSet)}
+	switch leaf := string(rune('a' + random.IntN(4))); random.IntN(10) {
+	case 0:
+		delete(s.sets, parent)
+	case 1, 2:
+		s.sets[parent] = random.IntN(3) == 0
+	case 3:
+		s.owners["middle"] = places[random.IntN(3)]
+	case 4:
+		delete(s.owners, []string{leaf, leaf, "middle"}[random.IntN(3)])
+	default:
+		s.owners[leaf] = places[random.IntN(len(places))]
+	}
+}
+
+func (s *tree) gives(name string) bool {
+	owner, declared := s.owners[name]
+	_, hasSet := s.sets[owner.Name]
+	return declared && (owner.Name == "" || s.gives(owner.Name) && (owner.Set == "" || hasSet))
+}
+
+// discover does what the argocd and render tasks would. broken names an Application, or a parent's set as PARENT/set.
+func (s *tree) discover(w *world, filter application.Filter, broken string) *Fleet {
+	f, lineage := w.fleet(), &application.Lineage{}
+	var list func(owner application.Owner) (stream string)
+	render := func(name string) (stream string) {
+		_, hasSet := s.sets[name]
+		if stream = configMap(s.version) + list(ownerOf(name, "")); hasSet {
+			list(ownerOf(name, theSet))
+			stream += "---\n{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: set, namespace: argocd}, spec: {}}\n"
+		}
+		return stream
+	}
+	list = func(owner application.Owner) (stream string) {
+		listing := application.Listing{HandedOver: owner.Set != "" && s.sets[owner.Name]}
+		listing.Failed = owner.Set != "" && broken == owner.Name+"/set"
+		listing.Suspect = listing.Failed
+		for _, name := range slices.Sorted(maps.Keys(s.owners)) {
+			if s.owners[name] != owner || listing.Failed {
+				continue
+			}
+			i := held("c/" + name)
+			if name == broken {
+				lineage.Record(ownerOf(name, ""), application.Listing{Failed: true, Suspect: len(name) > 1})
+			} else {
+				i = item("c/"+name, render(name))
+			}
+			i.App.Parent, listing.Applications = owner.Name, append(listing.Applications, i.App)
+			stream += "---\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: " + name + "}, spec: {source: {path: elsewhere}}}\n"
+			switch {
+			case !filter.Has(i.App.ID()):
+			case i.Held:
+				f.Hold(i)
+			default:
+				if err := f.Add(w.Context(), i, w.layout.Branch, w.layout.Branch); err != nil {
+					w.Fatal(err)
+				}
+			}
+		}
+		lineage.Record(owner, listing)
+		return stream
+	}
+	list(application.Owner{})
+	if err := f.Trace(w.Context(), lineage.Listings(), func(*application.Cluster) string { return w.layout.Branch }); err != nil {
+		w.Fatal(err)
+	}
+	return f
+}
+
+// holders follows the branch as Argo CD would, and says what applies each Application that has manifests, and each set.
+func (w *world) holders() map[string][]string {
+	holders := map[string][]string{}
+	var follow func(name, holder string)
+	follow = func(name, holder string) {
+		content := w.file("clusters/c/" + name + "/" + manifestName)
+		if content == "" {
+			return
+		}
+		holders[name] = append(holders[name], holder)
+		b, err := readBrood(objects(content))
+		if err != nil {
+			w.Fatal(err)
+		}
+		for _, object := range b.objects {
+			if argoapp.IsSet(object.Document) {
+				holders[name+"/set"] = []string{name}
+			} else if argoapp.IsApplication(object.Document) && !slices.ContainsFunc(b.pointers, func(e pointer) bool { return e.Digest == object.Digest }) {
+				w.Errorf("%s has %s with its old source", name, object.Name)
+			}
+		}
+		for _, e := range b.pointers {
+			follow(e.Name, name+" "+e.set)
+		}
+	}
+	for at := range w.Present {
+		if l := locate(at.Path); l.role == pointerFile {
+			follow(l.id.Name, "the argocd folder")
+		}
+	}
+	return holders
+}
+
+// TestFamiliesLoseNothingUnasked runs random histories of edits, failures and filters.
+func TestFamiliesLoseNothingUnasked(t *testing.T) {
+	for seed := range uint64(60) {
+		w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
+		s := &tree{sets: map[string]bool{"root": false}, owners: map[string]application.Owner{
+			"root": {}, "middle": ownerOf("root", ""), "a": ownerOf("root", theSet), "b": ownerOf("middle", ""),
+		}}
+		w.apply(from(1), s.discover(w, application.Filter{}, ""))
+		history := fmt.Sprint("seed ", seed)
+		for n := 2; n < 10; n++ {
+			s.mutate(random)
+			rules, consents := from(n), random.IntN(3) == 0
+			if consents {
+				rules = rules.consenting()
+			}
+			if random.IntN(4) == 0 {
+				rules.Filter.Names = []string{[]string{"root", "middle", "a", "b"}[random.IntN(4)]}
+			}
+			broken := []string{"", "", "", "", "root", "middle", "root/set", "middle/set", "a"}[random.IntN(9)]
+			before := w.holders()
+			w.apply(rules, s.discover(w, rules.Filter, broken))
+			after := w.holders()
+			history += fmt.Sprintf("\n%v, consent %t, only %v, broken %q\n\t-> %q", *s, consents, rules.Filter.Names, broken, after)
+
+			for name, was := range before {
+				is, parent := after[name], was[0]
+				switch isSet := name == parent+"/set"; {
+				case len(is) > 1:
+					t.Fatalf("%s is applied twice: %s", name, history)
+				case is == nil && s.gives(name):
+					t.Fatalf("%s is lost: %s", name, history)
+				case consents:
+				case is == nil && isSet && slices.ContainsFunc(slices.Collect(maps.Values(before)), func(h []string) bool { return h[0] == parent+" "+theSet }):
+					t.Fatalf("%s vanishes with Applications in it: %s", name, history)
+				case is != nil && !slices.Equal(is, was):
+					t.Fatalf("%s changes hands: %s", name, history)
+				}
+			}
+		}
+		fresh := newWorld(t)
+		fresh.apply(from(10), s.discover(fresh, application.Filter{}, ""))
+		w.apply(from(10).consenting(), s.discover(w, application.Filter{}, ""))
+		if !maps.Equal(w.Present, fresh.Present) {
+			t.Fatalf("a clean run leaves %q, and on a new branch %q: %s", w.holders(), fresh.holders(), history)
+		}
+	}
+}

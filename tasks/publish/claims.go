@@ -1,0 +1,36 @@
+package publish
+
+import (
+	"sync"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/git"
+)
+
+// claims notices two tasks of a run that publish to one branch. Each would take the other's Applications for gone.
+type claims struct {
+	mu    sync.Mutex
+	count map[claim]int
+}
+
+type claim struct {
+	target *git.Repo
+	ref    string
+}
+
+func (c *claims) add(p *publication) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.count[claim{p.target, p.stateRef()}]++
+}
+
+// check comes once all manifests are in, by when a rival that takes the same ones has started.
+func (c *claims) check(p *publication) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.count[claim{p.target, p.stateRef()}] > 1 {
+		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
+			Fix("Give each its own branch, or list all the manifests in one task.")
+	}
+	return nil
+}

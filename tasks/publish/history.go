@@ -1,0 +1,115 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/git"
+)
+
+// history answers a plan's questions about the source. It is made after the
+// state is read, so what it learns from origin is never older than the state.
+type history struct {
+	repo   *git.Repo
+	source string
+	// tip is where origin has the source branch, or empty if that isn't known.
+	tip    string
+	online bool
+
+	newer    map[string]bool
+	pinNewer map[[3]string]bool
+}
+
+// history also refuses to push from a commit that the source branch lacks.
+func (t *try) history(ctx context.Context) (*history, error) {
+	h := &history{repo: t.sourceRepo, source: t.provenance.Source, newer: map[string]bool{}, pinNewer: map[[3]string]bool{}}
+	ref := heads + t.source.Branch
+	if t.sourceRepo == t.target {
+		if h.online = t.reached; h.online {
+			h.tip = t.remote[ref]
+		}
+	} else if h.online = h.repo.OriginURL(ctx) != ""; h.online {
+		refs, err := h.repo.RemoteRefsLike(ctx, ref)
+		if err != nil {
+			return nil, fetchFailure(ctx, err)
+		}
+		h.tip = refs[ref]
+	}
+	if !t.workspace.Push || t.workspace.AllowOffBranch {
+		return h, nil
+	}
+	tip := h.tip
+	if !h.online {
+		// A source with no origin has only its own branch.
+		tip, _ = h.repo.Commit(ctx, ref)
+	}
+	if isOn, err := h.behind(ctx, h.source, tip); isOn || err != nil {
+		return h, err
+	}
+	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so it is not pushed from", h.source, t.source.Branch).
+		Fix("Merge and push it first, set the variable source_branch if that is wrong, or run with --allow-off-branch.")
+}
+
+func (h *history) relate(ctx context.Context, a, b, tip string) (git.Relation, error) {
+	relation, err := h.repo.RelateFetching(ctx, a, b, tip)
+	if err != nil {
+		return relation, fetchFailure(ctx, err)
+	}
+	return relation, nil
+}
+
+// behind reports whether commit is tip or one of its ancestors.
+func (h *history) behind(ctx context.Context, commit, tip string) (bool, error) {
+	if tip == "" {
+		return false, nil
+	}
+	relation, err := h.relate(ctx, commit, tip, h.tip)
+	return relation == git.Before || relation == git.Same, err
+}
+
+func (h *history) Newer(ctx context.Context, commit string) (newer bool, err error) {
+	if newer, known := h.newer[commit]; known {
+		return newer, nil
+	}
+	relation, err := h.relate(ctx, h.source, commit, h.tip)
+	newer = relation == git.Before
+	if err == nil && relation == git.Unrelated {
+		// Of two sides of a merge, each lacks the other's changes. The first to publish stands until the merge does.
+		if newer, err = h.behind(ctx, commit, h.tip); newer {
+			newer, err = h.behind(ctx, h.source, h.tip)
+		}
+	}
+	h.newer[commit] = newer
+	return newer, err
+}
+
+func (h *history) PinNewer(ctx context.Context, ref, ours, theirs string) (newer bool, err error) {
+	key := [3]string{ref, ours, theirs}
+	if newer, known := h.pinNewer[key]; known {
+		return newer, nil
+	}
+	var remote git.Refs
+	if h.online {
+		if remote, err = h.repo.RemoteRefsLike(ctx, ref, ref+"^{}"); err != nil {
+			return false, fetchFailure(ctx, err)
+		}
+	}
+	local, _ := h.repo.Commit(ctx, ref)
+	// Where the ref is now comes before ancestry: a branch can be reset, and a tag moved.
+	if now := cmp.Or(remote[ref], local); now == ours || now == theirs {
+		newer = now == theirs
+	} else {
+		relation, err := h.relate(ctx, ours, theirs, remote[ref])
+		if err != nil {
+			return false, err
+		}
+		if newer = relation == git.Before; relation == git.Unrelated && now != "" {
+			if newer, err = h.repo.IsAncestor(ctx, theirs, now); err != nil {
+				return false, err
+			}
+		}
+	}
+	h.pinNewer[key] = newer
+	return newer, nil
+}

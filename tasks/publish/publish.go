@@ -1,0 +1,270 @@
+// Package publish is the task that commits manifests to a branch, and the sink that writes them to a folder.
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/git"
+	"github.com/sluice-run/sluice/internal/memo"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/workspace"
+)
+
+const (
+	ruleFailed  = "publish-failed"
+	ruleRefused = "publish-refused"
+	ruleTarget  = "publish-target"
+	ruleRemote  = "publish-remote"
+	ruleLocal   = "publish-local-branch"
+
+	heads = "refs/heads/"
+)
+
+// Kind is the row for the table of kinds.
+func Kind(w *workspace.Workspace) task.Kind {
+	shared := &claims{count: map[claim]int{}}
+	return task.Kind{Name: "publish", Gives: task.Publication, Reaches: true, Decode: func(s task.Settings) task.Task {
+		return &publish{workspace: w, settings: decode(s), claims: shared}
+	}}
+}
+
+type publish struct {
+	workspace *workspace.Workspace
+	settings  settings
+	claims    *claims
+	// keepsMemory is whether the run's memory is kept beside this task's branch.
+	keepsMemory bool
+	listings    memo.Map[string, []source.Entry]
+}
+
+// publication is one run of the task.
+type publication struct {
+	*settings
+	workspace *workspace.Workspace
+	source    *source.Source
+	// sourceRepo has the source's history, and target the branch. They are often one.
+	sourceRepo, target *git.Repo
+	hasOrigin          bool
+	// sharesRemote is whether the source's branches are among target's.
+	sharesRemote bool
+	keepsMemory  bool
+	// readsOnly is whether no branch will move, so that any may be the target.
+	readsOnly bool
+	listings  *memo.Map[string, []source.Entry]
+
+	store      *git.BlobWriter
+	fleet      *branch.Fleet
+	provenance branch.Provenance
+}
+
+func (t *publish) Run(ctx context.Context, run task.Run) error {
+	if t.keepsMemory {
+		// Reading it opens the same repository.
+		t.workspace.Memory.Shelf()
+	}
+	p, err := t.open(ctx, run.Sources())
+	if err != nil {
+		return err
+	}
+	// On the way to success it has been flushed already.
+	defer func() { _ = p.store.Flush() }()
+	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
+		return err
+	}
+	t.claims.add(p)
+	p.fleet = branch.NewFleet(p.layoutFor(run, p.target.OriginURL(ctx)), p.store)
+	c := &collector{run: run, settings: p.settings, fleet: p.fleet, intact: p.intact()}
+	if err := c.collect(ctx, &p.workspace.Lineage); err != nil {
+		return err
+	}
+	if err := t.claims.check(p); err != nil {
+		p.holdAll(run)
+		return err
+	}
+	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.workspace.Version, Pins: c.pins}
+	if own := p.workspace.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
+		// The fetch task names a revision. That is a pin, and the commit that says so is the source.
+		c.pins[cmp.Or(p.source.Tree.Ref, p.source.Tree.Commit)], p.provenance.Source = p.source.Tree.Commit, own
+	}
+
+	var result *outcome
+	var final error
+	err = run.Do(ctx, func(ctx context.Context, _ task.Attempt) (err error) {
+		result, err = p.transact(ctx)
+		if f, ok := errors.AsType[finding.Finding](err); ok && f.Rule != ruleRemote && ctx.Err() == nil {
+			// Another try would meet the same refusal.
+			final, err = f, nil
+		}
+		return err
+	})
+	if err = cmp.Or(err, final); err != nil {
+		p.holdAll(run)
+		return finding.From(err, ruleFailed)
+	}
+	return p.report(run, result)
+}
+
+func (t *publish) open(ctx context.Context, sources []*source.Source) (p *publication, err error) {
+	w := t.workspace
+	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
+		return nil, finding.Errorf(ruleFailed, "only what was rendered from a commit can be published").Fix("Commit the source first.")
+	}
+	p = &publication{settings: &t.settings, workspace: w, source: sources[0], sourceRepo: w.Checkout, keepsMemory: t.keepsMemory, listings: &t.listings}
+	if p.source.URL != "" {
+		if p.sourceRepo, err = w.Remote(ctx, p.source.URL); err != nil {
+			return nil, err
+		}
+	}
+	p.target = cmp.Or(w.Checkout, p.sourceRepo)
+	if p.repository != "" && !git.SameURL(p.repository, p.target.OriginURL(ctx)) {
+		if p.target, err = w.Remote(ctx, p.repository); err != nil {
+			return nil, err
+		}
+		if w.Checkout != nil {
+			if err := p.target.CommitAs(ctx, w.Checkout); err != nil {
+				return nil, err
+			}
+		}
+	}
+	url := p.target.OriginURL(ctx)
+	p.hasOrigin = url != ""
+	p.sharesRemote = p.target == p.sourceRepo || git.SameRepository(url, p.sourceRepo.OriginURL(ctx)) || p.source.URL == "" && git.SameRepository(url, p.sourceURL)
+	if w.Push && !p.hasOrigin {
+		return nil, finding.Errorf(ruleTarget, "there is nowhere to push: the repository has no remote named origin").
+			Fix("Add one, or set repository in the publish task.")
+	}
+	p.store, err = p.target.NewBlobWriter(ctx)
+	return p, err
+}
+
+// ref is where commits for a branch go.
+func (p *publication) ref(name string) string { return heads + name + p.stagingSuffix }
+
+func (p *publication) stateRef() string { return branch.StateRef(p.layout.Branch + p.stagingSuffix) }
+
+// checkTargets refuses branches that hold something other than rendered manifests, or that someone is working on.
+func (p *publication) checkTargets(ctx context.Context, names []string) error {
+	if p.readsOnly {
+		return nil
+	}
+	checkedOut, err := p.target.CheckedOut(ctx)
+	if err != nil {
+		return err
+	}
+	// On macOS and Windows, two refs that differ in case are one file.
+	sources := map[string]string{strings.ToLower(heads + p.source.Branch): "is the source branch"}
+	for _, revision := range p.source.Pinned() {
+		if ref := strings.ToLower(heads + strings.TrimPrefix(revision, heads)); sources[ref] == "" {
+			sources[ref] = "holds the source that a cluster is pinned to"
+		}
+	}
+	taken := map[string]string{}
+	for _, name := range names {
+		for _, ref := range []string{heads + name, p.ref(name)} {
+			if what := sources[strings.ToLower(ref)]; what != "" && p.sharesRemote {
+				return finding.Errorf(ruleTarget, "branch %s %s", ref[len(heads):], what).Fix("Publish to a branch of its own.")
+			}
+			if rival, clash := taken[strings.ToLower(ref)]; clash && rival != name {
+				return finding.Errorf(ruleTarget, "branches %s and %s would share a ref", rival, name).Fix("Rename one.")
+			}
+			taken[strings.ToLower(ref)] = name
+		}
+		for ref, folder := range checkedOut {
+			if strings.EqualFold(ref, p.ref(name)) {
+				return finding.Errorf(ruleTarget, "branch %s is checked out in %s", ref[len(heads):], folder).
+					Fix("Switch that working tree to another branch, or detach its HEAD.")
+			}
+		}
+	}
+	for ref, name := range taken {
+		for i := len(heads); i < len(ref); i++ {
+			if rival, clash := taken[ref[:i]]; clash && ref[i] == '/' {
+				return finding.Errorf(ruleTarget, "git can't have both a branch %s and a branch %s", rival, name).Fix("Rename one, so that it isn't a folder of the other.")
+			}
+		}
+	}
+	return nil
+}
+
+func (p *publication) holdAll(run task.Run) {
+	for _, id := range p.fleet.IDs() {
+		run.Settle(id, task.Held)
+	}
+}
+
+func (p *publication) report(run task.Run, o *outcome) error {
+	run.Report(application.ID{}, o.warnings...)
+	for _, note := range o.plan.Notes {
+		if !o.withheld || note.Finding.Severity == finding.Error {
+			run.Report(note.ID, note.Finding)
+		}
+	}
+	for _, id := range o.plan.Held {
+		run.Settle(id, task.Held)
+	}
+	if o.withheld {
+		p.holdAll(run)
+		return finding.Errorf("publish-withheld", "nothing was published, because something failed and on_failure is publish_nothing").At(p.position("on_failure"))
+	}
+	for _, change := range o.plan.Changes {
+		if change.Verb == branch.Removed {
+			run.Settle(change.ID, task.Removed)
+		}
+	}
+	run.Summarize("%s", p.summary(o))
+	return nil
+}
+
+func (p *publication) summary(o *outcome) string {
+	where := p.layout.Branch + p.stagingSuffix
+	if len(o.committed) > 1 {
+		where = fmt.Sprintf("%d branches", len(o.committed))
+	} else if len(o.committed) == 1 {
+		where = o.committed[0][len(heads):]
+	}
+	tally := cmp.Or(branch.Tally(o.plan.Changes), "no Application changed")
+	var line string
+	switch {
+	case len(o.committed) == 0 && o.plan.Superseded > 0:
+		return fmt.Sprintf("superseded by a newer run: %s stays as it is", where)
+	case len(o.committed) == 0 && (p.fleet.Failed() || len(o.plan.Held) > 0):
+		return where + " is up to date, but for what is held"
+	case len(o.committed) == 0:
+		return where + " is up to date"
+	case p.workspace.DryRun:
+		line = fmt.Sprintf("dry run, for %s: %s%s", where, tally, named(o.plan.Changes))
+	case !p.workspace.Push && p.target != p.workspace.Checkout:
+		line = fmt.Sprintf("%s; only --push writes to %s of another repository", tally, where)
+	default:
+		if len(o.committed) == 1 {
+			where += fmt.Sprintf(" as %.7s", o.refs[o.committed[0]])
+		}
+		if line = fmt.Sprintf("%s; committed to %s", tally, where); p.workspace.Push {
+			line = fmt.Sprintf("%s; pushed to %s", tally, where)
+		}
+	}
+	if o.plan.Superseded > 0 {
+		line += fmt.Sprintf("; %d superseded by a newer run", o.plan.Superseded)
+	}
+	return line
+}
+
+func named(changes []branch.Change) string {
+	var names []string
+	for _, change := range changes {
+		names = append(names, strings.ToLower(string(change.Verb))+" "+change.ID.Name)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " (" + words.Some(names, 10) + ")"
+}

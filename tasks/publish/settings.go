@@ -1,0 +1,126 @@
+package publish
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/git"
+	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+const (
+	manifestsSetting = "manifests"
+	placeholderURL   = branch.PlaceholderURL
+)
+
+type settings struct {
+	// layout has no RepoURL if none was given or found.
+	layout branch.Layout
+	// repository is where to publish, credentials included. It is empty for the source's own.
+	repository    string
+	clusterBranch *hcl.Deferred[string]
+	stagingSuffix string
+	allOrNothing  bool
+	maxRemovals   int
+	hydrator      bool
+	timeout       time.Duration
+
+	// sourceURL is how Argo CD knows the source repository, without credentials.
+	sourceURL string
+	position  func(name string) (file string, line int)
+}
+
+func defaults() settings {
+	return settings{
+		layout:        branch.Layout{Branch: "rendered", Site: branch.Site{Namespace: "argocd", Project: "default"}},
+		clusterBranch: &hcl.Deferred[string]{},
+		maxRemovals:   5,
+	}
+}
+
+func decode(block task.Settings) settings {
+	block.Input(manifestsSetting, task.Manifests)
+	block.Gate("require")
+	s, d := block.Settings, defaults()
+
+	d.position, d.sourceURL = s.Position, redact.URLs(s.Var("repo_url"))
+	if d.repository = hcl.Get(s, "repository", ""); strings.HasPrefix(d.repository, "-") {
+		s.Invalid("repository", "a URL can't start with a dash.")
+	}
+	d.layout.RepoURL = redact.URLs(cmp.Or(hcl.Get(s, "repo_url", ""), d.repository, d.sourceURL))
+
+	if d.layout.Branch = hcl.Get(s, "branch", cmp.Or(s.Var("branch"), d.layout.Branch)); !git.ValidBranch(d.layout.Branch) {
+		s.Invalid("branch", "%q is not a name that git allows for a branch.", d.layout.Branch)
+	}
+	d.clusterBranch = hcl.Defer[string](s, "cluster_branch", map[string]cty.Type{"cluster": clusterValue(&application.Cluster{}).Type()})
+	d.stagingSuffix = hcl.Get(s, "staging_suffix", "")
+	if strings.Contains(d.stagingSuffix, "/") || !git.ValidBranch("a"+d.stagingSuffix) {
+		s.Invalid("staging_suffix", `%q can't end the name of a branch. Try "-next".`, d.stagingSuffix)
+	}
+
+	if d.layout.Namespace = hcl.Get(s, "argocd_namespace", d.layout.Namespace); len(validation.IsDNS1123Label(d.layout.Namespace)) > 0 {
+		s.Invalid("argocd_namespace", "%q is not the name of a namespace.", d.layout.Namespace)
+	}
+	if d.layout.Project = hcl.Get(s, "argocd_project", d.layout.Project); len(validation.IsDNS1123Subdomain(d.layout.Project)) > 0 {
+		s.Invalid("argocd_project", "%q is not the name of a project.", d.layout.Project)
+	}
+	d.layout.FilePerObject = s.OneOf("file_per", "application", "object") == "object"
+	d.allOrNothing = s.OneOf("on_failure", "hold", "publish_nothing") == "publish_nothing"
+	if d.maxRemovals = hcl.Get(s, "max_removals", d.maxRemovals); d.maxRemovals < 0 {
+		s.Invalid("max_removals", "it can't be negative.")
+	}
+	d.timeout, _ = time.ParseDuration(hcl.Get(s, "timeout", "")) // The engine reports a mistake in it.
+	d.hydrator = hcl.Get(s, "hydrator_metadata", false)
+	return d
+}
+
+// branchOf is the branch that holds a cluster's manifests. The error is a finding.
+func (s *settings) branchOf(cluster *application.Cluster) (string, error) {
+	name, err := s.clusterBranch.Get(func() map[string]cty.Value { return map[string]cty.Value{"cluster": clusterValue(cluster)} }, s.layout.Branch)
+	if err == nil && !git.ValidBranch(name) {
+		err = finding.Errorf("config-invalid", `Invalid "cluster_branch": %q is not a name that git allows for a branch.`, name).At(s.position("cluster_branch"))
+	}
+	return name, err
+}
+
+// clusterValue is `cluster`, as expressions see it.
+func clusterValue(c *application.Cluster) cty.Value {
+	labels, layers := cty.MapValEmpty(cty.String), cty.ListValEmpty(cty.String)
+	if len(c.Labels) > 0 {
+		values := map[string]cty.Value{}
+		for key, value := range c.Labels {
+			values[key] = cty.StringVal(value)
+		}
+		labels = cty.MapVal(values)
+	}
+	if len(c.Layers) > 0 {
+		var values []cty.Value
+		for _, layer := range c.Layers {
+			values = append(values, cty.StringVal(layer))
+		}
+		layers = cty.ListVal(values)
+	}
+	return cty.ObjectVal(map[string]cty.Value{
+		"name": cty.StringVal(c.Name), "instance": cty.StringVal(c.Instance), "revision": cty.StringVal(c.Revision),
+		"labels": labels, "value_files": layers,
+	})
+}
+
+// layoutFor fills in the repository's URL: found, if the settings have none, or else a placeholder.
+func (s *settings) layoutFor(run task.Run, found string) branch.Layout {
+	layout := s.layout
+	if layout.RepoURL = cmp.Or(layout.RepoURL, redact.URLs(found)); layout.RepoURL == "" {
+		layout.RepoURL = placeholderURL
+		run.Report(application.ID{}, branch.NoRepoURL())
+	}
+	return layout
+}
