@@ -1,0 +1,155 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/words"
+)
+
+// text is a finding as a paragraph, for formats that have no field for the rest.
+func (f Finding) text() string {
+	const shown = 10
+	lines := []string{f.Message}
+	if f.Revision != "" {
+		lines = append(lines, "At "+f.position())
+	}
+	if len(f.Objects) > 0 {
+		lines = append(lines, "For "+words.Some(f.Objects, shown))
+	}
+	if reach := f.reach(); reach != "" {
+		lines = append(lines, "In "+reach)
+	}
+	return strings.TrimSpace(strings.Join(append(lines, f.Remedy), "\n"))
+}
+
+// lineHere is the line in the run's own tree, which isn't known for a file of a pinned revision.
+func (f Finding) lineHere() int {
+	if f.Revision != "" {
+		return 0
+	}
+	return f.Line
+}
+
+// GitHubAnnotations returns a workflow command for each finding.
+func (r *Report) GitHubAnnotations() []byte {
+	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	var out []byte
+	for _, f := range r.Findings {
+		out = fmt.Appendf(out, "::%s ", f.Severity)
+		if f.File != "" {
+			out = fmt.Appendf(out, "file=%s,", property.Replace(f.File))
+		}
+		if f.lineHere() > 0 {
+			out = fmt.Appendf(out, "line=%d,", f.Line)
+		}
+		out = fmt.Appendf(out, "title=%s::%s\n", property.Replace(f.Rule), data.Replace(f.text()))
+	}
+	return out
+}
+
+// SARIF encodes the findings as SARIF 2.1.0. Waived ones are there as suppressed.
+func (r *Report) SARIF(version string) ([]byte, error) {
+	type object = map[string]any
+	results, rules := []object{}, []object{}
+	var seen []string
+	for _, f := range slices.Concat(r.Findings, r.Waived) {
+		if !slices.Contains(seen, f.Rule) {
+			seen, rules = append(seen, f.Rule), append(rules, object{"id": f.Rule})
+		}
+		// Code scanning refuses a result that has no location.
+		address := url.URL{Path: cmp.Or(f.File, "sluice.hcl")}
+		location := object{"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(1, f.lineHere())}}
+		result := object{
+			"ruleId": f.Rule, "level": f.Severity,
+			// Square brackets would make a link.
+			"message":    object{"text": strings.NewReplacer("[", `\[`, "]", `\]`).Replace(f.text())},
+			"locations":  []object{{"physicalLocation": location}},
+			"properties": object{"applications": f.Applications, "clusters": f.Clusters, "objects": f.Objects},
+		}
+		if f.Waiver != "" {
+			result["suppressions"] = []object{{"kind": "external", "justification": f.Waiver}}
+		}
+		results = append(results, result)
+	}
+	encoded, err := json.MarshalIndent(object{
+		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+		"version": "2.1.0",
+		"runs": []object{{
+			"tool":        object{"driver": object{"name": "Sluice", "version": version, "rules": rules}},
+			"invocations": []object{{"executionSuccessful": r.Complete()}},
+			"results":     results,
+		}},
+	}, "", "  ")
+	return append(encoded, '\n'), err
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitFailure `xml:"failure"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitFailure struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit encodes a test case for each Application, and one for each finding that is about none.
+func (r *Report) JUnit() ([]byte, error) {
+	suite := junitSuite{Name: "sluice"}
+	byName := map[string][]Finding{}
+	for _, f := range r.Findings {
+		for _, name := range f.Applications {
+			byName[name] = append(byName[name], f)
+		}
+		if len(f.Applications) == 0 {
+			suite.add("sluice", strings.TrimSpace(f.Rule+" "+f.position()), []Finding{f})
+		}
+	}
+	for _, a := range r.Applications {
+		suite.add(a.Cluster, a.Name, slices.DeleteFunc(slices.Clone(byName[a.Name]), func(f Finding) bool { return !slices.Contains(f.Clusters, a.Cluster) }))
+	}
+	out := bytes.NewBufferString(xml.Header)
+	encoder := xml.NewEncoder(out)
+	encoder.Indent("", "  ")
+	err := encoder.Encode(struct {
+		XMLName xml.Name   `xml:"testsuites"`
+		Suite   junitSuite `xml:"testsuite"`
+	}{Suite: suite})
+	return append(out.Bytes(), '\n'), err
+}
+
+func (s *junitSuite) add(class, name string, findings []Finding) {
+	c := junitCase{Class: class, Name: name}
+	for _, f := range findings {
+		text := fmt.Sprintf("%s[%s] %s\n%s\n", f.Severity, f.Rule, f.position(), f.text())
+		if f.Severity != finding.Error {
+			c.Output += text
+			continue
+		}
+		if c.Failure == nil {
+			c.Failure = &junitFailure{Message: f.Message, Type: f.Rule}
+			s.Failures++
+		}
+		c.Failure.Text += text
+	}
+	s.Tests, s.Cases = s.Tests+1, append(s.Cases, c)
+}

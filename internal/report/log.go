@@ -1,0 +1,74 @@
+package report
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/sluice-run/sluice/internal/finding"
+)
+
+// Console is where a run speaks to whoever started it. Other text is written to it.
+type Console interface {
+	io.Writer
+	Findings(*Report)
+	Reasons(*Report)
+	Summary(*Report, time.Duration)
+}
+
+// Log is a Console of JSON lines.
+type Log struct{ logger *slog.Logger }
+
+// NewLog returns a Log that writes to out: if quiet, only errors.
+func NewLog(out io.Writer, quiet bool) Log {
+	options := &slog.HandlerOptions{}
+	if quiet {
+		options.Level = slog.LevelError
+	}
+	return Log{slog.New(slog.NewJSONHandler(out, options))}
+}
+
+func (l Log) Write(text []byte) (int, error) {
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" {
+			l.logger.Info(line)
+		}
+	}
+	return len(text), nil
+}
+
+// Error logs why a command could not do its work.
+func (l Log) Error(message string) { l.logger.Error(message) }
+
+// Findings implements Console.
+func (l Log) Findings(r *Report) {
+	for _, f := range r.Findings {
+		l.logger.Log(context.Background(), level(f.Severity == finding.Error, slog.LevelWarn), f.Message, "finding", f)
+	}
+}
+
+// Reasons implements Console.
+func (l Log) Reasons(r *Report) {
+	for _, a := range r.Applications {
+		if a.Reason != "" {
+			l.logger.Info("rendered", "application", a)
+		}
+	}
+}
+
+// Summary implements Console.
+func (l Log) Summary(r *Report, elapsed time.Duration) {
+	for _, t := range r.Tasks {
+		l.logger.Log(context.Background(), level(t.Status == Failed, slog.LevelInfo), "task "+string(t.Status), "task", t)
+	}
+	l.logger.Log(context.Background(), level(r.Failed(), slog.LevelInfo), r.Tally(), "failed", r.Failed(), "seconds", elapsed.Seconds())
+}
+
+func level(isError bool, otherwise slog.Level) slog.Level {
+	if isError {
+		return slog.LevelError
+	}
+	return otherwise
+}
