@@ -1,0 +1,30 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/demo"
+	"github.com/sluice-run/sluice/internal/runtimes/dagger/daggertest"
+)
+
+func TestTheDaggerRuntimeGivesTheLocalTreeOnAStandIn(t *testing.T) {
+	engine, s := daggertest.Start(t), newScratch(t)
+	for name, value := range engine.Env {
+		s.env = append(s.env, name+"="+value)
+	}
+	s.check(demo.Make(t.Context(), s.path("fleet")))
+	tree := func(runtime string) string {
+		s.run("sluice", "-C", "fleet", "run", "--no-cache", "--runtime", runtime)
+		id := s.run("git", "-C", "fleet", "rev-parse", "rendered^{tree}")
+		s.run("git", "-C", "fleet", "branch", "-D", "rendered")
+		return strings.TrimSpace(id)
+	}
+	if got, want := tree("dagger"), tree("local"); got != want {
+		t.Errorf("the tree is %s, want %s", got, want)
+	}
+	started, _ := engine.Execs()
+	if t.Logf("%d commands", started); started == 0 || engine.Kept("Deployment") {
+		t.Errorf("a manifest was kept in the clear: %v", engine.Kept("Deployment"))
+	}
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/pipelines"
+	"github.com/sluice-run/sluice/tasks/publish"
+)
+
+// openMemory lets a plan build on earlier runs: by way of its branch if it publishes,
+// and otherwise of the cache folder. The function that it returns ends that.
+func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (closeMemory func()) {
+	w := s.workspace
+	folder := memory.FolderShelf{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
+	if w.Checkout != nil && w.Checkout.Root != "" {
+		folder.Owner = fmt.Sprint(w.Checkout.Root, w.Checking)
+	}
+	if s.served != nil {
+		// Argo CD makes a new folder for each call.
+		folder.Owner = s.served.Asker()
+	}
+	options := memory.Options{Build: build(), Folder: w.Cache, Afresh: s.noCache, Filter: w.Filter}
+	if !s.ledger.Lenient {
+		options.Context = w.Waivers.Digest()
+	}
+	if publications := plan.Tasks(task.Publication); len(publications) > 0 {
+		options.Shelf = publish.Shelf(plan.Reaching(s.cmd.Context(), runtime, publications[0]), publications[0])
+	} else if s.shelf != nil {
+		options.Shelf, options.Stock = func() memory.Shelf { return s.shelf }, true
+	} else {
+		options.Shelf, options.Stock = func() memory.Shelf { return folder }, true
+	}
+	w.Memory = memory.New(options)
+	w.Charts = helm.NewPacker(w.Cache, w.Memory)
+	w.Charts.Engine, w.Charts.Credentials, w.Charts.Offline = w.Helm, w.Repositories.Credentials, w.Offline
+	w.Charts.Vendor, w.Charts.Lock = s.chartVendor, s.vendored.Digest()
+	if s.replay != nil {
+		w.Charts.Vendor = s.replay.Hold(w.Charts.Vendor)
+	}
+	w.Repositories.From = plan.Fetching(runtime)
+	w.Charts.ReachFrom(s.cmd.Context(), w.Repositories.From)
+	go w.Memory.Shelf()
+	return func() {
+		// Its git must have ended before the repository is closed.
+		w.Memory.Shelf()
+		if options.Stock && s.shelf == nil {
+			folder.Save(w.Memory)
+		}
+		w.Cache.Tidy()
+	}
+}
+
+// build tells apart builds that may give different results. Only a clean one is known by its version.
+func build() string {
+	name := version()
+	if name != "devel" && !strings.HasSuffix(name, "+dirty") {
+		return name
+	}
+	if self, err := os.Executable(); err == nil {
+		if info, err := os.Stat(self); err == nil {
+			return fmt.Sprint(name, " ", info.Size())
+		}
+	}
+	return name
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/sluice-run/sluice/internal/demo"
+)
+
+var update = flag.Bool("update", false, "rewrite the files that scripts compare output with")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"sluice": main})
+}
+
+// TestScripts runs the user stories. Beside testscript's own commands, a script has:
+//
+//	fleet DIR          make the example fleet's repository in DIR
+//	commit [MESSAGE]   commit everything in the current folder, making a repository if there is none
+//	replace FILE A B   replace the first A in FILE with B
+//	status N PROG ...  run a program, which must exit with status N
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+
+func scriptParams(t *testing.T) testscript.Params {
+	return testscript.Params{
+		Dir:           filepath.Join("..", "..", "testdata", "scripts"),
+		UpdateScripts: *update,
+		Setup: func(env *testscript.Env) error {
+			home := filepath.Join(env.WorkDir, ".tmp", "home")
+			// A story that is about the cache folder turns it on.
+			env.Vars = append(append(env.Vars, isolatedEnv(home)...), "SLUICE_CACHE_MAX_MB=0")
+			return os.MkdirAll(home, 0o700)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"fleet": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(demo.Make(t.Context(), ts.MkAbs(args[0])))
+			},
+			"commit":  commitAll,
+			"replace": replaceText,
+			"status":  expectStatus,
+		},
+	}
+}
+
+func isolatedEnv(home string) []string {
+	return []string{
+		"HOME=" + home, "SLUICE_CACHE_DIR=" + filepath.Join(home, "cache"), "GIT_CONFIG_NOSYSTEM=1",
+		// Under the race detector each process would otherwise wait a second at its end.
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
+		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid",
+		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid",
+	}
+}
+
+func commitAll(ts *testscript.TestScript, _ bool, args []string) {
+	if _, err := os.Stat(ts.MkAbs(".git")); err != nil {
+		ts.Check(ts.Exec("git", "init", "--quiet", "--initial-branch=main"))
+	}
+	ts.Check(ts.Exec("git", "add", "--all"))
+	ts.Check(ts.Exec("git", "commit", "--quiet", "--allow-empty", "--message", strings.Join(append(args, "(test)"), " ")))
+}
+
+func replaceText(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !found {
+		ts.Fatalf("%s doesn't contain %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+args[2]+after), 0o644))
+}
+
+func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
+	got := "exit status 0"
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		got = err.Error()
+	}
+	if want, err := strconv.Atoi(args[0]); err != nil || got != exitStatus(want).Error() {
+		ts.Fatalf("%s, want %s", got, args[0])
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func (s *scratch) expectSays(want string, succeeds bool, args ...string) {
+	s.Helper()
+	if stdout, stderr, err := s.try("sluice", args...); (err == nil) != succeeds || !strings.Contains(stdout+stderr, want) {
+		s.Fatalf("sluice %s: want %q and success %v, got %v:\n%s%s", args, want, succeeds, err, stdout, stderr)
+	}
+}
+
+func (s *scratch) only(pattern string) string {
+	s.Helper()
+	matches, _ := filepath.Glob(s.path(pattern))
+	if len(matches) != 1 {
+		s.Fatalf("%s matches %v", pattern, matches)
+	}
+	return matches[0]
+}
+
+func applicationWith(name, source string) string {
+	return fmt.Sprintf("---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: %s}\nspec:\n  project: default\n"+
+		"  destination: {name: in-cluster, namespace: %[1]s}\n  source: {%s}\n", name, source)
+}
+
+// TestVendorCharts has a chart come each way that one can: as a source over HTTP and OCI, as a dependency, and in a kustomization.
+func TestVendorCharts(t *testing.T) {
+	t.Parallel()
+	helm, server, maker, s := realHelm(t), newChartServer(t), newScratch(t), newScratch(t)
+	server.files["/values.yaml"] = "a: b\n"
+	server.release(maker, helm, "1.0.0")
+	host := strings.TrimPrefix(server.URL, "http://")
+	maker.write("config.json", fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte("ci:"+chartPassword))))
+	s.env = append(s.env, "HELM_REGISTRY_CONFIG="+maker.path("config.json"))
+	s.run(helm, "repo", "add", "private", server.URL, "--username", "ci", "--password", chartPassword)
+
+	const own = "repoURL: 'https://git.example.invalid/own.git', "
+	values := "http://ci:" + chartPassword + "@" + host + "/values.yaml?token=" + chartPassword
+	s.write("sluice.hcl", `variable "repo_url" { default = "https://git.example.invalid/own.git" }`+"\n"+`variable "kustomize_build_options" { default = "--enable-helm" }`)
+	s.write("apps.yaml", applicationWith("http", "repoURL: '"+server.URL+"', chart: db, targetRevision: 1.x, helm: {valueFiles: ['"+values+"']}")+
+		applicationWith("oci", "repoURL: '"+host+"/charts', chart: db, targetRevision: 1.0.0")+
+		applicationWith("wrapper", own+"path: wrapper")+applicationWith("overlay", own+"path: overlay"))
+	s.write("wrapper/Chart.yaml", "apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+server.URL+"'}")
+	s.write("overlay/kustomization.yaml", "helmCharts: [{name: db, version: 1.0.0, repo: '"+server.URL+"'}]")
+	s.write(".gitignore", "*.tgz\n")
+	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.expectSays("can't get chart db 1.0.0", false, "render", "--offline")
+	online := s.run("sluice", "render")
+
+	s.expectSays("Vendored 3 items", true, "vendor")
+	lock := s.read("sluice.lock")
+	if strings.Contains(lock, chartPassword) {
+		t.Errorf("the lock has a password:\n%s", lock)
+	}
+	// The lock holds both ranges, whatever else is resolved anew.
+	server.release(maker, helm, "1.1.0")
+	server.takeDownloads()
+	s.expectSays("up to date", true, "vendor", "--check")
+	for _, flag := range []string{"--no-cache", "--offline"} {
+		if got := s.run("sluice", "render", "--no-cache", flag); got != online || server.takeDownloads() > 0 {
+			t.Errorf("with %s it downloaded, or rendered:\n%s", flag, got)
+		}
+	}
+
+	// No earlier result outlives an update, though 1.0.0 is still there for the others.
+	s.expectSays("chart db 1.1.0 from "+server.URL+", for 1.x, ^1.0.0", true, "vendor", "--update")
+	for app, version := range map[string]string{"http": "1.1.0", "wrapper": "1.1.0", "overlay": "1.0.0", "oci": "1.0.0"} {
+		s.expectVersion(app, version, "--offline")
+	}
+
+	// A copy that was altered holds those that need it, even where their results are known.
+	s.run("sluice", "render")
+	s.check(os.WriteFile(s.only(".sluice-vendor/db-1.1.0-*"), []byte(maker.read("site/db-1.0.0.tgz")), 0o644))
+	result := s.report("check")
+	if len(result.Held()) != 2 || result.Findings[0].Rule != "vendor-digest" {
+		t.Errorf("want http and wrapper held for a digest, got %+v", result)
+	}
+	s.expectSays("out of date", false, "vendor", "--check")
+	s.expectSays("restore  chart db 1.1.0", true, "vendor")
+
+	// What the server has under the same version is not taken in its place.
+	lock = s.read("sluice.lock")
+	server.mu.Lock()
+	server.files["/db-1.1.0.tgz"], server.files["/values.yaml"] = server.files["/db-1.0.0.tgz"], "a: c\n"
+	server.mu.Unlock()
+	s.expectSays("has been replaced at its source", false, "vendor", "--update")
+	s.check(os.Remove(s.only(".sluice-vendor/values.yaml-*")))
+	s.expectSays("vendor-stale", false, "render")
+	s.expectSays("values.yaml has been replaced at its source", false, "vendor")
+	if s.read("sluice.lock") != lock {
+		t.Error("a vendor that failed changed the lock")
+	}
+}

@@ -1,0 +1,174 @@
+//go:build servers && linux
+
+package argocdtest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+const installation = `
+{apiVersion: v1, kind: Namespace, metadata: {name: argocd}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: argocd-secret, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
+stringData: {server.secretkey: test}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: default, namespace: argocd}
+spec:
+  sourceRepos: ["*"]
+  destinations: [{server: "*", namespace: "*"}]
+  clusterResourceWhitelist: [{group: "*", kind: "*"}]
+`
+
+const registration = `---
+apiVersion: v1
+kind: Secret
+metadata: {name: %[1]s, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}}
+stringData: {name: %[1]s, server: %q, config: %q}
+`
+
+// argoCD is an installation, and the cluster that it is in.
+type argoCD struct{ *cluster }
+
+// startArgoCD has Argo CD's own settings, except that it polls git every few seconds. Nothing asks it to refresh or to sync.
+func startArgoCD(t *testing.T, home *cluster, managed ...*cluster) argoCD {
+	t.Helper()
+	objects := "---" + installation + fmt.Sprintf(registration, home.name, "https://kubernetes.default.svc", "{}")
+	for _, c := range managed {
+		authority, err := os.ReadFile(c.Config.CAFile)
+		check(t, err)
+		config, err := json.Marshal(map[string]any{"bearerToken": c.Config.BearerToken, "tlsClientConfig": map[string][]byte{"caData": authority}})
+		check(t, err)
+		objects += fmt.Sprintf(registration, c.name, c.Config.Host, config)
+	}
+	home.kubectl(t, objects, "create", "-f", "-")
+
+	redis, repoServer := home.startRepoServer(t, "--revision-cache-expiration=1s")
+	home.component(t, "application-controller", "--namespace=argocd", "--metrics-port=0", "--redis="+redis,
+		"--repo-server="+repoServer, "--repo-server-plaintext", "--app-resync=4", "--app-resync-jitter=0")
+	home.startSetController(t, repoServer)
+	return argoCD{home}
+}
+
+// component runs a part of Argo CD as if it were in the cluster.
+func (c *cluster) component(t *testing.T, name string, args ...string) {
+	t.Helper()
+	serve(t, []string{
+		"ARGOCD_BINARY_NAME=argocd-" + name, "KUBECONFIG=" + c.Kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true",
+		"ARGOCD_GPG_ENABLED=false", "ARGOCD_ASK_PASS_SOCK=askpass.sock", "ARGOCD_PLUGINSOCKFILEPATH=" + c.plugins,
+	}, "argocd", append(args, "--loglevel=warn")...)
+}
+
+func (c *cluster) startRepoServer(t *testing.T, flags ...string) (redis, repoServer string) {
+	t.Helper()
+	redis = listen(t, func(port string) {
+		serve(t, nil, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "nothing")
+	})
+	return redis, listen(t, func(port string) {
+		c.component(t, "repo-server", append(flags, "--address=127.0.0.1", "--port="+port, "--metrics-address=127.0.0.1", "--metrics-port=0",
+			"--disable-tls", "--redis="+redis)...)
+	})
+}
+
+func (c *cluster) startSetController(t *testing.T, repoServer string, flags ...string) {
+	t.Helper()
+	c.component(t, "applicationset-controller", append(flags, "--namespace=argocd", "--metrics-addr=0", "--probe-addr=0", "--webhook-addr=127.0.0.1:0",
+		"--argocd-repo-server="+repoServer, "--repo-server-plaintext")...)
+}
+
+type application struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Operation         *struct{} `json:"operation"`
+	Status            struct {
+		SourceType   string   `json:"sourceType"`
+		SourceTypes  []string `json:"sourceTypes"`
+		ReconciledAt string   `json:"reconciledAt"`
+		Sync         struct {
+			Status    string   `json:"status"`
+			Revision  string   `json:"revision"`
+			Revisions []string `json:"revisions"`
+		} `json:"sync"`
+		Conditions []struct {
+			Message string `json:"message"`
+		} `json:"conditions"`
+	} `json:"status"`
+}
+
+// tool is what Argo CD last made the Application's manifests with.
+func (a application) tool() string {
+	if len(a.Status.SourceTypes) > 0 {
+		return a.Status.SourceTypes[0]
+	}
+	return a.Status.SourceType
+}
+
+func (a application) revision() string {
+	if len(a.Status.Sync.Revisions) > 0 {
+		return a.Status.Sync.Revisions[0]
+	}
+	return a.Status.Sync.Revision
+}
+
+func (a application) synced() error {
+	if a.Status.Sync.Status != "Synced" || a.Operation != nil || a.DeletionTimestamp != nil || len(a.Status.Conditions) > 0 {
+		return fmt.Errorf("%s is not at rest: %+v, syncing: %t, deleted: %v", a.Name, a.Status, a.Operation != nil, a.DeletionTimestamp)
+	}
+	return nil
+}
+
+func (a argoCD) applications(t *testing.T) map[string]application {
+	t.Helper()
+	found := map[string]application{}
+	for _, object := range a.list(t, "argoproj.io", "v1alpha1", "applications") {
+		var app application
+		check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &app))
+		found[app.Name] = app
+	}
+	return found
+}
+
+// awaitAll waits until there are Applications, and no objection to any of them.
+func (a argoCD) awaitAll(t *testing.T, objection func(application) error) {
+	t.Helper()
+	await(t, func() error {
+		var objections []error
+		for _, app := range a.applications(t) {
+			objections = append(objections, objection(app))
+		}
+		if len(objections) == 0 {
+			return errors.New("there are no Applications")
+		}
+		return errors.Join(objections...)
+	})
+}
+
+// awaitBranch waits until every Application is synced to the tip of the branch.
+// A parent is synced only when it has just the children that it should.
+func (a argoCD) awaitBranch(t *testing.T, r *repository) {
+	t.Helper()
+	tip := r.tip(t, "rendered")
+	a.awaitAll(t, func(app application) error {
+		if app.revision() != tip || app.tool() != "Directory" {
+			return fmt.Errorf("%s is not at %s: %+v", app.Name, tip, app.Status)
+		}
+		if owner, _, _ := strings.Cut(app.Annotations["argocd.argoproj.io/tracking-id"], ":"); app.Name != "sluice.rendered" && !strings.HasPrefix(owner, "sluice.rendered") {
+			return fmt.Errorf("%s belongs to %q", app.Name, owner)
+		}
+		return app.synced()
+	})
+}

@@ -1,0 +1,79 @@
+// Package scaffold writes configuration for people to keep and edit.
+package scaffold
+
+import (
+	"bytes"
+	"path"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/yamlfile"
+	"github.com/sluice-run/sluice/pipelines"
+	"github.com/zclconf/go-cty/cty"
+	"helm.sh/helm/v3/pkg/chart"
+)
+
+// Config returns the stock pipelines fitted to a repository, and what its owner should know about them.
+func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []string) {
+	variables := hclwrite.NewEmptyFile()
+	declare := func(name, value string) {
+		if isDeclared(tree.Reader(), name) {
+			return
+		}
+		variables.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("default", cty.StringVal(value))
+		variables.Body().AppendNewline()
+	}
+	if url == "" {
+		notes = append(notes, "There is no origin, so repo_url is not set. Add the remote, or set the variable, before you push.")
+	} else {
+		declare("repo_url", url)
+	}
+	declare("source_branch", sourceBranch)
+
+	_, stock := pipelines.Stock()
+	file, _ := hclwrite.ParseConfig(stock.Text, stock.Name, hcl.InitialPos) // Every run parses the same text.
+	hydrate := file.Body().FirstMatchingBlock("pipeline", []string{"hydrate"}).Body()
+	reader := tree.Reader()
+	if reader.IsDir("fleet") && reader.IsDir("stack") {
+		choose(hydrate, cascadeTask(), argocdTask())
+	} else if note, fits := fitArgoCD(file.Body(), hydrate, tree); fits {
+		notes = append(notes, note)
+	} else if !hasBlock(reader, func(block *hclwrite.Block) bool { return block.Type() == "application" || block.Type() == "module" }) {
+		notes = append(notes, "There is no fleet/ or no stack/, and no Argo CD Application. Add them, or name your folders in the cascade task with fleet_dir and stack_dir and take out its when.")
+	}
+	if cascade := hydrate.FirstMatchingBlock("task", cascadeTask()); cascade != nil && usesPolicyLibrary(reader) {
+		cascade.Body().SetAttributeValue("destination", cty.StringVal("https://kubernetes.default.svc"))
+		cascade.Body().SetAttributeValue("namespace", cty.StringVal("open-cluster-management"))
+		hydrate.FirstMatchingBlock("task", []string{"publish", "branch"}).Body().SetAttributeValue("argocd_namespace", cty.StringVal("openshift-gitops"))
+		notes = append(notes, "The charts use policy-library, so every Application's destination is the hub.")
+	}
+	return hclwrite.Format(bytes.ReplaceAll(append(variables.Bytes(), file.Bytes()...), []byte("\n\n\n"), []byte("\n\n"))), notes
+}
+
+func usesPolicyLibrary(reader *source.Reader) bool {
+	elements, _ := reader.ReadDir("stack")
+	return slices.ContainsFunc(elements, func(element string) bool {
+		content, err := reader.ReadFile(path.Join("stack", element, "Chart.yaml"))
+		var metadata chart.Metadata
+		return err == nil && yamlfile.Decode(content.Path, content.Data, &metadata) == nil &&
+			slices.ContainsFunc(metadata.Dependencies, func(d *chart.Dependency) bool { return d != nil && d.Name == "policy-library" })
+	})
+}
+
+// isDeclared reports whether a file in sluice.d has a block for a variable.
+func isDeclared(reader *source.Reader, variable string) bool {
+	return hasBlock(reader, func(block *hclwrite.Block) bool {
+		return block.Type() == "variable" && slices.Equal(block.Labels(), []string{variable})
+	})
+}
+
+func hasBlock(reader *source.Reader, matches func(*hclwrite.Block) bool) bool {
+	names, _ := reader.ReadDir("sluice.d")
+	return slices.ContainsFunc(names, func(name string) bool {
+		content, _ := reader.ReadFile(path.Join("sluice.d", name))
+		file, _ := hclwrite.ParseConfig(content.Data, name, hcl.InitialPos)
+		return path.Ext(name) == ".hcl" && file != nil && slices.ContainsFunc(file.Body().Blocks(), matches)
+	})
+}

@@ -1,0 +1,96 @@
+package scaffold
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/waiver"
+)
+
+// Terms are what every waiver of a batch says.
+type Terms struct {
+	Reason, Expires string
+	// OmitSecrets keeps Secrets off the branch, instead of letting them onto it.
+	OmitSecrets bool
+}
+
+// Waivers returns blocks that lift just these findings. They name no line, so they outlast an edit above it.
+func Waivers(findings []report.Finding, fleet []report.Application, terms Terms) (text []byte, count int) {
+	blocks := map[string]bool{}
+	for _, f := range findings {
+		file := hclwrite.NewEmptyFile()
+		body := file.Body().AppendNewBlock("waiver", nil).Body()
+		setText := func(name, value string) {
+			if value != "" {
+				body.SetAttributeValue(name, cty.StringVal(strings.ToValidUTF8(value, "*")))
+			}
+		}
+		setList := func(name string, values ...string) {
+			var items []cty.Value
+			for _, value := range values {
+				items = append(items, cty.StringVal(value))
+			}
+			if len(values) > 0 && values[0] != "" {
+				body.SetAttributeValue(name, cty.ListVal(items))
+			}
+		}
+		setText("rule", f.Rule)
+		if setList("applications", applications(f, fleet)...); len(f.Applications) == 0 {
+			setList("clusters", f.Clusters...)
+		}
+		if setList("objects", acrossClusters(f.Objects, f.Clusters)...); len(f.Objects) == 0 {
+			setList("files", f.File)
+		}
+		if f.Rule != waiver.RuleSecret {
+			setText("message", f.Message)
+		} else if terms.OmitSecrets {
+			body.SetAttributeValue("omit", cty.True)
+		}
+		setText("reason", terms.Reason)
+		setText("expires", terms.Expires)
+		blocks[string(hclwrite.Format(file.Bytes()))] = true
+	}
+	return []byte(strings.Join(slices.Sorted(maps.Keys(blocks)), "\n")), len(blocks)
+}
+
+// applications names those that f hit, by a pattern where that takes in no other.
+func applications(f report.Finding, fleet []report.Application) []string {
+	patterns := acrossClusters(f.Applications, f.Clusters)
+	for _, pattern := range patterns {
+		prefix, suffix, isPattern := strings.Cut(pattern, "*")
+		if isPattern && slices.ContainsFunc(fleet, func(a report.Application) bool {
+			_, hit := slices.BinarySearch(f.Applications, a.Name)
+			return !hit && strings.HasPrefix(a.Name, prefix) && strings.HasSuffix(a.Name, suffix)
+		}) {
+			return f.Applications
+		}
+	}
+	return patterns
+}
+
+// acrossClusters folds names that differ only in their cluster's name into one pattern.
+func acrossClusters(names, clusters []string) (folded []string) {
+	groups := map[string][]string{}
+	for _, name := range names {
+		pattern, longest := name, 0
+		for _, cluster := range clusters {
+			if at := strings.LastIndex(name, "-"+cluster); at >= 0 && len(cluster) > longest {
+				pattern, longest = name[:at+1]+"*"+name[at+1+len(cluster):], len(cluster)
+			}
+		}
+		groups[pattern] = append(groups[pattern], name)
+	}
+	for pattern, group := range groups {
+		if len(group) == 1 {
+			pattern = group[0]
+		}
+		folded = append(folded, pattern)
+	}
+	slices.Sort(folded)
+	return folded
+}

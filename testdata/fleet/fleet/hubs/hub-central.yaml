@@ -1,0 +1,4 @@
+revision: main
+valueFiles:
+  - environments/prod.yaml
+  - sites/central.yaml

@@ -1,0 +1,5 @@
+revision: main
+channel: stable
+valueFiles:
+  - environments/prod.yaml
+  - sites/central.yaml

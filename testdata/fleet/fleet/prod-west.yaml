@@ -1,0 +1,4 @@
+revision: v1.0.0
+channel: stable
+valueFiles:
+  - environments/prod.yaml

@@ -1,0 +1,5 @@
+install:
+  baseDomain: example.com
+  machineType: medium
+  proxy: proxy.example.com:3128
+  workers: 3

@@ -1,0 +1,5 @@
+stack:
+  clusterInfo:
+    enabled: true
+    policies:
+      - {name: identity, enabled: true}

@@ -1,0 +1,2 @@
+# Every chart on every cluster reads this file.
+owner: platform

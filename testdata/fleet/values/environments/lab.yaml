@@ -1,0 +1,6 @@
+global:
+  # Pod Security warns here, where elsewhere it refuses.
+  remediationAction: inform
+stack:
+  web:
+    enabled: true
