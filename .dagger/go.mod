@@ -1,0 +1,3 @@
+module dagger/sluice
+
+go 1.24
