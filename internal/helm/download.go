@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/getter"
@@ -20,11 +18,9 @@ import (
 	"helm.sh/helm/v3/pkg/repo"
 
 	"github.com/sluice-run/sluice/internal/credentials"
+	"github.com/sluice-run/sluice/internal/download"
 	"github.com/sluice-run/sluice/internal/memo"
 )
-
-// patience is as long as Helm waits for an HTTP repository.
-const patience = 2 * time.Minute
 
 // unnamed stands for the name of a repository that Helm has no record of.
 const unnamed = "unnamed"
@@ -139,7 +135,7 @@ func (s *server) get() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.getter(address)
+	client, err := s.getter(address, largestArchiveMiB)
 	if err != nil {
 		return nil, err
 	}
@@ -157,45 +153,6 @@ func (s *server) get() ([]byte, error) {
 	return archive.Bytes(), nil
 }
 
-const acceptArchives = "application/gzip,application/octet-stream"
-
-func (s *server) getter(address string) (getter.Getter, error) {
-	scheme, _, _ := strings.Cut(address, ":")
-	helmKnowsBetter := s.secret == nil || !s.secret.HasLogin() && s.entry.Name != unnamed
-	if helmKnowsBetter || scheme != "http" && scheme != "https" {
-		return getter.All(s.settings()).ByScheme(scheme)
-	}
-	var alsoFor []string
-	if s.PassCredentials {
-		alsoFor = []string{address}
-	}
-	return secretGetter{&http.Client{Timeout: patience, Transport: s.secret.Transport(alsoFor...)}}, nil
-}
-
-// secretGetter stands in for Helm's, which takes keys only from files and has no tokens. It has no use for Helm's options.
-type secretGetter struct{ client *http.Client }
-
-func (g secretGetter) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) {
-	request, err := http.NewRequest(http.MethodGet, address, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	if !strings.HasSuffix(request.URL.Path, "/index.yaml") {
-		request.Header.Set("Accept", acceptArchives)
-	}
-	response, err := g.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("failed to fetch %s : %s", address, response.Status)
-	}
-	var body bytes.Buffer
-	_, err = body.ReadFrom(response.Body)
-	return &body, err
-}
-
 func (s *server) lookUp() (*repo.ChartVersion, error) {
 	index, err := s.indexes.Get(downloadKey{Remote{Repository: strings.TrimRight(s.entry.URL, "/")}, s.attempt}, s.index)
 	if err != nil {
@@ -209,7 +166,7 @@ func (s *server) lookUp() (*repo.ChartVersion, error) {
 }
 
 func (s *server) index() (*repo.IndexFile, error) {
-	client, err := s.getter(s.entry.URL)
+	client, err := s.getter(s.entry.URL, largestIndexMiB)
 	if err != nil {
 		return nil, err
 	}
@@ -237,7 +194,7 @@ func withRegistry[T any](s *server, use func(*registry.Client, string) (T, error
 		}
 		client, err := registry.NewClient(append(options,
 			registry.ClientOptCredentialsFile(s.settings().RegistryConfig),
-			registry.ClientOptHTTPClient(&http.Client{Timeout: patience, Transport: access.Transport}),
+			registry.ClientOptHTTPClient(&http.Client{Timeout: patience, Transport: download.Limit(access.Transport, largestArchiveMiB)}),
 			registry.ClientOptWriter(io.Discard))...)
 		if err != nil {
 			return none, err

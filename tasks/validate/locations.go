@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"path"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/sluice-run/sluice/internal/cache"
+	"github.com/sluice-run/sluice/internal/download"
 	"github.com/sluice-run/sluice/internal/finding"
 	"github.com/sluice-run/sluice/internal/kube/pulled"
 	"github.com/sluice-run/sluice/internal/memo"
@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	downloadTimeout = 30 * time.Second
-	largestSchema   = 16 << 20
+	downloadTimeout  = 30 * time.Second
+	largestSchemaMiB = 16
 )
 
 // location is a path or URL as kubeconform's -schema-location takes it.
@@ -149,7 +149,8 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 	data, cached := l.cache.Get(key)
 	if !cached {
 		var err error
-		if data, err = download(ctx, name); errors.Is(err, fs.ErrNotExist) {
+		client := &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, largestSchemaMiB)}
+		if data, err = download.Get(ctx, client, name, nil); errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		} else if err != nil {
 			return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(name), err).
@@ -161,27 +162,4 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 		}
 	}
 	return &source.Content{Path: redact.URLs(name), ID: worker.Files{}.Add(data), Data: data}, nil
-}
-
-func download(ctx context.Context, url string) ([]byte, error) {
-	get, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := (&http.Client{Timeout: downloadTimeout}).Do(get)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode == http.StatusNotFound {
-		return nil, fs.ErrNotExist
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %s", response.Status)
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, largestSchema+1))
-	if len(data) > largestSchema {
-		return nil, fmt.Errorf("it is larger than %d MiB", largestSchema>>20)
-	}
-	return data, err
 }

@@ -1,0 +1,82 @@
+// Package download reads answers over HTTP, and never more of one than a stated limit.
+package download
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+)
+
+// Limit returns a transport that fails an answer of more than mebibytes. A nil next is the default transport.
+func Limit(next http.RoundTripper, mebibytes int64) http.RoundTripper {
+	if next == nil {
+		next = http.DefaultTransport
+	}
+	return limited{next, mebibytes}
+}
+
+type limited struct {
+	next      http.RoundTripper
+	mebibytes int64
+}
+
+func (l limited) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := l.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.ContentLength > l.mebibytes<<20 {
+		_ = response.Body.Close()
+		return nil, overLimit(l.mebibytes)
+	}
+	response.Body = body{http.MaxBytesReader(nil, response.Body, l.mebibytes<<20)}
+	return response, nil
+}
+
+// body rewords the error of MaxBytesReader, which speaks of a request.
+type body struct{ io.ReadCloser }
+
+func (b body) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = overLimit(over.Limit >> 20)
+	}
+	return n, err
+}
+
+func overLimit(mebibytes int64) error { return fmt.Errorf("it is over the limit of %d MiB", mebibytes) }
+
+// Get returns what address holds. Its errors leave the address out, since that may hold a token, and a 404 is fs.ErrNotExist.
+func Get(ctx context.Context, client *http.Client, address string, header http.Header) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, errors.New("it is not a URL")
+	}
+	if header != nil {
+		request.Header = header
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		// Every error of Do wraps its cause in the URL.
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, refusal{response.StatusCode, response.Status}
+	}
+	return io.ReadAll(response.Body)
+}
+
+type refusal struct {
+	code   int
+	status string
+}
+
+func (r refusal) Error() string { return "the server said " + r.status }
+
+func (r refusal) Is(target error) bool {
+	return target == fs.ErrNotExist && r.code == http.StatusNotFound
+}
