@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/application"
@@ -102,7 +101,7 @@ func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
 	run.Report(application.ID{}, v.warnings...)
 	layout := v.settings.layout
 	layout.RepoURL = cmp.Or(layout.RepoURL, placeholderURL)
-	fleet, watched := branch.NewFleet(layout, v.store), &pinWatch{Run: run, pinned: map[application.ID]string{}}
+	fleet, watched := branch.NewFleet(layout, v.store), newPinWatch(run)
 	if err := (&collector{run: watched, settings: v.settings, fleet: fleet, intact: v.base.Intact()}).collect(ctx, v.lineage); err != nil {
 		return err
 	}
@@ -124,7 +123,7 @@ func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
 			run.Settle(change.ID, task.Removed)
 		}
 	}
-	if err := v.compare(fleet.Sides(v.base, plan), watched.pinned); err != nil {
+	if err := v.compare(fleet.Sides(v.base, plan), watched); err != nil {
 		return err
 	}
 	run.Summarize("%s", cmp.Or(branch.Tally(plan.Changes), "no Application changes"))
@@ -135,8 +134,9 @@ func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
 	return v.warn(ctx, run, fleet, rules)
 }
 
-func (v *previewing) compare(changed []branch.Sides, pinned map[application.ID]string) error {
+func (v *previewing) compare(changed []branch.Sides, pins *pinWatch) error {
 	comparison, obscured := diff.NewComparison(v.Secrets), v.obscured()
+	var compared []application.ID
 	for _, sides := range changed {
 		cluster := application.ID{Cluster: sides.ID.Cluster}
 		if slices.Contains(v.Unknown, sides.ID) || slices.Contains(v.Unknown, cluster) {
@@ -157,13 +157,9 @@ func (v *previewing) compare(changed []branch.Sides, pinned map[application.ID]s
 		if err := comparison.Add(sides.ID, sides.Namespace, before, after); err != nil {
 			return err
 		}
-		delete(pinned, cluster)
-		delete(pinned, sides.ID)
+		compared = append(compared, sides.ID)
 	}
-	v.Changes, v.Pinned = comparison.Changes(), []diff.Pin{}
-	for _, id := range slices.SortedFunc(maps.Keys(pinned), application.ID.Compare) {
-		v.Pinned = append(v.Pinned, diff.Pin{Cluster: id.Cluster, Application: id.Name, Revision: pinned[id]})
-	}
+	v.Changes, v.Pinned = comparison.Changes(), pins.leftBehind(compared)
 	return nil
 }
 
@@ -221,33 +217,4 @@ func (v *previewing) warn(ctx context.Context, run task.Run, fleet *branch.Fleet
 		run.Report(note.ID, note.Finding)
 	}
 	return context.Cause(ctx)
-}
-
-// pinWatch notes the clusters, and the Applications of other clusters, that read another revision than the run's.
-type pinWatch struct {
-	task.Run
-	pinned map[application.ID]string
-}
-
-func (p *pinWatch) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error) error {
-	return p.Run.ReceiveUnloaded(ctx, func(event task.Event) error {
-		if item := event.Item; item != nil && !item.Unselected {
-			p.note(*item)
-		}
-		// There are no gates here, whatever the setting was called.
-		event.Input = manifestsSetting
-		return handle(event)
-	})
-}
-
-func (p *pinWatch) note(item task.Item) {
-	if item.Tree != nil && item.Tree.Pin != "" {
-		p.pinned[application.ID{Cluster: item.App.Cluster.Name}] = item.Tree.Pin
-		return
-	}
-	for _, tree := range item.Pins {
-		if tree.URL == "" && tree.Pin != "" {
-			p.pinned[item.App.ID()] = tree.Pin
-		}
-	}
 }
