@@ -3,6 +3,7 @@ package application
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 // Source is one thing to render. Its JSON is that of an Argo CD Application's source.
@@ -52,6 +53,12 @@ type Helm struct {
 	SkipCRDs             bool `json:"skipCrds,omitempty"`
 	SkipTests            bool `json:"skipTests,omitempty"`
 	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
+}
+
+// HasLayer reports whether the chart takes a layer, whole or a section of it. A nil Helm takes none.
+func (h *Helm) HasLayer(path string) bool {
+	isIt := func(l Layer) bool { return l.Path == path }
+	return h != nil && (slices.ContainsFunc(h.Layers, isIt) || h.Provenance != nil && slices.ContainsFunc(h.Provenance.Layers, isIt))
 }
 
 // Layer is one values file, from the repository's root.

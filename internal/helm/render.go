@@ -53,6 +53,8 @@ type Layer struct {
 type Result struct {
 	Objects  []manifest.Object
 	Findings []finding.Finding
+	// Inline are the Findings about the Request's Values, which only the caller can trace to a file.
+	Inline   []InlineFault
 	Unstable []Unstable
 	// Varies is whether another render may give other objects.
 	Varies bool
@@ -63,6 +65,13 @@ type Result struct {
 	LookedUp bool
 	// Leaks are the Objects, Secrets aside, that hold the data of a Secret that was looked up.
 	Leaks []finding.Finding
+}
+
+// InlineFault is a key of a Request's Values that the chart's schema refuses.
+type InlineFault struct {
+	Key []string
+	// Reported is among the Result's Findings. Traced is what to report in its place, once given a file and line.
+	Reported, Traced finding.Finding
 }
 
 // Renderer renders charts. It parses each chart, layer, schema and document once, and is safe for concurrent use.
@@ -90,6 +99,7 @@ type job struct {
 	assignments []assignment
 	// cluster is nil without Lookups.
 	cluster *cluster
+	inline  []InlineFault
 }
 
 // Render answers a Request. What is wrong with the chart or its values is in the Result.
@@ -104,7 +114,7 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	}
 	if !request.SkipSchemaValidation {
 		if findings := j.checkSchemas(c, s.values, nil); len(findings) > 0 {
-			return Result{Findings: findings}, nil
+			return Result{Findings: findings, Inline: j.inline}, nil
 		}
 	}
 	if request.Lookups {

@@ -3,7 +3,6 @@ package helm
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"path"
@@ -179,9 +178,11 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 		// It was written where the Application is declared, which only the caller knows.
 		return f
 	case set.path == "":
-		f.Message = fmt.Sprintf("the inline or injected value %s", f.Message)
-		return f.At(path.Join(j.chart.member(c).dir, schemaFile), 0).
-			Fix("Correct it in the Application's source, or under applications in a layer.%s If the cascade task injects it, injected_values = {} stops that.", v.hint)
+		reported := f.At(path.Join(j.chart.member(c).dir, schemaFile), 0).
+			Fix("Correct it in the Application's source.%s If the cascade task injects it, injected_values = {} stops that.", v.hint)
+		reported.Message = "the inline or injected value " + f.Message
+		j.inline = append(j.inline, InlineFault{key, reported, f})
+		return reported
 	}
 	return f.At(set.path, set.line(key...))
 }

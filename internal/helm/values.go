@@ -67,11 +67,17 @@ func merge(weak, strong map[string]any) map[string]any {
 // origin finds the strongest layer that has a key.
 func origin(layers []*layer, key []string) *layer {
 	for _, l := range slices.Backward(layers) {
-		if _, ok := valueAt(l.values, key); ok {
+		if Sets(l.values, key) {
 			return l
 		}
 	}
 	return nil
+}
+
+// Sets reports whether values have a key.
+func Sets(values map[string]any, key []string) bool {
+	_, ok := valueAt(values, key)
+	return ok
 }
 
 func valueAt(value any, key []string) (any, bool) {

@@ -168,6 +168,7 @@ func (c *chart) render(ctx context.Context) (result helm.Result, id *identity, e
 	if err != nil {
 		return result, nil, err
 	}
+	c.traceToSections(&result)
 	result.Findings = slices.Concat(result.Findings, c.packed.Warnings)
 	id, err = c.identity(ctx, c.packed.ID)
 	return result, id, err

@@ -51,7 +51,7 @@ func (j *job) invalid(format string, args ...any) finding.Finding {
 
 // place says which revision a finding's file is in, if that isn't the Item's own.
 func (s *located) place(f finding.Finding) finding.Finding {
-	if f.File != "" && f.File != s.item.App.File && f.Revision == "" {
+	if f.File != "" && f.File != s.item.App.File && !s.Helm.HasLayer(f.File) && f.Revision == "" {
 		f.Revision = s.pin()
 	}
 	return f
