@@ -8,11 +8,16 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
+
+// resync is how often Argo CD compares each Application.
+const resync = 4 * time.Second
 
 const installation = `
 {apiVersion: v1, kind: Namespace, metadata: {name: argocd}}
@@ -60,15 +65,15 @@ func startArgoCD(t *testing.T, home *cluster, managed ...*cluster) argoCD {
 
 	redis, repoServer := home.startRepoServer(t, "--revision-cache-expiration=1s")
 	home.component(t, "application-controller", "--namespace=argocd", "--metrics-port=0", "--redis="+redis,
-		"--repo-server="+repoServer, "--repo-server-plaintext", "--app-resync=4", "--app-resync-jitter=0")
+		"--repo-server="+repoServer, "--repo-server-plaintext", fmt.Sprint("--app-resync=", resync.Seconds()), "--app-resync-jitter=0")
 	home.startSetController(t, repoServer)
 	return argoCD{home}
 }
 
 // component runs a part of Argo CD as if it were in the cluster.
-func (c *cluster) component(t *testing.T, name string, args ...string) {
+func (c *cluster) component(t *testing.T, name string, args ...string) *os.Process {
 	t.Helper()
-	serve(t, []string{
+	return serve(t, []string{
 		"ARGOCD_BINARY_NAME=argocd-" + name, "KUBECONFIG=" + c.Kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true",
 		"ARGOCD_GPG_ENABLED=false", "ARGOCD_ASK_PASS_SOCK=askpass.sock", "ARGOCD_PLUGINSOCKFILEPATH=" + c.plugins,
 	}, "argocd", append(args, "--loglevel=warn")...)
@@ -80,7 +85,7 @@ func (c *cluster) startRepoServer(t *testing.T, flags ...string) (redis, repoSer
 		serve(t, nil, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "nothing")
 	})
 	return redis, listen(t, func(port string) {
-		c.component(t, "repo-server", append(flags, "--address=127.0.0.1", "--port="+port, "--metrics-address=127.0.0.1", "--metrics-port=0",
+		c.repoServer = c.component(t, "repo-server", append(flags, "--address=127.0.0.1", "--port="+port, "--metrics-address=127.0.0.1", "--metrics-port=0",
 			"--disable-tls", "--redis="+redis)...)
 	})
 }
@@ -89,6 +94,17 @@ func (c *cluster) startSetController(t *testing.T, repoServer string, flags ...s
 	t.Helper()
 	c.component(t, "applicationset-controller", append(flags, "--namespace=argocd", "--metrics-addr=0", "--probe-addr=0", "--webhook-addr=127.0.0.1:0",
 		"--argocd-repo-server="+repoServer, "--repo-server-plaintext")...)
+}
+
+// whileComparing acts in the middle of a slow comparison of every Application, as a slow git host gives.
+func (a argoCD) whileComparing(t *testing.T, act func()) {
+	t.Helper()
+	check(t, a.repoServer.Signal(syscall.SIGSTOP))
+	time.Sleep(2*resync + time.Second)
+	resumed := make(chan error, 1)
+	time.AfterFunc(resync, func() { resumed <- a.repoServer.Signal(syscall.SIGCONT) })
+	act()
+	check(t, <-resumed)
 }
 
 type application struct {

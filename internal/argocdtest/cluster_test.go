@@ -24,6 +24,8 @@ type cluster struct {
 	client *dynamic.DynamicClient
 	// plugins is where its repo server looks for their sockets.
 	plugins string
+	// repoServer is nil until one is started.
+	repoServer *os.Process
 }
 
 func startCluster(t *testing.T, name string) *cluster {

@@ -3,9 +3,12 @@
 package argocdtest
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestHubs(t *testing.T) {
@@ -53,10 +56,50 @@ func TestHubs(t *testing.T) {
 		awaitHubs(t, slices.Concat(of("hub-central"), ofEdge), of("hub-north"))
 	})
 
-	s.step("the guide moves it and touches no workload", all("created", order("hub-north")), func(t *testing.T) {
-		g.follow(t, "1. Let go on the old hub", "HUB=hub-central", "CLUSTER=edge-lab")
-		g.follow(t, "2. Publish the move")
-		g.follow(t, "3. Resume on the old hub", "HUB=hub-central")
+	move := []string{"HUB=hub-central", "CLUSTER=edge-lab"}
+	letGo := func(t *testing.T) { g.follow(t, "2. Let go on the old hub", move...) }
+	var parent string
+	s.step("the guide lets go in the middle of a comparison", nil, func(t *testing.T) {
+		parent = repo.published(t, "argocd/root/hub-central/edge-lab.yaml")
+		oldHub.whileComparing(t, func() {
+			g.follow(t, "1. Pause the old hub", move...)
+			letGo(t)
+		})
+		time.Sleep(resync)
+		oldHub.awaitAll(t, func(app application) error {
+			if app.Operation != nil || slices.Contains(ofEdge, app.Name) {
+				return fmt.Errorf("%s is syncing, or has come back", app.Name)
+			}
+			return nil
+		})
+	})
+
+	s.step("the guide moves it, and won't resume a hub that would prune it", all("created", order("hub-north")), func(t *testing.T) {
+		g.follow(t, "3. Publish the move")
+		await(t, func() error {
+			if bootstrap := oldHub.applications(t)["sluice.rendered"]; bootstrap.revision() == repo.tip(t, "rendered") {
+				return bootstrap.synced()
+			}
+			return errors.New("the old hub has not seen the move")
+		})
+		// As a sync of the old commit would.
+		oldHub.kubectl(t, parent, "create", "-f", "-")
+		oldHub.kubectl(t, "", "annotate", "--namespace=argocd", "application/sluice.rendered.edge-lab",
+			"argocd.argoproj.io/tracking-id=sluice.rendered:argoproj.io/Application:argocd/sluice.rendered.edge-lab")
+		await(t, func() error {
+			apps := oldHub.applications(t)
+			if apps["sluice.rendered"].Status.Sync.Status != "OutOfSync" {
+				return errors.New("the old hub has nothing to prune")
+			}
+			return apps["sluice.rendered.edge-lab"].synced()
+		})
+		resume := g.blocks(t, "4. Resume on the old hub", 1)[0]
+		g.shell(t, "! {\n"+resume+"}", move...)
+		expect(t, "the old hub's automated sync", oldHub.kubectl(t, "", "get", "--namespace=argocd", "application/sluice.rendered",
+			"--output=jsonpath={.spec.syncPolicy.automated}"), "")
+
+		letGo(t)
+		g.shell(t, resume, move...)
 		awaitHubs(t, of("hub-central"), slices.Concat(of("hub-north"), ofEdge))
 	})
 

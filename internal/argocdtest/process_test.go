@@ -19,7 +19,7 @@ import (
 const patience = 3 * time.Minute
 
 // serve runs a program and its children until the test ends, and shows the end of its log if the test fails.
-func serve(t *testing.T, env []string, program string, args ...string) {
+func serve(t *testing.T, env []string, program string, args ...string) *os.Process {
 	t.Helper()
 	dir := t.TempDir()
 	log, err := os.Create(filepath.Join(dir, "log"))
@@ -39,6 +39,7 @@ func serve(t *testing.T, env []string, program string, args ...string) {
 			t.Logf("the log of %s %v ends:\n%s", program, env[:min(1, len(env))], text[max(0, len(text)-2048):])
 		}
 	})
+	return cmd.Process
 }
 
 // try runs a command to its end. The error has what it printed.
