@@ -110,7 +110,7 @@ func (l *layering) addInline(merged helm.Setter) {
 	}
 	// An override file's object merges over the Application's, whose own value for such a key is then lost.
 	for _, file := range l.chart.Overrides {
-		if setter := setterBelow(file, "helm", "valuesObject"); len(setter.Values) > 0 {
+		if setter := helm.SetterBelow(file, "helm", "valuesObject"); len(setter.Values) > 0 {
 			l.cascade.Disown(setter.Values, explain.InlineValues)
 			l.add(placeIn(l.chart.Tree, explain.ValuesFile, file.Path), setter)
 		}
@@ -122,7 +122,7 @@ func (l *layering) addSection(name string, section []string) {
 	at := placeIn(l.item.Tree, explain.ValuesFile, name)
 	at.Section = keypath.Format(section)
 	file, err := l.item.Tree.Reader().ReadFile(name)
-	if setter := setterBelow(file, section...); len(setter.Values) > 0 {
+	if setter := helm.SetterBelow(file, section...); len(setter.Values) > 0 {
 		l.add(at, setter)
 	} else if errors.Is(err, fs.ErrNotExist) && len(l.options().Provenance.Injected) == 0 {
 		// A chart that takes whole layers has listed it already.
@@ -157,19 +157,6 @@ func (l *layering) setterOf(setting string, role explain.Role) (at explain.Place
 		}
 	}
 	return at, written
-}
-
-// setterBelow has the values under a key of a file. The render has reported one that can't be read.
-func setterBelow(file source.Content, under ...string) helm.Setter {
-	values, _ := yamlfile.Map(file.Path, file.Data)
-	for _, key := range under {
-		values, _ = values[key].(map[string]any)
-	}
-	if len(values) == 0 {
-		return helm.Setter{}
-	}
-	outline := yamlfile.Outline(file.Data).At(under...)
-	return helm.Setter{Values: values, Line: func(key ...string) int { return outline.At(key...).Line() }}
 }
 
 func placeIn(tree *source.Tree, role explain.Role, file string) explain.Place {

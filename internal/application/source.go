@@ -67,7 +67,7 @@ type Layer struct {
 	Optional bool
 }
 
-// Provenance says where values were written, for explaining them. It has no bearing on a render.
+// Provenance says where values were written, for explaining them and placing findings. It has no bearing on the objects.
 type Provenance struct {
 	// Defaults are the parts of a chart's Defaults, weakest first.
 	Defaults []Written

@@ -6,7 +6,9 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/sluice-run/sluice/internal/source"
 	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/yamlfile"
 )
 
 // Merged is a Request's values, for explaining them. They may hold secrets, and must not be changed.
@@ -29,6 +31,19 @@ type Setter struct {
 	Values map[string]any
 	// Line is where it sets a key, counted from its own top, or 0. It is nil for Inline and Parameters.
 	Line func(key ...string) int
+}
+
+// SetterBelow has the values under a key of a file. A file that can't be read sets nothing, and is for the render to report.
+func SetterBelow(file source.Content, under ...string) Setter {
+	values, _ := yamlfile.Map(file.Path, file.Data)
+	for _, key := range under {
+		values, _ = values[key].(map[string]any)
+	}
+	if len(values) == 0 {
+		return Setter{}
+	}
+	outline := yamlfile.Outline(file.Data).At(under...)
+	return Setter{Values: values, Line: func(key ...string) int { return outline.At(key...).Line() }}
 }
 
 // MergedValues takes a render's steps up to the templates, with the engine that the chart was packed for.
