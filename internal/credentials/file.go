@@ -64,13 +64,6 @@ func readText(path string) ([]byte, error) {
 	return text, err
 }
 
-func mapAt(object map[string]any, keys ...string) map[string]any {
-	for _, key := range keys {
-		object, _ = object[key].(map[string]any)
-	}
-	return object
-}
-
 // add takes an object, or a list of them. With an error it returns the place of the faulty one.
 func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error) {
 	items, _ := object["items"].([]any)
@@ -83,11 +76,11 @@ func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error
 	if object["sops"] != nil || object["kind"] == "SealedSecret" {
 		return at, finding.Errorf(ruleFile, "the Secret is encrypted").Fix("Decrypt it first. The file may be a pipe.")
 	}
-	role := mapAt(object, "metadata", "labels")[typeLabel]
+	role := yamlfile.MapAt(object, "metadata", "labels")[typeLabel]
 	if object["kind"] != "Secret" || role != "repository" && role != "repo-creds" {
 		return at, nil
 	}
-	name, _ := mapAt(object, "metadata")["name"].(string)
+	name, _ := yamlfile.MapAt(object, "metadata")["name"].(string)
 	c, err := decode(name, object)
 	switch {
 	case err != nil:
@@ -104,7 +97,7 @@ func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error
 func entries(secret map[string]any) (map[string]string, error) {
 	all := map[string]string{}
 	for _, field := range []string{"data", "stringData"} {
-		for key, value := range mapAt(secret, field) {
+		for key, value := range yamlfile.MapAt(secret, field) {
 			text, isText := value.(string)
 			if !isText && value != nil {
 				return nil, fmt.Errorf("%s.%s is %s, and must be quoted", field, key, yamlfile.Describe(value))

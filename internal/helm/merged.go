@@ -35,10 +35,8 @@ type Setter struct {
 
 // SetterBelow has the values under a key of a file. A file that can't be read sets nothing, and is for the render to report.
 func SetterBelow(file source.Content, under ...string) Setter {
-	values, _ := yamlfile.Map(file.Path, file.Data)
-	for _, key := range under {
-		values, _ = values[key].(map[string]any)
-	}
+	whole, _ := yamlfile.Map(file.Path, file.Data)
+	values := yamlfile.MapAt(whole, under...)
 	if len(values) == 0 {
 		return Setter{}
 	}

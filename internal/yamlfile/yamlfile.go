@@ -45,6 +45,14 @@ func Map(file string, text []byte) (map[string]any, error) {
 		Fix(`Write it as "key: value" lines, with a space after each colon.`)
 }
 
+// MapAt is the map under a path of keys, or nil if there is none.
+func MapAt(object map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		object, _ = object[key].(map[string]any)
+	}
+	return object
+}
+
 // Decode reads a file into a struct, by its JSON tags. The error is a finding.
 func Decode(file string, text []byte, into any) error {
 	if err := CheckLimits(file, text); err != nil {
