@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/sluice-run/sluice/internal/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 )
 
 func load(text string, input Input) *Config {

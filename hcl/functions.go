@@ -14,8 +14,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/yamlfile"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 // functions has no clock, no randomness and no environment: equal inputs must give an equal branch.

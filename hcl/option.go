@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/suggest"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 const ruleOption = "module-option"

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/report"
-	"github.com/sluice-run/sluice/internal/source"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/suggest"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/check/opa"
 )
 
 //go:embed */*.rego

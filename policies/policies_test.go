@@ -3,7 +3,7 @@ package policies
 import (
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/check/opa"
 )
 
 func TestRego(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/cache"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
 func cacheCommand() *cobra.Command {

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/modules"
+	"github.com/sluice-run/sluice/internal/apps/modules"
 )
 
 // echoTemplate shows what a chart was given.

@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 const (

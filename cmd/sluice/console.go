@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/progress"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/progress"
+	"github.com/sluice-run/sluice/internal/reuse"
 )
 
 // voice is how a command speaks on stderr.
@@ -92,7 +92,7 @@ func (s *session) showProgress() (board *progress.Board, stop func()) {
 func (s *session) showLive(terminal *os.File) (*progress.Board, func()) {
 	w := s.workspace
 	// An app-of-apps tells its size only by being rendered, so the last run's is the best guess.
-	key := memory.Digest("size", w.Dir, fmt.Sprint(w.Filter))
+	key := reuse.Digest("size", w.Dir, fmt.Sprint(w.Filter))
 	remembered, _ := w.Cache.Get(key)
 	size, _ := strconv.Atoi(string(remembered))
 	board, live := progress.NewBoard(size), progress.NewLive(terminal, terminalOn(terminal).Color)

@@ -21,7 +21,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-run/sluice/internal/credentials/credentialstest"
+	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
 )
 
 // These need root, and the programs of .ci/containers. Each engine keeps its images and containers in a folder of the test's.

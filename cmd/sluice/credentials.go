@@ -3,7 +3,7 @@ package main
 import (
 	"path/filepath"
 
-	"github.com/sluice-run/sluice/internal/credentials"
+	"github.com/sluice-run/sluice/internal/remote/credentials"
 )
 
 // loadedCredentials outlast a session, since a pipe can be read only once and a command may have several.

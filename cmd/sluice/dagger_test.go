@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/demo"
 	"github.com/sluice-run/sluice/internal/runtimes/dagger/daggertest"
+	"github.com/sluice-run/sluice/internal/scaffold/demo"
 )
 
 func TestTheDaggerRuntimeGivesTheLocalTreeOnAStandIn(t *testing.T) {

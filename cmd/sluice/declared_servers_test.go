@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/credentials/credentialstest"
-	"github.com/sluice-run/sluice/internal/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
 )
 
 func TestDeclaredChartsComeFromARealRegistry(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/demo"
+	"github.com/sluice-run/sluice/internal/scaffold/demo"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/diff"
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/waiver"
 	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks/publish"

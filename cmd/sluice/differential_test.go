@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/demo"
+	"github.com/sluice-run/sluice/internal/scaffold/demo"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/cijobs"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/scaffold"
+	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
 )
 
 func initCommand(o *options) *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/semver"
 
-	"github.com/sluice-run/sluice/internal/cijobs"
+	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
 )

@@ -5,8 +5,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/pipelines"
@@ -17,7 +17,7 @@ import (
 // and otherwise of the cache folder. The function that it returns ends that.
 func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (closeMemory func()) {
 	w := s.workspace
-	folder := memory.FolderShelf{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
+	folder := reuse.FolderShelf{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
 	if w.Checkout != nil && w.Checkout.Root != "" {
 		folder.Owner = fmt.Sprint(w.Checkout.Root, w.Checking)
 	}
@@ -25,18 +25,18 @@ func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (cl
 		// Argo CD makes a new folder for each call.
 		folder.Owner = s.served.Asker()
 	}
-	options := memory.Options{Build: build(), Folder: w.Cache, Afresh: s.noCache, Filter: w.Filter}
+	options := reuse.Options{Build: build(), Folder: w.Cache, Afresh: s.noCache, Filter: w.Filter}
 	if !s.ledger.Lenient {
 		options.Context = w.Waivers.Digest()
 	}
 	if publications := plan.Tasks(task.Publication); len(publications) > 0 {
 		options.Shelf = publish.Shelf(plan.Reaching(s.cmd.Context(), runtime, publications[0]), publications[0])
 	} else if s.shelf != nil {
-		options.Shelf, options.Stock = func() memory.Shelf { return s.shelf }, true
+		options.Shelf, options.Stock = func() reuse.Shelf { return s.shelf }, true
 	} else {
-		options.Shelf, options.Stock = func() memory.Shelf { return folder }, true
+		options.Shelf, options.Stock = func() reuse.Shelf { return folder }, true
 	}
-	w.Memory = memory.New(options)
+	w.Memory = reuse.New(options)
 	w.Charts = helm.NewPacker(w.Cache, w.Memory)
 	w.Charts.Engine, w.Charts.Credentials, w.Charts.Offline = w.Helm, w.Repositories.Credentials, w.Offline
 	w.Charts.Vendor, w.Charts.Lock = s.chartVendor, s.vendored.Digest()

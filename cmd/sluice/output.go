@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/atomicfile"
-	"github.com/sluice-run/sluice/internal/htmlreport"
-	"github.com/sluice-run/sluice/internal/progress"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/base/atomicfile"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/report"
-	"github.com/sluice-run/sluice/internal/trace"
+	"github.com/sluice-run/sluice/internal/report/htmlreport"
+	"github.com/sluice-run/sluice/internal/report/progress"
+	"github.com/sluice-run/sluice/internal/report/trace"
 )
 
 // outputs are the flags that say where a run's results go.

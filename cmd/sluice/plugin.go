@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/cache"
-	"github.com/sluice-run/sluice/internal/sidecar"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
+	"github.com/sluice-run/sluice/internal/runner/sidecar"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
 )

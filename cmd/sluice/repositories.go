@@ -2,8 +2,8 @@ package main
 
 import (
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/kustomize"
-	"github.com/sluice-run/sluice/internal/repository"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
 )
 
 // openRepositories applies the flags. It comes before the configuration, whose defaults may ask origin.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/container"
 	"github.com/sluice-run/sluice/internal/runtimes/local"
-	"github.com/sluice-run/sluice/internal/suggest"
 )
 
 var runtimeNames = []string{"local", "container", "kubernetes", "dagger"}

@@ -11,10 +11,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sluice-run/sluice/internal/kube/catalog"
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 )
 
 func schemasCommand(o *options) *cobra.Command {

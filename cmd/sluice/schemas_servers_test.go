@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-run/sluice/internal/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
 )
 
 func TestSchemasPull(t *testing.T) {

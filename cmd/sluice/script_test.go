@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-run/sluice/internal/demo"
+	"github.com/sluice-run/sluice/internal/scaffold/demo"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that scripts compare output with")

@@ -14,23 +14,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoversion"
-	"github.com/sluice-run/sluice/internal/cache"
-	"github.com/sluice-run/sluice/internal/diff"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/diff"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/suggest"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/vendored"
-	"github.com/sluice-run/sluice/internal/waiver"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks"
@@ -56,7 +56,7 @@ type session struct {
 	// warmed is the local runtime, if it was started early and has not been used yet.
 	warmed runtimes.Runtime
 	// shelf, if set, is where earlier results are looked for. diff is what the run would change, if that was asked.
-	shelf memory.Shelf
+	shelf reuse.Shelf
 	diff  *diff.Diff
 }
 

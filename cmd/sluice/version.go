@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 // version is the module's version, which Go derives from the tag or commit that was built.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/scaffold"
-	"github.com/sluice-run/sluice/internal/waiver"
-	"github.com/sluice-run/sluice/internal/words"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks"
 )

@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
 // Site is how Argo CD knows the branch.

@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // Sides is the files of an Application that a Plan changes, as ids in the Store. One that is nil doesn't exist.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoapp"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // tree is a repository with the parents root and middle, each of which may render a set, and some leaves.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // Unasked is how much of max_removals the shards of one source commit have spent.

@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // Store keeps a copy of the content of files. Equal content has an equal id.

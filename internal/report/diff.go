@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/diff"
-	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/report/diff"
 )
 
 // Diff prints the changes. Unless whole is set, long ones and long lists are cut.

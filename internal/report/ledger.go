@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/waiver"
 )
 
 // Ledger records a run as it goes. It is safe for concurrent use.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // Console is where a run speaks to whoever started it. Other text is written to it.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/diff"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/report/diff"
 )
 
 // marker starts the Markdown, so that a CI job can find the comment that it wrote before.

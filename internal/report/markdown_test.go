@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/sluice-run/sluice/internal/diff"
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/report/diff"
 )
 
 func TestMarkdownFitsACommentAndKeepsRemovals(t *testing.T) {

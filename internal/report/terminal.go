@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/words"
 )
 
 // Terminal prints reports for a person.

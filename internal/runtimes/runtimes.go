@@ -4,7 +4,7 @@ package runtimes
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // Runtime is where a run's workers live. It is safe for concurrent use.

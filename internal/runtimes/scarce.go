@@ -3,7 +3,7 @@ package runtimes
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // Scarce is Workers that may take long to come by. That wait is no part of a task's timeout.

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
-	"github.com/sluice-run/sluice/internal/waiver"
 )
 
 // Terms are what every waiver of a batch says.

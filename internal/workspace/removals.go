@@ -3,7 +3,7 @@ package workspace
 import (
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // Removals name the Applications that the source consents to take off the branch. None is the zero Filter.

@@ -5,18 +5,18 @@ import (
 	"context"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoapp"
-	"github.com/sluice-run/sluice/internal/argoversion"
-	"github.com/sluice-run/sluice/internal/cache"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/kustomize"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/repository"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/waiver"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
 // Workspace is the surroundings of one run. A worker has only the zero value.
@@ -72,7 +72,7 @@ type Workspace struct {
 	// Charts packs each chart once, for every task that reads it.
 	Charts *helm.Packer
 	// Memory is what earlier runs left. It and Charts are set once it is known which plan runs.
-	Memory *memory.Memory
+	Memory *reuse.Memory
 	// Tools is for exec tasks and for Plugins, the configuration's plugin blocks.
 	Tools   tool.Policy
 	Plugins []*tool.Plugin

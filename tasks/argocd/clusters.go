@@ -7,13 +7,13 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoapp"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/inventory"
-	"github.com/sluice-run/sluice/internal/kube/catalog"
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // place is a cluster, as one Argo CD knows it.

@@ -10,10 +10,10 @@ import (
 	kubejson "sigs.k8s.io/json"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoapp"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/inventory"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // DecodeRoots reads the configuration's root blocks. A block gives one Root for each of its instances.

@@ -10,16 +10,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/fleet"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memo"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
-	"github.com/sluice-run/sluice/internal/yamlfile"
 )
 
 // keyChecker finds the keys of layers that nothing reads. It is for one goroutine.
@@ -73,15 +73,15 @@ func (k *keyChecker) findTeaching(r *revision) {
 	group.SetLimit(k.run.Jobs())
 	for i, name := range names {
 		entry, _ := r.tree.Reader().Stat(name)
-		key, known := memory.Digest("teaches", entry.ID, k.elementsKey), false
-		if teaches[i], known = memory.Recall[bool](k.workspace.Memory, key); known {
+		key, known := reuse.Digest("teaches", entry.ID, k.elementsKey), false
+		if teaches[i], known = reuse.Recall[bool](k.workspace.Memory, key); known {
 			continue
 		}
 		group.Go(func() error {
 			if parsed, err := r.layers.get(name); err == nil {
 				teaches[i] = bytes.Contains(parsed.text, []byte("Values"))
 				each(parsed.values[k.elementsKey], func(_ string, element any) { teaches[i] = teaches[i] || entriesOf(under(element)) != nil })
-				memory.Note(k.workspace.Memory, key, teaches[i])
+				reuse.Note(k.workspace.Memory, key, teaches[i])
 			}
 			return nil
 		})
@@ -109,7 +109,7 @@ func (k *keyChecker) identify(r *revision, chartID func(*source.Tree, string) (s
 		}
 		ids = append(ids, id)
 	}
-	return memory.Digest("keys", ids, r.teachingID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.workspace.Declared))
+	return reuse.Digest("keys", ids, r.teachingID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.workspace.Declared))
 }
 
 func (k *keyChecker) readVocabulary(ctx context.Context, r *revision) *vocabulary {
@@ -162,13 +162,13 @@ func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string
 func (k *keyChecker) verdict(ctx context.Context, r *revision, subject, id string, judge func(*review)) []keyFinding {
 	found, known := r.verdicts[subject]
 	if !known && r.identity != "" {
-		found, known = memory.Recall[[]keyFinding](k.workspace.Memory, r.identity+id+subject)
+		found, known = reuse.Recall[[]keyFinding](k.workspace.Memory, r.identity+id+subject)
 	}
 	if !known {
 		review := &review{vocabulary: k.readVocabulary(ctx, r), settings: &k.settings, hasDeclared: k.workspace.Declared.Any}
 		judge(review)
 		if found = review.findings; r.identity != "" {
-			memory.Note(k.workspace.Memory, r.identity+id+subject, found)
+			reuse.Note(k.workspace.Memory, r.identity+id+subject, found)
 		}
 	}
 	r.verdicts[subject] = found

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 // places is one place in the values, as each chart that has it knows it.

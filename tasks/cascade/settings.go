@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/fleet"
+	"github.com/sluice-run/sluice/internal/apps/fleet"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/fleet"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/overlay"
+	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/overlay"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/fleet"
-	"github.com/sluice-run/sluice/internal/modules"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/apps/modules"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 

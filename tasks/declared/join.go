@@ -9,8 +9,8 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sluice-run/sluice/internal/kube/scopes"
-	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/check/kube/scopes"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

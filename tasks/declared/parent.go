@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoapp"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/fleet"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/redact"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 const wholeLayers = "whole_layers"

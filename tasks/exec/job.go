@@ -9,11 +9,11 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 // job is one run of a task.
@@ -58,7 +58,7 @@ func (j *job) key(u unit) string {
 		}
 		parts = append(parts, name, u.members[name].InputDigest)
 	}
-	return memory.Digest(parts...)
+	return reuse.Digest(parts...)
 }
 
 // call runs a unit whose members are loaded. read is given its result, and an error from that counts as the tool's own, so it is retried.

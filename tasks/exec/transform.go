@@ -4,21 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/guard"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/tool"
 )
 
 const ruleRandom = "exec-random-field"
 
 // transform returns an Application with the objects that the tool makes of its own, or else held.
 func (j *job) transform(ctx context.Context, u unit, item task.Item) task.Item {
-	key, id, kept := j.key(u), memory.Stage(item.App.ID(), j.tool.Name), j.workspace.Memory
+	key, id, kept := j.key(u), reuse.Stage(item.App.ID(), j.tool.Name), j.workspace.Memory
 	if key != "" {
-		if record, load := kept.Find(id, key); record != nil && slices.Equal(record.Omitted, guard.Omitted(item, record.Secrets, j.workspace.Waivers)) {
+		if record, load := kept.Find(id, key); record != nil && slices.Equal(record.Omitted, postrender.Omitted(item, record.Secrets, j.workspace.Waivers)) {
 			j.reused.Add(1)
 			return j.conclude(j.stored(u, item, record, load), record)
 		}
@@ -36,7 +36,7 @@ func (j *job) transform(ctx context.Context, u unit, item task.Item) task.Item {
 	return after
 }
 
-func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.Item, *memory.Render) {
+func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.Item, *reuse.Render) {
 	var objects []manifest.Object
 	u, err := j.load(ctx, u)
 	for _, only := range u.members {
@@ -61,7 +61,7 @@ func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.I
 }
 
 // stored returns item with an earlier result, whose objects are read, or made again, only if a task needs them.
-func (j *job) stored(u unit, item task.Item, record *memory.Render, load memory.Loader) task.Item {
+func (j *job) stored(u unit, item task.Item, record *reuse.Render, load reuse.Loader) task.Item {
 	afresh := task.Once(func(ctx context.Context) task.Item {
 		after, _ := j.transformAnew(ctx, u, item)
 		return after
@@ -105,11 +105,11 @@ func (j *job) objects(item task.Item, answers ...[]byte) ([]manifest.Object, err
 }
 
 // accept puts objects through a render's guards, and into item. Without a key, their content stands for their inputs.
-func (j *job) accept(item task.Item, objects []manifest.Object, key string) (task.Item, *memory.Render) {
+func (j *job) accept(item task.Item, objects []manifest.Object, key string) (task.Item, *reuse.Render) {
 	w, omittedBefore := j.workspace, item.Omitted
 	item.Objects, item.Omitted, item.Stored, item.Afresh = objects, nil, nil, nil
-	record := &memory.Render{Digest: key, Secrets: guard.Secrets(&item, w.Waivers), Varies: len(item.Volatile) > 0}
-	record.Objects, record.Findings = memory.Index(item.Objects), guard.Objects(objects, w.Checking)
+	record := &reuse.Render{Digest: key, Secrets: postrender.Secrets(&item, w.Waivers), Varies: len(item.Volatile) > 0}
+	record.Objects, record.Findings = reuse.Index(item.Objects), postrender.Objects(objects, w.Checking)
 	if w.Checking {
 		record.Findings = slices.Concat(record.Findings, j.leaks(item.Objects), j.lostRandomFields(item))
 	}
@@ -122,7 +122,7 @@ func (j *job) accept(item task.Item, objects []manifest.Object, key string) (tas
 		for _, object := range item.Objects {
 			digests = append(digests, object.Digest)
 		}
-		record.Digest = memory.Digest(digests)
+		record.Digest = reuse.Digest(digests)
 	}
 	item.Omitted, item.InputDigest = slices.Concat(omittedBefore, item.Omitted), record.InputDigest()
 	if item.Reason == "" {
@@ -133,7 +133,7 @@ func (j *job) accept(item task.Item, objects []manifest.Object, key string) (tas
 
 // leaks finds the objects that hold one of the tool's secrets, or a sensitive variable.
 func (j *job) leaks(objects []manifest.Object) []finding.Finding {
-	return append(j.runner.Leaks(objects), guard.Variables(objects, j.workspace.Sensitive)...)
+	return append(j.runner.Leaks(objects), postrender.Variables(objects, j.workspace.Sensitive)...)
 }
 
 // lostRandomFields finds the waived random fields whose published values can no longer be kept.
@@ -148,7 +148,7 @@ func (j *job) lostRandomFields(item task.Item) (findings []finding.Finding) {
 }
 
 // conclude reports what the guards found.
-func (j *job) conclude(item task.Item, record *memory.Render) task.Item {
+func (j *job) conclude(item task.Item, record *reuse.Render) task.Item {
 	findings := slices.Clone(record.Findings)
 	if j.workspace.Checking {
 		findings = append(findings, record.Secrets...)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/suggest"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 const (

@@ -6,12 +6,12 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/opa"
-	"github.com/sluice-run/sluice/internal/overlay"
+	"github.com/sluice-run/sluice/internal/check/opa"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 // unrendered is whether an Item failed before it had objects. One that only

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/opa"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/check/opa"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/policies"
 )
 

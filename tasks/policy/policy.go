@@ -8,12 +8,12 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/opa"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/check/opa"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/words"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 

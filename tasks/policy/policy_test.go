@@ -11,15 +11,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/local"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 )
@@ -164,7 +164,7 @@ func TestVerdicts(t *testing.T) {
 		if c.workspace == nil {
 			c.workspace = &workspace.Workspace{}
 		}
-		c.workspace.Memory = memory.Blank()
+		c.workspace.Memory = reuse.Blank()
 		// A timeout sends the work to a child process.
 		for _, c.settings = range []string{"", `timeout = "1h"`} {
 			got := c.run(t)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/opa"
-	"github.com/sluice-run/sluice/internal/suggest"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/check/opa"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/policies"

@@ -3,8 +3,8 @@ package policy
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/opa"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/check/opa"
+	"github.com/sluice-run/sluice/internal/model/source"
 )
 
 // Test runs the Rego tests in the task's paths whose names match a regular expression.

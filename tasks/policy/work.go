@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/memo"
-	"github.com/sluice-run/sluice/internal/opa"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/opa"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // ops is the work that crosses to a worker.

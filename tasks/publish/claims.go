@@ -3,8 +3,8 @@ package publish
 import (
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 // claims notices two tasks of a run that publish to one branch. Each would take the other's Applications for gone.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/git"
+	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 // commit turns the plan into commits, and sets refs.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 // history answers a plan's questions about the source. It is made after the

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/diff"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/task"
 )
 

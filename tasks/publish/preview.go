@@ -5,14 +5,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/diff"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/report/diff"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
@@ -45,7 +45,7 @@ func settingsOf(like task.Task) *settings {
 }
 
 // ReadBranch takes as the base what like, a publish task or nil, has published. It returns that as a shelf too.
-func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like task.Task) (memory.Shelf, error) {
+func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like task.Task) (reuse.Shelf, error) {
 	t := &publish{workspace: w, settings: *settingsOf(like)}
 	// Only the repository matters here, so a working tree with changes will do.
 	p, err := t.open(ctx, []*source.Source{{Tree: &source.Tree{Commit: "HEAD"}}})

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
 )
 
 // base is what a branch's next commit builds on.

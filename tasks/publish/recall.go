@@ -5,15 +5,15 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/application"
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/git"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// recollection is the branch as a memory.Shelf. The zero value has nothing.
+// recollection is the branch as a reuse.Shelf. The zero value has nothing.
 type recollection struct {
 	repo    *git.Repo
 	pages   map[string]string
@@ -23,10 +23,10 @@ type recollection struct {
 
 // Shelf makes a publish task the keeper of the run's memory. The function that it returns reads
 // what earlier runs left beside the branch. Whatever stops it, the task itself reports later.
-func Shelf(ctx context.Context, keeper task.Task) func() memory.Shelf {
+func Shelf(ctx context.Context, keeper task.Task) func() reuse.Shelf {
 	t := keeper.(*publish)
 	t.keepsMemory = true
-	return func() memory.Shelf {
+	return func() reuse.Shelf {
 		if t.settings.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, t.settings.timeout)
@@ -107,15 +107,15 @@ func (t *try) remember(ctx context.Context, edits branch.Files) error {
 	}
 	clusters := map[string]bool{}
 	for name := range t.plan.State.Clusters {
-		clusters[memory.ClusterPage(name)] = true
+		clusters[reuse.ClusterPage(name)] = true
 	}
 	for name := range t.pages {
-		if !memory.Keeps(name, clusters) {
+		if !reuse.Keeps(name, clusters) {
 			edits[branch.Place{Path: memoryFolder + name}] = ""
 		}
 	}
 	for name, content := range pages {
-		if !memory.Keeps(name, clusters) {
+		if !reuse.Keeps(name, clusters) {
 			continue
 		}
 		id, err := t.store.Put(ctx, content)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -34,7 +34,7 @@ func (r *render) assemble(ctx context.Context, run task.Run, item *task.Item) {
 	for _, object := range item.Objects {
 		contents = append(contents, object.File, object.Digest)
 	}
-	item.InputDigest, item.Reason = memory.Digest(contents), "it is joined from other Applications"
+	item.InputDigest, item.Reason = reuse.Digest(contents), "it is joined from other Applications"
 	if slices.ContainsFunc(parts, func(part task.Item) bool { return part.InputDigest == "" }) {
 		// It rests on a lookup.
 		item.InputDigest = ""

@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 // chart is a Helm source.
@@ -128,13 +128,13 @@ func (c *chart) identity(ctx context.Context, chartID string) (*identity, error)
 	for _, p := range request.FileParameters {
 		id.add(p.Path, p.ID)
 	}
-	id.add("the injected values", memory.Digest(request.Values))
+	id.add("the injected values", reuse.Digest(request.Values))
 	if len(request.Parameters) > 0 {
-		id.add("its parameters", memory.Digest(asJSON(request.Parameters)))
+		id.add("its parameters", reuse.Digest(asJSON(request.Parameters)))
 	}
-	id.add("the Kubernetes or API versions", memory.Digest(request.KubeVersion, request.APIVersions))
-	id.add("its settings", memory.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
-	id.digest = memory.Digest("helm", asJSON(request), fmt.Sprint(c.options.IgnoreMissingValueFiles))
+	id.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions))
+	id.add("its settings", reuse.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
+	id.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(c.options.IgnoreMissingValueFiles))
 	return id, nil
 }
 

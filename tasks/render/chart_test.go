@@ -3,7 +3,7 @@ package render
 import (
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/git/repotest"
+	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
 const chartYAML = "apiVersion: v2\nname: web\nversion: 1.0.0\n"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // claims notices two Applications that would be one: on the branch, or to Argo CD.

@@ -6,12 +6,12 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/directory"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/inquiry"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/render/directory"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // folder is a directory source.
@@ -36,7 +36,7 @@ func newFolder(s *located) (part, error) {
 	if f.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); f.hasJsonnet {
 		f.request.Jsonnet, err = s.jsonnet(options.Jsonnet)
 	}
-	f.subject = memory.Digest("directory", asJSON(f.request))
+	f.subject = reuse.Digest("directory", asJSON(f.request))
 	return f, err
 }
 
@@ -79,7 +79,7 @@ func (f *folder) withFiles(id *identity) *identity {
 	}
 	settings := f.request
 	settings.Files = nil
-	id.add("its settings", memory.Digest(asJSON(settings)))
+	id.add("its settings", reuse.Digest(asJSON(settings)))
 	return id
 }
 
@@ -89,7 +89,7 @@ func (f *folder) render(ctx context.Context) (helm.Result, *identity, error) {
 		return helm.Result{}, nil, err
 	}
 	var result directory.Result
-	round := func(answers inquiry.Answers, files worker.Files) (_ []inquiry.Question, err error) {
+	round := func(answers filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
 		request := f.request
 		request.Answers = answers
 		result, err = call(ctx, f.job, f.ops.directory, request, files)

@@ -3,8 +3,8 @@ package render
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
 )
 
 // given is the objects that an Item came with.
@@ -13,7 +13,7 @@ type given struct{ *located }
 func (given) identify(context.Context) (*identity, error) { return nil, nil }
 
 func (g given) render(context.Context) (helm.Result, *identity, error) {
-	id := &identity{digest: memory.Digest("given", g.item.App.File, memory.Index(g.item.Given))}
+	id := &identity{digest: reuse.Digest("given", g.item.App.File, reuse.Index(g.item.Given))}
 	id.add(g.item.App.File, id.digest)
 	return helm.Result{Objects: g.item.Given}, id, nil
 }

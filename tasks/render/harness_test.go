@@ -9,16 +9,16 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/argoversion"
-	"github.com/sluice-run/sluice/internal/cache"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/kustomize"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/repository"
-	"github.com/sluice-run/sluice/internal/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
@@ -69,7 +69,7 @@ func (s scene) job(t *testing.T) *job {
 		w.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
 	w.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
-	w.Memory = memory.New(memory.Options{Shelf: func() memory.Shelf { return s.shelf }})
+	w.Memory = reuse.New(reuse.Options{Shelf: func() reuse.Shelf { return s.shelf }})
 	w.Charts = helm.NewPacker(cache.Folder{}, w.Memory)
 	t.Cleanup(w.Close)
 	tree := sourcetest.Tree(s.files)

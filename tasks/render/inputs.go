@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/words"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/reuse"
 )
 
 // identity names all that a result depends on.
@@ -29,7 +29,7 @@ func (id *identity) add(name, digest string) {
 
 // join makes the Application's identity of those of its parts.
 func (j *job) join(parts []*identity) *identity {
-	whole, build := &identity{}, memory.Digest(j.workspace.Memory.Build, j.run.Image())
+	whole, build := &identity{}, reuse.Digest(j.workspace.Memory.Build, j.run.Image())
 	whole.add("Sluice's version", build)
 	// A record that was made without checks lacks their findings.
 	digests := []string{build, fmt.Sprint(j.workspace.Checking)}
@@ -46,10 +46,10 @@ func (j *job) join(parts []*identity) *identity {
 		}
 	}
 	if overlays := j.item.App.Overlays; len(overlays) > 0 {
-		digests = append(digests, memory.Digest(asJSON(overlays)))
+		digests = append(digests, reuse.Digest(asJSON(overlays)))
 		whole.add("its overlays", digests[len(digests)-1])
 	}
-	whole.digest = memory.Digest(digests)
+	whole.digest = reuse.Digest(digests)
 	return whole
 }
 
@@ -84,7 +84,7 @@ func (id *identity) changed(name string) string {
 }
 
 // why says what made it necessary to render.
-func (j *job) why(last, now *memory.Render) string {
+func (j *job) why(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
 		return "it calls lookup"

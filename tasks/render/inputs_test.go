@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/git/repotest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
 // TestDigestFollowsInputs changes each file in turn, takes it away, and adds others. A digest must never stand for two results.

@@ -6,14 +6,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/overlay"
-	"github.com/sluice-run/sluice/internal/repository"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 // job is the rendering of one Application. It is not for concurrent use.

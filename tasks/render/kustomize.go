@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/inquiry"
-	"github.com/sluice-run/sluice/internal/kustomize"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // kustomization is a Kustomize source.
@@ -46,7 +46,7 @@ func newKustomization(s *located) (part, error) {
 		request.Guard = s.workspace.Checking
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
 	}
-	return &kustomization{s, request, memory.Digest("kustomize", asJSON(request))}, err
+	return &kustomization{s, request, reuse.Digest("kustomize", asJSON(request))}, err
 }
 
 func (s *located) expandValues(pairs map[string]string) map[string]string {
@@ -70,7 +70,7 @@ func (k *kustomization) withSettings(id *identity) *identity {
 
 func (k *kustomization) build(ctx context.Context) (result kustomize.Result, d *dialogue, err error) {
 	d = k.dialogue(k.subject, worker.Files{})
-	err = d.converse(ctx, func(answers inquiry.Answers, files worker.Files) (_ []inquiry.Question, err error) {
+	err = d.converse(ctx, func(answers filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
 		request := k.request
 		request.Answers = answers
 		result, err = call(ctx, k.job, k.ops.kustomize, request, files)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/git/repotest"
+	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
 const deployment = `apiVersion: apps/v1

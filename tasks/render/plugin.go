@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/suggest"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 
@@ -175,10 +175,10 @@ func (p *program) identify(ctx context.Context) (*identity, error) {
 
 // identity takes what identifies the tool, or else its answer.
 func (p *program) identity(of string) *identity {
-	id := &identity{digest: memory.Digest("tool", of, asJSON(p.request), fmt.Sprint(p.plugin.AllowEmpty, p.workspace.Checking))}
-	id.add(p.plugin.Name, memory.Digest(of))
-	id.add("its files", memory.Digest(asJSON(p.request.Files)))
-	id.add("its environment", memory.Digest(p.request.Env, p.request.Stdin))
+	id := &identity{digest: reuse.Digest("tool", of, asJSON(p.request), fmt.Sprint(p.plugin.AllowEmpty, p.workspace.Checking))}
+	id.add(p.plugin.Name, reuse.Digest(of))
+	id.add("its files", reuse.Digest(asJSON(p.request.Files)))
+	id.add("its environment", reuse.Digest(p.request.Env, p.request.Stdin))
 	return id
 }
 
@@ -199,7 +199,7 @@ func (p *program) render(ctx context.Context) (result helm.Result, _ *identity, 
 		result.Findings = append(result.Findings, leak.Fix("Have the object refer to a Secret that the cluster has."))
 	}
 	if result.Varies = runner.Fingerprint == ""; result.Varies {
-		return result, p.identity(memory.Index(result.Objects)), nil
+		return result, p.identity(reuse.Index(result.Objects)), nil
 	}
 	return result, p.identity(runner.Fingerprint), nil
 }

@@ -8,13 +8,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/inquiry"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // mostRounds stops files that name ever more files, as remote bases could.
@@ -28,8 +28,8 @@ type dialogue struct {
 	*located
 	// subject identifies the request, apart from the Answers.
 	subject string
-	asked   []inquiry.Question
-	answers inquiry.Answers
+	asked   []filerequest.Question
+	answers filerequest.Answers
 	// files is nil if only the Answers are wanted.
 	files    worker.Files
 	warnings []finding.Finding
@@ -37,16 +37,16 @@ type dialogue struct {
 }
 
 func (s *located) dialogue(subject string, files worker.Files) *dialogue {
-	return &dialogue{located: s, subject: subject, answers: inquiry.Answers{}, files: files}
+	return &dialogue{located: s, subject: subject, answers: filerequest.Answers{}, files: files}
 }
 
 func (d *dialogue) noteKey() string {
-	return memory.Digest("questions", d.tree.Pin, d.subject, fmt.Sprint(d.submodules.mounted))
+	return reuse.Digest("questions", d.tree.Pin, d.subject, fmt.Sprint(d.submodules.mounted))
 }
 
 // recall returns the identity that the last run's Questions have now, or nil.
 func (d *dialogue) recall(ctx context.Context) *identity {
-	questions, ok := memory.Recall[[]inquiry.Question](d.workspace.Memory, d.noteKey())
+	questions, ok := reuse.Recall[[]filerequest.Question](d.workspace.Memory, d.noteKey())
 	// A question that fails may no longer be asked.
 	if !ok || d.answerAll(ctx, questions) != nil {
 		return nil
@@ -55,7 +55,7 @@ func (d *dialogue) recall(ctx context.Context) *identity {
 }
 
 // converse calls round until it has no more Questions.
-func (d *dialogue) converse(ctx context.Context, round func(inquiry.Answers, worker.Files) ([]inquiry.Question, error)) error {
+func (d *dialogue) converse(ctx context.Context, round func(filerequest.Answers, worker.Files) ([]filerequest.Question, error)) error {
 	for range mostRounds {
 		// A call that has timed out may still be reading its own.
 		questions, err := round(maps.Clone(d.answers), maps.Clone(d.files))
@@ -64,8 +64,8 @@ func (d *dialogue) converse(ctx context.Context, round func(inquiry.Answers, wor
 		}
 		if len(questions) == 0 {
 			// Notes are published.
-			if !slices.ContainsFunc(d.asked, func(q inquiry.Question) bool { return redact.URLs(q.URL) != q.URL }) {
-				memory.Note(d.workspace.Memory, d.noteKey(), d.asked)
+			if !slices.ContainsFunc(d.asked, func(q filerequest.Question) bool { return redact.URLs(q.URL) != q.URL }) {
+				reuse.Note(d.workspace.Memory, d.noteKey(), d.asked)
 			}
 			return nil
 		}
@@ -86,18 +86,18 @@ func (d *dialogue) identity() *identity {
 			id.add(describeQuestion(q), answer.ID)
 		}
 	}
-	id.digest = memory.Digest(parts)
+	id.digest = reuse.Digest(parts)
 	return id
 }
 
-func describeQuestion(q inquiry.Question) string {
+func describeQuestion(q filerequest.Question) string {
 	if q.URL == "" || q.Path == "" {
 		return q.Path + redact.URLs(q.URL)
 	}
 	return redact.URLs(q.URL) + "//" + q.Path
 }
 
-func (d *dialogue) answerAll(ctx context.Context, questions []inquiry.Question) error {
+func (d *dialogue) answerAll(ctx context.Context, questions []filerequest.Question) error {
 	for _, q := range questions {
 		answer, err := d.answer(ctx, q)
 		if err != nil {
@@ -108,12 +108,12 @@ func (d *dialogue) answerAll(ctx context.Context, questions []inquiry.Question) 
 	return nil
 }
 
-func (d *dialogue) answer(ctx context.Context, q inquiry.Question) (answer inquiry.Answer, err error) {
+func (d *dialogue) answer(ctx context.Context, q filerequest.Question) (answer filerequest.Answer, err error) {
 	switch q.About {
-	case inquiry.Download:
+	case filerequest.Download:
 		content, err := d.download(ctx, q.URL)
-		return inquiry.Answer{ID: d.hand(content)}, err
-	case inquiry.RemoteChart:
+		return filerequest.Answer{ID: d.hand(content)}, err
+	case filerequest.RemoteChart:
 		s := &located{job: d.job}
 		if err := s.resolveChart(ctx, helm.Remote{Repository: q.URL, Name: q.Path, Version: q.Revision}); err != nil {
 			return answer, err
@@ -132,7 +132,7 @@ func (d *dialogue) answer(ctx context.Context, q inquiry.Question) (answer inqui
 			reader = d.readerOf(tree)
 		}
 	}
-	if q.About == inquiry.Chart {
+	if q.About == filerequest.Chart {
 		return d.answerChart(ctx, &chart{located: &located{job: d.job, tree: tree, dir: q.Path}})
 	}
 	return d.answerPath(reader, q.Path)
@@ -145,33 +145,33 @@ func (d *dialogue) hand(content []byte) (id string) {
 	return d.files.Add(content)
 }
 
-func (d *dialogue) answerPath(reader *source.Reader, name string) (inquiry.Answer, error) {
+func (d *dialogue) answerPath(reader *source.Reader, name string) (filerequest.Answer, error) {
 	entry, err := reader.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return inquiry.Answer{Absent: true}, nil
+		return filerequest.Answer{Absent: true}, nil
 	case err != nil:
-		return inquiry.Answer{Unreadable: finding.From(err, ruleFailed).Message}, nil
+		return filerequest.Answer{Unreadable: finding.From(err, ruleFailed).Message}, nil
 	case entry.Kind != source.Dir && d.files != nil:
 		content, err := reader.ReadFile(name)
 		if err != nil {
-			return inquiry.Answer{}, err
+			return filerequest.Answer{}, err
 		}
 		d.files[entry.ID] = content.Data
 	}
-	return inquiry.Answer{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
+	return filerequest.Answer{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
 }
 
-func (d *dialogue) answerChart(ctx context.Context, c *chart) (inquiry.Answer, error) {
+func (d *dialogue) answerChart(ctx context.Context, c *chart) (filerequest.Answer, error) {
 	if id, known := c.known(); known && d.files == nil {
-		return inquiry.Answer{ID: id}, nil
+		return filerequest.Answer{ID: id}, nil
 	}
 	if err := c.pack(ctx); err != nil {
-		return inquiry.Answer{}, err
+		return filerequest.Answer{}, err
 	}
 	if d.files != nil {
 		d.files[c.packed.ID] = c.packed.Data
 	}
 	d.warnings, d.charts = append(d.warnings, c.packed.Warnings...), append(d.charts, c.packed)
-	return inquiry.Answer{ID: c.packed.ID, Values: d.hand(c.packed.Unpacked["values.yaml"])}, nil
+	return filerequest.Answer{ID: c.packed.ID, Values: d.hand(c.packed.Unpacked["values.yaml"])}, nil
 }

@@ -8,21 +8,21 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/sluice-run/sluice/internal/argoapp"
-	"github.com/sluice-run/sluice/internal/directory"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/guard"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/kustomize"
-	"github.com/sluice-run/sluice/internal/lookup"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memo"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/overlay"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/directory"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/render/lookup"
+	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/tool"
-	"github.com/sluice-run/sluice/internal/words"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 
@@ -143,7 +143,7 @@ func (r *render) settle(ctx context.Context, run task.Run, item *task.Item) (chi
 }
 
 // reuseOrRender fills in item, and returns the record of that, or else why it failed.
-func (j *job) reuseOrRender(ctx context.Context, run task.Run, item *task.Item) (record *memory.Render, failures []finding.Finding) {
+func (j *job) reuseOrRender(ctx context.Context, run task.Run, item *task.Item) (record *reuse.Render, failures []finding.Finding) {
 	var id *identity
 	err := j.plan(ctx)
 	if err == nil {
@@ -160,7 +160,7 @@ func (j *job) reuseOrRender(ctx context.Context, run task.Run, item *task.Item) 
 	return j.renderInto(ctx, item)
 }
 
-func (j *job) renderInto(ctx context.Context, item *task.Item) (record *memory.Render, failures []finding.Finding) {
+func (j *job) renderInto(ctx context.Context, item *task.Item) (record *reuse.Render, failures []finding.Finding) {
 	var result helm.Result
 	result, j.rendered = j.renderAll(ctx)
 	if item.Pins = slices.Concat(j.item.Pins, j.pins); j.rendered == nil {
@@ -170,18 +170,18 @@ func (j *job) renderInto(ctx context.Context, item *task.Item) (record *memory.R
 }
 
 // accept puts a result through the guards, and into item.
-func (r *render) accept(item *task.Item, id *identity, result helm.Result) *memory.Render {
+func (r *render) accept(item *task.Item, id *identity, result helm.Result) *reuse.Render {
 	item.Objects = result.Objects
-	record := &memory.Render{Digest: id.digest, Inputs: id.lines(), Secrets: guard.Secrets(item, r.workspace.Waivers)}
-	exposed := guard.Variables(item.Objects, r.workspace.Sensitive)
+	record := &reuse.Render{Digest: id.digest, Inputs: id.lines(), Secrets: postrender.Secrets(item, r.workspace.Waivers)}
+	exposed := postrender.Variables(item.Objects, r.workspace.Sensitive)
 	record.Secrets = append(record.Secrets, exposed...)
 	for i, f := range record.Secrets {
 		if at := slices.IndexFunc(result.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); at >= 0 {
 			record.Secrets[i], _ = overlay.Blame(f, item.App.Overlays, result.Objects[at], "")
 		}
 	}
-	record.Findings = slices.Concat(result.Findings, guard.Objects(result.Objects, r.workspace.Checking), guardDeterminism(item, result.Unstable))
-	record.Objects = memory.Index(item.Objects)
+	record.Findings = slices.Concat(result.Findings, postrender.Objects(result.Objects, r.workspace.Checking), guardDeterminism(item, result.Unstable))
+	record.Objects = reuse.Index(item.Objects)
 	record.Parent = slices.ContainsFunc(item.Objects, argoapp.Gives)
 	for _, secret := range item.Omitted {
 		record.Omitted = append(record.Omitted, secret.Label())

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/guard"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
 // reuse gives item an earlier result, if there is one for the same inputs. The objects are read only if a task needs them.
-func (j *job) reuse(run task.Run, item *task.Item, id *identity) *memory.Render {
+func (j *job) reuse(run task.Run, item *task.Item, id *identity) *reuse.Render {
 	record, load := j.workspace.Memory.Find(item.App.ID(), id.digest)
-	if record == nil || !slices.Equal(record.Omitted, guard.Omitted(*item, record.Secrets, j.workspace.Waivers)) {
+	if record == nil || !slices.Equal(record.Omitted, postrender.Omitted(*item, record.Secrets, j.workspace.Waivers)) {
 		return nil
 	}
 	isWhole := !record.Varies && len(record.Omitted) == 0

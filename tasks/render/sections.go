@@ -3,7 +3,7 @@ package render
 import (
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/helm"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 // traceToSections points a schema's findings at the layers whose sections a declared Application's inline values were merged from.

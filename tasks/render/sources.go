@@ -14,12 +14,12 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/yamlfile"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 const ruleSource = "source-invalid"

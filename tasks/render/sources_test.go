@@ -3,7 +3,7 @@ package render
 import (
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 )
 
 func TestType(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/words"
 )
 
 // ToStream returns a task that writes the manifests it receives as one YAML stream, in order of cluster and name.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/repository"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/repository"
 )
 
 // submodules is a job's dealings with git submodules. To read one is an error until they are mounted, which

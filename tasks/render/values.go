@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/helm"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/suggest"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // valuesFile is a values file, or the file of a parameter.
@@ -183,7 +183,7 @@ func (c *chart) resolve(ctx context.Context, own *source.Reader, entry string, g
 	}
 	if file.reader == nil {
 		// It is one of a remote chart's own.
-		return valuesFile{label: file.label + file.name, id: memory.Digest(file.name, c.workspace.ArgoCD.String())}, nil
+		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, c.workspace.ArgoCD.String())}, nil
 	}
 	file.label += file.name
 	return file, nil

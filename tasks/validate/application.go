@@ -3,11 +3,11 @@ package validate
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/kube/catalog"
-	"github.com/sluice-run/sluice/internal/manifest"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 const (

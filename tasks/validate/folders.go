@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/kube/custom"
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/source"
-	"github.com/sluice-run/sluice/internal/yamlfile"
+	"github.com/sluice-run/sluice/internal/check/kube/custom"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 // folder is an entry of the crds setting, which may be a single file.

@@ -7,13 +7,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/manifest"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 
@@ -32,7 +32,7 @@ func (r repository) tree() *source.Tree {
 
 func newTask() *validate {
 	return &validate{
-		workspace: &workspace.Workspace{Memory: memory.Blank()}, op: worker.NewOp("validate", newJudge().judge),
+		workspace: &workspace.Workspace{Memory: reuse.Blank()}, op: worker.NewOp("validate", newJudge().judge),
 		crds: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
 	}
 }

@@ -16,15 +16,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/sluice-run/sluice/internal/cache"
-	"github.com/sluice-run/sluice/internal/download"
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/memo"
-	"github.com/sluice-run/sluice/internal/redact"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/download"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/worker"
 )
 
 const (

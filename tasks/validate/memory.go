@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/memory"
-	"github.com/sluice-run/sluice/internal/source"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -27,7 +27,7 @@ func (t *validate) fingerprint(tree *source.Tree) string {
 			return ""
 		}
 	}
-	return memory.Digest("validate", texts, roots, reader.Reads.Digest())
+	return reuse.Digest("validate", texts, roots, reader.Reads.Digest())
 }
 
 // encodeNote keeps what the task's totals and its search for shared objects need of an Application.

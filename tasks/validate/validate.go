@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/application"
-	"github.com/sluice-run/sluice/internal/memory"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/words"
-	"github.com/sluice-run/sluice/internal/worker"
 	"github.com/sluice-run/sluice/internal/workspace"
 )
 
@@ -80,7 +80,7 @@ func (t *validate) Run(ctx context.Context, run task.Run) error {
 // checker is one run. As a task.Run it keeps back each Item that may need the
 // CustomResourceDefinitions of another, until their cluster ends.
 type checker struct {
-	*memory.Checks
+	*reuse.Checks
 	settings *validate
 	library  *library
 	owners   *owners

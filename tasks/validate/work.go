@@ -3,13 +3,13 @@ package validate
 import (
 	"context"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/kube"
-	"github.com/sluice-run/sluice/internal/kube/catalog"
-	"github.com/sluice-run/sluice/internal/kube/custom"
-	"github.com/sluice-run/sluice/internal/kube/pulled"
-	"github.com/sluice-run/sluice/internal/memo"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/kube"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/check/kube/custom"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // unit is one Application's objects. Its strings are the ids of files.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/memo"
+	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
 // patience is for the commands that Ctrl-C doesn't stop.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/memo"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // Options say what the containers are made from.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/sluice-run/sluice/internal/finding"
-	"github.com/sluice-run/sluice/internal/memo"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/runtimes"
 )
 

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/dagger/daggertest"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 var echo = worker.NewOp("echo", func(_ context.Context, in string, files worker.Files) (string, error) {

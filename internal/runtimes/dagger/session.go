@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // session is one connection to an engine, which is as long as an id is good for.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
-	"github.com/sluice-run/sluice/internal/finding"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // requestTimeout bounds each request but an exec.

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 const (

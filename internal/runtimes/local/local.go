@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/worker"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // Runtime heeds only the Memory of a Container.

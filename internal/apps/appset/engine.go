@@ -1,0 +1,217 @@
+package appset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/valyala/fasttemplate"
+
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+const (
+	// mostText bounds what one template gives. Kubernetes stores no object of this size.
+	mostText = 4 << 20
+	// mostOutput bounds what all of a set's templates give, and the size of its Applications.
+	mostOutput = 256 << 20
+	noValue    = "<no value>"
+)
+
+// engine renders the strings of one set, as Go templates or by plain replacement.
+type engine struct {
+	ctx context.Context
+	// functions is nil for plain replacement.
+	functions template.FuncMap
+	options   []string
+	parsed    map[string]*template.Template
+	written   int
+	// depth counts the calls of tpl in progress.
+	depth int
+}
+
+func newEngine(ctx context.Context, goTemplate bool, options []string, version argoversion.Version) (*engine, error) {
+	e := &engine{ctx: ctx, options: options, parsed: map[string]*template.Template{}}
+	if !goTemplate {
+		return e, nil
+	}
+	for _, option := range options {
+		if !slices.Contains([]string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}, option) {
+			return nil, finding.Errorf(ruleInvalid, "goTemplateOptions has the unknown option %q", option).Fix("Write missingkey=error, missingkey=zero or missingkey=default.")
+		}
+	}
+	e.functions = functions()
+	if version.AtLeast(3, 6) {
+		e.functions["tpl"] = e.tpl
+	}
+	return e, nil
+}
+
+// value renders each string and key, and drops the keys whose value is null.
+func (e *engine) value(at string, value any, p parameters) (any, error) {
+	switch value := value.(type) {
+	case string:
+		return e.text(at, value, p)
+	case object:
+		return e.object(at, value, p)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			var err error
+			if items[i], err = e.value(fmt.Sprintf("%s[%d]", at, i), item, p); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	}
+	return value, nil
+}
+
+func (e *engine) object(at string, fields object, p parameters) (object, error) {
+	rendered := make(object, len(fields))
+	for _, key := range sortedKeys(fields) {
+		if fields[key] == nil {
+			continue
+		}
+		name, err := e.text(at+"."+key, key, p)
+		if err != nil {
+			return nil, err
+		}
+		if rendered[name], err = e.value(at+"."+key, fields[key], p); err != nil {
+			return nil, err
+		}
+	}
+	return rendered, nil
+}
+
+func (e *engine) text(at, text string, p parameters) (string, error) {
+	rendered, err := e.render(text, p, false)
+	return rendered, templateError(at, err)
+}
+
+// textIfKnown leaves text as it is if it reads a key that p lacks.
+func (e *engine) textIfKnown(at, text string, p parameters) (string, error) {
+	rendered, err := e.render(text, p, true)
+	if err != nil && missingKey.MatchString(err.Error()) {
+		return text, nil
+	}
+	return rendered, templateError(at, err)
+}
+
+var (
+	missingKey       = regexp.MustCompile(`map has no entry for key|can't evaluate field`)
+	templatePosition = regexp.MustCompile(`^template: :(\d+)(?::\d+)?: (?:executing "" )?`)
+	// Plain replacement leaves alone a string with no whole tag on any one line.
+	wholeTag = regexp.MustCompile(`{{.*}}`)
+)
+
+func templateError(at string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if f, ok := errors.AsType[finding.Finding](err); ok {
+		f.Message = at + ": " + f.Message
+		return f
+	}
+	cause := err.Error()
+	if match := templatePosition.FindStringSubmatch(cause); match != nil {
+		if cause = cause[len(match[0]):]; match[1] != "1" {
+			at += ", line " + match[1]
+		}
+	}
+	return finding.Errorf(ruleTemplate, "%s: %s", at, cause).Fix("Correct the template. With goTemplate, a parameter is written with a dot, as in {{.name}}.")
+}
+
+func (e *engine) render(text string, data any, strict bool) (string, error) {
+	if err := e.ctx.Err(); err != nil || !strings.Contains(text, "{{") {
+		return text, err
+	}
+	out := &boundedText{engine: e}
+	var err error
+	if e.functions == nil {
+		p, _ := data.(parameters)
+		err = replace(out, text, p)
+	} else {
+		err = e.execute(out, text, data, strict)
+	}
+	return out.text.String(), err
+}
+
+func (e *engine) execute(out io.Writer, text string, data any, strict bool) error {
+	t := e.parsed[text]
+	if t == nil {
+		var err error
+		if t, err = template.New("").Funcs(e.functions).Parse(text); err != nil {
+			return err
+		}
+		e.parsed[text] = t
+	}
+	if t.Option("missingkey=default").Option(e.options...); strict {
+		t.Option("missingkey=error")
+	}
+	return t.Execute(out, data)
+}
+
+func replace(out io.Writer, text string, p parameters) error {
+	if !wholeTag.MatchString(text) {
+		_, err := io.WriteString(out, text)
+		return err
+	}
+	t, err := fasttemplate.NewTemplate(text, "{{", "}}")
+	if err != nil {
+		// The library's message has the whole text, which may hold secrets.
+		return finding.Errorf(ruleTemplate, "a {{ has no }}").Fix("Close it.")
+	}
+	_, err = t.ExecuteFunc(out, func(w io.Writer, tag string) (int, error) {
+		key := strings.TrimSpace(tag)
+		if value, isString := p[key].(string); isString && key != "" {
+			return io.WriteString(w, value)
+		}
+		return io.WriteString(w, "{{"+tag+"}}")
+	})
+	return err
+}
+
+func (e *engine) tpl(text string, data any) (string, error) {
+	const deepest = 3
+	if e.depth == deepest {
+		return "", fmt.Errorf("it is nested more than %d deep", deepest)
+	}
+	e.depth++
+	defer func() { e.depth-- }()
+	rendered, err := e.render(text, data, false)
+	return strings.ReplaceAll(rendered, noValue, ""), err
+}
+
+// boundedText stops a template that writes too much, or that is still writing when its time is up.
+type boundedText struct {
+	engine *engine
+	text   strings.Builder
+}
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	b.engine.written += len(p)
+	switch {
+	case b.text.Len()+len(p) > mostText:
+		return 0, tooMuchText()
+	case b.engine.written > mostOutput:
+		return 0, tooMuchOutput()
+	case b.engine.ctx.Err() != nil:
+		return 0, b.engine.ctx.Err()
+	}
+	return b.text.Write(p)
+}
+
+func tooMuchText() error {
+	return finding.Errorf(ruleLimit, "the template makes more than %d MiB", mostText>>20).Fix("Look for a loop that doesn't end, and move large values into a file.")
+}
+
+func tooMuchOutput() error {
+	return finding.Errorf(ruleLimit, "the ApplicationSet makes more than %d MiB", mostOutput>>20).Fix("Split the set, and move large values into a file.")
+}

@@ -1,0 +1,173 @@
+package appset
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+)
+
+const (
+	ruleInvalid     = "appset-invalid"
+	ruleGenerator   = "appset-generator"
+	ruleInventory   = "appset-no-inventory"
+	ruleLive        = "appset-live-generator"
+	ruleSupplied    = "appset-parameters"
+	ruleTemplate    = "appset-template"
+	ruleUnstable    = "appset-unstable"
+	ruleLimit       = "appset-limit"
+	ruleApplication = "appset-application"
+	ruleUnknown     = "appset-unknown-generator"
+	ruleEmpty       = "appset-empty"
+	ruleNoValue     = "appset-no-value"
+)
+
+// object is a JSON object of the user's. Templates reach every string in it, so it has no type until they have run.
+type object = map[string]any
+
+// parameters are what one Application is made from. Their Go types are those that Argo CD uses,
+// because templates, selectors and merges can all tell a map of strings from any other.
+type parameters = map[string]any
+
+type applicationSet struct {
+	Metadata struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+	Spec struct {
+		GoTemplate        bool     `json:"goTemplate"`
+		GoTemplateOptions []string `json:"goTemplateOptions"`
+		Generators        []object `json:"generators"`
+		Template          object   `json:"template"`
+		TemplatePatch     *string  `json:"templatePatch"`
+		SyncPolicy        struct {
+			PreserveResourcesOnDeletion bool   `json:"preserveResourcesOnDeletion"`
+			ApplicationsSync            string `json:"applicationsSync"`
+		} `json:"syncPolicy"`
+	} `json:"spec"`
+}
+
+// expansion is one attempt at one set.
+type expansion struct {
+	unit
+	files worker.Files
+
+	set      applicationSet
+	engine   *engine
+	warnings []finding.Finding
+	// wanted are the queries that Listings has no answer to.
+	wanted []gitQuery
+	// spent counts the sets of parameters that matrices have made, and size the bytes of the Applications.
+	spent, size int
+}
+
+// errWanting stops a generator that needs more of git than it was given. Those that don't depend on it go on, to say what they need.
+var errWanting = errors.New("a git generator awaits its files")
+
+func (x *expansion) run(ctx context.Context) (result Result, err error) {
+	if err := decode("", json.RawMessage(x.Set), &x.set); err != nil {
+		return Result{}, err
+	}
+	if x.set.Spec.Generators == nil || x.set.Spec.Template == nil {
+		return Result{}, finding.Errorf(ruleInvalid, "the ApplicationSet lacks spec.generators or spec.template").Fix("Check their spelling and indentation.")
+	}
+	if x.engine, err = newEngine(ctx, x.set.Spec.GoTemplate, x.set.Spec.GoTemplateOptions, x.Version); err != nil {
+		return Result{}, err
+	}
+	var made []generated
+	for i, entry := range x.set.Spec.Generators {
+		more, err := x.expand(fmt.Sprintf("spec.generators[%d]", i), entry)
+		if err != nil && !errors.Is(err, errWanting) {
+			return Result{}, err
+		}
+		made = append(made, more...)
+	}
+	if len(x.wanted) > 0 {
+		return Result{}, errWanting
+	}
+	if len(made) == 0 {
+		x.warn(finding.Warningf(ruleEmpty, "the ApplicationSet generates no Application").Fix("If it should, check its paths and selectors."))
+	}
+	result = x.judge(made)
+	result.Warnings = x.warnings
+	result.Partial = result.Partial || slices.ContainsFunc(x.warnings, func(f finding.Finding) bool { return f.Rule == ruleUnknown })
+	result.NeverDeletes = slices.Contains([]string{"create-only", "create-update"}, x.set.Spec.SyncPolicy.ApplicationsSync)
+	return result, nil
+}
+
+// expand makes the Applications of one entry of spec.generators, which may hold several kinds.
+func (x *expansion) expand(at string, entry object) (made []generated, err error) {
+	kinds := kindsOf(entry)
+	if len(kinds) == 0 {
+		x.warn(finding.Warningf(ruleUnknown, "%s, so it yields nothing", noKind(at, entry)).Fix("Name a generator. One with no settings is written as clusters: {}."))
+	}
+	for _, kind := range kinds {
+		sets, err := x.generate(place{at, 0}, kind, entry, nil)
+		if err != nil {
+			return nil, err
+		}
+		settings, _ := entry[kind].(object)
+		own, _ := settings["template"].(object)
+		template := fill(own, x.set.Spec.Template)
+		for _, p := range sets {
+			app, err := x.application(template, p)
+			if err != nil {
+				return nil, err
+			}
+			made = append(made, app)
+		}
+	}
+	return made, nil
+}
+
+func noKind(at string, entry object) string {
+	names := slices.Sorted(maps.Keys(entry))
+	message := fmt.Sprintf("%s has no generator that Argo CD knows", at)
+	for _, name := range names {
+		if near := suggest.Nearest(name, generatorKinds()); near != "" && near != name {
+			return fmt.Sprintf("%s (%q, not %q)", message, near, name)
+		}
+	}
+	return message
+}
+
+func (x *expansion) warn(warning finding.Finding) {
+	if !slices.Contains(x.warnings, warning) {
+		x.warnings = append(x.warnings, warning)
+	}
+}
+
+// decode gives a type to the value that stands at a place in the set.
+func decode[T any](at string, value any, into *T) error {
+	text, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return finding.Errorf(ruleInvalid, "%s", mismatch(at, err)).Fix("Correct it. Quote a number or boolean that is meant as a string.")
+	}
+	return nil
+}
+
+// mismatch words a decoder's error without Go's types, and without the value.
+func mismatch(at string, err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return strings.TrimPrefix(at+": ", ": ") + err.Error()
+	}
+	got, _, _ := strings.Cut(wrong.Value, " ")
+	names := map[string]string{
+		"string": "a string", "bool": "a boolean", "number": "a number", "int64": "a whole number",
+		"array": "a list", "slice": "a list", "object": "a map", "map": "a map", "struct": "a map",
+	}
+	return fmt.Sprintf("%s is %s, where %s belongs", strings.Trim(at+"."+wrong.Field, "."), names[got], names[wrong.Type.Kind().String()])
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,127 @@
+package appset
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+func (x *expansion) git(at string, settings any) (sets []parameters, err error) {
+	var query gitQuery
+	var g struct {
+		PathParamPrefix string            `json:"pathParamPrefix"`
+		Values          map[string]string `json:"values"`
+	}
+	if err := decode(at, settings, &query); err != nil {
+		return nil, err
+	}
+	if err := decode(at, settings, &g); err != nil {
+		return nil, err
+	}
+	found, err := x.ask(at, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range found {
+		contents, dir, file := []object{nil}, item.Path, ""
+		if len(query.Directories) == 0 {
+			dir, file = path.Dir(item.Path), path.Base(item.Path)
+			if contents, err = parseFile(item.Path, x.files[item.ID]); err != nil {
+				return nil, err
+			}
+		}
+		for _, content := range contents {
+			p := x.shaped(content)
+			x.addPath(p, g.PathParamPrefix, dir, file)
+			if err := x.addValues(at, g.Values, p); err != nil {
+				return nil, err
+			}
+			sets = append(sets, p)
+		}
+	}
+	return sets, nil
+}
+
+func (x *expansion) ask(at string, query gitQuery) ([]listed, error) {
+	if query.URL == "" || len(query.Directories)+len(query.Files) == 0 {
+		return nil, finding.Errorf(ruleGenerator, "%s needs repoURL, and directories or files", at).Fix("Add what is missing.")
+	}
+	spec, _ := x.set.Spec.Template["spec"].(object)
+	if project, _ := spec["project"].(string); !strings.Contains(project, "{{") && !x.hasProject(project) {
+		return nil, finding.Errorf(ruleGenerator, "a git generator needs the template's project, and there is none named %q", project).
+			Fix("Correct spec.template.spec.project.")
+	}
+	if !x.Version.AtLeast(3, 1) {
+		for i := range query.Files {
+			query.Files[i].Exclude = false
+		}
+	}
+	key := query.key()
+	found, answered := x.Listings[key]
+	if answered {
+		return found, nil
+	}
+	if !slices.ContainsFunc(x.wanted, query.equal) {
+		x.wanted = append(x.wanted, query)
+	}
+	return nil, errWanting
+}
+
+// parseFile gives a file's map, or each map of its list. An empty file is an empty map.
+func parseFile(name string, text []byte) ([]object, error) {
+	if err := yamlfile.CheckLimits(name, text); err != nil {
+		return nil, err
+	}
+	var content any
+	if err := yaml.Unmarshal(text, &content); err != nil {
+		return nil, yamlfile.SyntaxError(name, err)
+	}
+	items, isList := content.([]any)
+	if !isList {
+		items = []any{content}
+	}
+	contents := make([]object, len(items))
+	for i, item := range items {
+		var isMap bool
+		if contents[i], isMap = item.(object); !isMap && item != nil {
+			return nil, finding.Errorf(ruleGenerator, "a git generator matched a file that holds %s where a map belongs", yamlfile.Describe(item)).
+				At(name, 0).Fix("Narrow the pattern: its * also matches a slash.")
+		}
+	}
+	return contents, nil
+}
+
+// addPath describes a folder, and a file in it if that isn't empty.
+func (x *expansion) addPath(p parameters, prefix, dir, file string) {
+	parts := parameters{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
+	if file != "" {
+		parts["filename"], parts["filenameNormalized"] = file, normalize(file)
+	}
+	segments := strings.Split(dir, "/")
+	if x.set.Spec.GoTemplate {
+		parts["path"], parts["segments"] = dir, segments
+		if prefix == "" {
+			p["path"] = parts
+		} else {
+			p[prefix] = parameters{"path": parts}
+		}
+		return
+	}
+	name := "path"
+	if prefix != "" {
+		name = prefix + ".path"
+	}
+	p[name] = dir
+	for key, value := range parts {
+		p[name+"."+key] = value
+	}
+	for i, segment := range segments {
+		p[fmt.Sprintf("%s[%d]", name, i)] = segment
+	}
+}

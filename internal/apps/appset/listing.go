@@ -1,0 +1,130 @@
+package appset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+)
+
+// gitQuery is what a git generator asks of a repository. With Directories, Files don't count.
+type gitQuery struct {
+	URL         string       `json:"repoURL"`
+	Revision    string       `json:"revision"`
+	Directories []gitPattern `json:"directories"`
+	Files       []gitPattern `json:"files"`
+}
+
+type gitPattern struct {
+	Path    string `json:"path"`
+	Exclude bool   `json:"exclude"`
+}
+
+// listed is a folder, or a file with the id of its content.
+type listed struct{ Path, ID string }
+
+func (q gitQuery) key() string {
+	key := fmt.Sprintf("%q %q %d", q.URL, q.Revision, len(q.Directories))
+	for _, pattern := range slices.Concat(q.Directories, q.Files) {
+		key += fmt.Sprintf(" %q %t", pattern.Path, pattern.Exclude)
+	}
+	return key
+}
+
+func (q gitQuery) equal(other gitQuery) bool {
+	return q.URL == other.URL && q.Revision == other.Revision && slices.Equal(q.Directories, other.Directories) && slices.Equal(q.Files, other.Files)
+}
+
+func (q gitQuery) answer(ctx context.Context, options Options, files worker.Files) ([]listed, error) {
+	tree, err := options.Tree(ctx, q.URL, q.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if len(q.Directories) > 0 {
+		return directories(tree, q.Directories)
+	}
+	match := byPathspec
+	if options.NewGlobbing {
+		match = byGlob
+	}
+	excluded := map[string]bool{}
+	for _, pattern := range q.Files {
+		names, err := match(tree, pattern.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			excluded[name] = excluded[name] || pattern.Exclude
+		}
+	}
+	var found []listed
+	for _, name := range sortedKeys(excluded) {
+		if !excluded[name] {
+			content, err := tree.Reader().ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, listed{name, files.Add(content.Data)})
+		}
+	}
+	return found, nil
+}
+
+func directories(tree *source.Tree, patterns []gitPattern) (found []listed, err error) {
+	for _, pattern := range patterns {
+		// Argo CD passes over such a pattern, and so removes what it was meant to match.
+		if _, err := path.Match(pattern.Path, ""); err != nil {
+			return nil, badPattern(pattern.Path, "is malformed")
+		}
+	}
+	for entry := range tree.All() {
+		if entry.Kind != source.Dir && entry.Kind != source.Submodule || strings.Contains("/"+entry.Path, "/.") {
+			continue
+		}
+		var included, excluded bool
+		for _, pattern := range patterns {
+			if matched, _ := path.Match(pattern.Path, entry.Path); matched {
+				included, excluded = true, excluded || pattern.Exclude
+			}
+			if entry.Kind == source.Submodule && !pattern.Exclude && reachesInto(pattern.Path, entry.Path) {
+				return nil, badPattern(pattern.Path, "reaches into the submodule "+entry.Path+", which Sluice doesn't read")
+			}
+		}
+		if included && !excluded {
+			found = append(found, listed{Path: entry.Path})
+		}
+	}
+	return found, nil
+}
+
+func reachesInto(pattern, dir string) bool {
+	segments, depth := strings.Split(pattern, "/"), strings.Count(dir, "/")+1
+	matched, _ := path.Match(strings.Join(segments[:min(depth, len(segments))], "/"), dir)
+	return matched && len(segments) > depth
+}
+
+func byGlob(tree *source.Tree, pattern string) ([]string, error) {
+	glob := path.Join(".", pattern)
+	if !doublestar.ValidatePattern(glob) {
+		return nil, badPattern(pattern, "is malformed")
+	}
+	base, _ := doublestar.SplitPattern(glob)
+	names, err := tree.Reader().Walk(base, func(name string, isDir bool) bool { return !isDir && !doublestar.MatchUnvalidated(glob, name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !doublestar.MatchUnvalidated(glob, name) }), err
+}
+
+func badPattern(pattern, fault string) error {
+	return finding.Errorf(ruleGenerator, "a git generator's pattern %q %s", pattern, fault).Fix("Correct the pattern. It starts from the repository's root.")
+}

@@ -1,0 +1,117 @@
+package appset
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+// Supplied is what a file gives in place of live services. The first entry that fits a generator answers for it.
+type Supplied []supply
+
+type supply struct {
+	Set, Generator string
+	// When holds settings that the generator must have, by dotted path.
+	When map[string]string
+	// Parameters is a JSON list of maps.
+	Parameters json.RawMessage
+}
+
+// ParseSupplied reads a file of parameters. The error is a finding.
+func ParseSupplied(file string, text []byte) (supplied Supplied, err error) {
+	entries, err := parseFile(file, text)
+	if f := finding.From(err, ruleSupplied); err != nil && f.Rule != ruleGenerator {
+		return nil, f
+	}
+	const remedy = "Write a list of maps, each with set, generator, parameters and perhaps when."
+	if err != nil {
+		return nil, finding.Errorf(ruleSupplied, "the file is not a list of maps").At(file, 0).Fix(remedy)
+	}
+	for i, entry := range entries {
+		if entry == nil {
+			continue
+		}
+		s, fault := parseSupply(entry)
+		if fault != "" {
+			return nil, finding.Errorf(ruleSupplied, "%s", fault).At(file, yamlfile.Outline(text).At(strconv.Itoa(i)).Line()).Fix(remedy)
+		}
+		supplied = append(supplied, s)
+	}
+	return supplied, nil
+}
+
+func parseSupply(entry object) (s supply, fault string) {
+	known := []string{"set", "generator", "when", "parameters"}
+	for _, key := range sortedKeys(entry) {
+		if !slices.Contains(known, key) {
+			return s, "an entry has the unknown key " + strconv.Quote(key) + "." + suggest.Hint(key, known)
+		}
+	}
+	var typed struct {
+		Set        string       `json:"set"`
+		Generator  string       `json:"generator"`
+		When       object       `json:"when"`
+		Parameters []parameters `json:"parameters"`
+	}
+	switch err := decode("", entry, &typed); {
+	case err != nil:
+		return s, err.Error()
+	case typed.Set == "" || typed.Parameters == nil:
+		return s, "an entry lacks set or parameters"
+	case !slices.Contains([]string{"scmProvider", "pullRequest", "clusterDecisionResource", "plugin", "oci"}, typed.Generator):
+		return s, "generator must be scmProvider, pullRequest, clusterDecisionResource, plugin or oci"
+	}
+	encoded, err := json.Marshal(typed.Parameters)
+	if err != nil {
+		return s, err.Error()
+	}
+	return supply{typed.Set, typed.Generator, flatten(typed.When, false), encoded}, ""
+}
+
+func (s supply) fits(set applicationSet, kind string, settings map[string]string) bool {
+	for key, want := range s.When {
+		if got, has := settings[key]; !has || got != want {
+			return false
+		}
+	}
+	return s.Generator == kind && (s.Set == set.Metadata.Name || s.Set == set.Metadata.Namespace+"/"+set.Metadata.Name)
+}
+
+func (x *expansion) supplied(at, kind string, settings any) (sets []parameters, err error) {
+	var g struct {
+		Values map[string]string `json:"values"`
+		Input  struct {
+			Parameters object `json:"parameters"`
+		} `json:"input"`
+	}
+	if err := decode(at, settings, &g); err != nil {
+		return nil, err
+	}
+	fields, _ := settings.(object)
+	flat := flatten(fields, false)
+	i := slices.IndexFunc(x.Supplied, func(s supply) bool { return s.fits(x.set, kind, flat) })
+	if i < 0 {
+		return nil, finding.Errorf(ruleLive, "the %s generator at %s needs a live service, and no parameters were supplied for it", kind, at).
+			Fix("Set the variable generator_parameters to a file that has an entry with set: %s and generator: %s, and with no when that rules it out.", x.set.Metadata.Name, kind)
+	}
+	if err := json.Unmarshal(x.Supplied[i].Parameters, &sets); err != nil {
+		return nil, err
+	}
+	for i := range sets {
+		sets[i] = x.shaped(sets[i])
+		if kind == "plugin" {
+			sets[i]["generator"] = object{"input": object{"parameters": g.Input.Parameters}}
+		}
+		if kind == "clusterDecisionResource" {
+			// This one takes its values as they are written.
+			x.put(sets[i], "values", g.Values)
+		} else if err := x.addValues(at, g.Values, sets[i]); err != nil {
+			return nil, err
+		}
+	}
+	return sets, nil
+}

@@ -1,0 +1,82 @@
+package fleet
+
+import (
+	"regexp"
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+)
+
+// Cluster is a fleet file joined with the inventory and with the revision that it pins.
+type Cluster struct {
+	*File
+	Tree *source.Tree
+	// Shared is what its Applications know of it.
+	Shared *application.Cluster
+	// Value gives `cluster`, as expressions see it.
+	Value func() cty.Value
+
+	settings *Settings
+	labels   map[string]string
+	// managedName names its ManagedCluster, and hubManagedName that of the hub that builds it.
+	managedName, hubManagedName string
+}
+
+// IsAlone reports whether it is the one cluster of a repository with no fleet.
+func (c *Cluster) IsAlone() bool { return c.Path == "" }
+
+// Cluster returns one of the Selected, or why its Applications can't be known.
+func (f *Fleet) Cluster(name string) (*Cluster, []finding.Finding) {
+	file := f.files[name]
+	if len(file.mistakes) > 0 {
+		return nil, file.mistakes
+	}
+	pin := f.pins[file.revision]
+	if pin.Err != nil {
+		return nil, []finding.Finding{file.at(finding.From(pin.Err, ruleFleetFile), "revision")}
+	}
+	c := &Cluster{File: file, Tree: pin.Tree, settings: f.settings}
+	c.Value = sync.OnceValue(c.value)
+	c.labels, c.managedName = f.inventory.identify(c.Name, f.hubs)
+	_, c.hubManagedName = f.inventory.identify(c.Hub, f.hubs)
+	if err := c.describe(f.servers); err != nil {
+		return nil, []finding.Finding{finding.From(err, RuleMissing)}
+	}
+	return c, nil
+}
+
+var kubeVersionPattern = regexp.MustCompile(`^v?1\.[0-9]{2,}($|[.+-])`)
+
+func (c *Cluster) describe(servers *pulled.Files) error {
+	e, s := c.Evaluate("", false), c.settings
+	instance := c.Hub
+	if c.IsHub {
+		instance = c.Name
+	}
+	shared := &application.Cluster{
+		Name: c.Name, Labels: c.labels, File: c.Path, Layers: c.valueFiles, Revision: c.revision, Commit: c.Tree.Commit,
+		Instance: Get(e, s.instance, instance),
+	}
+	var err error
+	shared.KubeVersion, shared.APIVersions, err = servers.Capabilities(c.Name, pulled.Declared{
+		KubeVersion: Get(e, s.kubeVersion, ""), DefaultKubeVersion: s.defaultKubeVersion,
+		APIVersions: Get(e, s.apiVersions, nil), Builtin: Get(e, s.builtinAPIVersions, false),
+	})
+	if err != nil {
+		return err
+	}
+	if !kubeVersionPattern.MatchString(shared.KubeVersion) {
+		e.Invalid("kube_version", "%q is not a version such as 1.34.0.", shared.KubeVersion)
+	}
+	if shared.Instance != "" && len(validation.IsDNS1123Subdomain(shared.Instance)) > 0 {
+		e.Invalid("instance", "%q is not a name of lower-case letters, digits, dashes and dots.", shared.Instance)
+	}
+	c.Shared = shared
+	return e.Err
+}

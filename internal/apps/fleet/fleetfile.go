@@ -1,0 +1,168 @@
+package fleet
+
+import (
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+const (
+	ruleFleetFile = "fleet-file"
+	statePresent  = "present"
+	maxFleetFile  = 1 << 20
+)
+
+// File is what one cluster's file says.
+type File struct {
+	Name, Path string
+	// ID identifies the file's content.
+	ID    string
+	IsHub bool
+	// Hub builds the cluster, with the settings in Install.
+	Hub     string
+	Install json.RawMessage
+
+	revision, channel, version, state string
+	valueFiles                        []string
+
+	Outline yamlfile.Node
+	// mistakes, if any, make the rest unfit to render from.
+	mistakes []finding.Finding
+}
+
+var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
+
+// parse reads the file's text, and finds every mistake that needs no other file.
+func (f *File) parse(text []byte) {
+	if len(text) > maxFleetFile {
+		f.mistake(finding.Errorf(ruleFleetFile, "the file is over the limit of 1 MiB").Fix("Move values into a layer."))
+		return
+	}
+	fields, err := yamlfile.Map(f.Path, text)
+	if err != nil {
+		f.mistakes = append(f.mistakes, finding.From(err, yamlfile.RuleSyntax))
+		return
+	}
+	f.Outline = yamlfile.Outline(text)
+	f.mistakes = append(f.mistakes, yamlfile.Lost(ruleFleetFile, f.Path, text)...)
+	f.checkKeys(fields)
+	for key, into := range map[string]*string{"revision": &f.revision, "channel": &f.channel, "version": &f.version, "hub": &f.Hub, "state": &f.state} {
+		if value, written := fields[key]; written {
+			*into = f.text(value, key, key)
+		}
+	}
+	if f.version != "" && !versionPattern.MatchString(f.version) {
+		f.mistake(finding.Errorf(ruleFleetFile, "version %q is not of the form x.y.z", f.version).Fix("Write a full version, such as 4.20.1 or 4.21.0-rc.1."), "version")
+	}
+	f.parseValueFiles(fields["valueFiles"])
+	f.parseLifecycle(fields)
+}
+
+func (f *File) checkKeys(fields map[string]any) {
+	known := []string{"revision", "valueFiles", "channel", "version", "hub", "state", "install"}
+	_, hasRevision := fields["revision"]
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if !slices.Contains(known, key) {
+			f.mistake(finding.Errorf(ruleFleetFile, "%q is not a key of a fleet file.%s", key, suggest.Hint(key, known)).
+				Fix("The keys are %s. Values belong in a layer.", strings.Join(known, ", ")), key)
+			// A misspelt revision is one mistake, not two.
+			hasRevision = hasRevision || suggest.Nearest(key, known) == "revision"
+		}
+	}
+	if !hasRevision {
+		f.mistake(finding.Errorf(ruleFleetFile, "revision is missing").Fix("Name the branch, tag or commit to render from, as in revision: main."))
+	}
+}
+
+// text returns a value that must be a string with something in it, or else "".
+func (f *File) text(value any, name string, at ...string) string {
+	text, isText := value.(string)
+	switch written := f.Outline.At(at...).Text(); {
+	case value == nil || isText && strings.TrimSpace(text) == "":
+		f.mistake(finding.Errorf(ruleFleetFile, "%s is empty", name).Fix("Give it a value."), at...)
+		return ""
+	case !isText && written != "":
+		f.mistake(finding.Errorf(ruleFleetFile, "%s is %s, which YAML reads as %s", name, written, yamlfile.Describe(value)).
+			Fix("Quote it: %q.", written), at...)
+	case !isText:
+		f.mistake(finding.Errorf(ruleFleetFile, "%s must be a string, not %s", name, yamlfile.Describe(value)).Fix("Write one plain value."), at...)
+	}
+	return text
+}
+
+func (f *File) parseValueFiles(value any) {
+	entries, isList := value.([]any)
+	if value != nil && !isList {
+		f.mistake(finding.Errorf(ruleFleetFile, "valueFiles must be a list, not %s", yamlfile.Describe(value)).
+			Fix("Put each file on its own line, after a dash and a space."), "valueFiles")
+	}
+	listed := map[string]bool{}
+	for i, value := range entries {
+		at := []string{"valueFiles", strconv.Itoa(i)}
+		entry := f.text(value, "an entry of valueFiles", at...)
+		switch cleaned := path.Clean(entry); {
+		case entry == "":
+		case !fs.ValidPath(cleaned):
+			f.mistake(finding.Errorf(ruleFleetFile, "%q is outside the folder of values", entry).Fix("Write a path from that folder down."), at...)
+		case listed[cleaned]:
+			f.mistake(finding.Errorf(ruleFleetFile, "%q is listed twice", entry).Fix("Keep the later entry, which is the one that counts."), at...)
+		default:
+			listed[cleaned] = true
+		}
+		f.valueFiles = append(f.valueFiles, entry)
+	}
+}
+
+func (f *File) parseLifecycle(fields map[string]any) {
+	_, isBuilt := fields["hub"]
+	for _, key := range []string{"hub", "state", "install"} {
+		if _, written := fields[key]; written && f.IsHub {
+			f.mistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it: nothing builds a hub."), key)
+		} else if written && !isBuilt {
+			f.mistake(finding.Errorf(ruleFleetFile, "%s has no effect without hub", key).Fix("Name the hub that builds this cluster, or remove %s.", key), key)
+		}
+	}
+	if f.IsHub || !isBuilt {
+		return
+	}
+	if f.Hub == f.Name {
+		f.mistake(finding.Errorf(ruleFleetFile, "a cluster can't be its own hub").Fix("Name another hub, or move this file among the hubs."), "hub")
+	}
+	if len(validation.IsDNS1123Label(f.Name)) > 0 {
+		f.mistake(finding.Errorf(ruleFleetFile, "the name of a cluster that a hub builds must be a DNS label").
+			Fix("Rename the file: at most 63 lower-case letters, digits and dashes."), "hub")
+	}
+	if f.state != "" && f.state != statePresent && f.state != "absent" {
+		f.mistake(finding.Errorf(ruleFleetFile, "state is %q", f.state).Fix("Write present or absent."), "state")
+	}
+	switch install := fields["install"].(type) {
+	case nil:
+	case map[string]any:
+		if _, has := install["version"]; has {
+			f.mistake(finding.Errorf(ruleFleetFile, "install can't have version").Fix("Move version to the top of the file."), "install", "version")
+		}
+		f.Install = must(json.Marshal(install))
+	default:
+		f.mistake(finding.Errorf(ruleFleetFile, "install must be a map, not %s", yamlfile.Describe(install)).Fix("Indent its keys under it."), "install")
+	}
+}
+
+func (f *File) mistake(found finding.Finding, key ...string) {
+	f.mistakes = append(f.mistakes, f.at(found, key...))
+}
+
+// at points a finding at one of the file's keys.
+func (f *File) at(found finding.Finding, key ...string) finding.Finding {
+	return found.At(f.Path, f.Outline.At(key...).Line())
+}

@@ -1,0 +1,114 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// Layout is where a fleet keeps its clusters and layers, from the repository's root.
+type Layout struct {
+	fleet, hubs, values, clusterValues string
+	RootValues                         string
+}
+
+// Settings are those of a task's block that describe its clusters.
+type Settings struct {
+	Layout
+	// Position finds a setting's line, for a mistake that shows only during the run.
+	Position func(name string) (file string, line int)
+
+	inventory     string
+	missingLayers string
+	// defaultKubeVersion is the stock variable's.
+	defaultKubeVersion string
+
+	// These may read cluster.
+	kubeVersion, instance *hcl.Deferred[string]
+	apiVersions           *hcl.Deferred[[]string]
+	builtinAPIVersions    *hcl.Deferred[bool]
+
+	// These may read cluster and element.
+	extraLayers    *hcl.Deferred[[]string]
+	injectedValues *hcl.Deferred[json.RawMessage]
+}
+
+// PerElement has the types of what a setting may read, if it is evaluated for each Application.
+func PerElement() map[string]cty.Type {
+	return map[string]cty.Type{"cluster": ClusterType(), "element": elementValue("", false).Type()}
+}
+
+// Decode reads the settings.
+func Decode(s *hcl.Settings) *Settings {
+	fleet, values := s.Path("fleet_dir", "fleet"), s.Path("values_dir", "values")
+	perCluster, perElement := map[string]cty.Type{"cluster": ClusterType()}, PerElement()
+	return &Settings{
+		Layout: Layout{
+			fleet:         fleet,
+			hubs:          s.Path("hubs_dir", fleet+"/hubs"),
+			values:        values,
+			clusterValues: s.Path("cluster_values_dir", values+"/clusters"),
+			RootValues:    s.Path("root_values", "values.yaml"),
+		},
+		Position:           s.Position,
+		inventory:          hcl.Get(s, "inventory", s.Var("inventory")),
+		missingLayers:      s.OneOf("missing_layers", "error", "warning", "ignore"),
+		defaultKubeVersion: s.Var("kube_version"),
+
+		kubeVersion:        hcl.Defer[string](s, "kube_version", perCluster),
+		apiVersions:        hcl.Defer[[]string](s, "api_versions", perCluster),
+		instance:           hcl.Defer[string](s, "instance", perCluster),
+		builtinAPIVersions: hcl.Defer[bool](s, "builtin_api_versions", perCluster),
+
+		extraLayers:    hcl.Defer[[]string](s, "extra_layers", perElement),
+		injectedValues: hcl.Defer[json.RawMessage](s, "injected_values", perElement),
+	}
+}
+
+// Evaluation reads the deferred settings of that block for one element on one cluster.
+type Evaluation struct {
+	// Err is the first mistake, as a finding.
+	Err error
+
+	cluster *Cluster
+	objects func() map[string]cty.Value
+}
+
+// Evaluate starts an Evaluation.
+func (c *Cluster) Evaluate(element string, isLifecycle bool) *Evaluation {
+	return &Evaluation{cluster: c, objects: func() map[string]cty.Value {
+		return map[string]cty.Value{"cluster": c.Value(), "element": elementValue(element, isLifecycle)}
+	}}
+}
+
+// Get evaluates a setting. Absent, null or mistaken, it is fallback.
+func Get[T hcl.Value](e *Evaluation, setting *hcl.Deferred[T], fallback T) T {
+	value, err := setting.Get(e.objects, fallback)
+	e.Err = cmp.Or(e.Err, err)
+	return value
+}
+
+// Invalid records a mistake in a setting's value.
+func (e *Evaluation) Invalid(name, format string, args ...any) {
+	mistake := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
+	e.Err = cmp.Or[error](e.Err, mistake.At(e.cluster.settings.Position(name)))
+}
+
+// Object is Get for a setting that must be an object.
+func (e *Evaluation) Object(name string, setting *hcl.Deferred[json.RawMessage], fallback json.RawMessage) json.RawMessage {
+	value := Get(e, setting, fallback)
+	if value[0] != '{' {
+		e.Invalid(name, "it must be an object, such as { key = \"value\" }.")
+	}
+	return value
+}
+
+// InjectedValues returns the last step of the cascade.
+func (e *Evaluation) InjectedValues() json.RawMessage {
+	return e.Object("injected_values", e.cluster.settings.injectedValues, e.cluster.injectedValues())
+}

@@ -1,0 +1,137 @@
+// Package inventory reads which clusters exist, from Argo CD's cluster Secrets or from ManagedClusters.
+package inventory
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+const (
+	ruleInvalid = "inventory-invalid"
+	// LabelClusterID is the label that tells two clusters of one name apart.
+	LabelClusterID = "clusterID"
+	// LabelSecretType is "cluster" on a cluster's Secret.
+	LabelSecretType = "argocd.argoproj.io/secret-type"
+)
+
+// Cluster is one Secret or ManagedCluster, less its credentials.
+type Cluster struct {
+	Name, Server, Project string
+	Labels, Annotations   map[string]string
+	// Object is the name of the Secret or ManagedCluster itself.
+	Object string
+	// Managed is whether it is a ManagedCluster, not a Secret.
+	Managed bool
+}
+
+// Inventory lists clusters in the order of their files. It is empty only if none was given.
+type Inventory []Cluster
+
+// Read reads a file or folder of the tree, or else of the disk from dir: an export of Secrets is seldom committed.
+// An empty location gives an empty Inventory. The error is a finding.
+func Read(reader *source.Reader, dir, location string) (Inventory, error) {
+	if location == "" {
+		return nil, nil
+	}
+	files, err := readFromTree(reader, path.Clean(filepath.ToSlash(location)))
+	if errors.Is(err, fs.ErrNotExist) {
+		files, err = readFromDisk(dir, location)
+	}
+	if err != nil {
+		return nil, finding.From(err, ruleInvalid).Fix("Point inventory at a file or folder of Argo CD cluster Secrets or ManagedClusters.")
+	}
+	var found Inventory
+	ids := map[string]string{}
+	for _, file := range files {
+		clusters, err := parse(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, cluster := range clusters {
+			earlier, id := ids[cluster.Name], cluster.Labels[LabelClusterID]
+			if earlier != "" && id != "" && earlier != id {
+				return nil, finding.Errorf(ruleInvalid, "the cluster %q is listed twice, with different %s labels", cluster.Name, LabelClusterID).
+					At(file.Path, 0).Fix("Remove the stale entry.")
+			}
+			ids[cluster.Name] = cmp.Or(id, earlier)
+		}
+		found = append(found, clusters...)
+	}
+	if len(found) == 0 {
+		return nil, finding.Errorf(ruleInvalid, "the inventory holds no cluster").At(location, 0).
+			Fix("Export ManagedClusters, or Secrets labelled argocd.argoproj.io/secret-type=cluster.")
+	}
+	return found, nil
+}
+
+// Labels joins the labels of all that is listed under each name.
+func (i Inventory) Labels() map[string]map[string]string {
+	labels := map[string]map[string]string{}
+	for _, cluster := range i {
+		if labels[cluster.Name] == nil {
+			labels[cluster.Name] = map[string]string{}
+		}
+		maps.Copy(labels[cluster.Name], cluster.Labels)
+	}
+	return labels
+}
+
+// object names every field that is read. A Secret's config, which holds the credentials, is not among them.
+type object struct {
+	Metadata   struct{ Labels, Annotations map[string]string }
+	Data       struct{ Name, Server, Project []byte }
+	StringData struct{ Name, Server, Project string }
+	Spec       struct{ ManagedClusterClientConfigs []struct{ URL string } }
+}
+
+func parse(file source.Content) (clusters []Cluster, err error) {
+	documents, err := manifest.ParseStream(file.Data)
+	if err != nil {
+		return nil, yamlfile.SyntaxError(file.Path, err)
+	}
+	for _, document := range documents {
+		if document.Kind != "Secret" && document.Kind != "ManagedCluster" {
+			continue
+		}
+		var o object
+		if json.Unmarshal(document.JSON, &o) != nil {
+			return nil, finding.Errorf(ruleInvalid, "%s has a label that is not a string, or a name that is not base64", document.Label()).
+				At(file.Path, 0).Fix("Quote the value of every label and annotation.")
+		}
+		if document.Kind == "ManagedCluster" || o.Metadata.Labels[LabelSecretType] == "cluster" {
+			clusters = append(clusters, o.cluster(document))
+		}
+	}
+	return clusters, nil
+}
+
+func (o object) cluster(document *manifest.Document) Cluster {
+	// kubectl and kapp each keep a copy of the whole Secret in an annotation.
+	maps.DeleteFunc(o.Metadata.Annotations, func(key, _ string) bool {
+		return slices.Contains([]string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"}, key)
+	})
+	cluster := Cluster{
+		Name:        cmp.Or(o.StringData.Name, string(o.Data.Name), document.Name),
+		Server:      cmp.Or(o.StringData.Server, string(o.Data.Server)),
+		Project:     cmp.Or(o.StringData.Project, string(o.Data.Project)),
+		Labels:      o.Metadata.Labels,
+		Annotations: o.Metadata.Annotations,
+		Object:      document.Name,
+		Managed:     document.Kind == "ManagedCluster",
+	}
+	if configs := o.Spec.ManagedClusterClientConfigs; len(configs) > 0 {
+		cluster.Server = configs[0].URL
+	}
+	return cluster
+}

@@ -1,0 +1,78 @@
+// Package modules finds modules: in the built-in catalog, in a folder, or in a git repository.
+package modules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+)
+
+// Address is where a module is.
+type Address struct {
+	// Catalog names a module of the catalog. Otherwise Path is a folder or file of the repository at URL, or of this one.
+	Catalog             string
+	URL, Revision, Path string
+}
+
+// Parse reads NAME, ./PATH or URL[//PATH][?ref=REVISION].
+func Parse(source string) (a Address, err error) {
+	switch {
+	case strings.HasPrefix(source, "./"):
+		a.Path = source
+	case strings.Contains(source, ":"):
+		if a, err = parseURL(strings.TrimPrefix(source, "git::")); err != nil {
+			return a, err
+		}
+	case slices.Contains(Catalog(), source):
+		return Address{Catalog: source}, nil
+	default:
+		return a, fmt.Errorf("the catalog has no module named %q.%s It has %s. A folder starts with ./", source, suggest.Hint(source, Catalog()), strings.Join(Catalog(), ", "))
+	}
+	if a.Path = path.Clean(a.Path); !fs.ValidPath(a.Path) {
+		return a, fmt.Errorf("%q is not a path inside the repository", a.Path)
+	}
+	return a, nil
+}
+
+func parseURL(source string) (Address, error) {
+	location, query, hasQuery := strings.Cut(source, "?")
+	revision, isRef := strings.CutPrefix(query, "ref=")
+	if hasQuery && (!isRef || revision == "" || strings.Contains(revision, "&")) {
+		return Address{}, errors.New("only ?ref=REVISION may follow the URL")
+	}
+	if strings.HasPrefix(location, "-") {
+		return Address{}, errors.New("a URL can't start with a dash")
+	}
+	scheme, rest, hasScheme := strings.Cut(location, "://")
+	if scheme += "://"; !hasScheme {
+		scheme, rest = "", location
+	}
+	rest, dir, _ := strings.Cut(rest, "//")
+	return Address{URL: scheme + rest, Revision: cmp.Or(revision, "HEAD"), Path: dir}, nil
+}
+
+// String is what Parse reads, without credentials.
+func (a Address) String() string {
+	switch {
+	case a.Catalog != "":
+		return a.Catalog
+	case a.URL == "":
+		return "./" + a.Path
+	}
+	return a.name(a.Path) + "?ref=" + a.Revision
+}
+
+// name is what findings call one of its files.
+func (a Address) name(file string) string {
+	if a.URL == "" {
+		return file
+	}
+	return strings.TrimSuffix(redact.URLs(a.URL)+"//"+file, "//.")
+}

@@ -1,0 +1,75 @@
+// Package pulled reads the files that `sluice schemas pull` leaves in a repository.
+package pulled
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+)
+
+// RuleUnreadable is the rule for a file or URL that should hold schemas and doesn't.
+const RuleUnreadable = "schema-unreadable"
+
+const ruleStray = "schema-unused"
+
+// Path is where a cluster's file is, from the repository's root.
+func Path(cluster string) string { return folder + "/" + cluster + ".json" }
+
+const folder = "schemas/clusters"
+
+// File is what was pulled from one cluster.
+type File struct {
+	source.Content
+	Catalog *catalog.Catalog
+}
+
+// Files parses each distinct file once. It is safe for concurrent use.
+type Files struct {
+	tree   *source.Tree
+	parsed memo.Map[string, *catalog.Catalog]
+	stable memo.Map[int, []string]
+}
+
+// In reads from the run's own tree: a cluster's pin says nothing of what its API server serves.
+func In(tree *source.Tree) *Files {
+	f := &Files{tree: tree}
+	f.parsed.Budget = 16 << 20
+	return f
+}
+
+// Of returns a cluster's file, or nil if it has none. The error is a finding.
+func (f *Files) Of(cluster string) (*File, error) {
+	content, err := f.tree.Reader().ReadFile(Path(cluster))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := f.parsed.GetSized(content.ID, len(content.Data), func() (*catalog.Catalog, error) { return catalog.Parse(content.Data) })
+	if syntax, ok := errors.AsType[*catalog.SyntaxError](err); ok {
+		return nil, finding.Errorf(RuleUnreadable, "the pulled schemas can't be read: %v", syntax).At(content.Path, syntax.Line).
+			Fix("Run `sluice schemas pull` for the cluster again, or delete the file.")
+	}
+	return &File{content, parsed}, err
+}
+
+// Strays warns of each file that is named after none of the clusters, and so has no effect.
+func (f *Files) Strays(clusters []string) (findings []finding.Finding) {
+	// Without the folder there are none.
+	names, _ := f.tree.Reader().ReadDir(folder)
+	for _, name := range names {
+		if cluster, ok := strings.CutSuffix(name, ".json"); ok && !slices.Contains(clusters, cluster) {
+			findings = append(findings, finding.Warningf(ruleStray, "no cluster is named %q, so these schemas are not used.%s", cluster, suggest.Hint(cluster, clusters)).
+				At(Path(cluster), 0).Fix("Rename the file after its cluster, or delete it."))
+		}
+	}
+	return findings
+}

@@ -1,0 +1,131 @@
+package opa
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// Policy is a compiled set of rules.
+type Policy struct {
+	compiler *ast.Compiler
+	builtins map[string]*topdown.Builtin
+	data     ast.Object
+	checks   map[Scope][]*check
+	// reads are the parts of the context that each scope's rules can read.
+	reads map[Scope][]ast.Ref
+	// literals are the strings written in the rules, which therefore come from no Secret.
+	literals map[string]bool
+	warnings []finding.Finding
+}
+
+// Compile prepares a policy. Its error is an *Error that lists every mistake found.
+func Compile(source Source, options Options) (*Policy, error) {
+	rego := parseSource(source, options)
+	rego.user = slices.DeleteFunc(rego.user, func(m *ast.Module) bool {
+		return isTest(m.Package.Location.File) && !definesCheck(m)
+	})
+	selected, unmatched := selectNamespaces(rego.user, options.Namespaces)
+	checks, problems := findChecks(selected)
+	if len(rego.problems) == 0 {
+		problems = append(problems, unmatched...)
+		if len(checks) == 0 && len(unmatched) == 0 && (len(options.Paths) > 0 || len(rego.packs) == 0) {
+			problems = append(problems, noRules(options.Paths))
+		}
+	}
+	packChecks, packProblems := findChecks(rego.packs)
+	data, dataProblems := loadData(source.Files, options)
+	problems = slices.Concat(problems, rego.problems, packProblems, dataProblems, reservedPackages(rego.user))
+
+	policy := &Policy{
+		builtins: newBuiltins(source.Files),
+		data:     withSettings(data, options),
+		checks:   map[Scope][]*check{},
+		reads:    map[Scope][]ast.Ref{},
+		literals: map[string]bool{RuleEvaluation: true, RuleRefused: true, RuleShape: true},
+	}
+	modules := rego.intact()
+	for _, module := range modules {
+		problems = append(problems, refusedCalls(module, options.Network)...)
+		guard(module)
+	}
+	policy.compiler = newCompiler(policy.builtins, options.Network)
+	if policy.compiler.Compile(modules); policy.compiler.Failed() {
+		for _, problem := range compileProblems("", policy.compiler.Errors) {
+			if len(rego.damaged) == 0 || !strings.HasPrefix(problem.Message, "undefined function data.") {
+				problems = append(problems, problem)
+			}
+		}
+	}
+	if len(problems) > 0 {
+		return nil, broken(problems...)
+	}
+	for _, c := range slices.Concat(checks, packChecks) {
+		policy.checks[c.scope] = append(policy.checks[c.scope], c)
+		policy.literals[c.id] = true
+		for _, d := range c.definitions {
+			policy.literals[d.id], policy.literals[d.remedy] = true, true
+		}
+	}
+	policy.analyse()
+	return policy, nil
+}
+
+// Has reports whether the policy has rules of a scope.
+func (p *Policy) Has(scope Scope) bool {
+	return len(p.checks[scope]) > 0
+}
+
+// CanDeny reports whether any rule of a scope gives errors, not just warnings.
+func (p *Policy) CanDeny(scope Scope) bool {
+	return slices.ContainsFunc(p.checks[scope], func(c *check) bool { return c.severity == finding.Error })
+}
+
+// Warnings are the likely mistakes that did not stop the policy from compiling.
+func (p *Policy) Warnings() []finding.Finding {
+	return slices.Clone(p.warnings)
+}
+
+func noRules(paths []string) finding.Finding {
+	problem := finding.Finding{
+		Rule:    RuleNoRules,
+		Message: "the policy has neither paths nor packs",
+		Remedy:  `Add a rule such as "deny contains msg if { ... }", or correct the policy task's paths.`,
+	}
+	if len(paths) > 0 {
+		problem.File = paths[0]
+		problem.Message = fmt.Sprintf("no deny, violation or warn rule in %s", strings.Join(paths, ", "))
+	}
+	return problem
+}
+
+func newCompiler(builtins map[string]*topdown.Builtin, network []string) *ast.Compiler {
+	capabilities := ast.CapabilitiesForThisVersion()
+	// To OPA a nil list allows every host, and an empty one allows none.
+	capabilities.AllowNet = append([]string{}, network...)
+	for _, builtin := range builtins {
+		capabilities.Builtins = append(capabilities.Builtins, builtin.Decl)
+	}
+	return ast.NewCompiler().WithCapabilities(capabilities).SetErrorLimit(0)
+}
+
+func reservedPackages(modules []*ast.Module) []finding.Finding {
+	var problems []finding.Finding
+	for _, module := range modules {
+		for _, reserved := range append(contextRoots(), ast.MustParseRef("data.sluice_packs")) {
+			clashes := module.Package.Path.HasPrefix(reserved) || slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool {
+				return rule.Ref().HasPrefix(reserved)
+			})
+			if clashes {
+				problems = append(problems, problemAt(module.Package.Location, RuleCompile,
+					fmt.Sprintf("%s belongs to Sluice, and this file defines rules there", reserved), "Rename the package."))
+			}
+		}
+	}
+	return problems
+}

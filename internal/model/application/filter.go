@@ -1,0 +1,63 @@
+package application
+
+import (
+	"path"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// Filter selects Applications by glob and by shard. An empty list selects everything.
+type Filter struct {
+	Clusters, Names []string
+	Shard           Shard
+}
+
+// HasCluster reports whether any of the cluster's Applications may be selected.
+func (f Filter) HasCluster(name string) bool {
+	return f.Shard.Has(name) && matchesAny(f.Clusters, name)
+}
+
+// Has reports whether the Application is selected.
+func (f Filter) Has(id ID) bool { return f.HasCluster(id.Cluster) && matchesAny(f.Names, id.Name) }
+
+// IsZero reports whether nothing is filtered out.
+func (f Filter) IsZero() bool { return !f.HasGlobs() && f.Shard.IsWhole() }
+
+// HasGlobs reports whether anything but the shard narrows it.
+func (f Filter) HasGlobs() bool { return len(f.Clusters)+len(f.Names) > 0 }
+
+// MustMatch reports whether selecting nothing is a mistake. For one shard among several it is chance.
+func (f Filter) MustMatch() bool { return f.HasGlobs() && f.Shard.IsWhole() }
+
+func matchesAny(globs []string, name string) bool {
+	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
+		matched, err := path.Match(glob, name)
+		return matched && err == nil
+	})
+}
+
+// Unmatched is the finding for a filter that selects nothing.
+func (f Filter) Unmatched() finding.Finding {
+	return finding.Errorf("filter-empty", "no Application matches --cluster and --app").Fix(`"sluice list" shows their names.`)
+}
+
+// Idle returns a warning for each glob that selects none of ids.
+func (f Filter) Idle(ids []ID) (warnings []finding.Finding) {
+	where := ""
+	if !f.Shard.IsWhole() {
+		where = " in shard " + f.Shard.String()
+	}
+	check := func(flag, glob string, alone Filter) {
+		if !slices.ContainsFunc(ids, alone.Has) {
+			warnings = append(warnings, finding.Warningf("filter-empty", "%s %s selects no Application%s", flag, glob, where).Fix(`"sluice list" shows their names.`))
+		}
+	}
+	for _, glob := range f.Clusters {
+		check("--cluster", glob, Filter{Clusters: []string{glob}})
+	}
+	for _, glob := range f.Names {
+		check("--app", glob, Filter{Names: []string{glob}})
+	}
+	return warnings
+}

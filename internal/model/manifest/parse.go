@@ -1,0 +1,245 @@
+package manifest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+// Parsed is one YAML document: one object, the items of a list, or nothing.
+type Parsed struct {
+	Documents []*Document
+	// HelmHook is the document's own helm.sh/hook annotation. Helm doesn't look inside lists.
+	HelmHook *string
+}
+
+// Split cuts a YAML stream at its document markers, as kubectl does.
+func Split(stream []byte) ([][]byte, error) {
+	reader := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream)))
+	var documents [][]byte
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+const maxGrowth = 64 << 20
+
+// ParseStream returns every object in a YAML stream or a JSON file.
+func ParseStream(stream []byte) ([]*Document, error) {
+	texts, err := Split(stream)
+	if err != nil {
+		return nil, err
+	}
+	var documents []*Document
+	// The limit on aliases is for each document.
+	room := 2*len(stream) + maxGrowth
+	for _, text := range texts {
+		parsed, err := Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range parsed.Documents {
+			if room -= len(document.JSON); room < 0 {
+				return nil, fmt.Errorf("the aliases of all its documents expand to more than the limit of %d MiB", maxGrowth>>20)
+			}
+		}
+		documents = append(documents, parsed.Documents...)
+	}
+	return documents, nil
+}
+
+// Parse reads one YAML document with the parser that Kubernetes uses.
+func Parse(text []byte) (Parsed, error) {
+	if err := yamlfile.CheckLimits("", text); err != nil {
+		return Parsed{}, err
+	}
+	var decoded any
+	var repeats []yamlfile.Repeat
+	// The strict pass spares nearly every document a second parse for repeated keys.
+	if decodeOne(text, &decoded, true) != nil {
+		decoded = nil
+		if err := decodeOne(text, &decoded, false); err != nil {
+			return Parsed{}, err
+		}
+		repeats = yamlfile.Outline(text).Repeats()
+	}
+	value, err := withStringKeys(decoded)
+	if err != nil || value == nil {
+		return Parsed{}, err
+	}
+	if err := yamlfile.CheckDepth("", value); err != nil {
+		return Parsed{}, err
+	}
+	documents, err := flatten(nil, value)
+	if err != nil || len(documents) == 0 {
+		return Parsed{}, err
+	}
+	documents[0].Repeats = repeats
+	parsed := Parsed{Documents: documents}
+	annotations, _ := field(value, "metadata", "annotations").(map[string]any)
+	if hook, ok := annotations[helmHook]; ok {
+		name, _ := hook.(string)
+		parsed.HelmHook = &name
+	}
+	return parsed, nil
+}
+
+// decodeOne refuses what follows the first document, which would otherwise be lost.
+func decodeOne(text []byte, into *any, strict bool) error {
+	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
+	decoder.SetStrict(strict)
+	err := decoder.Decode(into)
+	for err == nil {
+		var rest any
+		if err = decoder.Decode(&rest); rest != nil {
+			return errors.New("a second object follows with no --- line before it")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+const (
+	helmHook = "helm.sh/hook"
+	argoHook = "argocd.argoproj.io/hook"
+)
+
+// flatten follows Argo CD: anything with an items array is a list, whatever its kind.
+func flatten(documents []*Document, value any) ([]*Document, error) {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("%s stands where an object should", yamlfile.Describe(value))
+	}
+	items, hasItems := fields["items"]
+	if list, ok := items.([]any); ok {
+		for _, item := range list {
+			var err error
+			if documents, err = flatten(documents, item); err != nil {
+				return nil, err
+			}
+		}
+		return documents, nil
+	}
+	emptyList := hasItems && items == nil && fields["spec"] == nil && fields["status"] == nil
+	if emptyList || len(fields) == 0 {
+		return documents, nil
+	}
+	document, err := New(fields)
+	return append(documents, document), err
+}
+
+// New makes a Document of maps with string keys, []any lists and scalars.
+func New(fields map[string]any) (*Document, error) {
+	asJSON, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	asYAML := encode(fields)
+	digest := sha256.Sum256(asYAML)
+	text := func(path ...string) string {
+		s, _ := field(fields, path...).(string)
+		return s
+	}
+	return &Document{
+		APIVersion: text("apiVersion"),
+		Kind:       text("kind"),
+		Namespace:  text("metadata", "namespace"),
+		Name:       text("metadata", "name"),
+		Hook:       cmp.Or(text("metadata", "annotations", helmHook), text("metadata", "annotations", argoHook)),
+		Digest:     hex.EncodeToString(digest[:]),
+		YAML:       asYAML,
+		JSON:       asJSON,
+	}, nil
+}
+
+// Fields decodes a fresh copy of the object, with its numbers as exact as they were.
+func (d *Document) Fields() (map[string]any, error) {
+	var decoded any
+	if err := yamlv2.Unmarshal(d.YAML, &decoded); err != nil {
+		return nil, err
+	}
+	value, err := withStringKeys(decoded)
+	fields, _ := value.(map[string]any)
+	return fields, err
+}
+
+func field(value any, path ...string) any {
+	for _, key := range path {
+		fields, _ := value.(map[string]any)
+		value = fields[key]
+	}
+	return value
+}
+
+// withStringKeys is Kubernetes' conversion of YAML to JSON, except that an
+// integer stays an integer and a float a float.
+func withStringKeys(value any) (any, error) {
+	switch value := value.(type) {
+	case map[any]any:
+		fields := make(map[string]any, len(value))
+		for key, item := range value {
+			name, err := keyText(key)
+			if err != nil {
+				return nil, err
+			}
+			if _, taken := fields[name]; taken {
+				return nil, fmt.Errorf("two keys of one map both read as %q", name)
+			}
+			if fields[name], err = withStringKeys(item); err != nil {
+				return nil, err
+			}
+		}
+		return fields, nil
+	case []any:
+		for i, item := range value {
+			var err error
+			if value[i], err = withStringKeys(item); err != nil {
+				return nil, err
+			}
+		}
+	case float64:
+		if math.IsInf(value, 0) || math.IsNaN(value) {
+			return nil, errors.New(".inf and .nan have no form in JSON")
+		}
+	case string:
+		if !utf8.ValidString(value) {
+			return nil, errors.New("a !!binary value is not text, and has no form in JSON")
+		}
+	}
+	return value, nil
+}
+
+func keyText(key any) (string, error) {
+	switch key := key.(type) {
+	case string:
+		return key, nil
+	case float64:
+		return strconv.FormatFloat(key, 'g', -1, 32), nil
+	case int, int64, bool:
+		return fmt.Sprint(key), nil
+	}
+	return "", errors.New("a map key is null or too large a number")
+}

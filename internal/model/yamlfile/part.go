@@ -1,0 +1,39 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// Part is one document of a file, and the number of lines before it.
+type Part struct {
+	Text   []byte
+	Before int
+}
+
+var separator = regexp.MustCompile(`(?m)^---.*`)
+
+// Parts cuts a file at its --- lines. Like kubectl and Helm 4, it allows only a comment on such a line.
+func Parts(file string, text []byte) (parts []Part, err error) {
+	start, before := 0, 0
+	for _, at := range separator.FindAllIndex(text, -1) {
+		parts = append(parts, Part{text[start:at[0]], before})
+		before, start = before+bytes.Count(text[start:at[0]], []byte("\n")), at[1]
+		if rest := bytes.TrimSpace(text[at[0]+len("---") : at[1]]); len(rest) > 0 && rest[0] != '#' {
+			return nil, finding.Errorf(RuleSyntax, "only a comment may follow ---").At(file, before+1).Fix("Move the rest to the next line.")
+		}
+	}
+	return append(parts, Part{text[start:], before}), nil
+}
+
+// Map is the function Map, with an error's line counted from the top of the file.
+func (p Part) Map(file string) (map[string]any, error) {
+	values, err := Map(file, p.Text)
+	if f, ok := errors.AsType[finding.Finding](err); ok && f.Line > 0 {
+		return nil, f.At(file, f.Line+p.Before)
+	}
+	return values, err
+}

@@ -1,0 +1,205 @@
+// Package yamlfile reads YAML as Helm and Argo CD do, and knows the line that
+// each key stands on.
+package yamlfile
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// RuleSyntax is the rule for a file that is not YAML, or not a map.
+const RuleSyntax = "yaml-syntax"
+
+// Map decodes a file that holds one map, under YAML 1.1 and with every number
+// a float64. An empty file is an empty map. The error is a finding.
+func Map(file string, text []byte) (map[string]any, error) {
+	if err := CheckLimits(file, text); err != nil {
+		return nil, err
+	}
+	var decoded any
+	if err := yaml.Unmarshal(text, &decoded); err != nil {
+		f := SyntaxError(file, err)
+		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
+			f = f.Fix("Line %d has a no-break space, which YAML doesn't take for a space. Retype it.", 1+bytes.Count(before, []byte("\n")))
+		}
+		return nil, f
+	}
+	switch decoded := decoded.(type) {
+	case nil:
+		return map[string]any{}, nil
+	case map[string]any:
+		if err := CheckDepth(file, decoded); err != nil {
+			return nil, err
+		}
+		return decoded, nil
+	}
+	return nil, finding.Errorf(RuleSyntax, "the file holds %s, not a map of keys", Describe(decoded)).
+		At(file, Outline(text).Line()).
+		Fix(`Write it as "key: value" lines, with a space after each colon.`)
+}
+
+// MapAt is the map under a path of keys, or nil if there is none.
+func MapAt(object map[string]any, keys ...string) map[string]any {
+	for _, key := range keys {
+		object, _ = object[key].(map[string]any)
+	}
+	return object
+}
+
+// Decode reads a file into a struct, by its JSON tags. The error is a finding.
+func Decode(file string, text []byte, into any) error {
+	if err := CheckLimits(file, text); err != nil {
+		return err
+	}
+	if err := yaml.Unmarshal(text, into); err != nil {
+		return SyntaxError(file, err)
+	}
+	return nil
+}
+
+var parserMessage = regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)$`)
+
+// SyntaxError turns an error from a YAML parser into a finding with its line.
+func SyntaxError(file string, err error) finding.Finding {
+	line, cause := Cause(err)
+	remedy := "Correct the YAML at or just above this line."
+	if strings.Contains(cause, "cannot start any token") || strings.Contains(cause, "tab character") {
+		remedy = "Indent with spaces, not tabs, and quote a value that starts with @, ` or %."
+	}
+	if strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters") {
+		remedy = "Save the file as UTF-8."
+	}
+	return finding.Errorf(RuleSyntax, "not valid YAML: %s", cause).At(file, line).Fix("%s", remedy)
+}
+
+// Cause splits a YAML parser's error into its line (0 if it gave none) and its reason.
+func Cause(err error) (line int, cause string) {
+	cause = err.Error()
+	if match := parserMessage.FindStringSubmatch(cause); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		// For these two, which wrong indentation gives, the parsers count lines from 0.
+		if cause = match[2]; strings.HasPrefix(cause, "did not find expected key") || strings.HasPrefix(cause, "did not find expected '-'") {
+			line++
+		}
+	}
+	// The parsers go on to print the values involved, which may be secret.
+	if strings.HasPrefix(cause, "unknown anchor") {
+		return line, "an alias has no anchor (quote a value that starts with *)"
+	}
+	for _, quoting := range []string{"invalid map key", "unsupported map key", "cannot decode"} {
+		if strings.Contains(cause, quoting) {
+			return line, quoting + " (quote a value that starts with {{ or !)"
+		}
+	}
+	return line, cause
+}
+
+// Describe names the type of a decoded value without showing the value.
+func Describe(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return "a string"
+	case bool:
+		return "a boolean"
+	case []any:
+		return "a list"
+	case map[string]any:
+		return "a map"
+	}
+	return "a number"
+}
+
+// Node is a place in a file's first document. The zero Node is a place that
+// the file doesn't have.
+type Node struct {
+	value *yamlv3.Node
+	line  int
+}
+
+// Outline returns the top of a file, for finding lines in it. A file that Map
+// refuses for its syntax or its aliases has no places.
+func Outline(text []byte) Node {
+	top := parse(text)
+	if top == nil || checkAliases("", top) != nil {
+		return Node{}
+	}
+	return Node{top, top.Line}
+}
+
+func parse(text []byte) *yamlv3.Node {
+	var document yamlv3.Node
+	if len(text) > maxDocument || yamlv3.Unmarshal(text, &document) != nil || len(document.Content) == 0 {
+		return nil
+	}
+	return document.Content[0]
+}
+
+// Line is the line of the node's key or list item, or 0.
+func (n Node) Line() int { return n.line }
+
+// Exists reports whether the file has this place.
+func (n Node) Exists() bool { return n.value != nil }
+
+// Text is a scalar as it was written, before YAML gave it a type.
+func (n Node) Text() string {
+	if n.value == nil {
+		return ""
+	}
+	return dealias(n.value).Value
+}
+
+// At descends by map keys and list indexes, through anchors and merge keys.
+func (n Node) At(path ...string) Node {
+	for _, step := range path {
+		if n.value == nil {
+			break
+		}
+		n = child(dealias(n.value), step)
+	}
+	return n
+}
+
+func child(parent *yamlv3.Node, step string) Node {
+	if parent.Kind == yamlv3.SequenceNode {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(parent.Content) {
+			return Node{parent.Content[i], parent.Content[i].Line}
+		}
+		return Node{}
+	}
+	// Backwards, because the last mention of a key wins.
+	for i := len(parent.Content) - 2; i >= 0; i -= 2 {
+		key, value := parent.Content[i], parent.Content[i+1]
+		if key.Tag != "!!merge" {
+			if key.Value == step {
+				return Node{value, key.Line}
+			}
+			continue
+		}
+		merged := []*yamlv3.Node{value}
+		if value.Kind == yamlv3.SequenceNode {
+			merged = value.Content
+		}
+		for _, source := range merged {
+			if found := child(dealias(source), step); found.Exists() {
+				return found
+			}
+		}
+	}
+	return Node{}
+}
+
+func dealias(node *yamlv3.Node) *yamlv3.Node {
+	if node.Alias != nil {
+		return node.Alias
+	}
+	return node
+}

@@ -1,0 +1,107 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+)
+
+// RemoteRefsLike asks origin for the refs that match any of the patterns.
+func (r *Repo) RemoteRefsLike(ctx context.Context, patterns ...string) (Refs, error) {
+	listing, err := r.Run(ctx, append([]string{"ls-remote", Origin}, patterns...)...)
+	return parseRefs(listing), err
+}
+
+// ErrContended marks a push that origin turned down because a ref was locked or had moved.
+var ErrContended = errors.New("another push was under way")
+
+// Push moves origin's refs forward, all or none. It never forces: if each new
+// commit was made on what its ref held, that is a compare-and-swap.
+func (r *Repo) Push(ctx context.Context, refs Refs) error {
+	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", Origin}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		args = append(args, refs[name]+":"+name)
+	}
+	// With an origin on this machine the server is git's child. Killed, it would leave locks there that no client can clear.
+	url := r.OriginURL(ctx)
+	out, err := r.Exec(ctx, Command{Args: args, Detach: !strings.Contains(url, ":") || strings.HasPrefix(url, "file:")})
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	var reasons []string
+	for line := range strings.SplitSeq(out, "\n") {
+		if fields := strings.Split(line, "\t"); len(fields) == 3 && fields[0] == "!" {
+			_, ref, _ := strings.Cut(fields[1], ":")
+			reasons = append(reasons, ref+" "+redact.URLs(fields[2]))
+		}
+	}
+	if len(reasons) > 0 {
+		err = fmt.Errorf("%w: %s", err, strings.Join(reasons[:min(len(reasons), 3)], "; "))
+	}
+	// Only a hint, for when the rival's push has yet to show: hosts word this as they like.
+	for _, sign := range []string{"cannot lock ref", "failed to lock", "failed to update ref", "(fetch first)", "(non-fast-forward)"} {
+		if strings.Contains(err.Error(), sign) {
+			return contended{err}
+		}
+	}
+	return err
+}
+
+type contended struct{ error }
+
+func (contended) Is(target error) bool { return target == ErrContended }
+
+// UpdateRefs moves local refs, all or none, provided that each still holds what was says. An empty id deletes a ref.
+func (r *Repo) UpdateRefs(ctx context.Context, refs, was Refs) error {
+	var script strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		switch id := refs[name]; {
+		case id == was[name]:
+		case id == "":
+			fmt.Fprintf(&script, "delete %s %s\n", name, was[name])
+		case was[name] == "":
+			fmt.Fprintf(&script, "create %s %s\n", name, id)
+		default:
+			fmt.Fprintf(&script, "update %s %s %s\n", name, id, was[name])
+		}
+	}
+	if script.Len() == 0 {
+		return nil
+	}
+	// Without the last line, which a killed caller may never send, nothing is done.
+	transaction := strings.NewReader("start\n" + script.String() + "commit\n")
+	_, err := r.Exec(ctx, Command{Args: []string{"update-ref", "-m", "sluice", "--stdin"}, Stdin: transaction, Detach: true})
+	return err
+}
+
+// CheckedOut maps each ref that a working tree has checked out to that tree's folder.
+func (r *Repo) CheckedOut(ctx context.Context) (map[string]string, error) {
+	listing, err := r.Run(ctx, "worktree", "list", "--porcelain")
+	folders, folder := map[string]string{}, ""
+	for line := range strings.SplitSeq(listing, "\n") {
+		switch key, value, _ := strings.Cut(line, " "); key {
+		case "worktree":
+			folder = value
+		case "branch":
+			folders[value] = folder
+		}
+	}
+	return folders, err
+}
+
+// ValidBranch reports whether name passes the rules of `git check-ref-format --branch`, and can't be taken for another ref.
+func ValidBranch(name string) bool {
+	if name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".") ||
+		strings.Contains(name, "..") || strings.Contains(name, "@{") || len(name) > 200 ||
+		strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", r) }) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock")
+	})
+}

@@ -1,0 +1,218 @@
+// Package git is the one adapter for the git program, which does all the work
+// so that every credential helper, proxy and signing set-up applies.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/runtimes"
+)
+
+// Repo is a repository on this machine. Close it when done.
+type Repo struct {
+	// Root is the top of the working tree, and is empty for a bare repository.
+	Root string
+
+	dir            string
+	env            []string
+	index, objects string
+	scratch        bool
+	offline        bool
+	blobs          *blobReader
+
+	// fetching is held by one fetch at a time: git fails rather than wait for its lock on a shallow clone.
+	fetching sync.Mutex
+
+	viewing sync.Mutex
+	viewed  *view
+	// sshEnv is the part of env that has ssh use a Secret.
+	sshEnv []string
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// ErrNoRepository means that a folder is not inside a repository.
+var ErrNoRepository = errors.New("not a git repository")
+
+// Open finds the repository that dir is in.
+func Open(ctx context.Context, dir string) (*Repo, error) { return open(ctx, dir, os.Environ()) }
+
+// OpenOther is Open for a repository that isn't the one which Sluice was started in.
+func OpenOther(ctx context.Context, dir string) (*Repo, error) {
+	return open(ctx, dir, withoutRepository(os.Environ()))
+}
+
+func open(ctx context.Context, dir string, env []string) (*Repo, error) {
+	r := newRepo(dir, env)
+	// The last option fails in a bare repository, after the others have printed.
+	out, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects", "--show-toplevel")
+	lines := strings.Split(out, "\n")
+	if len(lines) < 2 {
+		if err != nil && strings.Contains(err.Error(), "not a git repository") {
+			return nil, ErrNoRepository
+		}
+		return nil, err
+	}
+	if strings.HasPrefix(lines[0], "--path-format") {
+		return nil, errors.New("git 2.31 or later is needed")
+	}
+	r.index, r.objects = lines[0], lines[1]
+	if len(lines) > 2 {
+		r.Root, r.dir = lines[2], lines[2]
+	}
+	return r, nil
+}
+
+// Scratch makes a temporary bare repository whose origin is url. Close deletes it.
+func Scratch(ctx context.Context, url string) (*Repo, error) {
+	dir, err := os.MkdirTemp("", "sluice-git-")
+	if err != nil {
+		return nil, err
+	}
+	// The URL goes by the environment, so that its credentials are never on disk.
+	r := newRepo(dir, withConfig(withoutRepository(os.Environ()), "remote."+Origin+".url", url))
+	r.env, r.scratch = append(r.env, "GIT_DIR="+dir), true
+	r.onClose(func() { _ = os.RemoveAll(dir) })
+	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Init makes a repository with a working tree in dir, an existing folder.
+func Init(ctx context.Context, dir, branch string) (*Repo, error) {
+	r := newRepo(dir, withoutRepository(os.Environ()))
+	r.Root = dir
+	_, err := r.Run(ctx, "init", "--quiet", "--initial-branch="+branch)
+	return r, err
+}
+
+func newRepo(dir string, env []string) *Repo {
+	// Optional locks would let a read rewrite the user's index. Replace refs would make clones differ.
+	r := &Repo{dir: dir, env: append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")}
+	r.blobs = &blobReader{repo: r}
+	r.onClose(r.blobs.close)
+	return r
+}
+
+// withoutRepository drops the variables by which a git hook would steer git to the caller's repository.
+func withoutRepository(env []string) []string {
+	return slices.DeleteFunc(env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
+	})
+}
+
+// withConfig adds git settings, as keys and values in turn, to those in this process's environment.
+func withConfig(env []string, settings ...string) []string {
+	var count int
+	_, _ = fmt.Sscan(os.Getenv("GIT_CONFIG_COUNT"), &count) // Unset means 0.
+	for setting := range slices.Chunk(settings, 2) {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
+		count++
+	}
+	return append(env, fmt.Sprintf("GIT_CONFIG_COUNT=%d", count))
+}
+
+func (r *Repo) onClose(cleanup func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cleanups = append(r.cleanups, cleanup)
+}
+
+// Close stops helper processes and deletes temporary files.
+func (r *Repo) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		cleanup()
+	}
+	r.cleanups = nil
+}
+
+// Command is one call of git.
+type Command struct {
+	Args  []string
+	Env   []string
+	Stdin io.Reader
+	// Detach lets it finish though Sluice's process group is killed. It can't prompt.
+	Detach bool
+}
+
+// Run runs git, and returns its output less the final newline.
+func (r *Repo) Run(ctx context.Context, args ...string) (string, error) {
+	return r.Exec(ctx, Command{Args: args})
+}
+
+// Exec is Run with input or more environment. The output is returned on an error too.
+func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
+	if place := runtimes.PlaceOf(ctx); place != nil && talksToOrigin(command) {
+		return r.execAt(ctx, place, command)
+	}
+	var stdout wholeOutput
+	var stderr bytes.Buffer
+	cmd := r.command(ctx, command)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if exit, ended := errors.AsType[*exec.ExitError](err); ended && !exit.Exited() {
+		// A terminal's Ctrl-C reaches git too, and may end it before Sluice has heard.
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+	out := strings.TrimSuffix(stdout.text.String(), "\n")
+	switch {
+	case err == nil:
+		return out, nil
+	case ctx.Err() != nil:
+		return out, context.Cause(ctx)
+	case errors.Is(err, exec.ErrWaitDelay) && stdout.ended:
+		// git succeeded, and left something such as an SSH master holding its stderr.
+		return out, nil
+	case r.refusedTransport(stderr.String()):
+		return out, ErrOffline
+	case stderr.Len() == 0:
+		return out, fmt.Errorf("git %s: %w", command.Args[0], err)
+	}
+	return out, fmt.Errorf("git %s: %s", command.Args[0], redact.URLs(strings.Join(strings.Fields(stderr.String()), " ")))
+}
+
+// wholeOutput is a buffer that knows whether its pipe was read to the end.
+type wholeOutput struct {
+	text  bytes.Buffer
+	ended bool
+}
+
+func (w *wholeOutput) Write(text []byte) (int, error) { return w.text.Write(text) }
+
+func (w *wholeOutput) ReadFrom(pipe io.Reader) (int64, error) {
+	size, err := w.text.ReadFrom(pipe)
+	w.ended = err == nil
+	return size, err
+}
+
+func (r *Repo) command(ctx context.Context, command Command) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", command.Args...)
+	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, slices.Concat(r.env, command.Env), command.Stdin
+	// On an interrupt git removes its lock files. It is killed only if it lingers.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = time.Second
+	if command.Detach {
+		cmd.SysProcAttr = detached()
+	}
+	return cmd
+}

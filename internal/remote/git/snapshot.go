@@ -1,0 +1,48 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/model/source"
+)
+
+// Snapshot packs the files of a commit, with no history.
+func (r *Repo) Snapshot(ctx context.Context, commit string) ([]byte, error) {
+	tree, err := r.Run(ctx, "rev-parse", "--verify", "--end-of-options", commit+"^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	snapshot := bytes.NewBufferString(tree + "\n")
+	cmd := r.command(ctx, Command{Args: []string{"pack-objects", "--quiet", "--revs", "--stdout"}, Stdin: strings.NewReader(tree + "\n")})
+	cmd.Stdout = snapshot
+	err = cmd.Run()
+	return snapshot.Bytes(), err
+}
+
+// Restore adds the files of a Snapshot to the repository, and lists them.
+func (r *Repo) Restore(ctx context.Context, snapshot []byte) (*source.Tree, error) {
+	tree, pack, _ := bytes.Cut(snapshot, []byte("\n"))
+	if _, err := r.Exec(ctx, Command{Args: []string{"index-pack", "--stdin"}, Stdin: bytes.NewReader(pack)}); err != nil {
+		return nil, err
+	}
+	return r.Tree(ctx, string(tree))
+}
+
+// Setenv adds variables to the environment of every later call. It is not for concurrent use.
+func (r *Repo) Setenv(pairs ...string) { r.env = append(r.env, pairs...) }
+
+// ErrOffline is why a repository that has gone offline can't reach its origin.
+var ErrOffline = errors.New("--offline forbids the network")
+
+// GoOffline has git refuse every remote that isn't a folder of this machine. It is not for concurrent use.
+func (r *Repo) GoOffline() {
+	r.offline = true
+	r.Setenv("GIT_ALLOW_PROTOCOL=file")
+}
+
+func (r *Repo) refusedTransport(stderr string) bool {
+	return r.offline && strings.Contains(stderr, "fatal: transport '")
+}

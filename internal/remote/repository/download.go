@@ -1,0 +1,47 @@
+package repository
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/remote/download"
+	"github.com/sluice-run/sluice/internal/reuse"
+)
+
+const (
+	largestDownloadMiB = 100
+	// patience is as long as Helm waits for a values file.
+	patience = 2 * time.Minute
+)
+
+// File returns what an HTTP or HTTPS URL holds. It is downloaded once a run, or if that fails once for each attempt number.
+func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, error) {
+	download := func() ([]byte, error) { return s.download(ctx, address) }
+	return s.files.get(ctx, address, attempt, func() ([]byte, error) {
+		if s.Vendor == nil {
+			return download()
+		}
+		return s.Vendor.File(address, download)
+	})
+}
+
+func (s *Set) download(ctx context.Context, address string) ([]byte, error) {
+	key := reuse.Digest("download", address)
+	if s.Offline {
+		// What a URL held at some earlier time must not be published.
+		if content, ok := s.Cache.Get(key); ok && !s.isStrict() {
+			return content, nil
+		}
+		return nil, finding.Errorf(RuleOffline, "%s can't be had with --offline", redact.URLs(address)).
+			Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
+	}
+	content, err := download.Get(ctx, &http.Client{Timeout: patience, Transport: download.Limit(nil, largestDownloadMiB)}, address, nil)
+	if err != nil {
+		return nil, finding.Errorf(RuleUnreachable, "%s can't be downloaded: %v", redact.URLs(address), err).Fix("Check the URL and the network.")
+	}
+	s.Cache.Put(key, content)
+	return content, nil
+}

@@ -1,0 +1,68 @@
+package repository
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/sluice-run/sluice/internal/base/memo"
+)
+
+// once keeps the first success for each key, so that all of a run sees one answer. A failure stands only for its attempt number.
+type once[K comparable, V any] struct {
+	tries memo.Map[try[K], V]
+
+	mu        sync.Mutex
+	succeeded map[K]V
+}
+
+type try[K comparable] struct {
+	key     K
+	attempt int
+}
+
+// errInterrupted tells those who waited for another caller, whose time ran out, to try for themselves.
+var errInterrupted = errors.New("interrupted")
+
+func (o *once[K, V]) get(ctx context.Context, key K, attempt int, fetch func() (V, error)) (none V, _ error) {
+	for ctx.Err() == nil {
+		o.mu.Lock()
+		value, done := o.succeeded[key]
+		o.mu.Unlock()
+		if done {
+			return value, nil
+		}
+		value, err := o.tries.Get(try[K]{key, attempt}, func() (V, error) {
+			value, err := fetch()
+			if err != nil && ctx.Err() != nil {
+				o.tries.Forget(try[K]{key, attempt})
+				return none, errInterrupted
+			}
+			return value, err
+		})
+		if err == nil {
+			o.keep(key, value)
+		} else if !errors.Is(err, errInterrupted) {
+			return none, err
+		}
+	}
+	return none, context.Cause(ctx)
+}
+
+func (o *once[K, V]) keep(key K, value V) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.succeeded == nil {
+		o.succeeded = map[K]V{}
+	}
+	if _, done := o.succeeded[key]; !done {
+		o.succeeded[key] = value
+	}
+}
+
+func (o *once[K, V]) all() map[K]V {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return maps.Clone(o.succeeded)
+}

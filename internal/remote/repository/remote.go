@@ -1,0 +1,182 @@
+package repository
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
+)
+
+// remote is a repository that is fetched. The cache folder keeps the files of each commit, and the last listing of refs.
+type remote struct {
+	*Options
+	// url has no credentials.
+	url  string
+	repo *git.Repo
+
+	// turn guards the rest. Unlike a mutex, it can be waited for under a timeout.
+	turn     *semaphore.Weighted
+	listings map[string]listing
+	trees    map[string]*source.Tree
+}
+
+// listing is what the server said of its refs, or why it didn't at that attempt.
+type listing struct {
+	refs git.Refs
+	// stale is whether the refs are those of an earlier run.
+	stale   bool
+	err     error
+	attempt int
+}
+
+func (s *Set) openRemote(ctx context.Context, url string) (*remote, error) {
+	repo, err := git.Scratch(ctx, git.AbsoluteURL(s.Dir, url))
+	if err != nil {
+		return nil, err
+	}
+	s.closeLater(repo)
+	if err := repo.Authenticate(s.Credentials.For(url)); err != nil {
+		return nil, err
+	}
+	// A mistyped URL looks like a private one, and would have the run wait for a password.
+	repo.Setenv("GIT_TERMINAL_PROMPT=0")
+	if s.Offline {
+		repo.GoOffline()
+	}
+	return &remote{
+		Options: &s.Options, url: redact.URLs(url), repo: repo,
+		turn: semaphore.NewWeighted(1), listings: map[string]listing{}, trees: map[string]*source.Tree{},
+	}, nil
+}
+
+func (r *remote) tree(ctx context.Context, revision string, attempt int) (*source.Tree, error) {
+	if err := r.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.turn.Release(1)
+	id, err := r.resolve(ctx, revision, attempt)
+	if err == nil && r.trees[id] == nil {
+		r.trees[id], err = r.obtain(ctx, revision, id)
+	}
+	if _, isFinding := errors.AsType[finding.Finding](err); err != nil && !isFinding {
+		err = r.unreachable(revision, err)
+	}
+	return r.trees[id], err
+}
+
+// resolve returns the id of a commit, or the start of one.
+func (r *remote) resolve(ctx context.Context, revision string, attempt int) (string, error) {
+	if git.IsFullCommit(revision) {
+		return strings.ToLower(revision), nil
+	}
+	l := r.list(ctx, revision, attempt)
+	if l.err != nil {
+		return "", l.err
+	}
+	ref, id, err := pick(l.refs, r.url, revision)
+	// Where a branch was at some earlier time must not be published: that could take a cluster back.
+	moves := ref != "" && (!strings.HasPrefix(ref, "refs/tags/") || l.refs.InRange(revision) != "")
+	if l.stale && (err != nil || moves && r.isStrict()) {
+		return "", git.ErrOffline
+	}
+	return id, err
+}
+
+func (r *remote) list(ctx context.Context, revision string, attempt int) listing {
+	var unusual []string
+	if strings.HasPrefix(revision, "refs/") && !strings.HasPrefix(revision, "refs/heads/") && !strings.HasPrefix(revision, "refs/tags/") {
+		unusual = []string{revision}
+	}
+	key := strings.Join(append([]string{"git refs", Normalize(r.url)}, unusual...), " ")
+	if l, asked := r.listings[key]; asked && (l.err == nil || l.attempt >= attempt) {
+		return l
+	}
+	l := listing{attempt: attempt}
+	if l.refs, l.err = r.repo.RemoteRevisions(ctx, unusual...); l.err == nil {
+		encoded, _ := json.Marshal(l.refs) // It has only strings.
+		r.Cache.Put(key, encoded)
+	} else if encoded, ok := r.Cache.Get(key); ok && errors.Is(l.err, git.ErrOffline) {
+		l.stale, l.err = true, json.Unmarshal(encoded, &l.refs)
+	}
+	if ctx.Err() == nil {
+		r.listings[key] = l
+	}
+	return l
+}
+
+func (r *remote) obtain(ctx context.Context, revision, id string) (*source.Tree, error) {
+	key := "git commit " + Normalize(r.url) + " " + id
+	if entry, ok := r.Cache.Get(key); ok {
+		commit, snapshot, _ := bytes.Cut(entry, []byte("\n"))
+		if tree, err := r.repo.Restore(ctx, snapshot); err == nil {
+			tree.Commit = string(commit)
+			return tree, nil
+		}
+	}
+	commit, err := r.fetch(ctx, revision, id)
+	if err != nil {
+		return nil, err
+	}
+	if r.Cache.IsOn() {
+		if snapshot, err := r.repo.Snapshot(ctx, commit); err == nil {
+			r.Cache.Put(key, append([]byte(commit+"\n"), snapshot...))
+		}
+	}
+	return r.repo.Tree(ctx, commit)
+}
+
+func (r *remote) fetch(ctx context.Context, revision, id string) (string, error) {
+	// A short id can't be asked for, and some servers won't be asked for a full one.
+	if !git.IsFullCommit(id) || r.repo.Fetch(ctx, id) != nil {
+		if err := r.repo.FetchHistory(ctx); err != nil {
+			return "", err
+		}
+	}
+	if commit, found := r.repo.Commit(ctx, id); found {
+		return commit, nil
+	}
+	return "", unknown(nil, r.url, revision)
+}
+
+func (r *remote) unreachable(revision string, cause error) error {
+	if errors.Is(cause, git.ErrOffline) {
+		return finding.Errorf(RuleOffline, "%s at %s can't be had with --offline", r.url, revision).
+			Fix(`Run without --offline, map the URL to a clone with --repository, or commit a copy with "sluice vendor".`)
+	}
+	return finding.Errorf(RuleUnreachable, "%s at %s can't be fetched: %v", r.url, revision, r.Credentials.For(r.url).Explain(cause)).
+		Fix("Check the URL, the network and the credentials (docs/credentials.md), or map the URL to a clone with --repository.")
+}
+
+// pick finds a revision among refs. If there is no such ref and it may be the start of a commit's id, it returns that.
+func pick(refs git.Refs, url, revision string) (ref, id string, err error) {
+	switch ref, ambiguous := refs.Pick(revision); {
+	case ambiguous:
+		return "", "", finding.Errorf(ruleUnknown, "revision %q of %s is both a branch and a tag, at different commits", revision, url).
+			Fix("Write refs/heads/%s or refs/tags/%[1]s.", revision)
+	case ref != "":
+		return ref, refs[ref], nil
+	case git.MayBeCommit(revision):
+		return "", revision, nil
+	}
+	return "", "", unknown(refs, url, revision)
+}
+
+func unknown(refs git.Refs, url, revision string) error {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		names = append(names, strings.TrimPrefix(strings.TrimPrefix(name, "refs/heads/"), "refs/tags/"))
+	}
+	return finding.Errorf(ruleUnknown, "revision %q is not a branch, tag or commit of %s", revision, url).
+		Fix("Correct the name, or push the revision.%s", suggest.Hint(revision, names))
+}

@@ -1,0 +1,144 @@
+package directory
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/go-jsonnet"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+)
+
+const ruleJsonnet = "jsonnet-error"
+
+// evaluate runs a Jsonnet file, which gives an object or a list of them.
+func evaluate(file File, request Request, round *filerequest.Round) (documents []*manifest.Document, err error) {
+	folders := append([]string{request.Dir}, request.Jsonnet.Libs...)
+	slices.Reverse(folders) // The last library wins.
+	imports := &importer{round: round, folders: folders, main: file, contents: map[string]jsonnet.Contents{}}
+	vm := jsonnet.MakeVM()
+	vm.Importer(imports)
+	vm.SetTraceOut(io.Discard)
+	define(request.Jsonnet.ExtVars, vm.ExtVar, vm.ExtCode)
+	define(request.Jsonnet.TLAs, vm.TLAVar, vm.TLACode)
+	output, err := vm.EvaluateFile(file.Path)
+	if err != nil {
+		return nil, imports.explain(err)
+	}
+	var objects []json.RawMessage
+	if json.Unmarshal([]byte(output), &objects) != nil {
+		objects = []json.RawMessage{[]byte(output)}
+	}
+	for _, object := range objects {
+		more, err := parseJSON(file.Path, object)
+		if err != nil {
+			return nil, finding.From(err, ruleSyntax).Fix("Have the file give an object with a kind, or a list of them. Name a library .libsonnet.")
+		}
+		documents = append(documents, more...)
+	}
+	return documents, nil
+}
+
+func define(variables []application.JsonnetVar, asText, asCode func(name, value string)) {
+	for _, v := range variables {
+		if v.Code {
+			asCode(v.Name, v.Value)
+		} else {
+			asText(v.Name, v.Value)
+		}
+	}
+}
+
+// importer looks beside the importing file, and then in its folders.
+type importer struct {
+	round    *filerequest.Round
+	folders  []string
+	main     File
+	contents map[string]jsonnet.Contents
+}
+
+func (i *importer) Import(from, name string) (jsonnet.Contents, string, error) {
+	if from == "" && name == i.main.Path {
+		return i.read(i.main), name, nil
+	}
+	candidates := i.candidates(from, name)
+	if len(candidates) == 0 {
+		return jsonnet.Contents{}, "", fmt.Errorf("the import %q leads outside the repository", name)
+	}
+	for _, candidate := range candidates {
+		switch answer, known := i.round.Ask(filerequest.Question{Path: candidate}); {
+		case !known:
+			i.askAhead(from, name)
+			return jsonnet.Contents{}, "", errors.New("not known yet")
+		case answer.Unreadable != "":
+			return jsonnet.Contents{}, "", errors.New(answer.Unreadable)
+		case answer.IsDir:
+			return jsonnet.Contents{}, "", fmt.Errorf("the import %q is a folder", name)
+		case !answer.Absent:
+			return i.read(File{candidate, answer.ID}), candidate, nil
+		}
+	}
+	return jsonnet.Contents{}, "", fmt.Errorf("the import %q is neither beside the file nor in the source's path or libs", name)
+}
+
+func (i *importer) candidates(from, name string) (paths []string) {
+	for _, folder := range append([]string{path.Dir(from)}, i.folders...) {
+		if candidate := path.Join(folder, name); fs.ValidPath(candidate) && !path.IsAbs(name) {
+			paths = append(paths, candidate)
+		}
+	}
+	return paths
+}
+
+func (i *importer) read(file File) jsonnet.Contents {
+	// The evaluator wants the same Contents for a path each time.
+	if _, ok := i.contents[file.Path]; !ok {
+		i.contents[file.Path] = jsonnet.MakeContentsRaw(i.round.Files[file.ID])
+	}
+	return i.contents[file.Path]
+}
+
+var importOf = regexp.MustCompile(`\bimport(?:str|bin)?\s*['"]([^'"\\\n]+)['"]`)
+
+// askAhead asks for all that a file seems to import, since evaluation stops at the first that is missing.
+func (i *importer) askAhead(from, name string) {
+	names := []string{name}
+	if contents, ok := i.contents[from]; ok {
+		for _, match := range importOf.FindAllSubmatch(contents.Data(), -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	for _, name := range names {
+		for _, candidate := range i.candidates(from, name) {
+			i.round.Ask(filerequest.Question{Path: candidate})
+		}
+	}
+}
+
+var position = regexp.MustCompile(`(?m)(?:^|: |\t)([^\s:][^\t\n:]*):\(?(\d+):[\d():-]+ ?`)
+
+// explain keeps the first line of the evaluator's error, and points at the innermost file that it names.
+func (i *importer) explain(err error) error {
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	f := finding.Errorf(ruleJsonnet, "%s", strings.TrimPrefix(first, "RUNTIME ERROR: ")).At(i.main.Path, 0).
+		Fix("Correct the file, or the variables that the source gives it.")
+	for _, match := range position.FindAllStringSubmatch(err.Error(), -1) {
+		if _, isFile := i.contents[match[1]]; isFile {
+			line, _ := strconv.Atoi(match[2])
+			f.Message = strings.TrimPrefix(f.Message, match[0])
+			return f.At(match[1], line)
+		}
+	}
+	return f
+}

@@ -1,0 +1,134 @@
+package directory
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"path"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+const ruleSyntax = "manifest-syntax"
+
+var errNoKind = errors.New("it has no kind")
+
+// parse returns the objects of a file. The error is a finding, and only a warning for a file that Argo CD passes over.
+func parse(name string, text []byte) ([]*manifest.Document, error) {
+	if path.Ext(name) == ".json" {
+		return parseJSON(name, text)
+	}
+	documents, good, err := parseYAML(name, text)
+	if err == nil {
+		return documents, nil
+	}
+	marks := 0
+	for _, mark := range []string{"apiVersion:", "kind:", "metadata:"} {
+		if bytes.Contains(text, []byte(mark)) {
+			marks++
+		}
+	}
+	f := finding.From(err, ruleSyntax)
+	switch {
+	case good > 0 || marks == 3:
+		return nil, f
+	case marks == 2:
+		return nil, finding.Warningf("manifest-ignored", "the file is passed over, as in Argo CD: %s", f.Message).At(f.File, f.Line).
+			Fix("Correct it if it is meant as a manifest, or else exclude it.")
+	}
+	return nil, nil
+}
+
+// parseYAML also counts the documents that came before an error.
+func parseYAML(name string, text []byte) (documents []*manifest.Document, good int, err error) {
+	texts, err := splitJSON(text)
+	if err != nil || len(texts) == 0 {
+		if texts, err = manifest.Split(text); err != nil {
+			return nil, 0, malformed(name, 0, err)
+		}
+	}
+	// Splitting drops carriage returns, which mustn't keep a document from being found again.
+	rest, line := bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 1
+	for _, document := range texts {
+		if at := bytes.Index(rest, bytes.TrimSuffix(document, []byte("\n"))); at >= 0 {
+			rest, line = rest[at:], line+bytes.Count(rest[:at], []byte("\n"))
+		}
+		more, isEmpty, err := parseObject(document)
+		if err != nil {
+			return nil, good, malformed(name, line, err)
+		}
+		if documents = append(documents, more...); !isEmpty {
+			good++
+		}
+	}
+	return documents, good, nil
+}
+
+// splitJSON cuts a stream of JSON objects. Its pieces are written anew, since not all JSON is YAML to the parser.
+func splitJSON(text []byte) (texts [][]byte, err error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return nil, errors.New("it is not a JSON object")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	for {
+		var value any
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return texts, nil
+		} else if err != nil {
+			return nil, err
+		}
+		document, _ := json.Marshal(value) // It came from JSON.
+		texts = append(texts, document)
+	}
+}
+
+func parseJSON(name string, text []byte) ([]*manifest.Document, error) {
+	texts, err := splitJSON(text)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		// The decoder's own words quote the file, which may be secret.
+		return nil, malformed(name, 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), errors.New("it is not JSON"))
+	}
+	if err == nil && len(texts) > 1 {
+		err = errors.New("a JSON file may hold only one object")
+	}
+	if err != nil {
+		return nil, malformed(name, 0, err)
+	}
+	documents, _, err := parseObject(texts[0])
+	if err != nil {
+		return nil, malformed(name, 0, err)
+	}
+	return documents, nil
+}
+
+// parseObject reads one document, which must have a kind even if it is a list.
+func parseObject(text []byte) (documents []*manifest.Document, isEmpty bool, err error) {
+	parsed, err := manifest.Parse(text)
+	if err != nil {
+		return nil, false, err
+	}
+	if documents = parsed.Documents; len(documents) == 1 && documents[0].Kind != "" && !bytes.Contains(text, []byte("items")) {
+		return documents, false, nil
+	}
+	var head *struct{ Kind string }
+	if err := yamlv2.Unmarshal(text, &head); err != nil || head != nil && head.Kind == "" {
+		return nil, false, errNoKind
+	}
+	return documents, head == nil, nil
+}
+
+// malformed takes the line that the document starts on.
+func malformed(name string, start int, err error) error {
+	line, cause := yamlfile.Cause(err)
+	if start > 0 && line > 0 {
+		start += line - 1
+	}
+	return finding.Errorf(ruleSyntax, "a document is not a Kubernetes object: %s", cause).At(name, start).
+		Fix("Correct it, or keep the file out with directory.exclude.")
+}

@@ -1,0 +1,188 @@
+package helm
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+// documentCache parses rendered text once for each distinct content: by whole
+// file first, since even splitting a megabyte of CRDs takes longer than rendering it.
+type documentCache struct {
+	dialect   dialect
+	files     memo.Map[string, []document]
+	crds      memo.Map[*chart.File, []*manifest.Document]
+	documents memo.Map[string, manifest.Parsed]
+	kindOrder map[string]int
+}
+
+// document is one part of a rendered file.
+type document struct {
+	manifest.Parsed
+	text string
+}
+
+// kind is what Helm sorts it by.
+func (d document) kind() string {
+	switch len(d.Documents) {
+	case 0:
+		return ""
+	case 1:
+		return d.Documents[0].Kind
+	}
+	return "List"
+}
+
+// entryCost counts what a parsed document takes beside its text, which for a small one is most of it.
+const entryCost = 4 << 10
+
+func newDocumentCache(e Engine) *documentCache {
+	d := &documentCache{dialect: e.dialect(), kindOrder: map[string]int{}}
+	d.files.Budget, d.documents.Budget = 32<<20, 32<<20
+	for i, kind := range d.dialect.installOrder() {
+		d.kindOrder[kind] = i - len(d.dialect.installOrder()) // Other kinds get 0, and come last.
+	}
+	return d
+}
+
+// collect turns the engine's output into the objects that `helm template` prints.
+func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p places, request Request) Result {
+	var findings []finding.Finding
+	var objects, hooks []manifest.Object
+	add := func(to *[]manifest.Object, file string, documents []*manifest.Document) {
+		for _, document := range documents {
+			*to = append(*to, manifest.Object{Document: document, File: file})
+		}
+	}
+
+	for _, crd := range c.CRDObjects() {
+		if request.SkipCRDs {
+			break
+		}
+		file := p.file(filepath.ToSlash(crd.Filename))
+		documents, err := d.crds.Get(crd.File, func() ([]*manifest.Document, error) { return manifest.ParseStream(crd.File.Data) })
+		if err != nil {
+			findings = append(findings, notYAML(file, err))
+		}
+		add(&objects, file, documents)
+	}
+	var last struct {
+		document
+		at int
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if strings.HasSuffix(name, "NOTES.txt") || strings.HasPrefix(path.Base(name), "_") {
+			continue
+		}
+		file := p.file(name)
+		all, err := d.parse(rendered[name])
+		if err != nil {
+			findings = append(findings, notYAML(file, err))
+		}
+		for _, parsed := range all {
+			if parsed.HelmHook == nil {
+				if last.text == "" || d.compareKinds(parsed.kind(), last.kind()) >= 0 {
+					last.document, last.at = parsed, len(objects)
+				}
+				add(&objects, file, parsed.Documents)
+			} else if isTest, isKnown := classifyHook(*parsed.HelmHook); !isKnown {
+				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
+					At(file, 0).About(parsed.Documents[0].Label()).Fix("Name a hook that Helm has, or remove the annotation."))
+			} else if !isTest {
+				add(&hooks, file, parsed.Documents)
+			} else if request.WantsTests && isApplied(parsed.Documents[0]) {
+				findings = append(findings, finding.Warningf("test-hook", "the object is left out as a Helm test, though Argo CD would apply it for its other hook").
+					At(file, 0).About(parsed.Documents[0].Label()).Fix("Take test out of its helm.sh/hook to keep it, or set skipTests."))
+			}
+		}
+	}
+	if finding.HasError(findings) {
+		return Result{Findings: findings}
+	}
+
+	// helm template trims the end of what it prints before the hooks, which shows in a block scalar there.
+	if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
+		if again, err := d.parseDocument(trimmed); err == nil && len(again.Documents) == len(last.Documents) {
+			for i, each := range again.Documents {
+				objects[last.at+i].Document = each
+			}
+		}
+	}
+
+	// Stable, and blind to namespaces: of two objects that Argo CD takes for one, the last must stay last.
+	objects = append(objects, hooks...)
+	slices.SortStableFunc(objects, func(a, b manifest.Object) int {
+		return cmp.Or(d.compareKinds(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return Result{Objects: objects, Findings: findings}
+}
+
+func (d *documentCache) compareKinds(a, b string) int {
+	return cmp.Or(cmp.Compare(d.kindOrder[a], d.kindOrder[b]), cmp.Compare(a, b))
+}
+
+func (d *documentCache) parseDocument(text string) (manifest.Parsed, error) {
+	return d.documents.GetSized(text, len(text)+entryCost, func() (manifest.Parsed, error) { return manifest.Parse([]byte(text + "\n")) })
+}
+
+func (d *documentCache) parse(file string) ([]document, error) {
+	if strings.TrimSpace(file) == "" {
+		return nil, nil
+	}
+	return d.files.GetSized(file, len(file)+entryCost, func() (all []document, err error) {
+		for _, text := range d.dialect.split(file) {
+			parsed, err := d.parseDocument(text)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, document{parsed, text})
+		}
+		return all, nil
+	})
+}
+
+func classifyHook(annotation string) (isTest, isKnown bool) {
+	for event := range strings.SplitSeq(annotation, ",") {
+		switch strings.ToLower(strings.TrimSpace(event)) {
+		case "test", "test-success":
+			isTest = true
+		case "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback":
+		default:
+			return false, false
+		}
+	}
+	return isTest, true
+}
+
+// isApplied reports whether Argo CD applies a test, which it does only as a hook of another type. Its own annotation outranks Helm's.
+func isApplied(test *manifest.Document) bool {
+	var object struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	_ = json.Unmarshal(test.JSON, &object) // An annotation that isn't text names no hook.
+	if own := object.Metadata.Annotations["argocd.argoproj.io/hook"]; own != "" {
+		return strings.TrimSpace(own) != "Skip"
+	}
+	return slices.ContainsFunc([]string{"-install", "-upgrade", "-delete"}, func(event string) bool { return strings.Contains(test.Hook, event) })
+}
+
+func notYAML(file string, err error) finding.Finding {
+	line, cause := yamlfile.Cause(err)
+	if line > 0 {
+		cause += " (line " + strconv.Itoa(line) + " of the rendered document)"
+	}
+	return finding.Errorf("manifest-syntax", "the output is not a YAML object: %s", cause).At(file, 0).
+		Fix("Check the template's indentation and quoting; helm template --debug shows its output.")
+}

@@ -1,0 +1,219 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+)
+
+// RuleLookup is for a lookup that could not be answered.
+const RuleLookup = "lookup-failed"
+
+// Query is the arguments of a lookup. Without a Name it asks for a list.
+type Query struct{ APIVersion, Kind, Namespace, Name string }
+
+// Answer is what a cluster said to a Query. It may hold a Secret, so it must never be stored or shown.
+type Answer struct {
+	Query
+	// Object is JSON, or empty if there is none.
+	Object []byte
+	// Failure fails a render that comes to this lookup.
+	Failure string
+}
+
+// cluster answers one Request's lookups from its Answers, and notes those that it can't. The nil cluster has no objects.
+type cluster struct {
+	answers    []Answer
+	unanswered []Query
+	// probing is set for the renders that only look for unstable fields. What they alone ask isn't fetched.
+	probing bool
+
+	asked   bool
+	failure string
+	// secrets are the values of each Secret that was read, in base64 and not.
+	secrets map[string]bool
+}
+
+func (c *cluster) lookUp(q Query) (map[string]any, error) {
+	object := map[string]any{}
+	if c == nil {
+		return object, nil
+	}
+	c.asked = true
+	i := slices.IndexFunc(c.answers, func(a Answer) bool { return a.Query == q })
+	switch {
+	case i < 0:
+		if !c.probing && !slices.Contains(c.unanswered, q) {
+			c.unanswered = append(c.unanswered, q)
+		}
+	case c.answers[i].Failure != "":
+		c.failure = c.answers[i].Failure
+		return nil, errors.New(c.failure)
+	case len(c.answers[i].Object) > 0:
+		// Each call gets its own, since templates change what they are given.
+		if err := kubejson.Unmarshal(c.answers[i].Object, &object); err != nil {
+			return nil, errors.New("the answer is not a JSON object")
+		}
+		c.noteSecrets(object)
+	}
+	return object, nil
+}
+
+func itemsOf(list map[string]any) (items []map[string]any) {
+	all, _ := list["items"].([]any)
+	for _, item := range all {
+		if object, ok := item.(map[string]any); ok {
+			items = append(items, object)
+		}
+	}
+	return items
+}
+
+func (c *cluster) noteSecrets(object map[string]any) {
+	for _, each := range append(itemsOf(object), object) {
+		if each["kind"] != "Secret" {
+			continue
+		}
+		data, _ := each["data"].(map[string]any)
+		for _, value := range data {
+			encoded, _ := value.(string)
+			decoded, _ := base64.StdEncoding.DecodeString(encoded) // What isn't base64 is noted as it stands.
+			c.secrets[encoded], c.secrets[strings.TrimSpace(string(decoded))] = true, true
+		}
+	}
+}
+
+// waiting reports whether the render so far rests on a lookup that has no answer yet.
+func (c *cluster) waiting() bool { return c != nil && len(c.unanswered) > 0 }
+
+// finish adds to a result what the lookups came to.
+func (c *cluster) finish(result Result, root *chart.Chart) Result {
+	if c == nil {
+		return result
+	}
+	if c.waiting() {
+		return Result{Unanswered: c.unanswered}
+	}
+	result.LookedUp = c.asked
+	for i, f := range result.Findings {
+		switch {
+		case f.Rule == ruleTemplate && c.failure != "":
+			f.Rule, f.Message = RuleLookup, c.failure
+			f = f.Fix("Check that the cluster can be reached, serves the kind, and lets this user get and list it.")
+		case len(c.secrets) > 0 && f.Severity == finding.Error:
+			f.Message = withheld(f.Message, root)
+		}
+		f.Message, f.Object = c.withoutSecrets(f.Message), c.withoutSecrets(f.Object)
+		result.Findings[i] = f
+	}
+	for _, object := range result.Objects {
+		if c.isCopiedInto(object.Document) {
+			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object holds data from a Secret that the chart looked up, which would be written to git").
+				At(object.File, 0).About(c.withoutSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, as a CA's certificate is."))
+		}
+	}
+	return result
+}
+
+var failedCall = regexp.MustCompile(`^at <.*?>: `)
+
+// withheld keeps of a message only what the chart's own text has. A template can disguise a Secret in any way.
+func withheld(message string, c *chart.Chart) string {
+	if inTemplates(message, c) {
+		return message
+	}
+	call := failedCall.FindString(message)
+	if !inTemplates(strings.TrimSuffix(strings.TrimPrefix(call, "at <"), ">: "), c) {
+		call = ""
+	}
+	return call + "the cause is withheld, since the chart has read a Secret"
+}
+
+func inTemplates(text string, c *chart.Chart) bool {
+	return slices.ContainsFunc(c.Templates, func(f *chart.File) bool { return bytes.Contains(f.Data, []byte(text)) }) ||
+		slices.ContainsFunc(c.Dependencies(), func(subchart *chart.Chart) bool { return inTemplates(text, subchart) })
+}
+
+// shortestSecret keeps values such as "admin" and "5432" from being seen everywhere.
+const shortestSecret = 8
+
+func (c *cluster) withoutSecrets(text string) string {
+	for secret := range c.secrets {
+		if len(secret) >= shortestSecret {
+			text = strings.ReplaceAll(text, secret, "…")
+		}
+	}
+	return text
+}
+
+// isCopiedInto passes over Secrets, which have a guard of their own.
+func (c *cluster) isCopiedInto(d *manifest.Document) bool {
+	var object any
+	if len(c.secrets) == 0 || d.Kind == "Secret" && d.Group() == "" || kubejson.Unmarshal(d.JSON, &object) != nil {
+		return false
+	}
+	var holds func(any) bool
+	holds = func(value any) bool {
+		switch v := value.(type) {
+		case map[string]any:
+			for key, item := range v {
+				if holds(key) || holds(item) {
+					return true
+				}
+			}
+		case []any:
+			return slices.ContainsFunc(v, holds)
+		case string:
+			return c.withoutSecrets(v) != v
+		}
+		return false
+	}
+	return holds(object)
+}
+
+// GetClientFor is how Helm's lookup reaches the cluster.
+func (c *cluster) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	return clusterClient{cluster: c, query: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
+}
+
+// clusterClient has the three methods that lookup calls.
+type clusterClient struct {
+	dynamic.NamespaceableResourceInterface
+	cluster *cluster
+	query   Query
+}
+
+func (c clusterClient) Namespace(name string) dynamic.ResourceInterface {
+	c.query.Namespace = name
+	return c
+}
+
+func (c clusterClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	c.query.Name = name
+	object, err := c.cluster.lookUp(c.query)
+	if err == nil && len(object) == 0 {
+		err = apierrors.NewNotFound(schema.GroupResource{}, name)
+	}
+	return &unstructured.Unstructured{Object: object}, err
+}
+
+func (c clusterClient) List(ctx context.Context, _ metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	list, err := c.Get(ctx, "", metav1.GetOptions{})
+	items := mapSlice(itemsOf(list.Object), func(item map[string]any) unstructured.Unstructured { return unstructured.Unstructured{Object: item} })
+	return &unstructured.UnstructuredList{Object: list.Object, Items: items}, err
+}

@@ -1,0 +1,141 @@
+package helm
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/ignore"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/reuse"
+)
+
+// Remote is a chart of a Helm repository or an OCI registry.
+type Remote struct {
+	// Repository is a URL. As in Argo CD, one without a scheme is a registry.
+	Repository, Name string
+	// Version is exact, or a range. In a registry it may be a digest, or any other tag.
+	Version string
+	// PassCredentials lets the repository's credentials go to another host that its index names.
+	PassCredentials bool
+}
+
+// Dir stands for the chart's folder in findings, since the repository has none.
+func (r Remote) Dir() string { return "chart:" + path.Base(r.Name) }
+
+func (r Remote) withScheme() Remote {
+	if !strings.Contains(r.Repository, "://") {
+		r.Repository = "oci://" + r.Repository
+	}
+	return r
+}
+
+func (r Remote) failure(cause error) finding.Finding {
+	// A Vendor's own finding says more.
+	if f, ok := errors.AsType[finding.Finding](cause); ok {
+		return f
+	}
+	f := finding.Errorf(RuleDownload, "%s", redact.URLs("can't get chart "+r.Name+" "+r.Version+" from "+r.Repository+": "+cause.Error()))
+	if errors.Is(cause, errOffline) {
+		return f.Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
+	}
+	return f.Fix("Check the name, the version, the network and the credentials (docs/credentials.md).")
+}
+
+func (r Remote) noteKey() string {
+	return reuse.Digest("remote chart", publicURL(r.withScheme().Repository), r.Name, r.Version)
+}
+
+// Resolve returns r with the exact version that its range comes to today. It downloads no chart.
+// Offline, a range stays where the last run left it.
+func (p *Packer) Resolve(r Remote, attempt int) (Remote, error) {
+	if r.Version == "" {
+		return r, finding.Errorf(ruleChart, "chart %s has no version", r.Name).Fix("Set targetRevision to a version, or to a range such as 1.x.")
+	}
+	version, err := p.resolve(r.withScheme(), attempt)
+	if earlier, ok := reuse.Recall[string](p.memory, r.noteKey()); ok && errors.Is(err, errOffline) {
+		version, err = earlier, nil
+	}
+	if err != nil {
+		return r, r.failure(err)
+	}
+	if !isExact(r.Version) {
+		reuse.Note(p.memory, r.noteKey(), version)
+	}
+	r.Version = version
+	return r, nil
+}
+
+// KnownRemote returns the ID and Downloads that PackRemote would give, if an earlier run tells them.
+// A range is never known: Resolve it first.
+func (p *Packer) KnownRemote(r Remote) (id string, downloads []Download, ok bool) {
+	if !isExact(r.Version) {
+		return "", nil, false
+	}
+	earlier, ok := reuse.Recall[recipe](p.memory, p.Engine.Version()+p.Lock+r.noteKey())
+	if !ok || !p.agreesWithVendor(earlier.Downloads) {
+		return "", nil, false
+	}
+	p.recall(earlier.Downloads)
+	return earlier.ID, earlier.Downloads, true
+}
+
+// PackRemote is Pack for a chart that must be downloaded. It is the first of the Package's Downloads.
+func (p *Packer) PackRemote(wanted Remote, attempt int) (*Package, error) {
+	r, err := p.Resolve(wanted, attempt)
+	if err != nil {
+		return nil, err
+	}
+	return p.remotes.Get(downloadKey{r, attempt}, func() (*Package, error) {
+		archive, err := p.archive(r.withScheme(), attempt)
+		if err != nil {
+			return nil, r.failure(err)
+		}
+		files, err := unpack(archive.Data)
+		if err != nil {
+			return nil, invalidChart(r.Dir(), err)
+		}
+		unpacked := map[string][]byte{}
+		for _, file := range files {
+			unpacked[file.Name] = file.Data
+		}
+		if files, err = lessIgnored(unpacked, r.Dir()); err != nil {
+			return nil, err
+		}
+		b := p.newBuilder(r.Dir(), files, source.NewTree(nil, nil).Reader(), attempt)
+		b.downloads, b.passCredentials = []Download{archive.Download}, r.PassCredentials
+		packed, err := b.finish()
+		if err != nil {
+			return nil, err
+		}
+		packed.Unpacked = unpacked
+		reuse.Note(p.memory, p.Engine.Version()+p.Lock+r.noteKey(), recipe{ID: packed.ID, Downloads: packed.Downloads})
+		return packed, nil
+	})
+}
+
+// lessIgnored applies .helmignore once more, because Argo CD unpacks the archive and renders the folder.
+func lessIgnored(unpacked map[string][]byte, dir string) (files []*loader.BufferedFile, err error) {
+	rules, err := parseIgnoreRules(unpacked[ignore.HelmIgnore], path.Join(dir, ignore.HelmIgnore))
+	if err != nil {
+		return nil, err
+	}
+	inWalkOrder := func(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) }
+	for _, name := range slices.SortedFunc(maps.Keys(unpacked), inWalkOrder) {
+		ignored := rules.Ignore(name, entryInfo{})
+		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+			ignored = cmp.Or(ignored, rules.Ignore(folder, entryInfo{isDir: true}))
+		}
+		if !ignored {
+			files = append(files, &loader.BufferedFile{Name: name, Data: unpacked[name]})
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,204 @@
+package helm
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+)
+
+// archiveOf packs the chart db. Its one object is named for its version.
+func archiveOf(version string) []byte {
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	files := tar.NewWriter(zipped)
+	for _, file := range [][2]string{
+		{"Chart.yaml", "{apiVersion: v2, name: db, version: " + version + "}"},
+		{".helmignore", "drafts/"},
+		{"values-large.yaml", "size: large"},
+		{"templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: db-{{ .Chart.Version }} }}"},
+		{"templates/drafts/b.yaml", "{{ fail \"ignored\" }}"},
+	} {
+		// A buffer takes every write.
+		_ = files.WriteHeader(&tar.Header{Name: "db/" + file[0], Mode: 0o644, Size: int64(len(file[1]))})
+		_, _ = io.WriteString(files, file[1])
+	}
+	_, _ = files.Close(), zipped.Close()
+	return packed.Bytes()
+}
+
+// chartSite is a Helm repository that notes each request's path and Authorization.
+type chartSite struct {
+	// archivesAt goes before each archive's name in the index. With redirectTo, archives are elsewhere.
+	archivesAt, redirectTo string
+
+	mu       sync.Mutex
+	requests []string
+}
+
+func (s *chartSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, strings.TrimSpace(r.URL.Path+" "+r.Header.Get("Authorization")))
+	switch {
+	case r.URL.Path == "/index.yaml":
+		fmt.Fprintln(w, "apiVersion: v1\nentries:\n  db:")
+		for _, version := range []string{"1.0.0", "1.2.0", "2.0.0"} {
+			fmt.Fprintf(w, "  - {apiVersion: v2, name: db, version: %s, urls: ['%s%[1]s']}\n", version, s.archivesAt)
+		}
+	case s.redirectTo != "":
+		http.Redirect(w, r, s.redirectTo+r.URL.Path, http.StatusFound)
+	default:
+		_, _ = w.Write(archiveOf(r.URL.Path[1:]))
+	}
+}
+
+func (s *chartSite) serve(t *testing.T) string {
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func (s *chartSite) expect(t *testing.T, want string) {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if got := strings.Join(s.requests, ", "); got != want {
+		t.Errorf("the requests were %q, want %q", got, want)
+	}
+	s.requests = nil
+}
+
+// isolatedPacker has none of the user's Helm or Docker settings.
+func isolatedPacker(t *testing.T, folder cache.Folder, m *reuse.Memory) *Packer {
+	for _, name := range []string{"HELM_REPOSITORY_CONFIG", "HELM_REGISTRY_CONFIG", "HELM_PLUGINS", "DOCKER_CONFIG"} {
+		t.Setenv(name, filepath.Join(t.TempDir(), "absent"))
+	}
+	return NewPacker(folder, m)
+}
+
+// outcome is the name of the chart's object, or else the failure.
+func outcome(t *testing.T, p *Packer, r Remote) string {
+	t.Helper()
+	packed, err := p.PackRemote(r, 0)
+	if err != nil {
+		return err.Error()
+	}
+	result := render(t, Request{Chart: packed.ID, ReleaseName: "a", KubeVersion: "1.34.0"}, worker.Files{packed.ID: packed.Data})
+	if len(result.Objects) != 1 || string(packed.Unpacked["values-large.yaml"]) != "size: large" {
+		t.Fatalf("got %+v", result)
+	}
+	return result.Objects[0].Name
+}
+
+func expectOutcome(t *testing.T, p *Packer, r Remote, want string) {
+	t.Helper()
+	if got := outcome(t, p, r); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		t.Errorf("%s: got %q, want %q", r.Version, got, want)
+	}
+}
+
+// oneArchive is a Vendor that has some archive for db 1.2.0.
+type oneArchive []byte
+
+func (oneArchive) Version(_, _, _ string) (string, error)   { return "1.2.0", nil }
+func (a oneArchive) Archive(_, _, _ string) ([]byte, error) { return a, nil }
+
+func TestRemoteChartsAreDownloadedOnceAndThenKnown(t *testing.T) {
+	site := &chartSite{}
+	address := site.serve(t)
+	db := func(version string) Remote { return Remote{Repository: address, Name: "db", Version: version} }
+	folder := cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}
+	shelf := reuse.FolderShelf{Folder: cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}}
+	remembered := func() *reuse.Memory { return reuse.New(reuse.Options{Shelf: func() reuse.Shelf { return shelf }}) }
+
+	first := isolatedPacker(t, folder, remembered())
+	expectOutcome(t, first, db("1.x"), "db-1.2.0")
+	expectOutcome(t, first, db("1.2.0"), "db-1.2.0")
+	expectOutcome(t, first, db("3.x"), "can't get chart db 3.x from "+address)
+	expectOutcome(t, first, db(""), "has no version")
+	site.expect(t, "/index.yaml, /1.2.0")
+	shelf.Save(first.memory)
+
+	later := isolatedPacker(t, cache.Folder{}, remembered())
+	packed, _ := first.PackRemote(db("1.2.0"), 0)
+	want := Download{address, "db", "1.2.0", digestOf(archiveOf("1.2.0"))}
+	if id, downloads, _ := later.KnownRemote(db("1.2.0")); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
+		t.Errorf("a later run knows %q, %v", id, downloads)
+	}
+
+	offline := isolatedPacker(t, folder, remembered())
+	offline.Offline = true
+	expectOutcome(t, offline, db("1.x"), "db-1.2.0")
+	expectOutcome(t, offline, db("2.0.0"), "can't get chart db 2.0.0 from "+address+": the run is offline")
+	expectOutcome(t, offline, db("2.x"), "the run is offline")
+
+	vendored := isolatedPacker(t, folder, remembered())
+	vendored.Vendor = oneArchive(archiveOf("1.2.0-patched"))
+	if _, _, known := vendored.KnownRemote(db("1.2.0")); known {
+		t.Error("a result is reused though another archive is vendored")
+	}
+	expectOutcome(t, vendored, db("*"), "db-1.2.0-patched")
+	site.expect(t, "")
+}
+
+func TestALoginGoesOnlyToItsOwnHost(t *testing.T) {
+	const login = "Basic Y2k6aHVudGVyMg=="
+	other := &chartSite{}
+	elsewhere := other.serve(t)
+	for _, c := range []struct {
+		site            *chartSite
+		pass            bool
+		own, atTheOther string
+	}{
+		{&chartSite{}, false, "/index.yaml " + login + ", /1.0.0 " + login, ""},
+		{&chartSite{archivesAt: elsewhere + "/"}, false, "/index.yaml " + login, "/1.0.0"},
+		{&chartSite{archivesAt: elsewhere + "/"}, true, "/index.yaml " + login, "/1.0.0 " + login},
+		{&chartSite{redirectTo: elsewhere}, true, "/index.yaml " + login + ", /1.0.0 " + login, "/1.0.0"},
+	} {
+		address, p := c.site.serve(t), isolatedPacker(t, cache.Folder{}, reuse.Blank())
+		p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "username": "ci", "password": "hunter2"})
+		expectOutcome(t, p, Remote{address, "db", "1.0.0", c.pass}, "db-1.0.0")
+		c.site.expect(t, c.own)
+		other.expect(t, c.atTheOther)
+	}
+}
+
+func TestPassCredentialsCoversDependencies(t *testing.T) {
+	other := &chartSite{}
+	address := (&chartSite{archivesAt: other.serve(t) + "/"}).serve(t)
+	tree := source.InMemory(map[string][]byte{
+		"a/Chart.yaml": []byte("{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + address + "'}]}"),
+	})
+	p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+	p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "bearerToken": "t0ken"})
+	for pass, want := range map[bool]string{false: "/1.0.0", true: "/1.0.0 Bearer t0ken"} {
+		if _, err := p.PackPassing(tree, "a", pass, 0); err != nil {
+			t.Fatal(err)
+		}
+		other.expect(t, want)
+	}
+}
+
+func TestChartsComeWithAClientCertificate(t *testing.T) {
+	secret := credentialstest.ServeWithClientCertificates(t, &chartSite{})
+	db := Remote{Repository: secret["url"], Name: "db", Version: "1.0.0"}
+	for want, entries := range map[string]map[string]string{"db-1.0.0": secret, `with the Secret "private"`: {"url": db.Repository, "insecure": "true"}} {
+		p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+		p.Credentials = credentialstest.Set(t, entries)
+		expectOutcome(t, p, db, want)
+	}
+}

@@ -1,0 +1,226 @@
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+)
+
+// chart is an entry of helmCharts. Its objects join the kustomization's resources, as the file output.
+type chart struct {
+	request   helm.Request
+	files     worker.Files
+	skipHooks bool
+	// inherits is whether its namespace is that of whichever kustomization includes this one.
+	inherits bool
+	output   place
+}
+
+func (w *walk) askForCharts(k *kustomization) error {
+	if len(k.HelmCharts) > 0 && !w.EnableHelm {
+		return k.errorf([]string{"helmCharts"}, "helmCharts needs the build option --enable-helm").
+			Fix("Set the variable kustomize_build_options to what argocd-cm has as kustomize.buildOptions.")
+	}
+	var failures []error
+	for i, entry := range k.HelmCharts {
+		c, err := w.prepare(k, []string{"helmCharts", fmt.Sprint(i)}, entry)
+		if failures = append(failures, err); err == nil {
+			name := fmt.Sprintf(".chart-%d", i)
+			c.output, k.Resources = k.dir().join(name), append(k.Resources, name)
+			w.charts = append(w.charts, *c)
+		}
+	}
+	k.HelmCharts, k.HelmGlobals = nil, nil
+	return errors.Join(failures...)
+}
+
+func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*chart, error) {
+	if entry.Name == "" || strings.Contains(entry.NameTemplate, "{{") {
+		return nil, k.errorf(key, "a chart needs a name, and its nameTemplate can't be a template").Fix("Set name and releaseName.")
+	}
+	id, defaults, err := w.findChart(k, key, entry)
+	if err != nil {
+		return nil, err
+	}
+	c := &chart{files: worker.Files{id: w.disk.round.Files[id]}, skipHooks: entry.SkipHooks, inherits: cmp.Or(entry.Namespace, k.Namespace) == ""}
+	c.request = helm.Request{
+		Chart:       id,
+		ReleaseName: cmp.Or(entry.NameTemplate, entry.ReleaseName, "release-name"),
+		Namespace:   cmp.Or(entry.Namespace, k.namespace, "default"),
+		// The entry's own outrank those of the command line.
+		KubeVersion: cmp.Or(entry.KubeVersion, w.Edits.KubeVersion),
+		APIVersions: entry.ApiVersions,
+		SkipCRDs:    !entry.IncludeCRDs,
+		Guard:       w.Guard,
+	}
+	if len(entry.ApiVersions) == 0 {
+		c.request.APIVersions = w.Edits.APIVersions
+	}
+	first := layer{text: defaults}
+	if entry.ValuesFile != "" {
+		if first, err = w.readValues(k, key, entry.ValuesFile); err != nil {
+			return nil, err
+		}
+	}
+	if len(entry.ValuesInline) > 0 {
+		if first, err = mergeInline(first, entry); err != nil {
+			return nil, k.errorf(key, "valuesInline can't be merged: %v", err).Fix("Correct it, or the values file.")
+		}
+	}
+	c.add(first)
+	for _, name := range entry.AdditionalValuesFiles {
+		more, err := w.readValues(k, key, name)
+		if err != nil {
+			return nil, err
+		}
+		c.add(more)
+	}
+	return c, nil
+}
+
+type layer struct {
+	path string
+	text []byte
+}
+
+func (c *chart) add(l layer) {
+	c.request.Layers = append(c.request.Layers, helm.Layer{Path: l.path, ID: c.files.Add(l.text)})
+}
+
+// findChart looks under chartHome before it asks the chart's repository. It returns the Package's ID and the chart's values.yaml.
+func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) (id string, defaults []byte, err error) {
+	home := types.HelmDefaultHome
+	if k.HelmGlobals != nil {
+		home = cmp.Or(k.HelmGlobals.ChartHome, home)
+	}
+	if entry.Version != "" && entry.Repo != "" {
+		home = path.Join(home, entry.Name+"-"+entry.Version)
+	}
+	dir, err := k.resolve(key, path.Join(home, entry.Name))
+	if err != nil {
+		return "", nil, err
+	}
+	question := dir.question(filerequest.Chart)
+	switch _, err = w.disk.stat(dir); {
+	case errors.Is(err, fs.ErrNotExist) && entry.Repo == "":
+		return "", nil, k.errorf(key, "there is no chart in %s, and no repo to get it from", dir).Fix("Commit it there, or set repo.")
+	case errors.Is(err, fs.ErrNotExist):
+		question = filerequest.Question{About: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
+		if entry.Devel && entry.Version == "" {
+			question.Revision = ">0.0.0-0"
+		}
+	case err != nil:
+		return "", nil, err
+	default:
+		if defaults, err = w.disk.read(dir.join("values.yaml")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", nil, err
+		}
+	}
+	answer, known := w.disk.round.Ask(question)
+	if !known {
+		return "", nil, errUnknown
+	}
+	if question.About == filerequest.RemoteChart {
+		defaults = w.disk.round.Files[answer.Values]
+	}
+	return answer.ID, defaults, nil
+}
+
+func (w *walk) readValues(k *kustomization, key []string, name string) (layer, error) {
+	if isURL(name) {
+		if err := w.download(k, &name); err != nil {
+			return layer{}, err
+		}
+	}
+	file, err := k.resolve(key, name)
+	if err != nil {
+		return layer{}, err
+	}
+	if !w.LoadAnywhere && !fs.ValidPath(path.Clean(name)) {
+		return layer{}, k.errorf(key, "%s is not in or below the kustomization's folder", file).
+			Fix("Move it, or add --load-restrictor LoadRestrictionsNone to the variable kustomize_build_options.")
+	}
+	text, err := w.disk.read(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = k.errorf(key, "%s doesn't exist", file).Fix("Correct the path, or commit the file.")
+	}
+	return layer{file.String(), text}, err
+}
+
+func mergeInline(file layer, entry types.HelmChart) (layer, error) {
+	merged, err := yaml.FromMap(entry.ValuesInline)
+	if err != nil {
+		return layer{}, err
+	}
+	other, err := yaml.Parse(string(file.text))
+	switch how := cmp.Or(entry.ValuesMerge, "override"); {
+	case !slices.Contains([]string{"override", "merge", "replace"}, how):
+		err = fmt.Errorf("valuesMerge is %q, and not override, merge or replace", how)
+	case how == "replace" || errors.Is(err, io.EOF):
+		err = nil
+	case err != nil:
+	case how == "override":
+		merged, err = merge2.Merge(merged, other, yaml.MergeOptions{})
+	default:
+		merged, err = merge2.Merge(other, merged, yaml.MergeOptions{})
+	}
+	if err != nil {
+		return layer{}, err
+	}
+	text, err := merged.MarshalJSON()
+	return layer{text: text}, err
+}
+
+// inflate renders the charts that the walk found.
+func (w *walk) inflate(ctx context.Context, renderer *helm.Renderer) error {
+	for _, c := range w.charts {
+		result, err := renderer.Render(ctx, c.request, c.files)
+		if err != nil {
+			return err
+		}
+		w.result.Findings, w.result.Varies = append(w.result.Findings, result.Findings...), w.result.Varies || result.Varies
+		tags := w.tag(result)
+		var output bytes.Buffer
+		for i, object := range result.Objects {
+			if err := c.write(&output, object, tags[i]); err != nil {
+				return err
+			}
+		}
+		w.disk.written[c.output] = output.Bytes()
+	}
+	return nil
+}
+
+// write marks an object as the library marks those of a chart.
+func (c *chart) write(output *bytes.Buffer, object manifest.Object, tag string) error {
+	node, err := yaml.Parse(string(object.YAML))
+	if err != nil {
+		return err
+	}
+	if _, isHook := node.GetAnnotations()["helm.sh/hook"]; isHook && c.skipHooks {
+		return nil
+	}
+	if err := errors.Join(node.PipeE(yaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")), node.PipeE(yaml.SetAnnotation(tagAnnotation, tag))); err != nil {
+		return err
+	}
+	text, err := node.String()
+	output.WriteString("---\n" + text)
+	return err
+}

@@ -1,0 +1,219 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// Text prints explanations for a person.
+type Text struct {
+	report.Terminal
+	// Whole cuts nothing short.
+	Whole bool
+}
+
+const (
+	widestValue = 48
+	namesShown  = 5
+)
+
+func (p Place) String() string {
+	text := p.File
+	if p.Line > 0 {
+		text += fmt.Sprint(":", p.Line)
+	}
+	if p.Revision != "" {
+		text += " at " + p.Revision
+	}
+	switch {
+	case p.Section != "":
+		return text + ", under " + p.Section
+	case text == "":
+		return string(p.Role)
+	case p.Role == ValuesFile || p.Role == ChartDefaults:
+		return text
+	}
+	return fmt.Sprintf("%s, from %s", p.Role, text)
+}
+
+func (t Text) line(format string, args ...any) {
+	fmt.Fprintln(t, report.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (t Text) table(rows [][]string) {
+	table := tabwriter.NewWriter(t, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = report.Printable(cell)
+		}
+		fmt.Fprintln(table, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t"))
+	}
+	_ = table.Flush() // A failed write to the terminal has nowhere to be reported.
+}
+
+func (t Text) value(m Mention) string {
+	if runes := []rune(string(m.Value)); len(runes) > widestValue && !t.Whole {
+		return string(runes[:widestValue-1]) + "…"
+	}
+	return string(m.Value)
+}
+
+// Application prints one. With a key, it prints only what bears on that.
+func (t Text) Application(a Application, hasKey bool) {
+	state := words.Count(a.Objects, "object")
+	if a.Status == task.Held {
+		state = "held, so the branch keeps what it last published"
+	}
+	t.line("%s on %s: %s", a.Name, a.Cluster, state)
+	if a.Revision == "" {
+		t.line("From %s in %s", a.File, a.Tree)
+	} else {
+		t.line("From %s, pinned to %s", a.File, a.Tree)
+	}
+	for _, s := range a.Sources {
+		if !hasKey {
+			t.layers(s)
+		}
+		if len(s.Settings) > 0 {
+			t.line("")
+			t.line("Values of %s:", s.Name)
+			t.settings(s.Settings)
+		}
+	}
+	t.overlays(a.Overlays)
+	if a.Status != task.Held && a.Objects == 0 && !hasKey {
+		t.emptiness(a)
+	}
+	if len(a.Errors) > 0 {
+		t.line("")
+		t.Findings(&report.Report{Findings: a.Errors})
+	}
+}
+
+func (t Text) layers(s Source) {
+	var rows [][]string
+	for _, file := range s.Files {
+		rows = append(rows, []string{file})
+	}
+	for _, step := range s.Layers {
+		if rows = append(rows, []string{step.String(), ""}); step.Skipped {
+			rows[len(rows)-1][0] += "  (skipped: no such file)"
+		}
+	}
+	if t.line(""); s.Type != "helm" {
+		t.line("The %s source %s reads:", s.Type, s.Name)
+	} else {
+		t.line("Layers of %s, weakest first:", s.Name)
+	}
+	t.table(rows)
+}
+
+func (t Text) overlays(overlays []Overlay) {
+	if len(overlays) == 0 {
+		return
+	}
+	var rows [][]string
+	for _, o := range overlays {
+		rows = append(rows, []string{o.Object, fmt.Sprintf("%s:%d", o.File, o.Line)})
+	}
+	t.line("")
+	t.line("Objects that the configuration adds, or merges over the rendered ones whatever the values:")
+	t.table(rows)
+}
+
+func (t Text) settings(settings []Setting) {
+	var rows [][]string
+	for _, s := range settings {
+		value := t.value(s.Mention)
+		if s.Removed {
+			value = "(removed)"
+		}
+		rows = append(rows, []string{s.Key, value, s.String()})
+		for _, lost := range s.Overrides {
+			rows = append(rows, []string{"  overrides", t.value(lost), lost.String()})
+		}
+	}
+	t.table(rows)
+}
+
+func (t Text) emptiness(a Application) {
+	var switches []Setting
+	for _, s := range a.Sources {
+		switches = append(switches, s.Switches...)
+	}
+	switch t.line(""); {
+	case len(switches) > 0:
+		t.line("It is empty because it is turned off. It renders objects if any one of these is true:")
+		t.settings(switches)
+	case a.HasChart():
+		t.line("It is empty: no template gives an object with these values, or with any one false value made true.")
+	default:
+		t.line("It is empty: its files give no object.")
+	}
+}
+
+// Spreads prints the keys that differ, and counts the rest. One key alone is printed either way.
+func (t Text) Spreads(spreads []Spread) {
+	same := 0
+	for _, s := range spreads {
+		if !s.Differs && len(spreads) > 1 && !t.Whole {
+			same++
+			continue
+		}
+		var rows [][]string
+		for _, g := range s.Groups {
+			rows = append(rows, []string{t.value(g.Mention), g.String(), t.reach(g.Applications)})
+		}
+		if len(s.Unset) > 0 {
+			rows = append(rows, []string{"(not set)", "", t.reach(s.Unset)})
+		}
+		t.line("%s %s:", s.Key, map[bool]string{true: "differs", false: "is the same everywhere"}[s.Differs])
+		t.table(rows)
+	}
+	if same > 0 {
+		t.line("The same everywhere: %s. -v shows them.", words.Count(same, "key"))
+	}
+}
+
+func (t Text) reach(refs []Ref) string {
+	if len(refs) == 1 {
+		return refs[0].Name + " on " + refs[0].Cluster
+	}
+	var clusters []string
+	for _, ref := range refs {
+		clusters = append(clusters, ref.Cluster)
+	}
+	clusters, shown := slices.Compact(clusters), namesShown
+	if t.Whole {
+		shown = len(clusters)
+	}
+	return words.Count(len(refs), "Application") + " on " + words.Some(clusters, shown)
+}
+
+// Readers prints a row for each.
+func (t Text) Readers(file string, readers []Reader) {
+	var rows [][]string
+	for _, r := range readers {
+		var notes []string
+		if r.Revision != "" {
+			notes = append(notes, "at "+r.Revision+", so a change here doesn't reach it")
+		}
+		if r.Absent {
+			notes = append(notes, "would, if it existed")
+		}
+		rows = append(rows, []string{r.Cluster, r.Name, strings.Join(notes, "; ")})
+	}
+	if len(rows) == 0 {
+		t.line("No Application reads %s.", file)
+		t.line("That doesn't count what the configuration, a module or a policy reads.")
+		return
+	}
+	t.line("%s is read by:", file)
+	t.table(rows)
+}

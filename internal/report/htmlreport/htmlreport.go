@@ -1,0 +1,95 @@
+// Package htmlreport presents a run as one page that needs no other file and no network.
+package htmlreport
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/diff"
+)
+
+//go:embed page.html page.css page.js
+var files embed.FS
+
+// Run is what the page shows. Diff may be nil.
+type Run struct {
+	// Title is the command, and Source what it read.
+	Title, Source string
+	Report        *report.Report
+	Diff          *diff.Diff
+}
+
+// data is what the page's script is given.
+type data struct {
+	Applications []report.Application `json:"applications"`
+	Findings     []report.Finding     `json:"findings"`
+	Tasks        []report.Task        `json:"tasks"`
+	Changes      []change             `json:"changes"`
+	Notes        []diff.Note          `json:"notes"`
+}
+
+type change struct {
+	Action       diff.Action `json:"action"`
+	Subject      string      `json:"subject"`
+	Names        []string    `json:"names,omitempty"`
+	Lines        []string    `json:"lines"`
+	Applications []diff.Ref  `json:"applications"`
+}
+
+// Page returns the HTML.
+func Page(run Run) ([]byte, error) {
+	layout, err := template.ParseFS(files, "page.html")
+	if err != nil {
+		return nil, err
+	}
+	// Both are embedded.
+	style, _ := files.ReadFile("page.css")
+	script, _ := files.ReadFile("page.js")
+	// A browser reads a Windows checkout's line ends as plain ones before it takes the digest.
+	script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
+	digest := sha256.Sum256(script)
+	var out bytes.Buffer
+	err = layout.Execute(&out, struct {
+		Run
+		Style        template.CSS
+		Script       template.JS
+		ScriptDigest string
+		Data         data
+	}{run, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(digest[:]), run.data()})
+	return out.Bytes(), err
+}
+
+func (run Run) data() data {
+	const mostLines = 2000
+	r := run.Report
+	d := data{Findings: append(append([]report.Finding{}, r.Findings...), r.Waived...), Tasks: r.Tasks, Applications: []report.Application{}, Changes: []change{}}
+	for _, a := range r.Applications {
+		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, element(a.Name, a.Cluster)), "", ""
+		d.Applications = append(d.Applications, a)
+	}
+	if run.Diff == nil {
+		return d
+	}
+	d.Notes = run.Diff.Notes()
+	for _, c := range run.Diff.Changes {
+		lines := c.Lines()
+		if len(lines) > mostLines {
+			lines = append(lines[:mostLines], "  ("+words.Count(len(lines)-mostLines, "more line")+", which sluice diff -v shows)")
+		}
+		d.Changes = append(d.Changes, change{c.Action, c.Subject(), c.Names(), append([]string{}, lines...), c.Applications})
+	}
+	return d
+}
+
+// element finds the name that an Application shares with its twins, for one that came with none.
+func element(name, cluster string) string {
+	return cmp.Or(strings.Trim(strings.ReplaceAll(diff.GeneralName(application.ID{Cluster: cluster, Name: name}), diff.Placeholder, ""), "-._"), name)
+}

@@ -1,0 +1,60 @@
+package record
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+func failing(findings ...Finding) *Record {
+	for i := range findings {
+		findings[i].Severity = finding.Error
+	}
+	return &Record{Outcome: Outcome{Failed: true, Findings: findings}}
+}
+
+func TestAnErrorIsGoneOnlyIfNoNewOneCanHideIt(t *testing.T) {
+	on := func(rule, cluster, name string) Finding {
+		return Finding{Rule: rule, Clusters: strings.Fields(cluster), Applications: strings.Fields(name)}
+	}
+	for _, c := range []struct {
+		now    Finding
+		isGone bool
+	}{{on("new", "", ""), false}, {on("new", "a", ""), false}, {on("new", "a", "web"), false}, {on("new", "a", "db"), true}, {on("new", "b", ""), true}} {
+		v := failing(on("old", "a", "web")).Compare(failing(c.now))
+		if v.IsSame() || len(v.Gone)+len(v.Unmet) != 1 || len(v.Gone) == 1 != c.isGone {
+			t.Errorf("%v gives %+v", c.now, v)
+		}
+	}
+}
+
+func TestARerunsErrorCountsWhateverItsRule(t *testing.T) {
+	f := Finding{Rule: "publish-approval"}
+	if v := failing(f).Compare(failing(f)); len(v.Repeated) != 1 {
+		t.Errorf("repeated, it gives %+v", v)
+	}
+	if v := (&Record{}).Compare(failing(f)); v.IsSame() {
+		t.Errorf("new, it gives %+v", v)
+	}
+}
+
+func TestSecretsWithinVariablesAreWithheld(t *testing.T) {
+	r := &Record{}
+	r.SetVariables(map[string]string{
+		"db": `{user = "me", password = "LEAK"}`, "json": `[{"apiKey": "LEAK"}]`, "url": "https://me:LEAK@example.com/a", "labels": `{tier = "gold"}`,
+	}, nil)
+	content, err := r.Encode()
+	if err != nil || strings.Contains(string(content), "LEAK") || !slices.Equal(r.Withheld, []string{"db", "json", "url"}) || len(r.Variables) != 2 {
+		t.Errorf("%v: %s", err, content)
+	}
+	for text, want := range map[string]bool{
+		`values = { adminPassword = "x" }`: true, `resources = { v1 = { Secret = {} } }`: true,
+		`values = { token = var.token, password = "${var.word}", secret = "" }`: false, `variable "api_token" { default = "" }`: false,
+	} {
+		if MayHoldSecret(text) != want {
+			t.Errorf("%s: want %v", text, want)
+		}
+	}
+}

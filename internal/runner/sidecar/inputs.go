@@ -1,0 +1,289 @@
+package sidecar
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+const (
+	ruleInput     = "plugin-input"
+	ruleNamespace = "plugin-namespace"
+
+	defaultAnnotation = "sluice.run/default-namespace"
+)
+
+var declaration = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(application|module)\s+[\w"]`)
+
+// declares doesn't parse the file, which may be broken.
+func declares(file source.Content) bool { return declaration.Match(file.Data) }
+
+// Inputs is what the files of a Request hold.
+type Inputs struct {
+	// Blocks are the HCL files, which join the configuration.
+	Blocks []source.Content
+
+	request *Request
+	reader  *source.Reader
+	// folder is the source's.
+	folder string
+	seen   map[string]bool
+	// items have no Cluster and no Tree yet.
+	items    []task.Item
+	findings []finding.Finding
+	// departure is the first thing that Argo CD would do otherwise with a folder.
+	departure string
+	// blocksAreRead is whether the pipeline has a task for them.
+	blocksAreRead bool
+}
+
+// ReadInputs keeps its findings for the run to report.
+func ReadInputs(r *Request, p *Project, tree *source.Tree) *Inputs {
+	in := &Inputs{request: r, reader: tree.Reader(), folder: p.folder, seen: map[string]bool{}}
+	for _, written := range r.Inputs {
+		in.note(in.read(written))
+	}
+	return in
+}
+
+func (in *Inputs) note(err error) {
+	if err != nil {
+		in.findings = append(in.findings, finding.From(err, ruleInput))
+	}
+}
+
+func (in *Inputs) depart(format string, args ...any) {
+	in.departure = cmp.Or(in.departure, fmt.Sprintf(format, args...))
+}
+
+func (in *Inputs) read(written string) error {
+	name := path.Join(in.folder, written)
+	if path.IsAbs(written) || !fs.ValidPath(name) {
+		return finding.Errorf(ruleInput, "the input %s is not inside the repository", written).Fix("Write a path from the source's folder.")
+	}
+	entry, err := in.reader.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		siblings, _ := in.reader.ReadDir(path.Dir(name))
+		return finding.Errorf(ruleInput, "there is no input %s.%s", name, suggest.Hint(path.Base(name), siblings)).Fix("Write a path from the source's folder.")
+	case err != nil:
+		return err
+	case entry.Kind == source.Dir:
+		return in.readFolder(name)
+	}
+	return in.readFile(name)
+}
+
+func (in *Inputs) readFolder(dir string) error {
+	names, err := in.reader.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains([]string{"Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"}, name)
+	}) {
+		in.addSource(dir)
+		return nil
+	}
+	files := slices.DeleteFunc(names, func(name string) bool { return !in.takes(path.Join(dir, name)) })
+	if dir == "." {
+		more, _ := in.reader.ReadDir("sluice.d") // It is optional.
+		for _, name := range more {
+			if path.Ext(name) == ".hcl" {
+				files = append(files, "sluice.d/"+name)
+			}
+		}
+	}
+	if len(files) == 0 {
+		return in.nothingIn(dir)
+	}
+	for _, name := range files {
+		in.note(in.readFile(path.Join(dir, name)))
+	}
+	return nil
+}
+
+func (in *Inputs) nothingIn(what string) finding.Finding {
+	return finding.Errorf(ruleInput, "there are no manifests, Applications or application blocks in %s", what).
+		Fix("Name files in SLUICE_CMP_TEMPLATE_INPUT, or one of the repository's Applications in the parameter application.")
+}
+
+// takes reports whether a file counts when only its folder is named. One that can't be read does, so that this is reported.
+func (in *Inputs) takes(name string) bool {
+	extension := path.Ext(name)
+	if !slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet", ".hcl"}, extension) || in.reader.IsDir(name) {
+		return false
+	}
+	text, err := in.text(name)
+	isManifest := err != nil || extension == ".jsonnet" || bytes.Contains(text, []byte("apiVersion")) || bytes.Contains(text, []byte("kind:"))
+	switch {
+	case bytes.Contains(text, []byte("+argocd:skip-file-rendering")):
+		return false
+	case strings.ContainsAny(path.Base(name)[:1], "._"):
+		if isManifest {
+			in.depart("Sluice would pass over %s", name)
+		}
+		return false
+	}
+	return isManifest || extension == ".hcl"
+}
+
+func (in *Inputs) text(name string) ([]byte, error) {
+	content, err := in.reader.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content.Data)
+	return text, err
+}
+
+// addSource takes a chart or a kustomization as Argo CD would.
+func (in *Inputs) addSource(dir string) {
+	r := in.request
+	app := &application.Application{
+		Name: path.Base(dir), File: dir, Sources: []application.Source{{Path: dir}},
+		Destination: application.Destination{Namespace: r.namespace}, ArgoCD: application.ArgoCD{Namespace: r.home, Project: r.project},
+	}
+	if dir == in.folder && r.name != "" {
+		app.Name = r.name
+	} else if dir == "." {
+		app.Name = "release-name"
+	}
+	in.items = append(in.items, task.Item{App: app})
+}
+
+func (in *Inputs) readFile(name string) error {
+	if in.seen[name] {
+		return nil
+	}
+	in.seen[name] = true
+	switch path.Ext(name) {
+	case ".hcl":
+		content, err := in.reader.ReadFile(name)
+		if err == nil {
+			in.Blocks = append(in.Blocks, content)
+		}
+		return err
+	case ".jsonnet":
+		in.depart("%s is Jsonnet", name)
+		return finding.Errorf(ruleInput, "Jsonnet can't be an input").At(name, 0).Fix("Move it to a folder of its own, and give an Application of that folder.")
+	}
+	objects, apps, err := in.parse(name)
+	if err != nil {
+		return err
+	}
+	namespace := in.defaultNamespace(name, objects)
+	for _, m := range apps {
+		in.depart("Sluice would replace the Applications in %s", name)
+		app, err := argoapp.Decode(m.JSON, argoapp.Namespaces{ArgoCD: argoapp.DefaultNamespace})
+		if err != nil {
+			in.note(finding.From(err, argoapp.RuleInvalid).At(name, m.Line))
+			continue
+		}
+		app.File, app.Destination.Namespace = name, cmp.Or(app.Destination.Namespace, namespace)
+		in.items = append(in.items, task.Item{App: app})
+	}
+	if len(objects)+len(apps) == 0 {
+		in.findings = append(in.findings, finding.Warningf(ruleInput, "the file has no objects").At(name, 0).Fix("Remove it with its Application, if that is meant."))
+	}
+	if len(objects) > 0 || len(apps) == 0 {
+		label := strings.ReplaceAll(strings.TrimPrefix(name, in.folder+"/"), "/", "-")
+		app := &application.Application{Name: label, File: name, Destination: application.Destination{Namespace: namespace}}
+		in.items = append(in.items, task.Item{App: app, Given: objects})
+	}
+	return nil
+}
+
+// parse, unlike Argo CD, overlooks no document: the objects of one that is broken would be pruned.
+func (in *Inputs) parse(name string) (objects []manifest.Object, apps []argoapp.Manifest, err error) {
+	text, err := in.text(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	parts, err := yamlfile.Parts(name, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	// This bounds what the aliases of all documents come to.
+	_, tooLarge := manifest.ParseStream(text)
+	for _, part := range parts {
+		parsed, err := manifest.Parse(part.Text)
+		line := part.Before + max(yamlfile.Outline(part.Text).Line(), 1)
+		if err != nil {
+			f := yamlfile.SyntaxError(name, err)
+			return nil, nil, f.At(name, max(part.Before+f.Line, line))
+		}
+		for _, d := range parsed.Documents {
+			switch {
+			case tooLarge != nil:
+			case d.APIVersion == "" || d.Kind == "":
+				return nil, nil, finding.Errorf(ruleInput, "a document lacks apiVersion or kind").At(name, line).Fix("Add both, or move it out of the inputs.")
+			case argoapp.IsApplication(d):
+				apps = append(apps, argoapp.Manifest{Document: d, File: name, Line: line})
+			default:
+				objects = append(objects, manifest.Object{Document: d, File: name})
+			}
+		}
+	}
+	if tooLarge != nil {
+		return nil, nil, yamlfile.SyntaxError(name, tooLarge)
+	}
+	return objects, apps, nil
+}
+
+// defaultNamespace is the Namespace that a file declares, or else the destination's.
+func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) string {
+	var declared, marked []string
+	for _, object := range objects {
+		if object.Kind != "Namespace" || object.Group() != "" {
+			continue
+		}
+		var namespace struct {
+			Metadata struct{ Annotations map[string]string }
+		}
+		_ = json.Unmarshal(object.JSON, &namespace) // Annotations of the wrong type are for the validate task.
+		if declared = append(declared, object.Name); namespace.Metadata.Annotations[defaultAnnotation] == "true" {
+			marked = append(marked, object.Name)
+		}
+	}
+	chosen := in.request.namespace
+	switch {
+	case len(marked) > 1:
+		in.note(finding.Errorf(ruleNamespace, "several Namespaces are marked as the default: %s", strings.Join(marked, ", ")).At(file, 0).Fix("Keep the annotation on one."))
+	case len(marked) == 1:
+		chosen = marked[0]
+	case len(declared) == 0 && chosen == "":
+		chosen = strings.TrimSuffix(path.Base(file), path.Ext(file))
+		in.findings = append(in.findings, finding.Warningf(ruleNamespace, "no namespace is given, so the default is the file's name, %s", chosen).At(file, 0).
+			Fix("Set the Application's destination.namespace, or add a Namespace to the file."))
+	case len(declared) > 0 && !slices.Contains(declared, chosen):
+		if chosen = slices.Min(declared); len(declared) > 1 {
+			in.findings = append(in.findings, finding.Warningf(ruleNamespace, "there are several Namespaces, and the first by name, %s, is taken as the default", chosen).At(file, 0).
+				Fix(`Annotate one with %s: "true".`, defaultAnnotation))
+		}
+	}
+	if chosen != in.request.namespace {
+		in.depart("Sluice would put the objects of %s in the namespace %s", file, chosen)
+	}
+	return chosen
+}

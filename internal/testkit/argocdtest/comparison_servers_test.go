@@ -1,0 +1,213 @@
+//go:build servers && linux
+
+package argocdtest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/report"
+)
+
+// TestSameResultsAsArgoCD gives the corpus to Argo CD and to `sluice run`. Each must generate the same
+// Applications, render the same objects, and fail on the same faults.
+func TestSameResultsAsArgoCD(t *testing.T) {
+	c := readCorpus(t)
+	serveCharts(t)
+	clone := serveRepositories(t, c.files)
+	ours := hydrateCorpus(t, clone)
+	argo := startOracle(t, c)
+	setFaults := argo.generate(t, c.sets)
+	theirs := argo.render(t, c.applications)
+
+	// Only what both make something of counts towards the corpus's size.
+	var rendered, generating, generated int
+	for _, name := range slices.Sorted(maps.Keys(c.applications)) {
+		t.Run("Application/"+name, func(t *testing.T) {
+			if app := c.applications[name]; app.fails+app.rule != "" {
+				expectMention(t, theirs[name].fault, app.fails)
+				ours.expectFault(t, name, app.rule)
+				expect(t, "whether it is published", ours.folders[name] != "", app.rule == "")
+				return
+			}
+			ours.expectSame(t, name, theirs[name])
+			rendered += min(1, len(theirs[name].objects))
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.sets)) {
+		t.Run("ApplicationSet/"+name, func(t *testing.T) {
+			set, members := c.sets[name], 0
+			expectMention(t, setFaults[name], set.fails)
+			ours.expectFault(t, "ApplicationSet/"+name, set.rule)
+			for app, v := range theirs {
+				if v.set == name {
+					members++
+					t.Run(app, func(t *testing.T) { ours.expectSame(t, app, v) })
+				}
+			}
+			generating, generated = generating+min(1, members), generated+members
+		})
+	}
+	for name := range ours.folders {
+		if theirs[name] == nil {
+			t.Errorf("Sluice published %s, which Argo CD doesn't generate", name)
+		}
+	}
+
+	t.Logf("%d Applications, of which %d give objects; %d sets, of which %d give %d Applications", len(c.applications), rendered, len(c.sets), generating, generated)
+	if rendered < 60 || generating < 30 {
+		t.Error("want at least 60 Applications that give objects, and 30 sets that give Applications")
+	}
+}
+
+// expectMention wants no message if part is empty.
+func expectMention(t *testing.T, message, part string) {
+	t.Helper()
+	if !strings.Contains(message, part) || part == "" && message != "" {
+		t.Errorf("want an error about %q from Argo CD, got %q", part, message)
+	}
+}
+
+// hydration is what Sluice makes of the corpus.
+type hydration struct {
+	report.Report
+	// dir is a checkout of the branch, and folders has the cluster's folder of each Application in it.
+	dir     string
+	folders map[string]string
+}
+
+func hydrateCorpus(t *testing.T, clone *repository) hydration {
+	t.Helper()
+	h := hydration{dir: t.TempDir(), folders: map[string]string{}}
+	cmd := exec.Command("sluice", "-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=inventory=clusters.yaml")
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if cmd.ProcessState.ExitCode() != 1 || json.Unmarshal(stdout, &h.Report) != nil || !h.Complete() {
+		t.Fatalf("want exit status 1 and a report of a whole run, got %v\n%s", err, &stderr)
+	}
+	clone.git(t, "worktree", "add", h.dir, "rendered")
+	if strings.Contains(string(stdout)+stderr.String()+clone.git(t, "log", "--patch", "--glob=refs/sluice", "rendered"), "never-printed") {
+		t.Error("a cluster's token is in the output")
+	}
+	folders, err := filepath.Glob(filepath.Join(h.dir, "clusters/*/*"))
+	check(t, err)
+	for _, folder := range folders {
+		h.folders[filepath.Base(folder)] = filepath.Base(filepath.Dir(folder))
+	}
+	return h
+}
+
+// expectFault wants errors of just that rule for an Application or a set, or none if the rule is empty.
+func (h hydration) expectFault(t *testing.T, subject, rule string) {
+	t.Helper()
+	var rules, messages []string
+	for _, f := range h.Findings {
+		if f.Severity == finding.Error && (f.File == "manifests/"+subject+".yaml" || slices.Contains(slices.Concat(f.Applications, f.Objects), subject)) {
+			rules, messages = append(rules, f.Rule), append(messages, f.Message)
+		}
+	}
+	slices.Sort(rules)
+	if got := strings.Join(slices.Compact(rules), ", "); got != rule {
+		t.Fatalf("want the rule %q from Sluice, got %q: %q", rule, got, messages)
+	}
+}
+
+// expectSame compares an Application itself, and its objects.
+func (h hydration) expectSame(t *testing.T, name string, theirs *verdict) {
+	t.Helper()
+	if theirs.fault != "" {
+		t.Fatalf("Argo CD: %s", theirs.fault)
+	}
+	h.expectFault(t, name, "")
+	if h.folders[name] == "" {
+		t.Fatal("Sluice didn't publish it")
+	}
+	pointer := readObjects(t, filepath.Join(h.dir, "argocd/clusters", h.folders[name], name+".yaml"))[0]
+	expect(t, "the Application", withoutSource(t, pointer), withoutSource(t, theirs.manifest))
+	namespace, _, _ := unstructured.NestedString(pointer, "spec", "destination", "namespace")
+	objects := readObjects(t, filepath.Join(h.dir, "clusters", h.folders[name], name, "manifest.yaml"))
+	expect(t, "the objects", byIdentity(objects, namespace), byIdentity(asPublished(theirs.objects), namespace))
+}
+
+// readObjects decodes a file with the library that Argo CD does.
+func readObjects(t *testing.T, name string) (objects []fields) {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	check(t, err)
+	for decoder := kubeyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
+		var object fields
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return objects
+		}
+		if check(t, err); object != nil {
+			objects = append(objects, object)
+		}
+	}
+}
+
+// withoutSource leaves of an Application what must stay the same when it is pointed at the branch.
+func withoutSource(t *testing.T, app fields) any {
+	t.Helper()
+	var kept struct {
+		Metadata struct {
+			Name, Namespace     string
+			Labels, Annotations map[string]string
+			Finalizers          []string
+		}
+		Spec fields
+	}
+	text, err := json.Marshal(app)
+	check(t, errors.Join(err, json.Unmarshal(text, &kept)))
+	if delete(kept.Metadata.Annotations, "argocd.argoproj.io/manifest-generate-paths"); len(kept.Metadata.Annotations) == 0 {
+		kept.Metadata.Annotations = nil
+	}
+	for _, key := range []string{"source", "sources", "sourceHydrator"} {
+		delete(kept.Spec, key)
+	}
+	// Argo CD stores no field that is empty.
+	maps.DeleteFunc(within(kept.Spec, "destination"), func(_ string, value any) bool { return value == "" })
+	return kept
+}
+
+// asPublished takes out the two things that Argo CD renders and the branch doesn't have: its own tracking, and Helm's tests, which it never applies.
+func asPublished(objects []fields) (kept []fields) {
+	for _, object := range objects {
+		unstructured.RemoveNestedField(object, "metadata", "annotations", "argocd.argoproj.io/tracking-id")
+		annotations, has, _ := unstructured.NestedMap(object, "metadata", "annotations")
+		if has && len(annotations) == 0 {
+			unstructured.RemoveNestedField(object, "metadata", "annotations")
+		}
+		if annotations["helm.sh/hook"] != "test" {
+			kept = append(kept, object)
+		}
+	}
+	return kept
+}
+
+// byIdentity keeps the order only of objects that Argo CD takes for one, since it applies the last of those.
+func byIdentity(objects []fields, namespace string) map[string][]fields {
+	groups := map[string][]fields{}
+	for _, object := range objects {
+		u := unstructured.Unstructured{Object: object}
+		key := path.Join(u.GroupVersionKind().GroupKind().String(), cmp.Or(u.GetNamespace(), namespace), u.GetName())
+		groups[key] = append(groups[key], object)
+	}
+	return groups
+}
