@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // pointer is a child's Argo CD Application in its parent's output.
@@ -75,8 +76,8 @@ func (p *planner) broodOf(a *published) (*brood, error) {
 }
 
 // ownersIn reads from files which parent points at which Application. It stands in for the state.
-func ownersIn(store Store, files Files) (map[application.ID]application.Owner, error) {
-	owners := map[application.ID]application.Owner{}
+func ownersIn(store Store, files Files) (map[application.ID]ownership.Owner, error) {
+	owners := map[application.ID]ownership.Owner{}
 	for _, at := range files.Places() {
 		parent := locate(at.Path)
 		if parent.role != manifestFile {
@@ -95,7 +96,7 @@ func ownersIn(store Store, files Files) (map[application.ID]application.Owner, e
 		}
 		for _, child := range b.pointers {
 			if child.target != parent.id {
-				owners[child.target] = application.Owner{Cluster: parent.id.Cluster, Name: parent.id.Name, Set: child.set}
+				owners[child.target] = ownership.Owner{Cluster: parent.id.Cluster, Name: parent.id.Name, Set: child.set}
 			}
 		}
 	}

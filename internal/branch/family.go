@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 const (
@@ -17,19 +18,19 @@ const (
 
 // lineage is which owner gave which Applications in this run.
 type lineage struct {
-	listings map[application.Owner]application.Listing
+	listings map[ownership.Owner]ownership.Listing
 	// ownersIn has, for each parent that gave anything, itself and its sets, in order.
-	ownersIn map[application.ID][]application.Owner
+	ownersIn map[application.ID][]ownership.Owner
 	branchOf func(*application.Cluster) string
 	// failed is whether any listing did, and suspect whether one that may well hide an Application.
 	failed, suspect bool
 }
 
 // Trace tells the Fleet who gave what, once every Application has been added.
-func (f *Fleet) Trace(ctx context.Context, listings map[application.Owner]application.Listing, branchOf func(*application.Cluster) string) error {
-	f.lineage = lineage{listings: listings, ownersIn: map[application.ID][]application.Owner{}, branchOf: branchOf}
+func (f *Fleet) Trace(ctx context.Context, listings map[ownership.Owner]ownership.Listing, branchOf func(*application.Cluster) string) error {
+	f.lineage = lineage{listings: listings, ownersIn: map[application.ID][]ownership.Owner{}, branchOf: branchOf}
 	// Owners with no parent come first, so that an Application from a file ends up as that of a parent which renders it too.
-	for _, owner := range slices.SortedFunc(maps.Keys(listings), application.Owner.Compare) {
+	for _, owner := range slices.SortedFunc(maps.Keys(listings), ownership.Owner.Compare) {
 		listing := listings[owner]
 		f.failed, f.suspect = f.failed || listing.Failed || listing.Partial, f.suspect || listing.Suspect
 		if owner.Name != "" && (owner.Set != "" || len(listing.Applications) > 0) {
@@ -61,7 +62,7 @@ func (f *Fleet) find(id application.ID) (r *rendered, seen bool) {
 	return r, seen
 }
 
-func describe(owner application.Owner) string {
+func describe(owner ownership.Owner) string {
 	switch {
 	case owner.Name == "":
 		return "the branch's argocd folder"
@@ -73,8 +74,8 @@ func describe(owner application.Owner) string {
 
 // recall finds the owner of each published Application: in the state, or else in the parents' files.
 func (p *planner) recall() error {
-	p.owners, p.parents = map[application.ID]application.Owner{}, map[application.ID]bool{}
-	var inFiles map[application.ID]application.Owner
+	p.owners, p.parents = map[application.ID]ownership.Owner{}, map[application.ID]bool{}
+	var inFiles map[application.ID]ownership.Owner
 	for cluster, applications := range p.index.applications {
 		for name, a := range applications {
 			id := application.ID{Cluster: cluster, Name: name}
@@ -112,7 +113,7 @@ func (p *planner) isLoose(id application.ID) bool {
 	return p.index.find(id).group == 0 && p.owners[id].Name == ""
 }
 
-func (p *planner) setLeaves(owner application.Owner) bool {
+func (p *planner) setLeaves(owner ownership.Owner) bool {
 	_, listed := p.fleet.listings[owner]
 	return owner.Name != "" && owner.Set != "" && !listed
 }
@@ -120,7 +121,7 @@ func (p *planner) setLeaves(owner application.Owner) bool {
 // isSkipped reports whether a published Application, or its set, is in a file and is now left to Argo CD.
 func (p *planner) isSkipped(id application.ID) bool {
 	owner := p.owners[id]
-	return owner.Name == "" && slices.Contains(p.fleet.listings[application.Owner{}].Skipped, cmp.Or(owner.Set, id.Name))
+	return owner.Name == "" && slices.Contains(p.fleet.listings[ownership.Owner{}].Skipped, cmp.Or(owner.Set, id.Name))
 }
 
 // hold drops the steps for which why gives a reason, and reports whether there were any.
@@ -186,13 +187,13 @@ func (p *planner) mayBeHidden(s *step) bool {
 			return true
 		case id != s.id && f.failsElsewhere(id, listing):
 			return true
-		case listed && owner != application.Owner{}:
+		case listed && owner != ownership.Owner{}:
 			return false
 		case owner.Name == "":
-			return f.listings[application.Owner{}].Failed
+			return f.listings[ownership.Owner{}].Failed
 		}
 		id = owner.Parent()
-		if listing, listed := f.listings[application.Owner{Cluster: id.Cluster, Name: id.Name}]; listed {
+		if listing, listed := f.listings[ownership.Owner{Cluster: id.Cluster, Name: id.Name}]; listed {
 			return listing.Failed
 		}
 	}
@@ -200,9 +201,9 @@ func (p *planner) mayBeHidden(s *step) bool {
 }
 
 // failsElsewhere reports whether a parent is still given, with another destination or none, and has failed there.
-func (f *Fleet) failsElsewhere(parent application.ID, given application.Listing) bool {
+func (f *Fleet) failsElsewhere(parent application.ID, given ownership.Listing) bool {
 	return slices.ContainsFunc(given.Applications, func(app *application.Application) bool {
-		return app.Name == parent.Name && f.listings[application.Owner{Cluster: app.Cluster.Name, Name: app.Name}].Failed
+		return app.Name == parent.Name && f.listings[ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}].Failed
 	})
 }
 

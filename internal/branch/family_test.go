@@ -9,22 +9,23 @@ import (
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // tree is a repository with the parents root and middle, each of which may render a set, and some leaves.
 type tree struct {
 	// owners has each Application that is declared, though perhaps by a parent or set that isn't.
-	owners map[string]application.Owner
+	owners map[string]ownership.Owner
 	// sets has the parents that render one, and whether it is handed over.
 	sets    map[string]bool
 	version int
 }
 
-func ownerOf(parent, set string) application.Owner {
+func ownerOf(parent, set string) ownership.Owner {
 	if parent == "" {
-		return application.Owner{}
+		return ownership.Owner{}
 	}
-	return application.Owner{Cluster: "c", Name: parent, Set: set}
+	return ownership.Owner{Cluster: "c", Name: parent, Set: set}
 }
 
 const theSet = "argocd/set"
@@ -32,7 +33,7 @@ const theSet = "argocd/set"
 func (s *tree) mutate(random *rand.Rand) {
 	s.version++
 	parent := []string{"root", "middle"}[random.IntN(2)]
-	places := []application.Owner{{}, ownerOf("root", ""), ownerOf("root", theSet), ownerOf("middle", ""), ownerOf("middle", theSet)}
+	places := []ownership.Owner{{}, ownerOf("root", ""), ownerOf("root", theSet), ownerOf("middle", ""), ownerOf("middle", theSet)}
 	switch leaf := string(rune('a' + random.IntN(4))); random.IntN(10) {
 	case 0:
 		delete(s.sets, parent)
@@ -55,8 +56,8 @@ func (s *tree) gives(name string) bool {
 
 // discover does what the argocd and render tasks would. broken names an Application, or a parent's set as PARENT/set.
 func (s *tree) discover(w *world, filter application.Filter, broken string) *Fleet {
-	f, lineage := w.fleet(), &application.Lineage{}
-	var list func(owner application.Owner) (stream string)
+	f, lineage := w.fleet(), &ownership.Lineage{}
+	var list func(owner ownership.Owner) (stream string)
 	render := func(name string) (stream string) {
 		_, hasSet := s.sets[name]
 		if stream = configMap(s.version) + list(ownerOf(name, "")); hasSet {
@@ -65,8 +66,8 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 		}
 		return stream
 	}
-	list = func(owner application.Owner) (stream string) {
-		listing := application.Listing{HandedOver: owner.Set != "" && s.sets[owner.Name]}
+	list = func(owner ownership.Owner) (stream string) {
+		listing := ownership.Listing{HandedOver: owner.Set != "" && s.sets[owner.Name]}
 		listing.Failed = owner.Set != "" && broken == owner.Name+"/set"
 		listing.Suspect = listing.Failed
 		for _, name := range slices.Sorted(maps.Keys(s.owners)) {
@@ -75,7 +76,7 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 			}
 			i := held("c/" + name)
 			if name == broken {
-				lineage.Record(ownerOf(name, ""), application.Listing{Failed: true, Suspect: len(name) > 1})
+				lineage.Record(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
 			} else {
 				i = item("c/"+name, render(name))
 			}
@@ -94,7 +95,7 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 		lineage.Record(owner, listing)
 		return stream
 	}
-	list(application.Owner{})
+	list(ownership.Owner{})
 	if err := f.Trace(w.Context(), lineage.Listings(), func(*application.Cluster) string { return w.layout.Branch }); err != nil {
 		w.Fatal(err)
 	}
@@ -138,7 +139,7 @@ func (w *world) holders() map[string][]string {
 func TestFamiliesLoseNothingUnasked(t *testing.T) {
 	for seed := range uint64(60) {
 		w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
-		s := &tree{sets: map[string]bool{"root": false}, owners: map[string]application.Owner{
+		s := &tree{sets: map[string]bool{"root": false}, owners: map[string]ownership.Owner{
 			"root": {}, "middle": ownerOf("root", ""), "a": ownerOf("root", theSet), "b": ownerOf("middle", ""),
 		}}
 		w.apply(from(1), s.discover(w, application.Filter{}, ""))

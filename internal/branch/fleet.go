@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/volatile"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -153,7 +154,7 @@ func (f *Fleet) begin(ctx context.Context, item task.Item, branch, onto string) 
 		family: cmp.Or(app.Element, app.Name), pointerSize: len(pointer), isEmpty: item.Count() == 0,
 	}
 	if app.Parent != "" {
-		r.state.Owner = application.Owner{Cluster: app.Cluster.Name, Name: app.Parent}
+		r.state.Owner = ownership.Owner{Cluster: app.Cluster.Name, Name: app.Parent}
 	}
 	if r.pointer, err = f.store.Put(ctx, pointer); err != nil {
 		return nil, err

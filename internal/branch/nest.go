@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // nest puts each child's pointer in its parent's files. A pointer is the child's wherever it stands:
@@ -91,8 +92,8 @@ func (n *nesting) amend(files []file) {
 	}
 }
 
-func (n *nesting) listing(set string) (application.Listing, bool) {
-	listing, listed := n.fleet.listings[application.Owner{Cluster: n.id.Cluster, Name: n.id.Name, Set: set}]
+func (n *nesting) listing(set string) (ownership.Listing, bool) {
+	listing, listed := n.fleet.listings[ownership.Owner{Cluster: n.id.Cluster, Name: n.id.Name, Set: set}]
 	return listing, listed
 }
 
@@ -120,7 +121,7 @@ func (n *nesting) keepOld() {
 // keepsUnpublished is for a pointer that leads nowhere yet. Its Application may be live all the same.
 func (n *nesting) keepsUnpublished(e pointer) bool {
 	if e.set == "" {
-		return slices.ContainsFunc(n.fleet.ownersIn[n.id], func(o application.Owner) bool {
+		return slices.ContainsFunc(n.fleet.ownersIn[n.id], func(o ownership.Owner) bool {
 			return n.fleet.listings[o].Failed && n.fleet.listings[o].HandedOver
 		})
 	}
@@ -172,7 +173,7 @@ func (n *nesting) addListed() error {
 
 // pointerTo is for an Application of the lineage.
 func (f *Fleet) pointerTo(app *application.Application) (*manifest.Document, error) {
-	managesItself := slices.ContainsFunc(f.ownersIn[app.ID()], func(owner application.Owner) bool {
+	managesItself := slices.ContainsFunc(f.ownersIn[app.ID()], func(owner ownership.Owner) bool {
 		return slices.ContainsFunc(f.listings[owner].Applications, func(child *application.Application) bool { return child.ID() == app.ID() })
 	})
 	return f.layout.pointer(app, f.branchOf(app.Cluster), managesItself)

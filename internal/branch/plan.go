@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // Rules say what a run may change.
@@ -92,7 +93,7 @@ type planner struct {
 	// hubOf is the index's, with this run's changes.
 	hubOf map[string]string
 	// owners has what gave each published Application, and parents those whose output holds any, or is to.
-	owners  map[application.ID]application.Owner
+	owners  map[application.ID]ownership.Owner
 	parents map[application.ID]bool
 	// objects caches the objects of a file.
 	objects map[string][]identity

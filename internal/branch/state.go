@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/volatile"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // The state is a commit, whose tree has StateFile and a copy of every file as Sluice last wrote it.
@@ -75,7 +76,7 @@ type ApplicationState struct {
 	InputDigest string `json:"input_digest,omitempty"`
 	Lifecycle   bool   `json:"lifecycle,omitempty"`
 	// Owner is what gave it.
-	Owner application.Owner `json:"owner,omitzero"`
+	Owner ownership.Owner `json:"owner,omitzero"`
 	// Repointed is whether its files hold its children's pointers, and so are not what it rendered.
 	Repointed bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.

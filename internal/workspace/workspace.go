@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -49,7 +50,7 @@ type Workspace struct {
 	// Roots are the configuration's root blocks.
 	Roots []argoapp.Root
 	// Lineage is filled in as Applications are found, and is whole once all are rendered.
-	Lineage application.Lineage
+	Lineage ownership.Lineage
 	// Listing is whether Applications are rendered only to find others in them.
 	Listing bool
 

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/internal/workspace"
@@ -117,7 +118,7 @@ func (d *discovery) search() (err error) {
 	}
 	d.home = cmp.Or(d.namespace, d.files.Namespace())
 	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
-		d.workspace.Lineage.Record(application.Owner{}, application.Listing{Failed: true, Suspect: true})
+		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
 	} else if len(d.files.Manifests)+len(d.workspace.Roots) == 0 {
 		d.workspace.Lineage.FoundNothing(d.nothing())
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -23,11 +24,11 @@ const (
 
 // admit records and reports a batch, and returns its Items. parent is nil for a file or a root. d.mu is held.
 func (d *discovery) admit(b *batch, parent *member) (items []task.Item) {
-	owner := application.Owner{}
+	owner := ownership.Owner{}
 	if parent != nil {
 		owner.Cluster, owner.Name = parent.app.Cluster.Name, parent.app.Name
 	}
-	listing := application.Listing{Failed: b.failure != nil, Suspect: b.failure != nil, Partial: b.isPartial}
+	listing := ownership.Listing{Failed: b.failure != nil, Suspect: b.failure != nil, Partial: b.isPartial}
 	if b.set != nil {
 		owner.Set, listing.HandedOver = argoapp.SetName(b.set.Document), d.handedOver.has(b.set.Name)
 		listing.NeverDeletes = b.neverDeletes
@@ -55,7 +56,7 @@ func (d *discovery) admit(b *batch, parent *member) (items []task.Item) {
 	if !b.isSkipped {
 		d.workspace.Lineage.Record(owner, listing)
 	} else if parent == nil {
-		d.workspace.Lineage.Record(application.Owner{}, application.Listing{Skipped: []string{cmp.Or(owner.Set, b.name)}})
+		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Skipped: []string{cmp.Or(owner.Set, b.name)}})
 	}
 	return items
 }
@@ -136,7 +137,7 @@ func (d *discovery) item(m *member) (item task.Item, exists bool) {
 	if !m.isPlaced {
 		if m.app != nil && d.parents.has(m.app.Name) {
 			// It isn't rendered, so its children aren't known.
-			d.workspace.Lineage.Record(application.Owner{Cluster: m.app.Cluster.Name, Name: m.app.Name}, application.Listing{Failed: true, Suspect: d.seemsParent(m)})
+			d.workspace.Lineage.Record(ownership.Owner{Cluster: m.app.Cluster.Name, Name: m.app.Name}, ownership.Listing{Failed: true, Suspect: d.seemsParent(m)})
 		}
 		return item, false
 	}
@@ -244,8 +245,8 @@ func (o *offspring) settled(_ context.Context, unheard []finding.Finding) []task
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		app := o.parent.app
-		listing := application.Listing{Failed: !o.isListed, Suspect: !o.isListed && (o.err != nil || o.seemsParent(o.parent))}
-		o.workspace.Lineage.Record(application.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
+		listing := ownership.Listing{Failed: !o.isListed, Suspect: !o.isListed && (o.err != nil || o.seemsParent(o.parent))}
+		o.workspace.Lineage.Record(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
 		if listing.Suspect && len(unheard) > 0 {
 			f := unheard[0]
 			f.Message = "the Applications that " + app.Name + " gives can't be found: " + f.Message

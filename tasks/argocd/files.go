@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -159,7 +160,7 @@ func (d *discovery) abandon() {
 			f.Final = true
 		}
 		d.run.Report(application.ID{}, f)
-		d.workspace.Lineage.Record(application.Owner{}, application.Listing{Failed: true, Suspect: true})
+		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
 		d.workspace.Lineage.FoundNothing(d.nothing())
 	}
 	d.waiting = nil

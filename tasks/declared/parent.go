@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -90,7 +91,7 @@ func (x *expansion) appOfApps(c *fleet.Cluster, members []*member) *parent {
 	}
 	m.needs(p.children)
 	m.item = p.item
-	x.workspace.Lineage.Record(application.Owner{Cluster: c.Name, Name: m.app.Name}, p.listing())
+	x.workspace.Lineage.Record(ownership.Owner{Cluster: c.Name, Name: m.app.Name}, p.listing())
 	return p
 }
 
@@ -100,8 +101,8 @@ func (p *parent) adopt(child *member) {
 	child.app.Parent, p.children = p.app.Name, append(p.children, child)
 }
 
-func (p *parent) listing() application.Listing {
-	listing := application.Listing{Failed: len(p.mistakes()) > 0}
+func (p *parent) listing() ownership.Listing {
+	listing := ownership.Listing{Failed: len(p.mistakes()) > 0}
 	for _, child := range p.children {
 		if child.certain {
 			listing.Applications = append(listing.Applications, child.app)

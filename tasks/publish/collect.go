@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -41,7 +42,7 @@ type fingerprint struct {
 	objects [sha256.Size]byte
 }
 
-func (c *collector) collect(ctx context.Context, lineage *application.Lineage) error {
+func (c *collector) collect(ctx context.Context, lineage *ownership.Lineage) error {
 	c.waiting, c.seen, c.pins = map[string][]task.Item{}, map[string]map[string]fingerprint{}, map[string]string{}
 	err := c.run.ReceiveUnloaded(ctx, func(event task.Event) error {
 		if event.End != nil {

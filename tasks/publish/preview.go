@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -24,7 +25,7 @@ type Preview struct {
 	base     *branch.Snapshot
 	warnings []finding.Finding
 	// listings are who gave what at the base, if that was rendered.
-	listings map[application.Owner]application.Listing
+	listings map[ownership.Owner]ownership.Listing
 
 	// Secrets are hidden in the Changes.
 	Secrets redact.Values
@@ -73,7 +74,7 @@ func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like t
 }
 
 // Base returns a task that takes the manifests it receives as the base. lineage is that of their own run.
-func (v *Preview) Base(w *workspace.Workspace, lineage *application.Lineage, like task.Task) task.Task {
+func (v *Preview) Base(w *workspace.Workspace, lineage *ownership.Lineage, like task.Task) task.Task {
 	return &previewing{v, w, settingsOf(like), lineage, true}
 }
 
@@ -86,7 +87,7 @@ type previewing struct {
 	*Preview
 	workspace *workspace.Workspace
 	settings  *settings
-	lineage   *application.Lineage
+	lineage   *ownership.Lineage
 	isBase    bool
 }
 
@@ -166,13 +167,13 @@ func (v *previewing) compare(changed []branch.Sides, pins *pinWatch) error {
 // obscured returns a test for what a failure at the base may have hidden there: a parent whose ApplicationSet
 // failed, and an Application that seems new because what gives it failed.
 func (v *previewing) obscured() func(branch.Sides) bool {
-	failed, parents := map[application.Owner]bool{}, map[application.ID]bool{}
+	failed, parents := map[ownership.Owner]bool{}, map[application.ID]bool{}
 	for owner, listing := range v.listings {
 		if listing.Failed || listing.Partial {
 			failed[owner], parents[owner.Parent()] = true, true
 		}
 	}
-	owners := map[application.ID]application.Owner{}
+	owners := map[application.ID]ownership.Owner{}
 	for owner, listing := range v.lineage.Listings() {
 		for _, app := range listing.Applications {
 			// A parent that renders an Application outranks a file that has it too.
@@ -184,7 +185,7 @@ func (v *previewing) obscured() func(branch.Sides) bool {
 	return func(sides branch.Sides) bool {
 		for id, seen := sides.ID, map[application.ID]bool{}; sides.Before == nil && !seen[id]; id = owners[id].Parent() {
 			owner, isGiven := owners[id]
-			if seen[id] = true; isGiven && (failed[owner] || failed[application.Owner{Cluster: owner.Cluster, Name: owner.Name}]) {
+			if seen[id] = true; isGiven && (failed[owner] || failed[ownership.Owner{Cluster: owner.Cluster, Name: owner.Name}]) {
 				return true
 			}
 		}

@@ -35,7 +35,7 @@ func IsSet(d *manifest.Document) bool { return d.Kind == "ApplicationSet" && d.G
 // Gives reports whether o is either.
 func Gives(o manifest.Object) bool { return IsApplication(o.Document) || IsSet(o.Document) }
 
-// SetName is a set as application.Owner names it.
+// SetName is a set as ownership.Owner names it.
 func SetName(d *manifest.Document) string { return d.Namespace + "/" + d.Name }
 
 // Root is an Application that the configuration gives, because no file does.

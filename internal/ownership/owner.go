@@ -1,9 +1,10 @@
-package application
+// Package ownership says which parent Application, ApplicationSet or file lists each Application. It does no I/O.
+package ownership
 
 import (
 	"cmp"
-	"maps"
-	"sync"
+
+	"github.com/sluice-run/sluice/internal/model/application"
 )
 
 // Owner is what gives an Application: a parent, an ApplicationSet, or a set in a parent's output.
@@ -17,7 +18,7 @@ type Owner struct {
 }
 
 // Parent is zero for an Owner that has none.
-func (o Owner) Parent() ID { return ID{o.Cluster, o.Name} }
+func (o Owner) Parent() application.ID { return application.ID{Cluster: o.Cluster, Name: o.Name} }
 
 // Compare orders by parent, then set.
 func (o Owner) Compare(other Owner) int {
@@ -27,7 +28,7 @@ func (o Owner) Compare(other Owner) int {
 // Listing is what one Owner gave.
 type Listing struct {
 	// Applications include those that are invalid or not selected.
-	Applications []*Application
+	Applications []*application.Application
 	// Failed is whether it may have others. Then one that isn't listed is not gone.
 	Failed bool
 	// Partial is whether it gave one that Kubernetes would refuse, which may be an old one under a new name.
@@ -43,46 +44,3 @@ type Listing struct {
 	Skipped []string
 }
 
-// Lineage records which Owner gave which Applications. It says what a stream of Applications can't: what a failure
-// hid, and what a filter left out. It is safe for concurrent use, and the zero value is empty.
-type Lineage struct {
-	mu       sync.Mutex
-	listings map[Owner]Listing
-	nothing  error
-}
-
-// Record adds to an Owner's Listing.
-func (l *Lineage) Record(owner Owner, more Listing) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.listings == nil {
-		l.listings = map[Owner]Listing{}
-	}
-	before := l.listings[owner]
-	l.listings[owner] = Listing{
-		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
-		Failed: before.Failed || more.Failed, Partial: before.Partial || more.Partial,
-		Suspect: before.Suspect || more.Suspect, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
-	}
-}
-
-// Listings returns all that has been recorded.
-func (l *Lineage) Listings() map[Owner]Listing {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return maps.Clone(l.listings)
-}
-
-// FoundNothing records why a search was in vain, which is an error unless another task gives Applications.
-func (l *Lineage) FoundNothing(why error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.nothing = why
-}
-
-// Nothing returns what FoundNothing recorded, or nil.
-func (l *Lineage) Nothing() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.nothing
-}
