@@ -17,7 +17,7 @@ import (
 // and otherwise of the cache folder. The function that it returns ends that.
 func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (closeMemory func()) {
 	w := s.workspace
-	folder := reuse.FolderShelf{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
+	folder := reuse.FolderBackend{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
 	if w.Checkout != nil && w.Checkout.Root != "" {
 		folder.Owner = fmt.Sprint(w.Checkout.Root, w.Checking)
 	}
@@ -25,16 +25,16 @@ func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (cl
 		// Argo CD makes a new folder for each call.
 		folder.Owner = s.served.Asker()
 	}
-	options := reuse.Options{Build: build(), Folder: w.Cache, Afresh: s.noCache, Filter: w.Filter}
+	options := reuse.Options{Build: build(), Folder: w.Cache, NoCache: s.noCache, Filter: w.Filter}
 	if !s.ledger.Lenient {
 		options.Context = w.Waivers.Digest()
 	}
 	if publications := plan.Tasks(task.Publication); len(publications) > 0 {
-		options.Shelf = publish.Shelf(plan.Reaching(s.cmd.Context(), runtime, publications[0]), publications[0])
+		options.Backend = publish.Shelf(plan.Reaching(s.cmd.Context(), runtime, publications[0]), publications[0])
 	} else if s.shelf != nil {
-		options.Shelf, options.Stock = func() reuse.Shelf { return s.shelf }, true
+		options.Backend, options.Stock = func() reuse.Backend { return s.shelf }, true
 	} else {
-		options.Shelf, options.Stock = func() reuse.Shelf { return folder }, true
+		options.Backend, options.Stock = func() reuse.Backend { return folder }, true
 	}
 	w.Memory = reuse.New(options)
 	w.Charts = helm.NewPacker(w.Cache, w.Memory)
@@ -45,10 +45,10 @@ func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (cl
 	}
 	w.Repositories.From = plan.Fetching(runtime)
 	w.Charts.ReachFrom(s.cmd.Context(), w.Repositories.From)
-	go w.Memory.Shelf()
+	go w.Memory.Backend()
 	return func() {
 		// Its git must have ended before the repository is closed.
-		w.Memory.Shelf()
+		w.Memory.Backend()
 		if options.Stock && s.shelf == nil {
 			folder.Save(w.Memory)
 		}

@@ -56,7 +56,7 @@ type session struct {
 	// warmed is the local runtime, if it was started early and has not been used yet.
 	warmed runtimes.Runtime
 	// shelf, if set, is where earlier results are looked for. diff is what the run would change, if that was asked.
-	shelf reuse.Shelf
+	shelf reuse.Backend
 	diff  *diff.Diff
 }
 

@@ -30,7 +30,7 @@ type report struct {
 // cluster because one Application's verdict can rest on another's objects, such as a CRD.
 type Checks struct {
 	task.Run
-	memory      *Memory
+	memory      *Cache
 	fingerprint string
 	replay      func(item task.Item, note string)
 
@@ -50,7 +50,7 @@ type checking struct {
 
 // Checks wraps run. fingerprint must name all that the task reads beside the Items; if it is empty,
 // nothing is spared. replay is called in place of checking an Item, with what Keep was told of it.
-func (m *Memory) Checks(run task.Run, fingerprint string, replay func(item task.Item, note string)) *Checks {
+func (m *Cache) Checks(run task.Run, fingerprint string, replay func(item task.Item, note string)) *Checks {
 	if len(m.Filter.Names) > 0 || m.Context == "" {
 		fingerprint = ""
 	}
@@ -136,7 +136,7 @@ func (c *Checks) key(open *checking) string {
 
 // spare passes a cluster on as it was passed before, if it was.
 func (c *Checks) spare(ctx context.Context, end task.ClusterEnd, open *checking) (bool, error) {
-	if open.underway || end.Unreadable || c.memory.Afresh {
+	if open.underway || end.Unreadable || c.memory.NoCache {
 		return false, nil
 	}
 	key, b := c.key(open), c.memory.book(ClusterPage(end.Name))

@@ -19,7 +19,7 @@ type stocked struct {
 const largeDocument = 8 << 10
 
 // Keep puts a render in the cache folder, if this run stocks it.
-func (m *Memory) Keep(r *Render, objects []manifest.Object) {
+func (m *Cache) Keep(r *Render, objects []manifest.Object) {
 	if !m.Stock || !m.Folder.IsOn() || len(r.Omitted) > 0 {
 		return
 	}
@@ -41,7 +41,7 @@ func (m *Memory) Keep(r *Render, objects []manifest.Object) {
 	}
 }
 
-func (m *Memory) inFolder(digest string) (*Render, func() ([][]byte, error)) {
+func (m *Cache) inFolder(digest string) (*Render, func() ([][]byte, error)) {
 	entry, ok := m.Folder.Get("render " + digest)
 	end := bytes.IndexByte(entry, '\n')
 	var head stocked
@@ -59,26 +59,26 @@ func (m *Memory) inFolder(digest string) (*Render, func() ([][]byte, error)) {
 	}
 }
 
-// FolderShelf keeps the pages of one checkout in the cache folder.
-type FolderShelf struct {
+// FolderBackend keeps the pages of one checkout in the cache folder.
+type FolderBackend struct {
 	Folder cache.Folder
 	// Owner tells apart those who share the folder.
 	Owner string
 }
 
-// Page implements Shelf.
-func (s FolderShelf) Page(name string) []byte {
+// Page implements Backend.
+func (s FolderBackend) Page(name string) []byte {
 	if content, ok := s.Folder.Get(Digest("page", s.Owner, name)); ok {
 		return content
 	}
 	return nil
 }
 
-// Manifests implements Shelf. Nothing is published from here.
-func (FolderShelf) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
+// Manifests implements Backend. Nothing is published from here.
+func (FolderBackend) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
 
 // Save writes the pages that changed.
-func (s FolderShelf) Save(m *Memory) {
+func (s FolderBackend) Save(m *Cache) {
 	pages, _ := m.Changed() // A cache's failures are misses.
 	for name, content := range pages {
 		s.Folder.Put(Digest("page", s.Owner, name), content)

@@ -17,32 +17,32 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
-// Shelf is where an earlier run left its pages: beside the branch, or in the cache folder.
-type Shelf interface {
+// Backend is where an earlier run left its pages: beside the branch, or in the cache folder.
+type Backend interface {
 	// Page returns nil for one that isn't there.
 	Page(name string) []byte
 	// Manifests returns a way to read the files that were published from an input digest, or nil.
 	Manifests(id application.ID, inputDigest string) func() ([][]byte, error)
 }
 
-// Options say where a Memory looks, and what it may use.
+// Options say where a Cache looks, and what it may use.
 type Options struct {
 	// Build identifies this Sluice. Nothing that another build recorded is used.
 	Build string
-	// Shelf is called once, when it is first needed.
-	Shelf func() Shelf
+	// Backend is called once, when it is first needed.
+	Backend func() Backend
 	// Folder holds renders by their digest. They are added to it only if Stock is set.
 	Folder cache.Folder
 	Stock  bool
-	// Afresh uses no record, though it makes new ones.
-	Afresh bool
-	Filter application.Filter
+	// NoCache uses no record, though it makes new ones.
+	NoCache bool
+	Filter  application.Filter
 	// Context identifies whatever else decides a check's verdict, such as the waivers.
 	Context string
 }
 
-// Memory is safe for concurrent use.
-type Memory struct {
+// Cache is safe for concurrent use.
+type Cache struct {
 	Options
 
 	mu        sync.Mutex
@@ -51,10 +51,10 @@ type Memory struct {
 	stocked   memo.Map[string, bool]
 }
 
-// New returns a Memory that has read nothing yet.
-func New(options Options) *Memory {
-	m := &Memory{Options: options, pages: map[string]*book{}}
-	m.Shelf = sync.OnceValue(options.Shelf)
+// New returns a Cache that has read nothing yet.
+func New(options Options) *Cache {
+	m := &Cache{Options: options, pages: map[string]*book{}}
+	m.Backend = sync.OnceValue(options.Backend)
 	m.documents.Budget = 32 << 20
 	return m
 }
@@ -97,7 +97,7 @@ func Keeps(name string, clusterPages map[string]bool) bool {
 	return name == sharedPage || clusterPages[name]
 }
 
-func (m *Memory) book(name string) *book {
+func (m *Cache) book(name string) *book {
 	m.mu.Lock()
 	b := m.pages[name]
 	if b == nil {
@@ -106,7 +106,7 @@ func (m *Memory) book(name string) *book {
 	}
 	m.mu.Unlock()
 	b.open.Do(func() {
-		b.found = m.Shelf().Page(name)
+		b.found = m.Backend().Page(name)
 		// The first line is a digest of the rest, so that a damaged page is never believed.
 		digest, content, _ := bytes.Cut(b.found, []byte("\n"))
 		if string(digest) != fmt.Sprintf("%x", sha256.Sum256(content)) || json.Unmarshal(content, &b.old) != nil {
@@ -124,7 +124,7 @@ func (b *book) update(changed bool, edit func(*page)) {
 }
 
 // Changed returns the pages that differ from those on the shelf.
-func (m *Memory) Changed() (map[string][]byte, error) {
+func (m *Cache) Changed() (map[string][]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	changed := map[string][]byte{}
@@ -168,11 +168,11 @@ func keep[V any](next, old map[string]V) {
 	}
 }
 
-// Recall returns the note that Note left under key, in this build. With Afresh there is none.
-func Recall[T any](m *Memory, key string) (value T, ok bool) {
-	key, b := m.noteKey(key), m.book(sharedPage)
+// Get returns the note that Put left under key, in this build. With NoCache there is none.
+func Get[T any](m *Cache, k Key) (value T, ok bool) {
+	key, b := m.noteKey(k), m.book(sharedPage)
 	encoded := b.old.Notes[key]
-	if m.Afresh || encoded == nil || json.Unmarshal(encoded, &value) != nil {
+	if m.NoCache || encoded == nil || json.Unmarshal(encoded, &value) != nil {
 		return value, false
 	}
 	b.update(false, func(p *page) {
@@ -183,15 +183,15 @@ func Recall[T any](m *Memory, key string) (value T, ok bool) {
 	return value, true
 }
 
-// Note records a result that all clusters share. key must name all that it depends on.
-func Note[T any](m *Memory, key string, value T) {
+// Put records a result that all clusters share. key must name all that it depends on.
+func Put[T any](m *Cache, k Key, value T) {
 	if encoded, err := json.Marshal(value); err == nil {
-		key, b := m.noteKey(key), m.book(sharedPage)
+		key, b := m.noteKey(k), m.book(sharedPage)
 		b.update(!bytes.Equal(encoded, b.old.Notes[key]), func(p *page) { p.Notes[key] = encoded })
 	}
 }
 
-func (m *Memory) noteKey(key string) string { return Digest(m.Build, key)[:32] }
+func (m *Cache) noteKey(key Key) string { return Digest(m.Build, key)[:32] }
 
 // redacted returns findings as they may be stored.
 func redacted(findings []finding.Finding) (clean []finding.Finding) {
@@ -202,5 +202,11 @@ func redacted(findings []finding.Finding) (clean []finding.Finding) {
 	return clean
 }
 
-// Blank returns a Memory that has nothing from earlier runs, and leaves nothing for later ones.
-func Blank() *Memory { return New(Options{Shelf: func() Shelf { return FolderShelf{} }}) }
+// Empty returns a Cache that has nothing from earlier runs, and leaves nothing for later ones.
+func Empty() *Cache { return New(Options{Backend: func() Backend { return FolderBackend{} }}) }
+
+// Key identifies a record.
+type Key string
+
+// Shared is the key of a record that all clusters share. parts must name all that it depends on.
+func Shared(parts ...any) Key { return Key(Digest(parts...)) }

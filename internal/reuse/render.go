@@ -56,7 +56,7 @@ func (r *Render) InputDigest() string {
 type Loader func() ([]manifest.Object, error)
 
 // Last returns the record that the last run left of an Application, or nil. The record stays unless Remember replaces it.
-func (m *Memory) Last(id application.ID) *Render {
+func (m *Cache) Last(id application.ID) *Render {
 	b := m.book(ClusterPage(id.Cluster))
 	last := b.old.Renders[id.Name]
 	if last != nil {
@@ -66,14 +66,14 @@ func (m *Memory) Last(id application.ID) *Render {
 }
 
 // Find returns the record of a render with this digest, if its objects can be had.
-func (m *Memory) Find(id application.ID, digest string) (*Render, Loader) {
-	if m.Afresh {
+func (m *Cache) Find(id application.ID, digest string) (*Render, Loader) {
+	if m.NoCache {
 		return nil, nil
 	}
 	last := m.Last(id)
 	isCurrent := last != nil && last.Digest == digest
 	if isCurrent {
-		if read := m.Shelf().Manifests(unstaged(id), last.InputDigest()); read != nil {
+		if read := m.Backend().Manifests(unstaged(id), last.InputDigest()); read != nil {
 			return last, m.loader(last, read)
 		}
 	}
@@ -89,11 +89,11 @@ func (m *Memory) Find(id application.ID, digest string) (*Render, Loader) {
 }
 
 // Remember records an Application's render.
-func (m *Memory) Remember(id application.ID, r *Render) {
+func (m *Cache) Remember(id application.ID, r *Render) {
 	b, clean := m.book(ClusterPage(id.Cluster)), *r
 	clean.Findings = redacted(r.Findings)
 	last := b.old.Renders[id.Name]
-	b.update(last == nil || m.Afresh || last.InputDigest() != r.InputDigest() || last.Objects != r.Objects, func(p *page) { p.Renders[id.Name] = &clean })
+	b.update(last == nil || m.NoCache || last.InputDigest() != r.InputDigest() || last.Objects != r.Objects, func(p *page) { p.Renders[id.Name] = &clean })
 }
 
 // documents parses each distinct text once.
@@ -103,7 +103,7 @@ type documents struct {
 
 var errAltered = errors.New("the stored objects are not those that were rendered")
 
-func (m *Memory) loader(r *Render, read func() ([][]byte, error)) Loader {
+func (m *Cache) loader(r *Render, read func() ([][]byte, error)) Loader {
 	return func() (objects []manifest.Object, err error) {
 		files, err := read()
 		if err != nil {

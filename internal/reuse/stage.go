@@ -23,10 +23,10 @@ func unstaged(id application.ID) application.ID {
 
 // transformed reports whether the branch has what a later task made of an Application's objects, in their place.
 // A record of those still spares their making, until a task asks for them.
-func (m *Memory) transformed(id application.ID) bool {
+func (m *Cache) transformed(id application.ID) bool {
 	id = unstaged(id)
 	for name, record := range m.book(ClusterPage(id.Cluster)).old.Renders {
-		if strings.HasPrefix(name, id.Name+stageMark) && m.Shelf().Manifests(id, record.InputDigest()) != nil {
+		if strings.HasPrefix(name, id.Name+stageMark) && m.Backend().Manifests(id, record.InputDigest()) != nil {
 			return true
 		}
 	}

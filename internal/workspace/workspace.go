@@ -73,7 +73,7 @@ type Workspace struct {
 	// Charts packs each chart once, for every task that reads it.
 	Charts *helm.Packer
 	// Memory is what earlier runs left. It and Charts are set once it is known which plan runs.
-	Memory *reuse.Memory
+	Memory *reuse.Cache
 	// Tools is for exec tasks and for Plugins, the configuration's plugin blocks.
 	Tools   tool.Policy
 	Plugins []*tool.Plugin

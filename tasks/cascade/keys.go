@@ -74,14 +74,14 @@ func (k *keyChecker) findTeaching(r *revision) {
 	for i, name := range names {
 		entry, _ := r.tree.Reader().Stat(name)
 		key, known := reuse.Digest("teaches", entry.ID, k.elementsKey), false
-		if teaches[i], known = reuse.Recall[bool](k.workspace.Memory, key); known {
+		if teaches[i], known = reuse.Get[bool](k.workspace.Memory, reuse.Shared(key)); known {
 			continue
 		}
 		group.Go(func() error {
 			if parsed, err := r.layers.get(name); err == nil {
 				teaches[i] = bytes.Contains(parsed.text, []byte("Values"))
 				each(parsed.values[k.elementsKey], func(_ string, element any) { teaches[i] = teaches[i] || entriesOf(under(element)) != nil })
-				reuse.Note(k.workspace.Memory, key, teaches[i])
+				reuse.Put(k.workspace.Memory, reuse.Shared(key), teaches[i])
 			}
 			return nil
 		})
@@ -162,13 +162,13 @@ func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string
 func (k *keyChecker) verdict(ctx context.Context, r *revision, subject, id string, judge func(*review)) []keyFinding {
 	found, known := r.verdicts[subject]
 	if !known && r.identity != "" {
-		found, known = reuse.Recall[[]keyFinding](k.workspace.Memory, r.identity+id+subject)
+		found, known = reuse.Get[[]keyFinding](k.workspace.Memory, reuse.Shared(r.identity+id+subject))
 	}
 	if !known {
 		review := &review{vocabulary: k.readVocabulary(ctx, r), settings: &k.settings, hasDeclared: k.workspace.Declared.Any}
 		judge(review)
 		if found = review.findings; r.identity != "" {
-			reuse.Note(k.workspace.Memory, r.identity+id+subject, found)
+			reuse.Put(k.workspace.Memory, reuse.Shared(r.identity+id+subject), found)
 		}
 	}
 	r.verdicts[subject] = found

@@ -164,7 +164,7 @@ func TestVerdicts(t *testing.T) {
 		if c.workspace == nil {
 			c.workspace = &workspace.Workspace{}
 		}
-		c.workspace.Memory = reuse.Blank()
+		c.workspace.Memory = reuse.Empty()
 		// A timeout sends the work to a child process.
 		for _, c.settings = range []string{"", `timeout = "1h"`} {
 			got := c.run(t)

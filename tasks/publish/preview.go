@@ -46,7 +46,7 @@ func settingsOf(like task.Task) *settings {
 }
 
 // ReadBranch takes as the base what like, a publish task or nil, has published. It returns that as a shelf too.
-func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like task.Task) (reuse.Shelf, error) {
+func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like task.Task) (reuse.Backend, error) {
 	t := &publish{workspace: w, settings: *settingsOf(like)}
 	// Only the repository matters here, so a working tree with changes will do.
 	p, err := t.open(ctx, []*source.Source{{Tree: &source.Tree{Commit: "HEAD"}}})

@@ -69,7 +69,7 @@ type publication struct {
 func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if t.keepsMemory {
 		// Reading it opens the same repository.
-		t.workspace.Memory.Shelf()
+		t.workspace.Memory.Backend()
 	}
 	p, err := t.open(ctx, run.Sources())
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// recollection is the branch as a reuse.Shelf. The zero value has nothing.
+// recollection is the branch as a reuse.Backend. The zero value has nothing.
 type recollection struct {
 	repo    *git.Repo
 	pages   map[string]string
@@ -23,10 +23,10 @@ type recollection struct {
 
 // Shelf makes a publish task the keeper of the run's memory. The function that it returns reads
 // what earlier runs left beside the branch. Whatever stops it, the task itself reports later.
-func Shelf(ctx context.Context, keeper task.Task) func() reuse.Shelf {
+func Shelf(ctx context.Context, keeper task.Task) func() reuse.Backend {
 	t := keeper.(*publish)
 	t.keepsMemory = true
-	return func() reuse.Shelf {
+	return func() reuse.Backend {
 		if t.settings.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, t.settings.timeout)
@@ -88,7 +88,7 @@ func (p *publication) intact() branch.Intact {
 	if !p.keepsMemory {
 		return branch.Intact{}
 	}
-	recalled := p.workspace.Memory.Shelf().(recollection)
+	recalled := p.workspace.Memory.Backend().(recollection)
 	p.store.Has(maps.Values(recalled.written))
 	return recalled.intact
 }

@@ -69,7 +69,7 @@ func (s scene) job(t *testing.T) *job {
 		w.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
 	w.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
-	w.Memory = reuse.New(reuse.Options{Shelf: func() reuse.Shelf { return s.shelf }})
+	w.Memory = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.shelf }})
 	w.Charts = helm.NewPacker(cache.Folder{}, w.Memory)
 	t.Cleanup(w.Close)
 	tree := sourcetest.Tree(s.files)

@@ -88,7 +88,7 @@ func (j *job) why(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
 		return "it calls lookup"
-	case j.workspace.Memory.Afresh:
+	case j.workspace.Memory.NoCache:
 		return "--no-cache"
 	case last == nil:
 		return "there is no earlier result"

@@ -32,7 +32,7 @@ func (r repository) tree() *source.Tree {
 
 func newTask() *validate {
 	return &validate{
-		workspace: &workspace.Workspace{Memory: reuse.Blank()}, op: worker.NewOp("validate", newJudge().judge),
+		workspace: &workspace.Workspace{Memory: reuse.Empty()}, op: worker.NewOp("validate", newJudge().judge),
 		crds: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
 	}
 }

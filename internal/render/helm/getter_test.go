@@ -40,7 +40,7 @@ func TestADownloadPastItsLimitIsRefused(t *testing.T) {
 		t.Cleanup(server.Close)
 		db := Remote{Repository: c.scheme + strings.TrimPrefix(server.URL, "http"), Name: "db", Version: "1.0.0"}
 		for _, hasSecret := range []bool{false, true} {
-			p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+			p := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 			if hasSecret {
 				p.Credentials = credentialstest.Set(t, map[string]string{"url": db.Repository, "username": "ci", "password": "hunter2"})
 			}
@@ -75,7 +75,7 @@ func TestChartsComeWithTheTLSFilesThatHelmRecorded(t *testing.T) {
 		{repo.Entry{CAFile: authority}, "can't get chart db"},
 		{repo.Entry{CAFile: authority + ".absent"}, "the TLS files that Helm has for it can't be used"},
 	} {
-		p, recorded := isolatedPacker(t, cache.Folder{}, reuse.Blank()), repo.NewFile()
+		p, recorded := isolatedPacker(t, cache.Folder{}, reuse.Empty()), repo.NewFile()
 		c.entry.Name, c.entry.URL = "private", server.URL
 		recorded.Add(&c.entry)
 		if err := recorded.WriteFile(os.Getenv("HELM_REPOSITORY_CONFIG"), 0o600); err != nil {

@@ -22,7 +22,7 @@ func pack(t *testing.T, e Engine, files map[string]string) *Package {
 	for name, text := range files {
 		entries = append(entries, source.Entry{Path: "chart/" + name, ID: text})
 	}
-	packer := NewPacker(cache.Folder{}, reuse.Blank())
+	packer := NewPacker(cache.Folder{}, reuse.Empty())
 	packer.Engine = e
 	packed, err := packer.Pack(source.NewTree(entries, contents{}), "chart", 0)
 	if err != nil {

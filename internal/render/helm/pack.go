@@ -77,7 +77,7 @@ type Packer struct {
 	downloader *downloader
 	ask        func(s *server, resolve bool) ([]byte, error)
 	cache      cache.Folder
-	memory     *reuse.Memory
+	memory     *reuse.Cache
 	packages   memo.Map[packageKey, *Package]
 	recipes    memo.Map[packageKey, *recipe]
 	changes    memo.Map[packageKey, []string]
@@ -100,7 +100,7 @@ type packageKey struct {
 }
 
 // NewPacker returns a Packer that keeps its downloads in folder.
-func NewPacker(folder cache.Folder, m *reuse.Memory) *Packer {
+func NewPacker(folder cache.Folder, m *reuse.Cache) *Packer {
 	return &Packer{downloader: newDownloader(), ask: (*server).ask, cache: folder, memory: m, used: map[Download]*Archive{}}
 }
 
@@ -126,7 +126,7 @@ func (p *Packer) PackPassing(tree *source.Tree, dir string, passCredentials bool
 		}
 		packed, err := b.finish()
 		if err == nil {
-			reuse.Note(p.memory, p.recipeKeys(tree, dir)[0], recipe{packed.ID, reader.Reads, b.resolved, packed.Downloads})
+			reuse.Put(p.memory, reuse.Shared(p.recipeKeys(tree, dir)[0]), recipe{packed.ID, reader.Reads, b.resolved, packed.Downloads})
 		}
 		return packed, err
 	})

@@ -23,8 +23,8 @@ func (p *Packer) recipeKeys(tree *source.Tree, dir string) []string {
 func (p *Packer) recipe(tree *source.Tree, dir string) *recipe {
 	found, _ := p.recipes.Get(packageKey{tree: tree, dir: dir}, func() (*recipe, error) {
 		for _, key := range p.recipeKeys(tree, dir) {
-			if r, ok := reuse.Recall[recipe](p.memory, key); ok && len(r.Reads) > 0 && len(tree.Differences(r.Reads)) == 0 && p.agreesWithVendor(r.Downloads) {
-				reuse.Note(p.memory, p.recipeKeys(tree, dir)[0], r)
+			if r, ok := reuse.Get[recipe](p.memory, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.Differences(r.Reads)) == 0 && p.agreesWithVendor(r.Downloads) {
+				reuse.Put(p.memory, reuse.Shared(p.recipeKeys(tree, dir)[0]), r)
 				p.recall(r.Downloads)
 				return &r, nil
 			}
@@ -46,7 +46,7 @@ func (p *Packer) Known(tree *source.Tree, dir string) (id string, ok bool) {
 func (p *Packer) Changes(tree *source.Tree, dir string) []string {
 	changed, _ := p.changes.Get(packageKey{tree: tree, dir: dir}, func() ([]string, error) {
 		for _, key := range p.recipeKeys(tree, dir) {
-			if r, ok := reuse.Recall[recipe](p.memory, key); ok {
+			if r, ok := reuse.Get[recipe](p.memory, reuse.Shared(key)); ok {
 				return tree.Differences(r.Reads), nil
 			}
 		}

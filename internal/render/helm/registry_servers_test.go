@@ -17,7 +17,7 @@ import (
 
 func TestChartsComeFromARealRegistry(t *testing.T) {
 	host := credentialstest.StartRegistry(t)
-	anonymous := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+	anonymous := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 	pusher, err := registry.NewClient(registry.ClientOptBasicAuth("ci", "hunter2"), registry.ClientOptCredentialsFile(os.Getenv("HELM_REGISTRY_CONFIG")),
 		registry.ClientOptHTTPClient(&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}))
 	if err != nil {
@@ -37,7 +37,7 @@ func TestChartsComeFromARealRegistry(t *testing.T) {
 	expectOutcome(t, anonymous, db("1.0.0"), "certificate")
 
 	with := func(password string) *Packer {
-		p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+		p := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 		p.Credentials = credentialstest.Set(t, map[string]string{"url": host + "/team", "enableOCI": "true", "insecure": "true", "username": "ci", "password": password})
 		return p
 	}

@@ -60,14 +60,14 @@ func (p *Packer) Resolve(r Remote, attempt int) (Remote, error) {
 		return r, finding.Errorf(ruleChart, "chart %s has no version", r.Name).Fix("Set targetRevision to a version, or to a range such as 1.x.")
 	}
 	version, err := p.resolve(r.withScheme(), attempt)
-	if earlier, ok := reuse.Recall[string](p.memory, r.noteKey()); ok && errors.Is(err, errOffline) {
+	if earlier, ok := reuse.Get[string](p.memory, reuse.Shared(r.noteKey())); ok && errors.Is(err, errOffline) {
 		version, err = earlier, nil
 	}
 	if err != nil {
 		return r, r.failure(err)
 	}
 	if !isExact(r.Version) {
-		reuse.Note(p.memory, r.noteKey(), version)
+		reuse.Put(p.memory, reuse.Shared(r.noteKey()), version)
 	}
 	r.Version = version
 	return r, nil
@@ -79,7 +79,7 @@ func (p *Packer) KnownRemote(r Remote) (id string, downloads []Download, ok bool
 	if !isExact(r.Version) {
 		return "", nil, false
 	}
-	earlier, ok := reuse.Recall[recipe](p.memory, p.Engine.Version()+p.Lock+r.noteKey())
+	earlier, ok := reuse.Get[recipe](p.memory, reuse.Shared(p.Engine.Version()+p.Lock+r.noteKey()))
 	if !ok || !p.agreesWithVendor(earlier.Downloads) {
 		return "", nil, false
 	}
@@ -116,7 +116,7 @@ func (p *Packer) PackRemote(wanted Remote, attempt int) (*Package, error) {
 			return nil, err
 		}
 		packed.Unpacked = unpacked
-		reuse.Note(p.memory, p.Engine.Version()+p.Lock+r.noteKey(), recipe{ID: packed.ID, Downloads: packed.Downloads})
+		reuse.Put(p.memory, reuse.Shared(p.Engine.Version()+p.Lock+r.noteKey()), recipe{ID: packed.ID, Downloads: packed.Downloads})
 		return packed, nil
 	})
 }

@@ -83,7 +83,7 @@ func (s *chartSite) expect(t *testing.T, want string) {
 }
 
 // isolatedPacker has none of the user's Helm or Docker settings.
-func isolatedPacker(t *testing.T, folder cache.Folder, m *reuse.Memory) *Packer {
+func isolatedPacker(t *testing.T, folder cache.Folder, m *reuse.Cache) *Packer {
 	for _, name := range []string{"HELM_REPOSITORY_CONFIG", "HELM_REGISTRY_CONFIG", "HELM_PLUGINS", "DOCKER_CONFIG"} {
 		t.Setenv(name, filepath.Join(t.TempDir(), "absent"))
 	}
@@ -122,8 +122,8 @@ func TestRemoteChartsAreDownloadedOnceAndThenKnown(t *testing.T) {
 	address := site.serve(t)
 	db := func(version string) Remote { return Remote{Repository: address, Name: "db", Version: version} }
 	folder := cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}
-	shelf := reuse.FolderShelf{Folder: cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}}
-	remembered := func() *reuse.Memory { return reuse.New(reuse.Options{Shelf: func() reuse.Shelf { return shelf }}) }
+	shelf := reuse.FolderBackend{Folder: cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}}
+	remembered := func() *reuse.Cache { return reuse.New(reuse.Options{Backend: func() reuse.Backend { return shelf }}) }
 
 	first := isolatedPacker(t, folder, remembered())
 	expectOutcome(t, first, db("1.x"), "db-1.2.0")
@@ -169,7 +169,7 @@ func TestALoginGoesOnlyToItsOwnHost(t *testing.T) {
 		{&chartSite{archivesAt: elsewhere + "/"}, true, "/index.yaml " + login, "/1.0.0 " + login},
 		{&chartSite{redirectTo: elsewhere}, true, "/index.yaml " + login + ", /1.0.0 " + login, "/1.0.0"},
 	} {
-		address, p := c.site.serve(t), isolatedPacker(t, cache.Folder{}, reuse.Blank())
+		address, p := c.site.serve(t), isolatedPacker(t, cache.Folder{}, reuse.Empty())
 		p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "username": "ci", "password": "hunter2"})
 		expectOutcome(t, p, Remote{address, "db", "1.0.0", c.pass}, "db-1.0.0")
 		c.site.expect(t, c.own)
@@ -183,7 +183,7 @@ func TestPassCredentialsCoversDependencies(t *testing.T) {
 	tree := source.InMemory(map[string][]byte{
 		"a/Chart.yaml": []byte("{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + address + "'}]}"),
 	})
-	p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+	p := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 	p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "bearerToken": "t0ken"})
 	for pass, want := range map[bool]string{false: "/1.0.0", true: "/1.0.0 Bearer t0ken"} {
 		if _, err := p.PackPassing(tree, "a", pass, 0); err != nil {
@@ -197,7 +197,7 @@ func TestChartsComeWithAClientCertificate(t *testing.T) {
 	secret := credentialstest.ServeWithClientCertificates(t, &chartSite{})
 	db := Remote{Repository: secret["url"], Name: "db", Version: "1.0.0"}
 	for want, entries := range map[string]map[string]string{"db-1.0.0": secret, `with the Secret "private"`: {"url": db.Repository, "insecure": "true"}} {
-		p := isolatedPacker(t, cache.Folder{}, reuse.Blank())
+		p := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 		p.Credentials = credentialstest.Set(t, entries)
 		expectOutcome(t, p, db, want)
 	}
