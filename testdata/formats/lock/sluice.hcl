@@ -1,0 +1,1 @@
+variable "repo_url" { default = "https://git.example.invalid/fleet.git" }
