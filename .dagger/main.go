@@ -30,7 +30,7 @@ func New(
 	// A .netrc file with git's credentials.
 	// +optional
 	netrc *dagger.Secret,
-	// Sluice's own source.
+	// Sluice's own source code.
 	// +defaultPath="/"
 	sluiceSource *dagger.Directory,
 ) *Sluice {
@@ -79,10 +79,10 @@ func (s *Sluice) Diff(
 // Render and check HEAD, and return the files of the branch.
 // +cache="never"
 func (s *Sluice) Hydrate(
-	// The branch to return. It is the variable "branch" that says where to publish.
+	// The branch to return. It must match the variable "branch", which sets where Sluice publishes.
 	// +default="rendered"
 	branch string,
-	// Push it to origin.
+	// Push the branch to origin.
 	// +optional
 	push bool,
 ) *dagger.Directory {
@@ -95,7 +95,7 @@ func (s *Sluice) Hydrate(
 		Directory("/work/home/branch").WithoutDirectory(".git")
 }
 
-// run is never answered from the cache, since pins and the branch move without the source changing.
+// run bypasses Dagger's cache, because pins and the branch can move while the source stays the same.
 func (s *Sluice) run(args ...string) *dagger.Container {
 	return s.Container.WithEnvVariable("SLUICE_CALL", rand.Text()).WithExec(append(append([]string{"sluice"}, args...), s.Flags...))
 }

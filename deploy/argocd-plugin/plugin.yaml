@@ -4,7 +4,7 @@ kind: ConfigManagementPlugin
 metadata:
   name: sluice
 spec:
-  # Applications call it sluice-v1.
+  # Applications refer to the plugin as sluice-v1.
   version: v1
   discover:
     find:
@@ -19,5 +19,5 @@ spec:
       - name: cluster
         title: Cluster
         tooltip: The name that the repository has for the destination.
-  # For the scripts of exec tasks, which run only where SLUICE_PLUGIN_EXEC allows it.
+  # The scripts of exec tasks must stay executable. They run only if SLUICE_PLUGIN_EXEC allows it.
   preserveFileMode: true

@@ -1,8 +1,8 @@
-# Values for the argo-cd chart, which put Sluice beside the repo server. See docs/plugin.md.
+# Values for the argo-cd chart that add Sluice as a sidecar of the repo server. See docs/plugin.md.
 repoServer:
   extraContainers:
     - name: sluice
-      # An image that was built from the Dockerfile.
+      # An image built from Sluice's Dockerfile.
       image: registry.example.com/sluice:VERSION
       command: [/var/run/argocd/argocd-cmp-server]
       env:
@@ -11,7 +11,7 @@ repoServer:
         - {name: SLUICE_LOG_LEVEL, value: info}
       securityContext:
         runAsNonRoot: true
-        # The repo server's user, since the two share a socket.
+        # This must be the repo server's user, because the two share a socket.
         runAsUser: 999
         readOnlyRootFilesystem: true
         allowPrivilegeEscalation: false
@@ -20,7 +20,7 @@ repoServer:
       volumeMounts:
         - {name: var-files, mountPath: /var/run/argocd}
         - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
-        # Not the repo server's own /tmp, which has every repository's clone.
+        # Don't share the repo server's /tmp, which contains a clone of every repository.
         - {name: sluice-tmp, mountPath: /tmp}
   volumes:
     - {name: sluice-tmp, emptyDir: {}}

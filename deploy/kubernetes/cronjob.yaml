@@ -1,4 +1,4 @@
-# Renders the whole fleet again each night, and pushes what has drifted.
+# Renders the whole fleet again each night, and pushes any manifests that have changed.
 # Set the image and the repository in kustomization.yaml.
 apiVersion: v1
 kind: Namespace
@@ -33,7 +33,7 @@ spec:
   startingDeadlineSeconds: 3600
   jobTemplate:
     spec:
-      # Exit status 1 is a finding, which another try would only repeat.
+      # Exit status 1 means that a check failed, so a retry would fail too.
       backoffLimit: 0
       activeDeadlineSeconds: 3600
       template:
@@ -88,6 +88,6 @@ spec:
           volumes:
             - name: tmp
               emptyDir: {}
-            # Its keys are the files of a home folder, such as .netrc and .gitconfig.
+            # Each key of the Secret is a file in the home folder, such as .netrc or .gitconfig.
             - name: credentials
               secret: {secretName: sluice-git, optional: true}

@@ -13,7 +13,7 @@ configMapGenerator:
       - IMAGE=example.com/sluice:1
       - JOBS=16
 
-# The CronJob and its workers must be one build, so the image is named once.
+# The CronJob and its workers must run the same build, so the image is set in one place.
 replacements:
   - source: {kind: ConfigMap, name: sluice, fieldPath: data.IMAGE}
     targets:

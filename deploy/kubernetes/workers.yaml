@@ -1,5 +1,5 @@
-# Where the workers of `sluice --runtime kubernetes` run. Keep nothing else in this namespace:
-# whoever may start a Job in it can read its Secrets and enter its Pods.
+# The namespace for the workers of `sluice --runtime kubernetes`. Keep nothing else in it:
+# anyone who can start a Job here can read its Secrets and exec into its Pods.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -7,7 +7,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# Bind this to whoever runs Sluice. Workers have no credentials.
+# Bind this Role to the account that runs Sluice. Workers have no credentials.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -27,7 +27,7 @@ rules:
     resources: [networkpolicies]
     verbs: [list]
 ---
-# Work comes and goes through the kubelet, so a worker needs no traffic of its own.
+# Sluice talks to workers through the kubelet (exec), so they need no network traffic.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -5,33 +5,33 @@ import (
 	"slices"
 )
 
-// Beside is a Runtime whose containers are on this machine, and so can be a Place.
+// Beside is a Runtime whose containers run on this machine. Only such a runtime can provide a Place.
 type Beside interface {
 	Runtime
-	IsBeside()
+	RunsOnHost()
 }
 
-// Place is where a task that has named an image reaches the outside world from.
-// It travels in a context, since the repositories and downloads that it applies to are shared among tasks.
+// Place is the container in which git commands and downloads run, for a task that names an image.
+// It is passed in a context, because tasks share the repositories and downloads that it applies to.
 type Place struct {
 	Runtime   Runtime
 	Container Container
 }
 
-type placeKey struct{}
+type networkContainerKey struct{}
 
-// WithPlace returns a context for work that reaches out from p, or from the host if p is nil.
+// WithPlace returns a context whose git commands and downloads run in p, or on the host if p is nil.
 func WithPlace(ctx context.Context, p *Place) context.Context {
-	return context.WithValue(ctx, placeKey{}, p)
+	return context.WithValue(ctx, networkContainerKey{}, p)
 }
 
-// PlaceOf is nil for the host.
+// PlaceOf returns the container that ctx carries, or nil for the host.
 func PlaceOf(ctx context.Context) *Place {
-	p, _ := ctx.Value(placeKey{}).(*Place)
+	p, _ := ctx.Value(networkContainerKey{}).(*Place)
 	return p
 }
 
-// Workers returns workers of the task's container that have the network too, and more mounts.
+// Workers returns workers for the task's container, with the network turned on and mounts added.
 func (p *Place) Workers(ctx context.Context, mounts ...Mount) (Workers, error) {
 	c := p.Container
 	c.Network, c.Mounts = true, slices.Concat(c.Mounts, mounts)

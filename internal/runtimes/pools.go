@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Pool is Workers that are long-lived.
+// Pool implements Workers with long-lived workers.
 type Pool struct {
 	*worker.Pool
 	// Digest is what Image returns.
@@ -20,7 +20,7 @@ var _ Scarce = (*Pool)(nil)
 // Image implements Workers.
 func (p *Pool) Image() string { return p.Digest }
 
-// Pools keeps one Pool for each distinct Container. The zero Pools is empty.
+// Pools keeps one Pool for each distinct Container. The zero value is ready to use.
 type Pools struct {
 	byContainer memo.Map[string, *Pool]
 
@@ -28,9 +28,9 @@ type Pools struct {
 	all []*Pool
 }
 
-// Get returns c's Pool, and calls open only the first time.
+// Get returns the Pool for c. It calls open only the first time.
 func (p *Pools) Get(c Container, open func() (*Pool, error)) (Workers, error) {
-	// Secrets cross with units of work, so they make no difference to a worker.
+	// Secrets are sent with each unit, so Containers that differ only in Secrets can share workers.
 	c.Secrets = nil
 	pool, err := p.byContainer.Get(fmt.Sprintf("%#v", c), func() (*Pool, error) {
 		pool, err := open()

@@ -1,4 +1,5 @@
-// Package runtimes is the one interface to the places where work is done. Each runtime is a package below it.
+// Package runtimes defines the interface to where workers run: child processes, containers, Pods or a Dagger engine.
+// Each runtime is a subpackage.
 package runtimes
 
 import (
@@ -7,37 +8,43 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Runtime is where a run's workers live. It is safe for concurrent use.
+// Runtime starts and stops a run's workers. It is safe for concurrent use.
 type Runtime interface {
-	// Workers returns the workers of one shape. Equal Containers share them.
-	// Each runs `sluice worker`, whatever its image holds. Every task asks, so start none before it has work.
+	// Workers returns the workers for c. Equal Containers share workers. Each one runs `sluice worker`, whatever its image.
+	// Every task calls this method, so an implementation should start no worker until there is work for it.
 	Workers(ctx context.Context, c Container) (Workers, error)
-	// Close ends every worker, and removes what was made for them.
+	// Close stops every worker and removes the resources that were created for them.
 	Close()
 }
 
-// Workers do units of work. One that dies is replaced.
+// Workers run units of work. A worker that dies is replaced.
 type Workers interface {
 	worker.Runtime
-	// Image identifies the content of their image. It is empty for a process, and for Sluice's own image.
+	// Image returns the digest of the workers' image. It is empty for child processes and for Sluice's own image.
 	Image() string
+}
+
+// Scarce is implemented by Workers that can be slow to start. The wait doesn't count towards a task's timeout.
+type Scarce interface {
+	// Reserve waits until a worker is ready for the next unit. The caller must call release, even after an error.
+	Reserve(ctx context.Context) (reserved worker.Runtime, release func(), err error)
 }
 
 // Container is a task's container block.
 type Container struct {
-	// Image is empty for Sluice's own.
+	// Image is empty for Sluice's own image.
 	Image string
-	// Memory is in bytes. It and CPUs are zero if the block doesn't set them.
+	// Memory is in bytes. Memory and CPUs are zero if the block doesn't set them.
 	Memory  int64
 	CPUs    float64
 	Network bool
 	Env     map[string]string
-	// Secrets name variables of the host. Their values cross with a unit of work, and never in a command line or a Pod's spec.
+	// Secrets names environment variables of the host. Their values are sent with each unit, never in a command line or a Pod spec.
 	Secrets []string
 	Mounts  []Mount
 }
 
-// Mount shows a path of the host in a container. A relative Source starts at the repository's root.
+// Mount makes a host path visible in a container. A relative Source is relative to the repository root.
 type Mount struct {
 	Source, Target string
 	Writable       bool

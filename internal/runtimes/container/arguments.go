@@ -17,33 +17,33 @@ import (
 )
 
 const (
-	// label is on every container and image that Sluice makes.
+	// label marks every container and image that Sluice creates.
 	label  = "run.sluice"
 	nobody = "65532:65532"
-	// mostProcesses counts threads too.
-	mostProcesses = 1024
-	// addedBinary is where Sluice is put in a task's own image.
-	addedBinary = "/.sluice/sluice"
+	// maxProcesses counts threads too.
+	maxProcesses = 1024
+	// taskImageBinary is the path of the Sluice binary when it is added to a task's image.
+	taskImageBinary = "/.sluice/sluice"
 )
 
-// arguments are those of `run` for a worker of c, less its name.
+// arguments returns the arguments of `podman run` or `docker run` for a worker of c, except for --name.
 func (r *Runtime) arguments(ctx context.Context, c runtimes.Container, image string) ([]string, error) {
 	memory := cmp.Or(c.Memory, worker.DefaultMemory)
 	args := []string{
 		"--rm", "--interactive", "--label=" + label, "--pull=never", "--no-healthcheck",
-		// The output has manifests and may have secrets, so it must not be logged.
+		// The output contains manifests and may contain secrets, so it must not be logged.
 		"--log-driver=none",
-		// Docker would make a missing workdir, for root alone, and /tmp would then keep that mode.
+		// If the workdir were /tmp, Docker would create it with access for root only, and the tmpfs would keep that mode.
 		"--read-only", "--tmpfs=/tmp:rw,exec,nosuid,nodev,mode=1777", "--workdir=/", "--env=HOME=/tmp",
 		"--cap-drop=ALL", "--security-opt=no-new-privileges",
-		fmt.Sprint("--memory=", memory), fmt.Sprint("--memory-swap=", memory), fmt.Sprint("--pids-limit=", mostProcesses),
+		fmt.Sprint("--memory=", memory), fmt.Sprint("--memory-swap=", memory), fmt.Sprint("--pids-limit=", maxProcesses),
 	}
 	if r.client.isPodman() {
-		// These are as Docker has them. A proxy's address may hold a password.
+		// These flags match Docker's defaults. Proxy settings are left out because a proxy URL may contain a password.
 		args = append(args, "--read-only-tmpfs=false", "--http-proxy=false", "--image-volume=ignore")
 	}
 	if c.Network && !r.Offline {
-		// It then reaches what it would under the local runtime, through the same VPN and DNS.
+		// The worker then reaches the same hosts as under the local runtime, through the same VPN and DNS.
 		args = append(args, "--network=host")
 	} else {
 		args = append(args, "--network=none")
@@ -58,20 +58,20 @@ func (r *Runtime) arguments(ctx context.Context, c runtimes.Container, image str
 	if err != nil {
 		return nil, err
 	}
-	program, mounts := addedBinary, c.Mounts
+	program, mounts := taskImageBinary, c.Mounts
 	if c.Image == "" {
-		program = ownBinary
-	} else if r.isMountable {
-		mounts = append(slices.Clip(mounts), runtimes.Mount{Source: r.Binary, Target: addedBinary})
+		program = sluiceImageBinary
+	} else if r.canMountBinary {
+		mounts = append(slices.Clip(mounts), runtimes.Mount{Source: r.Binary, Target: taskImageBinary})
 	}
 	binds, err := r.binds(mounts)
 	return slices.Concat(args, user, binds, []string{"--entrypoint=" + program, image, "worker"}), err
 }
 
-// user is nobody, but for a task with mounts: that one is who started Sluice, whose files they are.
+// user returns the flags that set the container's user: nobody, or for a task with mounts, the user who runs Sluice and owns the files.
 func (r *Runtime) user(ctx context.Context, mounts []runtimes.Mount) ([]string, error) {
 	writes := slices.ContainsFunc(mounts, func(m runtimes.Mount) bool { return m.Writable })
-	// Windows has no user ids, and gives -1.
+	// Windows has no user ids, so Getuid returns -1 there.
 	if uid := os.Getuid(); len(mounts) == 0 || uid < 0 || uid == 0 && !writes {
 		return []string{"--user=" + nobody}, nil
 	}
@@ -95,13 +95,13 @@ func (r *Runtime) binds(mounts []runtimes.Mount) (args []string, err error) {
 		}
 		if _, err := os.Stat(source); err != nil {
 			return nil, finding.Errorf("container-mount", "%s can't be mounted: %v", m.Source, err).
-				Fix("Correct the mount's source. A relative path starts at the repository's root.")
+				Fix("Correct the mount's source. A relative path starts at the repository root.")
 		}
 		fields := []string{"type=bind", "source=" + source, "target=" + m.Target}
 		if !m.Writable {
 			fields = append(fields, "readonly")
 		}
-		// Both clients read this as CSV, so a comma in a path stays part of it.
+		// Podman and Docker parse this flag as CSV, so a comma in a path must be quoted.
 		var line strings.Builder
 		if err := csv.NewWriter(&line).WriteAll([][]string{fields}); err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func (r *Runtime) binds(mounts []runtimes.Mount) (args []string, err error) {
 		args = append(args, "--mount="+strings.TrimSuffix(line.String(), "\n"))
 	}
 	if len(args) > 0 {
-		// SELinux would deny the mounts, and the only other cure is to relabel the user's files.
+		// SELinux would deny access to the mounts. The only alternative is to relabel the user's files.
 		args = append(args, "--security-opt=label=disable")
 	}
 	return args, nil

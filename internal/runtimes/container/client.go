@@ -15,8 +15,8 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
-// patience is for the commands that Ctrl-C doesn't stop.
-const patience = 30 * time.Second
+// commandTimeout limits the commands that Ctrl-C doesn't cancel.
+const commandTimeout = 30 * time.Second
 
 // client is the podman or docker command.
 type client struct {
@@ -45,36 +45,36 @@ func (c *client) run(ctx context.Context, stdin io.Reader, args ...string) (stri
 	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = stdin, &stderr, time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		said := cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error())
-		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%s %s: %s", c.name, args[0], said))
+		message := cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error())
+		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%s %s: %s", c.name, args[0], message))
 	}
 	return strings.TrimSpace(string(out)), nil
 }
 
-// find looks among this machine's images. An id is a digest that covers the layers.
+// find looks up a local image by name. Its id is a digest that covers the layers.
 func (c *client) find(ctx context.Context, name string) (image, error) {
 	id, err := c.run(ctx, nil, "image", "inspect", "--format={{.Id}}", "--", name)
 	return image{name, "sha256:" + strings.TrimPrefix(id, "sha256:")}, err
 }
 
-// isRootless is whether the root of a container is only the user who started it.
+// isRootless reports whether root in a container maps to the user who started the container.
 func (c *client) isRootless(ctx context.Context) (bool, error) {
 	return c.rootless.Get(struct{}{}, func() (bool, error) {
-		// The answer is kept, so one task's timeout must not become it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		// The result is cached, so one task's timeout must not cancel the command.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandTimeout)
 		defer cancel()
 		if c.isPodman() {
-			answer, err := c.run(ctx, nil, "info", "--format={{.Host.Security.Rootless}}")
-			return answer == "true", err
+			info, err := c.run(ctx, nil, "info", "--format={{.Host.Security.Rootless}}")
+			return info == "true", err
 		}
-		answer, err := c.run(ctx, nil, "info", "--format={{.SecurityOptions}}")
-		return strings.Contains(answer, "name=rootless"), err
+		info, err := c.run(ctx, nil, "info", "--format={{.SecurityOptions}}")
+		return strings.Contains(info, "name=rootless"), err
 	})
 }
 
-// remove kills and removes a container. An error means that it has gone already, or that nothing more can be done.
+// remove kills and removes a container. It ignores errors: the container is already gone, or nothing more can be done.
 func (c *client) remove(name string) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	args := []string{"rm", "--force", "--volumes", name}
 	if c.isPodman() {

@@ -1,4 +1,4 @@
-// Package container is the runtime whose workers are containers of Podman or Docker.
+// Package container is the runtime that runs workers in Podman or Docker containers.
 package container
 
 import (
@@ -17,33 +17,33 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Options say what the containers are made from.
+// Options configure the containers.
 type Options struct {
 	// Command is podman or docker. If it is empty, the first of them on PATH is used.
 	Command string
-	// Binary is this Sluice's file, and Version its version.
+	// Binary is the path of the running Sluice binary, and Version is its version.
 	Binary, Version string
-	// Image has this Sluice where the Dockerfile puts it. If it is empty, one is made from Binary.
+	// Image contains this version of Sluice at /usr/local/bin/sluice. If it is empty, an image is built from Binary.
 	Image string
-	// Root is where a relative path of a mount starts.
+	// Root is the folder that relative mount sources start from.
 	Root string
-	// Offline pulls no image, and gives no container a network.
+	// Offline is true if no image may be pulled and no container may use the network.
 	Offline bool
 }
 
-// Runtime is one run's containers.
+// Runtime manages the containers of one run.
 type Runtime struct {
 	Options
 	client *client
-	// own is the image for tasks that name none.
-	own image
-	// isMountable is whether a task's image can be shown Binary. Otherwise it gets a layer with the Sluice of own.
-	isMountable bool
-	images      memo.Map[string, taskImage]
-	pools       runtimes.Pools
+	// sluiceImage is used by tasks that name no image.
+	sluiceImage image
+	// canMountBinary is true if Binary can be mounted into a task's image. Otherwise it is copied from sluiceImage into a new layer.
+	canMountBinary bool
+	images         memo.Map[string, taskImage]
+	pools          runtimes.Pools
 }
 
-// New finds the client, and sees to it that Sluice's own image is there.
+// New finds podman or docker, and pulls or builds Sluice's own image if it is missing.
 func New(ctx context.Context, options Options) (*Runtime, error) {
 	client, err := findClient(options.Command)
 	if err != nil {
@@ -51,31 +51,31 @@ func New(ctx context.Context, options Options) (*Runtime, error) {
 	}
 	r := &Runtime{Options: options, client: client}
 	if r.Image != "" {
-		r.own, err = r.obtain(ctx, r.Image)
+		r.sluiceImage, err = r.findOrPull(ctx, r.Image)
 		return r, err
 	}
-	build, err := identify(r.Binary)
+	build, err := buildID(r.Binary)
 	if err != nil {
-		return nil, fmt.Errorf("no image can be made of this Sluice: %w. Run `%s build --tag sluice .` in Sluice's repository, at version %s, and set SLUICE_IMAGE=sluice", err, client.name, r.Version)
+		return nil, fmt.Errorf("can't build an image from this Sluice binary: %w. Run `%s build --tag sluice .` in Sluice's repository, at version %s, and set SLUICE_IMAGE=sluice", err, client.name, r.Version)
 	}
-	const forAnyone = 0o005
+	const readableByAll = 0o005
 	info, err := os.Stat(r.Binary)
-	r.isMountable = err == nil && info.Mode()&forAnyone == forAnyone
-	r.own, err = r.makeImage(ctx, build)
+	r.canMountBinary = err == nil && info.Mode()&readableByAll == readableByAll
+	r.sluiceImage, err = r.makeImage(ctx, build)
 	return r, err
 }
 
 // Workers implements runtimes.Runtime.
 func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.Workers, error) {
 	return r.pools.Get(c, func() (*runtimes.Pool, error) {
-		pool, image := &runtimes.Pool{}, r.own.id
+		pool, image := &runtimes.Pool{}, r.sluiceImage.id
 		if c.Image != "" {
 			named, err := r.images.Get(c.Image, func() (taskImage, error) { return r.prepare(ctx, c.Image) })
 			if err != nil {
 				return nil, finding.Errorf("container-image", "the image %s can't be had: %v", c.Image, err).
 					Fix("Check its name, and that `%s pull` can reach it.", r.client.name)
 			}
-			pool.Digest, image = named.digest, named.toRun
+			pool.Digest, image = named.digest, named.runID
 		}
 		args, err := r.arguments(ctx, c, image)
 		if err != nil {
@@ -87,14 +87,14 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 	})
 }
 
-// IsBeside implements runtimes.Beside.
-func (*Runtime) IsBeside() {}
+// RunsOnHost implements runtimes.Beside.
+func (*Runtime) RunsOnHost() {}
 
 // Close implements runtimes.Runtime.
 func (r *Runtime) Close() { r.pools.Close() }
 
-// A worker ends when its input closes, which it does however Sluice ends, and --rm then removes the container.
-// So the client must outlive a signal to Sluice's process group, which could catch it between creating and starting.
+// start runs a worker's container. The worker exits when its stdin closes, however Sluice ends, and --rm then removes the container.
+// The client is detached, because a signal to Sluice's process group could kill it between creating and starting the container.
 func (r *Runtime) start(args []string) (worker.Connection, error) {
 	name := "sluice-" + strings.ToLower(rand.Text())
 	cmd := exec.Command(r.client.path, append([]string{"run", "--name=" + name}, args...)...)
@@ -111,17 +111,17 @@ type container struct {
 }
 
 func (c *container) Stop() error {
-	// A worker that is frozen doesn't see its input close.
+	// A frozen worker doesn't notice that its stdin has closed.
 	force := time.AfterFunc(2*time.Second, func() { c.client.remove(c.name) })
-	ending := c.Connection.Stop()
-	if force.Stop(); ending == nil {
+	exitErr := c.Connection.Stop()
+	if force.Stop(); exitErr == nil {
 		return nil
 	}
-	// Killing a client leaves its container running.
+	// Killing the client leaves its container running.
 	c.client.remove(c.name)
 	const killed = 128 + 9
-	if exit, ok := errors.AsType[*exec.ExitError](ending); ok && exit.ExitCode() == killed {
-		return errors.New("it was killed, as happens when a container is out of memory")
+	if exit, ok := errors.AsType[*exec.ExitError](exitErr); ok && exit.ExitCode() == killed {
+		return errors.New("it was killed, probably because its container ran out of memory")
 	}
-	return ending
+	return exitErr
 }

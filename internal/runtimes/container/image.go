@@ -23,13 +23,13 @@ import (
 )
 
 const (
-	ownBinary = "/usr/local/bin/sluice"
-	// roots is the first place where Go looks for the certificates that it trusts.
-	roots = "/etc/ssl/certs/ca-certificates.crt"
+	sluiceImageBinary = "/usr/local/bin/sluice"
+	// caCertificates is the first path where Go looks for trusted certificates.
+	caCertificates = "/etc/ssl/certs/ca-certificates.crt"
 )
 
-// identify returns what tells a binary from other builds, or why it can't run in an empty image.
-func identify(binary string) ([]byte, error) {
+// buildID returns bytes that identify the binary's build. It fails if the binary can't run in an empty image.
+func buildID(binary string) ([]byte, error) {
 	if runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("it is built for %s, and containers run Linux", runtime.GOOS)
 	}
@@ -39,20 +39,20 @@ func identify(binary string) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return nil, errors.New("it is linked dynamically, which building it with CGO_ENABLED=0 avoids")
+		return nil, errors.New("it is linked dynamically (it was not built with CGO_ENABLED=0)")
 	}
-	// The linker's digest of the content saves reading a hundred megabytes.
+	// Using the linker's build id avoids reading a hundred megabytes.
 	if note := file.Section(".note.go.buildid"); note != nil && note.Size > sha256.Size {
 		return note.Data()
 	}
 	return os.ReadFile(binary)
 }
 
-// makeImage returns the image of this build, which it loads if the client lacks it.
+// makeImage returns the image for this build. If the image is missing, it is assembled and loaded.
 func (r *Runtime) makeImage(ctx context.Context, build []byte) (image, error) {
-	// Only a policy that calls out needs them, and that says so if there are none.
-	certificates, _ := os.ReadFile(roots)
-	tag, err := name.NewTag(ownTag(slices.Concat(build, certificates)))
+	// Only a policy that makes HTTPS requests needs certificates, and it reports its own error if there are none.
+	certificates, _ := os.ReadFile(caCertificates)
+	tag, err := name.NewTag(localTag(slices.Concat(build, certificates)))
 	if err != nil {
 		return image{}, err
 	}
@@ -63,9 +63,9 @@ func (r *Runtime) makeImage(ctx context.Context, build []byte) (image, error) {
 	if err != nil {
 		return image{}, err
 	}
-	archive, feed := io.Pipe()
+	archive, writer := io.Pipe()
 	defer func() { _ = archive.Close() }()
-	go func() { feed.CloseWithError(tarball.Write(tag, assembled, feed)) }()
+	go func() { writer.CloseWithError(tarball.Write(tag, assembled, writer)) }()
 	if _, err := r.client.run(ctx, archive, "load", "--quiet"); err != nil {
 		return image{}, err
 	}
@@ -83,7 +83,7 @@ func assemble(binary string, certificates []byte) (v1.Image, error) {
 	for _, file := range []struct {
 		name    string
 		content []byte
-	}{{ownBinary, program}, {roots, certificates}} {
+	}{{sluiceImageBinary, program}, {caCertificates, certificates}} {
 		if err := archive.WriteHeader(&tar.Header{Name: file.name[1:], Mode: 0o555, Size: int64(len(file.content))}); err != nil {
 			return nil, err
 		}
@@ -95,14 +95,14 @@ func assemble(binary string, certificates []byte) (v1.Image, error) {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }
-	// It travels no further than a pipe.
+	// The layer only goes through a local pipe, so compression would waste time.
 	layer, err := tarball.LayerFromOpener(open, tarball.WithCompressionLevel(gzip.NoCompression))
 	if err != nil {
 		return nil, err
 	}
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: []string{ownBinary}, Env: []string{"PATH=" + path.Dir(ownBinary)}, User: nobody, Labels: map[string]string{label: ""}},
+		Config: v1.Config{Entrypoint: []string{sluiceImageBinary}, Env: []string{"PATH=" + path.Dir(sluiceImageBinary)}, User: nobody, Labels: map[string]string{label: ""}},
 	})
 	if err != nil {
 		return nil, err

@@ -10,11 +10,11 @@ import (
 
 type image struct{ name, id string }
 
-// taskImage is the image that a task names. toRun is its id too, unless Sluice had to be added to it.
-type taskImage struct{ digest, toRun string }
+// taskImage is the image that a task names. runID equals digest, unless Sluice had to be added to the image.
+type taskImage struct{ digest, runID string }
 
-// obtain pulls an image if it isn't there.
-func (r *Runtime) obtain(ctx context.Context, name string) (image, error) {
+// findOrPull pulls an image if it is not available locally.
+func (r *Runtime) findOrPull(ctx context.Context, name string) (image, error) {
 	found, err := r.client.find(ctx, name)
 	if err == nil || r.Offline {
 		return found, err
@@ -26,16 +26,16 @@ func (r *Runtime) obtain(ctx context.Context, name string) (image, error) {
 }
 
 func (r *Runtime) prepare(ctx context.Context, name string) (taskImage, error) {
-	base, err := r.obtain(ctx, name)
-	if err != nil || r.isMountable {
+	base, err := r.findOrPull(ctx, name)
+	if err != nil || r.canMountBinary {
 		return taskImage{base.id, base.id}, err
 	}
-	tag := ownTag([]byte(base.id + r.own.id))
-	joined, err := r.client.find(ctx, tag)
+	tag := localTag([]byte(base.id + r.sluiceImage.id))
+	combined, err := r.client.find(ctx, tag)
 	if err != nil {
-		joined, err = r.addSluice(ctx, base, tag)
+		combined, err = r.addSluice(ctx, base, tag)
 	}
-	return taskImage{base.id, joined.id}, err
+	return taskImage{base.id, combined.id}, err
 }
 
 func (r *Runtime) addSluice(ctx context.Context, base image, tag string) (image, error) {
@@ -44,19 +44,19 @@ func (r *Runtime) addSluice(ctx context.Context, base image, tag string) (image,
 		return image{}, err
 	}
 	defer func() { _ = os.RemoveAll(empty) }()
-	from, own := base.name, r.own.name
-	// Given a name, Podman would ask its registry for a newer image. Docker doesn't, and takes no id here.
+	from, sluiceImage := base.name, r.sluiceImage.name
+	// With a name, Podman would check the registry for a newer image. Docker doesn't check, and doesn't accept an id here.
 	if r.client.isPodman() {
-		from, own = base.id, r.own.id
+		from, sluiceImage = base.id, r.sluiceImage.id
 	}
-	recipe := fmt.Sprintf("FROM %s\nCOPY --from=%s %s %s\n", from, own, ownBinary, addedBinary)
-	if _, err := r.client.run(ctx, strings.NewReader(recipe), "build", "--quiet", "--label="+label+"=", "--tag="+tag, "--file=-", empty); err != nil {
+	dockerfile := fmt.Sprintf("FROM %s\nCOPY --from=%s %s %s\n", from, sluiceImage, sluiceImageBinary, taskImageBinary)
+	if _, err := r.client.run(ctx, strings.NewReader(dockerfile), "build", "--quiet", "--label="+label+"=", "--tag="+tag, "--file=-", empty); err != nil {
 		return image{}, err
 	}
 	return r.client.find(ctx, tag)
 }
 
-// ownTag names an image that Sluice makes after what it is made from.
-func ownTag(content []byte) string {
+// localTag returns the tag of an image that Sluice builds, derived from the image's inputs.
+func localTag(content []byte) string {
 	return fmt.Sprintf("localhost/sluice:%.8x", sha256.Sum256(content))
 }

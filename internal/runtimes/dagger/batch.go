@@ -20,43 +20,43 @@ import (
 )
 
 const (
-	// lanes is how many batches run at once. Units gather while they wait for one.
-	lanes = 4
-	// gathering lets the units that a finished batch has released join the next.
-	gathering = 10 * time.Millisecond
-	// mostUnits leaves work for the other lanes.
-	mostUnits = 32
+	// maxBatches is how many batches run at once. Units queue up while all of them are running.
+	maxBatches = 4
+	// batchDelay is a short wait, so that units unblocked by the previous batch can join the next one.
+	batchDelay = 10 * time.Millisecond
+	// maxBatchSize limits a batch, so that work is spread over the parallel batches.
+	maxBatchSize = 32
 
 	batchFile  = "/.sluice/batch"
 	resultFile = "/.sluice/result"
 )
 
-// batcher is the workers of one shape. A command costs too much to start for each unit, so those in flight share one.
+// batcher implements runtimes.Workers for one Container. Starting a command is slow, so concurrent units share one command.
 type batcher struct {
 	runtime   *Runtime
-	shape     runtimes.Container
-	container chain
+	spec      runtimes.Container
+	container query
 	digest    string
 	warned    sync.Once
 
 	mu      sync.Mutex
-	waiting []*ticket
+	waiting []*queuedUnit
 }
 
-// ticket is a unit in the queue.
-type ticket struct {
+// queuedUnit is a unit that is waiting for a batch.
+type queuedUnit struct {
 	ctx  context.Context
 	unit worker.Unit
 	done chan outcome
 }
 
-// outcome is what a batch made of one unit. With nothing set, the worker ended before its turn.
+// outcome is the result of one unit in a batch. It is zero if the worker exited before it reached the unit.
 type outcome struct {
-	answer *worker.Answer
-	// death is how the worker ended, if this unit may be why.
-	death error
-	// failure is the engine's.
-	failure error
+	response *worker.Response
+	// crash says how the worker exited, if this unit may have caused it.
+	crash error
+	// engineErr is set if the engine itself failed.
+	engineErr error
 }
 
 // Image implements runtimes.Workers.
@@ -64,13 +64,13 @@ func (b *batcher) Image() string { return b.digest }
 
 // Exchange implements worker.Runtime.
 func (b *batcher) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
-	// A unit with a timeout has no limit on CPU time, so it could use up the time of a whole batch.
-	if _, isTimed := ctx.Deadline(); !isTimed {
-		o := b.share(ctx, worker.NewUnit(ctx, op, input, files, b.shape.Memory))
-		if o.failure != nil {
-			return nil, o.failure
-		} else if o.answer != nil {
-			return o.answer.Result()
+	// A unit with a timeout has no CPU limit and could hold up a whole batch, so it runs alone.
+	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
+		o := b.runInBatch(ctx, worker.NewUnit(ctx, op, input, files, b.spec.Memory))
+		if o.engineErr != nil {
+			return nil, o.engineErr
+		} else if o.response != nil {
+			return o.response.Result()
 		}
 	}
 	alone, release, err := b.Reserve(ctx)
@@ -81,10 +81,10 @@ func (b *batcher) Exchange(ctx context.Context, op string, input []byte, files w
 	return alone.Exchange(ctx, op, input, files)
 }
 
-// share queues a unit until it has had its turn in a batch.
-func (b *batcher) share(ctx context.Context, unit worker.Unit) (o outcome) {
+// runInBatch queues a unit, and queues it again until a batch has reached it.
+func (b *batcher) runInBatch(ctx context.Context, unit worker.Unit) (o outcome) {
 	for o == (outcome{}) {
-		t := &ticket{ctx, unit, make(chan outcome, 1)}
+		t := &queuedUnit{ctx, unit, make(chan outcome, 1)}
 		b.mu.Lock()
 		if b.waiting = append(b.waiting, t); len(b.waiting) == 1 {
 			go b.dispatch()
@@ -95,102 +95,102 @@ func (b *batcher) share(ctx context.Context, unit worker.Unit) (o outcome) {
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
-			return outcome{failure: context.Cause(ctx)}
+			return outcome{engineErr: context.Cause(ctx)}
 		}
 	}
 	return o
 }
 
-// dispatch runs the next batch. One is pending whenever the queue isn't empty.
+// dispatch runs the next batch. One call is pending whenever the queue isn't empty.
 func (b *batcher) dispatch() {
-	b.runtime.lanes <- struct{}{}
-	defer func() { <-b.runtime.lanes }()
-	time.Sleep(gathering)
+	b.runtime.batchSlots <- struct{}{}
+	defer func() { <-b.runtime.batchSlots }()
+	time.Sleep(batchDelay)
 	b.mu.Lock()
-	size := min(len(b.waiting), mostUnits)
-	tickets := slices.Clone(b.waiting[:size])
+	size := min(len(b.waiting), maxBatchSize)
+	queued := slices.Clone(b.waiting[:size])
 	if b.waiting = slices.Delete(b.waiting, 0, size); len(b.waiting) > 0 {
 		go b.dispatch()
 	}
 	b.mu.Unlock()
-	if tickets = slices.DeleteFunc(tickets, func(t *ticket) bool { return t.ctx.Err() != nil }); len(tickets) == 0 {
+	if queued = slices.DeleteFunc(queued, func(t *queuedUnit) bool { return t.ctx.Err() != nil }); len(queued) == 0 {
 		return
 	}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	var gone atomic.Int64
+	var canceled atomic.Int64
 	var units []worker.Unit
-	for _, t := range tickets {
+	for _, t := range queued {
 		units = append(units, t.unit)
 		defer context.AfterFunc(t.ctx, func() {
-			if gone.Add(1) == int64(len(tickets)) {
+			if canceled.Add(1) == int64(len(queued)) {
 				cancel()
 			}
 		})()
 	}
 	for i, o := range b.run(ctx, units) {
-		tickets[i].done <- o
+		queued[i].done <- o
 	}
 }
 
 // Reserve implements runtimes.Scarce.
 func (b *batcher) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
 	select {
-	case b.runtime.lanes <- struct{}{}:
-		return lane{b}, func() { <-b.runtime.lanes }, nil
+	case b.runtime.batchSlots <- struct{}{}:
+		return singleUnitRunner{b}, func() { <-b.runtime.batchSlots }, nil
 	case <-ctx.Done():
 		return nil, func() {}, context.Cause(ctx)
 	}
 }
 
-// lane gives each unit a batch of its own.
-type lane struct{ *batcher }
+// singleUnitRunner runs each unit in a batch of its own.
+type singleUnitRunner struct{ *batcher }
 
-// Exchange does a unit once more if its worker dies.
-func (l lane) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
+// Exchange implements worker.Runtime. It retries once if the worker dies.
+func (l singleUnitRunner) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	var o outcome
 	for range 2 {
-		o = l.run(ctx, []worker.Unit{worker.NewUnit(ctx, op, input, files, l.shape.Memory)})[0]
-		if err := cmp.Or(context.Cause(ctx), o.failure); err != nil {
+		o = l.run(ctx, []worker.Unit{worker.NewUnit(ctx, op, input, files, l.spec.Memory)})[0]
+		if err := cmp.Or(context.Cause(ctx), o.engineErr); err != nil {
 			return nil, err
-		} else if o.answer != nil {
-			return o.answer.Result()
+		} else if o.response != nil {
+			return o.response.Result()
 		}
 	}
-	return nil, finding.Errorf("worker-died", "the worker died, and so did its replacement: %v", o.death).
-		Fix("Look for endless recursion or a huge value in what it ran, or give the engine more memory.")
+	return nil, finding.Errorf("worker-died", "the worker died, and so did its replacement: %v", o.crash).
+		Fix("Look for endless recursion or a huge value in the template or rule, or give the engine more memory.")
 }
 
-// run has an outcome for each unit. A worker answers in order, so the first that lacks an answer is the one that ended it.
+// run returns an outcome for each unit. A worker responds in order, so the first unit without a response is the one that crashed it.
 func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	b.warned.Do(b.warn)
 	t, err := b.execute(ctx, units)
-	if refusal, ok := errors.AsType[*engineError](err); ok && refusal.isExec() {
-		// The whole container was killed, by any of them.
-		return slices.Repeat([]outcome{{death: err}}, len(units))
+	if rejected, ok := errors.AsType[*engineError](err); ok && rejected.isExec() {
+		// The whole container was killed, and any of the units may have caused it.
+		return slices.Repeat([]outcome{{crash: err}}, len(units))
 	}
-	var answers []worker.Answer
+	var responses []worker.Response
 	if err == nil {
-		if answers, err = worker.ReadBatch(bytes.NewReader(t.Stdout), b.runtime.Version); len(t.Stdout) == 0 {
-			return slices.Repeat([]outcome{{death: errors.New(t.Ending)}}, len(units))
+		if responses, err = worker.ReadBatch(bytes.NewReader(t.Stdout), b.runtime.Version); len(t.Stdout) == 0 {
+			return slices.Repeat([]outcome{{crash: errors.New(t.ExitReason)}}, len(units))
 		}
 	}
 	if err != nil {
-		failure := finding.Errorf("dagger-engine", "the engine could not run a worker: %v", err).
-			Fix("Check the engine and its logs. Setting retry on the task rides out short faults.").OfRuntime()
-		return slices.Repeat([]outcome{{failure: failure}}, len(units))
+		engineErr := finding.Errorf("dagger-engine", "the engine could not run a worker: %v", err).
+			Fix("Check the engine and its logs. Set retry on the task to get past brief failures.").OfRuntime()
+		return slices.Repeat([]outcome{{engineErr: engineErr}}, len(units))
 	}
 	outcomes := make([]outcome, len(units))
 	for i := range outcomes {
 		switch {
-		case i == len(answers):
-			outcomes[i].death = errors.New(cmp.Or(t.Ending, "it gave no answer"))
-		case i > 0 && answers[i].RanOutOfMemory():
-			// What the others left behind may have filled it.
-			outcomes[i].death = answers[i].Overran
+		case i == len(responses):
+			outcomes[i].crash = errors.New(cmp.Or(t.ExitReason, "it sent no response"))
+		case i > 0 && responses[i].RanOutOfMemory():
+			// Earlier units in the batch may have used up the memory.
+			outcomes[i].crash = responses[i].Exceeded
 		default:
-			if outcomes[i].answer = &answers[i]; answers[i].Overran == "" {
+			if outcomes[i].response = &responses[i]; responses[i].Exceeded == "" {
 				continue
 			}
 		}
@@ -199,17 +199,17 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	return outcomes
 }
 
-// execute has the engine run one worker.
-func (b *batcher) execute(ctx context.Context, units []worker.Unit) (t transcript, err error) {
+// execute runs one worker on the engine.
+func (b *batcher) execute(ctx context.Context, units []worker.Unit) (t workerOutput, err error) {
 	r := b.runtime
-	name := filepath.Join(r.scratch, rand.Text())
+	name := filepath.Join(r.tempDir, rand.Text())
 	in, out := name+".batch", name+".result"
 	defer func() { _, _ = os.Remove(in), os.Remove(out) }()
 	var batch bytes.Buffer
 	if err := worker.WriteBatch(&batch, units); err != nil {
 		return t, err
 	}
-	if err := writeSealed(in, r.seal, batch.Bytes()); err != nil {
+	if err := writeEncrypted(in, r.aead, batch.Bytes()); err != nil {
 		return t, err
 	}
 	id, err := r.upload(ctx, "file", in)
@@ -222,7 +222,7 @@ func (b *batcher) execute(ctx context.Context, units []worker.Unit) (t transcrip
 		then("file", arg("path", resultFile)).then("export", arg("path", out))); err != nil {
 		return t, err
 	}
-	result, err := readSealed(out, r.seal)
+	result, err := readEncrypted(out, r.aead)
 	if err != nil {
 		return t, err
 	}

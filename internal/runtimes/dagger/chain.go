@@ -6,41 +6,41 @@ import (
 	"strings"
 )
 
-// chain is a query in which each field selects one more.
-type chain []link
+// query is a GraphQL query in which each field selects exactly one nested field.
+type query []selection
 
-type link struct {
+type selection struct {
 	name      string
 	arguments []argument
 }
 
-// argument has its value as GraphQL. Ids are literals too, since their type as variables has changed between engines.
+// argument holds its value as a GraphQL literal. Ids are literals too, because their variable type differs between engine versions.
 type argument struct{ name, literal string }
 
-// arg relies on GraphQL spelling strings, numbers, booleans and lists as JSON does.
+// arg relies on GraphQL having the same syntax as JSON for strings, numbers, booleans and lists.
 func arg[T string | []string | int | bool](name string, value T) argument {
-	// None of these types can fail.
+	// Marshal can't fail for these types.
 	literal, _ := json.Marshal(value)
 	return argument{name, string(literal)}
 }
 
-func field(name string, arguments ...argument) chain { return chain{{name, arguments}} }
+func field(name string, arguments ...argument) query { return query{{name, arguments}} }
 
-func (c chain) then(name string, arguments ...argument) chain {
+func (c query) then(name string, arguments ...argument) query {
 	return slices.Concat(c, field(name, arguments...))
 }
 
-func (c chain) String() string {
-	var query strings.Builder
-	for _, link := range c {
-		query.WriteString("{" + link.name)
+func (c query) String() string {
+	var text strings.Builder
+	for _, selection := range c {
+		text.WriteString("{" + selection.name)
 		var arguments []string
-		for _, a := range link.arguments {
+		for _, a := range selection.arguments {
 			arguments = append(arguments, a.name+": "+a.literal)
 		}
 		if len(arguments) > 0 {
-			query.WriteString("(" + strings.Join(arguments, ", ") + ")")
+			text.WriteString("(" + strings.Join(arguments, ", ") + ")")
 		}
 	}
-	return query.String() + strings.Repeat("}", len(c))
+	return text.String() + strings.Repeat("}", len(c))
 }

@@ -1,4 +1,4 @@
-// Package dagger is the runtime whose workers run on a Dagger engine, which it drives through the GraphQL API.
+// Package dagger is the runtime that runs workers on a Dagger engine, through the engine's GraphQL API.
 package dagger
 
 import (
@@ -22,23 +22,23 @@ import (
 )
 
 const (
-	// DefaultJobs is high because only units that are in flight together can share a batch.
+	// DefaultJobs is high because only concurrent units can share a batch.
 	DefaultJobs = 64
 
-	oldestEngine = "v0.19.0"
+	minEngineVersion = "v0.19.0"
 
-	// program is Sluice's path in a worker's container, and inImage that in its own image.
-	program = "/.sluice/sluice"
-	inImage = "/usr/local/bin/sluice"
-	nobody  = "65532:65532"
+	// program is Sluice's path in a worker's container. sluiceImageBinary is its path in Sluice's own image.
+	program           = "/.sluice/sluice"
+	sluiceImageBinary = "/usr/local/bin/sluice"
+	nobody            = "65532:65532"
 )
 
-// Options say what the engine runs.
+// Options configure the workers on the engine.
 type Options struct {
-	// Image has this Sluice at /usr/local/bin/sluice. If it is empty, the file Executable is sent to the engine.
+	// Image contains this version of Sluice at /usr/local/bin/sluice. If it is empty, Executable is uploaded to the engine.
 	Image, Executable string
 	Version           string
-	// Root is where the relative source of a mount starts.
+	// Root is the folder that relative mount sources start from.
 	Root string
 	Warn func(finding.Finding)
 }
@@ -47,23 +47,23 @@ type Options struct {
 type Runtime struct {
 	Options
 	session *session
-	// scratch holds the batches that are on their way.
-	scratch string
-	seal    cipher.AEAD
-	// binary and key are ids.
+	// tempDir holds the batch and result files during transfer.
+	tempDir string
+	aead    cipher.AEAD
+	// binary and key are Dagger ids of the Sluice binary and of the encryption key.
 	binary, key string
 
-	lanes    chan struct{}
-	batchers memo.Map[string, *batcher]
+	batchSlots chan struct{}
+	batchers   memo.Map[string, *batcher]
 }
 
-// New connects to an engine, and gives it Sluice.
+// New connects to an engine and sends it the Sluice binary.
 func New(ctx context.Context, options Options) (*Runtime, error) {
 	s, err := connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &Runtime{Options: options, session: s, lanes: make(chan struct{}, lanes)}
+	r := &Runtime{Options: options, session: s, batchSlots: make(chan struct{}, maxBatches)}
 	for _, step := range []func(context.Context) error{r.checkVersion, r.sendBinary, r.sendKey} {
 		if err := step(ctx); err != nil {
 			r.Close()
@@ -75,15 +75,15 @@ func New(ctx context.Context, options Options) (*Runtime, error) {
 
 func (r *Runtime) checkVersion(ctx context.Context) error {
 	version, err := r.session.get(ctx, field("version"))
-	if parsed, odd := semver.NewVersion(version); err == nil && odd == nil && parsed.LessThan(semver.MustParse(oldestEngine)) {
-		return fmt.Errorf("the Dagger engine is %s, and Sluice needs %s or later", version, oldestEngine)
+	if parsed, parseErr := semver.NewVersion(version); err == nil && parseErr == nil && parsed.LessThan(semver.MustParse(minEngineVersion)) {
+		return fmt.Errorf("the Dagger engine is %s, and Sluice needs %s or later", version, minEngineVersion)
 	}
 	return err
 }
 
 func (r *Runtime) sendBinary(ctx context.Context) (err error) {
 	if r.Image != "" {
-		r.binary, err = r.session.get(ctx, field("container").then("from", arg("address", r.Image)).then("file", arg("path", inImage)).then("id"))
+		r.binary, err = r.session.get(ctx, field("container").then("from", arg("address", r.Image)).then("file", arg("path", sluiceImageBinary)).then("id"))
 		return err
 	}
 	platform, err := r.session.get(ctx, field("defaultPlatform"))
@@ -99,18 +99,18 @@ func (r *Runtime) sendBinary(ctx context.Context) (err error) {
 
 func (r *Runtime) sendKey(ctx context.Context) (err error) {
 	key := rand.Text()
-	if r.seal, err = newCipher(key); err != nil {
+	if r.aead, err = newCipher(key); err != nil {
 		return err
 	}
-	// The name is new too, since the engine knows a secret by it, and runs may share a session.
+	// The name is random too, because the engine identifies a secret by name and runs may share a session.
 	if r.key, err = r.session.get(ctx, field("setSecret", arg("name", "sluice-"+rand.Text()), arg("plaintext", key)).then("id")); err != nil {
 		return err
 	}
-	r.scratch, err = os.MkdirTemp("", "sluice-dagger-")
+	r.tempDir, err = os.MkdirTemp("", "sluice-dagger-")
 	return err
 }
 
-// upload returns the id of a "file" or "directory" of this machine's.
+// upload sends a local "file" or "directory" to the engine and returns its id.
 func (r *Runtime) upload(ctx context.Context, kind, path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -119,10 +119,10 @@ func (r *Runtime) upload(ctx context.Context, kind, path string) (string, error)
 	return r.session.get(ctx, field("host").then(kind, arg("path", path), arg("noCache", true)).then("id"))
 }
 
-// Workers implements runtimes.Runtime. Tasks with different secrets share no batch.
+// Workers implements runtimes.Runtime. Tasks with different secrets never share a batch.
 func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.Workers, error) {
 	b, err := r.batchers.Get(fmt.Sprintf("%#v", c), func() (*batcher, error) {
-		b := &batcher{runtime: r, shape: c}
+		b := &batcher{runtime: r, spec: c}
 		return b, b.prepare(ctx)
 	})
 	if err != nil {
@@ -131,16 +131,16 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 	return b, nil
 }
 
-// Close implements runtimes.Runtime. The end of the session ends any command that is still running.
+// Close implements runtimes.Runtime. Closing the session stops any command that is still running.
 func (r *Runtime) Close() {
 	r.session.close()
-	_ = os.RemoveAll(r.scratch)
+	_ = os.RemoveAll(r.tempDir)
 }
 
-// prepare describes the container that each batch starts from.
+// prepare builds the query for the container that each batch starts from.
 func (b *batcher) prepare(ctx context.Context) error {
 	r, container := b.runtime, field("container")
-	if image := b.shape.Image; image != "" {
+	if image := b.spec.Image; image != "" {
 		pinned, err := r.session.get(ctx, container.then("from", arg("address", image)).then("imageRef"))
 		if err != nil {
 			return finding.Errorf("dagger-image", "the engine can't get image %s: %v", image, err).Fix("Check its name, and that you are logged in to its registry.")
@@ -153,14 +153,14 @@ func (b *batcher) prepare(ctx context.Context) error {
 	container = container.then("withFile", arg("path", program), arg("source", r.binary), arg("permissions", 0o755)).
 		then("withNewFile", arg("path", resultFile), arg("contents", ""), arg("permissions", 0o666)).
 		then("withMountedTemp", arg("path", "/tmp"))
-	for _, mount := range b.shape.Mounts {
+	for _, mount := range b.spec.Mounts {
 		var err error
 		if container, err = r.mount(ctx, container, mount); err != nil {
-			return finding.Errorf("dagger-mount", "%s can't be mounted: %v", mount.Source, err).Fix("Mount only what exists, read-only, or use --runtime container.")
+			return finding.Errorf("dagger-mount", "%s can't be mounted: %v", mount.Source, err).Fix("Mount only existing paths, read-only, or use --runtime container.")
 		}
 	}
 	env := map[string]string{"HOME": "/tmp"}
-	maps.Copy(env, b.shape.Env)
+	maps.Copy(env, b.spec.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		container = container.then("withEnvVariable", arg("name", name), arg("value", env[name]))
 	}
@@ -168,7 +168,7 @@ func (b *batcher) prepare(ctx context.Context) error {
 	return nil
 }
 
-func (r *Runtime) mount(ctx context.Context, container chain, m runtimes.Mount) (chain, error) {
+func (r *Runtime) mount(ctx context.Context, container query, m runtimes.Mount) (query, error) {
 	if m.Writable {
 		return nil, errors.New("the engine gets a copy, so nothing written to it would come back")
 	}
@@ -187,10 +187,10 @@ func (r *Runtime) mount(ctx context.Context, container chain, m runtimes.Mount) 
 	return container.then(with, arg("path", m.Target), arg("source", id), arg("owner", nobody)), err
 }
 
-// warn names what the engine has no setting for.
+// warn reports the restrictions that the engine can't enforce.
 func (b *batcher) warn() {
-	for setting, isAsked := range map[string]bool{"keep workers off the network": !b.shape.Network, "limit a worker's CPUs": b.shape.CPUs > 0, "limit the memory of a program that a worker starts": b.shape.Memory > 0} {
-		if isAsked {
+	for setting, isRequested := range map[string]bool{"keep workers off the network": !b.spec.Network, "limit a worker's CPUs": b.spec.CPUs > 0, "limit the memory of a program that a worker starts": b.spec.Memory > 0} {
+		if isRequested {
 			b.runtime.Warn(finding.Warningf("dagger-unconfined", "a Dagger engine can't %s", setting).
 				Fix("Confine the engine itself, or use --runtime container for charts and tools that you don't trust."))
 		}

@@ -44,7 +44,7 @@ var echo = worker.NewOp("echo", func(_ context.Context, in string, files worker.
 	return in + string(files["file"]), nil
 })
 
-// TestMain also plays Sluice in a container, and the dagger program.
+// TestMain also acts as the Sluice binary in a container, and as the dagger program.
 func TestMain(m *testing.M) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
@@ -77,7 +77,7 @@ func options(t *testing.T) Options {
 	return Options{Executable: self, Version: "v1", Root: t.TempDir(), Warn: func(finding.Finding) {}}
 }
 
-func standIn(t *testing.T) *daggertest.Engine {
+func startFakeEngine(t *testing.T) *daggertest.Engine {
 	engine := daggertest.Start(t)
 	for name, value := range engine.Env {
 		t.Setenv(name, value)
@@ -103,10 +103,10 @@ func mustOpen(t *testing.T, o Options, c runtimes.Container) *batcher {
 	return workers.(*batcher)
 }
 
-// together queues the inputs in order while every lane is taken, and returns each one's output or error.
-func together(ctx context.Context, b *batcher, inputs ...string) []string {
-	for range lanes {
-		b.runtime.lanes <- struct{}{}
+// runAsOneBatch queues the inputs in order while every batch slot is taken, and returns the output or error of each.
+func runAsOneBatch(ctx context.Context, b *batcher, inputs ...string) []string {
+	for range maxBatches {
+		b.runtime.batchSlots <- struct{}{}
 	}
 	results := make([]string, len(inputs))
 	var calls sync.WaitGroup
@@ -123,8 +123,8 @@ func together(ctx context.Context, b *batcher, inputs ...string) []string {
 			b.mu.Unlock()
 		}
 	}
-	for range lanes {
-		<-b.runtime.lanes
+	for range maxBatches {
+		<-b.runtime.batchSlots
 	}
 	calls.Wait()
 	return results
@@ -137,13 +137,13 @@ func expect(t *testing.T, got string, want string) {
 	}
 }
 
-func TestUnitsInFlightShareACommandAndNothingIsKeptInTheClear(t *testing.T) {
-	engine := standIn(t)
+func TestConcurrentUnitsShareAnEncryptedBatch(t *testing.T) {
+	engine := startFakeEngine(t)
 	var inputs []string
-	for i := range mostUnits + 1 {
+	for i := range maxBatchSize + 1 {
 		inputs = append(inputs, fmt.Sprint("password-", i))
 	}
-	for i, got := range together(t.Context(), mustOpen(t, options(t), runtimes.Container{}), inputs...) {
+	for i, got := range runAsOneBatch(t.Context(), mustOpen(t, options(t), runtimes.Container{}), inputs...) {
 		expect(t, got, inputs[i]+"!")
 	}
 	if started, _ := engine.Execs(); started != 2 || engine.Kept("password-") || !engine.Kept("withExec") {
@@ -151,21 +151,21 @@ func TestUnitsInFlightShareACommandAndNothingIsKeptInTheClear(t *testing.T) {
 	}
 }
 
-func TestAUnitThatEndsItsBatchFailsAlone(t *testing.T) {
-	standIn(t)
+func TestAUnitThatCrashesItsBatchFailsAlone(t *testing.T) {
+	startFakeEngine(t)
 	b := mustOpen(t, options(t), runtimes.Container{Memory: 128 << 20})
-	for culprit, want := range map[string]string{
+	for faulty, want := range map[string]string{
 		"crash": "so did its replacement: stack overflow", "kill the container": "so did its replacement",
 		"eat": "limit of 128 MiB", "refuse": "refused",
 	} {
-		for i, got := range together(t.Context(), b, "a", culprit, "b") {
+		for i, got := range runAsOneBatch(t.Context(), b, "a", faulty, "b") {
 			expect(t, got, []string{"a!", want, "b!"}[i])
 		}
 	}
 }
 
-func TestAUnitWithATimeoutHoldsUpNoOtherAndIsKilled(t *testing.T) {
-	engine := standIn(t)
+func TestAUnitWithATimeoutRunsAloneAndIsKilled(t *testing.T) {
+	engine := startFakeEngine(t)
 	b := mustOpen(t, options(t), runtimes.Container{})
 	await := func(want int) {
 		for _, running := engine.Execs(); running != want; _, running = engine.Execs() {
@@ -188,12 +188,12 @@ func TestAUnitWithATimeoutHoldsUpNoOtherAndIsKilled(t *testing.T) {
 }
 
 func TestContainerBlock(t *testing.T) {
-	standIn(t)
+	startFakeEngine(t)
 	o, warnings := options(t), ""
 	o.Warn = func(f finding.Finding) { warnings += f.Message }
 	const greeting = "\"é\\ $HOME <\U0001F600>\n\x01"
 	b := mustOpen(t, o, runtimes.Container{Image: daggertest.Image, CPUs: 1, Env: map[string]string{"GREETING": greeting}, Mounts: []runtimes.Mount{{Source: ".", Target: "/in"}}})
-	if got := together(t.Context(), b, "env")[0]; got != greeting || b.Image() != daggertest.Digest {
+	if got := runAsOneBatch(t.Context(), b, "env")[0]; got != greeting || b.Image() != daggertest.Digest {
 		t.Errorf("the worker saw %q in image %q", got, b.Image())
 	}
 	expect(t, warnings, "off the network")
@@ -209,15 +209,15 @@ func TestContainerBlock(t *testing.T) {
 	}
 }
 
-func TestAnEngineThatWontDo(t *testing.T) {
-	for want, spoil := range map[string]func(*daggertest.Engine, *Options){
+func TestAnUnusableEngineIsReported(t *testing.T) {
+	for want, breakSetup := range map[string]func(*daggertest.Engine, *Options){
 		"401 Unauthorized":         func(*daggertest.Engine, *Options) { t.Setenv("DAGGER_SESSION_TOKEN", "stale") },
 		"needs v0.19.0 or later":   func(e *daggertest.Engine, _ *Options) { e.Version = "v0.18.0" },
 		"set SLUICE_IMAGE":         func(e *daggertest.Engine, _ *Options) { e.Platform = "linux/s390x" },
 		"version v1 and this one ": func(_ *daggertest.Engine, o *Options) { o.Version = "v2" },
 	} {
 		o := options(t)
-		spoil(standIn(t), &o)
+		breakSetup(startFakeEngine(t), &o)
 		workers, err := open(t, o, runtimes.Container{})
 		if err == nil {
 			_, err = echo.Call(t.Context(), workers, "a", nil)
@@ -226,7 +226,7 @@ func TestAnEngineThatWontDo(t *testing.T) {
 	}
 }
 
-func TestSessionOfItsOwn(t *testing.T) {
+func TestStartsASessionOutsideDaggerRun(t *testing.T) {
 	engine, bin, o := daggertest.Start(t), t.TempDir(), options(t)
 	t.Setenv("DAGGER_SESSION_PORT", "")
 	t.Setenv("PATH", bin)
@@ -240,7 +240,7 @@ func TestSessionOfItsOwn(t *testing.T) {
 	expect(t, fmt.Sprint(err), "no engine is running")
 
 	t.Setenv("SESSION", fmt.Sprintf(`{"port":%s,"session_token":%q}`, engine.Env["DAGGER_SESSION_PORT"], engine.Env["DAGGER_SESSION_TOKEN"]))
-	expect(t, together(t.Context(), mustOpen(t, o, runtimes.Container{}), "a")[0], "a!")
+	expect(t, runAsOneBatch(t.Context(), mustOpen(t, o, runtimes.Container{}), "a")[0], "a!")
 }
 
 func TestDaggerEngine(t *testing.T) {

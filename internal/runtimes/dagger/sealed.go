@@ -18,9 +18,9 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// An engine keeps every file in its cache and every output stream in its logs, and units of work hold secrets.
-// So a batch and its result cross as encrypted files, and only the key is one of Dagger's secrets.
-// No two such files are alike, so the engine never answers with a failure that it has cached either.
+// An engine keeps every file in its cache and every output stream in its logs, and units can contain secrets.
+// So batches and results are sent as encrypted files, and only the key is a Dagger secret.
+// Every encrypted file is unique, so the engine never returns a cached failure either.
 const keyVariable = "SLUICE_BATCH_KEY"
 
 func newCipher(key string) (cipher.AEAD, error) {
@@ -32,36 +32,36 @@ func newCipher(key string) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-func writeSealed(name string, seal cipher.AEAD, content []byte) error {
-	return os.WriteFile(name, seal.Seal(nil, nil, content, nil), 0o600)
+func writeEncrypted(name string, aead cipher.AEAD, content []byte) error {
+	return os.WriteFile(name, aead.Seal(nil, nil, content, nil), 0o600)
 }
 
-func readSealed(name string, seal cipher.AEAD) ([]byte, error) {
+func readEncrypted(name string, aead cipher.AEAD) ([]byte, error) {
 	content, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	return seal.Open(nil, nil, content, nil)
+	return aead.Open(nil, nil, content, nil)
 }
 
-// transcript is what came of one worker.
-type transcript struct {
+// workerOutput is what one worker wrote, and how it exited.
+type workerOutput struct {
 	Stdout []byte
-	// Ending is empty if it exited in good order.
-	Ending string
+	// ExitReason is empty if the worker exited normally.
+	ExitReason string
 }
 
-// RunBatch is the container's side. The worker is a child, so that what it answered before a crash is kept.
+// RunBatch runs inside the container. It starts the worker as a child process, so that responses sent before a crash are kept.
 func RunBatch(ctx context.Context, in, out string, command ...string) error {
 	key := os.Getenv(keyVariable)
 	if key == "" {
 		return errors.New(keyVariable + " is not set")
 	}
-	seal, err := newCipher(key)
+	aead, err := newCipher(key)
 	if err != nil {
 		return err
 	}
-	units, err := readSealed(in, seal)
+	units, err := readEncrypted(in, aead)
 	if err != nil {
 		return fmt.Errorf("reading the batch: %w", err)
 	}
@@ -70,13 +70,13 @@ func RunBatch(ctx context.Context, in, out string, command ...string) error {
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	child.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, keyVariable+"=") })
 	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = bytes.NewReader(units), &stdout, &stderr, time.Second
-	var t transcript
+	var t workerOutput
 	if err := child.Run(); err != nil {
-		t.Ending = stderr.Explain(err).Error()
+		t.ExitReason = stderr.Explain(err).Error()
 	}
 	t.Stdout = stdout.Bytes()
 	if err := gob.NewEncoder(&result).Encode(t); err != nil {
 		return err
 	}
-	return writeSealed(out, seal, result.Bytes())
+	return writeEncrypted(out, aead, result.Bytes())
 }

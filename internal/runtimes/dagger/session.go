@@ -20,7 +20,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// session is one connection to an engine, which is as long as an id is good for.
+// session is one connection to an engine. Dagger ids are valid only within their session.
 type session struct {
 	Port  int    `json:"port"`
 	Token string `json:"session_token"`
@@ -30,22 +30,22 @@ type session struct {
 	program worker.Connection
 }
 
-// connect joins the session of `dagger run`, or else starts one.
+// connect joins the session of `dagger run`, or starts a new one.
 func connect(ctx context.Context) (*session, error) {
-	// No proxy: the token is for loopback.
+	// The transport ignores proxy settings, so that the token goes only to loopback.
 	s := &session{client: &http.Client{Transport: &http.Transport{}}}
 	if port := os.Getenv("DAGGER_SESSION_PORT"); port != "" {
 		var err error
 		if s.Port, err = strconv.Atoi(port); err != nil {
-			return nil, fmt.Errorf("DAGGER_SESSION_PORT is %q, which is no port", port)
+			return nil, fmt.Errorf("DAGGER_SESSION_PORT is %q, which is not a port number", port)
 		}
 		s.Token = os.Getenv("DAGGER_SESSION_TOKEN")
 		return s, nil
 	}
-	// It ends when its input closes, so it doesn't outlive a run that is killed.
+	// The process exits when its stdin closes, so it doesn't outlive a run that is killed.
 	program, err := worker.StartProcess(exec.Command("dagger", "session", "--silent"), 10*time.Second)
 	if err != nil {
-		return nil, fmt.Errorf("%w; install Dagger %s or later", err, oldestEngine)
+		return nil, fmt.Errorf("%w; install Dagger %s or later", err, minEngineVersion)
 	}
 	line, err := worker.Detached(ctx, func() ([]byte, error) { return bufio.NewReader(program).ReadBytes('\n') })
 	if err == nil {
@@ -65,7 +65,7 @@ func (s *session) close() {
 	}
 }
 
-// engineError is an error of GraphQL's.
+// engineError is a GraphQL error from the engine.
 type engineError struct {
 	Message    string
 	Extensions struct {
@@ -78,21 +78,21 @@ func (e *engineError) Error() string {
 	return strings.Join(strings.Fields(e.Message+" "+e.Extensions.Stderr), " ")
 }
 
-// isExec reports whether a command ran and failed, as against the engine or the query.
+// isExec reports whether the error came from a command that ran, and not from the engine or the query.
 func (e *engineError) isExec() bool { return e.Extensions.Type == "EXEC_ERROR" }
 
-// get returns the string at the end of a chain.
-func (s *session) get(ctx context.Context, c chain) (text string, err error) {
+// get runs a query and returns the string value of its innermost field.
+func (s *session) get(ctx context.Context, c query) (text string, err error) {
 	value, err := s.post(ctx, c.String())
 	if err != nil {
 		return "", err
 	}
-	for _, link := range c {
+	for _, selection := range c {
 		var fields map[string]json.RawMessage
 		if err := json.Unmarshal(value, &fields); err != nil {
-			return "", fmt.Errorf("the engine's answer lacks %s: %w", link.name, err)
+			return "", fmt.Errorf("the engine's response has no field %s: %w", selection.name, err)
 		}
-		value = fields[link.name]
+		value = fields[selection.name]
 	}
 	err = json.Unmarshal(value, &text)
 	return text, err
@@ -111,21 +111,21 @@ func (s *session) post(ctx context.Context, query string) (json.RawMessage, erro
 	request.SetBasicAuth(s.Token, "")
 	response, err := s.client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("the Dagger engine doesn't answer: %w", failed.Err)
+		return nil, fmt.Errorf("can't reach the Dagger engine: %w", failed.Err)
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	var answer struct {
+	var result struct {
 		Data   json.RawMessage
 		Errors []*engineError
 	}
-	err = json.NewDecoder(io.LimitReader(response.Body, 64<<20)).Decode(&answer)
+	err = json.NewDecoder(io.LimitReader(response.Body, 64<<20)).Decode(&result)
 	switch {
-	case len(answer.Errors) > 0 && answer.Errors[0] != nil:
-		return nil, answer.Errors[0]
+	case len(result.Errors) > 0 && result.Errors[0] != nil:
+		return nil, result.Errors[0]
 	case response.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("the Dagger engine answered %s", response.Status)
+		return nil, fmt.Errorf("the Dagger engine returned %s", response.Status)
 	}
-	return answer.Data, err
+	return result.Data, err
 }

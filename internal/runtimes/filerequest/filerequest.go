@@ -1,5 +1,5 @@
-// Package filerequest lets a worker, which has no git and no network, render a source whose files name one another.
-// It returns Questions in place of a result, and is called again with the Answers, until it has no more.
+// Package filerequest lets a worker, which has no git and no network, render a source whose files refer to other files.
+// The worker returns requests for the files that it lacks. The caller fetches them and calls it again, until none is missing.
 package filerequest
 
 import (
@@ -8,12 +8,12 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Subject is what a Question is about.
+// Subject is the kind of thing that is requested.
 type Subject int
 
-// The subjects.
+// The things that a worker can request.
 const (
-	// Path is a file or folder of a git repository, and Chart a chart's folder in one.
+	// Path is a file or folder in a git repository. Chart is a chart's folder in a git repository.
 	Path Subject = iota
 	Chart
 	// Download is the file at URL.
@@ -22,7 +22,7 @@ const (
 	RemoteChart
 )
 
-// Question asks for one thing. Without a URL it is about the source's own repository and revision.
+// Question names one file, folder or chart. If URL is empty, it refers to the source's own repository and revision.
 type Question struct {
 	About    Subject `json:"about,omitempty"`
 	URL      string  `json:"url,omitempty"`
@@ -30,29 +30,29 @@ type Question struct {
 	Path     string  `json:"path,omitempty"`
 }
 
-// Answer is what was found.
+// Answer describes what the caller found.
 type Answer struct {
 	Absent, IsDir bool
-	// Unreadable says why a path that is there can't be read.
+	// Unreadable says why a path that exists can't be read.
 	Unreadable string
-	// Path is where links led.
+	// Path is the path after symbolic links are resolved.
 	Path string
-	// ID is that of a file's content, or of a chart's Package, among the worker's files. Values is that of a RemoteChart's values.yaml.
+	// ID is the key of the file's content or the packaged chart in worker.Files. Values is the key of a RemoteChart's values.yaml.
 	ID, Values string
 }
 
-// Answers are all that have been given so far.
+// Answers holds the response to every request so far.
 type Answers map[Question]Answer
 
-// Round is one call's view of them.
+// Round is the state of one call to the worker.
 type Round struct {
 	Answers Answers
 	Files   worker.Files
-	// Open are the Questions that have no Answer yet. If there are any, what the call made of the rest is void.
+	// Open lists the requests that have no response yet. If there are any, the call's result is incomplete and must be discarded.
 	Open []Question
 }
 
-// Ask returns the Answer, or else notes the Question as open.
+// Ask returns the response to q. If there is none yet, it records q for the next round.
 func (r *Round) Ask(q Question) (answer Answer, known bool) {
 	if answer, known = r.Answers[q]; !known && !slices.Contains(r.Open, q) {
 		r.Open = append(r.Open, q)

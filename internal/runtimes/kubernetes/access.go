@@ -17,10 +17,10 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// requestTimeout bounds each request but an exec.
+// requestTimeout limits every API request except exec.
 const requestTimeout = 30 * time.Second
 
-// checkAccess asks first, since the lack of some rights would show only when a Job couldn't be renewed or deleted.
+// checkAccess verifies permissions up front. Otherwise some would be missed only when a Job couldn't be renewed or deleted.
 func (r *Runtime) checkAccess(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -28,8 +28,8 @@ func (r *Runtime) checkAccess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var lacking []string
-	for _, right := range []authorizationv1.ResourceAttributes{
+	var missing []string
+	for _, permission := range []authorizationv1.ResourceAttributes{
 		{Verb: "create", Group: "batch", Resource: "jobs"},
 		{Verb: "get", Group: "batch", Resource: "jobs"},
 		{Verb: "patch", Group: "batch", Resource: "jobs"},
@@ -39,38 +39,38 @@ func (r *Runtime) checkAccess(ctx context.Context) error {
 		{Verb: "get", Resource: "pods", Subresource: "exec"},
 		{Verb: "list", Resource: "events"},
 	} {
-		right.Namespace = r.Namespace
-		question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-		answer, err := client.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
+		permission.Namespace = r.Namespace
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &permission}}
+		result, err := client.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 		if err != nil {
 			return fmt.Errorf("the cluster can't be used: %w", err)
 		}
-		if !answer.Status.Allowed {
-			lacking = append(lacking, right.Verb+" "+path.Join(right.Resource, right.Subresource))
+		if !result.Status.Allowed {
+			missing = append(missing, permission.Verb+" "+path.Join(permission.Resource, permission.Subresource))
 		}
 	}
-	if len(lacking) > 0 {
+	if len(missing) > 0 {
 		return fmt.Errorf("in namespace %s these credentials may not %s; bind them to the Role in deploy/kubernetes/workers.yaml, or set SLUICE_KUBE_NAMESPACE",
-			r.Namespace, strings.Join(lacking, ", "))
+			r.Namespace, strings.Join(missing, ", "))
 	}
 	return nil
 }
 
-// checkIsolation warns if Pods that are to have no network will have one.
+// checkIsolation warns if Pods that should have no network are not isolated by a NetworkPolicy.
 func (r *Runtime) checkIsolation(pod labels.Set) {
 	ctx, cancel := context.WithTimeout(r.ctx, requestTimeout)
 	defer cancel()
-	doubt := "no NetworkPolicy cuts them off"
+	reason := "no NetworkPolicy blocks their egress"
 	if list, err := r.policies.List(ctx, metav1.ListOptions{}); r.ctx.Err() != nil || err == nil && isolates(list.Items, pod) {
 		return
 	} else if err != nil {
-		doubt = err.Error()
+		reason = err.Error()
 	}
-	r.Warn(finding.Warningf("kubernetes-network", "workers in namespace %s may reach the network: %s", r.Namespace, doubt).
-		Fix("Apply the NetworkPolicy in deploy/kubernetes/workers.yaml, and let no other policy allow them anything."))
+	r.Warn(finding.Warningf("kubernetes-network", "workers in namespace %s may reach the network: %s", r.Namespace, reason).
+		Fix("Apply the NetworkPolicy in deploy/kubernetes/workers.yaml, and check that no other policy allows egress from the workers."))
 }
 
-// isolates reports whether nothing may leave the Pod. Policies add up, so one that allows something undoes the rest.
+// isolates reports whether the policies block all egress from the Pod. Policies are additive, so one that allows any egress wins.
 func isolates(policies []networkingv1.NetworkPolicy, pod labels.Set) (isolated bool) {
 	for _, policy := range policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)

@@ -16,59 +16,59 @@ import (
 )
 
 const (
-	mostPods = 1024
-	// mostLosses in a row are no longer bad luck.
-	mostLosses = 3
+	maxPods = 1024
+	// maxLosses is how many Pods may be lost in a row before retrying stops.
+	maxLosses = 3
 )
 
-// crew is the Pods of one shape. It asks for one for each unit in flight, but a unit takes
-// whichever is free first, so a run goes on with as many as the cluster has room for.
-type crew struct {
-	runtime   *Runtime
-	container runtimes.Container
-	template  corev1.PodTemplateSpec
-	checked   sync.Once
+// podPool manages the Pods for one Container. It starts a Pod for each concurrent unit, but a unit takes whichever Pod
+// is free first. So a run continues with as many Pods as the cluster has room for.
+type podPool struct {
+	runtime        *Runtime
+	container      runtimes.Container
+	template       corev1.PodTemplateSpec
+	isolationCheck sync.Once
 
 	idle chan *pod
-	// hopeless ends when there is no Pod and none can be started.
-	hopeless context.Context
-	giveUp   context.CancelCauseFunc
+	// failed is canceled when there is no Pod and none can be started.
+	failed context.Context
+	fail   context.CancelCauseFunc
 
 	mu sync.Mutex
-	// size counts the Pods that are starting too.
-	demand, size, room int
-	hasStarted         bool
-	imageID            string
+	// demand counts units. size counts Pods, including those that are starting. capacity is the limit on size.
+	demand, size, capacity int
+	hasStarted             bool
+	imageID                string
 }
 
-func newCrew(r *Runtime, c runtimes.Container, template corev1.PodTemplateSpec) *crew {
-	w := &crew{runtime: r, container: c, template: template, idle: make(chan *pod, mostPods), room: mostPods}
-	w.hopeless, w.giveUp = context.WithCancelCause(r.ctx)
-	return w
+func newPodPool(r *Runtime, c runtimes.Container, template corev1.PodTemplateSpec) *podPool {
+	pool := &podPool{runtime: r, container: c, template: template, idle: make(chan *pod, maxPods), capacity: maxPods}
+	pool.failed, pool.fail = context.WithCancelCause(r.ctx)
+	return pool
 }
 
 // Image implements runtimes.Workers.
-func (w *crew) Image() string {
-	if _, digest, pinned := strings.Cut(w.container.Image, "@"); pinned || w.container.Image == "" {
+func (pool *podPool) Image() string {
+	if _, digest, pinned := strings.Cut(pool.container.Image, "@"); pinned || pool.container.Image == "" {
 		return digest
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.imageID
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	return pool.imageID
 }
 
 // Reserve implements runtimes.Scarce.
-func (w *crew) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
-	w.adjust(+1, 0)
-	s := &seat{crew: w}
-	p, err := w.take(ctx)
-	s.held.Store(p)
+func (pool *podPool) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
+	pool.adjust(+1, 0)
+	s := &reservation{pool: pool}
+	p, err := pool.take(ctx)
+	s.reserved.Store(p)
 	return s, s.release, err
 }
 
 // Exchange implements worker.Runtime.
-func (w *crew) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
-	s, release, err := w.Reserve(ctx)
+func (pool *podPool) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
+	s, release, err := pool.Reserve(ctx)
 	defer release()
 	if err != nil {
 		return nil, err
@@ -76,39 +76,39 @@ func (w *crew) Exchange(ctx context.Context, op string, input []byte, files work
 	return s.Exchange(ctx, op, input, files)
 }
 
-// seat is one unit's claim on a crew.
-type seat struct {
-	crew *crew
-	held atomic.Pointer[pod]
+// reservation holds a Pod for one unit.
+type reservation struct {
+	pool     *podPool
+	reserved atomic.Pointer[pod]
 }
 
-func (s *seat) release() {
-	if p := s.held.Swap(nil); p != nil {
-		s.crew.idle <- p
+func (s *reservation) release() {
+	if p := s.reserved.Swap(nil); p != nil {
+		s.pool.idle <- p
 	}
-	s.crew.adjust(-1, 0)
+	s.pool.adjust(-1, 0)
 }
 
-// Exchange does the work again on another Pod if its own is lost.
-func (s *seat) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (_ []byte, err error) {
-	w := s.crew
+// Exchange implements worker.Runtime. It retries on another Pod if the Pod is lost.
+func (s *reservation) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (_ []byte, err error) {
+	pool := s.pool
 	for losses := 1; ; losses++ {
-		p := s.held.Swap(nil)
+		p := s.reserved.Swap(nil)
 		if p == nil {
-			if p, err = w.take(ctx); err != nil {
+			if p, err = pool.take(ctx); err != nil {
 				return nil, err
 			}
 		}
 		output, err := p.workers.Exchange(ctx, op, input, files)
 		if err != nil && ctx.Err() == nil {
-			p.examine()
+			p.checkAlive()
 		}
 		isLost := p.ctx.Err() != nil
-		w.idle <- p
+		pool.idle <- p
 		if err == nil || ctx.Err() != nil || !isLost {
 			return output, err
 		}
-		if losses == mostLosses {
+		if losses == maxLosses {
 			reason := strings.TrimPrefix(context.Cause(p.ctx).Error(), errLost.Error()+": ")
 			return nil, finding.Errorf("kubernetes-pod-lost", "%d Pods in a row were lost during the same work (the last: %s)", losses, reason).
 				Fix("Raise memory in the task's container block, or find out what evicts the Pods.").OfRuntime()
@@ -116,81 +116,81 @@ func (s *seat) Exchange(ctx context.Context, op string, input []byte, files work
 	}
 }
 
-func (w *crew) take(ctx context.Context) (*pod, error) {
+func (pool *podPool) take(ctx context.Context) (*pod, error) {
 	for {
 		select {
-		case p := <-w.idle:
+		case p := <-pool.idle:
 			if p.ctx.Err() == nil {
 				return p, nil
 			}
-			w.adjust(0, -1)
-		case <-w.hopeless.Done():
-			return nil, context.Cause(w.hopeless)
+			pool.adjust(0, -1)
+		case <-pool.failed.Done():
+			return nil, context.Cause(pool.failed)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// adjust counts units and Pods, and starts the Pods that are then lacking.
-func (w *crew) adjust(demand, size int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.demand += demand
-	for w.size += size; w.size < min(w.demand, w.room); w.size++ {
-		w.runtime.tend(w.recruit)
+// adjust adds to the counts of units and Pods, and starts more Pods if they are needed.
+func (pool *podPool) adjust(demand, size int) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.demand += demand
+	for pool.size += size; pool.size < min(pool.demand, pool.capacity); pool.size++ {
+		pool.runtime.goBackground(pool.addPod)
 	}
 }
 
-func (w *crew) recruit() {
-	if !w.container.Network {
-		w.checked.Do(func() { w.runtime.checkIsolation(w.template.Labels) })
+func (pool *podPool) addPod() {
+	if !pool.container.Network {
+		pool.isolationCheck.Do(func() { pool.runtime.checkIsolation(pool.template.Labels) })
 	}
 	for losses := 1; ; losses++ {
-		p := w.runtime.newPod(w.container)
-		err := p.start(w.template)
+		p := pool.runtime.newPod(pool.container)
+		err := p.start(pool.template)
 		if err == nil {
-			err = w.admit(p)
+			err = pool.checkImage(p)
 		}
 		if err == nil {
-			w.idle <- p
+			pool.idle <- p
 			return
 		}
 		p.end(err)
-		if !errors.Is(err, errLost) || losses == mostLosses {
-			w.shrink(err)
+		if !errors.Is(err, errLost) || losses == maxLosses {
+			pool.shrink(err)
 			return
 		}
 	}
 }
 
-// admit refuses a Pod on whose node the tag means something else, since results are keyed by the first one's.
-func (w *crew) admit(p *pod) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.hasStarted {
-		w.hasStarted, w.imageID = true, p.imageID
+// checkImage rejects a Pod whose node resolved the image tag differently, because cache keys use the first Pod's image.
+func (pool *podPool) checkImage(p *pod) error {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if !pool.hasStarted {
+		pool.hasStarted, pool.imageID = true, p.imageID
 	}
-	if image := w.container.Image; image != "" && !strings.Contains(image, "@") && p.imageID != w.imageID {
+	if image := pool.container.Image; image != "" && !strings.Contains(image, "@") && p.imageID != pool.imageID {
 		return fmt.Errorf("image %s differs between nodes; name it by digest", image)
 	}
 	return nil
 }
 
-// shrink gives up a place for good, so that one cause is waited out once and not for every unit.
-func (w *crew) shrink(cause error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	isFirst := w.room == mostPods
-	w.size--
-	w.room = w.size
+// shrink lowers the capacity for the rest of the run, so that later units don't each wait for the same failure.
+func (pool *podPool) shrink(cause error) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	isFirst := pool.capacity == maxPods
+	pool.size--
+	pool.capacity = pool.size
 	switch {
-	case w.runtime.ctx.Err() != nil:
-	case w.room == 0:
-		w.giveUp(finding.Errorf(ruleStart, "no worker can start in namespace %s: %v", w.runtime.Namespace, cause).
+	case pool.runtime.ctx.Err() != nil:
+	case pool.capacity == 0:
+		pool.fail(finding.Errorf(ruleStart, "no worker can start in namespace %s: %v", pool.runtime.Namespace, cause).
 			Fix("Check the image, the task's container block, and the namespace's quota and policies.").OfRuntime())
-	case isFirst && w.hasStarted:
-		w.runtime.Warn(finding.Warningf(ruleStart, "the run went on with fewer workers, as one could not start: %v", cause).
+	case isFirst && pool.hasStarted:
+		pool.runtime.Warn(finding.Warningf(ruleStart, "the run continued with fewer workers, because one could not start: %v", cause).
 			Fix("Lower --jobs, or make room in the cluster."))
 	}
 }

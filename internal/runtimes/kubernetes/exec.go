@@ -17,14 +17,14 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// exec runs a command of Sluice's in the Pod.
+// exec runs a Sluice subcommand in the Pod.
 func (p *pod) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	r := p.runtime
 	url := r.core.RESTClient().Post().Namespace(r.Namespace).Resource("pods").Name(p.name).SubResource("exec").
 		VersionedParams(&corev1.PodExecOptions{
 			Container: workerContainer, Command: append([]string{p.program}, args...), Stdin: stdin != nil, Stdout: true, Stderr: true,
 		}, scheme.ParameterCodec).URL()
-	// As for kubectl: some proxies pass only WebSockets, and servers before 1.30 speak only SPDY.
+	// Try both protocols, as kubectl does: some proxies pass only WebSockets, and servers before 1.30 support only SPDY.
 	sockets, err := remotecommand.NewWebSocketExecutor(r.config, http.MethodGet, url.String())
 	if err != nil {
 		return err
@@ -46,51 +46,51 @@ func (p *pod) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, args 
 	return nil
 }
 
-// session is one worker. Another can follow it in the same Pod, so a timeout costs no new one.
+// session is one worker process in a Pod. Another can follow it in the same Pod, so a timeout doesn't need a new Pod.
 type session struct {
 	*io.PipeReader
 	*io.PipeWriter
 	pod *pod
 
-	// answers is the far end of the PipeReader.
-	answers *io.PipeWriter
-	spoke   atomic.Bool
-	done    chan struct{}
-	ending  error
+	// responses is the write end of PipeReader.
+	responses *io.PipeWriter
+	hasOutput atomic.Bool
+	done      chan struct{}
+	exitErr   error
 }
 
 func (p *pod) startWorker(context.Context) (worker.Connection, error) {
 	s := &session{pod: p, done: make(chan struct{})}
 	var units *io.PipeReader
 	units, s.PipeWriter = io.Pipe()
-	s.PipeReader, s.answers = io.Pipe()
+	s.PipeReader, s.responses = io.Pipe()
 	go func() {
 		defer close(s.done)
-		s.ending = p.exec(p.ctx, units, answerer{s}, "worker")
-		if !s.spoke.Load() {
-			p.lose(cmp.Or(s.ending, io.EOF))
+		s.exitErr = p.exec(p.ctx, units, responseWriter{s}, "worker")
+		if !s.hasOutput.Load() {
+			p.endAfterFailedStart(cmp.Or(s.exitErr, io.EOF))
 		}
-		_, _ = units.Close(), s.answers.Close()
+		_, _ = units.Close(), s.responses.Close()
 	}()
 	return s, nil
 }
 
-// answerer goes on taking what a stopped worker writes, so that the stream lasts until that has exited.
-type answerer struct{ *session }
+// responseWriter keeps accepting a stopped worker's output, so that the stream stays open until the worker has exited.
+type responseWriter struct{ *session }
 
-func (a answerer) Write(data []byte) (int, error) {
+func (a responseWriter) Write(data []byte) (int, error) {
 	if len(data) > 0 {
-		a.spoke.Store(true)
-		_, _ = a.answers.Write(data)
+		a.hasOutput.Store(true)
+		_, _ = a.responses.Write(data)
 	}
 	return len(data), nil
 }
 
-// Stop closes the worker's input, which ends it. There is no way to signal an exec, so one that stays takes its Pod with it.
+// Stop closes the worker's stdin, which makes it exit. An exec can't be signaled, so if the worker hangs, its Pod is deleted.
 func (s *session) Stop() error {
 	_, _ = s.PipeWriter.Close(), s.PipeReader.Close()
 	kill := time.AfterFunc(10*time.Second, func() { s.pod.end(fmt.Errorf("%w: its worker would not stop", errLost)) })
 	defer kill.Stop()
 	<-s.done
-	return s.ending
+	return s.exitErr
 }

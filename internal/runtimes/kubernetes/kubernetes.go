@@ -1,5 +1,5 @@
-// Package kubernetes is the runtime whose workers run in Pods. It reaches them by exec through the
-// API server, so they need no network and no token, and nothing that they say gets into a log.
+// Package kubernetes is the runtime that runs workers in Pods. It talks to them by exec through the API server,
+// so they need no network and no token, and their output is never logged.
 package kubernetes
 
 import (
@@ -21,23 +21,23 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes"
 )
 
-// DefaultJobs stands in for the number of this machine's cores, which says nothing of a cluster.
+// DefaultJobs replaces the usual default, this machine's core count, which says nothing about a cluster.
 const DefaultJobs = 16
 
-// Options say where the Pods go and what they run.
+// Options configure the Pods.
 type Options struct {
-	// Image has this Sluice on its PATH.
+	// Image contains this build of Sluice on its PATH.
 	Image string
-	// Version is what a worker greets with. Build also tells apart binaries that have no version of their own.
+	// Version is checked when a worker connects. Build also distinguishes binaries that have no release version.
 	Version, Build string
-	// Namespace is empty for that of the kubeconfig's context.
+	// Namespace defaults to the namespace of the kubeconfig's context.
 	Namespace string
-	// Patch is YAML to merge over the Pods' template, or empty.
+	// Patch is optional YAML to merge into the Pod template.
 	Patch []byte
 	Warn  func(finding.Finding)
 }
 
-// Runtime is one run's Pods.
+// Runtime manages the Pods of one run.
 type Runtime struct {
 	Options
 	config   *rest.Config
@@ -45,18 +45,18 @@ type Runtime struct {
 	jobs     batchclient.JobInterface
 	policies networkingclient.NetworkPolicyInterface
 
-	// ctx bounds every Pod, and tending waits for their removal.
-	ctx     context.Context
-	cancel  context.CancelFunc
-	tending sync.WaitGroup
+	// Canceling ctx ends every Pod, and background waits until their Jobs are deleted.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
 
 	mu    sync.Mutex
-	crews map[string]*crew
+	pools map[string]*podPool
 }
 
 // New finds the cluster as kubectl does. It starts no Pod.
 func New(ctx context.Context, options Options) (*Runtime, error) {
-	r := &Runtime{Options: options, crews: map[string]*crew{}}
+	r := &Runtime{Options: options, pools: map[string]*podPool{}}
 	if _, err := r.template(runtimes.Container{}); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func New(ctx context.Context, options Options) (*Runtime, error) {
 	if err := r.checkAccess(ctx); err != nil {
 		return nil, err
 	}
-	r.ctx, r.cancel = context.WithCancel(quiet(ctx))
+	r.ctx, r.cancel = context.WithCancel(withoutClientLogs(ctx))
 	return r, nil
 }
 
@@ -82,7 +82,7 @@ func (r *Runtime) connect() (err error) {
 	if r.Namespace, _, err = loader.Namespace(); err != nil {
 		return err
 	}
-	// The server does its own throttling, and the client's would hold back the renewal of leases.
+	// The server does its own throttling, and client-side throttling would delay lease renewals.
 	r.config.QPS, r.config.WarningHandler, r.config.UserAgent = -1, rest.NoWarnings{}, "sluice/"+r.Version
 	core, badCore := coreclient.NewForConfig(r.config)
 	batch, badBatch := batchclient.NewForConfig(r.config)
@@ -100,12 +100,12 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 		return nil, finding.Errorf("kubernetes-mount", "a Pod can't mount %s, which is on this machine", c.Mounts[0].Source).
 			Fix("Put the files in the task's image or among its inputs, or use --runtime container.")
 	}
-	workers, err := r.crew(c)
+	workers, err := r.poolFor(c)
 	if err != nil {
 		return nil, err
 	}
 	if c.Image != "" && !strings.Contains(c.Image, "@") {
-		// Only a node can say what a tag stands for there.
+		// Only a node can resolve a tag to a digest, so start a Pod now.
 		_, release, err := workers.Reserve(ctx)
 		if release(); err != nil {
 			return nil, err
@@ -114,20 +114,20 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 	return workers, nil
 }
 
-func (r *Runtime) crew(c runtimes.Container) (*crew, error) {
-	// Secrets cross with units of work, so they make no difference to a Pod.
+func (r *Runtime) poolFor(c runtimes.Container) (*podPool, error) {
+	// Secrets are sent with each unit, so Containers that differ only in Secrets can share Pods.
 	c.Secrets = nil
 	key := fmt.Sprintf("%#v", c)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.crews[key] == nil {
+	if r.pools[key] == nil {
 		template, err := r.template(c)
 		if err != nil {
 			return nil, err
 		}
-		r.crews[key] = newCrew(r, c, template)
+		r.pools[key] = newPodPool(r, c, template)
 	}
-	return r.crews[key], nil
+	return r.pools[key], nil
 }
 
 // Close implements runtimes.Runtime.
@@ -135,17 +135,19 @@ func (r *Runtime) Close() {
 	r.mu.Lock()
 	r.cancel()
 	r.mu.Unlock()
-	r.tending.Wait()
+	r.background.Wait()
 }
 
-// tend runs work in the background, unless Close has begun.
-func (r *Runtime) tend(work func()) {
+// goBackground runs work in the background, unless Close has begun.
+func (r *Runtime) goBackground(work func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() == nil {
-		r.tending.Go(work)
+		r.background.Go(work)
 	}
 }
 
-// quiet keeps client-go from logging each stream that is cut on purpose.
-func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
+// withoutClientLogs stops client-go from logging an error for each stream that is closed on purpose.
+func withoutClientLogs(ctx context.Context) context.Context {
+	return klog.NewContext(ctx, klog.Logger{})
+}

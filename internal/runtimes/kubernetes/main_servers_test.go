@@ -17,14 +17,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isolated is set only inside the namespaces.
+// isolated is an environment variable that is set only inside the Linux namespaces.
 const isolated = "SLUICE_TEST_NODE"
 
 // kubeletSysctls are the machine-wide settings that a kubelet writes if it finds other values.
 const kubeletSysctls = "vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 " +
 	"kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000"
 
-// TestMain runs the tests again in namespaces of their own, which have no route out.
+// TestMain reruns the tests in new Linux namespaces, which have no outside network.
 func TestMain(m *testing.M) {
 	if os.Getenv(isolated) != "" {
 		os.Exit(m.Run())
@@ -48,7 +48,7 @@ func runIsolated() error {
 	}
 	tests := exec.Command("bash", append([]string{"testdata/isolate.sh"}, os.Args...)...)
 	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
-	// Nothing else is inherited: no kubeconfig, proxy or git setting of the user's.
+	// Nothing else is inherited, so the user's kubeconfig, proxy and git settings don't apply.
 	tests.Env = []string{
 		isolated + "=1", "KUBELET_SYSCTLS=" + kubeletSysctls, "PATH=" + scratch + ":" + os.Getenv("PATH") + ":/usr/sbin:/sbin",
 		"HOME=" + scratch, "TMPDIR=" + scratch, "GIT_CONFIG_NOSYSTEM=1", "SLUICE_CACHE_MAX_MB=0",
@@ -67,7 +67,7 @@ func runIsolated() error {
 	return tests.Run()
 }
 
-// containerParents are the cgroups that runc makes above a Pod's containers, and leaves empty.
+// containerParents lists the parent cgroups that runc creates for a Pod's containers and leaves behind.
 func containerParents() []string {
 	// The patterns are well formed.
 	v1, _ := filepath.Glob("/sys/fs/cgroup/*/k8s.io")
@@ -75,7 +75,7 @@ func containerParents() []string {
 	return append(v1, v2...)
 }
 
-// mustBeIsolated ends the test unless plain files stand in for the kernel's settings.
+// mustBeIsolated fails the test unless ordinary files are mounted over the kernel settings.
 func mustBeIsolated(t *testing.T) {
 	for setting := range strings.FieldsSeq(kubeletSysctls) {
 		name, want, _ := strings.Cut("/proc/sys/"+setting, "=")
@@ -115,10 +115,10 @@ func output(t *testing.T, program string, args ...string) string {
 	return strings.TrimSpace(string(stdout))
 }
 
-// eventually is patient enough for a busy machine.
-func eventually(t *testing.T, what string, holds func() bool) {
+// eventually polls until the condition is true. The timeout allows for a busy machine.
+func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for end := time.Now().Add(8 * time.Minute); !holds(); time.Sleep(time.Second) {
+	for end := time.Now().Add(8 * time.Minute); !condition(); time.Sleep(time.Second) {
 		if time.Now().After(end) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

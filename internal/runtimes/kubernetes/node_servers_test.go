@@ -31,7 +31,7 @@ const (
 	sluiceImage = "localhost/sluice:test"
 	// toolImage has busybox and no Sluice.
 	toolImage = "localhost/tool:test"
-	// otherImage passes for another release.
+	// otherImage pretends to be another release of Sluice.
 	otherImage = "localhost/sluice:other"
 )
 
@@ -80,19 +80,19 @@ func (n node) kubectl(t *testing.T, args ...string) string {
 	return output(t, "kubectl", append([]string{"--kubeconfig", n.Kubeconfig}, args...)...)
 }
 
-// serveAsService does kube-proxy's job for the one Service that there is.
+// serveAsService does kube-proxy's job for the only Service, "kubernetes".
 func (n node) serveAsService(t *testing.T) {
 	listener := must(net.Listen("tcp", nodeAddress+":443"))(t)
 	t.Cleanup(func() { _ = listener.Close() })
-	pour := func(to, from net.Conn) {
+	forward := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		_ = to.Close()
 	}
 	go func() {
 		for pod, err := listener.Accept(); err == nil; pod, err = listener.Accept() {
 			if server, err := net.Dial("tcp", strings.TrimPrefix(n.Config.Host, "https://")); err == nil {
-				go pour(server, pod)
-				go pour(pod, server)
+				go forward(server, pod)
+				go forward(pod, server)
 			}
 		}
 	}()
@@ -100,7 +100,7 @@ func (n node) serveAsService(t *testing.T) {
 
 func onPath(t *testing.T, program string) string { return must(exec.LookPath(program))(t) }
 
-// daemon leaves the program to end with the process namespace.
+// daemon starts a program that runs until the process namespace ends.
 func daemon(t *testing.T, program string, args ...string) {
 	log := must(os.Create("/var/log/" + program))(t)
 	cmd := exec.Command(program, args...)
@@ -108,12 +108,12 @@ func daemon(t *testing.T, program string, args ...string) {
 	ok(t, cmd.Start())
 	t.Cleanup(func() {
 		if text := must(os.ReadFile(log.Name()))(t); t.Failed() {
-			t.Logf("%s said last:\n%s", program, text[max(0, len(text)-1500):])
+			t.Logf("the log of %s ends:\n%s", program, text[max(0, len(text)-1500):])
 		}
 	})
 }
 
-// load gives containerd an image of the host's files.
+// load builds an image from host files and imports it into containerd.
 func load(t *testing.T, tag string, files map[string]string, entrypoint ...string) {
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)

@@ -13,23 +13,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// How long an obstacle may stand.
+// How long to wait for a Pod that isn't ready.
 const (
-	// brief outlasts one retry by the kubelet or a controller, and the end of a Pod whose place is needed.
-	brief = 15 * time.Second
-	// long is for a large image, or a new node.
-	long = 5 * time.Minute
+	// shortWait covers one retry by the kubelet or a controller, or the deletion of a Pod that is using the needed capacity.
+	shortWait = 15 * time.Second
+	// longWait covers pulling a large image or adding a node.
+	longWait = 5 * time.Minute
 )
 
-// obstacle is why a Pod isn't ready.
-type obstacle struct {
-	cause    error
-	patience time.Duration
+// notReadyReason says why a Pod isn't ready, and how long to wait for that to change.
+type notReadyReason struct {
+	cause   error
+	timeout time.Duration
 }
 
 func (p *pod) awaitReady() error {
 	began := time.Now()
-	since, patience := began, long
+	since, timeout := began, longWait
 	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, 2*time.Second) {
 		select {
 		case <-time.After(pause):
@@ -37,29 +37,29 @@ func (p *pod) awaitReady() error {
 			return context.Cause(p.ctx)
 		}
 		found, err := p.find()
-		o := obstacle{err, brief}
+		o := notReadyReason{err, shortWait}
 		switch {
 		case err != nil:
-		case found == nil && p.jobIsOver():
-			return fate(nil)
+		case found == nil && p.jobHasFinished():
+			return exitError(nil)
 		case found == nil:
-			o = whyNotMade(p.events(p.job))
+			o = whyNotCreated(p.events(p.job))
 		case isReady(found):
 			p.name, p.imageID = found.Name, imageID(found)
 			return nil
 		default:
 			o = whyNotReady(found, p.events(found.Name))
 		}
-		if o.patience != patience {
-			since, patience = time.Now(), o.patience
+		if o.timeout != timeout {
+			since, timeout = time.Now(), o.timeout
 		}
-		if time.Since(since) >= patience || time.Since(began) > 2*long {
+		if time.Since(since) >= timeout || time.Since(began) > 2*longWait {
 			return o.cause
 		}
 	}
 }
 
-// events only explain, so an error gives none.
+// events returns an object's events. They only add detail to messages, so errors are ignored.
 func (p *pod) events(object string) []corev1.Event {
 	ctx, cancel := context.WithTimeout(p.ctx, requestTimeout)
 	defer cancel()
@@ -70,8 +70,8 @@ func (p *pod) events(object string) []corev1.Event {
 	return list.Items
 }
 
-// said returns the message of the last event that has one of the reasons.
-func said(events []corev1.Event, reasons ...string) string {
+// lastEventMessage returns the message of the last event that has one of the reasons.
+func lastEventMessage(events []corev1.Event, reasons ...string) string {
 	for _, event := range slices.Backward(events) {
 		if slices.Contains(reasons, event.Reason) {
 			return event.Message
@@ -80,41 +80,41 @@ func said(events []corev1.Event, reasons ...string) string {
 	return ""
 }
 
-func whyNotMade(events []corev1.Event) obstacle {
-	if refusal := said(events, "FailedCreate"); refusal != "" {
-		return obstacle{errors.New(strings.TrimPrefix(refusal, "Error creating: ")), brief}
+func whyNotCreated(events []corev1.Event) notReadyReason {
+	if failure := lastEventMessage(events, "FailedCreate"); failure != "" {
+		return notReadyReason{errors.New(strings.TrimPrefix(failure, "Error creating: ")), shortWait}
 	}
-	return obstacle{errors.New("its Job has made no Pod"), long}
+	return notReadyReason{errors.New("its Job has not created a Pod"), longWait}
 }
 
-func whyNotReady(pod *corev1.Pod, events []corev1.Event) obstacle {
-	if err := fate(pod); err != nil {
-		return obstacle{err, 0}
+func whyNotReady(pod *corev1.Pod, events []corev1.Event) notReadyReason {
+	if err := exitError(pod); err != nil {
+		return notReadyReason{err, 0}
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type != corev1.PodScheduled || c.Reason != corev1.PodReasonUnschedulable {
 			continue
 		}
-		o := obstacle{fmt.Errorf("no node will take it: %s", c.Message), brief}
-		// These are the words of the cluster autoscaler and of Karpenter.
-		if said(events, "TriggeredScaleUp", "Nominated") != "" {
-			o.patience = long
+		o := notReadyReason{fmt.Errorf("it can't be scheduled on any node: %s", c.Message), shortWait}
+		// The cluster autoscaler and Karpenter use these reasons when they add a node.
+		if lastEventMessage(events, "TriggeredScaleUp", "Nominated") != "" {
+			o.timeout = longWait
 		}
 		return o
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(c.State.Waiting, &corev1.ContainerStateWaiting{}); waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "CreateContainerError":
-			return obstacle{fmt.Errorf("image %s: %s", c.Image, cmp.Or(waiting.Message, waiting.Reason)), brief}
+			return notReadyReason{fmt.Errorf("image %s: %s", c.Image, cmp.Or(waiting.Message, waiting.Reason)), shortWait}
 		case "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError":
-			return obstacle{fmt.Errorf("image %s: %s", c.Image, cmp.Or(waiting.Message, waiting.Reason)), 0}
+			return notReadyReason{fmt.Errorf("image %s: %s", c.Image, cmp.Or(waiting.Message, waiting.Reason)), 0}
 		}
 	}
-	return obstacle{fmt.Errorf("the Pod is not ready after %s: %s", long, cmp.Or(said(events, "FailedCreatePodSandBox", "FailedMount", "Pulling"), string(pod.Status.Phase))), long}
+	return notReadyReason{fmt.Errorf("the Pod is not ready after %s: %s", longWait, cmp.Or(lastEventMessage(events, "FailedCreatePodSandBox", "FailedMount", "Pulling"), string(pod.Status.Phase))), longWait}
 }
 
-// fate says how a Pod ended, and is nil if it hasn't. It is errLost if another might fare better.
-func fate(pod *corev1.Pod) error {
+// exitError says how a Pod ended, or returns nil if it hasn't. The error wraps errLost if a new Pod might succeed.
+func exitError(pod *corev1.Pod) error {
 	if pod == nil || pod.DeletionTimestamp != nil {
 		return fmt.Errorf("%w: it was deleted", errLost)
 	}
@@ -130,12 +130,12 @@ func fate(pod *corev1.Pod) error {
 }
 
 func isReady(pod *corev1.Pod) bool {
-	return fate(pod) == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+	return exitError(pod) == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 }
 
-// imageID leaves out the repository, which a mirror may change.
+// imageID returns the digest without the repository, which a mirror may change.
 func imageID(pod *corev1.Pod) string {
 	for _, c := range pod.Status.ContainerStatuses {
 		if c.Name == workerContainer {

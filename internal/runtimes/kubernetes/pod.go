@@ -20,24 +20,24 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// A Job's deadline is a lease that the run keeps renewing. So the cluster clears up after a run that is killed, whatever state its Pods are in.
+// A Job's deadline works as a lease that the run keeps renewing. If the run is killed, the cluster deletes its Pods, in any state.
 const (
-	lease        = 45 * time.Second
-	renewalEvery = 5 * time.Second
-	// keptSeconds is time enough to read why a Pod failed.
-	keptSeconds = int32(10)
+	lease           = 45 * time.Second
+	renewalInterval = 5 * time.Second
+	// finishedTTLSeconds leaves time to read why a Pod failed.
+	finishedTTLSeconds = int32(10)
 )
 
 var errLost = errors.New("the Pod was lost")
 
-// pod is a Job and its one Pod. A Job of many would replace lost Pods with a back-off that grows to minutes.
+// pod is a Job with a single Pod. A Job with many Pods would replace lost ones with a back-off that grows to minutes.
 type pod struct {
 	runtime *Runtime
 	job     string
 	program string
 	workers *worker.Pool
 
-	// ctx ends when the Pod is lost or no longer wanted. Then its Job is deleted.
+	// ctx is canceled when the Pod is lost or no longer needed. Its Job is then deleted.
 	ctx context.Context
 	end context.CancelCauseFunc
 
@@ -52,36 +52,36 @@ func (r *Runtime) newPod(c runtimes.Container) *pod {
 	return p
 }
 
-// start returns once the Pod can take work. The caller must end it after an error.
+// start returns when the Pod is ready for work. After an error, the caller must call p.end.
 func (p *pod) start(template corev1.PodTemplateSpec) error {
-	// A request that is cut short may still make the Job, after its deletion.
-	ctx, cancel := lingering(p.ctx)
+	// A canceled request could still create the Job, after the request to delete it.
+	ctx, cancel := withGracePeriod(p.ctx)
 	defer cancel()
 	created := time.Now()
 	_, err := p.runtime.jobs.Create(ctx, &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: p.job, Labels: template.Labels},
 		Spec: batchv1.JobSpec{
 			Template: template, BackoffLimit: new(int32(0)),
-			ActiveDeadlineSeconds: new(int64(lease.Seconds())), TTLSecondsAfterFinished: new(keptSeconds),
+			ActiveDeadlineSeconds: new(int64(lease.Seconds())), TTLSecondsAfterFinished: new(finishedTTLSeconds),
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
-		return p.anonymous(err)
+		return p.withoutRandomNames(err)
 	}
-	// The goroutine that calls start is counted already, so Close is still waiting.
-	p.runtime.tending.Go(func() { p.renew(created) })
+	// The WaitGroup already counts the goroutine that calls start, so Close is still waiting.
+	p.runtime.background.Go(func() { p.renew(created) })
 	if err := p.awaitReady(); err != nil {
-		return p.anonymous(err)
+		return p.withoutRandomNames(err)
 	}
-	p.runtime.tend(p.watch)
+	p.runtime.goBackground(p.watch)
 	return p.checkBuild()
 }
 
-// lingering is for a request that should finish though ctx has ended, if it is quick.
-func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGracePeriod returns a context that outlives ctx by a few seconds, so that a quick request can finish.
+func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-	spare := context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, cancel) })
-	return detached, func() { spare(); cancel() }
+	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, cancel) })
+	return detached, func() { stopWatching(); cancel() }
 }
 
 // every calls do until the Pod ends.
@@ -96,37 +96,37 @@ func (p *pod) every(interval time.Duration, do func()) {
 	}
 }
 
-// renew ignores failures: if they last, the lease runs out, and the Pod goes and is replaced.
+// renew extends the lease until the Pod ends, then deletes the Job. If renewals keep failing, the Pod expires and is replaced.
 func (p *pod) renew(created time.Time) {
-	p.every(renewalEvery, func() {
+	p.every(renewalInterval, func() {
 		ctx, cancel := context.WithTimeout(p.ctx, lease/3)
 		defer cancel()
-		// Round drops the monotonic reading, which stands still while a laptop sleeps.
+		// Round drops the monotonic clock reading, which doesn't advance while a laptop sleeps.
 		age := max(time.Since(created), time.Since(created.Round(0)))
 		patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%.0f}}`, (age + lease).Seconds())
 		_, _ = p.runtime.jobs.Patch(ctx, p.job, types.MergePatchType, patch, metav1.PatchOptions{})
 	})
 	p.workers.Close()
-	ctx, cancel := lingering(p.ctx)
+	ctx, cancel := withGracePeriod(p.ctx)
 	defer cancel()
 	_ = p.runtime.jobs.Delete(ctx, p.job, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 }
 
-// watch notices a node that has gone silent, whose streams would only hang.
-func (p *pod) watch() { p.every(2*renewalEvery, p.examine) }
+// watch detects a node that has stopped responding. Its streams would otherwise hang.
+func (p *pod) watch() { p.every(2*renewalInterval, p.checkAlive) }
 
-// examine ends a Pod that the cluster says is no longer running.
-func (p *pod) examine() {
+// checkAlive ends the Pod if the cluster reports that it is no longer running.
+func (p *pod) checkAlive() {
 	if found, err := p.find(); err == nil && (found == nil || !isReady(found)) {
-		p.end(cmp.Or(fate(found), fmt.Errorf("%w: its node doesn't answer", errLost)))
+		p.end(cmp.Or(exitError(found), fmt.Errorf("%w: its node is not responding", errLost)))
 	}
 }
 
-// lose ends a Pod in which no worker starts. The cluster's reason, such as OOMKilled, says more than the symptom, but comes a moment later.
-func (p *pod) lose(symptom error) {
-	giveUp := time.AfterFunc(5*time.Second, func() { p.end(p.anonymous(fmt.Errorf("%w: %w", errLost, symptom))) })
-	defer giveUp.Stop()
-	p.every(250*time.Millisecond, p.examine)
+// endAfterFailedStart ends a Pod whose worker didn't start. It waits briefly for the cluster's reason, such as OOMKilled, which is more useful.
+func (p *pod) endAfterFailedStart(symptom error) {
+	fail := time.AfterFunc(5*time.Second, func() { p.end(p.withoutRandomNames(fmt.Errorf("%w: %w", errLost, symptom))) })
+	defer fail.Stop()
+	p.every(250*time.Millisecond, p.checkAlive)
 }
 
 // find returns nil if the Job has no Pod.
@@ -140,8 +140,8 @@ func (p *pod) find() (*corev1.Pod, error) {
 	return &list.Items[0], nil
 }
 
-// jobIsOver tells a Pod that has come and gone from one that is yet to be made.
-func (p *pod) jobIsOver() bool {
+// jobHasFinished distinguishes a Pod that has ended and been deleted from one that has not been created yet.
+func (p *pod) jobHasFinished() bool {
 	ctx, cancel := context.WithTimeout(p.ctx, requestTimeout)
 	defer cancel()
 	job, err := p.runtime.jobs.Get(ctx, p.job, metav1.GetOptions{})
@@ -151,25 +151,25 @@ func (p *pod) jobIsOver() bool {
 func (p *pod) checkBuild() error {
 	ctx, cancel := context.WithTimeout(p.ctx, 2*time.Minute)
 	defer cancel()
-	var said strings.Builder
-	if err := p.exec(ctx, nil, &said, "pod", "build"); err != nil {
-		return p.anonymous(fmt.Errorf("%w: %w", errLost, err))
+	var output strings.Builder
+	if err := p.exec(ctx, nil, &output, "pod", "build"); err != nil {
+		return p.withoutRandomNames(fmt.Errorf("%w: %w", errLost, err))
 	}
-	if theirs := strings.TrimSpace(said.String()); theirs != p.runtime.Build {
+	if theirs := strings.TrimSpace(output.String()); theirs != p.runtime.Build {
 		return fmt.Errorf("image %s has Sluice %.80q, and this is %q; name an image of the same build", p.runtime.Image, theirs, p.runtime.Build)
 	}
 	return nil
 }
 
-// anonymous takes the random names out of an error, so that one cause makes one finding.
-func (p *pod) anonymous(err error) error {
-	return renamed{err, regexp.MustCompile(p.job+`(-\w{5})?`).ReplaceAllString(err.Error(), "sluice-worker")}
+// withoutRandomNames removes the random Job and Pod names from an error, so that one cause produces one finding.
+func (p *pod) withoutRandomNames(err error) error {
+	return rewordedError{err, regexp.MustCompile(p.job+`(-\w{5})?`).ReplaceAllString(err.Error(), "sluice-worker")}
 }
 
-type renamed struct {
+type rewordedError struct {
 	error
 	text string
 }
 
-func (r renamed) Error() string { return r.text }
-func (r renamed) Unwrap() error { return r.error }
+func (r rewordedError) Error() string { return r.text }
+func (r rewordedError) Unwrap() error { return r.error }

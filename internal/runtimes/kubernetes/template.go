@@ -26,19 +26,19 @@ const (
 	// The NetworkPolicy selects by networkLabel.
 	networkLabel = "sluice.run/network"
 	nobody       = int64(65532)
-	// binFolder is where Sluice is put in an image that lacks it.
+	// binFolder is where Sluice is installed in an image that doesn't contain it.
 	binFolder = "/.sluice"
 )
 
-// program is how to start Sluice in c.
+// program returns the command that starts Sluice in c.
 func program(c runtimes.Container) string {
-	if _, movesPath := c.Env["PATH"]; c.Image != "" || movesPath {
+	if _, setsPath := c.Env["PATH"]; c.Image != "" || setsPath {
 		return binFolder + "/sluice"
 	}
 	return "sluice"
 }
 
-// template meets the restricted Pod Security Standard.
+// template returns the Pod template for c. It meets the restricted Pod Security Standard.
 func (r *Runtime) template(c runtimes.Container) (corev1.PodTemplateSpec, error) {
 	main := container(workerContainer, cmp.Or(c.Image, r.Image), c, program(c), "pod", "wait")
 	main.Env, main.VolumeMounts = environment(c.Env), []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}}
@@ -68,7 +68,7 @@ func (r *Runtime) template(c runtimes.Container) (corev1.PodTemplateSpec, error)
 		return template, fmt.Errorf("the file that SLUICE_KUBE_POD names is not a patch to a Pod template: %w", err)
 	}
 	if !installs {
-		// One patch serves every Pod, and would give this one an init container with no image.
+		// The same patch applies to every Pod, so it could add an init container without an image to this one.
 		template.Spec.InitContainers = slices.DeleteFunc(template.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == installContainer })
 	}
 	return template, nil
@@ -85,7 +85,7 @@ func container(name, image string, c runtimes.Container, command ...string) core
 	}
 }
 
-// resources reserves all that a block asks for, and otherwise about what a render uses.
+// resources requests what the container block sets, or by default about what one render uses.
 func resources(c runtimes.Container) corev1.ResourceRequirements {
 	bytes := func(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.BinarySI) }
 	cpu := *resource.NewMilliQuantity(int64(math.Ceil(cmp.Or(c.CPUs, 0.25)*1000)), resource.DecimalSI)
@@ -99,9 +99,9 @@ func resources(c runtimes.Container) corev1.ResourceRequirements {
 	return needs
 }
 
-func environment(given map[string]string) (variables []corev1.EnvVar) {
+func environment(env map[string]string) (variables []corev1.EnvVar) {
 	values := map[string]string{"HOME": "/tmp"}
-	maps.Copy(values, given)
+	maps.Copy(values, env)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		// The kubelet would expand $(NAME).
 		variables = append(variables, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(values[name], "$", "$$")})

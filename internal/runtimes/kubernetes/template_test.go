@@ -21,7 +21,7 @@ func TestResources(t *testing.T) {
 	} {
 		r := resources(c)
 		if got := fmt.Sprint(r.Requests.Memory(), r.Limits.Memory(), r.Requests.Cpu(), r.Limits.Cpu()); got != want {
-			t.Errorf("%+v gives %s, want %s", c, got, want)
+			t.Errorf("%+v: got %s, want %s", c, got, want)
 		}
 	}
 }
@@ -41,7 +41,7 @@ func TestPatch(t *testing.T) {
 			got = fmt.Sprint(template.Spec.NodeSelector, template.Spec.SecurityContext.RunAsUser != nil)
 		}
 		if !strings.Contains(got, want) {
-			t.Errorf("%q gives %s, want %s", patch, got, want)
+			t.Errorf("%q: got %s, want %s", patch, got, want)
 		}
 	}
 }
@@ -67,7 +67,7 @@ func TestAMountIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheShippedPolicyCutsOffWorkersThatHaveNoNetwork(t *testing.T) {
+func TestTheShippedPolicyIsolatesWorkersWithoutNetwork(t *testing.T) {
 	file, err := os.ReadFile("../../../deploy/kubernetes/workers.yaml")
 	var policy networkingv1.NetworkPolicy
 	if err := errors.Join(err, yaml.UnmarshalStrict(file[strings.LastIndex(string(file), "---"):], &policy)); err != nil {
@@ -78,17 +78,17 @@ func TestTheShippedPolicyCutsOffWorkersThatHaveNoNetwork(t *testing.T) {
 	for _, network := range []bool{false, true} {
 		template, err := (&Runtime{}).template(runtimes.Container{Network: network})
 		if err != nil || isolates([]networkingv1.NetworkPolicy{policy}, template.Labels) == network || isolates([]networkingv1.NetworkPolicy{policy, allowing}, template.Labels) {
-			t.Errorf("network = %v is judged wrongly: %v", network, err)
+			t.Errorf("wrong isolation for network = %v: %v", network, err)
 		}
 	}
 }
 
-// These are the states that the one-node test can't bring about.
+// The single-node test can't produce these states.
 func TestWhyNotReady(t *testing.T) {
 	const unschedulable = `conditions: [{type: PodScheduled, reason: Unschedulable, message: full}]`
 	for _, test := range []struct{ status, event, want string }{
-		{unschedulable, "FailedScheduling", "15s false no node will take it: full"},
-		{unschedulable, "TriggeredScaleUp", "5m0s false no node will take it: full"},
+		{unschedulable, "FailedScheduling", "15s false it can't be scheduled on any node: full"},
+		{unschedulable, "TriggeredScaleUp", "5m0s false it can't be scheduled on any node: full"},
 		{`containerStatuses: [{image: a, state: {waiting: {reason: ImagePullBackOff, message: denied}}}]`, "", "15s false image a: denied"},
 		{`initContainerStatuses: [{image: a, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]`, "", "0s false image a ended with status 137: OOMKilled"},
 		{`initContainerStatuses: [{image: a, state: {terminated: {exitCode: 0}}}]`, "Pulling", "5m0s false the Pod is not ready after 5m0s: said"},
@@ -99,8 +99,8 @@ func TestWhyNotReady(t *testing.T) {
 			t.Fatal(err)
 		}
 		o := whyNotReady(&pod, []corev1.Event{{Reason: test.event, Message: "said"}})
-		if got := fmt.Sprint(o.patience, errors.Is(o.cause, errLost), o.cause); got != test.want {
-			t.Errorf("%s gives %q, want %q", test.status, got, test.want)
+		if got := fmt.Sprint(o.timeout, errors.Is(o.cause, errLost), o.cause); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.status, got, test.want)
 		}
 	}
 }

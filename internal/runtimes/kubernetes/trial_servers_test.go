@@ -14,26 +14,26 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// world is a node and the example fleet.
-type world struct {
+// fixture is a node and the example fleet.
+type fixture struct {
 	node
 	fleet string
 }
 
-// trial has its own copy of the fleet and of the shipped namespace, and only the shipped rights.
-type trial struct {
-	world
+// scenario has its own copy of the fleet and of the workers' namespace, and only the permissions that workers.yaml grants.
+type scenario struct {
+	fixture
 	namespace, patchFile string
 	env                  []string
 }
 
-func (w world) newTrial(t *testing.T, name string) trial {
+func (w fixture) newScenario(t *testing.T, name string) scenario {
 	dir := t.TempDir()
-	r := trial{world: world{w.node, filepath.Join(dir, "fleet")}, namespace: name, patchFile: filepath.Join(dir, "pod.yaml")}
+	r := scenario{fixture: fixture{w.node, filepath.Join(dir, "fleet")}, namespace: name, patchFile: filepath.Join(dir, "pod.yaml")}
 	output(t, "git", "clone", "--single-branch", w.fleet, r.fleet)
 	output(t, "git", "-C", r.fleet, "remote", "remove", "origin")
 
-	objects := strings.ReplaceAll(string(must(os.ReadFile(shipped+"/workers.yaml"))(t)), "sluice-workers", name)
+	objects := strings.ReplaceAll(string(must(os.ReadFile(deployDir+"/workers.yaml"))(t)), "sluice-workers", name)
 	r.kubectl(t, "apply", "--filename", save(t, filepath.Join(dir, "workers.yaml"), objects))
 	r.kubectl(t, "create", "rolebinding", "ci", "--role=sluice", "--user="+name)
 	eventually(t, "the namespace can take Pods", func() bool { return r.kubectl(t, "get", "serviceaccounts", "--output=name") != "" })
@@ -48,13 +48,13 @@ func (w world) newTrial(t *testing.T, name string) trial {
 	return r
 }
 
-func (r trial) kubectl(t *testing.T, args ...string) string {
+func (r scenario) kubectl(t *testing.T, args ...string) string {
 	t.Helper()
 	return r.node.kubectl(t, append([]string{"--namespace", r.namespace}, args...)...)
 }
 
-// patch also makes the Pods small, so that trials don't compete for the node.
-func (r trial) patch(t *testing.T, container, spec string) {
+// patch writes the Pod patch. It also makes the Pods small, so that scenarios don't compete for the node.
+func (r scenario) patch(t *testing.T, container, spec string) {
 	save(t, r.patchFile, fmt.Sprintf(`
 spec:
   %s
@@ -68,12 +68,12 @@ spec:
 `, spec, container))
 }
 
-func (r trial) quota(t *testing.T, pods int) {
+func (r scenario) quota(t *testing.T, pods int) {
 	r.kubectl(t, "create", "quota", "pods", fmt.Sprint("--hard=pods=", pods))
 	r.kubectl(t, "wait", "quota/pods", "--for=jsonpath={.status.used.pods}=0", "--timeout=4m")
 }
 
-func (r trial) configure(t *testing.T, hcl string) {
+func (r scenario) configure(t *testing.T, hcl string) {
 	save(t, filepath.Join(r.fleet, "sluice.hcl"), hcl)
 	output(t, "git", "-C", r.fleet, "add", "sluice.hcl")
 	output(t, "git", "-C", r.fleet, "commit", "--message=Configure")
@@ -81,15 +81,15 @@ func (r trial) configure(t *testing.T, hcl string) {
 
 const repoURL = "--var=repo_url=git://" + nodeAddress + "/fleet"
 
-// localTree leaves no branch behind.
-func (r trial) localTree(t *testing.T) string {
+// localTree returns the tree that the local runtime publishes, and deletes the branch again.
+func (r scenario) localTree(t *testing.T) string {
 	output(t, "sluice", "-C", r.fleet, "run", repoURL)
 	defer output(t, "git", "-C", r.fleet, "branch", "-D", "rendered")
 	return output(t, "git", "-C", r.fleet, "rev-parse", "rendered^{tree}")
 }
 
 // inToolPods returns the Pods of toolImage in which a command succeeds.
-func (r trial) inToolPods(t *testing.T, command ...string) (pods []string) {
+func (r scenario) inToolPods(t *testing.T, command ...string) (pods []string) {
 	running := r.kubectl(t, "get", "pods", "--field-selector=status.phase=Running", `--output=jsonpath={.items[?(@.spec.containers[0].image=="`+toolImage+`")].metadata.name}`)
 	for _, pod := range strings.Fields(running) {
 		args := append([]string{"--kubeconfig", r.Kubeconfig, "--namespace", r.namespace, "exec", pod, "--", "/bin/busybox"}, command...)
@@ -100,18 +100,18 @@ func (r trial) inToolPods(t *testing.T, command ...string) (pods []string) {
 	return pods
 }
 
-func (r trial) awaitNothingLeft(t *testing.T) {
+func (r scenario) awaitNothingLeft(t *testing.T) {
 	eventually(t, "no Job or Pod is left", func() bool { return r.kubectl(t, "get", "jobs,pods", "--output=name") == "" })
 }
 
-// run is Sluice in the background.
+// run is a Sluice process in the background.
 type run struct {
 	*exec.Cmd
 	stderr bytes.Buffer
 	ended  chan struct{}
 }
 
-func (r trial) start(t *testing.T, args ...string) *run {
+func (r scenario) start(t *testing.T, args ...string) *run {
 	s := &run{Cmd: exec.CommandContext(t.Context(), "sluice", append(args, "--runtime=kubernetes", "--no-cache", repoURL)...), ended: make(chan struct{})}
 	s.Dir, s.Env, s.Stderr = r.fleet, r.env, &s.stderr
 	ok(t, s.Start())
@@ -122,7 +122,7 @@ func (r trial) start(t *testing.T, args ...string) *run {
 	return s
 }
 
-func (r trial) expect(t *testing.T, status int, args ...string) string {
+func (r scenario) expect(t *testing.T, status int, args ...string) string {
 	t.Helper()
 	return r.start(t, args...).expect(t, status)
 }
@@ -142,7 +142,7 @@ func (s *run) mustBeRunning(t *testing.T) {
 	}
 }
 
-// expect returns what the run said.
+// expect waits for the run to exit with status, and returns its stderr.
 func (s *run) expect(t *testing.T, status int) string {
 	t.Helper()
 	eventually(t, "the run ends", s.hasEnded)

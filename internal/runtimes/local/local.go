@@ -1,4 +1,4 @@
-// Package local is the runtime that needs no set-up: its workers are child processes.
+// Package local is the default runtime. Its workers are child processes, so it needs no setup.
 package local
 
 import (
@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Runtime heeds only the Memory of a Container.
+// Runtime runs workers as child processes. It ignores every field of a Container except Memory.
 type Runtime struct {
 	start   worker.Start
 	version string

@@ -10,11 +10,11 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
-// codec encodes values that each stand alone. A new gob encoder or decoder first compiles the type, which takes
-// longer than a small render. So each value follows a primer that describes its type, and primed coders are kept.
+// codec encodes self-contained gob values. A new gob encoder or decoder compiles the type first, which takes longer than
+// a small render. So each value is prefixed with a header that describes its type, and encoders and decoders are reused.
 type codec[T any] struct {
 	encoders sync.Pool
-	// decoders are by primer, which differs from process to process.
+	// decoders are keyed by type header, which differs between processes.
 	decoders memo.Map[string, *sync.Pool]
 }
 
@@ -23,8 +23,8 @@ type box[T any] struct{ Value T }
 
 type encoder struct {
 	*gob.Encoder
-	buffer bytes.Buffer
-	primer []byte
+	buffer     bytes.Buffer
+	typeHeader []byte
 }
 
 type decoder struct {
@@ -33,17 +33,17 @@ type decoder struct {
 }
 
 func (c *codec[T]) encode(value T) ([]byte, error) {
-	e, isPrimed := c.encoders.Get().(*encoder)
-	if !isPrimed {
+	e, isReused := c.encoders.Get().(*encoder)
+	if !isReused {
 		e = &encoder{}
 		e.Encoder = gob.NewEncoder(&e.buffer)
 		if err := e.Encode(&box[T]{}); err != nil {
 			return nil, err
 		}
-		e.primer = append(binary.AppendUvarint(nil, uint64(e.buffer.Len())), e.buffer.Bytes()...)
+		e.typeHeader = append(binary.AppendUvarint(nil, uint64(e.buffer.Len())), e.buffer.Bytes()...)
 	}
 	e.buffer.Reset()
-	e.buffer.Write(e.primer)
+	e.buffer.Write(e.typeHeader)
 	if err := e.Encode(&box[T]{value}); err != nil {
 		return nil, err
 	}
@@ -54,15 +54,15 @@ func (c *codec[T]) encode(value T) ([]byte, error) {
 func (c *codec[T]) decode(encoded []byte) (value T, err error) {
 	size, start := binary.Uvarint(encoded)
 	if start <= 0 || size > uint64(len(encoded)-start) {
-		return value, errors.New("a message to or from a worker is cut short")
+		return value, errors.New("a message to or from a worker is truncated")
 	}
-	primer, rest := encoded[start:start+int(size)], encoded[start+int(size):]
-	primed, _ := c.decoders.Get(string(primer), func() (*sync.Pool, error) { return &sync.Pool{}, nil })
-	d, isPrimed := primed.Get().(*decoder)
-	if !isPrimed {
+	typeHeader, rest := encoded[start:start+int(size)], encoded[start+int(size):]
+	decoders, _ := c.decoders.Get(string(typeHeader), func() (*sync.Pool, error) { return &sync.Pool{}, nil })
+	d, isReused := decoders.Get().(*decoder)
+	if !isReused {
 		d = &decoder{}
 		d.Decoder = gob.NewDecoder(&d.reader)
-		d.reader.Reset(primer)
+		d.reader.Reset(typeHeader)
 		if err := d.Decode(&box[T]{}); err != nil {
 			return value, err
 		}
@@ -72,6 +72,6 @@ func (c *codec[T]) decode(encoded []byte) (value T, err error) {
 	if err := d.Decode(&boxed); err != nil {
 		return value, err
 	}
-	primed.Put(d)
+	decoders.Put(d)
 	return boxed.Value, nil
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// cpuTime is what this process has used, without its children.
+// cpuTime returns the CPU time that this process has used, not counting its children.
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on other arguments.
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It can't fail with these arguments.
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

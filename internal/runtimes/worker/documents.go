@@ -7,57 +7,57 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Most documents are the same on every cluster. Each comes back from a worker once, and is shared from then on.
+// Most YAML documents are the same on every cluster. A worker sends each one once, and refers to it by index after that.
 
-// parcel is objects without the documents that the run has already.
-type parcel struct {
-	// Objects have no Document. Numbers say which is each one's, counting all that were sent.
+// objectBatch is a list of objects, without the documents that the worker has already sent.
+type objectBatch struct {
+	// Objects have no Document. Indexes has each one's position among all the documents sent so far.
 	Objects []manifest.Object
-	Numbers []int
+	Indexes []int
 	New     []*manifest.Document
-	// Forget starts the count again.
-	Forget bool
+	// Reset is true if the receiver must drop the earlier documents. Indexes then start from zero.
+	Reset bool
 }
 
-// packer is the worker's side.
+// packer builds objectBatches in the worker.
 type packer struct {
-	numbers map[*manifest.Document]int
+	indexes map[*manifest.Document]int
 	size    int64
 }
 
-func (p *packer) pack(objects []manifest.Object, limits Limits) (packed parcel) {
-	if p.numbers == nil || p.size > limits.store() {
-		p.numbers, p.size, packed.Forget = map[*manifest.Document]int{}, 0, true
+func (p *packer) pack(objects []manifest.Object, limits Limits) (packed objectBatch) {
+	if p.indexes == nil || p.size > limits.cacheSize() {
+		p.indexes, p.size, packed.Reset = map[*manifest.Document]int{}, 0, true
 	}
 	packed.Objects = slices.Clone(objects)
 	for i, object := range objects {
-		number, isSent := p.numbers[object.Document]
+		index, isSent := p.indexes[object.Document]
 		if !isSent {
 			const overhead = 1 << 10
-			number = len(p.numbers)
-			p.numbers[object.Document] = number
+			index = len(p.indexes)
+			p.indexes[object.Document] = index
 			p.size += int64(len(object.YAML) + len(object.JSON) + overhead)
 			packed.New = append(packed.New, object.Document)
 		}
-		packed.Objects[i].Document, packed.Numbers = nil, append(packed.Numbers, number)
+		packed.Objects[i].Document, packed.Indexes = nil, append(packed.Indexes, index)
 	}
 	return packed
 }
 
-// unpacker is the run's side.
+// unpacker restores the objects in the main process.
 type unpacker struct{ documents []*manifest.Document }
 
-func (u *unpacker) unpack(packed parcel) ([]manifest.Object, error) {
-	if packed.Forget {
+func (u *unpacker) unpack(packed objectBatch) ([]manifest.Object, error) {
+	if packed.Reset {
 		u.documents = nil
 	}
 	u.documents = append(u.documents, packed.New...)
-	isUnknown := func(number int) bool { return number < 0 || number >= len(u.documents) }
-	if len(packed.Numbers) != len(packed.Objects) || slices.ContainsFunc(packed.Numbers, isUnknown) {
-		return nil, errors.New("it named a document that it never sent")
+	isUnknown := func(index int) bool { return index < 0 || index >= len(u.documents) }
+	if len(packed.Indexes) != len(packed.Objects) || slices.ContainsFunc(packed.Indexes, isUnknown) {
+		return nil, errors.New("it referred to a document that it never sent")
 	}
-	for i, number := range packed.Numbers {
-		packed.Objects[i].Document = u.documents[number]
+	for i, index := range packed.Indexes {
+		packed.Objects[i].Document = u.documents[index]
 	}
 	return packed.Objects, nil
 }

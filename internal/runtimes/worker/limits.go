@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// The limits of a task that sets none.
+// The default limits, for a task that sets none.
 const (
 	DefaultMemory = 2 << 30
 	DefaultCPU    = 20 * time.Second
@@ -19,12 +19,12 @@ const (
 type Limits struct {
 	// Memory is in bytes, for the whole worker.
 	Memory int64
-	// CPU is time spent computing, so that a busy machine fails nothing. Zero is no limit.
+	// CPU is CPU time, not elapsed time, so that a busy machine causes no failures. Zero means no limit.
 	CPU time.Duration
 }
 
-// store is how much a worker keeps of the files that it was sent, and of the documents that it sent, beside one Unit's.
-func (l Limits) store() int64 { return l.Memory / 32 }
+// cacheSize is how many bytes of received files, and of sent documents, a worker keeps between Units.
+func (l Limits) cacheSize() int64 { return l.Memory / 32 }
 
 // limit names one of the Limits.
 type limit string
@@ -36,8 +36,8 @@ const (
 
 func (l limit) Error() string { return "over the limit on " + string(l) }
 
-func (l Limits) finding(broken limit) finding.Finding {
-	if broken == memoryLimit {
+func (l Limits) finding(exceeded limit) finding.Finding {
+	if exceeded == memoryLimit {
 		return finding.Errorf("task-memory", "the work was stopped at its limit of %d MiB of memory", l.Memory>>20).
 			Fix("Look for a value that grows without end in the template or rule, or raise memory in the task's container block.")
 	}
@@ -45,15 +45,15 @@ func (l Limits) finding(broken limit) finding.Finding {
 		Fix("Look for a loop in the template or rule, or give the task a timeout, which replaces this limit.")
 }
 
-// enforce returns a context that ends when this process breaks a limit, with that as its cause. It calls warn just before.
-func (l Limits) enforce(ctx context.Context, warn func()) (context.Context, func()) {
-	// The collector must try its hardest before this gives up, and this must give up before a container's cap is met.
+// enforce returns a context that is canceled when this process exceeds a limit. The cause is that limit.
+func (l Limits) enforce(ctx context.Context, beforeCancel func()) (context.Context, func()) {
+	// The garbage collector must work hard before the unit is stopped, and the unit must stop before its container is killed.
 	collectAt, stopAt := l.Memory/10*7, l.Memory/10*9
 	if debug.SetMemoryLimit(-1) != collectAt {
 		debug.SetMemoryLimit(collectAt)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	// Most units have ended before the first look.
+	// Most units finish before the first check.
 	const interval = 10 * time.Millisecond
 	watch := time.AfterFunc(interval, func() {
 		began, beganAt := cpuTime(), time.Now()
@@ -66,11 +66,11 @@ func (l Limits) enforce(ctx context.Context, warn func()) (context.Context, func
 			case <-tick.C:
 			}
 			if memoryInUse() > stopAt {
-				warn()
+				beforeCancel()
 				cancel(memoryLimit)
 			} else if l.CPU > 0 && cpuTime()-began > l.CPU && time.Since(beganAt) > l.CPU/4 {
-				// The clock counts too: a shared worker on many cores would reach the limit in a moment.
-				warn()
+				// Elapsed time counts too, because a shared worker on many cores would reach the CPU limit almost at once.
+				beforeCancel()
 				cancel(cpuLimit)
 			}
 		}

@@ -1,6 +1,6 @@
-// Package worker is the boundary between a task and the place where its work
-// is done. A unit of work and its result are plain data, and files cross with
-// the first unit that needs them, so a worker needs no git and no network.
+// Package worker runs a task's units of work in another process, wherever the runtime has started it.
+// A unit and its result are plain data. Each file is sent with the first unit that needs it, so a worker
+// needs no git and no network.
 package worker
 
 import (
@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Files maps an id to content. An id must always stand for the same content:
-// each crosses to a worker only once, and workers key what they parse by it.
+// Files maps ids to file content. An id must always mean the same content, because each file
+// is sent to a worker only once, and workers cache what they parse by id.
 type Files map[string][]byte
 
 // Add puts content in f under its digest, and returns that id.
@@ -24,20 +24,19 @@ func (f Files) Add(content []byte) string {
 	return id
 }
 
-// Runtime carries encoded units to a worker somewhere else.
+// Runtime sends an encoded unit to a worker and returns the encoded result.
 type Runtime interface {
 	Exchange(ctx context.Context, op string, input []byte, files Files) (output []byte, err error)
 }
 
-// Handler is an Op as a worker sees it.
+// Handler is the worker's side of an Op.
 type Handler interface {
 	Name() string
-	handle(ctx context.Context, unit Unit) (Answer, error)
+	handle(ctx context.Context, unit Unit) (Response, error)
 }
 
-// Op is one kind of work. In and Out must survive encoding/gob: exported
-// fields, and no interfaces. Only the text of an error crosses, so problems in
-// the user's input belong in Out, as findings.
+// Op is one kind of work. In and Out must be encodable by encoding/gob: exported fields and no interfaces.
+// Only the text of an error is sent back, so report problems in the user's input as findings in Out.
 type Op[In, Out any] struct {
 	name    string
 	work    func(context.Context, In, Files) (Out, error)
@@ -48,18 +47,18 @@ type Op[In, Out any] struct {
 	outputs codec[Out]
 }
 
-// NewOp names a function that is safe to call concurrently.
+// NewOp returns an Op that calls work, which must be safe for concurrent use.
 func NewOp[In, Out any](name string, work func(context.Context, In, Files) (Out, error)) *Op[In, Out] {
 	return &Op[In, Out]{name: name, work: work}
 }
 
-// Pure declares that op changes nothing and starts no program, so that its units can share one worker, and what that has parsed.
+// Pure declares that op has no side effects and starts no program. Its units can then share one worker and that worker's caches.
 func (op *Op[In, Out]) Pure() *Op[In, Out] {
 	op.isPure = true
 	return op
 }
 
-// Yielding says where a result's objects are, so that a document that many results share crosses once.
+// Yielding tells op where the objects are in a result, so that a document that many results share is sent only once.
 func (op *Op[In, Out]) Yielding(objects func(*Out) *[]manifest.Object) *Op[In, Out] {
 	op.objects = objects
 	return op
@@ -68,66 +67,66 @@ func (op *Op[In, Out]) Yielding(objects func(*Out) *[]manifest.Object) *Op[In, O
 // Name identifies the Op on the wire.
 func (op *Op[In, Out]) Name() string { return op.name }
 
-// Call does one unit of work on runtime, or in this process if that is nil.
+// Call runs one unit of work on executor, or in this process if executor is nil.
 // It returns as soon as ctx ends, even if the work can't be stopped.
-func (op *Op[In, Out]) Call(ctx context.Context, runtime Runtime, in In, files Files) (out Out, err error) {
-	if runtime == nil {
+func (op *Op[In, Out]) Call(ctx context.Context, executor Runtime, in In, files Files) (out Out, err error) {
+	if executor == nil {
 		return Detached(ctx, func() (Out, error) { return op.work(ctx, in, files) })
 	}
 	input, err := op.inputs.encode(in)
 	if err != nil {
 		return out, err
 	}
-	answer, err := op.exchange(ctx, runtime, input, files)
+	response, err := op.exchange(ctx, executor, input, files)
 	if err != nil {
 		return out, err
 	}
-	if out, err = op.outputs.decode(answer.Output); err == nil && op.objects != nil && answer.objects != nil {
-		*op.objects(&out) = answer.objects
+	if out, err = op.outputs.decode(response.Output); err == nil && op.objects != nil && response.objects != nil {
+		*op.objects(&out) = response.objects
 	}
 	return out, err
 }
 
-func (op *Op[In, Out]) exchange(ctx context.Context, runtime Runtime, input []byte, files Files) (answer Answer, err error) {
-	pooled, ok := runtime.(lender)
+func (op *Op[In, Out]) exchange(ctx context.Context, executor Runtime, input []byte, files Files) (response Response, err error) {
+	pooled, ok := executor.(workerSource)
 	if !ok || !pooled.pool().options.Share {
-		answer.Output, err = runtime.Exchange(ctx, op.name, input, files)
-		return answer, err
+		response.Output, err = executor.Exchange(ctx, op.name, input, files)
+		return response, err
 	}
 	p := pooled.pool()
 	unit := NewUnit(ctx, op.name, input, files, p.options.Memory)
-	unit.Parcel = true
-	// A unit with a deadline needs a worker that can be stopped at no cost to others.
-	if _, isTimed := ctx.Deadline(); op.isPure && !isTimed {
-		answer, err = p.together(ctx, unit)
+	unit.PackObjects = true
+	// A unit with a deadline needs a dedicated worker, which can be killed without affecting other units.
+	if _, hasDeadline := ctx.Deadline(); op.isPure && !hasDeadline {
+		response, err = p.runShared(ctx, unit)
 	} else {
-		answer, err = alone(ctx, pooled, unit)
+		response, err = runDedicated(ctx, pooled, unit)
 	}
 	if err == nil {
-		_, err = answer.Result()
+		_, err = response.Result()
 	}
-	return answer, err
+	return response, err
 }
 
-func (op *Op[In, Out]) handle(ctx context.Context, unit Unit) (answer Answer, err error) {
+func (op *Op[In, Out]) handle(ctx context.Context, unit Unit) (response Response, err error) {
 	in, err := op.inputs.decode(unit.Input)
 	if err != nil {
-		return answer, err
+		return response, err
 	}
 	out, err := op.Call(ctx, nil, in, unit.Files)
 	if err != nil {
-		return answer, err
+		return response, err
 	}
-	if unit.Parcel && op.objects != nil {
+	if unit.PackObjects && op.objects != nil {
 		objects := op.objects(&out)
-		answer.objects, *objects = *objects, nil
+		response.objects, *objects = *objects, nil
 	}
-	answer.Output, err = op.outputs.encode(out)
-	return answer, err
+	response.Output, err = op.outputs.encode(out)
+	return response, err
 }
 
-// Detached runs code that takes no context. It leaves that code behind when
-// ctx ends, and turns its panic into an error.
+// Detached runs work that takes no context. If ctx ends first, it returns and leaves the work running.
+// A panic in work is returned as an error.
 func Detached[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	type outcome struct {
 		value T

@@ -13,39 +13,39 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Connection is the standard input and output of one `sluice worker`, wherever that runs.
+// Connection is the stdin and stdout of one `sluice worker` process, wherever it runs.
 type Connection interface {
 	io.ReadWriter
-	// Stop ends the worker, unblocks Read and Write, and says how it ended. It is called once.
+	// Stop ends the worker, unblocks Read and Write, and returns its exit error. It is called once.
 	Stop() error
 }
 
-// Start starts a worker. ctx bounds the start, and not the worker's life.
+// Start starts a worker. ctx limits only the start, not the worker's lifetime.
 type Start func(ctx context.Context) (Connection, error)
 
-// Options are what the workers of a Pool have in common.
+// Options apply to every worker of a Pool.
 type Options struct {
-	// Version is that of this Sluice. A worker of another is refused.
+	// Version is this Sluice's version. A worker with another version is rejected.
 	Version string
-	// Memory is each worker's limit in bytes. Zero is DefaultMemory.
+	// Memory is each worker's limit in bytes. Zero means DefaultMemory.
 	Memory int64
-	// Share has one worker do all the units of Pure Ops. It is for workers that have this machine's cores.
+	// Share is true if one worker runs all the units of Pure Ops. Use it only for workers on this machine.
 	Share bool
 }
 
-// Pool is a Runtime of long-lived workers. It starts one for each unit in flight,
-// and stops one whose context ends: the only way to stop a template that never finishes.
+// Pool runs units on long-lived workers, and starts one for each concurrent unit. It kills a worker when
+// its unit's context ends, because that is the only way to stop a template that never finishes.
 type Pool struct {
 	start   Start
 	options Options
-	commons commons
-	// cores bounds the workers that take over from the shared one.
+	shared  sharedWorker
+	// cores limits the dedicated workers that take over if the shared worker fails.
 	cores *semaphore.Weighted
 
 	mu     sync.Mutex
-	idle   []*remote
+	idle   []*client
 	closed bool
-	// failedStarts counts those since the last that succeeded, and startErr is the latest.
+	// failedStarts counts the failures since the last successful start, and startErr is the latest one.
 	failedStarts int
 	startErr     error
 }
@@ -56,32 +56,32 @@ func NewPool(start Start, options Options) *Pool {
 	return &Pool{start: start, options: options, cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
 }
 
-// lender is a Pool, or a seat in one.
-type lender interface {
+// workerSource is a Pool or a reservation in a Pool.
+type workerSource interface {
 	pool() *Pool
 	// takeIdle returns nil if no worker is free.
-	takeIdle() *remote
+	takeIdle() *client
 }
 
 func (p *Pool) pool() *Pool { return p }
 
 // Exchange implements Runtime.
 func (p *Pool) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
-	return exchangeAlone(ctx, p, op, input, files)
+	return exchangeDedicated(ctx, p, op, input, files)
 }
 
-func exchangeAlone(ctx context.Context, from lender, op string, input []byte, files Files) ([]byte, error) {
-	answer, err := alone(ctx, from, NewUnit(ctx, op, input, files, from.pool().options.Memory))
+func exchangeDedicated(ctx context.Context, from workerSource, op string, input []byte, files Files) ([]byte, error) {
+	response, err := runDedicated(ctx, from, NewUnit(ctx, op, input, files, from.pool().options.Memory))
 	if err != nil {
 		return nil, err
 	}
-	return answer.Result()
+	return response.Result()
 }
 
-// alone gives a unit a worker to itself. If that dies, the unit is done once more, by a new one.
-func alone(ctx context.Context, from lender, unit Unit) (Answer, error) {
+// runDedicated runs a unit on a worker of its own. If that worker dies, it retries once on a new one.
+func runDedicated(ctx context.Context, from workerSource, unit Unit) (Response, error) {
 	if ctx.Err() != nil {
-		return Answer{}, context.Cause(ctx)
+		return Response{}, context.Cause(ctx)
 	}
 	p, w := from.pool(), from.takeIdle()
 	for isSecondTry := false; ; isSecondTry, w = true, nil {
@@ -89,53 +89,53 @@ func alone(ctx context.Context, from lender, unit Unit) (Answer, error) {
 		if isNew {
 			var err error
 			if w, err = p.launch(ctx); err != nil && !isSecondTry && ctx.Err() == nil {
-				// It may have been killed as it started.
+				// The worker may have been killed while it started.
 				w, err = p.launch(ctx)
 			}
 			if err != nil {
-				return Answer{}, err
+				return Response{}, err
 			}
 		}
-		answer, err := p.try(ctx, w, unit)
+		response, err := p.runOn(ctx, w, unit)
 		switch {
 		case ctx.Err() != nil:
-			return Answer{}, context.Cause(ctx)
+			return Response{}, context.Cause(ctx)
 		case err != nil && isSecondTry:
-			return Answer{}, finding.Errorf("worker-died", "the worker died, and so did its replacement: %v", err).
-				Fix("Look for endless recursion or a huge value in what it ran, or raise memory in the task's container block.")
+			return Response{}, finding.Errorf("worker-died", "the worker died, and so did its replacement: %v", err).
+				Fix("Look for endless recursion or a huge value in the template or rule, or raise memory in the task's container block.")
 		case err != nil:
-		case answer.RanOutOfMemory() && !isNew:
-			// What earlier units left behind may have filled it.
+		case response.RanOutOfMemory() && !isNew:
+			// Earlier units may have used up the memory, so retry on a new worker.
 		default:
-			return answer, nil
+			return response, nil
 		}
 	}
 }
 
-// try fails only if the worker has gone, and then says how.
-func (p *Pool) try(ctx context.Context, w *remote, unit Unit) (Answer, error) {
-	spare := context.AfterFunc(ctx, func() { _ = w.stop() })
-	answer, err := w.exchange(unit)
-	if stopped := !spare(); err != nil {
-		return answer, err
-	} else if stopped || answer.Overran != "" {
+// runOn runs a unit on w. It fails only if the worker has exited, and the error says why.
+func (p *Pool) runOn(ctx context.Context, w *client, unit Unit) (Response, error) {
+	stopWatching := context.AfterFunc(ctx, func() { _ = w.stop() })
+	response, err := w.exchange(unit)
+	if stopped := !stopWatching(); err != nil {
+		return response, err
+	} else if stopped || response.Exceeded != "" {
 		_ = w.stop()
 	} else {
 		p.release(w)
 	}
-	return answer, nil
+	return response, nil
 }
 
-// launch gives up for good after a few failures in a row, or each Application would wait for its own.
-func (p *Pool) launch(ctx context.Context) (*remote, error) {
-	const mostFailures = 4
+// launch starts a worker. After a few failures in a row it stops trying, so that each Application doesn't wait for the same failure.
+func (p *Pool) launch(ctx context.Context) (*client, error) {
+	const maxFailures = 4
 	p.mu.Lock()
 	failures, last := p.failedStarts, p.startErr
 	p.mu.Unlock()
-	if failures >= mostFailures {
+	if failures >= maxFailures {
 		return nil, last
 	}
-	w, err := p.greet(ctx)
+	w, err := p.startAndHandshake(ctx)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -150,7 +150,7 @@ func (p *Pool) launch(ctx context.Context) (*remote, error) {
 	return w, nil
 }
 
-// startError is a finding: its cause's, or else one that doesn't blame the work.
+// startError unwraps to its cause's finding if there is one, and otherwise to a finding that blames the runtime.
 type startError struct{ cause error }
 
 func (e startError) Error() string { return "starting a worker: " + e.cause.Error() }
@@ -159,39 +159,39 @@ func (e startError) Unwrap() []error {
 	return []error{e.cause, finding.Errorf("worker-start", "%s", e.Error()).Fix("Check the runtime, SLUICE_IMAGE and the task's container block.")}
 }
 
-func (p *Pool) greet(ctx context.Context) (*remote, error) {
+func (p *Pool) startAndHandshake(ctx context.Context) (*client, error) {
 	connection, err := p.start(ctx)
 	if err != nil {
 		return nil, err
 	}
 	w := connect(connection)
-	spare := context.AfterFunc(ctx, func() { _ = w.stop() })
-	err = readGreeting(w.decoder, p.options.Version)
-	if spare() && err == nil {
+	stopWatching := context.AfterFunc(ctx, func() { _ = w.stop() })
+	err = readHandshake(w.decoder, p.options.Version)
+	if stopWatching() && err == nil {
 		return w, nil
 	}
-	ending := w.stop()
-	if _, isOther := errors.AsType[otherVersion](err); isOther {
+	exitErr := w.stop()
+	if _, isMismatch := errors.AsType[versionMismatch](err); isMismatch {
 		return nil, err
 	}
-	return nil, cmp.Or(ending, err, ctx.Err())
+	return nil, cmp.Or(exitErr, err, ctx.Err())
 }
 
-// Close stops the idle workers, and each of the others when its unit ends.
+// Close stops the idle workers now, and each busy worker when its unit ends.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	idle := p.idle
 	p.idle, p.closed = nil, true
 	p.mu.Unlock()
 	var stopping sync.WaitGroup
-	stopping.Go(p.commons.close)
+	stopping.Go(p.shared.close)
 	for _, w := range idle {
 		stopping.Go(func() { _ = w.stop() })
 	}
 	stopping.Wait()
 }
 
-func (p *Pool) release(w *remote) {
+func (p *Pool) release(w *client) {
 	p.mu.Lock()
 	closed := p.closed
 	if !closed {
@@ -203,7 +203,7 @@ func (p *Pool) release(w *remote) {
 	}
 }
 
-func (p *Pool) takeIdle() *remote {
+func (p *Pool) takeIdle() *client {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := len(p.idle) - 1

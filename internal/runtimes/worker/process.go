@@ -18,7 +18,7 @@ func Command(command ...string) Start {
 	}
 }
 
-// StartProcess starts a worker, or a program that relays to one. When stopped, it has grace to end before it is killed.
+// StartProcess starts a worker, or a program that relays to one. Stop waits for up to grace before it kills the process.
 func StartProcess(cmd *exec.Cmd, grace time.Duration) (Connection, error) {
 	p := &process{cmd: cmd, grace: grace}
 	cmd.Stderr, cmd.WaitDelay = &p.stderr, time.Second
@@ -41,14 +41,14 @@ type process struct {
 }
 
 func (p *process) Stop() error {
-	// If the command is a wrapper, this is what ends the worker behind it. An error means that it has gone already.
+	// If the command is a wrapper, closing stdin is what ends the worker behind it. An error means that it has already exited.
 	_ = p.Close()
 	kill := time.AfterFunc(p.grace, func() { _ = p.cmd.Process.Kill() })
 	defer kill.Stop()
 	return p.stderr.Explain(p.cmd.Wait())
 }
 
-// Stderr keeps the start of what a worker writes to its standard error.
+// Stderr keeps the first 4 KiB that a worker writes to stderr.
 type Stderr struct {
 	mu   sync.Mutex
 	text []byte
@@ -64,7 +64,7 @@ func (s *Stderr) Write(text []byte) (int, error) {
 
 var fatalLine = regexp.MustCompile(`(?m)^(?:fatal error|panic): (.*)$`)
 
-// Explain says why the worker ended: in its own last words if it had any, or else by status.
+// Explain returns why the worker exited: its panic message or other stderr output if there is any, and otherwise status.
 func (s *Stderr) Explain(status error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// remote is the run's side of one worker. It is safe for concurrent use.
-type remote struct {
+// client is the main process's connection to one worker. It is safe for concurrent use.
+type client struct {
 	decoder *gob.Decoder
 	stop    func() error
 
@@ -15,56 +15,56 @@ type remote struct {
 	sender  sender
 	lastID  int
 
-	// waiting holds a channel for each Unit's ID.
+	// waiting maps the ID of each running Unit to the channel for its Response.
 	waiting sync.Map
-	// gone is closed when the worker answers no more, and ending says why.
-	gone   chan struct{}
-	ending error
+	// exited is closed when the worker has exited, and exitErr says why.
+	exited  chan struct{}
+	exitErr error
 }
 
-func connect(c Connection) *remote {
-	return &remote{sender: sender{encoder: gob.NewEncoder(c)}, decoder: gob.NewDecoder(c), stop: sync.OnceValue(c.Stop), gone: make(chan struct{})}
+func connect(c Connection) *client {
+	return &client{sender: sender{encoder: gob.NewEncoder(c)}, decoder: gob.NewDecoder(c), stop: sync.OnceValue(c.Stop), exited: make(chan struct{})}
 }
 
-// listen hands out Answers until the worker has gone.
-func (w *remote) listen() {
-	defer close(w.gone)
+// listen delivers Responses to their callers until the worker exits.
+func (w *client) listen() {
+	defer close(w.exited)
 	var documents unpacker
 	for {
-		var answer Answer
-		err := w.decoder.Decode(&answer)
+		var response Response
+		err := w.decoder.Decode(&response)
 		if err == nil {
-			answer.objects, err = documents.unpack(answer.Parcel)
+			response.objects, err = documents.unpack(response.Packed)
 		}
 		if err != nil {
-			w.ending = cmp.Or(w.stop(), err)
+			w.exitErr = cmp.Or(w.stop(), err)
 			return
 		}
-		if waiter, ok := w.waiting.LoadAndDelete(answer.ID); ok {
-			waiter.(chan Answer) <- answer
+		if waiter, ok := w.waiting.LoadAndDelete(response.ID); ok {
+			waiter.(chan Response) <- response
 		}
 	}
 }
 
-// exchange fails only if the worker has gone, and then says how.
-func (w *remote) exchange(unit Unit) (Answer, error) {
-	answered := make(chan Answer, 1)
+// exchange sends a unit and waits for its Response. It fails only if the worker has exited, and the error says why.
+func (w *client) exchange(unit Unit) (Response, error) {
+	reply := make(chan Response, 1)
 	w.sending.Lock()
 	w.lastID++
 	unit.ID = w.lastID
-	w.waiting.Store(unit.ID, answered)
+	w.waiting.Store(unit.ID, reply)
 	err := w.sender.send(unit)
 	w.sending.Unlock()
 	if err != nil {
-		_ = w.stop() // listen says how it ended.
+		_ = w.stop() // listen records the exit error.
 	}
 	select {
-	case answer := <-answered:
-		return answer, nil
-	case <-w.gone:
+	case response := <-reply:
+		return response, nil
+	case <-w.exited:
 	}
-	if len(answered) > 0 {
-		return <-answered, nil
+	if len(reply) > 0 {
+		return <-reply, nil
 	}
-	return Answer{}, w.ending
+	return Response{}, w.exitErr
 }

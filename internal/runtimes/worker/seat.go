@@ -6,42 +6,42 @@ import (
 	"time"
 )
 
-// Reserve has a worker ready for the next unit, so that a slow start uses up none of that unit's time.
+// Reserve gets a worker ready for the next unit, so that a slow start doesn't count towards that unit's timeout.
 func (p *Pool) Reserve(ctx context.Context) (reserved Runtime, release func(), err error) {
-	const patience = time.Minute
+	const startTimeout = time.Minute
 	w := p.takeIdle()
 	if w == nil {
-		starting, cancel := context.WithTimeout(ctx, patience)
+		starting, cancel := context.WithTimeout(ctx, startTimeout)
 		defer cancel()
-		w, _ = p.launch(starting) // The unit will meet the same error.
+		w, _ = p.launch(starting) // The unit will get the same error.
 	}
-	s := &seat{from: p}
-	s.held.Store(w)
+	s := &reservation{from: p}
+	s.reserved.Store(w)
 	return s, s.release, context.Cause(ctx)
 }
 
-// seat is a Pool of which one worker is kept for the next unit.
-type seat struct {
-	from *Pool
-	held atomic.Pointer[remote]
+// reservation holds one of a Pool's workers for the next unit.
+type reservation struct {
+	from     *Pool
+	reserved atomic.Pointer[client]
 }
 
-func (s *seat) pool() *Pool { return s.from }
+func (s *reservation) pool() *Pool { return s.from }
 
-func (s *seat) takeIdle() *remote {
-	if w := s.held.Swap(nil); w != nil {
+func (s *reservation) takeIdle() *client {
+	if w := s.reserved.Swap(nil); w != nil {
 		return w
 	}
 	return s.from.takeIdle()
 }
 
-func (s *seat) release() {
-	if w := s.held.Swap(nil); w != nil {
+func (s *reservation) release() {
+	if w := s.reserved.Swap(nil); w != nil {
 		s.from.release(w)
 	}
 }
 
 // Exchange implements Runtime.
-func (s *seat) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
-	return exchangeAlone(ctx, s, op, input, files)
+func (s *reservation) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
+	return exchangeDedicated(ctx, s, op, input, files)
 }

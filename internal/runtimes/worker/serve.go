@@ -12,14 +12,13 @@ import (
 	"sync"
 )
 
-// Serve is the worker's side: it answers units until in closes,
-// which it notices in the middle of a unit too, so no worker outlives its run.
-// The process must end when it returns, since a unit may still be running.
+// Serve is the worker's main loop. It runs units until in closes, and notices that even during a unit,
+// so that no worker outlives its run. The process must exit when Serve returns, because a unit may still be running.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, handlers []Handler) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &server{encoder: gob.NewEncoder(out), handlers: handlers, stop: stop}
-	if err := s.encoder.Encode(greeting{version}); err != nil {
+	if err := s.encoder.Encode(handshake{version}); err != nil {
 		return err
 	}
 	for units := receive(in, stop); ctx.Err() == nil; {
@@ -30,9 +29,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, han
 			case !isOpen:
 				stop(io.EOF)
 			case unit.Concurrent:
-				go s.answer(ctx, unit)
+				go s.serveUnit(ctx, unit)
 			default:
-				s.answer(ctx, unit)
+				s.serveUnit(ctx, unit)
 			}
 		}
 	}
@@ -51,20 +50,20 @@ type server struct {
 	documents packer
 }
 
-func (s *server) answer(ctx context.Context, unit Unit) {
-	answer := s.respond(ctx, unit)
+func (s *server) serveUnit(ctx context.Context, unit Unit) {
+	response := s.runUnit(ctx, unit)
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	if ctx.Err() != nil {
 		return
 	}
-	answer.ID, answer.Parcel = unit.ID, s.documents.pack(answer.objects, unit.Limits)
-	if err := s.encoder.Encode(answer); err != nil || answer.Overran != "" {
+	response.ID, response.Packed = unit.ID, s.documents.pack(response.objects, unit.Limits)
+	if err := s.encoder.Encode(response); err != nil || response.Exceeded != "" {
 		s.stop(cmp.Or(err, io.EOF))
 	}
 }
 
-// receive yields each Unit with all its Files.
+// receive decodes Units, and adds the files that were sent earlier to each one.
 func receive(in io.Reader, stop context.CancelCauseFunc) <-chan Unit {
 	units := make(chan Unit)
 	go func() {
@@ -79,11 +78,11 @@ func receive(in io.Reader, stop context.CancelCauseFunc) <-chan Unit {
 			if next.Op == "" {
 				return
 			}
-			if next.Forget {
+			if next.Reset {
 				clear(store)
 			}
 			maps.Copy(store, next.Files)
-			for _, id := range next.Known {
+			for _, id := range next.CachedIDs {
 				next.Files[id] = store[id]
 			}
 			units <- next
@@ -92,24 +91,24 @@ func receive(in io.Reader, stop context.CancelCauseFunc) <-chan Unit {
 	return units
 }
 
-func (s *server) respond(ctx context.Context, unit Unit) Answer {
+func (s *server) runUnit(ctx context.Context, unit Unit) Response {
 	i := slices.IndexFunc(s.handlers, func(h Handler) bool { return h.Name() == unit.Op })
 	if i < 0 {
-		return Answer{Err: fmt.Sprintf("this worker can't do %q", unit.Op)}
+		return Response{Err: fmt.Sprintf("this worker can't do %q", unit.Op)}
 	}
 	ctx, release := unit.Limits.enforce(ctx, func() {
-		// Others may be waiting for what this unit was computing, and must not answer with its interruption.
+		// Other units may be waiting for a value that this unit was computing. Exit, so that they don't report its cancellation.
 		if unit.Concurrent {
 			s.stop(io.EOF)
 		}
 	})
 	defer release()
-	answer, err := s.handlers[i].handle(ctx, unit)
-	if broken, ok := errors.AsType[limit](context.Cause(ctx)); ok {
-		return Answer{Overran: broken, Limits: unit.Limits}
+	response, err := s.handlers[i].handle(ctx, unit)
+	if exceeded, ok := errors.AsType[limit](context.Cause(ctx)); ok {
+		return Response{Exceeded: exceeded, Limits: unit.Limits}
 	}
 	if err != nil {
-		return Answer{Err: err.Error()}
+		return Response{Err: err.Error()}
 	}
-	return answer
+	return response
 }

@@ -5,73 +5,73 @@ import (
 	"sync"
 )
 
-// commons is the one worker that does many units at once, so that each chart is loaded and each document parsed once a run.
-// When it dies or overruns nobody can say which unit did it. Then they, and all after them, get a worker each.
-type commons struct {
+// sharedWorker runs many units at once in one worker, so that each chart is loaded and each document is parsed once per run.
+// If it dies or exceeds a limit, there is no telling which unit caused it. Those units and all later ones then get dedicated workers.
+type sharedWorker struct {
 	once   sync.Once
 	ready  chan struct{}
 	cancel context.CancelFunc
-	// worker is nil if it didn't start.
-	worker *remote
+	// worker is nil if it failed to start.
+	worker *client
 }
 
 // Warm starts the shared worker before there is work for it.
 func (p *Pool) Warm() {
-	c := &p.commons
-	c.once.Do(func() {
+	s := &p.shared
+	s.once.Do(func() {
 		var ctx context.Context
-		ctx, c.cancel = context.WithCancel(context.Background())
-		c.ready = make(chan struct{})
+		ctx, s.cancel = context.WithCancel(context.Background())
+		s.ready = make(chan struct{})
 		go func() {
-			defer close(c.ready)
-			c.worker, _ = p.launch(ctx) // A unit's own worker will meet the same error.
+			defer close(s.ready)
+			s.worker, _ = p.launch(ctx) // A dedicated worker will get the same error.
 		}()
 	})
 }
 
-// Queues reports whether units of Pure Ops wait their turn for the machine's cores, however many are asked for at once.
+// Queues reports whether the Pool itself limits units of Pure Ops to the machine's cores, however many are submitted.
 func (p *Pool) Queues() bool { return p.options.Share }
 
-func (p *Pool) together(ctx context.Context, unit Unit) (Answer, error) {
-	if answer, isSettled := p.share(ctx, unit); isSettled {
-		return answer, nil
+func (p *Pool) runShared(ctx context.Context, unit Unit) (Response, error) {
+	if response, done := p.tryShared(ctx, unit); done {
+		return response, nil
 	}
 	if p.cores.Acquire(ctx, 1) != nil {
-		return Answer{}, context.Cause(ctx)
+		return Response{}, context.Cause(ctx)
 	}
 	defer p.cores.Release(1)
-	return alone(ctx, p, unit)
+	return runDedicated(ctx, p, unit)
 }
 
-// share reports whether the shared worker settled the unit.
-func (p *Pool) share(ctx context.Context, unit Unit) (Answer, bool) {
+// tryShared runs a unit on the shared worker. It returns false if that worker sent no Response.
+func (p *Pool) tryShared(ctx context.Context, unit Unit) (Response, bool) {
 	p.Warm()
-	c := &p.commons
-	if c.ready == nil {
-		return Answer{}, false
+	s := &p.shared
+	if s.ready == nil {
+		return Response{}, false
 	}
 	unit.Concurrent = true
-	answer, err := Detached(ctx, func() (Answer, error) {
-		if <-c.ready; c.worker == nil {
-			return Answer{}, context.Canceled
+	response, err := Detached(ctx, func() (Response, error) {
+		if <-s.ready; s.worker == nil {
+			return Response{}, context.Canceled
 		}
 		select {
-		case <-c.worker.gone:
-			return Answer{}, c.worker.ending
+		case <-s.worker.exited:
+			return Response{}, s.worker.exitErr
 		default:
-			return c.worker.exchange(unit)
+			return s.worker.exchange(unit)
 		}
 	})
-	return answer, err == nil
+	return response, err == nil
 }
 
-func (c *commons) close() {
-	c.once.Do(func() {})
-	if c.ready == nil {
+func (s *sharedWorker) close() {
+	s.once.Do(func() {})
+	if s.ready == nil {
 		return
 	}
-	c.cancel()
-	if <-c.ready; c.worker != nil {
-		_ = c.worker.stop()
+	s.cancel()
+	if <-s.ready; s.worker != nil {
+		_ = s.worker.stop()
 	}
 }

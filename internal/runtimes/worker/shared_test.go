@@ -29,7 +29,7 @@ func callAll(t *testing.T, p *Pool, units ...unit) ([]result, []error) {
 }
 
 func TestPureUnitsShareAWorkerAndItsDocuments(t *testing.T) {
-	results, failures := callAll(t, sharingPool(t), slices.Repeat([]unit{{Action: "yield"}}, 20)...)
+	results, failures := callAll(t, sharingPool(t), slices.Repeat([]unit{{Action: "return an object"}}, 20)...)
 	for i, got := range results {
 		if failures[i] != nil || got.PID != results[0].PID || len(got.Objects) != 1 {
 			t.Fatalf("got %v, %v", got, failures[i])
@@ -40,10 +40,10 @@ func TestPureUnitsShareAWorkerAndItsDocuments(t *testing.T) {
 	}
 }
 
-func TestOnlyTheUnitThatEndedASharedWorkerFails(t *testing.T) {
+func TestOnlyTheUnitThatCrashedTheSharedWorkerFails(t *testing.T) {
 	for action, want := range map[string]string{"eat": "task-memory", "overflow": "worker-died"} {
-		// The bystander can't answer until a second worker has had it.
-		bystander := unit{"outlast", filepath.Join(t.TempDir(), "began")}
+		// The bystander hangs in the first worker, and finishes only when it is retried in a second one.
+		bystander := unit{"hang once", filepath.Join(t.TempDir(), "began")}
 		p := sharingPool(t)
 		var waiting sync.WaitGroup
 		waiting.Go(func() {
@@ -60,17 +60,17 @@ func TestOnlyTheUnitThatEndedASharedWorkerFails(t *testing.T) {
 	}
 }
 
-func TestDocumentsAreSentAgainOnceForgotten(t *testing.T) {
+func TestDocumentsAreSentAgainAfterAReset(t *testing.T) {
 	var p packer
 	var u unpacker
 	large := &manifest.Document{YAML: make([]byte, 1<<20)}
 	for i, step := range []struct {
 		document *manifest.Document
-		crosses  int
+		sent     int
 	}{{sharedDocument, 1}, {sharedDocument, 0}, {large, 1}, {sharedDocument, 1}} {
 		packed := p.pack([]manifest.Object{{Document: step.document}}, Limits{Memory: 16 << 20})
-		if objects, err := u.unpack(packed); err != nil || len(packed.New) != step.crosses || objects[0].Document != step.document {
-			t.Errorf("step %d: %d crossed, %v", i, len(packed.New), err)
+		if objects, err := u.unpack(packed); err != nil || len(packed.New) != step.sent || objects[0].Document != step.document {
+			t.Errorf("step %d: %d were sent, %v", i, len(packed.New), err)
 		}
 	}
 }

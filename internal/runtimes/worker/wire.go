@@ -10,11 +10,11 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// The wire is a gob stream each way: Units to a worker, and from it a greeting and then Answers.
+// The protocol is one gob stream in each direction. A worker receives Units, and sends a handshake and then Responses.
 
-type greeting struct{ Version string }
+type handshake struct{ Version string }
 
-// Unit is a piece of work on its way to a worker.
+// Unit is one call of an Op, as it is sent to a worker.
 type Unit struct {
 	ID int
 	// Op is empty in the Unit that ends a batch.
@@ -22,73 +22,73 @@ type Unit struct {
 	Input  []byte
 	Files  Files
 	Limits Limits
-	// Concurrent lets the worker start on the next Unit at once. Parcel asks for the Answer's objects in one.
-	Concurrent, Parcel bool
+	// Concurrent lets the worker start the next Unit at once. PackObjects asks for the result's objects in Response.Packed.
+	Concurrent, PackObjects bool
 
-	// Known are the ids of more Files, which were sent before.
-	Known []string
-	// Forget tells the worker to drop the files that it was sent before.
-	Forget bool
+	// CachedIDs lists further Files that the worker already has from earlier Units.
+	CachedIDs []string
+	// Reset tells the worker to drop the files from earlier Units.
+	Reset bool
 }
 
-// Answer is what a worker made of a Unit.
-type Answer struct {
+// Response is a worker's result for one Unit.
+type Response struct {
 	ID     int
 	Output []byte
 	Err    string
-	// Overran is the limit that the Unit broke. Then the worker answers no more.
-	Overran limit
-	Limits  Limits
+	// Exceeded is the limit that the Unit exceeded, if any. The worker then exits.
+	Exceeded limit
+	Limits   Limits
 
-	Parcel  parcel
+	Packed  objectBatch
 	objects []manifest.Object
 }
 
-// Result is the Answer as Runtime.Exchange returns it.
-func (a Answer) Result() ([]byte, error) {
+// Result returns the output, or the failure as an error.
+func (a Response) Result() ([]byte, error) {
 	switch {
-	case a.Overran != "":
-		return nil, a.Limits.finding(a.Overran)
+	case a.Exceeded != "":
+		return nil, a.Limits.finding(a.Exceeded)
 	case a.Err != "":
 		return nil, errors.New(a.Err)
 	}
 	return a.Output, nil
 }
 
-// RanOutOfMemory reports an overrun that earlier Units may have had a part in.
-func (a Answer) RanOutOfMemory() bool { return a.Overran == memoryLimit }
+// RanOutOfMemory reports whether the memory limit was exceeded. Earlier Units may have contributed to that.
+func (a Response) RanOutOfMemory() bool { return a.Exceeded == memoryLimit }
 
-// NewUnit puts limits on the arguments of Runtime.Exchange. A deadline on ctx stands in for the limit on CPU time.
+// NewUnit returns a Unit with limits. If ctx has a deadline, the deadline replaces the CPU limit.
 func NewUnit(ctx context.Context, op string, input []byte, files Files, memory int64) Unit {
 	unit := Unit{Op: op, Input: input, Files: files, Limits: Limits{Memory: memory}}
 	if memory == 0 {
 		unit.Limits.Memory = DefaultMemory
 	}
-	if _, isTimed := ctx.Deadline(); !isTimed {
+	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
 		unit.Limits.CPU = DefaultCPU
 	}
 	return unit
 }
 
-type otherVersion struct{ theirs, ours string }
+type versionMismatch struct{ theirs, ours string }
 
-func (v otherVersion) Error() string {
+func (v versionMismatch) Error() string {
 	return fmt.Sprintf("its Sluice is version %s and this one is %s; name an image of the same version", v.theirs, v.ours)
 }
 
-func readGreeting(from *gob.Decoder, version string) error {
-	var hello greeting
+func readHandshake(from *gob.Decoder, version string) error {
+	var hello handshake
 	if err := from.Decode(&hello); err != nil {
 		return err
 	}
 	if hello.Version != version {
-		// gob would quietly drop the fields that the two don't share.
-		return otherVersion{hello.Version, version}
+		// gob would silently drop the fields that the two versions don't share.
+		return versionMismatch{hello.Version, version}
 	}
 	return nil
 }
 
-// sender writes Units, each with only those files that the worker lacks.
+// sender writes Units, and leaves out the files that the worker already has.
 type sender struct {
 	encoder *gob.Encoder
 	sent    map[string]bool
@@ -96,23 +96,23 @@ type sender struct {
 }
 
 func (s *sender) send(unit Unit) error {
-	if s.sent == nil || s.stored > unit.Limits.store() {
-		s.sent, s.stored, unit.Forget = map[string]bool{}, 0, true
+	if s.sent == nil || s.stored > unit.Limits.cacheSize() {
+		s.sent, s.stored, unit.Reset = map[string]bool{}, 0, true
 	}
-	lacking := Files{}
+	unsent := Files{}
 	for id, content := range unit.Files {
 		if s.sent[id] {
-			unit.Known = append(unit.Known, id)
+			unit.CachedIDs = append(unit.CachedIDs, id)
 		} else {
-			lacking[id], s.sent[id] = content, true
+			unsent[id], s.sent[id] = content, true
 			s.stored += int64(len(id) + len(content))
 		}
 	}
-	unit.Files = lacking
+	unit.Files = unsent
 	return s.encoder.Encode(unit)
 }
 
-// WriteBatch writes the whole standard input of a worker that can't be conversed with.
+// WriteBatch writes the whole stdin of a worker, for runtimes that have no interactive connection.
 func WriteBatch(to io.Writer, units []Unit) error {
 	s := sender{encoder: gob.NewEncoder(to)}
 	for _, unit := range units {
@@ -123,15 +123,15 @@ func WriteBatch(to io.Writer, units []Unit) error {
 	return s.encoder.Encode(Unit{})
 }
 
-// ReadBatch reads the standard output of such a worker. If that died or overran, the Answers are fewer than the Units.
-func ReadBatch(from io.Reader, version string) ([]Answer, error) {
+// ReadBatch reads the stdout of such a worker. If it died or exceeded a limit, there are fewer Responses than Units.
+func ReadBatch(from io.Reader, version string) ([]Response, error) {
 	decoder := gob.NewDecoder(from)
-	if err := readGreeting(decoder, version); err != nil {
+	if err := readHandshake(decoder, version); err != nil {
 		return nil, fmt.Errorf("starting a worker: %w", err)
 	}
-	var answers []Answer
-	for next := (Answer{}); decoder.Decode(&next) == nil; next = (Answer{}) {
-		answers = append(answers, next)
+	var responses []Response
+	for next := (Response{}); decoder.Decode(&next) == nil; next = (Response{}) {
+		responses = append(responses, next)
 	}
-	return answers, nil
+	return responses, nil
 }

@@ -46,9 +46,9 @@ var testOp = NewOp("test", func(_ context.Context, u unit, files Files) (result,
 		if os.Mkdir(u.Argument, 0o700) == nil {
 			os.Exit(1)
 		}
-	case "yield":
+	case "return an object":
 		return result{PID: os.Getpid(), Objects: []manifest.Object{{Document: sharedDocument, File: "map.yaml"}}}, nil
-	case "outlast":
+	case "hang once":
 		if os.Mkdir(u.Argument, 0o700) == nil {
 			time.Sleep(time.Hour)
 		}
@@ -88,7 +88,7 @@ func pidOf(t *testing.T, p *Pool) int {
 	t.Helper()
 	got, err := testOp.Call(t.Context(), p, unit{}, nil)
 	if err != nil || got.PID == os.Getpid() {
-		t.Fatalf("got %v, %v, want a child's answer", got, err)
+		t.Fatalf("got %v, %v, want a result from a child process", got, err)
 	}
 	return got.PID
 }
@@ -98,7 +98,7 @@ func isAlive(pid int) bool {
 	return err == nil && process.Signal(syscall.Signal(0)) == nil
 }
 
-func TestAChildAnswersAsThisProcessDoes(t *testing.T) {
+func TestAChildProcessReturnsTheSameAsACallInProcess(t *testing.T) {
 	for _, runtime := range []Runtime{nil, pool(t)} {
 		var callers sync.WaitGroup
 		for caller := range 3 {
@@ -165,11 +165,11 @@ func TestARunawayUnitIsKilled(t *testing.T) {
 		t.Error("the worker is still running")
 	}
 	if next, err := testOp.Call(t.Context(), p, read, files); err != nil || next.Text != "content" {
-		t.Errorf("its replacement gave %v, %v", next, err)
+		t.Errorf("its replacement returned %v, %v", next, err)
 	}
 }
 
-func TestARunawayUnitBehindAWrapperIsGivenUp(t *testing.T) {
+func TestARunawayUnitBehindAWrapperIsAbandoned(t *testing.T) {
 	hang(t, pool(t, "sh", "-c", `"$0" "$1"; exit`))
 }
 
@@ -184,7 +184,7 @@ func TestADeadWorkerFailsOneUnit(t *testing.T) {
 	}
 }
 
-func TestAFileCrossesOnceUntilTheStoreIsFull(t *testing.T) {
+func TestAFileIsSentOnceUntilTheCacheIsFull(t *testing.T) {
 	const memory = 64 << 20
 	var units []Unit
 	for _, content := range []string{"the content", "the content", strings.Repeat("x", memory/16), "the content", "the content"} {
@@ -192,28 +192,28 @@ func TestAFileCrossesOnceUntilTheStoreIsFull(t *testing.T) {
 		input, _ := testOp.inputs.encode(unit{Argument: files.Add([]byte(content))})
 		units = append(units, Unit{Op: "test", Input: input, Files: files, Limits: Limits{Memory: memory}})
 	}
-	var sent, answered bytes.Buffer
+	var sent, reply bytes.Buffer
 	if err := WriteBatch(&sent, units); err != nil {
 		t.Fatal(err)
 	}
 	if times := strings.Count(sent.String(), "the content"); times != 2 {
-		t.Errorf("it crossed %d times", times)
+		t.Errorf("it was sent %d times", times)
 	}
 	child := exec.Command(os.Args[0], "serve")
-	child.Stdin, child.Stdout = &sent, &answered
+	child.Stdin, child.Stdout = &sent, &reply
 	if err := child.Run(); err != nil {
 		t.Fatal(err)
 	}
-	answers, err := ReadBatch(&answered, "v1")
-	if err != nil || len(answers) != len(units) {
-		t.Fatalf("got %d answers, %v", len(answers), err)
+	responses, err := ReadBatch(&reply, "v1")
+	if err != nil || len(responses) != len(units) {
+		t.Fatalf("got %d responses, %v", len(responses), err)
 	}
-	if last, _ := testOp.outputs.decode(answers[4].Output); last.Text != "the content" {
+	if last, _ := testOp.outputs.decode(responses[4].Output); last.Text != "the content" {
 		t.Errorf("got %q", last.Text)
 	}
 }
 
-func TestADeadWorkersUnitIsDoneAgain(t *testing.T) {
+func TestAUnitIsRetriedIfItsWorkerDies(t *testing.T) {
 	files := Files{}
 	marker := filepath.Join(t.TempDir(), "died")
 	files[marker] = []byte("content")
@@ -231,8 +231,8 @@ func TestAUnitIsStoppedAtItsLimits(t *testing.T) {
 	}
 	pidOf(t, p)
 	input, _ := testOp.inputs.encode(unit{Action: "spin"})
-	answer, err := p.try(t.Context(), p.takeIdle(), Unit{Op: "test", Input: input, Limits: Limits{Memory: DefaultMemory, CPU: 50 * time.Millisecond}})
-	if _, overrun := answer.Result(); err != nil || finding.From(overrun, "").Message != "the work was stopped at its limit of 50ms of CPU time" {
+	response, err := p.runOn(t.Context(), p.takeIdle(), Unit{Op: "test", Input: input, Limits: Limits{Memory: DefaultMemory, CPU: 50 * time.Millisecond}})
+	if _, overrun := response.Result(); err != nil || finding.From(overrun, "").Message != "the work was stopped at its limit of 50ms of CPU time" {
 		t.Errorf("got %v, %v", overrun, err)
 	}
 	pidOf(t, p)
@@ -277,7 +277,7 @@ func TestAWorkerOfAnotherVersionIsRefused(t *testing.T) {
 	}
 }
 
-func TestServeEndsInMidUnitWhenItsRunHasGone(t *testing.T) {
+func TestServeReturnsDuringAUnitWhenStdinCloses(t *testing.T) {
 	in, feed := io.Pipe()
 	stuck := NewOp("stuck", func(context.Context, int, Files) (int, error) {
 		_ = feed.Close()
@@ -292,7 +292,7 @@ func TestServeEndsInMidUnitWhenItsRunHasGone(t *testing.T) {
 	if err := Serve(t.Context(), in, &out, "", []Handler{stuck}); err != nil {
 		t.Error(err)
 	}
-	if answers, err := ReadBatch(&out, ""); err != nil || len(answers) > 0 {
-		t.Errorf("got %v, %v", answers, err)
+	if responses, err := ReadBatch(&out, ""); err != nil || len(responses) > 0 {
+		t.Errorf("got %v, %v", responses, err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package daggertest stands in for a Dagger engine: it speaks the part of the API that Sluice uses, and runs commands as plain processes.
+// Package daggertest is a fake Dagger engine for tests. It serves the API that Sluice uses, and runs commands as plain processes.
 package daggertest
 
 import (
@@ -26,13 +26,13 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 )
 
-// The one image that there is.
+// The only image that the fake engine has.
 const (
 	Image  = "example.com/tool:1"
 	Digest = "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 )
 
-// Engine is a session's server.
+// Engine serves one session.
 type Engine struct {
 	// Env is what `dagger run` would set.
 	Env map[string]string
@@ -42,7 +42,7 @@ type Engine struct {
 	dir string
 
 	mu sync.Mutex
-	// kept is all that a real engine would cache or log.
+	// kept is everything that a real engine would cache or log.
 	kept    bytes.Buffer
 	execs   int
 	running int
@@ -57,21 +57,21 @@ func Start(t testing.TB) *Engine {
 	return e
 }
 
-// Execs counts the commands that have started, and those that have yet to end.
+// Execs returns how many commands have started, and how many are still running.
 func (e *Engine) Execs() (started, running int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.execs, e.running
 }
 
-// Kept reports whether text was in a query, an output stream or a file, other than a program.
+// Kept reports whether text appeared in a query, an output stream or a file other than a program.
 func (e *Engine) Kept(text string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return bytes.Contains(e.kept.Bytes(), []byte(text))
 }
 
-func (e *Engine) note(started, running int, kept ...[]byte) {
+func (e *Engine) record(started, running int, kept ...[]byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.execs, e.running = e.execs+started, e.running+running
@@ -90,20 +90,20 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnprocessableEntity)
 		return
 	}
-	e.note(0, 0, []byte(request.Query))
+	e.record(0, 0, []byte(request.Query))
 	data, err := (&container{engine: e, files: map[string]string{}}).resolve(r.Context(), query.Operations[0].SelectionSet[0].(*ast.Field))
-	answer := map[string]any{"data": data}
+	response := map[string]any{"data": data}
 	if err != nil {
 		failure := map[string]any{"message": err.Error()}
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 			failure["extensions"] = map[string]any{"_type": "EXEC_ERROR", "exitCode": exit.ExitCode(), "stderr": string(exit.Stderr)}
 		}
-		answer = map[string]any{"errors": []any{failure}}
+		response = map[string]any{"errors": []any{failure}}
 	}
-	_ = json.NewEncoder(w).Encode(answer)
+	_ = json.NewEncoder(w).Encode(response)
 }
 
-// container is the state of one chain of fields. The id of a file is its path here, and that of a secret its text.
+// container is the state built up by one query. A file's id is its local path, and a secret's id is its text.
 type container struct {
 	engine *Engine
 	files  map[string]string
@@ -155,7 +155,7 @@ func (c *container) apply(ctx context.Context, f *ast.Field) (string, error) {
 	case "export":
 		return get("path"), os.Rename(c.id, get("path"))
 	default:
-		return "", fmt.Errorf("the stand-in has no field %q", f.Name)
+		return "", fmt.Errorf("the fake engine has no field %q", f.Name)
 	}
 	return "", nil
 }
@@ -167,9 +167,9 @@ func (c *container) exec(ctx context.Context, words ast.ChildValueList) error {
 	}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env, cmd.WaitDelay = append([]string{"GORACE=atexit_sleep_ms=0"}, c.env...), 10*time.Second
-	// An engine would kill the whole container. Here the command must end its own child.
+	// A real engine would kill the whole container. Here the command must stop its own child.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	c.engine.note(1, 1)
+	c.engine.record(1, 1)
 	stdout, err := cmd.Output()
 	kept := [][]byte{stdout}
 	for _, name := range args[1:] {
@@ -177,6 +177,6 @@ func (c *container) exec(ctx context.Context, words ast.ChildValueList) error {
 		content, _ := os.ReadFile(name)
 		kept = append(kept, content)
 	}
-	c.engine.note(0, -1, kept...)
+	c.engine.record(0, -1, kept...)
 	return err
 }

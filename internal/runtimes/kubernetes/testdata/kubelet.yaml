@@ -14,7 +14,7 @@ localStorageCapacityIsolation: false
 makeIPTablesUtilChains: false
 nodeStatusUpdateFrequency: 2s
 oomScoreAdj: 0
-# It then refuses to start rather than write a kernel setting.
+# With this, the kubelet refuses to start rather than change a kernel setting.
 protectKernelDefaults: true
 resolvConf: ""
 volumePluginDir: /run/volume-plugins
