@@ -10,15 +10,15 @@ import (
 	"strings"
 )
 
-// Git returns git's settings, as keys and values in turn, and its environment. Neither is for a command line.
-// Keys are written into dir, which must be private and which the caller deletes.
+// Git returns git config settings, as alternating keys and values, and environment variables. Never put either on a command line.
+// Key files are written to dir, which must be private and which the caller deletes.
 func (c *Credential) Git(dir string) (settings, env []string, err error) {
 	write := func(name, text string) string {
 		name = filepath.Join(dir, name)
 		err = cmp.Or(err, os.WriteFile(name, []byte(text+"\n"), 0o600))
 		return name
 	}
-	if c.place.scheme == "ssh" {
+	if c.location.scheme == "ssh" {
 		command := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), "ssh")
 		if c.sshKey != "" {
 			command += ` -i "$SLUICE_SSH_KEY_FILE" -o IdentitiesOnly=yes -o BatchMode=yes`
@@ -33,10 +33,10 @@ func (c *Credential) Git(dir string) (settings, env []string, err error) {
 		return nil, env, err
 	}
 
-	// Named for the host, a setting doesn't follow a URL that insteadOf rewrites.
-	section := "http." + c.place.scheme + "://" + c.place.host + "/."
+	// Scope the settings to the host, so that they don't apply to a URL that insteadOf rewrites.
+	section := "http." + c.location.scheme + "://" + c.location.host + "/."
 	if c.HasLogin() {
-		// git would take the header and the certificate along to wherever it is sent.
+		// git would send the header and the client certificate to the target of a redirect.
 		settings = append(settings, section+"followRedirects", "false")
 	}
 	if header := c.authorization(); header != "" {
@@ -51,26 +51,26 @@ func (c *Credential) Git(dir string) (settings, env []string, err error) {
 	return settings, nil, err
 }
 
-// Transport gives the login and the certificate to the Secret's own host, and to those of alsoFor.
-// It decides at each request, so a redirect takes nothing along.
-func (c *Credential) Transport(alsoFor ...string) http.RoundTripper {
-	t := c.transport(c.authorization(), c.place.scheme+"://"+c.place.host)
-	for _, address := range alsoFor {
-		if p, ok := parsePlace(address); ok {
+// Transport sends the login and the client certificate only to the Secret's host and to the hosts of extraURLs.
+// It checks every request, so a redirect can't leak them.
+func (c *Credential) Transport(extraURLs ...string) http.RoundTripper {
+	t := c.transport(c.authorization(), c.location.scheme+"://"+c.location.host)
+	for _, address := range extraURLs {
+		if p, ok := parseLocation(address); ok {
 			t.origins = append(t.origins, p.scheme+"://"+p.host)
 		}
 	}
 	return t
 }
 
-// Registry is how to reach an OCI registry. Its client sends the password itself, when it is challenged.
+// Registry holds the settings for an OCI registry client. The client sends the password itself when it is challenged.
 type Registry struct {
 	Transport          http.RoundTripper
 	Username, Password string
 	PlainHTTP          bool
 }
 
-// Registry returns the zero Registry for a nil Credential.
+// Registry returns the registry settings, which are zero if c is nil.
 func (c *Credential) Registry() Registry {
 	if c == nil {
 		return Registry{}
@@ -82,31 +82,31 @@ func (c *Credential) Registry() Registry {
 	if c.plainHTTP {
 		scheme = "http://"
 	}
-	return Registry{c.transport(header, scheme+c.place.host), c.user(), c.password, c.plainHTTP}
+	return Registry{c.transport(header, scheme+c.location.host), c.user(), c.password, c.plainHTTP}
 }
 
 type transport struct {
-	origins         []string
-	authorization   string
-	private, public http.RoundTripper
+	origins                  []string
+	authorization            string
+	authenticated, anonymous http.RoundTripper
 }
 
 func (c *Credential) transport(authorization, origin string) *transport {
-	// Helm asks for no compression, since some servers would unpack a .tgz.
-	public := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true}
-	private := public.Clone()
+	// Compression is off, as in Helm, because a .tgz from some servers would otherwise arrive unpacked.
+	anonymous := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true}
+	authenticated := anonymous.Clone()
 	certificates, _ := c.keyPair() // Load has checked it.
-	private.TLSClientConfig = &tls.Config{Certificates: certificates, InsecureSkipVerify: c.insecure}
-	return &transport{[]string{origin}, authorization, private, public}
+	authenticated.TLSClientConfig = &tls.Config{Certificates: certificates, InsecureSkipVerify: c.insecure}
+	return &transport{[]string{origin}, authorization, authenticated, anonymous}
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !slices.Contains(t.origins, strings.ToLower(request.URL.Scheme+"://"+request.URL.Host)) {
-		return t.public.RoundTrip(request)
+		return t.anonymous.RoundTrip(request)
 	}
 	if t.authorization != "" {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", t.authorization)
 	}
-	return t.private.RoundTrip(request)
+	return t.authenticated.RoundTrip(request)
 }

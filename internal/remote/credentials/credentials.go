@@ -1,5 +1,5 @@
-// Package credentials finds what a private repository asks for among Argo CD's repository Secrets,
-// and gives it to git or to an HTTP client for that repository's host alone.
+// Package credentials reads Argo CD's repository Secrets and finds the one for a URL.
+// It configures git or an HTTP client to send the credentials only to that repository's host.
 package credentials
 
 import (
@@ -11,18 +11,18 @@ import (
 	"strings"
 )
 
-// Set is the Secrets of one file. The nil Set has none.
+// Set holds the Secrets of one file. A nil Set is empty.
 type Set struct {
-	// repositories are for one URL each, and templates for every URL that starts with theirs.
+	// repositories each match one URL. templates (repo-creds) match every URL that starts with theirs.
 	repositories, templates []*Credential
 }
 
-// Credential is what one Secret says. Printing it shows only where it came from.
+// Credential is the content of one Secret. Printing it shows only the Secret's name.
 type Credential struct {
-	// secret is the Secret's name, and alias the name by which a chart's dependency may refer to the repository.
+	// secret is the Secret's name. alias is the name that a chart dependency can use for the repository.
 	secret, alias, project string
 	url                    string
-	place                  place
+	location               location
 
 	login
 	insecure, plainHTTP bool
@@ -32,19 +32,19 @@ type login struct {
 	username, password, token string
 	sshKey                    string
 	certificate, key          string
-	// unsupported names a way of logging in that needs a cloud's own service.
+	// unsupported names a login method that needs a cloud provider's service, which Sluice doesn't call.
 	unsupported string
 }
 
-// Format keeps every verb of fmt from the fields.
+// Format prints only the Secret's name, so that no fmt verb can reveal the fields.
 func (c Credential) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "the Secret %q", c.secret) }
 
-// place is a URL in the form that Argo CD compares.
-type place struct{ scheme, user, host, path string }
+// location is a URL, normalized the way Argo CD compares URLs.
+type location struct{ scheme, user, host, path string }
 
 var scpLike = regexp.MustCompile(`^([^/:@]+@[^/:@]+)(?::/?|/|$)`)
 
-func parsePlace(address string) (place, bool) {
+func parseLocation(address string) (location, bool) {
 	address = strings.ToLower(strings.TrimSpace(address))
 	if !strings.Contains(address, "://") {
 		if scpLike.MatchString(address) {
@@ -55,57 +55,57 @@ func parsePlace(address string) (place, bool) {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" {
-		return place{}, false
+		return location{}, false
 	}
-	p := place{scheme: parsed.Scheme, host: parsed.Host, path: strings.TrimSuffix(parsed.Path, ".git")}
+	p := location{scheme: parsed.Scheme, host: parsed.Host, path: strings.TrimSuffix(parsed.Path, ".git")}
 	if p.scheme == "ssh" {
 		p.user = parsed.User.Username()
 	}
 	return p, true
 }
 
-// covers is stricter than Argo CD, for which https://example.com is also the start of https://example.com.elsewhere.org.
-func (p place) covers(other place) bool {
+// covers reports whether p is a prefix of other. Unlike in Argo CD, https://example.com doesn't match https://example.com.other.org.
+func (p location) covers(other location) bool {
 	return p.scheme == other.scheme && p.user == other.user && p.host == other.host && strings.HasPrefix(other.path+"/", p.path)
 }
 
-func (p place) equals(other place) bool {
-	trim := func(p place) place {
+func (p location) equals(other location) bool {
+	trim := func(p location) location {
 		p.path = strings.TrimSuffix(strings.TrimRight(p.path, "/"), ".git")
 		return p
 	}
 	return trim(p) == trim(other)
 }
 
-// For returns what Argo CD would use for a repository, or nil. A URL without a scheme is a registry's, unless it is SSH's user@host:path.
+// For returns the Credential that Argo CD would use for a URL, or nil. A URL with no scheme is OCI, unless it is user@host:path.
 func (s *Set) For(address string) *Credential {
-	wanted, ok := parsePlace(address)
+	wanted, ok := parseLocation(address)
 	if s == nil || !ok {
 		return nil
 	}
-	own := s.repository(func(c *Credential) bool { return c.place.equals(wanted) })
-	if own != nil && own.login != (login{}) {
-		return own
+	exact := s.repository(func(c *Credential) bool { return c.location.equals(wanted) })
+	if exact != nil && exact.login != (login{}) {
+		return exact
 	}
 	var longest *Credential
 	for _, c := range s.templates {
-		if c.place.covers(wanted) && (longest == nil || len(c.place.path) > len(longest.place.path)) {
+		if c.location.covers(wanted) && (longest == nil || len(c.location.path) > len(longest.location.path)) {
 			longest = c
 		}
 	}
 	switch {
-	case own != nil && longest != nil:
+	case exact != nil && longest != nil:
 		inherited := *longest
-		inherited.insecure = own.insecure
+		inherited.insecure = exact.insecure
 		return &inherited
-	case own == nil && longest == nil && wanted.scheme == "oci":
-		// A login to a registry serves the paths above and below it.
-		return s.repository(func(c *Credential) bool { return c.place.covers(wanted) || wanted.covers(c.place) })
+	case exact == nil && longest == nil && wanted.scheme == "oci":
+		// A registry login also applies to the paths above and below its URL.
+		return s.repository(func(c *Credential) bool { return c.location.covers(wanted) || wanted.covers(c.location) })
 	}
-	return cmp.Or(own, longest)
+	return cmp.Or(exact, longest)
 }
 
-// repository prefers a Secret that isn't one project's.
+// repository returns a matching Secret. It prefers one that is not scoped to a project.
 func (s *Set) repository(matches func(*Credential) bool) (found *Credential) {
 	for _, c := range s.repositories {
 		if matches(c) && (found == nil || found.project != "" && c.project == "") {
@@ -115,7 +115,7 @@ func (s *Set) repository(matches func(*Credential) bool) (found *Credential) {
 	return found
 }
 
-// URLOf returns the URL of the repository that a Secret gives a name to, or "".
+// URLOf returns the URL of the repository whose Secret sets name to alias, or "" if there is none.
 func (s *Set) URLOf(alias string) string {
 	if s == nil || alias == "" {
 		return ""
@@ -130,19 +130,19 @@ func (s *Set) URLOf(alias string) string {
 	return c.url
 }
 
-// HasLogin reports whether c takes the place of git's or Helm's own credentials.
+// HasLogin reports whether c has a login, which then replaces git's or Helm's own credentials.
 func (c *Credential) HasLogin() bool {
 	return c != nil && cmp.Or(c.password, c.token, c.sshKey, c.certificate) != ""
 }
 
-// user defaults as in Argo CD, to the name that GitHub wants beside a token.
+// user returns the username. As in Argo CD, the default is the name that GitHub expects with a token.
 func (c *Credential) user() string { return cmp.Or(c.username, "x-access-token") }
 
 func (c *Credential) basic() string {
 	return base64.StdEncoding.EncodeToString([]byte(c.user() + ":" + c.password))
 }
 
-// authorization is the value of HTTP's header, or "".
+// authorization returns the value of the Authorization header, or "".
 func (c *Credential) authorization() string {
 	switch {
 	case c.token != "":
@@ -153,7 +153,7 @@ func (c *Credential) authorization() string {
 	return ""
 }
 
-// Explain adds to a failure which Secret was used, and cuts from it whatever of that a server has echoed.
+// Explain adds the Secret's name to an error, and masks any password or token that the server echoed.
 func (c *Credential) Explain(cause error) error {
 	if c == nil || cause == nil {
 		return cause

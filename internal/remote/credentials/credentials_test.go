@@ -68,11 +68,11 @@ func TestMatchingFollowsArgoCD(t *testing.T) {
 		}
 	}
 	if got := set.URLOf("inner"); got != "oci://oci.example.com:5000/charts" {
-		t.Errorf("the name leads to %q", got)
+		t.Errorf("the alias resolves to %q", got)
 	}
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
+func TestLoadAcceptsCommonEncodingsAndFormats(t *testing.T) {
 	plain := secret("repository", "a", "url: 'https://example.com/a', username: ci, password: hunter2")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	if err != nil {
@@ -86,12 +86,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		if got := set.For("https://example.com/a").authorization(); got != "Basic Y2k6aHVudGVyMg==" {
-			t.Errorf("%q gives %q", text, got)
+			t.Errorf("%q: got %q", text, got)
 		}
 	}
 }
 
-func TestMistakesAreNamedWithoutTheirValues(t *testing.T) {
+func TestLoadErrorsQuoteNoValues(t *testing.T) {
 	good := secret("repository", "good", "url: 'https://example.com'")
 	for text, want := range map[string]string{
 		"# nothing": "0 the file has no Secret",
@@ -112,7 +112,7 @@ func TestMistakesAreNamedWithoutTheirValues(t *testing.T) {
 	}
 }
 
-func TestFailuresNameTheSecretAndShowNoneOfIt(t *testing.T) {
+func TestErrorsNameTheSecretAndHideItsValues(t *testing.T) {
 	set, err := load(t, secret("repository", "a", "url: 'https://example.com/a', password: hunter2")+
 		secret("repository", "app", "url: 'https://example.com/app', githubAppPrivateKey: k"))
 	if err != nil {

@@ -23,11 +23,11 @@ const (
 	sizeLimit = 16 << 20
 )
 
-// Load reads a file of this machine, once, so it may be a pipe. The error is a finding, and quotes no value.
+// Load reads Secrets from a local file. It reads the file once, so a pipe works. An error is a finding and never quotes a value.
 func Load(path string) (*Set, error) {
 	text, err := readText(path)
 	if err != nil {
-		return nil, finding.Errorf(ruleFile, "the credentials can't be read: %v", err).Fix("Correct the variable credentials.")
+		return nil, finding.Errorf(ruleFile, "the credentials can't be read: %v", err).Fix("Correct the path in the variable \"credentials\".")
 	}
 	parts, err := yamlfile.Parts(path, text)
 	if err != nil {
@@ -64,7 +64,7 @@ func readText(path string) ([]byte, error) {
 	return text, err
 }
 
-// add takes an object, or a list of them. With an error it returns the place of the faulty one.
+// add adds an object or a list of objects. With an error, it returns the position of the invalid object.
 func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error) {
 	items, _ := object["items"].([]any)
 	for i, item := range items {
@@ -74,7 +74,7 @@ func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error
 		}
 	}
 	if object["sops"] != nil || object["kind"] == "SealedSecret" {
-		return at, finding.Errorf(ruleFile, "the Secret is encrypted").Fix("Decrypt it first. The file may be a pipe.")
+		return at, finding.Errorf(ruleFile, "the Secret is encrypted").Fix("Decrypt it first. To keep the plain text off the disk, pass it through a pipe.")
 	}
 	role := yamlfile.MapAt(object, "metadata", "labels")[typeLabel]
 	if object["kind"] != "Secret" || role != "repository" && role != "repo-creds" {
@@ -93,7 +93,7 @@ func (s *Set) add(object map[string]any, at yamlfile.Node) (yamlfile.Node, error
 	return at, nil
 }
 
-// entries joins data and stringData, as the API server does.
+// entries merges data and stringData, as the API server does.
 func entries(secret map[string]any) (map[string]string, error) {
 	all := map[string]string{}
 	for _, field := range []string{"data", "stringData"} {
@@ -126,7 +126,7 @@ func decode(name string, secret map[string]any) (*Credential, error) {
 		sshKey: data["sshPrivateKey"], certificate: data["tlsClientCertData"], key: data["tlsClientCertKey"],
 	}}
 	var ok, ignoreHostKey, workloadIdentity bool
-	if c.place, ok = parsePlace(c.url); !ok {
+	if c.location, ok = parseLocation(c.url); !ok {
 		return nil, errors.New("url is missing, or names no host")
 	}
 	for key, flag := range map[string]*bool{

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 )
 
-// newRepository makes ROOT/private, whose one file says "inside", and keeps the user's settings from git.
+// newRepository creates ROOT/private, with one file that contains "inside", and hides the user's git settings.
 func newRepository(t *testing.T) (root string) {
 	root = t.TempDir()
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
@@ -43,7 +43,7 @@ func gitOverHTTP(t *testing.T) http.Handler {
 	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + newRepository(t), "GIT_HTTP_EXPORT_ALL=1"}}
 }
 
-// fetch returns the repository's file, or else the failure. It checks that no key outlives the run.
+// fetch returns the content of the repository's file, or the error's text. It checks that no key file is left behind.
 func fetch(t *testing.T, address string, secret map[string]string) string {
 	t.Helper()
 	options := repository.Options{Credentials: credentialstest.Set(t, secret)}
@@ -84,11 +84,11 @@ func TestGitLogsInOverHTTP(t *testing.T) {
 		}
 	}
 	if got := fetch(t, server.URL+"/private", map[string]string{"url": server.URL, "password": "hunter2"}); !strings.Contains(got, `with the Secret "private"`) || strings.Contains(got, "hunter2") {
-		t.Errorf("a wrong password gives %s", got)
+		t.Errorf("with a wrong password, got %s", got)
 	}
 }
 
-func TestGitShowsAClientCertificate(t *testing.T) {
+func TestGitSendsAClientCertificate(t *testing.T) {
 	secret := credentialstest.ServeWithClientCertificates(t, gitOverHTTP(t))
 	if got := fetch(t, secret["url"]+"/private", secret); got != "inside" {
 		t.Errorf("got %s", got)
@@ -98,7 +98,7 @@ func TestGitShowsAClientCertificate(t *testing.T) {
 	}
 }
 
-func TestGitTakesNoLoginToAnotherHost(t *testing.T) {
+func TestGitSendsNoLoginToAnotherHost(t *testing.T) {
 	backend := gitOverHTTP(t)
 	var leaked atomic.Bool
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -114,13 +114,13 @@ func TestGitTakesNoLoginToAnotherHost(t *testing.T) {
 	defer moved.Close()
 	secret := map[string]string{"url": moved.URL, "password": "hunter2"}
 	if got := fetch(t, moved.URL+"/private", secret); !strings.Contains(got, "302") {
-		t.Errorf("a redirect gives %s", got)
+		t.Errorf("with a redirect, got %s", got)
 	}
 	t.Setenv("GIT_CONFIG_COUNT", "1")
 	t.Setenv("GIT_CONFIG_KEY_0", "url."+other.URL+".insteadOf")
 	t.Setenv("GIT_CONFIG_VALUE_0", moved.URL)
 	if got := fetch(t, moved.URL+"/private", secret); got != "inside" {
-		t.Errorf("a mirror gives %s", got)
+		t.Errorf("with a mirror, got %s", got)
 	}
 	if leaked.Load() {
 		t.Error("the other host got the login")

@@ -1,4 +1,4 @@
-// Package download reads answers over HTTP, and never more of one than a stated limit.
+// Package download fetches files over HTTP, with a limit on their size.
 package download
 
 import (
@@ -10,7 +10,7 @@ import (
 	"net/http"
 )
 
-// Limit returns a transport that fails an answer of more than mebibytes. A nil next is the default transport.
+// Limit returns a transport that fails any response larger than mebibytes. If next is nil, it wraps the default transport.
 func Limit(next http.RoundTripper, mebibytes int64) http.RoundTripper {
 	if next == nil {
 		next = http.DefaultTransport
@@ -36,7 +36,7 @@ func (l limited) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// body rewords the error of MaxBytesReader, which speaks of a request.
+// body rewords the error of MaxBytesReader, which refers to a request body.
 type body struct{ io.ReadCloser }
 
 func (b body) Read(into []byte) (int, error) {
@@ -49,7 +49,7 @@ func (b body) Read(into []byte) (int, error) {
 
 func overLimit(mebibytes int64) error { return fmt.Errorf("it is over the limit of %d MiB", mebibytes) }
 
-// Get returns what address holds. Its errors leave the address out, since that may hold a token, and a 404 is fs.ErrNotExist.
+// Get downloads address. Errors omit the address, because it may contain a token. A 404 matches fs.ErrNotExist.
 func Get(ctx context.Context, client *http.Client, address string, header http.Header) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -60,23 +60,23 @@ func Get(ctx context.Context, client *http.Client, address string, header http.H
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		// Every error of Do wraps its cause in the URL.
+		// Do always wraps the cause in an error that quotes the URL.
 		return nil, errors.Unwrap(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, refusal{response.StatusCode, response.Status}
+		return nil, statusError{response.StatusCode, response.Status}
 	}
 	return io.ReadAll(response.Body)
 }
 
-type refusal struct {
+type statusError struct {
 	code   int
 	status string
 }
 
-func (r refusal) Error() string { return "the server said " + r.status }
+func (r statusError) Error() string { return "the server returned " + r.status }
 
-func (r refusal) Is(target error) bool {
+func (r statusError) Is(target error) bool {
 	return target == fs.ErrNotExist && r.code == http.StatusNotFound
 }

@@ -44,7 +44,7 @@ func TestGetStopsAtTheLimit(t *testing.T) {
 	}
 }
 
-func TestGetTellsWhyWithoutTheAddress(t *testing.T) {
+func TestGetErrorsOmitTheURL(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/dropped" {
 			panic(http.ErrAbortHandler)
@@ -59,7 +59,7 @@ func TestGetTellsWhyWithoutTheAddress(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 		if absent := errors.Is(err, fs.ErrNotExist); absent != (path == "404") {
-			t.Errorf("%s: taken for absent: %t", path, absent)
+			t.Errorf("%s: matches fs.ErrNotExist: %t", path, absent)
 		}
 	}
 }

@@ -5,24 +5,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/runtimes"
 )
 
-// access is how a container reaches one remote.
-type access struct {
+// remoteAccess holds what git in a container needs to reach one remote.
+type remoteAccess struct {
 	url    string
 	mounts []runtimes.Mount
-	// settings are git's, as keys and values in turn.
+	// settings are git config settings, as alternating keys and values.
 	settings, env []string
 	secrets       []string
 }
 
-func (r *Repo) accessTo(ctx context.Context, v *view, isPush bool, secrets []string) (*access, error) {
-	// Either way insteadOf is applied. The second needs a remote that is in a file, as a scratch repository's is not.
+func (r *Repo) accessTo(ctx context.Context, v *containerView, isPush bool, secrets []string) (*remoteAccess, error) {
+	// Both commands apply insteadOf. The second needs a remote in a config file, which a scratch repository doesn't have.
 	args := []string{"ls-remote", "--get-url", Origin}
 	if isPush && !r.scratch {
 		args = []string{"remote", "get-url", "--push", Origin}
@@ -31,7 +31,7 @@ func (r *Repo) accessTo(ctx context.Context, v *view, isPush bool, secrets []str
 	if err != nil {
 		return nil, err
 	}
-	a := &access{url: url}
+	a := &remoteAccess{url: url}
 	switch folder, isFile := strings.CutPrefix(url, "file://"); {
 	case isFile || !strings.Contains(url, ":"):
 		const target = "/.sluice-origin"
@@ -54,8 +54,8 @@ func (r *Repo) accessTo(ctx context.Context, v *view, isPush bool, secrets []str
 	return a, nil
 }
 
-// addHTTP adds the settings that this machine's git has for the URL. git fails if there are none.
-func (r *Repo) addHTTP(ctx context.Context, a *access) {
+// addHTTP copies the host's http.* settings for the URL. Errors are ignored, because git config fails if there are none.
+func (r *Repo) addHTTP(ctx context.Context, a *remoteAccess) {
 	bare := redact.URLs(a.url)
 	settings, _ := r.Run(ctx, "config", "--null", "--get-urlmatch", "http", bare)
 	for setting := range strings.SplitSeq(settings, "\x00") {
@@ -78,44 +78,41 @@ func (r *Repo) addHTTP(ctx context.Context, a *access) {
 	}
 }
 
-// addSSH adds no key but that of a Secret: nothing says which of the user's the server wants.
-func (r *Repo) addSSH(a *access, v *view) {
-	// ssh won't run as a user who has no name.
-	a.mounts = append(a.mounts, runtimes.Mount{Source: v.users, Target: "/etc/passwd"})
+// addSSH passes on only a Secret's key, because there is no way to tell which of the user's keys the server wants.
+func (r *Repo) addSSH(a *remoteAccess, v *containerView) {
+	// ssh refuses to run as a user who has no entry in /etc/passwd.
+	a.mounts = append(a.mounts, runtimes.Mount{Source: v.passwd, Target: "/etc/passwd"})
 	home, _ := os.UserHomeDir()
 	if known := filepath.Join(home, ".ssh", "known_hosts"); filepath.IsAbs(known) && exists(known) {
 		a.mounts = append(a.mounts, runtimes.Mount{Source: known, Target: "/etc/ssh/ssh_known_hosts"})
 	}
 	for _, pair := range r.sshEnv {
-		a.env = append(a.env, strings.Replace(pair, "="+r.dir+string(filepath.Separator), "="+containedRepo+"/", 1))
+		a.env = append(a.env, strings.Replace(pair, "="+r.dir+string(filepath.Separator), "="+containerGitDir+"/", 1))
 	}
 }
 
-// addLogin reports whether this machine's git has a login for the URL.
-func (r *Repo) addLogin(ctx context.Context, a *access, env []string) bool {
-	answer, err := r.Exec(ctx, Command{Args: []string{"credential", "fill"}, Stdin: strings.NewReader("url=" + a.url + "\n\n"), Env: env})
+// addLogin asks the host's credential helpers for a login to the URL, and reports whether it got one.
+func (r *Repo) addLogin(ctx context.Context, a *remoteAccess, env []string) bool {
+	output, err := r.Exec(ctx, Command{Args: []string{"credential", "fill"}, Stdin: strings.NewReader("url=" + a.url + "\n\n"), Env: env})
 	if err != nil {
 		return false
 	}
-	for line := range strings.SplitSeq(answer, "\n") {
+	for line := range strings.SplitSeq(output, "\n") {
 		if password, ok := strings.CutPrefix(line, "password="); ok {
 			a.secrets = append(a.secrets, password)
 		}
 	}
-	a.env = append(a.env, "SLUICE_GIT_CREDENTIAL="+answer)
+	a.env = append(a.env, "SLUICE_GIT_CREDENTIAL="+output)
 	a.settings = append(a.settings, "credential."+a.url+".helper", `!printf '%s\n' "$SLUICE_GIT_CREDENTIAL" #`)
 	return true
 }
 
-func (a *access) environment() []string {
-	env := []string{"GIT_DIR=" + containedRepo, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(a.settings)/2)}
-	for i := range len(a.settings) / 2 {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, a.settings[2*i]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, a.settings[2*i+1]))
-	}
-	return append(env, a.env...)
+func (a *remoteAccess) environment() []string {
+	env := []string{"GIT_DIR=" + containerGitDir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1"}
+	return slices.Concat(env, configEnv(nil, a.settings...), a.env)
 }
 
-// mask makes one line of what git said, without the secrets.
-func (a *access) mask(text string) string {
+// mask returns git's output as one line, with the secrets hidden.
+func (a *remoteAccess) mask(text string) string {
 	return strings.Join(strings.Fields(redact.URLs(redact.NewValues(a.secrets...).Hide(text))), " ")
 }

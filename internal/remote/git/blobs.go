@@ -18,14 +18,14 @@ type blobReader struct {
 	repo *Repo
 	env  []string
 
-	// abort ends a read without the lock. In a partial clone a read may be waiting on the network.
+	// abort interrupts a read without taking the lock. In a partial clone, a read may be waiting for the network.
 	abort atomic.Pointer[func()]
 
-	mu       sync.Mutex
-	cmd      *exec.Cmd
-	requests io.Writer
-	answers  *bufio.Reader
-	closed   bool
+	mu        sync.Mutex
+	cmd       *exec.Cmd
+	requests  io.Writer
+	responses *bufio.Reader
+	closed    bool
 }
 
 // Blob reads a file's content by its object id.
@@ -36,7 +36,7 @@ func (b *blobReader) Blob(id string) ([]byte, error) {
 	defer b.mu.Unlock()
 	content, err := b.read(id)
 	if err != nil {
-		// What is left of the answer would be taken for the next one.
+		// The rest of this response would be mistaken for the next one.
 		b.stop()
 	}
 	return content, err
@@ -49,7 +49,7 @@ func (b *blobReader) read(id string) ([]byte, error) {
 	if _, err := fmt.Fprintln(b.requests, id); err != nil {
 		return nil, fmt.Errorf("can't be read: git cat-file: %w", err)
 	}
-	header, err := b.answers.ReadString('\n')
+	header, err := b.responses.ReadString('\n')
 	if err != nil {
 		return nil, fmt.Errorf("can't be read: git cat-file: %w", err)
 	}
@@ -61,7 +61,7 @@ func (b *blobReader) read(id string) ([]byte, error) {
 		return nil, fmt.Errorf("is over the limit of %d MiB", maxBlobSize>>20)
 	}
 	content := make([]byte, size+len("\n"))
-	if _, err := io.ReadFull(b.answers, content); err != nil {
+	if _, err := io.ReadFull(b.responses, content); err != nil {
 		return nil, fmt.Errorf("can't be read: git cat-file: %w", err)
 	}
 	return content[:size:size], nil
@@ -79,21 +79,21 @@ func (b *blobReader) start() error {
 	if err != nil {
 		return err
 	}
-	answers, err := cmd.StdoutPipe()
+	responses, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	b.abort.Store(new(func() { _ = answers.Close() }))
-	b.cmd, b.requests, b.answers = cmd, requests, bufio.NewReader(answers)
+	b.abort.Store(new(func() { _ = responses.Close() }))
+	b.cmd, b.requests, b.responses = cmd, requests, bufio.NewReader(responses)
 	return nil
 }
 
 func (b *blobReader) stop() {
 	if b.cmd != nil {
-		// It only reads, so nothing is lost, and how it ends is of no interest.
+		// The process only reads, so killing it loses nothing and its exit status doesn't matter.
 		_ = b.cmd.Process.Kill()
 		_ = b.cmd.Wait()
 		b.cmd = nil

@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// Author makes commits as git's settings say.
+// Author creates commits with the identity and signing settings from git's config.
 type Author struct {
 	repo *Repo
 	env  []string
-	// Signs is whether commit.gpgSign is on.
+	// Signs is true if commit.gpgSign is on.
 	Signs bool
 }
 
-// Author reads who commits. Where git knows nobody, as on most CI runners, it is Sluice.
+// Author reads the identity from git's config. If there is none, as on most CI runners, it uses "Sluice".
 func (r *Repo) Author(ctx context.Context) *Author {
 	a := &Author{repo: r}
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
@@ -26,7 +26,7 @@ func (r *Repo) Author(ctx context.Context) *Author {
 	return a
 }
 
-// Commit makes a commit, and moves no ref. Empty parents are left out.
+// Commit creates a commit without moving any ref. Empty strings in parents are skipped.
 func (a *Author) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", tree}
 	if a.Signs {
@@ -40,9 +40,9 @@ func (a *Author) Commit(ctx context.Context, tree, message string, parents ...st
 	return a.repo.Exec(ctx, Command{Args: args, Env: a.env, Stdin: strings.NewReader(message)})
 }
 
-// CommitAs gives a scratch repository the identity and signing settings of another.
+// CommitAs copies the identity and signing settings of other into this scratch repository.
 func (r *Repo) CommitAs(ctx context.Context, other *Repo) error {
-	// It fails when nothing matches.
+	// The error is ignored, because git config fails when nothing matches.
 	listing, _ := other.Run(ctx, "config", "-z", "--get-regexp", `^(user|author|committer|gpg)\.|^commit\.gpgsign$`)
 	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
 		key, value, hasValue := strings.Cut(record, "\n")
@@ -73,9 +73,9 @@ func (r *Repo) Describe(ctx context.Context, commit string) (CommitInfo, error) 
 	return r.describe(ctx, commit)
 }
 
-// Newest finds the last commit up to tip with a line of its message that starts with prefix. Its ID is empty if there is none.
+// Newest returns the latest commit reachable from tip with a message line that starts with prefix. The ID is empty if there is none.
 func (r *Repo) Newest(ctx context.Context, tip, prefix string) (CommitInfo, error) {
-	// By dates alone, a commit can come before its descendant of the same second, or from a slow clock.
+	// Without --date-order, a commit could be listed before a descendant with the same timestamp, or one from a slow clock.
 	return r.describe(ctx, "--date-order", "--basic-regexp", "--grep=^"+prefix, tip)
 }
 
@@ -89,8 +89,8 @@ func (r *Repo) describe(ctx context.Context, args ...string) (CommitInfo, error)
 	return CommitInfo{ID: fields[1], Tree: fields[2], Parents: strings.Fields(fields[3]), Author: fields[4], Date: fields[5], Message: fields[6]}, err
 }
 
-// HasCommitsWithout reports whether tip has a commit with no line that starts with prefix,
-// other than those on a remote-tracking branch or behind one of the known commits.
+// HasCommitsWithout reports whether tip reaches a commit with no message line that starts with prefix.
+// It ignores commits that are reachable from a remote-tracking branch or from one of the known commits.
 func (r *Repo) HasCommitsWithout(ctx context.Context, prefix, tip string, known ...string) (bool, error) {
 	args := []string{"rev-list", "--max-count=1", "--basic-regexp", "--invert-grep", "--grep=^" + prefix, tip, "--not", "--remotes"}
 	for _, commit := range known {

@@ -17,23 +17,23 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// The commands that talk to origin can run in a task's image. It is shown the repository's git folder,
-// with a configuration that has no secret, and is told only how to reach that one remote.
+// Commands that talk to origin can run in a task's image. The container gets the repository's git folder,
+// a config without secrets, and only the settings that it needs to reach that one remote.
 
 func talksToOrigin(command Command) bool {
 	return slices.Contains([]string{"ls-remote", "fetch", "push"}, command.Args[0]) && slices.Contains(command.Args, Origin)
 }
 
-// Call is a command for the git of an image.
+// Call is a git command to run in a container.
 type Call struct {
 	Args, Env []string
 	Stdin     []byte
 }
 
-// Outcome is how a Call ended. Failure is empty if it succeeded.
+// Outcome is the result of a Call. Failure is empty if it succeeded.
 type Outcome struct{ Stdout, Stderr, Failure string }
 
-// Op runs a Call.
+// Op returns the worker operation that runs a Call.
 func Op() *worker.Op[Call, Outcome] {
 	return worker.NewOp("git", func(ctx context.Context, call Call, _ worker.Files) (Outcome, error) {
 		var stdout, stderr strings.Builder
@@ -42,7 +42,7 @@ func Op() *worker.Op[Call, Outcome] {
 		err := cmd.Run()
 		outcome := Outcome{Stdout: stdout.String(), Stderr: stderr.String()}
 		if errors.Is(err, exec.ErrNotFound) {
-			outcome.Failure = "the task's image has no git; name one that has, or none to use this machine's"
+			outcome.Failure = "the task's image has no git; name an image that has git, or remove the image to use this machine's git"
 		} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 			outcome.Failure = err.Error()
 		}
@@ -50,17 +50,17 @@ func Op() *worker.Op[Call, Outcome] {
 	})
 }
 
-func (r *Repo) execAt(ctx context.Context, place *runtimes.Place, command Command) (string, error) {
+func (r *Repo) execInContainer(ctx context.Context, container *runtimes.Place, command Command) (string, error) {
 	onHost := runtimes.WithPlace(ctx, nil)
-	v, err := r.view(onHost)
+	v, err := r.containerView(onHost)
 	if err != nil {
 		return "", err
 	}
-	a, err := r.accessTo(onHost, v, command.Args[0] == "push", place.Container.Secrets)
+	a, err := r.accessTo(onHost, v, command.Args[0] == "push", container.Container.Secrets)
 	if err != nil {
 		return "", err
 	}
-	workers, err := place.Workers(ctx, slices.Concat(v.mounts, a.mounts)...)
+	workers, err := container.Workers(ctx, slices.Concat(v.mounts, a.mounts)...)
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +74,7 @@ func (r *Repo) execAt(ctx context.Context, place *runtimes.Place, command Comman
 		return Op().Call(ctx, workers, Call{command.Args, slices.Concat(a.environment(), command.Env), stdin}, nil)
 	}
 	outcome, err := try()
-	// As with git itself, no helper is asked until the server wants a login.
+	// Like git itself, ask the credential helpers only after the server has demanded a login.
 	if strings.Contains(outcome.Stderr, "terminal prompts disabled") && r.addLogin(onHost, a, command.Env) {
 		outcome, err = try()
 	}
@@ -84,20 +84,20 @@ func (r *Repo) execAt(ctx context.Context, place *runtimes.Place, command Comman
 	return strings.TrimSuffix(outcome.Stdout, "\n"), err
 }
 
-const containedRepo = "/.sluice-git"
+const containerGitDir = "/.sluice-git"
 
-// view is what a container sees of a repository.
-type view struct {
+// containerView is the part of a repository that is mounted into a container.
+type containerView struct {
 	mounts []runtimes.Mount
-	// users stands in for /etc/passwd.
-	users string
+	// passwd is the path of a file to mount as /etc/passwd.
+	passwd string
 }
 
-func (r *Repo) view(ctx context.Context) (*view, error) {
-	r.viewing.Lock()
-	defer r.viewing.Unlock()
-	if r.viewed != nil {
-		return r.viewed, nil
+func (r *Repo) containerView(ctx context.Context) (*containerView, error) {
+	r.viewMu.Lock()
+	defer r.viewMu.Unlock()
+	if r.cachedView != nil {
+		return r.cachedView, nil
 	}
 	dir, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
@@ -109,13 +109,13 @@ func (r *Repo) view(ctx context.Context) (*view, error) {
 	}
 	r.onClose(func() { _ = os.RemoveAll(scratch) })
 	config := filepath.Join(scratch, "config")
-	v := &view{
-		mounts: []runtimes.Mount{{Source: dir, Target: containedRepo, Writable: true}, {Source: config, Target: containedRepo + "/config"}},
-		users:  filepath.Join(scratch, "passwd"),
+	v := &containerView{
+		mounts: []runtimes.Mount{{Source: dir, Target: containerGitDir, Writable: true}, {Source: config, Target: containerGitDir + "/config"}},
+		passwd: filepath.Join(scratch, "passwd"),
 	}
-	users := fmt.Appendf(nil, "root:x:0:0::/tmp:/bin/sh\nsluice:x:%d:%d::/tmp:/bin/sh\n", os.Getuid(), os.Getgid())
+	passwd := fmt.Appendf(nil, "root:x:0:0::/tmp:/bin/sh\nsluice:x:%d:%d::/tmp:/bin/sh\n", os.Getuid(), os.Getgid())
 	counts, err := r.Run(ctx, "-c", "core.quotePath=false", "count-objects", "--verbose")
-	if err := cmp.Or(err, r.writeBareConfig(ctx, config), os.WriteFile(v.users, users, 0o600)); err != nil {
+	if err := cmp.Or(err, r.writeBareConfig(ctx, config), os.WriteFile(v.passwd, passwd, 0o600)); err != nil {
 		return nil, err
 	}
 	// A clone made with --reference keeps objects elsewhere.
@@ -124,11 +124,11 @@ func (r *Repo) view(ctx context.Context) (*view, error) {
 			v.mounts = append(v.mounts, runtimes.Mount{Source: objects, Target: objects})
 		}
 	}
-	r.viewed = v
+	r.cachedView = v
 	return v, nil
 }
 
-// writeBareConfig copies the settings that say how the repository is stored.
+// writeBareConfig writes a config file with only the settings that describe the repository's storage format.
 func (r *Repo) writeBareConfig(ctx context.Context, file string) error {
 	const needed = `^(core\.(repositoryformatversion|sharedrepository)|extensions\..*|remote\.origin\.(fetch|promisor|partialclonefilter))$`
 	settings, err := r.Run(ctx, "config", "--local", "--get-regexp", needed)

@@ -4,5 +4,5 @@ package git
 
 import "syscall"
 
-// detached gives a process a session of its own, out of reach of a signal to Sluice's process group.
+// detached starts a process in its own session, so that a signal to Sluice's process group doesn't reach it.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

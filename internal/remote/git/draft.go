@@ -6,20 +6,20 @@ import (
 	"unique"
 )
 
-// Drafts holds files in memory under the ids that the repository would give them, and reads the repository's own too.
-// Nothing is written, and a YAML document that many files have is kept once.
+// Drafts keeps files in memory under their git blob ids, and can read the repository's blobs too.
+// It writes nothing to disk, and stores a YAML document only once, however many files contain it.
 type Drafts struct {
 	writer *BlobWriter
 	files  map[string][]unique.Handle[string]
 }
 
-// NewDrafts returns an empty Drafts.
+// NewDrafts returns an empty store.
 func (r *Repo) NewDrafts(ctx context.Context) (*Drafts, error) {
 	writer, err := r.NewBlobWriter(ctx)
 	return &Drafts{writer, map[string][]unique.Handle[string]{}}, err
 }
 
-// Put keeps content, and returns its id.
+// Put stores content and returns its id.
 func (d *Drafts) Put(_ context.Context, content []byte) (string, error) {
 	id := d.writer.id(content)
 	if d.files[id] == nil {
@@ -30,12 +30,12 @@ func (d *Drafts) Put(_ context.Context, content []byte) (string, error) {
 	return id, nil
 }
 
-// PutLike is Put.
+// PutLike is the same as Put.
 func (d *Drafts) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
 	return d.Put(ctx, content)
 }
 
-// Get reads a draft, or else a blob.
+// Get reads a file from memory, or from the repository if it is not in memory.
 func (d *Drafts) Get(id string) (content []byte, err error) {
 	if d.files[id] == nil {
 		return d.writer.Get(id)
@@ -46,5 +46,5 @@ func (d *Drafts) Get(id string) (content []byte, err error) {
 	return content, nil
 }
 
-// Flush has nothing to wait for.
+// Flush does nothing.
 func (*Drafts) Flush() error { return nil }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Obtain fetches those of the commits that this repository lacks. Empty ids are left out.
+// Obtain fetches the commits that this repository doesn't have. Empty ids are skipped.
 func (r *Repo) Obtain(ctx context.Context, commits ...string) error {
 	var wanted []string
 	for _, commit := range commits {
@@ -18,7 +18,7 @@ func (r *Repo) Obtain(ctx context.Context, commits ...string) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	// A fetch that was killed can leave a commit without its files, so having the commit isn't enough.
+	// A killed fetch can leave a commit without its files, so check for all of its objects.
 	complete := Command{
 		Args:  []string{"rev-list", "--objects", "--missing=allow-promisor", "--quiet", "--stdin", "--not", "--all"},
 		Stdin: strings.NewReader(strings.Join(wanted, "\n") + "\n"),
@@ -29,8 +29,7 @@ func (r *Repo) Obtain(ctx context.Context, commits ...string) error {
 	return r.Fetch(ctx, wanted...)
 }
 
-// IsAncestor reports whether a is b or lies behind it, by the history that is here.
-// If either commit is missing, it doesn't.
+// IsAncestor reports whether a is b or an ancestor of b, using only local history. It is false if either commit is missing.
 func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 	if a == b {
 		return true, nil
@@ -47,7 +46,7 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b string) (bool, error) {
 	return false, err
 }
 
-// Relation is how one commit stands to another.
+// Relation is the order of two commits in history.
 type Relation int
 
 // The relations.
@@ -58,7 +57,7 @@ const (
 	After
 )
 
-// Relate says how a stands to b, by the history that is here.
+// Relate returns whether a is before, after or the same as b, using only local history.
 func (r *Repo) Relate(ctx context.Context, a, b string) (Relation, error) {
 	if a == b {
 		return Same, nil
@@ -72,8 +71,8 @@ func (r *Repo) Relate(ctx context.Context, a, b string) (Relation, error) {
 	return Unrelated, nil
 }
 
-// RelateFetching is Relate, but fetches as much history as it takes to be sure.
-// tip is a commit that origin has, and the one that a and b most likely lie behind. Without it nothing is fetched.
+// RelateFetching is like Relate, but fetches as much history as it needs to be sure.
+// tip is a commit on origin that probably descends from both a and b. If tip is empty, nothing is fetched.
 func (r *Repo) RelateFetching(ctx context.Context, a, b, tip string) (Relation, error) {
 	relation, err := r.Relate(ctx, a, b)
 	if relation != Unrelated || err != nil || tip == "" {
@@ -94,7 +93,7 @@ func (r *Repo) RelateFetching(ctx context.Context, a, b, tip string) (Relation, 
 	}
 	for _, commit := range []string{a, b} {
 		if _, found := r.Commit(ctx, commit); !found {
-			// Origin has just answered, so this fails for a commit that was rewritten, or never pushed.
+			// Origin has just responded, so this fails only for a commit that was rewritten or never pushed.
 			_ = r.fetch(ctx, Origin, commit)
 		}
 	}

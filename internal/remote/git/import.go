@@ -21,11 +21,11 @@ type BlobWriter struct {
 	sent    map[string]bool
 	running *importer
 	large   pack
-	// ctx is that of the last Put, which Flush finishes.
+	// ctx is the context of the last Put, for Flush to use.
 	ctx context.Context
 }
 
-// NewBlobWriter returns a BlobWriter. Flush it before use is made of an id, and when done.
+// NewBlobWriter returns a BlobWriter. Call Flush before using an id that it returned, and when done.
 func (r *Repo) NewBlobWriter(ctx context.Context) (*BlobWriter, error) {
 	format, err := r.Run(ctx, "rev-parse", "--show-object-format")
 	w := &BlobWriter{repo: r, newHash: sha1.New, sent: map[string]bool{}}
@@ -35,20 +35,20 @@ func (r *Repo) NewBlobWriter(ctx context.Context) (*BlobWriter, error) {
 	return w, err
 }
 
-// Put returns the id that content will have. Content that came before is not sent again.
+// Put writes content and returns its blob id. Content that was already written is not sent again.
 func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
 	return w.PutLike(ctx, "", content)
 }
 
-// PutLike is Put for a stream of YAML that may share whole documents with others of its family.
-func (w *BlobWriter) PutLike(ctx context.Context, family string, content []byte) (string, error) {
+// PutLike is like Put, for multi-document YAML. Large files of one group are stored as deltas where they share documents.
+func (w *BlobWriter) PutLike(ctx context.Context, group string, content []byte) (string, error) {
 	const large = 16 << 10
 	id := w.id(content)
 	if w.sent[id] {
 		return id, nil
 	}
-	if family != "" && len(content) >= large {
-		w.large.add(id, family, content)
+	if group != "" && len(content) >= large {
+		w.large.add(id, group, content)
 		if w.sent[id], w.ctx = true, ctx; w.large.isFull() {
 			return id, w.Flush()
 		}
@@ -67,7 +67,7 @@ func (w *BlobWriter) PutLike(ctx context.Context, family string, content []byte)
 
 func (w *BlobWriter) id(content []byte) string { return blobID(content, w.newHash()) }
 
-// BlobID is the id that content has in a repository of SHA-1 or of SHA-256.
+// BlobID returns the blob id of content in a SHA-1 or SHA-256 repository.
 func BlobID(content []byte, isSHA256 bool) string {
 	if isSHA256 {
 		return blobID(content, sha256.New())
@@ -81,14 +81,14 @@ func blobID(content []byte, digest hash.Hash) string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-// Has notes blobs that the repository is known to have, so that they aren't sent.
+// Has records that the repository already has these blobs, so that they aren't sent.
 func (w *BlobWriter) Has(ids iter.Seq[string]) {
 	for id := range ids {
 		w.sent[id] = true
 	}
 }
 
-// Get reads a blob that the repository had, or that was flushed.
+// Get reads a blob that was already in the repository or has been flushed.
 func (w *BlobWriter) Get(id string) ([]byte, error) { return w.repo.Blob(id) }
 
 // Flush waits until the repository has every blob.
@@ -104,12 +104,12 @@ func (w *BlobWriter) Flush() error {
 	return err
 }
 
-// Edit sets one path of a tree, or deletes it if ID is empty. Mode defaults to a plain file's.
+// Edit sets one path of a tree, or deletes it if ID is empty. Mode defaults to 100644.
 type Edit struct {
 	Path, Mode, ID string
 }
 
-// WriteTree returns the tree of commit base, or the empty tree if base is "", with edits made in order.
+// WriteTree applies edits in order to the tree of commit base, or to the empty tree if base is "", and returns the new tree.
 func (r *Repo) WriteTree(ctx context.Context, base string, edits []Edit) (string, error) {
 	const ref = "refs/sluice/unwritten"
 	i := r.startImport(ctx)
@@ -128,7 +128,7 @@ func (r *Repo) WriteTree(ctx context.Context, base string, edits []Edit) (string
 		}
 		fmt.Fprintf(i.input, "M %s %s \"%s\"\n", edit.Mode, edit.ID, quote.Replace(edit.Path))
 	}
-	// After a reset fast-import doesn't write the ref. Its commit, which can't be signed, only carries the tree out.
+	// The reset stops fast-import from writing the ref. Its commit can't be signed, so only the commit's tree is used.
 	fmt.Fprintf(i.input, "\nget-mark :1\nreset %s\n", ref)
 	commit, err := i.finish()
 	if err != nil {
@@ -152,7 +152,7 @@ func (r *Repo) Diff(ctx context.Context, from, to string) ([]Edit, error) {
 	return edits, err
 }
 
-// importer is one run of fast-import. A failed write to input shows in finish.
+// importer is one fast-import process. finish reports any failed write to input.
 type importer struct {
 	input  *bufio.Writer
 	pipe   *io.PipeWriter
@@ -164,8 +164,8 @@ type importer struct {
 func (r *Repo) startImport(ctx context.Context) *importer {
 	reader, writer := io.Pipe()
 	i := &importer{input: bufio.NewWriterSize(writer, 1<<16), pipe: writer, ended: make(chan struct{})}
-	// With core.ignoreCase, fast-import would take two paths that differ in case for one.
-	command := Command{Args: []string{"fast-import", "--quiet", "--done"}, Stdin: reader, Env: r.config("core.ignoreCase", "false")}
+	// With core.ignoreCase, fast-import would merge two paths that differ only in case.
+	command := Command{Args: []string{"fast-import", "--quiet", "--done"}, Stdin: reader, Env: configEnv(r.env, "core.ignoreCase", "false")}
 	go func() {
 		defer close(i.ended)
 		i.output, i.err = r.Exec(ctx, command)
@@ -182,17 +182,4 @@ func (i *importer) finish() (string, error) {
 		return "", i.err
 	}
 	return i.output, err
-}
-
-// config returns the environment that adds one setting to a command.
-func (r *Repo) config(key, value string) []string {
-	var count int
-	for _, pair := range r.env {
-		_, _ = fmt.Sscanf(pair, "GIT_CONFIG_COUNT=%d", &count) // The last one counts, and none means 0.
-	}
-	return []string{
-		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
-		fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
-		fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
-	}
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Lasting returns a commit near the one given that other clones will be able to fetch, because the source branch
-// has it. That is the commit itself if it can be. It is empty if none is found.
+// Lasting returns a commit near the given one that other clones can fetch, because it is on the source branch.
+// That is the commit itself if possible. The result is empty if none is found.
 func (r *Repo) Lasting(ctx context.Context, commit, branch string) string {
 	hasOrigin, ref := r.OriginURL(ctx) != "", "refs/heads/"+branch
 	if hasOrigin {
@@ -15,7 +15,7 @@ func (r *Repo) Lasting(ctx context.Context, commit, branch string) string {
 	if base, err := r.Run(ctx, "merge-base", commit, ref); err == nil {
 		return base
 	}
-	// A CI clone of a pull request has one commit, and no branch.
+	// A CI clone of a pull request has only one commit and no branches.
 	if hasOrigin {
 		refs, _ := r.RemoteRefsLike(ctx, "refs/heads/"+branch)
 		if tip := refs["refs/heads/"+branch]; tip != "" && r.Obtain(ctx, tip) == nil {

@@ -11,36 +11,36 @@ import (
 	"runtime"
 )
 
-// pack gathers large blobs as a packfile. fast-import looks for a delta only against the blob before,
-// and so would compress an element's megabyte of CRDs again for every cluster.
+// pack collects large blobs into a packfile. fast-import tries a delta only against the previous blob,
+// so it would compress an element's megabyte of CRDs again for every cluster.
 type pack struct {
 	body    bytes.Buffer
 	objects uint32
 	deflate *zlib.Writer
 
-	// bases has the first blob of each family.
+	// bases has the delta base of each group.
 	bases    map[string]*base
 	baseSize int
 }
 
-// base is a blob in the pack that others are written as changes to.
+// base is a blob in the pack that other blobs are stored as deltas against.
 type base struct {
 	id   []byte
 	size int
-	// offsets finds each of its documents.
+	// offsets maps each YAML document to its position in the blob.
 	offsets map[string]int
 }
 
 const (
 	packedBlob, packedDelta = 3, 7
-	// fullPack bounds the memory that a pack and its bases take.
-	fullPack = 96 << 20
+	// maxPackMemory limits the memory that a pack and its bases use.
+	maxPackMemory = 96 << 20
 )
 
-func (p *pack) isFull() bool { return p.body.Len()+p.baseSize > fullPack }
+func (p *pack) isFull() bool { return p.body.Len()+p.baseSize > maxPackMemory }
 
-func (p *pack) add(id, family string, content []byte) {
-	if b := p.bases[family]; b != nil {
+func (p *pack) add(id, group string, content []byte) {
+	if b := p.bases[group]; b != nil {
 		if delta := b.delta(content); len(delta) < len(content)/2 {
 			p.write(packedDelta, b.id, delta)
 			return
@@ -57,15 +57,15 @@ func (p *pack) add(id, family string, content []byte) {
 	if p.bases == nil {
 		p.bases = map[string]*base{}
 	}
-	if old := p.bases[family]; old != nil {
+	if old := p.bases[group]; old != nil {
 		p.baseSize -= old.size
 	}
-	p.bases[family], p.baseSize = b, p.baseSize+b.size
+	p.bases[group], p.baseSize = b, p.baseSize+b.size
 }
 
 const documentMarker = "\n---\n"
 
-// delta copies the documents that the base has, and spells out the rest.
+// delta encodes content as a git delta: it copies the documents that the base has, and inserts the rest.
 func (b *base) delta(content []byte) []byte {
 	const longestInsert, longestCopy, copyWithAllBytes = 0x7f, 0xffffff, 0xff
 	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(b.size)), uint64(len(content)))
@@ -103,7 +103,7 @@ func (p *pack) write(kind byte, baseID, data []byte) {
 	p.objects++
 }
 
-// store hands the pack to git, which checks every object in it, and empties it.
+// store sends the pack to git, which verifies every object, and then resets p.
 func (p *pack) store(ctx context.Context, repo *Repo, checksum hash.Hash) error {
 	if p.objects == 0 {
 		return nil

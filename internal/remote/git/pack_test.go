@@ -24,7 +24,7 @@ func TestLargeBlobsReadBackFromDeltas(t *testing.T) {
 		for i := range 40 {
 			var documents []string
 			for _, j := range random.Perm(6) {
-				// Some are shared, some are not, and some sit on the bounds of git's encodings.
+				// Some documents are shared and some are not. Some sizes are at the boundaries of git's encodings.
 				size := []int{0, 127, 128, 1<<16 - len(documentMarker), 1 << 16, 200_000}[j]
 				documents = append(documents, strings.Repeat(fmt.Sprint(j), size), fmt.Sprint(i)[:random.IntN(2)])
 			}
@@ -39,12 +39,12 @@ func TestLargeBlobsReadBackFromDeltas(t *testing.T) {
 		}
 		for id, content := range want {
 			if got, err := repo.Blob(id); err != nil || !bytes.Equal(got, content) {
-				t.Fatalf("%s: blob %s reads back otherwise: %v", format, id, err)
+				t.Fatalf("%s: blob %s reads back differently: %v", format, id, err)
 			}
 		}
 		bases, err := repo.Run(t.Context(), "cat-file", "--batch-all-objects", "--batch-check=%(deltabase)")
 		if whole := strings.Count(bases, strings.Repeat("0", 40)); err != nil || whole > len(want)/2 {
-			t.Errorf("%s: %d of %d blobs are no delta: %v", format, whole, len(want), err)
+			t.Errorf("%s: %d of %d blobs are not deltas: %v", format, whole, len(want), err)
 		}
 	}
 }

@@ -17,17 +17,17 @@ func (r *Repo) RemoteRefsLike(ctx context.Context, patterns ...string) (Refs, er
 	return parseRefs(listing), err
 }
 
-// ErrContended marks a push that origin turned down because a ref was locked or had moved.
-var ErrContended = errors.New("another push was under way")
+// ErrContended matches a push that origin rejected because a ref was locked or had moved.
+var ErrContended = errors.New("another push was in progress")
 
-// Push moves origin's refs forward, all or none. It never forces: if each new
-// commit was made on what its ref held, that is a compare-and-swap.
+// Push updates origin's refs atomically. It never forces, so it acts as a compare-and-swap
+// if each new commit is based on its ref's previous value.
 func (r *Repo) Push(ctx context.Context, refs Refs) error {
 	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", Origin}
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		args = append(args, refs[name]+":"+name)
 	}
-	// With an origin on this machine the server is git's child. Killed, it would leave locks there that no client can clear.
+	// With a local origin, the server is a child of git. If it were killed, it would leave locks that no client can clear.
 	url := r.OriginURL(ctx)
 	out, err := r.Exec(ctx, Command{Args: args, Detach: !strings.Contains(url, ":") || strings.HasPrefix(url, "file:")})
 	if err == nil || ctx.Err() != nil {
@@ -43,37 +43,37 @@ func (r *Repo) Push(ctx context.Context, refs Refs) error {
 	if len(reasons) > 0 {
 		err = fmt.Errorf("%w: %s", err, strings.Join(reasons[:min(len(reasons), 3)], "; "))
 	}
-	// Only a hint, for when the rival's push has yet to show: hosts word this as they like.
-	for _, sign := range []string{"cannot lock ref", "failed to lock", "failed to update ref", "(fetch first)", "(non-fast-forward)"} {
-		if strings.Contains(err.Error(), sign) {
-			return contended{err}
+	// These phrases are only a hint, for when the other push is not visible yet. Git hosts word the error in different ways.
+	for _, phrase := range []string{"cannot lock ref", "failed to lock", "failed to update ref", "(fetch first)", "(non-fast-forward)"} {
+		if strings.Contains(err.Error(), phrase) {
+			return concurrentPushError{err}
 		}
 	}
 	return err
 }
 
-type contended struct{ error }
+type concurrentPushError struct{ error }
 
-func (contended) Is(target error) bool { return target == ErrContended }
+func (concurrentPushError) Is(target error) bool { return target == ErrContended }
 
-// UpdateRefs moves local refs, all or none, provided that each still holds what was says. An empty id deletes a ref.
-func (r *Repo) UpdateRefs(ctx context.Context, refs, was Refs) error {
+// UpdateRefs updates local refs atomically, if each still has its expected value. An empty id deletes a ref.
+func (r *Repo) UpdateRefs(ctx context.Context, refs, expected Refs) error {
 	var script strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		switch id := refs[name]; {
-		case id == was[name]:
+		case id == expected[name]:
 		case id == "":
-			fmt.Fprintf(&script, "delete %s %s\n", name, was[name])
-		case was[name] == "":
+			fmt.Fprintf(&script, "delete %s %s\n", name, expected[name])
+		case expected[name] == "":
 			fmt.Fprintf(&script, "create %s %s\n", name, id)
 		default:
-			fmt.Fprintf(&script, "update %s %s %s\n", name, id, was[name])
+			fmt.Fprintf(&script, "update %s %s %s\n", name, id, expected[name])
 		}
 	}
 	if script.Len() == 0 {
 		return nil
 	}
-	// Without the last line, which a killed caller may never send, nothing is done.
+	// If Sluice is killed before it sends the final "commit" line, git changes nothing.
 	transaction := strings.NewReader("start\n" + script.String() + "commit\n")
 	_, err := r.Exec(ctx, Command{Args: []string{"update-ref", "-m", "sluice", "--stdin"}, Stdin: transaction, Detach: true})
 	return err
@@ -94,7 +94,7 @@ func (r *Repo) CheckedOut(ctx context.Context) (map[string]string, error) {
 	return folders, err
 }
 
-// ValidBranch reports whether name passes the rules of `git check-ref-format --branch`, and can't be taken for another ref.
+// ValidBranch reports whether name passes `git check-ref-format --branch` and can't be mistaken for another kind of ref.
 func ValidBranch(name string) bool {
 	if name == "HEAD" || name == "@" || strings.HasPrefix(name, "-") || strings.HasPrefix(name, "refs/") || strings.HasSuffix(name, ".") ||
 		strings.Contains(name, "..") || strings.Contains(name, "@{") || len(name) > 200 ||

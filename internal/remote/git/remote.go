@@ -9,12 +9,12 @@ import (
 // Origin is the one remote that Sluice talks to.
 const Origin = "origin"
 
-// Refs maps a ref's full name to the object behind it, with tags peeled.
+// Refs maps each ref's full name to its object id. Tags are peeled.
 type Refs map[string]string
 
-// OriginURL is origin's URL as configured, credentials and all, or "" if there is no origin.
+// OriginURL returns origin's URL as configured, including any credentials, or "" if there is no origin.
 func (r *Repo) OriginURL(ctx context.Context) string {
-	// Not `remote get-url`: that applies insteadOf, which differs from clone to clone.
+	// `git remote get-url` would apply insteadOf, which differs between clones.
 	urls, _ := r.Run(ctx, "config", "--get-all", "remote."+Origin+".url")
 	first, _, _ := strings.Cut(urls, "\n")
 	return first
@@ -26,7 +26,7 @@ func (r *Repo) LocalRefs(ctx context.Context) (Refs, error) {
 	return parseRefs(listing), err
 }
 
-// RemoteRefs asks origin for its branches and tags, or if all is set for every ref.
+// RemoteRefs lists origin's branches and tags, or all of its refs if all is true.
 func (r *Repo) RemoteRefs(ctx context.Context, all bool) (Refs, error) {
 	args := []string{"ls-remote", "--heads", "--tags", Origin}
 	if all {
@@ -47,7 +47,7 @@ func parseRefs(listing string) Refs {
 	return refs
 }
 
-// DefaultBranch is origin's default branch, else main or master, whichever exists. With neither and no origin, it is the current branch.
+// DefaultBranch returns origin's default branch, or else main or master. With neither and no origin, it returns the current branch.
 func (r *Repo) DefaultBranch(ctx context.Context) string {
 	const tracking = "refs/remotes/" + Origin + "/"
 	if ref, err := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD"); err == nil {
@@ -70,7 +70,7 @@ func (r *Repo) DefaultBranch(ctx context.Context) string {
 	return "main"
 }
 
-// CI clones don't record origin's default branch. This must not hold up someone who is offline.
+// askDefaultBranch is for CI clones, which don't record the default branch. It times out quickly in case the user is offline.
 func (r *Repo) askDefaultBranch(ctx context.Context) (string, bool) {
 	if r.OriginURL(ctx) == "" {
 		return "", false
@@ -81,7 +81,7 @@ func (r *Repo) askDefaultBranch(ctx context.Context) (string, bool) {
 	return branch, branch != ""
 }
 
-// RemoteDefaultBranch asks origin for its default branch, and guesses nothing. It is "" if origin names none.
+// RemoteDefaultBranch asks origin for its default branch, without guessing. It returns "" if origin has none.
 func (r *Repo) RemoteDefaultBranch(ctx context.Context) (string, error) { return r.remoteHead(ctx) }
 
 func (r *Repo) remoteHead(ctx context.Context, env ...string) (string, error) {
@@ -93,8 +93,7 @@ func (r *Repo) remoteHead(ctx context.Context, env ...string) (string, error) {
 	return "", err
 }
 
-// Fetch gets commits from origin by id, and moves no ref. A shallow or scratch
-// repository gets no history with them.
+// Fetch fetches commits from origin by id, without moving any ref. A shallow or scratch repository gets no history with them.
 func (r *Repo) Fetch(ctx context.Context, commits ...string) error {
 	if r.scratch || r.IsShallow(ctx) {
 		return r.fetch(ctx, append([]string{"--depth=1", Origin}, commits...)...)
@@ -102,7 +101,7 @@ func (r *Repo) Fetch(ctx context.Context, commits ...string) error {
 	return r.fetch(ctx, append([]string{Origin}, commits...)...)
 }
 
-// FetchHistory gets every commit on origin's branches and tags, under refs of Sluice's own.
+// FetchHistory fetches every commit on origin's branches and tags into refs/sluice/origin.
 func (r *Repo) FetchHistory(ctx context.Context) error {
 	args := []string{Origin, "+refs/heads/*:refs/sluice/origin/heads/*", "+refs/tags/*:refs/sluice/origin/tags/*", "--prune"}
 	if r.IsShallow(ctx) {
@@ -112,8 +111,8 @@ func (r *Repo) FetchHistory(ctx context.Context) error {
 }
 
 func (r *Repo) fetch(ctx context.Context, args ...string) error {
-	r.fetching.Lock()
-	defer r.fetching.Unlock()
+	r.fetchMu.Lock()
+	defer r.fetchMu.Unlock()
 	quietly := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="}
 	turn, err := r.TakeTurn(ctx, "fetch", "shallow")
 	if err != nil {
@@ -124,8 +123,8 @@ func (r *Repo) fetch(ctx context.Context, args ...string) error {
 	return err
 }
 
-// IsShallow reports whether history is cut off.
+// IsShallow reports whether the repository is a shallow clone.
 func (r *Repo) IsShallow(ctx context.Context) bool {
-	answer, _ := r.Run(ctx, "rev-parse", "--is-shallow-repository")
-	return answer == "true"
+	output, _ := r.Run(ctx, "rev-parse", "--is-shallow-repository")
+	return output == "true"
 }

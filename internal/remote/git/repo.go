@@ -1,5 +1,5 @@
-// Package git is the one adapter for the git program, which does all the work
-// so that every credential helper, proxy and signing set-up applies.
+// Package git wraps the git program. Running the real program, and not a library, means that the user's
+// credential helpers, proxies and signing settings all apply.
 package git
 
 import (
@@ -31,12 +31,12 @@ type Repo struct {
 	offline        bool
 	blobs          *blobReader
 
-	// fetching is held by one fetch at a time: git fails rather than wait for its lock on a shallow clone.
-	fetching sync.Mutex
+	// fetchMu allows one fetch at a time, because in a shallow clone git fails rather than wait for its lock.
+	fetchMu sync.Mutex
 
-	viewing sync.Mutex
-	viewed  *view
-	// sshEnv is the part of env that has ssh use a Secret.
+	viewMu     sync.Mutex
+	cachedView *containerView
+	// sshEnv is the part of env that makes ssh use a Secret's key.
 	sshEnv []string
 
 	mu       sync.Mutex
@@ -49,9 +49,9 @@ var ErrNoRepository = errors.New("not a git repository")
 // Open finds the repository that dir is in.
 func Open(ctx context.Context, dir string) (*Repo, error) { return open(ctx, dir, os.Environ()) }
 
-// OpenOther is Open for a repository that isn't the one which Sluice was started in.
+// OpenOther is like Open, for a repository other than the one that Sluice was started in.
 func OpenOther(ctx context.Context, dir string) (*Repo, error) {
-	return open(ctx, dir, withoutRepository(os.Environ()))
+	return open(ctx, dir, withoutRepositoryVars(os.Environ()))
 }
 
 func open(ctx context.Context, dir string, env []string) (*Repo, error) {
@@ -75,14 +75,14 @@ func open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	return r, nil
 }
 
-// Scratch makes a temporary bare repository whose origin is url. Close deletes it.
+// Scratch creates a temporary bare repository whose origin is url. Close deletes it.
 func Scratch(ctx context.Context, url string) (*Repo, error) {
 	dir, err := os.MkdirTemp("", "sluice-git-")
 	if err != nil {
 		return nil, err
 	}
-	// The URL goes by the environment, so that its credentials are never on disk.
-	r := newRepo(dir, withConfig(withoutRepository(os.Environ()), "remote."+Origin+".url", url))
+	// The URL is passed in the environment, so that its credentials are never on disk.
+	r := newRepo(dir, append(withoutRepositoryVars(os.Environ()), configEnv(os.Environ(), "remote."+Origin+".url", url)...))
 	r.env, r.scratch = append(r.env, "GIT_DIR="+dir), true
 	r.onClose(func() { _ = os.RemoveAll(dir) })
 	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
@@ -92,9 +92,9 @@ func Scratch(ctx context.Context, url string) (*Repo, error) {
 	return r, nil
 }
 
-// Init makes a repository with a working tree in dir, an existing folder.
+// Init creates a repository with a working tree in dir, which must exist.
 func Init(ctx context.Context, dir, branch string) (*Repo, error) {
-	r := newRepo(dir, withoutRepository(os.Environ()))
+	r := newRepo(dir, withoutRepositoryVars(os.Environ()))
 	r.Root = dir
 	_, err := r.Run(ctx, "init", "--quiet", "--initial-branch="+branch)
 	return r, err
@@ -108,18 +108,20 @@ func newRepo(dir string, env []string) *Repo {
 	return r
 }
 
-// withoutRepository drops the variables by which a git hook would steer git to the caller's repository.
-func withoutRepository(env []string) []string {
+// withoutRepositoryVars drops the variables that git sets for a hook. They would point git at the hook's repository.
+func withoutRepositoryVars(env []string) []string {
 	return slices.DeleteFunc(env, func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
 	})
 }
 
-// withConfig adds git settings, as keys and values in turn, to those in this process's environment.
-func withConfig(env []string, settings ...string) []string {
+// configEnv returns the variables that add git settings to those in base. The settings are alternating keys and values.
+func configEnv(base []string, settings ...string) (env []string) {
 	var count int
-	_, _ = fmt.Sscan(os.Getenv("GIT_CONFIG_COUNT"), &count) // Unset means 0.
+	for _, pair := range base {
+		_, _ = fmt.Sscanf(pair, "GIT_CONFIG_COUNT=%d", &count) // The last one wins, and unset means 0.
+	}
 	for setting := range slices.Chunk(settings, 2) {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, setting[1]))
 		count++
@@ -148,27 +150,27 @@ type Command struct {
 	Args  []string
 	Env   []string
 	Stdin io.Reader
-	// Detach lets it finish though Sluice's process group is killed. It can't prompt.
+	// Detach lets the command finish even if Sluice's process group is killed. A detached command can't prompt.
 	Detach bool
 }
 
-// Run runs git, and returns its output less the final newline.
+// Run runs git and returns its output without the final newline.
 func (r *Repo) Run(ctx context.Context, args ...string) (string, error) {
 	return r.Exec(ctx, Command{Args: args})
 }
 
-// Exec is Run with input or more environment. The output is returned on an error too.
+// Exec is like Run, with stdin or extra environment variables. It returns the output even with an error.
 func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
-	if place := runtimes.PlaceOf(ctx); place != nil && talksToOrigin(command) {
-		return r.execAt(ctx, place, command)
+	if container := runtimes.PlaceOf(ctx); container != nil && talksToOrigin(command) {
+		return r.execInContainer(ctx, container, command)
 	}
-	var stdout wholeOutput
+	var stdout eofBuffer
 	var stderr bytes.Buffer
 	cmd := r.command(ctx, command)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	if exit, ended := errors.AsType[*exec.ExitError](err); ended && !exit.Exited() {
-		// A terminal's Ctrl-C reaches git too, and may end it before Sluice has heard.
+		// Ctrl-C in a terminal reaches git too, and may kill it before ctx is canceled.
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Second):
@@ -181,7 +183,7 @@ func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
 	case ctx.Err() != nil:
 		return out, context.Cause(ctx)
 	case errors.Is(err, exec.ErrWaitDelay) && stdout.ended:
-		// git succeeded, and left something such as an SSH master holding its stderr.
+		// git succeeded, but left a process such as an SSH master holding its stderr open.
 		return out, nil
 	case r.refusedTransport(stderr.String()):
 		return out, ErrOffline
@@ -191,15 +193,15 @@ func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
 	return out, fmt.Errorf("git %s: %s", command.Args[0], redact.URLs(strings.Join(strings.Fields(stderr.String()), " ")))
 }
 
-// wholeOutput is a buffer that knows whether its pipe was read to the end.
-type wholeOutput struct {
+// eofBuffer is a buffer that records whether its pipe was read to the end.
+type eofBuffer struct {
 	text  bytes.Buffer
 	ended bool
 }
 
-func (w *wholeOutput) Write(text []byte) (int, error) { return w.text.Write(text) }
+func (w *eofBuffer) Write(text []byte) (int, error) { return w.text.Write(text) }
 
-func (w *wholeOutput) ReadFrom(pipe io.Reader) (int64, error) {
+func (w *eofBuffer) ReadFrom(pipe io.Reader) (int64, error) {
 	size, err := w.text.ReadFrom(pipe)
 	w.ended = err == nil
 	return size, err
@@ -208,7 +210,7 @@ func (w *wholeOutput) ReadFrom(pipe io.Reader) (int64, error) {
 func (r *Repo) command(ctx context.Context, command Command) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", command.Args...)
 	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, slices.Concat(r.env, command.Env), command.Stdin
-	// On an interrupt git removes its lock files. It is killed only if it lingers.
+	// On an interrupt, git removes its lock files. It is killed only if it doesn't exit in time.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = time.Second
 	if command.Detach {

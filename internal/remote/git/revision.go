@@ -10,19 +10,19 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// Argo CD takes seven hex digits or more for a commit.
+// Argo CD treats seven or more hex digits as a commit id.
 var (
 	commitID     = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 	fullCommitID = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
 )
 
-// MayBeCommit reports whether a revision looks like a commit's id, or the start of one.
+// MayBeCommit reports whether a revision looks like a full or abbreviated commit id.
 func MayBeCommit(revision string) bool { return commitID.MatchString(revision) }
 
-// IsFullCommit reports whether a revision is a whole id.
+// IsFullCommit reports whether a revision is a full commit id.
 func IsFullCommit(revision string) bool { return fullCommitID.MatchString(revision) }
 
-// InRange returns the highest tag, in full, if revision is a range of versions that has one.
+// InRange returns the full name of the highest tag that matches revision as a semver range, or "".
 // As in Argo CD, a single version such as 1.2 is a name and not a range.
 func (refs Refs) InRange(revision string) (ref string) {
 	if _, err := semver.NewVersion(revision); err == nil {
@@ -42,7 +42,7 @@ func (refs Refs) InRange(revision string) (ref string) {
 	return ref
 }
 
-// Pick finds the ref that a revision names, or "". It is ambiguous if a branch and a tag of that name differ.
+// Pick returns the ref that a revision names, or "". ambiguous is true if a branch and a tag with that name differ.
 func (refs Refs) Pick(revision string) (ref string, ambiguous bool) {
 	if ref := refs.InRange(revision); ref != "" {
 		return ref, false
@@ -59,8 +59,7 @@ func (refs Refs) Pick(revision string) (ref string, ambiguous bool) {
 	return "", false
 }
 
-// RemoteRevisions is RemoteRefs with HEAD among them.
+// RemoteRevisions lists origin's HEAD, branches and tags, and the refs that match patterns.
 func (r *Repo) RemoteRevisions(ctx context.Context, patterns ...string) (Refs, error) {
-	listing, err := r.Run(ctx, append([]string{"ls-remote", Origin, "HEAD", "refs/heads/*", "refs/tags/*"}, patterns...)...)
-	return parseRefs(listing), err
+	return r.RemoteRefsLike(ctx, append([]string{"HEAD", "refs/heads/*", "refs/tags/*"}, patterns...)...)
 }

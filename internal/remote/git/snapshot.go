@@ -31,13 +31,13 @@ func (r *Repo) Restore(ctx context.Context, snapshot []byte) (*source.Tree, erro
 	return r.Tree(ctx, string(tree))
 }
 
-// Setenv adds variables to the environment of every later call. It is not for concurrent use.
+// Setenv adds environment variables to every later command. It is not safe for concurrent use.
 func (r *Repo) Setenv(pairs ...string) { r.env = append(r.env, pairs...) }
 
-// ErrOffline is why a repository that has gone offline can't reach its origin.
+// ErrOffline is returned when a command needs the network after GoOffline.
 var ErrOffline = errors.New("--offline forbids the network")
 
-// GoOffline has git refuse every remote that isn't a folder of this machine. It is not for concurrent use.
+// GoOffline makes git refuse every remote except a local folder. It is not safe for concurrent use.
 func (r *Repo) GoOffline() {
 	r.offline = true
 	r.Setenv("GIT_ALLOW_PROTOCOL=file")

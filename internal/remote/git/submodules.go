@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// SubmoduleURLs reads the text of a .gitmodules file, and gives each path its URL. A relative one starts at parent.
+// SubmoduleURLs parses a .gitmodules file and maps each path to its URL. Relative URLs are resolved against parent.
 func SubmoduleURLs(ctx context.Context, gitmodules []byte, parent string) (map[string]string, error) {
 	repo, err := Scratch(ctx, "")
 	if err != nil {
@@ -27,7 +27,7 @@ func SubmoduleURLs(ctx context.Context, gitmodules []byte, parent string) (map[s
 	return urls, err
 }
 
-// relativeTo takes parent for a folder, as git does.
+// relativeTo resolves url against parent. Like git, it treats parent as a folder.
 func relativeTo(parent, url string) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url

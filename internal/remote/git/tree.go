@@ -50,19 +50,18 @@ func (r *Repo) entries(ctx context.Context, id string, env []string) ([]source.E
 	return entries, nil
 }
 
-// WorkingTree is what `git add --all && git commit` would record, so ignore
-// rules and line-ending conversion apply as they will in CI. It works on a copy
-// of the index and a folder of objects of its own, and changes nothing.
+// WorkingTree returns what `git add --all && git commit` would record, so ignore rules and line-ending conversion
+// apply as they will in CI. It uses a temporary index and object folder, and doesn't change the repository.
 func (r *Repo) WorkingTree(ctx context.Context) (*source.Tree, error) {
 	changed, nested, err := r.status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	head, born := r.Commit(ctx, "HEAD")
-	if born && len(changed)+len(nested) == 0 {
+	head, hasHead := r.Commit(ctx, "HEAD")
+	if hasHead && len(changed)+len(nested) == 0 {
 		return r.Tree(ctx, head)
 	}
-	env, err := r.privateIndex()
+	env, err := r.temporaryIndex()
 	if err != nil {
 		return nil, fmt.Errorf("copying the index: %w", err)
 	}
@@ -92,7 +91,7 @@ func (r *Repo) WorkingTree(ctx context.Context) (*source.Tree, error) {
 	return tree, nil
 }
 
-// Changes lists the files that differ from HEAD, untracked ones included, at or below paths if any are given.
+// Changes lists the files that differ from HEAD, including untracked ones. If paths are given, it looks only at or below them.
 func (r *Repo) Changes(ctx context.Context, paths ...string) ([]string, error) {
 	changed, _, err := r.status(ctx, paths...)
 	return changed, err
@@ -115,8 +114,8 @@ func (r *Repo) status(ctx context.Context, paths ...string) (changed, nested []s
 	return changed, nested, err
 }
 
-// privateIndex returns the environment under which git writes only to a temporary folder.
-func (r *Repo) privateIndex() ([]string, error) {
+// temporaryIndex returns environment variables that make git write only to a temporary folder.
+func (r *Repo) temporaryIndex() ([]string, error) {
 	dir, err := os.MkdirTemp("", "sluice-index-")
 	if err != nil {
 		return nil, err
@@ -129,13 +128,14 @@ func (r *Repo) privateIndex() ([]string, error) {
 	if err := os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(r.objects+"\n"), 0o600); err != nil {
 		return nil, err
 	}
-	env := withConfig([]string{"GIT_INDEX_FILE=" + index, "GIT_OBJECT_DIRECTORY=" + objects},
+	env := configEnv(os.Environ(),
 		// A split index would put its shared part in the user's repository.
 		"core.splitIndex", "false",
 		// Nothing is being committed, so no hook should run and no line ending can be lost.
 		"core.hooksPath", dir, "core.safecrlf", "false",
-		// A file that can't be read must not pass for one that isn't there.
+		// An unreadable file must not be treated as a deleted one.
 		"add.ignoreErrors", "false")
+	env = append(env, "GIT_INDEX_FILE="+index, "GIT_OBJECT_DIRECTORY="+objects)
 
 	info, err := os.Stat(r.index)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -151,6 +151,6 @@ func (r *Repo) privateIndex() ([]string, error) {
 	if err := os.WriteFile(index, content, 0o600); err != nil {
 		return nil, err
 	}
-	// By the index's own age git knows which files' times it can't trust.
+	// git uses the index's modification time to decide which file timestamps it can trust.
 	return env, os.Chtimes(index, info.ModTime(), info.ModTime())
 }

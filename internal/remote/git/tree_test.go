@@ -41,18 +41,18 @@ func contentOf(t *testing.T, tree *source.Tree) map[string]string {
 func TestTheWorkingTreeIsWhatACommitWouldHoldAndChangesNothing(t *testing.T) {
 	const commit = "git add -A; git commit -q --allow-empty -m x"
 	for name, change := range map[string]string{
-		"edits":               "echo new >a; rm dir/b; echo c >'dir/naïve \"c\"'; echo x >':(top)*'; echo i >ignored",
-		"staged, then edited": "echo staged >a; git add a; echo later >a; git mv dir/b moved; echo n >n; git add -N n",
-		"a file for a folder": "rm -r dir a; echo file >dir; mkdir a; echo x >a/x",
-		"a link for a folder": "mv dir real; ln -s real dir",
-		"no longer tracked":   "echo a >>.gitignore; git rm -q --cached a",
-		"ignored but tracked": "echo i >ignored; git add -f ignored; echo j >ignored",
-		"line endings":        `git config core.autocrlf input; git config core.safecrlf true; printf 'x\r\n' >a`,
-		"a split index":       "git config core.splitIndex true; git update-index --split-index; echo new >a",
-		"a sparse checkout":   "git sparse-checkout set --sparse-index other; echo new >a",
-		"a hook":              "echo new >a; printf '#!/bin/sh\necho >>.git/ran' >.git/hooks/post-index-change; chmod +x .git/hooks/post-index-change",
-		"no commit, no index": "rm -rf .git; git init -q",
-		"in the midst of a merge": "git checkout -qb side; git rm -q a; git commit -qm side; git checkout -q main; echo ours >a; git commit -qam ours; " +
+		"edits":                    "echo new >a; rm dir/b; echo c >'dir/naïve \"c\"'; echo x >':(top)*'; echo i >ignored",
+		"staged, then edited":      "echo staged >a; git add a; echo later >a; git mv dir/b moved; echo n >n; git add -N n",
+		"a file replaces a folder": "rm -r dir a; echo file >dir; mkdir a; echo x >a/x",
+		"a link replaces a folder": "mv dir real; ln -s real dir",
+		"no longer tracked":        "echo a >>.gitignore; git rm -q --cached a",
+		"ignored but tracked":      "echo i >ignored; git add -f ignored; echo j >ignored",
+		"line endings":             `git config core.autocrlf input; git config core.safecrlf true; printf 'x\r\n' >a`,
+		"a split index":            "git config core.splitIndex true; git update-index --split-index; echo new >a",
+		"a sparse checkout":        "git sparse-checkout set --sparse-index other; echo new >a",
+		"a hook":                   "echo new >a; printf '#!/bin/sh\necho >>.git/ran' >.git/hooks/post-index-change; chmod +x .git/hooks/post-index-change",
+		"no commit, no index":      "rm -rf .git; git init -q",
+		"during a merge": "git checkout -qb side; git rm -q a; git commit -qm side; git checkout -q main; echo ours >a; git commit -qam ours; " +
 			"! git merge side",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestTheWorkingTreeIsWhatACommitWouldHoldAndChangesNothing(t *testing.T) {
 	}
 }
 
-func TestANestedRepositoryIsNotTakenForAbsent(t *testing.T) {
+func TestANestedRepositoryIsReportedAsASubmodule(t *testing.T) {
 	dir := repotest.New(t)
 	dir.Sh("echo a >a; git add a; git commit -qm a; git init -q empty; git clone -q . full; git worktree add -q linked")
 	tree, err := openAt(t, dir.Path).WorkingTree(t.Context())
@@ -118,7 +118,7 @@ func TestOpen(t *testing.T) {
 	}
 }
 
-func TestAMissingObjectSpoilsNoLaterRead(t *testing.T) {
+func TestAMissingObjectDoesNotBreakLaterReads(t *testing.T) {
 	dir := repotest.New(t)
 	id, repo := dir.Sh(`printf 'a\0b' | git hash-object -w --stdin`), openAt(t, dir.Path)
 	if _, err := repo.Blob(strings.Repeat("1", len(id))); err == nil {
@@ -130,7 +130,7 @@ func TestAMissingObjectSpoilsNoLaterRead(t *testing.T) {
 }
 
 // SSH's ControlPersist and git's credential cache both leave such a process.
-func TestAProcessLeftHoldingStderrIsNoFailure(t *testing.T) {
+func TestAProcessLeftHoldingStderrIsNotAnError(t *testing.T) {
 	out, err := openAt(t, repotest.New(t).Path).Run(t.Context(), "-c", "alias.linger=!sleep 2 >/dev/null & echo done", "linger")
 	if out != "done" || err != nil {
 		t.Errorf("got %q, %v", out, err)
@@ -144,7 +144,7 @@ func TestDefaultBranchIsTheSameInEveryClone(t *testing.T) {
 	alone.Sh("git remote remove origin; git branch -m master")
 	for i, c := range []struct{ path, want string }{{origin.Clone("").Path, "trunk"}, {ci.Path, "trunk"}, {alone.Path, "master"}} {
 		if got := openAt(t, c.path).DefaultBranch(t.Context()); got != c.want {
-			t.Errorf("clone %d gave %s", i, got)
+			t.Errorf("clone %d: got %s", i, got)
 		}
 	}
 }

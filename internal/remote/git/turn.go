@@ -14,20 +14,20 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// Turn is the sole right, among runs of Sluice, to do one kind of thing to a repository.
+// RunLock stops other runs of Sluice from doing the same kind of operation on a repository.
 //
-// A git that is killed outright leaves its lock files, and nothing tells them
-// from a live one's. So a Turn notes which files it may lock, in a file that
-// the system unlocks when its holder dies. A note that the next holder finds is a dead run's.
-type Turn struct {
+// A killed git process leaves its lock files behind, and they look the same as a live process's. So the holder
+// records which files git may lock, in a file that the OS unlocks if the holder dies.
+// Any names that the next holder finds there were left by a dead run.
+type RunLock struct {
 	file *lockedfile.File
 	dir  string
-	// locks are the files that it noted.
+	// locks are the git lock files that were recorded.
 	locks []string
 }
 
-// TakeTurn waits for other runs, and clears up after one that was killed. mayLock is as for MayLock.
-func (r *Repo) TakeTurn(ctx context.Context, kind string, mayLock ...string) (*Turn, error) {
+// TakeTurn waits for other runs, and removes the git locks that a killed run left. It passes mayLock to MayLock.
+func (r *Repo) TakeTurn(ctx context.Context, kind string, mayLock ...string) (*RunLock, error) {
 	dir, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return nil, err
@@ -36,37 +36,37 @@ func (r *Repo) TakeTurn(ctx context.Context, kind string, mayLock ...string) (*T
 	if err != nil {
 		return nil, err
 	}
-	note, err := io.ReadAll(file)
+	recorded, err := io.ReadAll(file)
 	if err == nil {
-		err = removeLocks(ctx, lockFiles(dir, strings.Fields(string(note))))
+		err = removeLocks(ctx, lockFiles(dir, strings.Fields(string(recorded))))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	t := &Turn{file: file, dir: dir}
-	if err := t.MayLock(mayLock...); err != nil {
-		t.End()
+	l := &RunLock{file: file, dir: dir}
+	if err := l.MayLock(mayLock...); err != nil {
+		l.End()
 		return nil, err
 	}
-	return t, nil
+	return l, nil
 }
 
-// MayLock notes refs, and other files of the repository, that git is about to be asked to change.
-func (t *Turn) MayLock(names ...string) error {
-	// A lock that is there already is someone else's.
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return exists(filepath.Join(t.dir, name+".lock")) })
-	t.locks = append(t.locks, lockFiles(t.dir, names)...)
-	_, err := io.WriteString(t.file, "\n"+strings.Join(names, "\n")+"\n")
+// MayLock records the refs and other repository files that git is about to change.
+func (l *RunLock) MayLock(names ...string) error {
+	// A lock that already exists belongs to another process.
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return exists(filepath.Join(l.dir, name+".lock")) })
+	l.locks = append(l.locks, lockFiles(l.dir, names)...)
+	_, err := io.WriteString(l.file, "\n"+strings.Join(names, "\n")+"\n")
 	return err
 }
 
-// End gives the Turn up. The note stays if a git died and left a lock, as on a full disk.
-func (t *Turn) End() {
-	if !slices.ContainsFunc(t.locks, exists) {
+// End releases the lock. The recorded names are kept if git died and left a lock file, as it does on a full disk.
+func (l *RunLock) End() {
+	if !slices.ContainsFunc(l.locks, exists) {
 		// If this fails, the next run only looks for locks that aren't there.
-		_ = t.file.Truncate(0)
+		_ = l.file.Truncate(0)
 	}
-	_ = t.file.Close()
+	_ = l.file.Close()
 }
 
 func lock(ctx context.Context, name string) (*lockedfile.File, error) {
@@ -108,7 +108,7 @@ func lockFiles(dir string, names []string) (locks []string) {
 }
 
 func removeLocks(ctx context.Context, locks []string) error {
-	// A git that outlived the run, or someone else's, gets time to finish.
+	// Give a git process that outlived its run, or another user's, time to finish.
 	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		locks = slices.DeleteFunc(locks, func(name string) bool { return !exists(name) })
 		if ctx.Err() != nil || len(locks) == 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
-// AbsoluteURL makes a URL that is a relative path start from dir. To git, anything with a colon is not a path.
+// AbsoluteURL resolves a URL that is a relative path against dir. As in git, anything with a colon is not a path.
 func AbsoluteURL(dir, url string) string {
 	if strings.Contains(url, ":") || filepath.IsAbs(url) {
 		return url
@@ -24,8 +24,8 @@ func SameURL(a, b string) bool {
 
 var transport = regexp.MustCompile(`^(?:[a-z+]+://)?(?:[^/@]*@)?([^/:]*)(?::\d+/|:/?|/)`)
 
-// SameRepository is SameURL, whatever the way there: SSH, HTTPS or a file URL.
+// SameRepository is like SameURL, but also ignores the protocol: SSH, HTTPS or file.
 func SameRepository(a, b string) bool {
-	place := func(url string) string { return strings.ToLower(transport.ReplaceAllString(redact.URLs(url), "$1/")) }
-	return SameURL(place(a), place(b))
+	container := func(url string) string { return strings.ToLower(transport.ReplaceAllString(redact.URLs(url), "$1/")) }
+	return SameURL(container(a), container(b))
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// Clone is a folder of this machine that stands for a repository.
+// Clone is a local folder that is read instead of fetching the repository at URL.
 type Clone struct{ URL, Path string }
 
-// DecodeClones reads the configuration's repository blocks, whose paths start at root. Mistakes go to its Findings.
+// DecodeClones decodes repository blocks, whose paths are relative to root. Errors are reported through each block's Settings.
 func DecodeClones(blocks []*hcl.Settings, root string) (clones []Clone) {
 	for _, s := range blocks {
 		s.Require("url")
@@ -35,31 +35,31 @@ func DecodeClones(blocks []*hcl.Settings, root string) (clones []Clone) {
 			s.Invalid("url", "another repository block has this URL.")
 		}
 		s.Finish()
-		clones = append(clones, c.from(root))
+		clones = append(clones, c.relativeTo(root))
 	}
 	return clones
 }
 
-// ParseClones reads flags of the form URL=DIR, whose folders start at dir.
+// ParseClones parses flags of the form URL=DIR. A relative DIR is resolved against dir.
 func ParseClones(flags []string, dir string) (clones []Clone, err error) {
 	for _, flag := range flags {
 		url, path, _ := strings.Cut(flag, "=")
 		if url == "" || path == "" {
 			return nil, fmt.Errorf("--repository takes URL=DIR, not %q", redact.URLs(flag))
 		}
-		clones = append(clones, Clone{url, path}.from(dir))
+		clones = append(clones, Clone{url, path}.relativeTo(dir))
 	}
 	return clones, nil
 }
 
-func (c Clone) from(dir string) Clone {
+func (c Clone) relativeTo(dir string) Clone {
 	if !filepath.IsAbs(c.Path) {
 		c.Path = filepath.Join(dir, c.Path)
 	}
 	return c
 }
 
-// cloneOf returns the folder of the first clone that stands for url.
+// cloneOf returns the folder of the first clone of url.
 func (s *Set) cloneOf(url string) (path string, ok bool) {
 	for _, c := range s.Clones {
 		if Same(c.URL, url) {
@@ -72,13 +72,13 @@ func (s *Set) cloneOf(url string) (path string, ok bool) {
 	return "", false
 }
 
-// clone is read as it stands, and never fetched into.
+// clone is an opened Clone. It is only read, and never fetched into.
 type clone struct {
 	repo *git.Repo
-	// name says which it is, in messages.
+	// name identifies the clone in messages.
 	name string
 	refs git.Refs
-	// working, if set, is what HEAD and the branch that is checked out mean.
+	// working is the working tree. If it is set, HEAD and the checked-out branch resolve to it.
 	working *source.Tree
 	branch  string
 }
@@ -93,7 +93,7 @@ func (s *Set) openClone(ctx context.Context, url, path string) (*clone, error) {
 	if c.repo, err = git.OpenOther(ctx, path); err == nil {
 		s.closeLater(c.repo)
 		c.repo.GoOffline()
-		err = c.read(ctx, path, s.isStrict())
+		err = c.read(ctx, path, s.needsCommitted())
 	}
 	if err != nil {
 		return nil, finding.Errorf("repository-clone", "%s can't be read in %s: %v", c.name, path, err).
@@ -103,23 +103,23 @@ func (s *Set) openClone(ctx context.Context, url, path string) (*clone, error) {
 }
 
 func (c *clone) read(ctx context.Context, path string, committedOnly bool) error {
-	// An empty folder inside another repository must not pass for that one.
+	// An empty folder inside another repository must not be mistaken for that repository.
 	if top, err := os.Stat(cmp.Or(c.repo.Root, path)); err != nil {
 		return err
 	} else if named, err := os.Stat(path); err != nil || !os.SameFile(top, named) {
 		return fmt.Errorf("it is a folder inside %s, not the top of a repository", c.repo.Root)
 	}
-	own, err := c.repo.LocalRefs(ctx)
+	local, err := c.repo.LocalRefs(ctx)
 	if err != nil {
 		return err
 	}
 	c.refs = git.Refs{}
-	for name, id := range own {
+	for name, id := range local {
 		if branch, ok := strings.CutPrefix(name, "refs/remotes/"+git.Origin+"/"); ok && branch != head {
 			c.refs["refs/heads/"+branch] = id
 		}
 	}
-	maps.Copy(c.refs, own)
+	maps.Copy(c.refs, local)
 	c.refs[head], _ = c.repo.Commit(ctx, head)
 	if committedOnly || c.repo.Root == "" {
 		return nil
@@ -139,7 +139,7 @@ func (c *clone) tree(ctx context.Context, revision string) (*source.Tree, error)
 	}
 	commit, found := c.repo.Commit(ctx, id)
 	if !found {
-		return nil, unknown(c.refs, c.name, revision)
+		return nil, unknownRevision(c.refs, c.name, revision)
 	}
 	return c.repo.Tree(ctx, commit)
 }

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	largestDownloadMiB = 100
-	// patience is as long as Helm waits for a values file.
-	patience = 2 * time.Minute
+	maxDownloadMiB = 100
+	// downloadTimeout matches Helm's timeout for a values file.
+	downloadTimeout = 2 * time.Minute
 )
 
-// File returns what an HTTP or HTTPS URL holds. It is downloaded once a run, or if that fails once for each attempt number.
+// File returns the content of an HTTP or HTTPS URL. It is downloaded once per run. A failure is retried once per attempt number.
 func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, error) {
 	download := func() ([]byte, error) { return s.download(ctx, address) }
 	return s.files.get(ctx, address, attempt, func() ([]byte, error) {
@@ -31,14 +31,14 @@ func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, er
 func (s *Set) download(ctx context.Context, address string) ([]byte, error) {
 	key := reuse.Digest("download", address)
 	if s.Offline {
-		// What a URL held at some earlier time must not be published.
-		if content, ok := s.Cache.Get(key); ok && !s.isStrict() {
+		// A cached copy may be out of date, so it must not be published.
+		if content, ok := s.Cache.Get(key); ok && !s.needsCommitted() {
 			return content, nil
 		}
 		return nil, finding.Errorf(RuleOffline, "%s can't be had with --offline", redact.URLs(address)).
 			Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
 	}
-	content, err := download.Get(ctx, &http.Client{Timeout: patience, Transport: download.Limit(nil, largestDownloadMiB)}, address, nil)
+	content, err := download.Get(ctx, &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxDownloadMiB)}, address, nil)
 	if err != nil {
 		return nil, finding.Errorf(RuleUnreachable, "%s can't be downloaded: %v", redact.URLs(address), err).Fix("Check the URL and the network.")
 	}

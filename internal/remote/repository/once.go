@@ -9,20 +9,20 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
-// once keeps the first success for each key, so that all of a run sees one answer. A failure stands only for its attempt number.
+// once caches the first success for each key, so that a whole run sees one value. A failure is cached only for its attempt number.
 type once[K comparable, V any] struct {
-	tries memo.Map[try[K], V]
+	attempts memo.Map[attemptKey[K], V]
 
 	mu        sync.Mutex
 	succeeded map[K]V
 }
 
-type try[K comparable] struct {
+type attemptKey[K comparable] struct {
 	key     K
 	attempt int
 }
 
-// errInterrupted tells those who waited for another caller, whose time ran out, to try for themselves.
+// errInterrupted means that the caller doing the fetch was canceled. Callers that were waiting for it fetch again themselves.
 var errInterrupted = errors.New("interrupted")
 
 func (o *once[K, V]) get(ctx context.Context, key K, attempt int, fetch func() (V, error)) (none V, _ error) {
@@ -33,16 +33,16 @@ func (o *once[K, V]) get(ctx context.Context, key K, attempt int, fetch func() (
 		if done {
 			return value, nil
 		}
-		value, err := o.tries.Get(try[K]{key, attempt}, func() (V, error) {
+		value, err := o.attempts.Get(attemptKey[K]{key, attempt}, func() (V, error) {
 			value, err := fetch()
 			if err != nil && ctx.Err() != nil {
-				o.tries.Forget(try[K]{key, attempt})
+				o.attempts.Forget(attemptKey[K]{key, attempt})
 				return none, errInterrupted
 			}
 			return value, err
 		})
 		if err == nil {
-			o.keep(key, value)
+			o.setIfAbsent(key, value)
 		} else if !errors.Is(err, errInterrupted) {
 			return none, err
 		}
@@ -50,7 +50,7 @@ func (o *once[K, V]) get(ctx context.Context, key K, attempt int, fetch func() (
 	return none, context.Cause(ctx)
 }
 
-func (o *once[K, V]) keep(key K, value V) {
+func (o *once[K, V]) setIfAbsent(key K, value V) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.succeeded == nil {

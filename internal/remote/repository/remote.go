@@ -18,23 +18,23 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// remote is a repository that is fetched. The cache folder keeps the files of each commit, and the last listing of refs.
+// remote is a repository that is fetched. The cache folder keeps the files of each commit and the latest list of refs.
 type remote struct {
 	*Options
 	// url has no credentials.
 	url  string
 	repo *git.Repo
 
-	// turn guards the rest. Unlike a mutex, it can be waited for under a timeout.
-	turn     *semaphore.Weighted
+	// lock guards the fields below. Unlike with a mutex, waiting for it can be canceled.
+	lock     *semaphore.Weighted
 	listings map[string]listing
 	trees    map[string]*source.Tree
 }
 
-// listing is what the server said of its refs, or why it didn't at that attempt.
+// listing is the server's list of refs, or the error that one attempt got.
 type listing struct {
 	refs git.Refs
-	// stale is whether the refs are those of an earlier run.
+	// stale is true if the refs were cached by an earlier run.
 	stale   bool
 	err     error
 	attempt int
@@ -49,25 +49,25 @@ func (s *Set) openRemote(ctx context.Context, url string) (*remote, error) {
 	if err := repo.Authenticate(s.Credentials.For(url)); err != nil {
 		return nil, err
 	}
-	// A mistyped URL looks like a private one, and would have the run wait for a password.
+	// A mistyped URL looks like a private repository, and git would wait for a password.
 	repo.Setenv("GIT_TERMINAL_PROMPT=0")
 	if s.Offline {
 		repo.GoOffline()
 	}
 	return &remote{
 		Options: &s.Options, url: redact.URLs(url), repo: repo,
-		turn: semaphore.NewWeighted(1), listings: map[string]listing{}, trees: map[string]*source.Tree{},
+		lock: semaphore.NewWeighted(1), listings: map[string]listing{}, trees: map[string]*source.Tree{},
 	}, nil
 }
 
 func (r *remote) tree(ctx context.Context, revision string, attempt int) (*source.Tree, error) {
-	if err := r.turn.Acquire(ctx, 1); err != nil {
+	if err := r.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer r.turn.Release(1)
+	defer r.lock.Release(1)
 	id, err := r.resolve(ctx, revision, attempt)
 	if err == nil && r.trees[id] == nil {
-		r.trees[id], err = r.obtain(ctx, revision, id)
+		r.trees[id], err = r.restoreOrFetch(ctx, revision, id)
 	}
 	if _, isFinding := errors.AsType[finding.Finding](err); err != nil && !isFinding {
 		err = r.unreachable(revision, err)
@@ -75,7 +75,7 @@ func (r *remote) tree(ctx context.Context, revision string, attempt int) (*sourc
 	return r.trees[id], err
 }
 
-// resolve returns the id of a commit, or the start of one.
+// resolve returns a full or abbreviated commit id.
 func (r *remote) resolve(ctx context.Context, revision string, attempt int) (string, error) {
 	if git.IsFullCommit(revision) {
 		return strings.ToLower(revision), nil
@@ -85,25 +85,25 @@ func (r *remote) resolve(ctx context.Context, revision string, attempt int) (str
 		return "", l.err
 	}
 	ref, id, err := pick(l.refs, r.url, revision)
-	// Where a branch was at some earlier time must not be published: that could take a cluster back.
-	moves := ref != "" && (!strings.HasPrefix(ref, "refs/tags/") || l.refs.InRange(revision) != "")
-	if l.stale && (err != nil || moves && r.isStrict()) {
+	// A cached branch position may be out of date. Publishing it could roll a cluster back.
+	isMovable := ref != "" && (!strings.HasPrefix(ref, "refs/tags/") || l.refs.InRange(revision) != "")
+	if l.stale && (err != nil || isMovable && r.needsCommitted()) {
 		return "", git.ErrOffline
 	}
 	return id, err
 }
 
 func (r *remote) list(ctx context.Context, revision string, attempt int) listing {
-	var unusual []string
+	var extraRefs []string
 	if strings.HasPrefix(revision, "refs/") && !strings.HasPrefix(revision, "refs/heads/") && !strings.HasPrefix(revision, "refs/tags/") {
-		unusual = []string{revision}
+		extraRefs = []string{revision}
 	}
-	key := strings.Join(append([]string{"git refs", Normalize(r.url)}, unusual...), " ")
-	if l, asked := r.listings[key]; asked && (l.err == nil || l.attempt >= attempt) {
+	key := strings.Join(append([]string{"git refs", Normalize(r.url)}, extraRefs...), " ")
+	if l, isListed := r.listings[key]; isListed && (l.err == nil || l.attempt >= attempt) {
 		return l
 	}
 	l := listing{attempt: attempt}
-	if l.refs, l.err = r.repo.RemoteRevisions(ctx, unusual...); l.err == nil {
+	if l.refs, l.err = r.repo.RemoteRevisions(ctx, extraRefs...); l.err == nil {
 		encoded, _ := json.Marshal(l.refs) // It has only strings.
 		r.Cache.Put(key, encoded)
 	} else if encoded, ok := r.Cache.Get(key); ok && errors.Is(l.err, git.ErrOffline) {
@@ -115,7 +115,7 @@ func (r *remote) list(ctx context.Context, revision string, attempt int) listing
 	return l
 }
 
-func (r *remote) obtain(ctx context.Context, revision, id string) (*source.Tree, error) {
+func (r *remote) restoreOrFetch(ctx context.Context, revision, id string) (*source.Tree, error) {
 	key := "git commit " + Normalize(r.url) + " " + id
 	if entry, ok := r.Cache.Get(key); ok {
 		commit, snapshot, _ := bytes.Cut(entry, []byte("\n"))
@@ -137,7 +137,7 @@ func (r *remote) obtain(ctx context.Context, revision, id string) (*source.Tree,
 }
 
 func (r *remote) fetch(ctx context.Context, revision, id string) (string, error) {
-	// A short id can't be asked for, and some servers won't be asked for a full one.
+	// An abbreviated id can't be fetched directly, and some servers refuse a full id too.
 	if !git.IsFullCommit(id) || r.repo.Fetch(ctx, id) != nil {
 		if err := r.repo.FetchHistory(ctx); err != nil {
 			return "", err
@@ -146,7 +146,7 @@ func (r *remote) fetch(ctx context.Context, revision, id string) (string, error)
 	if commit, found := r.repo.Commit(ctx, id); found {
 		return commit, nil
 	}
-	return "", unknown(nil, r.url, revision)
+	return "", unknownRevision(nil, r.url, revision)
 }
 
 func (r *remote) unreachable(revision string, cause error) error {
@@ -158,7 +158,7 @@ func (r *remote) unreachable(revision string, cause error) error {
 		Fix("Check the URL, the network and the credentials (docs/credentials.md), or map the URL to a clone with --repository.")
 }
 
-// pick finds a revision among refs. If there is no such ref and it may be the start of a commit's id, it returns that.
+// pick finds a revision among refs. If no ref matches and the revision looks like a commit id, it is returned as the id.
 func pick(refs git.Refs, url, revision string) (ref, id string, err error) {
 	switch ref, ambiguous := refs.Pick(revision); {
 	case ambiguous:
@@ -169,10 +169,10 @@ func pick(refs git.Refs, url, revision string) (ref, id string, err error) {
 	case git.MayBeCommit(revision):
 		return "", revision, nil
 	}
-	return "", "", unknown(refs, url, revision)
+	return "", "", unknownRevision(refs, url, revision)
 }
 
-func unknown(refs git.Refs, url, revision string) error {
+func unknownRevision(refs git.Refs, url, revision string) error {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		names = append(names, strings.TrimPrefix(strings.TrimPrefix(name, "refs/heads/"), "refs/tags/"))

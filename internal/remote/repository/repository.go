@@ -1,5 +1,5 @@
-// Package repository gives the files of any git repository at any revision: the run's own, a
-// local clone that stands for another, or one that is fetched. Every such read passes through Set.
+// Package repository reads the files of any git repository at any revision: the run's own repository,
+// a local clone of another, or a remote that it fetches. All such reads go through a Set.
 package repository
 
 import (
@@ -21,65 +21,65 @@ import (
 
 const (
 	ruleUnknown = "revision-unknown"
-	// RuleUnreachable is the one failure that another try may cure.
+	// RuleUnreachable is the only failure that a retry may fix.
 	RuleUnreachable = "repository-unreachable"
-	// RuleOffline is for whatever --offline keeps a run from getting.
+	// RuleOffline is for anything that can't be fetched because of --offline.
 	RuleOffline = "repository-offline"
 
 	head = "HEAD"
 )
 
-// Options say where a Set may look.
+// Options say where a Set finds repositories.
 type Options struct {
-	// Dir is the folder that a URL starts from if it is a relative path.
+	// Dir is the base folder for URLs that are relative paths.
 	Dir string
-	// Checkout may be nil. OwnURL is the URL by which Argo CD knows it.
+	// Checkout is the run's own repository, or nil. OwnURL is its URL in Argo CD.
 	Checkout *git.Repo
 	OwnURL   string
 	Clones   []Clone
 	Cache    cache.Folder
 	Offline  bool
-	// Credentials outrank those of git itself.
+	// Credentials take precedence over git's own.
 	Credentials *credentials.Set
-	// Publishing takes only commits from a clone, and no branch from the cache.
+	// Publishing is true if only committed files may be read from a clone, and cached branch positions may not be used.
 	Publishing bool
-	// From is where remotes are reached from, or nil for this machine.
+	// From is the container that reaches remotes, or nil for this machine.
 	From *runtimes.Place
-	// Vendor may be nil. A clone outranks it, unless copies are being made for it, as Vendoring says. Those are of commits too.
+	// Vendor may be nil. A clone takes precedence over it, unless Vendoring is true: copies are then being made, from commits only.
 	Vendor    Vendor
 	Vendoring bool
 }
 
-func (o *Options) isStrict() bool { return o.Publishing || o.Vendoring }
+func (o *Options) needsCommitted() bool { return o.Publishing || o.Vendoring }
 
-// Fetch gets one revision of a repository.
+// Fetch returns one revision of a repository.
 type Fetch func(ctx context.Context, revision string) (*source.Tree, error)
 
-// Vendor has copies that stand in for fetches and downloads. For what it lacks, it calls the function that it is given.
+// Vendor serves vendored copies instead of fetches and downloads. If it has no copy, it calls the function passed to it.
 type Vendor interface {
 	Tree(ctx context.Context, url, revision string, fetch Fetch) (*source.Tree, error)
 	File(url string, download func() ([]byte, error)) ([]byte, error)
 }
 
-// Set is the repositories of one run. It is safe for concurrent use. Close it when done.
+// Set holds the repositories of one run. It is safe for concurrent use. Close it when done.
 type Set struct {
 	Options
 
-	forced  map[place]string
-	trees   once[place, *source.Tree]
-	files   once[string, []byte]
-	wholes  once[*source.Tree, Whole]
-	remotes memo.Map[string, *remote]
-	clones  memo.Map[string, *clone]
+	forced    map[repoRevision]string
+	trees     once[repoRevision, *source.Tree]
+	files     once[string, []byte]
+	fullTrees once[*source.Tree, Whole]
+	remotes   memo.Map[string, *remote]
+	clones    memo.Map[string, *clone]
 
 	mu     sync.Mutex
 	opened []*git.Repo
 }
 
-// place is a revision of a repository, whose URL is normalised.
-type place struct{ url, revision string }
+// repoRevision identifies a revision of a repository. The URL is normalized.
+type repoRevision struct{ url, revision string }
 
-// Resolution is the commit that a revision stood for.
+// Resolution is the commit that a revision resolved to.
 type Resolution struct {
 	// URL has no credentials. It is empty for the run's own repository.
 	URL      string `json:"url,omitempty"`
@@ -89,7 +89,7 @@ type Resolution struct {
 
 // New returns a Set that has read nothing yet.
 func New(options Options) *Set {
-	return &Set{Options: options, forced: map[place]string{}}
+	return &Set{Options: options, forced: map[repoRevision]string{}}
 }
 
 // Close releases every repository.
@@ -107,7 +107,7 @@ func (s *Set) closeLater(repo *git.Repo) {
 	s.opened = append(s.opened, repo)
 }
 
-// IsOwn reports whether url is the repository that from is a revision of. An empty url is.
+// IsOwn reports whether url is the repository that from was read from. An empty url always is.
 func (s *Set) IsOwn(from *source.Source, url string) bool {
 	if url == "" || from != nil && from.URL != "" && Same(url, from.URL) {
 		return true
@@ -115,32 +115,32 @@ func (s *Set) IsOwn(from *source.Source, url string) bool {
 	return from != nil && (from.URL == "" || s.Checkout == nil) && Same(url, s.OwnURL)
 }
 
-// Tree returns a repository at a revision: a branch, tag, commit or range of versions. An empty one is HEAD.
-// Each is resolved once a run, and gives the same Tree every time. An error is a finding.
+// Tree returns a repository at a revision: a branch, tag, commit or semver range. An empty revision means HEAD.
+// Each is resolved once per run, and returns the same Tree every time. An error is a finding.
 //
-// It may take a --jobs slot, so never call it inside Run.Do. If from is nil, no URL is the run's own.
+// Tree may take a --jobs slot, so never call it inside Run.Do. If from is nil, no URL counts as the run's own.
 func (s *Set) Tree(ctx context.Context, from *source.Source, url, revision string) (*source.Tree, error) {
 	if !s.IsOwn(from, url) {
 		return s.Other(ctx, url, revision, 0)
 	}
 	if from == nil {
-		return nil, finding.Errorf(ruleUnknown, "no repository is named for revision %q", revision).Fix("Give its URL.")
+		return nil, finding.Errorf(ruleUnknown, "no repository is named for revision %q", revision).Fix("Set the repository's URL.")
 	}
-	at := place{revision: cmp.Or(revision, head)}
+	at := repoRevision{revision: cmp.Or(revision, head)}
 	from.NotePinned(at.revision)
 	wanted := cmp.Or(s.forced[at], at.revision)
 	pin := from.Pins(ctx, []string{wanted})[wanted]
 	if pin.Err == nil && pin.Tree != from.Tree {
-		s.trees.keep(at, pin.Tree)
+		s.trees.setIfAbsent(at, pin.Tree)
 	}
 	return pin.Tree, pin.Err
 }
 
-// Other is Tree for a repository that isn't the run's own, and may be called inside Run.Do.
-// A fetch that failed is tried once more for each new attempt number.
+// Other is like Tree, for a repository other than the run's own. It may be called inside Run.Do.
+// A failed fetch is retried once per attempt number.
 func (s *Set) Other(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
 	url = strings.TrimSpace(url)
-	at := place{Normalize(url), cmp.Or(revision, head)}
+	at := repoRevision{Normalize(url), cmp.Or(revision, head)}
 	return s.trees.get(ctx, at, attempt, func() (*source.Tree, error) {
 		tree, err := s.read(ctx, url, cmp.Or(s.forced[at], at.revision), attempt)
 		if err != nil {
@@ -152,7 +152,7 @@ func (s *Set) Other(ctx context.Context, url, revision string, attempt int) (*so
 
 func (s *Set) read(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
 	if strings.HasPrefix(url, "-") || strings.HasPrefix(revision, "-") {
-		return nil, finding.Errorf(ruleUnknown, "neither a repository's URL nor a revision can start with a dash").Fix("Correct it.")
+		return nil, finding.Errorf(ruleUnknown, "neither a repository's URL nor a revision can start with a dash").Fix("Correct the URL or the revision.")
 	}
 	fetch := func(ctx context.Context, revision string) (*source.Tree, error) {
 		return s.fetch(ctx, url, revision, attempt)
@@ -178,7 +178,7 @@ func (s *Set) fetch(ctx context.Context, url, revision string, attempt int) (*so
 	return r.tree(runtimes.WithPlace(ctx, s.From), revision, attempt)
 }
 
-// Resolutions lists what the run has resolved so far, but for its own tree.
+// Resolutions lists the revisions that the run has resolved so far, except for its own tree.
 func (s *Set) Resolutions() (resolutions []Resolution) {
 	for at, tree := range s.trees.all() {
 		resolutions = append(resolutions, Resolution{tree.URL, at.revision, tree.Commit})
@@ -189,9 +189,14 @@ func (s *Set) Resolutions() (resolutions []Resolution) {
 	return resolutions
 }
 
-// Force has revisions resolve as they did in another run. Call it before any is asked for.
+// Give makes a revision of another repository resolve to tree. Call it before reading that revision.
+func (s *Set) Give(url, revision string, tree *source.Tree) {
+	s.trees.setIfAbsent(repoRevision{Normalize(url), cmp.Or(revision, head)}, tree)
+}
+
+// Force makes revisions resolve to the same commits as in another run. Call it before reading any of them.
 func (s *Set) Force(resolutions []Resolution) {
 	for _, r := range resolutions {
-		s.forced[place{Normalize(r.URL), r.Revision}] = r.Commit
+		s.forced[repoRevision{Normalize(r.URL), r.Revision}] = r.Commit
 	}
 }

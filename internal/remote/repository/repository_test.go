@@ -52,7 +52,7 @@ func TestRevisions(t *testing.T) {
 	}
 }
 
-func TestABranchIsResolvedOnceARun(t *testing.T) {
+func TestABranchIsResolvedOncePerRun(t *testing.T) {
 	dir, set := repotest.New(t), New(Options{})
 	defer set.Close()
 	want := dir.Sh("git commit -q --allow-empty -m 1; git rev-parse HEAD")

@@ -14,18 +14,18 @@ import (
 
 const gitmodules = ".gitmodules"
 
-// Whole is a tree with the files of its submodules.
+// Whole is a tree that includes the files of its submodules.
 type Whole struct {
-	// Tree is the original if it has no submodule that could be had. One that couldn't stays unreadable.
+	// Tree is the original tree if no submodule could be fetched. A submodule that failed stays unreadable.
 	Tree *source.Tree
-	// Failures say why not.
+	// Failures say why submodules could not be fetched.
 	Failures []finding.Finding
 }
 
-// WithSubmodules gets the submodules that a tree's .gitmodules lists, and theirs. from is as for Tree.
-// It may be called inside Run.Do, and gives the same Whole every time.
+// WithSubmodules adds the submodules in a tree's .gitmodules, recursively. from has the same meaning as in Tree.
+// It may be called inside Run.Do, and returns the same result every time.
 func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *source.Tree) (Whole, error) {
-	return s.wholes.get(ctx, tree, 0, func() (Whole, error) {
+	return s.fullTrees.get(ctx, tree, 0, func() (Whole, error) {
 		url, dir := tree.URL, ""
 		if url == "" && from != nil {
 			url = from.URL
@@ -33,24 +33,24 @@ func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *sou
 		if url = cmp.Or(url, s.OwnURL); !s.Vendoring {
 			dir, _ = s.cloneOf(url)
 		}
-		return s.mount(ctx, tree, url, dir), context.Cause(ctx)
+		return s.mountSubmodules(ctx, tree, url, dir), context.Cause(ctx)
 	})
 }
 
-// mount takes the folder of a clone of url, or "".
-func (s *Set) mount(ctx context.Context, tree *source.Tree, url, dir string) Whole {
-	whole, found := Whole{Tree: tree}, map[string]*source.Tree{}
+// mountSubmodules adds the submodules to tree. dir is the folder of a local clone of url, or "".
+func (s *Set) mountSubmodules(ctx context.Context, tree *source.Tree, url, dir string) Whole {
+	full, found := Whole{Tree: tree}, map[string]*source.Tree{}
 	content, err := tree.Reader().ReadFile(gitmodules)
 	if errors.Is(err, fs.ErrNotExist) {
-		return whole
+		return full
 	}
 	var urls map[string]string
 	if err == nil {
 		urls, err = git.SubmoduleURLs(ctx, content.Data, url)
 	}
 	if err != nil {
-		whole.Failures = []finding.Finding{finding.From(err, source.RuleUnreadable).At(gitmodules, 0).Fix("Correct the file.")}
-		return whole
+		full.Failures = []finding.Finding{finding.From(err, source.RuleUnreadable).At(gitmodules, 0).Fix("Correct the file.")}
+		return full
 	}
 	for _, link := range tree.Submodules() {
 		if urls[link.Path] == "" || link.ID == "" {
@@ -64,21 +64,21 @@ func (s *Set) mount(ctx context.Context, tree *source.Tree, url, dir string) Who
 		} else {
 			found[link.Path] = inner.Tree
 		}
-		whole.Failures = append(whole.Failures, inner.Failures...)
+		full.Failures = append(full.Failures, inner.Failures...)
 	}
 	if len(found) > 0 {
-		whole.Tree = tree.Mount(found)
+		full.Tree = tree.Mount(found)
 	}
-	return whole
+	return full
 }
 
-// submodule prefers the one that is checked out, if that has the commit: it needs no credentials, and the commit may not be pushed yet.
+// submodule prefers the checked-out submodule if it has the commit. That needs no credentials, and the commit may not be pushed yet.
 func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir string) (Whole, error) {
 	if parentDir != "" {
 		dir := filepath.Join(parentDir, link.Path)
 		if c, err := s.cloneAt(ctx, url, dir); err == nil {
 			if tree, err := c.tree(ctx, link.ID); err == nil {
-				return s.mount(ctx, tree, url, dir), nil
+				return s.mountSubmodules(ctx, tree, url, dir), nil
 			}
 		}
 	}
@@ -86,5 +86,5 @@ func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir s
 	if err != nil {
 		return Whole{}, err
 	}
-	return s.mount(ctx, tree, url, ""), nil
+	return s.mountSubmodules(ctx, tree, url, ""), nil
 }

@@ -10,14 +10,14 @@ import (
 
 var scpLike = regexp.MustCompile(`^([^/:@]*@[^/:]*):/?`)
 
-// Normalize gives one spelling to the URLs that Argo CD takes for one repository. It has no credentials.
+// Normalize returns the same string for all URLs that Argo CD treats as one repository. It removes credentials.
 func Normalize(url string) string {
 	url = strings.ToLower(redact.URLs(strings.TrimSpace(url)))
 	url = strings.TrimPrefix(scpLike.ReplaceAllString(url, "$1/"), "ssh://")
 	return strings.TrimSuffix(strings.TrimRight(url, "/"), ".git")
 }
 
-// Same reports whether two URLs lead to one repository. People clone over SSH what Argo CD reads over HTTPS.
+// Same reports whether two URLs name one repository. It ignores the protocol: people clone over SSH what Argo CD reads over HTTPS.
 func Same(a, b string) bool {
 	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
 	if a == "" || b == "" {

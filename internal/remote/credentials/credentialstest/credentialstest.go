@@ -1,4 +1,4 @@
-// Package credentialstest makes credentials, and servers that ask for them.
+// Package credentialstest creates credentials for tests, and starts servers that require them.
 package credentialstest
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 )
 
-// File writes one repo-creds Secret.
+// File writes one repo-creds Secret to a temporary file and returns its path.
 func File(t testing.TB, entries map[string]string) string {
 	t.Helper()
 	data, _ := json.Marshal(entries) // It has only strings.
@@ -29,7 +29,7 @@ func File(t testing.TB, entries map[string]string) string {
 	return path
 }
 
-// Set is what File's file loads as.
+// Set returns a Set with one repo-creds Secret.
 func Set(t testing.TB, entries map[string]string) *credentials.Set {
 	t.Helper()
 	set, err := credentials.Load(File(t, entries))
@@ -49,7 +49,7 @@ func KeyPair(t testing.TB) (certificate, key string) {
 	return string(certificatePEM), string(keyPEM)
 }
 
-// ServeWithClientCertificates serves over TLS to clients that have a certificate. It returns the entries of a Secret that gets in.
+// ServeWithClientCertificates starts a TLS server that requires a client certificate. It returns the entries of a valid Secret.
 func ServeWithClientCertificates(t testing.TB, handler http.Handler) map[string]string {
 	t.Helper()
 	server := httptest.NewUnstartedServer(handler)

@@ -20,7 +20,7 @@ func StartRegistry(t testing.TB) string {
 	return host
 }
 
-// StartRegistryWithCA also returns the file by which a client can trust it.
+// StartRegistryWithCA is like StartRegistry, and also returns the path of the registry's CA certificate.
 func StartRegistryWithCA(t testing.TB) (host, caFile string) {
 	t.Helper()
 	dir := t.TempDir()
@@ -40,13 +40,13 @@ func StartRegistryWithCA(t testing.TB) (host, caFile string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	listening, said := regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`), ""
-	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
+	listening, output := regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`), ""
+	for lines := bufio.NewScanner(log); lines.Scan(); output += lines.Text() + "\n" {
 		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return match[1], filepath.Join(dir, "tls.crt")
 		}
 	}
-	t.Fatalf("the registry ended:\n%s", said)
+	t.Fatalf("the registry ended:\n%s", output)
 	return "", ""
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// SSHServer is one that Key gets into. KnownHost is its line for known_hosts.
+// SSHServer describes a server that accepts Key and rejects WrongKey. KnownHost is its line for known_hosts.
 type SSHServer struct{ URL, Key, WrongKey, KnownHost string }
 
 // ServeSSH serves the repository in dir for fetching, under any path.

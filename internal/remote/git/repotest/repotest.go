@@ -1,4 +1,4 @@
-// Package repotest makes real repositories for tests.
+// Package repotest creates real git repositories for tests.
 package repotest
 
 import (
@@ -16,7 +16,7 @@ type Dir struct {
 	Path string
 }
 
-// New makes a repository on the branch main with no commit, and hides the user's own git settings from the test.
+// New creates an empty repository on the branch main, and hides the user's git settings from the test.
 func New(t *testing.T) Dir {
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "GIT_") {
@@ -43,7 +43,7 @@ func (d Dir) Clone(flags string) Dir {
 	return clone
 }
 
-// Sh runs a script there, which must succeed, and returns its output.
+// Sh runs a script in the repository and returns its output. The script must succeed.
 func (d Dir) Sh(script string) string {
 	d.t.Helper()
 	var stderr strings.Builder
@@ -56,7 +56,7 @@ func (d Dir) Sh(script string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// Snapshot is the content of every file there, those in .git included.
+// Snapshot returns the content of every file in the repository, including those in .git.
 func (d Dir) Snapshot() map[string]string {
 	d.t.Helper()
 	files, root := map[string]string{}, os.DirFS(d.Path)
