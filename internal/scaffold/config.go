@@ -1,4 +1,4 @@
-// Package scaffold writes configuration for people to keep and edit.
+// Package scaffold generates configuration for users to commit and edit: the output of `sluice init` and `sluice waive`.
 package scaffold
 
 import (
@@ -15,7 +15,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 )
 
-// Config returns the stock pipelines fitted to a repository, and what its owner should know about them.
+// Config returns the built-in pipelines adapted to a repository, and notes to show to the user.
 func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []string) {
 	variables := hclwrite.NewEmptyFile()
 	declare := func(name, value string) {
@@ -37,11 +37,11 @@ func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []s
 	hydrate := file.Body().FirstMatchingBlock("pipeline", []string{"hydrate"}).Body()
 	reader := tree.Reader()
 	if reader.IsDir("fleet") && reader.IsDir("stack") {
-		choose(hydrate, cascadeTask(), argocdTask())
-	} else if note, fits := fitArgoCD(file.Body(), hydrate, tree); fits {
+		keepTask(hydrate, cascadeTask(), argocdTask())
+	} else if note, adapted := adaptToArgoCD(file.Body(), hydrate, tree); adapted {
 		notes = append(notes, note)
 	} else if !hasBlock(reader, func(block *hclwrite.Block) bool { return block.Type() == "application" || block.Type() == "module" }) {
-		notes = append(notes, "There is no fleet/ or no stack/, and no Argo CD Application. Add them, or name your folders in the cascade task with fleet_dir and stack_dir and take out its when.")
+		notes = append(notes, "There is no fleet/ or no stack/, and no Argo CD Application. Add them, or set fleet_dir and stack_dir in the cascade task and remove its when attribute.")
 	}
 	if cascade := hydrate.FirstMatchingBlock("task", cascadeTask()); cascade != nil && usesPolicyLibrary(reader) {
 		cascade.Body().SetAttributeValue("destination", cty.StringVal("https://kubernetes.default.svc"))

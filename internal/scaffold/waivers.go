@@ -12,14 +12,14 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-// Terms are what every waiver of a batch says.
+// Terms are the settings that all the generated waivers share.
 type Terms struct {
 	Reason, Expires string
-	// OmitSecrets keeps Secrets off the branch, instead of letting them onto it.
+	// OmitSecrets is true if the waivers leave Secrets off the branch, instead of allowing them on it.
 	OmitSecrets bool
 }
 
-// Waivers returns blocks that lift just these findings. They name no line, so they outlast an edit above it.
+// Waivers returns waiver blocks that match exactly these findings. They have no line numbers, so they survive edits to the files.
 func Waivers(findings []report.Finding, fleet []report.Application, terms Terms) (text []byte, count int) {
 	blocks := map[string]bool{}
 	for _, f := range findings {
@@ -43,7 +43,7 @@ func Waivers(findings []report.Finding, fleet []report.Application, terms Terms)
 		if setList("applications", applications(f, fleet)...); len(f.Applications) == 0 {
 			setList("clusters", f.Clusters...)
 		}
-		if setList("objects", acrossClusters(f.Objects, f.Clusters)...); len(f.Objects) == 0 {
+		if setList("objects", clusterPatterns(f.Objects, f.Clusters)...); len(f.Objects) == 0 {
 			setList("files", f.File)
 		}
 		if f.Rule != waiver.RuleSecret {
@@ -58,14 +58,14 @@ func Waivers(findings []report.Finding, fleet []report.Application, terms Terms)
 	return []byte(strings.Join(slices.Sorted(maps.Keys(blocks)), "\n")), len(blocks)
 }
 
-// applications names those that f hit, by a pattern where that takes in no other.
+// applications returns the names of the Applications that f affects. It uses patterns if they match no other Application.
 func applications(f report.Finding, fleet []report.Application) []string {
-	patterns := acrossClusters(f.Applications, f.Clusters)
+	patterns := clusterPatterns(f.Applications, f.Clusters)
 	for _, pattern := range patterns {
 		prefix, suffix, isPattern := strings.Cut(pattern, "*")
 		if isPattern && slices.ContainsFunc(fleet, func(a report.Application) bool {
-			_, hit := slices.BinarySearch(f.Applications, a.Name)
-			return !hit && strings.HasPrefix(a.Name, prefix) && strings.HasSuffix(a.Name, suffix)
+			_, isAffected := slices.BinarySearch(f.Applications, a.Name)
+			return !isAffected && strings.HasPrefix(a.Name, prefix) && strings.HasSuffix(a.Name, suffix)
 		}) {
 			return f.Applications
 		}
@@ -73,8 +73,8 @@ func applications(f report.Finding, fleet []report.Application) []string {
 	return patterns
 }
 
-// acrossClusters folds names that differ only in their cluster's name into one pattern.
-func acrossClusters(names, clusters []string) (folded []string) {
+// clusterPatterns replaces names that differ only in the cluster's name with one pattern.
+func clusterPatterns(names, clusters []string) (patterns []string) {
 	groups := map[string][]string{}
 	for _, name := range names {
 		pattern, longest := name, 0
@@ -89,8 +89,8 @@ func acrossClusters(names, clusters []string) (folded []string) {
 		if len(group) == 1 {
 			pattern = group[0]
 		}
-		folded = append(folded, pattern)
+		patterns = append(patterns, pattern)
 	}
-	slices.Sort(folded)
-	return folded
+	slices.Sort(patterns)
+	return patterns
 }

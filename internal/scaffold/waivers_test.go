@@ -6,7 +6,7 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-func TestWaiversUsePatternsOnlyWhereTheyTakeInNoMore(t *testing.T) {
+func TestWaiversUseAPatternOnlyIfItMatchesNothingElse(t *testing.T) {
 	fleet := []report.Application{{Name: "db-east"}, {Name: "db-west"}, {Name: "web-east"}, {Name: "web-lab"}, {Name: "web-west"}}
 	clusters := []string{"east", "west"}
 	text, count := Waivers([]report.Finding{

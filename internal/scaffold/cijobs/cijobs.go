@@ -1,4 +1,4 @@
-// Package cijobs writes the three jobs that put Sluice in a repository's CI.
+// Package cijobs generates the GitHub or GitLab CI jobs that run Sluice: check, hydrate and rerender.
 package cijobs
 
 import (
@@ -13,40 +13,40 @@ import (
 //go:embed *.tmpl
 var templates embed.FS
 
-// Repository is what the jobs are fitted to.
+// Repository holds the values that the jobs are generated for.
 type Repository struct {
 	// Source is the source branch, and Pinned the branches that clusters are pinned to.
 	Source string
 	Pinned []string
-	// Version is the Sluice that the jobs install.
+	// Version is the version of Sluice that the jobs install.
 	Version string
 }
 
-// Path is where a host's jobs go, from the repository's root. It is empty for a host that isn't known.
+// Path returns the path of a git host's CI file, relative to the repository root. It is empty for an unknown host.
 func Path(host string) string {
 	return map[string]string{"github": ".github/workflows/sluice.yml", "gitlab": ".gitlab/sluice.yml"}[host]
 }
 
-// GitLabEntry is the file that GitLab starts from, and GitLabInclude what it needs in it.
+// GitLabEntry is GitLab's main CI file. GitLabInclude is the text that it needs to include Sluice's jobs.
 const (
 	GitLabEntry   = ".gitlab-ci.yml"
 	GitLabInclude = "include:\n  - local: .gitlab/sluice.yml\n"
 )
 
-// A name goes into YAML, a pattern, an expression and a shell command, and these characters are plain in all of them.
-var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._/-]*$`)
+// A branch name is put in YAML, a pattern, an expression and a shell command. These characters need no escaping in any of them.
+var safeBranchName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._/-]*$`)
 
-// Write returns the content for Path.
+// Write returns the content of the file at Path(host).
 func Write(host string, r Repository) ([]byte, error) {
-	jobs := fitted{Repository: r, Branches: []string{r.Source}}
+	jobs := templateData{Repository: r, Branches: []string{r.Source}}
 	for _, name := range slices.Sorted(slices.Values(r.Pinned)) {
 		if !slices.Contains(jobs.Branches, name) {
 			jobs.Branches = append(jobs.Branches, name)
 		}
 	}
 	for _, name := range jobs.Branches {
-		if !plainName.MatchString(name) {
-			return nil, fmt.Errorf("the branch %q can't be named in a CI file: it has more than letters, digits and . _ / -", name)
+		if !safeBranchName.MatchString(name) {
+			return nil, fmt.Errorf("the branch %q can't be named in a CI file: it has characters other than letters, digits and . _ / -", name)
 		}
 	}
 	name := host + ".yml.tmpl"
@@ -59,14 +59,14 @@ func Write(host string, r Repository) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-type fitted struct {
+type templateData struct {
 	Repository
 	Branches   []string
 	Job, Flags string
 }
 
-// With is for a template that writes one job.
-func (f fitted) With(job, flags string) fitted {
+// With returns the data for a template that writes one job.
+func (f templateData) With(job, flags string) templateData {
 	f.Job, f.Flags = job, flags
 	return f
 }

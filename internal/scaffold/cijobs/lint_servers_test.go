@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func written(t *testing.T, host string) []byte {
+func generate(t *testing.T, host string) []byte {
 	content, err := Write(host, Repository{Source: "main", Pinned: []string{"release/1.2", "本番"}, Version: "v1.0.0"})
 	if err != nil {
 		t.Fatal(err)
@@ -27,12 +27,12 @@ func lint(t *testing.T, text string, program string, args ...string) {
 }
 
 func TestGitHubJobsPassActionlint(t *testing.T) {
-	// Without shellcheck, actionlint would pass over the scripts.
+	// Without shellcheck, actionlint would skip the scripts.
 	shellcheck, err := exec.LookPath("shellcheck")
 	if err != nil {
 		t.Fatal(err)
 	}
-	lint(t, string(written(t, "github")), "actionlint", "-shellcheck", shellcheck, "-")
+	lint(t, string(generate(t, "github")), "actionlint", "-shellcheck", shellcheck, "-")
 }
 
 func TestGitLabScriptsPassShellcheck(t *testing.T) {
@@ -41,7 +41,7 @@ func TestGitLabScriptsPassShellcheck(t *testing.T) {
 		Script []string
 		After  []string `json:"after_script"`
 	}
-	if err := yaml.Unmarshal(written(t, "gitlab"), &jobs); err != nil || len(jobs) != 4 {
+	if err := yaml.Unmarshal(generate(t, "gitlab"), &jobs); err != nil || len(jobs) != 4 {
 		t.Fatalf("%d jobs: %v", len(jobs), err)
 	}
 	for _, job := range jobs {

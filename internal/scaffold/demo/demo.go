@@ -1,4 +1,4 @@
-// Package demo makes the example fleet into a repository.
+// Package demo creates a git repository that contains the example fleet.
 package demo
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-run/sluice/testdata"
 )
 
-// Make creates a repository in dir with two commits on main, of which the first is tagged v1.0.0.
+// Make creates a repository in dir with two commits on main. The first is tagged v1.0.0.
 func Make(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -23,7 +23,7 @@ func Make(ctx context.Context, dir string) error {
 	defer repo.Close()
 	run := func(args ...string) {
 		if err == nil {
-			// The user's identity, hooks and signing keys are for the user's own work.
+			// Don't use the user's identity, hooks or signing keys for the demo's commits.
 			settings := []string{"-c", "user.name=Sluice", "-c", "user.email=sluice@example.invalid", "-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false", "-c", "core.hooksPath=" + os.DevNull}
 			_, err = repo.Run(ctx, append(settings, args...)...)
 		}
@@ -41,7 +41,7 @@ func Make(ctx context.Context, dir string) error {
 	return err
 }
 
-// unpack is os.CopyFS, except that it overwrites.
+// unpack is like os.CopyFS, but overwrites existing files.
 func unpack(folder, dir string) error {
 	return fs.WalkDir(testdata.Fleet, folder, func(name string, entry fs.DirEntry, err error) error {
 		target := filepath.Join(dir, filepath.FromSlash(name[len(folder):]))

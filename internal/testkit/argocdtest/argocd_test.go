@@ -47,10 +47,10 @@ metadata: {name: %[1]s, namespace: argocd, labels: {argocd.argoproj.io/secret-ty
 stringData: {name: %[1]s, server: %q, config: %q}
 `
 
-// argoCD is an installation, and the cluster that it is in.
+// argoCD is an Argo CD installation and the cluster that it runs in.
 type argoCD struct{ *cluster }
 
-// startArgoCD has Argo CD's own settings, except that it polls git every few seconds. Nothing asks it to refresh or to sync.
+// startArgoCD uses Argo CD's default settings, but polls git every few seconds. Nothing asks it to refresh or to sync.
 func startArgoCD(t *testing.T, home *cluster, managed ...*cluster) argoCD {
 	t.Helper()
 	objects := "---" + installation + fmt.Sprintf(registration, home.name, "https://kubernetes.default.svc", "{}")
@@ -96,7 +96,7 @@ func (c *cluster) startSetController(t *testing.T, repoServer string, flags ...s
 		"--argocd-repo-server="+repoServer, "--repo-server-plaintext")...)
 }
 
-// whileComparing acts in the middle of a slow comparison of every Application, as a slow git host gives.
+// whileComparing calls act while Argo CD is in the middle of comparing every Application, as happens with a slow git host.
 func (a argoCD) whileComparing(t *testing.T, act func()) {
 	t.Helper()
 	check(t, a.repoServer.Signal(syscall.SIGSTOP))
@@ -125,7 +125,7 @@ type application struct {
 	} `json:"status"`
 }
 
-// tool is what Argo CD last made the Application's manifests with.
+// tool returns the source type that Argo CD last rendered the Application with.
 func (a application) tool() string {
 	if len(a.Status.SourceTypes) > 0 {
 		return a.Status.SourceTypes[0]
@@ -142,7 +142,7 @@ func (a application) revision() string {
 
 func (a application) synced() error {
 	if a.Status.Sync.Status != "Synced" || a.Operation != nil || a.DeletionTimestamp != nil || len(a.Status.Conditions) > 0 {
-		return fmt.Errorf("%s is not at rest: %+v, syncing: %t, deleted: %v", a.Name, a.Status, a.Operation != nil, a.DeletionTimestamp)
+		return fmt.Errorf("%s has not finished syncing: %+v, syncing: %t, deleted: %v", a.Name, a.Status, a.Operation != nil, a.DeletionTimestamp)
 	}
 	return nil
 }
@@ -158,23 +158,23 @@ func (a argoCD) applications(t *testing.T) map[string]application {
 	return found
 }
 
-// awaitAll waits until there are Applications, and no objection to any of them.
-func (a argoCD) awaitAll(t *testing.T, objection func(application) error) {
+// awaitAll waits until there are Applications and condition returns nil for all of them.
+func (a argoCD) awaitAll(t *testing.T, condition func(application) error) {
 	t.Helper()
 	await(t, func() error {
-		var objections []error
+		var errs []error
 		for _, app := range a.applications(t) {
-			objections = append(objections, objection(app))
+			errs = append(errs, condition(app))
 		}
-		if len(objections) == 0 {
+		if len(errs) == 0 {
 			return errors.New("there are no Applications")
 		}
-		return errors.Join(objections...)
+		return errors.Join(errs...)
 	})
 }
 
 // awaitBranch waits until every Application is synced to the tip of the branch.
-// A parent is synced only when it has just the children that it should.
+// A parent is synced only when it has exactly the children that it should.
 func (a argoCD) awaitBranch(t *testing.T, r *repository) {
 	t.Helper()
 	tip := r.tip(t, "rendered")

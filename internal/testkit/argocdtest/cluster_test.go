@@ -22,7 +22,7 @@ type cluster struct {
 	*kubetest.Server
 	name   string
 	client *dynamic.DynamicClient
-	// plugins is where its repo server looks for their sockets.
+	// plugins is the folder where the repo server looks for plugin sockets.
 	plugins string
 	// repoServer is nil until one is started.
 	repoServer *os.Process
@@ -68,7 +68,7 @@ func (c *cluster) list(t *testing.T, group, version, resource string) []unstruct
 	return list.Items
 }
 
-// workloads lists all that the example fleet can make, as cluster/namespace/Kind/name. A Namespace is in itself.
+// workloads lists the objects that the example fleet can create, as cluster/namespace/Kind/name. A Namespace is listed under itself.
 func workloads(t *testing.T, clusters ...*cluster) map[string]*unstructured.Unstructured {
 	t.Helper()
 	found := map[string]*unstructured.Unstructured{}
@@ -83,7 +83,7 @@ func workloads(t *testing.T, clusters ...*cluster) map[string]*unstructured.Unst
 					namespace = object.GetName()
 				}
 				if namespace != "default" && namespace != "argocd" && !strings.HasPrefix(namespace, "kube-") {
-					// A sync applies every object of its Application, which can rewrite this bookkeeping in one that stays the same.
+					// A sync applies every object of its Application, which can change these fields even if the object stays the same.
 					object.SetResourceVersion("")
 					object.SetManagedFields(nil)
 					unstructured.RemoveNestedField(object.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")

@@ -24,24 +24,24 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-// TestSameResultsAsArgoCD gives the corpus to Argo CD and to `sluice run`. Each must generate the same
-// Applications, render the same objects, and fail on the same faults.
+// TestSameResultsAsArgoCD runs the corpus through Argo CD and through `sluice run`. Both must generate the same
+// Applications, render the same objects and fail on the same inputs.
 func TestSameResultsAsArgoCD(t *testing.T) {
 	c := readCorpus(t)
 	serveCharts(t)
 	clone := serveRepositories(t, c.files)
 	ours := hydrateCorpus(t, clone)
-	argo := startOracle(t, c)
-	setFaults := argo.generate(t, c.sets)
+	argo := startReferenceArgoCD(t, c)
+	setFailures := argo.generate(t, c.sets)
 	theirs := argo.render(t, c.applications)
 
-	// Only what both make something of counts towards the corpus's size.
+	// Only cases that produce output in both count towards the minimum size of the corpus.
 	var rendered, generating, generated int
 	for _, name := range slices.Sorted(maps.Keys(c.applications)) {
 		t.Run("Application/"+name, func(t *testing.T) {
 			if app := c.applications[name]; app.fails+app.rule != "" {
-				expectMention(t, theirs[name].fault, app.fails)
-				ours.expectFault(t, name, app.rule)
+				expectArgoError(t, theirs[name].failure, app.fails)
+				ours.expectErrorRule(t, name, app.rule)
 				expect(t, "whether it is published", ours.folders[name] != "", app.rule == "")
 				return
 			}
@@ -52,8 +52,8 @@ func TestSameResultsAsArgoCD(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(c.sets)) {
 		t.Run("ApplicationSet/"+name, func(t *testing.T) {
 			set, members := c.sets[name], 0
-			expectMention(t, setFaults[name], set.fails)
-			ours.expectFault(t, "ApplicationSet/"+name, set.rule)
+			expectArgoError(t, setFailures[name], set.fails)
+			ours.expectErrorRule(t, "ApplicationSet/"+name, set.rule)
 			for app, v := range theirs {
 				if v.set == name {
 					members++
@@ -69,31 +69,31 @@ func TestSameResultsAsArgoCD(t *testing.T) {
 		}
 	}
 
-	t.Logf("%d Applications, of which %d give objects; %d sets, of which %d give %d Applications", len(c.applications), rendered, len(c.sets), generating, generated)
+	t.Logf("%d Applications, of which %d render objects; %d sets, of which %d generate %d Applications", len(c.applications), rendered, len(c.sets), generating, generated)
 	if rendered < 60 || generating < 30 {
-		t.Error("want at least 60 Applications that give objects, and 30 sets that give Applications")
+		t.Error("want at least 60 Applications that render objects, and 30 sets that generate Applications")
 	}
 }
 
-// expectMention wants no message if part is empty.
-func expectMention(t *testing.T, message, part string) {
+// expectArgoError checks that message contains part. If part is empty, message must be empty.
+func expectArgoError(t *testing.T, message, part string) {
 	t.Helper()
 	if !strings.Contains(message, part) || part == "" && message != "" {
 		t.Errorf("want an error about %q from Argo CD, got %q", part, message)
 	}
 }
 
-// hydration is what Sluice makes of the corpus.
-type hydration struct {
+// sluiceResult is Sluice's output for the corpus.
+type sluiceResult struct {
 	report.Report
-	// dir is a checkout of the branch, and folders has the cluster's folder of each Application in it.
+	// dir is a checkout of the branch. folders maps each Application to its cluster's folder.
 	dir     string
 	folders map[string]string
 }
 
-func hydrateCorpus(t *testing.T, clone *repository) hydration {
+func hydrateCorpus(t *testing.T, clone *repository) sluiceResult {
 	t.Helper()
-	h := hydration{dir: t.TempDir(), folders: map[string]string{}}
+	h := sluiceResult{dir: t.TempDir(), folders: map[string]string{}}
 	cmd := exec.Command("sluice", "-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=inventory=clusters.yaml")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -113,8 +113,8 @@ func hydrateCorpus(t *testing.T, clone *repository) hydration {
 	return h
 }
 
-// expectFault wants errors of just that rule for an Application or a set, or none if the rule is empty.
-func (h hydration) expectFault(t *testing.T, subject, rule string) {
+// expectErrorRule checks that an Application or ApplicationSet has errors of exactly that rule, or none if rule is empty.
+func (h sluiceResult) expectErrorRule(t *testing.T, subject, rule string) {
 	t.Helper()
 	var rules, messages []string
 	for _, f := range h.Findings {
@@ -128,24 +128,24 @@ func (h hydration) expectFault(t *testing.T, subject, rule string) {
 	}
 }
 
-// expectSame compares an Application itself, and its objects.
-func (h hydration) expectSame(t *testing.T, name string, theirs *verdict) {
+// expectSame compares an Application's manifest and its objects with Argo CD's.
+func (h sluiceResult) expectSame(t *testing.T, name string, theirs *argoResult) {
 	t.Helper()
-	if theirs.fault != "" {
-		t.Fatalf("Argo CD: %s", theirs.fault)
+	if theirs.failure != "" {
+		t.Fatalf("Argo CD: %s", theirs.failure)
 	}
-	h.expectFault(t, name, "")
+	h.expectErrorRule(t, name, "")
 	if h.folders[name] == "" {
 		t.Fatal("Sluice didn't publish it")
 	}
-	pointer := readObjects(t, filepath.Join(h.dir, "argocd/clusters", h.folders[name], name+".yaml"))[0]
-	expect(t, "the Application", withoutSource(t, pointer), withoutSource(t, theirs.manifest))
-	namespace, _, _ := unstructured.NestedString(pointer, "spec", "destination", "namespace")
+	published := readObjects(t, filepath.Join(h.dir, "argocd/clusters", h.folders[name], name+".yaml"))[0]
+	expect(t, "the Application", withoutSource(t, published), withoutSource(t, theirs.manifest))
+	namespace, _, _ := unstructured.NestedString(published, "spec", "destination", "namespace")
 	objects := readObjects(t, filepath.Join(h.dir, "clusters", h.folders[name], name, "manifest.yaml"))
 	expect(t, "the objects", byIdentity(objects, namespace), byIdentity(asPublished(theirs.objects), namespace))
 }
 
-// readObjects decodes a file with the library that Argo CD does.
+// readObjects decodes a file with the same library as Argo CD.
 func readObjects(t *testing.T, name string) (objects []fields) {
 	t.Helper()
 	text, err := os.ReadFile(name)
@@ -162,7 +162,7 @@ func readObjects(t *testing.T, name string) (objects []fields) {
 	}
 }
 
-// withoutSource leaves of an Application what must stay the same when it is pointed at the branch.
+// withoutSource returns the parts of an Application that must not change when it is pointed at the branch.
 func withoutSource(t *testing.T, app fields) any {
 	t.Helper()
 	var kept struct {
@@ -181,12 +181,12 @@ func withoutSource(t *testing.T, app fields) any {
 	for _, key := range []string{"source", "sources", "sourceHydrator"} {
 		delete(kept.Spec, key)
 	}
-	// Argo CD stores no field that is empty.
-	maps.DeleteFunc(within(kept.Spec, "destination"), func(_ string, value any) bool { return value == "" })
+	// Argo CD doesn't store empty fields.
+	maps.DeleteFunc(childMap(kept.Spec, "destination"), func(_ string, value any) bool { return value == "" })
 	return kept
 }
 
-// asPublished takes out the two things that Argo CD renders and the branch doesn't have: its own tracking, and Helm's tests, which it never applies.
+// asPublished removes what Argo CD renders but the branch omits: its tracking annotation, and Helm tests, which it never applies.
 func asPublished(objects []fields) (kept []fields) {
 	for _, object := range objects {
 		unstructured.RemoveNestedField(object, "metadata", "annotations", "argocd.argoproj.io/tracking-id")
@@ -201,7 +201,7 @@ func asPublished(objects []fields) (kept []fields) {
 	return kept
 }
 
-// byIdentity keeps the order only of objects that Argo CD takes for one, since it applies the last of those.
+// byIdentity groups objects by identity. Order matters only within a group, because Argo CD applies the last duplicate.
 func byIdentity(objects []fields, namespace string) map[string][]fields {
 	groups := map[string][]fields{}
 	for _, object := range objects {

@@ -24,13 +24,13 @@ type fields = map[string]any
 // sample is an Application or an ApplicationSet of the corpus.
 type sample struct {
 	manifest fields
-	// fails is a part of Argo CD's error, and rule is that of Sluice's finding. Both are empty if there is no fault.
+	// fails is part of Argo CD's error, and rule is the rule of Sluice's finding. Both are empty for a valid sample.
 	fails, rule string
 }
 
-// corpus is testdata/argocd, less what other servers hold.
+// corpus is testdata/argocd, without the files that other servers serve.
 type corpus struct {
-	// files are those of the main repository.
+	// files are the files of the main repository.
 	files              map[string]string
 	applications, sets map[string]sample
 }
@@ -52,14 +52,14 @@ func readCorpus(t *testing.T) corpus {
 	for _, name := range []string{"helm", "kustomize", "directory", "sources", "sets"} {
 		files := readArchive(t, name)
 		for name, spec := range specs(t, files, "applications.yaml") {
-			completeSpec(spec)
+			addSpecDefaults(spec)
 			c.applications[name] = c.add(t, "Application", name, spec)
 		}
 		for name, spec := range specs(t, files, "sets.yaml") {
-			template := within(spec, "template")
-			orElse(within(template, "metadata"), "name", name)
-			orElse(within(within(template, "spec"), "source"), "path", "helm/echo")
-			completeSpec(within(template, "spec"))
+			template := childMap(spec, "template")
+			setDefault(childMap(template, "metadata"), "name", name)
+			setDefault(childMap(childMap(template, "spec"), "source"), "path", "helm/echo")
+			addSpecDefaults(childMap(template, "spec"))
 			c.sets[name] = c.add(t, "ApplicationSet", name, spec)
 		}
 		maps.Copy(c.files, files)
@@ -67,7 +67,7 @@ func readCorpus(t *testing.T) corpus {
 	return c
 }
 
-// specs takes a file of specs by name out of an archive.
+// specs parses a file that maps names to specs, and removes it from files.
 func specs(t *testing.T, files map[string]string, name string) (byName map[string]fields) {
 	t.Helper()
 	check(t, yaml.UnmarshalStrict([]byte(files[name]), &byName))
@@ -75,14 +75,14 @@ func specs(t *testing.T, files map[string]string, name string) (byName map[strin
 	return byName
 }
 
-// add gives a spec its manifest, in a file of the main repository.
+// add wraps a spec in a manifest, and adds that as a file of the main repository.
 func (c corpus) add(t *testing.T, kind, name string, spec fields) (s sample) {
 	t.Helper()
 	s.fails, _ = spec["fails"].(string)
 	s.rule, _ = spec["rule"].(string)
-	metadata := within(spec, "metadata")
+	metadata := childMap(spec, "metadata")
 	metadata["name"] = name
-	orElse(metadata, "namespace", "argocd")
+	setDefault(metadata, "namespace", "argocd")
 	for _, key := range []string{"fails", "rule", "metadata"} {
 		delete(spec, key)
 	}
@@ -93,36 +93,36 @@ func (c corpus) add(t *testing.T, kind, name string, spec fields) (s sample) {
 	return s
 }
 
-// completeSpec adds what nearly all Applications would say alike.
-func completeSpec(spec fields) {
-	orElse(spec, "project", "default")
-	destination := within(spec, "destination")
-	orElse(destination, "namespace", "apps")
+// addSpecDefaults adds the fields that are the same in nearly all Applications.
+func addSpecDefaults(spec fields) {
+	setDefault(spec, "project", "default")
+	destination := childMap(spec, "destination")
+	setDefault(destination, "namespace", "apps")
 	if destination["name"] == nil {
-		orElse(destination, "server", localServer)
+		setDefault(destination, "server", localServer)
 	}
 	sources, _ := spec["sources"].([]any)
 	for _, source := range append(sources, spec["source"]) {
 		if source, isMap := source.(fields); isMap {
-			orElse(source, "repoURL", mainURL)
+			setDefault(source, "repoURL", mainURL)
 		}
 	}
 }
 
-func orElse(f fields, key string, value any) {
+func setDefault(f fields, key string, value any) {
 	if _, has := f[key]; !has {
 		f[key] = value
 	}
 }
 
-// within returns the map under a key, and adds it if there is none.
-func within(f fields, key string) fields {
-	orElse(f, key, fields{})
+// childMap returns the map under a key, and adds it if there is none.
+func childMap(f fields, key string) fields {
+	setDefault(f, key, fields{})
 	inner, _ := f[key].(fields)
 	return inner
 }
 
-// writeFiles makes a symbolic link of content such as "-> target".
+// writeFiles writes files under dir. Content such as "-> target" becomes a symbolic link.
 func writeFiles(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {

@@ -1,3 +1,3 @@
-// Package argocdtest has only tests, which sync what Sluice publishes with a real Argo CD.
-// They run on Linux, under the build tag "servers", with the programs that .ci/argocd installs on PATH.
+// Package argocdtest contains only tests. They use a real Argo CD to sync what Sluice publishes.
+// They run on Linux with the build tag "servers", and need the programs that .ci/argocd installs on PATH.
 package argocdtest

@@ -24,7 +24,7 @@ pipeline "hydrate" {
 func TestFleet(t *testing.T) {
 	hub, east, west, edge := startCluster(t, "hub-central"), startCluster(t, "prod-east"), startCluster(t, "prod-west"), startCluster(t, "edge-lab")
 	argo, repo := startArgoCD(t, hub, east, west, edge), startRepository(t)
-	s := story{t, []*cluster{hub, east, west, edge}}
+	s := scenario{t, []*cluster{hub, east, west, edge}}
 	eastBudget := []string{"prod-east/web/PodDisruptionBudget/web"}
 
 	s.step("the bootstrap file brings up the fleet", all("created",
@@ -57,7 +57,7 @@ func TestFleet(t *testing.T) {
 		expect(t, "replicas", []string{east.web(t, ".spec.replicas"), edge.web(t, ".spec.replicas")}, []string{"7", "2"})
 	})
 
-	s.step("a mended element catches up", map[string]string{"prod-east/web/Deployment/web": "updated"}, func(t *testing.T) {
+	s.step("a fixed element catches up", map[string]string{"prod-east/web/Deployment/web": "updated"}, func(t *testing.T) {
 		repo.replace(t, "values/clusters/prod-east.yaml", "replicas: many", "replicas: 8")
 		repo.git(t, "rm", "stack/network-baseline/templates/broken.yaml")
 		repo.publish(t)
@@ -72,7 +72,7 @@ func TestFleet(t *testing.T) {
 	})
 
 	// prod-west is pinned to a tag that still has the element.
-	s.step("a removed Application takes its objects along", all("deleted", objects("cluster-info", "hub-central", "prod-east", "edge-lab")), func(t *testing.T) {
+	s.step("removing an Application deletes its objects", all("deleted", objects("cluster-info", "hub-central", "prod-east", "edge-lab")), func(t *testing.T) {
 		repo.git(t, "rm", "-r", "stack/cluster-info")
 		repo.publish(t)
 		argo.awaitBranch(t, repo)
@@ -93,7 +93,7 @@ func TestFleet(t *testing.T) {
 		argo.awaitBranch(t, repo)
 	})
 
-	s.step("a removed cluster goes with consent", all("deleted",
+	s.step("a removed cluster is deleted with consent", all("deleted",
 		objects("cluster-info", "prod-west"), objects("network-baseline", "prod-west"), objects("web", "prod-west"),
 	), func(t *testing.T) {
 		repo.publish(t, "--allow-removal")
@@ -101,7 +101,7 @@ func TestFleet(t *testing.T) {
 	})
 
 	const edgeBudget = "edge-lab/web/PodDisruptionBudget/web"
-	s.step("one file an object changes only what the sources do", map[string]string{edgeBudget: "created"}, func(t *testing.T) {
+	s.step("switching to one file per object changes only what the sources changed", map[string]string{edgeBudget: "created"}, func(t *testing.T) {
 		repo.write(t, "sluice.hcl", filePerObject)
 		repo.replace(t, "values/environments/lab.yaml", "enabled: true", "enabled: true\n    toggles: {disruption-budget: true}")
 		repo.publish(t)

@@ -14,7 +14,7 @@ import (
 func TestHubs(t *testing.T) {
 	central, north, edge := startCluster(t, "hub-central"), startCluster(t, "hub-north"), startCluster(t, "edge-lab")
 	oldHub, newHub, repo := startArgoCD(t, central, edge), startArgoCD(t, north, edge), startRepository(t)
-	s, g := story{t, []*cluster{central, north, edge}}, guide{oldHub, repo}
+	s, g := scenario{t, []*cluster{central, north, edge}}, migrationGuide{oldHub, repo}
 	awaitHubs := func(t *testing.T, wantOld, wantNew []string) {
 		t.Helper()
 		for argo, want := range map[argoCD][]string{oldHub: wantOld, newHub: wantNew} {
@@ -30,7 +30,7 @@ func TestHubs(t *testing.T) {
 		return []string{hub + "/edge-lab/Namespace/edge-lab", hub + "/edge-lab/ConfigMap/cluster-order"}
 	}
 
-	s.step("each hub takes just its own", all("created",
+	s.step("each hub syncs only its own Applications", all("created",
 		objects("cluster-info", "hub-central", "hub-north", "edge-lab"), objects("network-baseline", "hub-central"),
 		objects("web", "edge-lab"), order("hub-central"),
 	), func(t *testing.T) {
@@ -57,13 +57,13 @@ func TestHubs(t *testing.T) {
 	})
 
 	move := []string{"HUB=hub-central", "CLUSTER=edge-lab"}
-	letGo := func(t *testing.T) { g.follow(t, "2. Let go on the old hub", move...) }
+	detach := func(t *testing.T) { g.follow(t, "2. Let go on the old hub", move...) }
 	var parent string
-	s.step("the guide lets go in the middle of a comparison", nil, func(t *testing.T) {
+	s.step("the guide detaches the cluster in the middle of a comparison", nil, func(t *testing.T) {
 		parent = repo.published(t, "argocd/root/hub-central/edge-lab.yaml")
 		oldHub.whileComparing(t, func() {
 			g.follow(t, "1. Pause the old hub", move...)
-			letGo(t)
+			detach(t)
 		})
 		time.Sleep(resync)
 		oldHub.awaitAll(t, func(app application) error {
@@ -82,7 +82,7 @@ func TestHubs(t *testing.T) {
 			}
 			return errors.New("the old hub has not seen the move")
 		})
-		// As a sync of the old commit would.
+		// Recreate the parent, as a sync of the old commit would.
 		oldHub.kubectl(t, parent, "create", "-f", "-")
 		oldHub.kubectl(t, "", "annotate", "--namespace=argocd", "application/sluice.rendered.edge-lab",
 			"argocd.argoproj.io/tracking-id=sluice.rendered:argoproj.io/Application:argocd/sluice.rendered.edge-lab")
@@ -98,7 +98,7 @@ func TestHubs(t *testing.T) {
 		expect(t, "the old hub's automated sync", oldHub.kubectl(t, "", "get", "--namespace=argocd", "application/sluice.rendered",
 			"--output=jsonpath={.spec.syncPolicy.automated}"), "")
 
-		letGo(t)
+		detach(t)
 		g.shell(t, resume, move...)
 		awaitHubs(t, of("hub-central"), slices.Concat(of("hub-north"), ofEdge))
 	})

@@ -18,13 +18,13 @@ import (
 // crdsVariable names the folder of Argo CD's CRDs. It is set only inside the namespaces.
 const crdsVariable = "SLUICE_TEST_ARGOCD_CRDS"
 
-// TestMain runs the tests again in namespaces of their own. The network has only loopback, because the
-// application controller listens on every address. The process namespace ends each server if the tests crash.
+// TestMain reruns the tests in new Linux namespaces. The network has only loopback, because the application
+// controller listens on every address. The process namespace stops every server if the tests crash.
 func TestMain(m *testing.M) {
 	var err error
 	if os.Getenv(crdsVariable) == "" {
 		err = runIsolated()
-	} else if err = raiseLoopback(); err == nil {
+	} else if err = enableLoopback(); err == nil {
 		os.Exit(m.Run())
 	}
 	if err != nil {
@@ -40,7 +40,7 @@ func runIsolated() error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	// Both may download modules, so they come first.
+	// Both commands may download modules, so they run before the network is isolated.
 	if _, err := goCommand("build", "-o", filepath.Join(scratch, "sluice"), "../../../cmd/sluice"); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func runIsolated() error {
 
 	tests := exec.Command(os.Args[0], os.Args[1:]...)
 	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
-	// Nothing else is inherited: no kubeconfig, proxy or git setting of the user's.
+	// Nothing else is inherited, so the user's kubeconfig, proxy and git settings don't apply.
 	tests.Env = []string{
 		crdsVariable + "=" + filepath.Join(module, "manifests", "crds"),
 		"PATH=" + scratch + string(os.PathListSeparator) + os.Getenv("PATH"),
@@ -81,7 +81,7 @@ func goCommand(args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-func raiseLoopback() error {
+func enableLoopback() error {
 	request, err := unix.NewIfreq("lo")
 	if err != nil {
 		return err

@@ -13,14 +13,14 @@ import (
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-// guide runs the commands of docs/migration.md as they are printed.
-type guide struct {
+// migrationGuide runs the commands in docs/migration.md exactly as written.
+type migrationGuide struct {
 	argo argoCD
 	repo *repository
 }
 
-// blocks returns the shell blocks under a heading, of which there must be just so many.
-func (g guide) blocks(t *testing.T, heading string, count int) (scripts []string) {
+// blocks returns the shell blocks under a heading, and checks that there are count of them.
+func (g migrationGuide) blocks(t *testing.T, heading string, count int) (scripts []string) {
 	t.Helper()
 	page, err := os.ReadFile("../../../docs/migration.md")
 	check(t, err)
@@ -33,23 +33,23 @@ func (g guide) blocks(t *testing.T, heading string, count int) (scripts []string
 	return scripts
 }
 
-func (g guide) shell(t *testing.T, script string, variables ...string) {
+func (g migrationGuide) shell(t *testing.T, script string, variables ...string) {
 	t.Helper()
 	cmd := g.argo.command("bash", "-euo", "pipefail", "-c", script)
 	cmd.Dir, cmd.Env = g.repo.dir, append(cmd.Env, variables...)
 	run(t, cmd)
 }
 
-func (g guide) follow(t *testing.T, heading string, variables ...string) {
+func (g migrationGuide) follow(t *testing.T, heading string, variables ...string) {
 	t.Helper()
 	g.shell(t, g.blocks(t, heading, 1)[0], variables...)
 }
 
 // startLegacy syncs two clusters of the example fleet through Helm, from the manifests in testdata/legacy.
-func startLegacy(t *testing.T) (guide, story) {
+func startLegacy(t *testing.T) (migrationGuide, scenario) {
 	t.Helper()
 	east, west := startCluster(t, "prod-east"), startCluster(t, "prod-west")
-	g := guide{startArgoCD(t, east, west), startRepository(t)}
+	g := migrationGuide{startArgoCD(t, east, west), startRepository(t)}
 	g.repo.git(t, "rm", "fleet/edge-lab.yaml", "fleet/hubs/hub-central.yaml")
 	g.repo.replace(t, "fleet/prod-west.yaml", "v1.0.0", "main")
 	for _, name := range []string{"legacy/plain.yaml", "legacy/parent.yaml", "legacy/sets/stack.yaml"} {
@@ -60,11 +60,11 @@ func startLegacy(t *testing.T) (guide, story) {
 	g.repo.push(t)
 	g.shell(t, "kubectl create -f legacy/plain.yaml -f legacy/parent.yaml")
 	g.awaitSources(t)
-	return g, story{t, []*cluster{east, west}}
+	return g, scenario{t, []*cluster{east, west}}
 }
 
-// awaitSources waits until everything is as testdata/legacy has it, at the tip of main.
-func (g guide) awaitSources(t *testing.T) {
+// awaitSources waits until the Applications match testdata/legacy and are synced to the tip of main.
+func (g migrationGuide) awaitSources(t *testing.T) {
 	t.Helper()
 	tip := g.repo.tip(t, "main")
 	await(t, func() error {
@@ -75,7 +75,7 @@ func (g guide) awaitSources(t *testing.T) {
 	})
 	g.argo.awaitAll(t, func(app application) error {
 		if app.revision() != tip || app.Name != "legacy" && app.tool() != "Helm" {
-			return fmt.Errorf("%s is not Helm's, at %s: %+v", app.Name, tip, app.Status)
+			return fmt.Errorf("%s is not rendered by Helm at %s: %+v", app.Name, tip, app.Status)
 		}
 		if owned := len(app.OwnerReferences) > 0; owned != strings.HasSuffix(app.Name, "-prod-west") {
 			return fmt.Errorf("%s has the owners %v", app.Name, app.OwnerReferences)
@@ -85,7 +85,7 @@ func (g guide) awaitSources(t *testing.T) {
 }
 
 // applicationUIDs leaves out parents, which the guide does delete.
-func (g guide) applicationUIDs(t *testing.T) map[string]string {
+func (g migrationGuide) applicationUIDs(t *testing.T) map[string]string {
 	t.Helper()
 	uids := map[string]string{}
 	for name, app := range g.argo.applications(t) {
@@ -106,7 +106,7 @@ func TestMigration(t *testing.T) {
 	s.step("a parameter is set only on a live Application", map[string]string{"prod-east/web/Deployment/web": "updated"}, func(t *testing.T) {
 		g.argo.kubectl(t, "", "patch", "--namespace=argocd", "application/web-prod-east", "--type=merge",
 			`--patch={"spec": {"source": {"helm": {"parameters": [{"name": "stack.web.config.replicas", "value": "9"}]}}}}`)
-		east.kubectl(t, "", "wait", "--namespace=web", "deployment/web", "--for=jsonpath={.spec.replicas}=9", "--timeout="+patience.String())
+		east.kubectl(t, "", "wait", "--namespace=web", "deployment/web", "--for=jsonpath={.spec.replicas}=9", "--timeout="+waitTimeout.String())
 		g.awaitSources(t)
 	})
 
@@ -115,7 +115,7 @@ func TestMigration(t *testing.T) {
 		g.follow(t, "2. Match the names")
 	})
 
-	s.step("let go of the parent and the set", nil, func(t *testing.T) {
+	s.step("detach from the parent and the ApplicationSet", nil, func(t *testing.T) {
 		g.follow(t, "3. Let go of parent Applications", "PARENT=legacy")
 		blocks := g.blocks(t, "4. Orphan each ApplicationSet's Applications", 2)
 		g.shell(t, blocks[0], "SET=stack")
@@ -130,7 +130,7 @@ func TestMigration(t *testing.T) {
 
 	s.step("the switch shows the parameter and doesn't revert it", nil, func(t *testing.T) {
 		g.follow(t, "5. Switch the source, with syncing off", "CLUSTER=prod-east")
-		g.argo.kubectl(t, "", "wait", "--namespace=argocd", "application/web-prod-east", "--for=jsonpath={.status.sync.status}=OutOfSync", "--timeout="+patience.String())
+		g.argo.kubectl(t, "", "wait", "--namespace=argocd", "application/web-prod-east", "--for=jsonpath={.status.sync.status}=OutOfSync", "--timeout="+waitTimeout.String())
 		g.repo.replace(t, "values/clusters/prod-east.yaml", "replicas: 5", "replicas: 9")
 		g.repo.publish(t)
 		g.shell(t, "git -C ../rendered pull")
@@ -172,7 +172,7 @@ func TestMigration(t *testing.T) {
 	})
 }
 
-// TestShortcuts shows that the dangers which the guide warns of are real, and that these tests would see them.
+// TestShortcuts shows that the dangers that the guide warns about are real, and that these tests would detect them.
 func TestShortcuts(t *testing.T) {
 	g, s := startLegacy(t)
 	g.repo.publish(t)

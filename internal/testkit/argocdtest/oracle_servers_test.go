@@ -16,29 +16,29 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// oracle is an Argo CD that generates and renders, but has no controller to sync anything.
-type oracle struct {
+// referenceArgoCD is an Argo CD that generates and renders Applications, but has no controller to sync them.
+type referenceArgoCD struct {
 	*cluster
 	api string
 }
 
-// verdict is what Argo CD makes of one Application.
-type verdict struct {
+// argoResult is Argo CD's output for one Application.
+type argoResult struct {
 	// set is the ApplicationSet that generated it, if any did.
 	set      string
 	manifest fields
 	objects  []fields
-	fault    string
+	failure  string
 }
 
-func startOracle(t *testing.T, c corpus) oracle {
+func startReferenceArgoCD(t *testing.T, c corpus) referenceArgoCD {
 	t.Helper()
 	home := startCluster(t, "in-cluster")
 	serveAliases(t, home)
 	home.kubectl(t, installation+"---\n"+c.files["settings.yaml"]+"---\n"+c.files["clusters.yaml"], "create", "-f", "-")
 	redis, repoServer := home.startRepoServer(t)
 	home.startSetController(t, repoServer, "--concurrent-reconciliations=1")
-	o := oracle{home, "http://" + listen(t, func(port string) {
+	o := referenceArgoCD{home, "http://" + listen(t, func(port string) {
 		home.component(t, "server", "--namespace=argocd", "--application-namespaces=tenant", "--address=127.0.0.1", "--port="+port,
 			"--metrics-address=127.0.0.1", "--metrics-port=0", "--insecure", "--disable-auth", "--redis="+redis,
 			"--repo-server="+repoServer, "--repo-server-plaintext", "--repo-server-timeout-seconds=600")
@@ -47,7 +47,7 @@ func startOracle(t *testing.T, c corpus) oracle {
 	return o
 }
 
-func (o oracle) call(method, path string, body fields, answer any) error {
+func (o referenceArgoCD) call(method, path string, body fields, result any) error {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return err
@@ -66,37 +66,37 @@ func (o oracle) call(method, path string, body fields, answer any) error {
 		text, _ := io.ReadAll(response.Body)
 		return fmt.Errorf("%s: %s", response.Status, text)
 	}
-	return json.NewDecoder(response.Body).Decode(answer)
+	return json.NewDecoder(response.Body).Decode(result)
 }
 
-// generate has the controller reconcile every set, and returns the error that each shows.
-func (o oracle) generate(t *testing.T, sets map[string]sample) map[string]string {
+// generate lets the controller reconcile every ApplicationSet, and returns the error of each.
+func (o referenceArgoCD) generate(t *testing.T, sets map[string]sample) map[string]string {
 	t.Helper()
 	var manifests []fields
 	for _, set := range sets {
 		manifests = append(manifests, set.manifest)
 	}
-	// A set's status doesn't say when its Applications have all been made. But once the controller
-	// is watching, its one worker takes sets in the order of their creation.
+	// An ApplicationSet's status doesn't say when all its Applications exist. But once the controller
+	// is watching, its single worker handles ApplicationSets in the order of their creation.
 	o.createBefore(t, "first")
 	o.createBefore(t, "last", manifests...)
-	faults := map[string]string{}
+	failures := map[string]string{}
 	for _, set := range o.list(t, "argoproj.io", "v1alpha1", "applicationsets") {
 		conditions, _, _ := unstructured.NestedSlice(set.Object, "status", "conditions")
 		if len(conditions) == 0 {
-			faults[set.GetName()] = "the controller panicked"
+			failures[set.GetName()] = "the controller panicked"
 		}
 		for _, condition := range conditions {
 			if c, _ := condition.(fields); c["type"] == "ErrorOccurred" && c["status"] == "True" {
-				faults[set.GetName()], _ = c["message"].(string)
+				failures[set.GetName()], _ = c["message"].(string)
 			}
 		}
 	}
-	return faults
+	return failures
 }
 
-// createBefore creates sets and then an empty one, which it awaits.
-func (o oracle) createBefore(t *testing.T, marker string, sets ...fields) {
+// createBefore creates sets, then creates an empty marker ApplicationSet and waits for it.
+func (o referenceArgoCD) createBefore(t *testing.T, marker string, sets ...fields) {
 	t.Helper()
 	text, err := json.Marshal(fields{"apiVersion": "v1", "kind": "List", "items": append(sets, fields{
 		"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": fields{"name": marker, "namespace": "argocd"},
@@ -105,25 +105,25 @@ func (o oracle) createBefore(t *testing.T, marker string, sets ...fields) {
 	check(t, err)
 	// Unknown fields are dropped, as they are when Argo CD applies a set.
 	o.kubectl(t, string(text), "create", "--validate=false", "-f", "-")
-	o.kubectl(t, "", "wait", "--namespace=argocd", "--for=condition=ResourcesUpToDate", "--timeout="+patience.String(), "applicationset/"+marker)
+	o.kubectl(t, "", "wait", "--namespace=argocd", "--for=condition=ResourcesUpToDate", "--timeout="+waitTimeout.String(), "applicationset/"+marker)
 }
 
-// render judges the Applications given, and those that sets have generated.
-func (o oracle) render(t *testing.T, applications map[string]sample) map[string]*verdict {
+// render renders the given Applications and those that ApplicationSets have generated.
+func (o referenceArgoCD) render(t *testing.T, applications map[string]sample) map[string]*argoResult {
 	t.Helper()
-	verdicts := map[string]*verdict{}
+	results := map[string]*argoResult{}
 	for _, app := range o.list(t, "argoproj.io", "v1alpha1", "applications") {
-		verdicts[app.GetName()] = &verdict{set: app.GetOwnerReferences()[0].Name, manifest: app.Object}
+		results[app.GetName()] = &argoResult{set: app.GetOwnerReferences()[0].Name, manifest: app.Object}
 	}
-	stored := len(verdicts)
+	stored := len(results)
 	for name, app := range applications {
-		if verdicts[name] != nil {
+		if results[name] != nil {
 			t.Fatalf("the corpus has two Applications named %s", name)
 		}
-		verdicts[name] = &verdict{manifest: app.manifest}
+		results[name] = &argoResult{manifest: app.manifest}
 		// The server validates and normalises a spec as the application controller would.
 		if err := o.call(http.MethodPost, "applications?validate=false", app.manifest, new(fields)); err != nil {
-			verdicts[name].fault = err.Error()
+			results[name].failure = err.Error()
 		} else {
 			stored++
 		}
@@ -135,25 +135,25 @@ func (o oracle) render(t *testing.T, applications map[string]sample) map[string]
 		}
 		return nil
 	})
-	// One at a time: the repo server edits kustomizations in a checkout that simultaneous requests share.
-	for _, name := range slices.Sorted(maps.Keys(verdicts)) {
-		if v := verdicts[name]; v.fault == "" {
+	// Render one at a time, because the repo server edits kustomizations in a checkout that concurrent requests share.
+	for _, name := range slices.Sorted(maps.Keys(results)) {
+		if v := results[name]; v.failure == "" {
 			var err error
 			if v.objects, err = o.manifests(unstructured.Unstructured{Object: v.manifest}); err != nil {
-				v.fault = err.Error()
+				v.failure = err.Error()
 			}
 		}
 	}
-	return verdicts
+	return results
 }
 
-func (o oracle) manifests(app unstructured.Unstructured) ([]fields, error) {
-	var answer struct{ Manifests []string }
-	if err := o.call(http.MethodGet, "applications/"+app.GetName()+"/manifests?appNamespace="+app.GetNamespace(), nil, &answer); err != nil {
+func (o referenceArgoCD) manifests(app unstructured.Unstructured) ([]fields, error) {
+	var result struct{ Manifests []string }
+	if err := o.call(http.MethodGet, "applications/"+app.GetName()+"/manifests?appNamespace="+app.GetNamespace(), nil, &result); err != nil {
 		return nil, err
 	}
-	objects := make([]fields, len(answer.Manifests))
-	for i, text := range answer.Manifests {
+	objects := make([]fields, len(result.Manifests))
+	for i, text := range result.Manifests {
 		if err := json.Unmarshal([]byte(text), &objects[i]); err != nil {
 			return nil, err
 		}

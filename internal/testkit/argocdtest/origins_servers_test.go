@@ -19,9 +19,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// The corpus names these servers by fixed ports, which are free because the network is the tests' own.
+// The corpus refers to these servers by fixed ports. They are free, because the tests have their own network namespace.
 
-// serveRepositories returns a clone of the main one. In each, the tag v1 is the commit before the folder "later".
+// serveRepositories returns a clone of the main repository. In each repository, tag v1 is the commit before "later" was added.
 func serveRepositories(t *testing.T, main map[string]string) *repository {
 	t.Helper()
 	served, clone := t.TempDir(), &repository{dir: t.TempDir(), url: mainURL}
@@ -43,7 +43,7 @@ func serveRepositories(t *testing.T, main map[string]string) *repository {
 	return clone
 }
 
-// serveCharts runs a Helm repository and a registry, which every program that is started afterwards trusts.
+// serveCharts starts a Helm repository and a registry. Programs that are started afterwards trust their certificate.
 func serveCharts(t *testing.T) {
 	t.Helper()
 	dir, mux := t.TempDir(), http.NewServeMux()
@@ -63,7 +63,7 @@ func serveCharts(t *testing.T) {
 	run(t, exec.Command("helm", "repo", "index", dir))
 }
 
-// serveAliases lets one API server answer for each cluster of the inventory.
+// serveAliases makes one API server reachable at the address of each cluster in the inventory.
 func serveAliases(t *testing.T, c *cluster) {
 	t.Helper()
 	target, err := url.Parse(c.Config.Host)
@@ -79,7 +79,7 @@ func serveAliases(t *testing.T, c *cluster) {
 	}
 }
 
-// serverAt returns a server that is yet to be started.
+// serverAt returns a server that has not been started.
 func serverAt(t *testing.T, address string, handler http.Handler) *httptest.Server {
 	t.Helper()
 	listener, err := net.Listen("tcp", address)

@@ -12,17 +12,17 @@ import (
 	"testing"
 )
 
-// family is an Argo CD that syncs testdata/parents: a root that manages itself, a parent below it, and two sets.
-type family struct {
-	guide
-	// names are the Applications that there should be, apart from Sluice's own.
+// parentsFixture is an Argo CD that syncs testdata/parents: a root that manages itself, a parent below it, and two ApplicationSets.
+type parentsFixture struct {
+	migrationGuide
+	// names are the expected Applications, apart from Sluice's own.
 	names []string
 }
 
-func startFamily(t *testing.T) (*family, story) {
+func startParents(t *testing.T) (*parentsFixture, scenario) {
 	t.Helper()
 	home := startCluster(t, "parents")
-	f := &family{guide{startArgoCD(t, home), startRepository(t)}, []string{"east", "leaf", "middle", "plain", "root", "team-a", "team-b", "west"}}
+	f := &parentsFixture{migrationGuide{startArgoCD(t, home), startRepository(t)}, []string{"east", "leaf", "middle", "plain", "root", "team-a", "team-b", "west"}}
 	f.repo.git(t, "rm", "-r", ".")
 	files := os.DirFS("testdata/parents")
 	check(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -36,18 +36,18 @@ func startFamily(t *testing.T) (*family, story) {
 	f.repo.push(t)
 	f.shell(t, "kubectl create namespace work && kubectl create -f apps/root.yaml")
 	f.awaitAt(t, "main")
-	return f, story{t, []*cluster{home}}
+	return f, scenario{t, []*cluster{home}}
 }
 
-// awaitAt waits until there are just the Applications that there should be, and each syncs by itself from the tip of a branch.
-func (f *family) awaitAt(t *testing.T, branch string) {
+// awaitAt waits until exactly the expected Applications exist, and each has synced automatically to the tip of branch.
+func (f *parentsFixture) awaitAt(t *testing.T, branch string) {
 	t.Helper()
 	tip := f.repo.tip(t, branch)
 	await(t, func() error {
 		apps := f.argo.applications(t)
 		for name, app := range apps {
 			if name == "root" {
-				// Argo CD warns that both it and Sluice's parent apply it.
+				// Argo CD warns that both root and Sluice's parent Application manage root.
 				app.Status.Conditions = nil
 			}
 			if app.revision() != tip || name != "sluice.rendered" && len(app.Finalizers) == 0 {
@@ -65,8 +65,8 @@ func (f *family) awaitAt(t *testing.T, branch string) {
 	})
 }
 
-// owners has the set of each Application that one owns.
-func (f *family) owners(t *testing.T) map[string]string {
+// owners maps each Application to the ApplicationSet that owns it, if any.
+func (f *parentsFixture) owners(t *testing.T) map[string]string {
 	t.Helper()
 	owners := map[string]string{}
 	for name, app := range f.argo.applications(t) {
@@ -77,8 +77,8 @@ func (f *family) owners(t *testing.T) map[string]string {
 	return owners
 }
 
-// pause follows a step for each parent. In place of the guide's minute it waits for two more comparisons of another Application.
-func (f *family) pause(t *testing.T, heading string, parents ...string) {
+// pause runs a step of the guide for each parent. Instead of waiting a minute, it waits for two more comparisons of another Application.
+func (f *parentsFixture) pause(t *testing.T, heading string, parents ...string) {
 	t.Helper()
 	for _, parent := range parents {
 		f.follow(t, heading, "PARENT="+parent)
@@ -88,16 +88,16 @@ func (f *family) pause(t *testing.T, heading string, parents ...string) {
 		apps := f.argo.applications(t)
 		compared[apps["east"].Status.ReconciledAt] = true
 		if len(compared) < 3 || slices.ContainsFunc(parents, func(name string) bool { return apps[name].Operation != nil }) {
-			return fmt.Errorf("%v may still be at work", parents)
+			return fmt.Errorf("%v may still be syncing", parents)
 		}
 		return nil
 	})
 }
 
-// orphan runs a command that should take the finalizers off a set's Applications, and then deletes the set as the guide does.
-func (f *family) orphan(t *testing.T, set, disarm string) {
+// orphan runs a command that removes the finalizers from an ApplicationSet's Applications, then deletes the set as the guide does.
+func (f *parentsFixture) orphan(t *testing.T, set, removeFinalizers string) {
 	t.Helper()
-	f.shell(t, disarm, "SET="+set)
+	f.shell(t, removeFinalizers, "SET="+set)
 	f.argo.awaitAll(t, func(app application) error {
 		if len(app.OwnerReferences) > 0 && app.OwnerReferences[0].Name == set && len(app.Finalizers) > 0 {
 			return fmt.Errorf("%s has the finalizers %v", app.Name, app.Finalizers)
@@ -117,11 +117,11 @@ func settingsOf(names ...string) (objects []string) {
 }
 
 func TestParents(t *testing.T) {
-	f, s := startFamily(t)
+	f, s := startParents(t)
 	uids := f.applicationUIDs(t)
 	inSets := map[string]string{"east": "regions", "west": "regions", "team-a": "teams", "team-b": "teams"}
 
-	// The set regions is left in place, to show that its parent's output takes it over as it stands.
+	// The ApplicationSet "regions" is left in place, to show that its parent's published output adopts it unchanged.
 	s.step("switch with syncing off", nil, func(t *testing.T) {
 		f.follow(t, "1. Publish")
 		f.pause(t, "2. Pause the parents, and orphan the sets' Applications", "root", "middle")
@@ -176,14 +176,14 @@ func TestParents(t *testing.T) {
 		uids = f.applicationUIDs(t)
 	})
 
-	ties := f.blocks(t, "2. Cut the ties", 2)
+	detachScripts := f.blocks(t, "2. Cut the ties", 2)
 	s.step("a set is handed over, and a child leaves its parent", nil, func(t *testing.T) {
 		f.repo.replace(t, "sluice.hcl", "[]", `["teams"]`)
 		f.repo.git(t, "mv", "apps/plain.yaml", "plain.yaml")
 		f.repo.publishHeld(t, "publish-removal")
 		f.pause(t, "1. Pause the parent", "root")
-		f.shell(t, ties[0], "APP=plain")
-		f.orphan(t, "teams", ties[1])
+		f.shell(t, detachScripts[0], "APP=plain")
+		f.orphan(t, "teams", detachScripts[1])
 		f.follow(t, "3. Publish, and resume", "PARENT=root")
 		f.awaitAt(t, "rendered")
 		expect(t, "Applications", f.applicationUIDs(t), uids)
@@ -195,8 +195,8 @@ func TestParents(t *testing.T) {
 		f.repo.replace(t, "sluice.hcl", `["teams"]`, "[]")
 		f.repo.publishHeld(t, "publish-removal")
 		f.pause(t, "1. Pause the parent", "root")
-		f.shell(t, ties[0], "APP=team-a")
-		f.shell(t, ties[0], "APP=team-b")
+		f.shell(t, detachScripts[0], "APP=team-a")
+		f.shell(t, detachScripts[0], "APP=team-b")
 		f.follow(t, "3. Publish, and resume", "PARENT=root")
 		f.awaitAt(t, "rendered")
 		await(t, func() error {

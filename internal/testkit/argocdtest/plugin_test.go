@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// The service account's files go where a Pod has them, in a mount namespace of the sidecar's own.
+// asPod puts the service account's files at their usual path in a Pod, inside the sidecar's own mount namespace.
 const asPod = `account=/var/run/secrets/kubernetes.io/serviceaccount
 mount -t tmpfs none /var/run && mkdir -p $account && cp "$1" $account/ca.crt && printf %s "$2" > $account/token &&
 exec argocd --config-dir-path="$3" --loglevel=warn`
@@ -123,18 +123,18 @@ func TestArgoCDSyncsThroughThePlugin(t *testing.T) {
 	expect(t, "each file's objects", get("shop", "configmaps", owners), "probe=till:/ConfigMap:shop/probe shelf=shelf:/ConfigMap:shop/shelf till=till:/ConfigMap:shop/till")
 	_, version, _ := strings.Cut(home.kubectl(t, "", "get", "--raw=/version"), `"minor": "`)
 	minor, _, _ := strings.Cut(version, `"`)
-	expect(t, "what the chart knew", get("shop", "configmap/probe", "{.data.minor} {.data.argo} {.data.uid}"), minor+" true "+get("argocd", "namespace/argocd", "{.metadata.uid}"))
+	expect(t, "the chart's capabilities and lookup", get("shop", "configmap/probe", "{.data.minor} {.data.argo} {.data.uid}"), minor+" true "+get("argocd", "namespace/argocd", "{.metadata.uid}"))
 	if image, rendered := home.web(t, ".spec.template.spec.containers[0].image"), run(t, exec.Command("sluice", "-C", r.dir, "render", "--app=web-prod-east")); image == "" || !strings.Contains(rendered, image) {
 		t.Fatalf("the named Application has the image %q, and should be:\n%s", image, rendered)
 	}
 
-	// A check that fails stops its own Application, and prunes nothing.
+	// A failed check stops only its own Application, and prunes nothing.
 	r.write(t, "apps/shop/till.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: till}, date: {opens: late}}")
 	r.write(t, "apps/shop/shelf.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: rack}}")
 	r.push(t)
 	await(t, func() error {
 		if status := fmt.Sprint(argo.applications(t)["till"].Status); !strings.Contains(status, "error[schema-") {
-			// Unless it is refreshed, Argo CD takes a failure for a passing one, and hides it for three minutes.
+			// Without a refresh, Argo CD treats the failure as temporary and hides it for three minutes.
 			home.kubectl(t, "", "annotate", "--namespace=argocd", "--overwrite", "application/till", "argocd.argoproj.io/refresh=normal")
 			return fmt.Errorf("till doesn't show the finding: %s", status)
 		}

@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// patience is how long anything may take on a busy machine.
-const patience = 3 * time.Minute
+// waitTimeout limits every wait. It allows for a busy machine.
+const waitTimeout = 3 * time.Minute
 
 // serve runs a program and its children until the test ends, and shows the end of its log if the test fails.
 func serve(t *testing.T, env []string, program string, args ...string) *os.Process {
@@ -42,7 +42,7 @@ func serve(t *testing.T, env []string, program string, args ...string) *os.Proce
 	return cmd.Process
 }
 
-// try runs a command to its end. The error has what it printed.
+// try runs a command and returns its stdout. An error includes all of its output.
 func try(cmd *exec.Cmd) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -66,16 +66,16 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// await polls until there is no more objection.
-func await(t *testing.T, objection func() error) {
+// await polls until condition returns nil.
+func await(t *testing.T, condition func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(300 * time.Millisecond) {
-		err := objection()
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(300 * time.Millisecond) {
+		err := condition()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("after %s: %v", patience, err)
+			t.Fatalf("after %s: %v", waitTimeout, err)
 		}
 	}
 }

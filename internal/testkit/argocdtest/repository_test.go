@@ -82,7 +82,7 @@ func (r *repository) publish(t *testing.T, flags ...string) {
 	run(t, r.hydrate(flags...))
 }
 
-// publishHeld is publish for a change that Sluice must hold something back for, under the rule given.
+// publishHeld is like publish, but expects Sluice to exit with an error of the given rule.
 func (r *repository) publishHeld(t *testing.T, rule string) {
 	t.Helper()
 	r.push(t)

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// changes says what became of each workload that is not just as it was.
+// changes maps each workload that changed to "created", "updated", "replaced" or "deleted".
 func changes(before, after map[string]*unstructured.Unstructured) map[string]string {
 	changed := map[string]string{}
 	for name, was := range before {
@@ -39,14 +39,14 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// story runs steps that build on each other.
-type story struct {
+// scenario runs steps that build on each other.
+type scenario struct {
 	t        *testing.T
 	clusters []*cluster
 }
 
-// step fails unless the workloads change just as given. If it fails, the story ends.
-func (s story) step(name string, want map[string]string, act func(t *testing.T)) {
+// step runs act and checks that exactly the wanted workloads change. A failure skips the remaining steps.
+func (s scenario) step(name string, want map[string]string, act func(t *testing.T)) {
 	s.t.Helper()
 	passed := s.t.Run(name, func(t *testing.T) {
 		before := workloads(t, s.clusters...)
@@ -61,7 +61,7 @@ func (s story) step(name string, want map[string]string, act func(t *testing.T))
 	}
 }
 
-// objects names what an element of the example fleet makes, on each cluster given.
+// objects returns the names of the objects that an element of the example fleet creates on each cluster.
 func objects(element string, clusters ...string) (names []string) {
 	for _, cluster := range clusters {
 		for _, object := range map[string][]string{

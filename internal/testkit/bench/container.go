@@ -7,9 +7,9 @@ import (
 	"os"
 )
 
-// inContainers times each fleet under both runtimes. A container's CPU time and memory are its engine's, so only the clock counts.
+// inContainers times each fleet under both runtimes. Only elapsed time is reported, because the engine owns a container's CPU and memory.
 func (b *bench) inContainers() {
-	// The engine's settings and images are the user's own.
+	// Use the user's own settings and images for Podman or Docker.
 	own := *b
 	own.env = append(append(os.Environ(), b.env...), "HOME="+os.Getenv("HOME"), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	for _, size := range []struct {
@@ -17,14 +17,14 @@ func (b *bench) inContainers() {
 		chart func(*fleet, string)
 	}{{"small", smallChart}, {"heavy", heavyChart}} {
 		f := b.newFleet("container-"+size.name, b.clusters, size.chart)
-		under := func(runtime string) measure {
+		runWith := func(runtime string) measurement {
 			return own.inFreshClone(f, fmt.Sprintf("%d rendered (", f.clusters*elements), b.sluice, "run", "--runtime", runtime)
 		}
-		// This makes the image, which is done once for a build of Sluice.
-		under("container")
-		local := median(b.times, func() measure { return under("local") })
-		contained := median(b.times, func() measure { return under("container") })
+		// This run builds the image, which happens only once for each build of Sluice.
+		runWith("container")
+		local := median(b.times, func() measurement { return runWith("local") })
+		inContainer := median(b.times, func() measurement { return runWith("container") })
 		row(size.name+": cold, local", local, "")
-		fmt.Printf("| %s: cold, container | %.2f | | | %s |\n", size.name, contained.wall.Seconds(), ratio(contained.wall, local.wall, "the time"))
+		fmt.Printf("| %s: cold, container | %.2f | | | %s |\n", size.name, inContainer.wall.Seconds(), ratio(inContainer.wall, local.wall, "the time"))
 	}
 }

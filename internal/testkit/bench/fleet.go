@@ -24,7 +24,7 @@ func cluster(i int) string     { return fmt.Sprintf("c%04d", i) }
 func environment(i int) string { return fmt.Sprintf("environments/env%d.yaml", i%3) }
 func site(i int) string        { return fmt.Sprintf("sites/site%d.yaml", i%7) }
 
-// generate writes a fleet whose every Application has values of its own.
+// generate writes a fleet in which every Application has different values.
 func generate(dir string, clusters int, chart func(*fleet, string)) (*fleet, error) {
 	f := &fleet{dir: dir, clusters: clusters, files: map[string]string{"values.yaml": "owner: platform\n", "policies/replicas.rego": policy}}
 	for i := range elements {
@@ -64,7 +64,7 @@ func clusterLayer(i, replicas int) string {
 	return layer(fmt.Sprintf("{config: {replicas: %d, host: %s.example.com}}", replicas, cluster(i)))
 }
 
-// smallChart has four objects, over a library chart with a schema.
+// smallChart has four objects, and uses a library chart with a schema.
 func smallChart(f *fleet, name string) {
 	f.files["lib/Chart.yaml"] = "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n"
 	f.files["lib/values.schema.json"] = librarySchema
@@ -75,21 +75,21 @@ func smallChart(f *fleet, name string) {
 	f.files[dir+"templates/main.yaml"] = `{{ include "lib.component" (dict "root" . "name" "main") }}`
 }
 
-// heavyChart has 25 objects, and five CRDs that come to a megabyte. As in real charts, the CRDs are templates.
+// heavyChart has 25 objects, and five CRDs that total a megabyte. As in real charts, the CRDs are templates.
 func heavyChart(f *fleet, name string) {
 	smallChart(f, name)
 	dir, random := "stack/"+name+"/templates/", rand.New(rand.NewPCG(uint64(len(f.files)), 0))
 	for i := range 5 {
 		f.files[fmt.Sprintf("%sworker%d.yaml", dir, i)] = fmt.Sprintf(`{{ include "lib.component" (dict "root" . "name" "worker%d") }}`, i)
-		f.files[fmt.Sprintf("%scrds/kind%d.yaml", dir, i)] = definition(random, name, i)
+		f.files[fmt.Sprintf("%scrds/kind%d.yaml", dir, i)] = crd(random, name, i)
 	}
 	f.files[dir+"instance.yaml"] = fmt.Sprintf(instance, name)
 }
 
-func definition(random *rand.Rand, group string, number int) string {
+func crd(random *rand.Rand, group string, number int) string {
 	words := strings.Fields("the of a name to is that when set default value must be list pod volume selector optional specifies if not empty which resource field used for this may object")
 	var text strings.Builder
-	fmt.Fprintf(&text, definitionHead, number, group)
+	fmt.Fprintf(&text, crdHead, number, group)
 	const indent = "                "
 	for section := 0; text.Len() < 200<<10; section++ {
 		fmt.Fprintf(&text, "%ssection%d:\n%[1]s  type: object\n%[1]s  properties:\n", indent, section)

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Bench times Sluice beside its peers on fleets that it generates. Run it from the repository's root.
+// Bench generates fleets, and times Sluice, Helm and helmfile on them. Run it from the repository root.
 package main
 
 import (
@@ -22,10 +22,10 @@ type bench struct {
 
 func main() {
 	b := &bench{env: append(os.Environ(), "CGO_ENABLED=0")}
-	cases := flag.String("cases", "small,heavy,scale", "which to run, of these and container")
+	cases := flag.String("cases", "small,heavy,scale", "the cases to run: any of small, heavy, scale and container")
 	flag.StringVar(&b.dir, "dir", "", "work in this new folder, and keep it")
-	flag.IntVar(&b.clusters, "clusters", 100, "the size of the fleets")
-	flag.IntVar(&b.sample, "sample", 100, "time the peers on this many clusters, and scale that up")
+	flag.IntVar(&b.clusters, "clusters", 100, "the number of clusters in each fleet")
+	flag.IntVar(&b.sample, "sample", 100, "time Helm and helmfile on this many clusters, and scale that up")
 	flag.IntVar(&b.times, "times", 3, "take the median of this many runs of Sluice")
 	flag.StringVar(&b.helmfileProgram, "helmfile", "", "the helmfile program, to time it too")
 	flag.Parse()
@@ -62,7 +62,7 @@ func main() {
 
 func (b *bench) cache() string { return filepath.Join(b.dir, "cache") }
 
-func row(name string, m measure, ratio string) {
+func row(name string, m measurement, ratio string) {
 	fmt.Printf("| %s | %.2f | %.2f | %d | %s |\n", name, m.wall.Seconds(), m.cpu.Seconds(), m.peak, ratio)
 }
 
@@ -83,8 +83,8 @@ func (b *bench) newFleet(name string, clusters int, chart func(*fleet, string)) 
 func (f *fleet) origin() string { return f.dir + ".git" }
 func (f *fleet) clone() string  { return f.dir + "-clone" }
 
-// inFreshClone times a command in a new clone, with no cache folder. Its summary must say want.
-func (b *bench) inFreshClone(f *fleet, want string, command ...string) measure {
+// inFreshClone times a command in a new clone, with no cache folder. The command's summary must contain want.
+func (b *bench) inFreshClone(f *fleet, want string, command ...string) measurement {
 	b.check(os.RemoveAll(f.clone()))
 	b.check(os.RemoveAll(b.cache()))
 	b.run(b.dir, "git", "clone", "--quiet", f.origin(), f.clone())
@@ -95,40 +95,42 @@ func (b *bench) inFreshClone(f *fleet, want string, command ...string) measure {
 	return m
 }
 
-func (b *bench) cold(f *fleet, prefix ...string) measure {
-	return median(b.times, func() measure {
+func (b *bench) cold(f *fleet, prefix ...string) measurement {
+	return median(b.times, func() measurement {
 		return b.inFreshClone(f, fmt.Sprintf("%d rendered (", f.clusters*elements), append(prefix, b.sluice, "run")...)
 	})
 }
 
 func (b *bench) compare(name string, chart func(*fleet, string)) {
 	f := b.newFleet(name, b.clusters, chart)
-	p := b.preparePeers(f)
+	p := b.prepareOtherTools(f)
 	baseline := p.baseline()
 	fmt.Printf("| %s: `helm template` | %.1f | | | |\n", name, baseline.Seconds())
 	if b.helmfileProgram != "" {
 		took := p.helmfile()
 		fmt.Printf("| %s: helmfile | %.1f | | | %s |\n", name, took.Seconds(), ratio(baseline, took, "the baseline"))
 	}
-	report := func(what string, m measure) { row(name+": "+what, m, ratio(baseline, m.wall, "the baseline")) }
+	report := func(what string, m measurement) { row(name+": "+what, m, ratio(baseline, m.wall, "the baseline")) }
 	cold := b.cold(f)
 	report("cold", cold)
-	alone := b.cold(f, "taskset", "--cpu-list", "0")
-	row(name+": cold, on one core", alone, ratio(alone.wall, cold.wall, "the time on all"))
+	oneCore := b.cold(f, "taskset", "--cpu-list", "0")
+	row(name+": cold, on one core", oneCore, ratio(oneCore.wall, cold.wall, "the time on all"))
 
 	b.run(f.clone(), b.sluice, "run", "--push")
 	all := b.clusters * elements
-	report("nothing changed", median(2*b.times+1, func() measure { return b.inFreshClone(f, fmt.Sprintf("0 rendered, %d reused", all), b.sluice, "run") }))
+	report("nothing changed", median(2*b.times+1, func() measurement {
+		return b.inFreshClone(f, fmt.Sprintf("0 rendered, %d reused", all), b.sluice, "run")
+	}))
 	b.check(f.write("values/clusters/"+cluster(0)+".yaml", clusterLayer(0, 9)))
 	b.run(f.dir, "git", "commit", "--quiet", "--all", "--message", "Edit")
 	b.run(f.dir, "git", "push", "--quiet", f.origin(), "main")
-	report("one cluster changed", median(2*b.times+1, func() measure {
+	report("one cluster changed", median(2*b.times+1, func() measurement {
 		return b.inFreshClone(f, fmt.Sprintf("%d rendered, %d reused", elements, all-elements), b.sluice, "run")
 	}))
 
 	const tries = 21
-	one := median(tries, func() measure { return p.template(1, 0) })
-	ours := median(tries, func() measure {
+	one := median(tries, func() measurement { return p.template(1, 0) })
+	ours := median(tries, func() measurement {
 		b.check(os.RemoveAll(b.cache()))
 		return b.run(f.clone(), b.sluice, "render", "--app", element(0)+"-"+cluster(1))
 	})

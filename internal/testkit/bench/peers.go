@@ -14,18 +14,18 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// peers is a copy of a fleet with its dependencies built, which isn't timed.
-type peers struct {
+// otherTools runs Helm and helmfile on a copy of a fleet. Chart dependencies are built beforehand, and that isn't timed.
+type otherTools struct {
 	*bench
 	fleet *fleet
 	dir   string
 	helm  string
 }
 
-func (b *bench) preparePeers(f *fleet) *peers {
+func (b *bench) prepareOtherTools(f *fleet) *otherTools {
 	helm, err := exec.Command("go", "-C", "internal/testtools", "tool", "-n", "helm").Output()
 	b.check(err)
-	p := &peers{b, f, f.dir + "-peers", strings.TrimSpace(string(helm))}
+	p := &otherTools{b, f, f.dir + "-peers", strings.TrimSpace(string(helm))}
 	b.check(os.CopyFS(p.dir, os.DirFS(f.dir)))
 	for i := range elements {
 		b.run(p.dir, p.helm, "dependency", "build", "--skip-refresh", "stack/"+element(i))
@@ -44,21 +44,21 @@ func layersOf(c, e int) []string {
 	}
 }
 
-func (p *peers) template(c, e int) measure {
+func (p *otherTools) template(c, e int) measurement {
 	args := []string{"template", element(e) + "-" + cluster(c), "stack/" + element(e), "--namespace", element(e), "--include-crds", "--skip-tests", "--kube-version", "1.34.0"}
 	return p.run(p.dir, p.helm, append(args, "--values", strings.Join(layersOf(c, e), ","))...)
 }
 
-// sampled is how many clusters the peers render. Their time is scaled up to the whole fleet.
-func (p *peers) sampled() (clusters int, scale func(time.Duration) time.Duration) {
+// sampled returns how many clusters the other tools render, and a function that scales their time up to the whole fleet.
+func (p *otherTools) sampled() (clusters int, scale func(time.Duration) time.Duration) {
 	clusters = min(p.sample, p.fleet.clusters)
 	return clusters, func(d time.Duration) time.Duration {
 		return d * time.Duration(p.fleet.clusters) / time.Duration(clusters)
 	}
 }
 
-// baseline is one `helm template` for each Application, on every core, with the output thrown away.
-func (p *peers) baseline() time.Duration {
+// baseline times one `helm template` for each Application, on all cores, and discards the output.
+func (p *otherTools) baseline() time.Duration {
 	clusters, scale := p.sampled()
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
@@ -73,7 +73,7 @@ func (p *peers) baseline() time.Duration {
 	return scale(time.Since(started))
 }
 
-func (p *peers) helmfile() time.Duration {
+func (p *otherTools) helmfile() time.Duration {
 	clusters, scale := p.sampled()
 	var releases strings.Builder
 	for i := range clusters * elements {

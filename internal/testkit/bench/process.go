@@ -14,15 +14,15 @@ import (
 	"time"
 )
 
-// measure is what one process took, with its children.
-type measure struct {
+// measurement is the time and memory that one process and its children used.
+type measurement struct {
 	wall, cpu time.Duration
 	// peak is the largest resident size of any one of them, in MiB.
 	peak int64
 	log  string
 }
 
-// check ends the benchmark at the first failure: a figure from a run that failed means nothing.
+// check exits at the first failure, because timings from a failed run mean nothing.
 func (b *bench) check(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -30,7 +30,7 @@ func (b *bench) check(err error) {
 	}
 }
 
-func (b *bench) run(dir, program string, args ...string) measure {
+func (b *bench) run(dir, program string, args ...string) measurement {
 	var stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, b.env
@@ -39,14 +39,14 @@ func (b *bench) run(dir, program string, args ...string) measure {
 		b.check(fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr))
 	}
 	state := cmd.ProcessState
-	return measure{time.Since(started), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10, stderr.String()}
+	return measurement{time.Since(started), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10, stderr.String()}
 }
 
-func median(times int, try func() measure) measure {
-	var all []measure
+func median(times int, try func() measurement) measurement {
+	var all []measurement
 	for range times {
 		all = append(all, try())
 	}
-	slices.SortFunc(all, func(a, b measure) int { return cmp.Compare(a.wall, b.wall) })
+	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
 	return all[len(all)/2]
 }

@@ -112,7 +112,7 @@ spec:
 {{- end }}
 `
 
-const definitionHead = `apiVersion: apiextensions.k8s.io/v1
+const crdHead = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: kind%[1]ds.%[2]s.example.com
