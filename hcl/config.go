@@ -1,5 +1,5 @@
-// Package hcl is Sluice's configuration language: variables, locals, functions
-// and pipelines of tasks. It knows no task kind; a kind reads its own Settings.
+// Package hcl parses and evaluates Sluice's configuration language: variables, locals, functions, modules and pipelines of tasks. It knows
+// nothing about task kinds. Each kind reads its own block through Settings.
 package hcl
 
 import (
@@ -19,53 +19,53 @@ type File struct {
 	Text []byte
 }
 
-// Input is everything that a configuration is evaluated from.
+// Input holds everything that Load needs to evaluate a configuration.
 type Input struct {
 	Files []File
-	// Stock files give variables that Files may amend, and the pipelines that apply when Files have none.
+	// Stock holds the built-in files. Files may override their variables. Their pipelines apply only if Files define none.
 	Stock []File
-	// Vars are values as typed on the command line.
+	// Vars holds the values of the --var flags, as typed.
 	Vars map[string]string
-	// Getenv looks up the SLUICE_VAR_ variables, which Vars outrank. It may be nil.
+	// Getenv looks up SLUICE_VAR_ environment variables. Vars take precedence over them. Getenv may be nil.
 	Getenv func(name string) (string, bool)
-	// Discover finds the value of a stock variable that nothing else sets.
+	// Discover has functions that detect the values of stock variables. One is called only if its variable is otherwise unset.
 	Discover map[string]func() string
-	// Tree is what file functions read.
+	// Tree holds the files that functions such as file and fileexists read.
 	Tree *source.Tree
 }
 
-// Config is an evaluated configuration, or as much of one as its mistakes allow.
+// Config is an evaluated configuration. If Findings returns errors, it may be incomplete.
 type Config struct {
-	// Pipelines holds the tasks of each pipeline, in the order that they are written.
+	// Pipelines holds the tasks of each pipeline, in the order in which they are written.
 	Pipelines map[string][]*Task
 
 	top      *scope
 	blocks   []*Settings
 	problems *problems
-	// taken has the types of block that a task has asked for.
-	taken []string
+	// readBlockTypes lists the types of top-level block that some task has read.
+	readBlockTypes []string
 }
 
-// Load evaluates input. Mistakes don't stop it: they gather in Findings.
+// Load evaluates input. It continues after an error, so that Config.Findings can report all errors at once.
 func Load(input Input) *Config {
 	config := &Config{Pipelines: map[string][]*Task{}, problems: newProblems()}
-	stock, own := parse(input.Stock, config.problems), parse(input.Files, config.problems)
-	if own.garbled {
-		// What a parser makes of the rest of a broken file would only add false errors.
+	stock, user := parse(input.Stock, config.problems), parse(input.Files, config.problems)
+	if user.hasSyntaxError {
+		// Evaluating a file with a syntax error would only add misleading errors.
 		return config
 	}
 	functions := &hcl.EvalContext{Functions: functions(input.Tree, ".")}
-	functions.Functions["declares"] = declaresFunc(own.others)
+	functions.Functions["declares"] = declaresFunc(user.others)
 	top := newScope(nil, functions, config.problems)
 	config.top, top.config = top, config
-	top.declareVariables(stock.variables, own.variables, input)
-	top.declareLocals(own.locals)
+	top.declareVariables(stock.variables, user.variables, input)
+	top.declareLocals(user.locals)
 	top.evaluateAll()
-	for _, block := range own.others {
+	for _, block := range user.others {
 		config.blocks = append(config.blocks, newSettings(top, block, top.context(referencesIn(block.Body.(*hclsyntax.Body)))))
 	}
 
-	pipelines := own.pipelines
+	pipelines := user.pipelines
 	if len(pipelines) == 0 {
 		pipelines = stock.pipelines
 	}
@@ -78,24 +78,24 @@ func Load(input Input) *Config {
 	return config
 }
 
-// Findings returns the mistakes found so far, those in Settings included, in order of position.
+// Findings returns the errors found so far, sorted by position. It includes the errors found while reading Settings.
 func (c *Config) Findings() []finding.Finding {
-	// A mistake elsewhere may be why no task asked.
+	// Report unread blocks only if there is no other error, because another error may be the reason that no task read them.
 	if len(c.problems.findings) == 0 {
-		c.reportUntaken()
+		c.reportUnreadBlocks()
 	}
 	return c.problems.sorted()
 }
 
-// Blocks returns the top-level blocks of one type. Whoever reads one calls its Finish.
+// Blocks returns the top-level blocks of one type. The caller must call Finish on each block after reading it.
 func (c *Config) Blocks(kind string) []*Settings {
 	return slices.DeleteFunc(slices.Clone(c.blocks), func(s *Settings) bool { return s.block.Type != kind })
 }
 
-// Var returns the value of a stock variable, or nothing if it has none.
+// Var returns the value of a stock variable, or "" if it has none.
 func (c *Config) Var(name string) string {
 	if c.top == nil {
 		return ""
 	}
-	return c.top.text(name)
+	return c.top.varText(name)
 }

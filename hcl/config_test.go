@@ -22,7 +22,7 @@ func load(text string, input Input) *Config {
 	return Load(input)
 }
 
-// readAll stands in for the kinds of task.
+// readAll reads every task's settings, as the task kinds would.
 func readAll(config *Config) {
 	for _, tasks := range config.Pipelines {
 		for _, task := range tasks {
@@ -48,7 +48,7 @@ func clusterType() map[string]cty.Type {
 	return map[string]cty.Type{"cluster": cty.Object(map[string]cty.Type{"name": cty.String, "labels": cty.Map(cty.String)})}
 }
 
-// valueOf evaluates an expression beside some top-level blocks. It gives JSON, or the findings.
+// valueOf evaluates an expression in a configuration with the given top-level blocks. It returns JSON, or else the findings.
 func valueOf(blocks, expression string, input Input) string {
 	config := load(fmt.Sprintf("%s\npipeline \"p\" {\n task \"k\" \"t\" {\n value = %s\n}\n}", blocks, expression), input)
 	var value json.RawMessage
@@ -61,7 +61,7 @@ func valueOf(blocks, expression string, input Input) string {
 	return string(value)
 }
 
-// A comment on each faulty line gives the rule and part of the message.
+// In mistakes, the comment on each faulty line has the expected rule and part of the expected message.
 const mistakes = `
 variable "unset" {}                                   # config-variable: has no value
 variable "unset" { default = 1 }                      # config-invalid: already declared at sluice.hcl:2
@@ -152,25 +152,25 @@ func TestEveryMistakeIsFoundOnceInOnePass(t *testing.T) {
 	for i, line := range strings.Split(mistakes, "\n") {
 		found, want := got[i+1], expectation.FindStringSubmatch(line)
 		if want == nil && len(found) > 0 || want != nil && (len(found) != 1 || !strings.HasPrefix(found[0], want[1]) || !strings.Contains(found[0], want[2])) {
-			t.Errorf("%s\n\tgave %q", line, found)
+			t.Errorf("%s\n\tgot %q", line, found)
 		}
 	}
 }
 
-func TestAFileAsPeopleSaveIt(t *testing.T) {
+func TestByteOrderMarkAndLineEndings(t *testing.T) {
 	const clean = "locals { é = local.x }\nlocals {\n  text = <<-END\n    a\n    END\n}\n"
 	for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n")} {
 		want := "locals { é = local.x }\n             ^^^^^^^"
 		if got := load(text, Input{}).Findings(); len(got) != 1 || got[0].Excerpt != want {
-			t.Errorf("%q gave %#v", text, got)
+			t.Errorf("%q: got %#v", text, got)
 		}
 		if got := valueOf(strings.Replace(text, "local.x", "1", 1), "local.text", Input{}); got != `"a\n"` {
-			t.Errorf("%q gave %s", text, got)
+			t.Errorf("%q: got %s", text, got)
 		}
 	}
 }
 
-func TestABrokenFileGivesOneSyntaxError(t *testing.T) {
+func TestABrokenFileReportsOneSyntaxError(t *testing.T) {
 	for text, want := range map[string]string{
 		"pipeline \"p\" {\n":                            "Unclosed",
 		"# note\rlocals {}\r":                           "carriage return",
@@ -185,17 +185,17 @@ func TestABrokenFileGivesOneSyntaxError(t *testing.T) {
 		`a = "` + strings.Repeat("%{if b}", 5000) + `"`: "nests deeper",
 	} {
 		if got := load(text, Input{}).Findings(); len(got) != 1 || got[0].Rule != ruleSyntax || !strings.Contains(got[0].Message, want) {
-			t.Errorf("%.20q gave %.300s, want %q", text, fmt.Sprint(got), want)
+			t.Errorf("%.20q: got %.300s, want %q", text, fmt.Sprint(got), want)
 		}
 	}
 	if got := load(strings.Repeat("@\n", 5000), Input{}).Findings(); len(got) == 0 || len(got) > 200 {
-		t.Errorf("a file of noise gave %d findings", len(got))
+		t.Errorf("a file of noise: got %d findings", len(got))
 	}
 	if got := valueOf("", `length("`+strings.Repeat("%{if true}a%{endif}", 2000)+`")`, Input{}); got != "2000" {
-		t.Errorf("a long flat template gave %s", got)
+		t.Errorf("a long flat template: got %s", got)
 	}
 	if got := valueOf("", "length(["+strings.Repeat("-1, [!true],", 2000)+"])", Input{}); got != "4000" {
-		t.Errorf("a long flat list gave %s", got)
+		t.Errorf("a long flat list: got %s", got)
 	}
 }
 
@@ -222,7 +222,7 @@ func TestAVariableFromTheCommandLine(t *testing.T) {
 	}
 }
 
-func TestWhereAVariableComesFrom(t *testing.T) {
+func TestVariablePrecedence(t *testing.T) {
 	const own = `variable "v" { default = "own" }`
 	input := Input{
 		Stock:    []File{{"stock", []byte("variable \"v\" {\n validation {\n condition = var.v != \"bad\"\n error_message = \"no\"\n}\n}")}},
@@ -235,7 +235,7 @@ func TestWhereAVariableComesFrom(t *testing.T) {
 		}
 	}
 	check("", `"discovered"`)
-	input.Discover["v"] = func() string { panic("this may ask the network, and is not needed") }
+	input.Discover["v"] = func() string { panic("discovery may use the network, so it must not run for a variable that is set") }
 	check(own, `"own"`)
 	check(`variable "v" { default = "bad" }`, "Invalid value for var.v: no")
 	input.Getenv = func(name string) (string, bool) { return "environment", name == "SLUICE_VAR_v" }
@@ -340,10 +340,10 @@ func TestFormat(t *testing.T) {
 	windows := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	for text, want := range map[string]string{messy: tidy, tidy: tidy, windows(messy): windows(tidy), "\uFEFF" + messy: tidy} {
 		if got, findings := Format(File{"f", []byte(text)}); string(got) != want || findings != nil {
-			t.Errorf("%q gave %q, %v", text, got, findings)
+			t.Errorf("%q: got %q, %v", text, got, findings)
 		}
 	}
 	if got, findings := Format(File{"f", []byte("locals {")}); got != nil || len(findings) != 1 {
-		t.Errorf("a broken file gave %q, %v", got, findings)
+		t.Errorf("a broken file: got %q, %v", got, findings)
 	}
 }

@@ -15,7 +15,7 @@ func isMapping(value cty.Value) bool {
 	return !value.IsNull() && (value.Type().IsObjectType() || value.Type().IsMapType())
 }
 
-// deepMergeFunc merges as Helm merges values files. A null argument is passed over.
+// deepMergeFunc merges objects the way Helm merges values files. It skips null arguments.
 func deepMergeFunc() function.Function {
 	return function.New(&function.Spec{
 		VarParam: &function.Parameter{Name: "objects", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true},
@@ -34,18 +34,18 @@ func deepMergeFunc() function.Function {
 	})
 }
 
-func deepMerge(weak, strong cty.Value) cty.Value {
-	if !weak.IsKnown() || !strong.IsKnown() {
+func deepMerge(base, override cty.Value) cty.Value {
+	if !base.IsKnown() || !override.IsKnown() {
 		return cty.DynamicVal
 	}
-	if !isMapping(weak) || !isMapping(strong) {
-		return strong
+	if !isMapping(base) || !isMapping(override) {
+		return override
 	}
 	merged := map[string]cty.Value{}
-	for _, object := range []cty.Value{weak, strong} {
+	for _, object := range []cty.Value{base, override} {
 		for key, value := range object.AsValueMap() {
-			if below, both := merged[key]; both {
-				value = deepMerge(below, value)
+			if existing, exists := merged[key]; exists {
+				value = deepMerge(existing, value)
 			}
 			merged[key] = value
 		}
@@ -71,7 +71,7 @@ func yamlEncodeFunc() function.Function {
 	})
 }
 
-// keyOf is the key of an item of an object, if context is enough to know it.
+// keyOf returns the key of an object's item. It returns false if the key can't be evaluated in context.
 func keyOf(item hclsyntax.ObjectConsItem, context *hcl.EvalContext) (string, bool) {
 	key, diagnostics := item.KeyExpr.Value(context)
 	if diagnostics.HasErrors() || !key.IsKnown() || key.IsNull() {
@@ -84,8 +84,8 @@ func keyOf(item hclsyntax.ObjectConsItem, context *hcl.EvalContext) (string, boo
 	return key.AsString(), true
 }
 
-// repeatedKeys finds the keys that an object has twice. HCL would drop the first without a word.
-func repeatedKeys(body hcl.Body, p *problems) {
+// checkDuplicateKeys reports each key that appears twice in one object. HCL itself would silently drop the first value.
+func checkDuplicateKeys(body hcl.Body, p *problems) {
 	_ = hclsyntax.VisitAll(body.(*hclsyntax.Body), func(node hclsyntax.Node) hcl.Diagnostics {
 		object, ok := node.(*hclsyntax.ObjectConsExpr)
 		if !ok {

@@ -11,32 +11,32 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Deferred is a setting that may read objects, such as cluster, that exist only during a run.
+// Deferred is a setting that is evaluated during the run, because it may refer to run-time objects such as cluster.
 type Deferred[T Value] struct {
-	// attribute is nil when the setting reads none of them; then value is final.
+	// attribute is nil if the setting refers to no run-time object. In that case value is already final.
 	attribute *hcl.Attribute
 	settings  *Settings
 	value     T
 	isSet     bool
 }
 
-// Defer reads a setting that may refer to objects of the given types. It is
-// tried against unknown objects at once, so that most mistakes are found before the run.
+// Defer reads a setting that may refer to run-time objects of the given types. It evaluates the setting once with unknown values in their
+// place, so that most errors are found before the run starts.
 func Defer[T Value](s *Settings, name string, objects map[string]cty.Type) *Deferred[T] {
 	d := &Deferred[T]{settings: s}
 	attribute := s.attribute(name)
 	if attribute == nil {
 		return d
 	}
-	trial := within(s.context)
+	trial := childContext(s.context)
 	trial.Variables = map[string]cty.Value{}
 	for root, kind := range objects {
 		trial.Variables[root] = cty.UnknownVal(kind)
 	}
 	for _, reference := range attribute.Expr.Variables() {
 		root := reference.RootName()
-		kind, isLate := objects[root]
-		if !isLate {
+		kind, isRunTime := objects[root]
+		if !isRunTime {
 			continue
 		}
 		d.attribute = attribute
@@ -50,20 +50,20 @@ func Defer[T Value](s *Settings, name string, objects map[string]cty.Type) *Defe
 	return d
 }
 
-// Get evaluates the setting. Absent or null, it is fallback. objects is called
-// only if the setting reads them. The error is a finding.
+// Get evaluates the setting, and returns fallback if it is absent or null. It calls objects only if the setting refers to a run-time
+// object. The error is a finding.
 func (d *Deferred[T]) Get(objects func() map[string]cty.Value, fallback T) (T, error) {
 	result, isSet := d.value, d.isSet
 	if d.attribute != nil {
-		problems, context := d.settings.scope.problems, within(d.settings.context)
+		problems, context := d.settings.scope.problems, childContext(d.settings.context)
 		context.Variables = objects()
-		value, diagnostics := compute(d.attribute.Expr, context)
+		value, diagnostics := evalExpression(d.attribute.Expr, context)
 		if diagnostics.HasErrors() {
-			return fallback, problems.translate(ruleInvalid, diagnostics[0])
+			return fallback, problems.toFinding(ruleInvalid, diagnostics[0])
 		}
 		var err error
 		if result, isSet, err = toGo[T](value); err != nil {
-			return fallback, problems.locate(finding.Errorf(ruleInvalid, "%s", unsuitable(d.attribute.Name, err)), d.attribute.Expr.Range())
+			return fallback, problems.locate(finding.Errorf(ruleInvalid, "%s", unsuitableValue(d.attribute.Name, err)), d.attribute.Expr.Range())
 		}
 	}
 	if !isSet {

@@ -18,8 +18,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// functions has no clock, no randomness and no environment: equal inputs must give an equal branch.
-// Paths start at dir.
+// functions returns the functions that expressions may call. File paths are relative to dir.
+// No function reads the clock, random numbers or the environment, because equal inputs must render an equal branch.
 func functions(tree *source.Tree, dir string) map[string]function.Function {
 	return map[string]function.Function{
 		"abs":             stdlib.AbsoluteFunc,
@@ -37,7 +37,7 @@ func functions(tree *source.Tree, dir string) map[string]function.Function {
 		"direxists":       existsFunc(tree, dir, source.Dir),
 		"distinct":        stdlib.DistinctFunc,
 		"element":         stdlib.ElementFunc,
-		"endswith":        stringTest(strings.HasSuffix),
+		"endswith":        stringPredicate(strings.HasSuffix),
 		"file":            fileFunc(tree, dir),
 		"fileexists":      existsFunc(tree, dir, source.File),
 		"flatten":         stdlib.FlattenFunc,
@@ -73,8 +73,8 @@ func functions(tree *source.Tree, dir string) map[string]function.Function {
 		"slice":           stdlib.SliceFunc,
 		"sort":            stdlib.SortFunc,
 		"split":           stdlib.SplitFunc,
-		"startswith":      stringTest(strings.HasPrefix),
-		"strcontains":     stringTest(strings.Contains),
+		"startswith":      stringPredicate(strings.HasPrefix),
+		"strcontains":     stringPredicate(strings.Contains),
 		"strlen":          stdlib.StrlenFunc,
 		"strrev":          stdlib.ReverseFunc,
 		"substr":          stdlib.SubstrFunc,
@@ -93,21 +93,21 @@ func functions(tree *source.Tree, dir string) map[string]function.Function {
 		"try":             tryfunc.TryFunc,
 		"upper":           stdlib.UpperFunc,
 		"values":          stdlib.ValuesFunc,
-		"yamldecode":      ofString(cty.DynamicPseudoType, decodeYAML),
+		"yamldecode":      stringFunc(cty.DynamicPseudoType, decodeYAML),
 		"yamlencode":      yamlEncodeFunc(),
 		"zipmap":          stdlib.ZipmapFunc,
 	}
 }
 
-func ofString(result cty.Type, compute func(string) (cty.Value, error)) function.Function {
+func stringFunc(result cty.Type, impl func(string) (cty.Value, error)) function.Function {
 	return function.New(&function.Spec{
 		Params: []function.Parameter{{Name: "text", Type: cty.String}},
 		Type:   function.StaticReturnType(result),
-		Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return compute(args[0].AsString()) },
+		Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return impl(args[0].AsString()) },
 	})
 }
 
-func stringTest(test func(text, part string) bool) function.Function {
+func stringPredicate(test func(text, part string) bool) function.Function {
 	return function.New(&function.Spec{
 		Params: []function.Parameter{{Name: "text", Type: cty.String}, {Name: "part", Type: cty.String}},
 		Type:   function.StaticReturnType(cty.Bool),
@@ -117,7 +117,7 @@ func stringTest(test func(text, part string) bool) function.Function {
 	})
 }
 
-// lengthFunc takes strings and objects too, as OpenTofu's does.
+// lengthFunc accepts strings and objects as well as collections, like OpenTofu's length.
 func lengthFunc() function.Function {
 	return function.New(&function.Spec{
 		Params: []function.Parameter{{Name: "value", Type: cty.DynamicPseudoType}},
@@ -134,8 +134,8 @@ func lengthFunc() function.Function {
 	})
 }
 
-// under doesn't clean the path: what .. means after a link is for the tree to say.
-func under(dir, name string) string {
+// joinPath doesn't clean the path, because only the tree can resolve a .. that follows a symbolic link.
+func joinPath(dir, name string) string {
 	if dir == "." || path.IsAbs(name) {
 		return name
 	}
@@ -143,8 +143,8 @@ func under(dir, name string) string {
 }
 
 func existsFunc(tree *source.Tree, dir string, kind source.Kind) function.Function {
-	return ofString(cty.Bool, func(name string) (cty.Value, error) {
-		entry, err := tree.Reader().Stat(under(dir, name))
+	return stringFunc(cty.Bool, func(name string) (cty.Value, error) {
+		entry, err := tree.Reader().Stat(joinPath(dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			return cty.False, nil
 		}
@@ -153,8 +153,8 @@ func existsFunc(tree *source.Tree, dir string, kind source.Kind) function.Functi
 }
 
 func fileFunc(tree *source.Tree, dir string) function.Function {
-	return ofString(cty.String, func(name string) (cty.Value, error) {
-		content, err := tree.Reader().ReadFile(under(dir, name))
+	return stringFunc(cty.String, func(name string) (cty.Value, error) {
+		content, err := tree.Reader().ReadFile(joinPath(dir, name))
 		if err == nil && !utf8.Valid(content.Data) {
 			return cty.NilVal, fmt.Errorf("%s is not UTF-8 text", name)
 		}

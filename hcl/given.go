@@ -1,14 +1,14 @@
 package hcl
 
-// Given is the variables whose values came from the command line or the environment.
+// Given holds the variable values that were set by --var or by the environment.
 type Given struct {
-	// Values are as they were typed.
+	// Values holds each value as it was typed.
 	Values map[string]string
-	// Sensitive has the variables that are declared so, whether or not they were given.
+	// Sensitive holds every variable that is declared sensitive, even if it is not in Values.
 	Sensitive map[string]bool
 }
 
-// Given returns them.
+// Given returns the variable values that were set by --var or by the environment.
 func (c *Config) Given() Given {
 	if c.top == nil {
 		return Given{}
@@ -16,7 +16,7 @@ func (c *Config) Given() Given {
 	return c.top.given
 }
 
-// Secrets has the value of each sensitive variable by name, which is empty if none was given.
+// Secrets maps each sensitive variable's name to its entry in Values, or to "" if it has none.
 func (g Given) Secrets() map[string]string {
 	secrets := map[string]string{}
 	for name := range g.Sensitive {

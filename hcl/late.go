@@ -13,8 +13,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// tasksBlocks are the top-level blocks that a task reads, with Top.
-func tasksBlocks() []hcl.BlockHeaderSchema {
+// taskBlockTypes lists the top-level blocks that are read by a task, through Settings.Top.
+func taskBlockTypes() []hcl.BlockHeaderSchema {
 	named := []string{"name"}
 	return []hcl.BlockHeaderSchema{
 		{Type: "application", LabelNames: named},
@@ -25,7 +25,7 @@ func tasksBlocks() []hcl.BlockHeaderSchema {
 	}
 }
 
-// declaresFunc tells whether the configuration has a top-level block of any of the given types.
+// declaresFunc implements declares(), which reports whether there is a top-level block of any of the given types.
 func declaresFunc(blocks []*hcl.Block) function.Function {
 	return function.New(&function.Spec{
 		VarParam: &function.Parameter{Name: "types", Type: cty.String},
@@ -38,80 +38,80 @@ func declaresFunc(blocks []*hcl.Block) function.Function {
 	})
 }
 
-// Top returns the configuration's top-level blocks of one type, to a task that reads them.
+// Top returns the configuration's top-level blocks of one type, and records that a task has read them.
 func (s *Settings) Top(kind string) []*Settings {
 	top := s.scope
 	for top.parent != nil {
 		top = top.parent
 	}
-	top.config.taken = append(top.config.taken, kind)
+	top.config.readBlockTypes = append(top.config.readBlockTypes, kind)
 	return top.config.Blocks(kind)
 }
 
-func (c *Config) reportUntaken() {
-	for _, kind := range tasksBlocks() {
-		if blocks := c.Blocks(kind.Type); len(blocks) > 0 && !slices.Contains(c.taken, kind.Type) {
+func (c *Config) reportUnreadBlocks() {
+	for _, kind := range taskBlockTypes() {
+		if blocks := c.Blocks(kind.Type); len(blocks) > 0 && !slices.Contains(c.readBlockTypes, kind.Type) {
 			c.problems.add(c.problems.locate(finding.Errorf(ruleInvalid, "No task reads the %s blocks.", kind.Type).
 				Fix(`Add a "declared" task to a pipeline, and list it among the render task's applications.`), blocks[0].block.DefRange))
 		}
 	}
 }
 
-// Late reads blocks again with objects, such as cluster, that exist only during a run.
-// Unknown objects try a block before the run. It is for one goroutine.
+// Late evaluates whole blocks with run-time objects such as cluster, typically once for each cluster. With unknown values in place of the
+// objects, it checks a block before the run. It is not safe for concurrent use.
 type Late struct {
-	objects map[string]cty.Value
-	tally   *tally
+	objects  map[string]cty.Value
+	errorLog *errorLog
 }
 
-// Trial returns a Late whose mistakes are the configuration's.
+// Trial returns a Late for checking blocks before the run. Its errors are reported by Config.Findings.
 func (s *Settings) Trial(objects map[string]cty.Value) *Late {
-	return &Late{objects, s.scope.problems.tally}
+	return &Late{objects, s.scope.problems.errorLog}
 }
 
-// NewLate returns a Late that keeps its own mistakes.
-func NewLate(objects map[string]cty.Value) *Late { return &Late{objects, &tally{}} }
+// NewLate returns a Late that collects its errors separately from the configuration's.
+func NewLate(objects map[string]cty.Value) *Late { return &Late{objects, &errorLog{}} }
 
-// Open returns a block with none of its settings read yet.
+// Open returns a fresh copy of a block, with the run-time objects in scope and no setting read yet.
 func (l *Late) Open(s *Settings) *Settings {
 	inner := *s.scope
-	inner.problems = &problems{s.scope.problems.texts, l.tally}
+	inner.problems = &problems{s.scope.problems.texts, l.errorLog}
 	opened := newSettings(&inner, s.block, s.context)
 	opened.Provide(l.objects)
 	return opened
 }
 
-// Certain calls read, and reports whether each setting that it read had a known and valid value.
+// Certain calls read, and reports whether every setting that it read had a known and valid value.
 func (l *Late) Certain(read func()) bool {
-	before := l.tally.doubts
+	before := l.errorLog.unresolved
 	read()
-	return l.tally.doubts == before
+	return l.errorLog.unresolved == before
 }
 
-// Add records mistakes that were found elsewhere.
+// Add records errors that were found elsewhere.
 func (l *Late) Add(mistakes ...finding.Finding) {
 	for _, f := range mistakes {
-		(&problems{tally: l.tally}).add(f)
+		(&problems{errorLog: l.errorLog}).add(f)
 	}
 }
 
-// Findings returns the mistakes met so far.
-func (l *Late) Findings() []finding.Finding { return (&problems{tally: l.tally}).sorted() }
+// Findings returns the errors recorded so far.
+func (l *Late) Findings() []finding.Finding { return (&problems{errorLog: l.errorLog}).sorted() }
 
-// Provide gives objects to the settings and blocks that are read from now on.
+// Provide puts objects in scope for the settings and nested blocks that are read from now on.
 func (s *Settings) Provide(objects map[string]cty.Value) {
-	s.context = within(s.context)
+	s.context = childContext(s.context)
 	s.context.Variables = objects
 }
 
-// Allow makes it no mistake to have written settings that are read elsewhere.
+// Allow stops Finish from reporting the named settings as unknown. Use it for settings that are read elsewhere.
 func (s *Settings) Allow(names ...string) {
 	for _, name := range names {
 		s.attribute(name)
 	}
 }
 
-// Text is a setting as it was written, or empty if it wasn't.
+// Text returns the source text of a setting's expression, or "" if the setting is absent.
 func (s *Settings) Text(name string) string {
 	if attribute := s.body.Attributes[name]; attribute != nil {
 		return s.scope.problems.text(attribute.Expr.Range())
@@ -121,13 +121,13 @@ func (s *Settings) Text(name string) string {
 
 func (p *problems) text(at hcl.Range) string { return string(at.SliceBytes(p.texts[at.Filename])) }
 
-// PositionIn is Position for a part of a setting, by keys and indexes, as far down as it is written out.
+// PositionIn is like Position, for a value inside a setting. It follows keys and indexes as far as they are written literally.
 func (s *Settings) PositionIn(name string, keys ...string) (file string, line int) {
 	at := s.rangeIn(name, keys)
 	return at.Filename, at.Start.Line
 }
 
-// InvalidIn is Invalid for a part of a setting.
+// InvalidIn is like Invalid, for a value inside a setting.
 func (s *Settings) InvalidIn(name string, keys []string, format string, args ...any) {
 	s.scope.problems.addf(ruleInvalid, s.rangeIn(name, keys), "Invalid %q: %s", name, fmt.Sprintf(format, args...))
 }
@@ -139,7 +139,7 @@ func (s *Settings) rangeIn(name string, keys []string) hcl.Range {
 	}
 	expression := attribute.Expr
 	for _, key := range keys {
-		part := s.part(expression, key)
+		part := s.subExpression(expression, key)
 		if part == nil {
 			break
 		}
@@ -148,7 +148,7 @@ func (s *Settings) rangeIn(name string, keys []string) hcl.Range {
 	return expression.Range()
 }
 
-func (s *Settings) part(whole hclsyntax.Expression, key string) hclsyntax.Expression {
+func (s *Settings) subExpression(whole hclsyntax.Expression, key string) hclsyntax.Expression {
 	switch whole := whole.(type) {
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range whole.Items {

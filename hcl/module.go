@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Module is a reusable application block, and the options that it reads. It is safe for concurrent use.
+// Module is a reusable application block with typed options. It is safe for concurrent use.
 type Module struct {
 	Description string
 	// Exclusive names a role, such as "CNI", that at most one module may have on a cluster.
@@ -25,15 +25,15 @@ type Module struct {
 	texts       map[string][]byte
 }
 
-// ParseModule reads a module's files, of which there is at least one. Its file functions read tree from dir.
-// It is nil if there are mistakes.
+// ParseModule parses a module's files, of which there must be at least one. Functions such as file read from dir in tree.
+// If there are errors, the Module is nil.
 func ParseModule(files []File, tree *source.Tree, dir string) (*Module, []finding.Finding) {
 	p := newProblems()
 	m := &Module{functions: &hcl.EvalContext{Functions: functions(tree, dir)}, texts: p.texts}
 	var options hcl.Blocks
 	for _, file := range files {
 		if body, ok := parseFile(file, p); ok {
-			options = append(options, m.add(body, p)...)
+			options = append(options, m.addFile(body, p)...)
 		}
 	}
 	m.Options = decodeOptions(options, m.functions, p)
@@ -46,9 +46,9 @@ func ParseModule(files []File, tree *source.Tree, dir string) (*Module, []findin
 	return m, nil
 }
 
-// add takes in one file, and returns its option blocks.
-func (m *Module) add(body hcl.Body, p *problems) hcl.Blocks {
-	repeatedKeys(body, p)
+// addFile adds one file's contents to the module, and returns the file's option blocks.
+func (m *Module) addFile(body hcl.Body, p *problems) hcl.Blocks {
+	checkDuplicateKeys(body, p)
 	content, diagnostics := body.Content(&hcl.BodySchema{
 		Attributes: []hcl.AttributeSchema{{Name: "description"}, {Name: "exclusive"}},
 		Blocks:     []hcl.BlockHeaderSchema{{Type: "option", LabelNames: []string{"name"}}, {Type: "locals"}, {Type: "application"}},
@@ -71,36 +71,36 @@ func (m *Module) add(body hcl.Body, p *problems) hcl.Blocks {
 	return content.Blocks.OfType("option")
 }
 
-// Outline returns the application block for its Text, with no option set.
+// Outline returns the application block with no options set. Use it only to read source text, with Settings.Text.
 func (m *Module) Outline() *Settings {
-	return newSettings(newScope(nil, m.functions, &problems{m.texts, &tally{}}), m.application, m.functions)
+	return newSettings(newScope(nil, m.functions, &problems{m.texts, &errorLog{}}), m.application, m.functions)
 }
 
-// Call reads a module's options from block, which l opened, and returns the module's application block.
-// reserved are the settings that block has for its own sake.
+// Call reads a module's options from block, and returns the module's application block with those options in scope. block must come from
+// l.Open. reserved lists the settings that every module block has, which no option may be named after.
 func (l *Late) Call(m *Module, block *Settings, reserved []string) *Settings {
-	p := &problems{m.texts, l.tally}
+	p := &problems{m.texts, l.errorLog}
 	var names []string
 	values := map[string]cty.Value{}
 	for _, option := range m.Options {
 		if slices.Contains(reserved, option.Name) {
-			p.addf(ruleInvalid, option.declared, "%q can't name an option: every module block has that setting.", option.Name)
+			p.addf(ruleInvalid, option.declRange, "%q can't name an option: every module block has that setting.", option.Name)
 		}
 		given := cty.NullVal(cty.DynamicPseudoType)
 		if attribute := block.attribute(option.Name); attribute != nil {
 			given = block.scope.value(attribute.Expr, block.context)
 		}
-		names, values[option.Name] = append(names, option.Name), option.accept(given, place{block, []string{option.Name}})
+		names, values[option.Name] = append(names, option.Name), option.resolve(given, optionPath{block, []string{option.Name}})
 	}
 	block.remedy = "This module has no options of its own."
 	if len(names) > 0 {
 		block.remedy = "This module's options are " + strings.Join(names, ", ") + "."
 	}
 
-	context := within(m.functions)
+	context := childContext(m.functions)
 	context.Variables = map[string]cty.Value{"option": cty.ObjectVal(values)}
 	for _, option := range m.Options {
-		if !option.validate(context, p, place{block, []string{option.Name}}) {
+		if !option.validate(context, p, optionPath{block, []string{option.Name}}) {
 			values[option.Name] = cty.DynamicVal
 		}
 	}

@@ -5,19 +5,19 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// The parser recurses without a bound, and a stack overflow can't be recovered from.
+// maxNesting is needed because the HCL parser recurses without a limit, and Go can't recover from a stack overflow.
 const maxNesting = 1000
 
-// tooDeep finds where brackets, or operators in one expression, nest past the limit.
-func tooDeep(file string, text []byte) (at hcl.Range, found bool) {
-	// The parser reports what the lexer objects to.
+// findDeepNesting returns the first position at which brackets, or operators in one expression, nest deeper than maxNesting.
+func findDeepNesting(file string, text []byte) (at hcl.Range, found bool) {
+	// Lexer errors are ignored here, because the parser reports them.
 	tokens, _ := hclsyntax.LexConfig(text, file, hcl.InitialPos)
-	// opened holds the depth just inside each open bracket.
+	// opened is a stack with the depth inside each open bracket.
 	var opened []int
 	depth := 0
 	for i, token := range tokens {
 		if i > 0 && len(opened) > 0 {
-			opened[len(opened)-1] += outlasting(tokens[i-1], token)
+			opened[len(opened)-1] += depthAfterClose(tokens[i-1], token)
 		}
 		switch token.Type {
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
@@ -42,8 +42,9 @@ func tooDeep(file string, text []byte) (at hcl.Range, found bool) {
 	return at, false
 }
 
-// outlasting is the depth that stays when the bracket before token closes: what follows [*] or %{if} is inside it.
-func outlasting(bracket, token hclsyntax.Token) int {
+// depthAfterClose returns the change in depth that remains after bracket closes. token is the first token inside the bracket.
+// The parser treats whatever follows [*], %{if} or %{for} as nested inside it.
+func depthAfterClose(bracket, token hclsyntax.Token) int {
 	switch word := string(token.Bytes); {
 	case bracket.Type == hclsyntax.TokenOBrack && word == "*":
 		return 1

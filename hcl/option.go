@@ -17,21 +17,21 @@ import (
 
 const ruleOption = "module-option"
 
-// Option is one option of a module, or a group of them.
+// Option is one option of a module, or a group of options.
 type Option struct {
 	Name, Description string
-	// Type, Default and Allowed are in HCL. An option without a Default is required.
+	// Type, Default and Allowed are HCL source text. An option without a Default is required.
 	Type, Default string
 	Allowed       []string
-	// Options are those of a group, which has no Type.
+	// Options is set only for a group. A group has no Type.
 	Options []*Option
 
-	declared    hcl.Range
-	kind        cty.Type
-	optionals   *typeexpr.Defaults
-	fallback    cty.Value
-	allowed     []cty.Value
-	validations []hcl.Attributes
+	declRange    hcl.Range
+	valueType    cty.Type
+	typeDefaults *typeexpr.Defaults
+	defaultValue cty.Value
+	allowed      []cty.Value
+	validations  []hcl.Attributes
 }
 
 func decodeOptions(blocks hcl.Blocks, functions *hcl.EvalContext, p *problems) (options []*Option) {
@@ -52,7 +52,7 @@ func decodeOption(block *hcl.Block, functions *hcl.EvalContext, p *problems) *Op
 	p.addDiagnostics(ruleInvalid, diagnostics)
 	description, _ := constant[string](content.Attributes["description"], p)
 	o := &Option{
-		Name: block.Labels[0], Description: strings.TrimSpace(description), declared: block.DefRange,
+		Name: block.Labels[0], Description: strings.TrimSpace(description), declRange: block.DefRange,
 		Options:     decodeOptions(content.Blocks.OfType("option"), functions, p),
 		validations: decodeValidations(content.Blocks.OfType("validation"), p),
 	}
@@ -71,51 +71,51 @@ func decodeOption(block *hcl.Block, functions *hcl.EvalContext, p *problems) *Op
 
 func (o *Option) decodeValues(attributes hcl.Attributes, s *scope) {
 	var diagnostics hcl.Diagnostics
-	o.kind, o.optionals, diagnostics = typeexpr.TypeConstraintWithDefaults(attributes["type"].Expr)
+	o.valueType, o.typeDefaults, diagnostics = typeexpr.TypeConstraintWithDefaults(attributes["type"].Expr)
 	s.problems.addDiagnostics(ruleInvalid, diagnostics)
 	o.Type = s.problems.text(attributes["type"].Expr.Range())
 
 	if attribute := attributes["allowed"]; attribute != nil {
-		list, err := conform(s.value(attribute.Expr, s.functions), cty.List(o.kind))
-		if !o.kind.IsPrimitiveType() || err != nil || !list.IsKnown() || list.IsNull() || list.LengthInt() == 0 {
+		list, err := convertStrictly(s.value(attribute.Expr, s.functions), cty.List(o.valueType))
+		if !o.valueType.IsPrimitiveType() || err != nil || !list.IsKnown() || list.IsNull() || list.LengthInt() == 0 {
 			s.problems.addf(ruleInvalid, attribute.Expr.Range(), "%q takes a list of values of the option's type, which must be string, number or bool.", "allowed")
 			return
 		}
 		o.allowed = list.AsValueSlice()
 		for _, value := range o.allowed {
-			o.Allowed = append(o.Allowed, spell(value))
+			o.Allowed = append(o.Allowed, formatValue(value))
 		}
 	}
 	if attribute := attributes["default"]; attribute != nil {
 		var err error
-		if o.fallback, err = o.convert(s.value(attribute.Expr, s.functions)); err != nil {
-			s.problems.addf(ruleInvalid, attribute.Expr.Range(), "%s", unsuitable("default", err))
+		if o.defaultValue, err = o.convert(s.value(attribute.Expr, s.functions)); err != nil {
+			s.problems.addf(ruleInvalid, attribute.Expr.Range(), "%s", unsuitableValue("default", err))
 		}
 		o.Default = s.problems.text(attribute.Expr.Range())
 	}
 }
 
-func spell(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
+func formatValue(value cty.Value) string { return string(hclwrite.TokensForValue(value).Bytes()) }
 
 func (o *Option) convert(value cty.Value) (cty.Value, error) {
-	if o.optionals != nil && !value.IsNull() {
-		value = o.optionals.Apply(value)
+	if o.typeDefaults != nil && !value.IsNull() {
+		value = o.typeDefaults.Apply(value)
 	}
-	if err := strayAttribute(value, o.kind); err != nil {
+	if err := checkUnknownAttributes(value, o.valueType); err != nil {
 		return cty.DynamicVal, err
 	}
-	value, err := conform(value, o.kind)
+	value, err := convertStrictly(value, o.valueType)
 	if err != nil {
 		return cty.DynamicVal, err
 	}
 	if o.allowed != nil && value.IsKnown() && !value.IsNull() && !slices.ContainsFunc(o.allowed, value.RawEquals) {
-		return cty.DynamicVal, fmt.Errorf("%s is not allowed", spell(value))
+		return cty.DynamicVal, fmt.Errorf("%s is not allowed", formatValue(value))
 	}
 	return value, nil
 }
 
-// strayAttribute finds an attribute that an object type doesn't have, which converting would drop.
-func strayAttribute(value cty.Value, wanted cty.Type) error {
+// checkUnknownAttributes fails if value has an attribute that the wanted type lacks. Conversion would silently drop it.
+func checkUnknownAttributes(value cty.Value, wanted cty.Type) error {
 	if !value.IsKnown() || value.IsNull() || !value.CanIterateElements() {
 		return nil
 	}
@@ -131,51 +131,53 @@ func strayAttribute(value cty.Value, wanted cty.Type) error {
 			}
 			inner = wanted.AttributeType(name)
 		}
-		if err := strayAttribute(part, inner); err != nil {
+		if err := checkUnknownAttributes(part, inner); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// place is where a module block sets an option: a setting, and then keys.
-type place struct {
+// optionPath locates an option in a module block. The path is a setting's name, followed by keys for the options of a group.
+type optionPath struct {
 	block *Settings
 	path  []string
 }
 
-func (at place) in(key string) place { return place{at.block, append(slices.Clip(at.path), key)} }
+func (at optionPath) child(key string) optionPath {
+	return optionPath{at.block, append(slices.Clip(at.path), key)}
+}
 
-func (at place) String() string { return strings.Join(at.path, ".") }
+func (at optionPath) String() string { return strings.Join(at.path, ".") }
 
-func (at place) report(f finding.Finding) {
+func (at optionPath) report(f finding.Finding) {
 	p := at.block.scope.problems
 	p.add(p.locate(f, at.block.rangeIn(at.path[0], at.path[1:])))
 }
 
-// accept returns the option's value, given what was written. It is unknown after a mistake.
-func (o *Option) accept(given cty.Value, at place) cty.Value {
+// resolve returns the option's value: given converted to the option's type, or else the default. After an error it is unknown.
+func (o *Option) resolve(given cty.Value, at optionPath) cty.Value {
 	switch {
 	case o.Options != nil:
-		return o.acceptGroup(given, at)
+		return o.resolveGroup(given, at)
 	case given.IsNull() && o.Default == "":
 		at.report(finding.Errorf(ruleOption, "The option %q is required.", at).Fix("%s", o.Description))
 		return cty.DynamicVal
 	case given.IsNull():
-		return o.fallback
+		return o.defaultValue
 	}
 	value, err := o.convert(given)
 	if err != nil {
-		takes := "Its type is " + strings.Join(strings.Fields(o.Type), " ")
+		expected := "Its type is " + strings.Join(strings.Fields(o.Type), " ")
 		if o.allowed != nil {
-			takes = "The allowed values are " + strings.Join(o.Allowed, ", ")
+			expected = "The allowed values are " + strings.Join(o.Allowed, ", ")
 		}
-		at.report(finding.Errorf(ruleOption, "%s %s.", unsuitable(at.String(), err), takes))
+		at.report(finding.Errorf(ruleOption, "%s %s.", unsuitableValue(at.String(), err), expected))
 	}
 	return value
 }
 
-func (o *Option) acceptGroup(given cty.Value, at place) cty.Value {
+func (o *Option) resolveGroup(given cty.Value, at optionPath) cty.Value {
 	var names []string
 	for _, option := range o.Options {
 		names = append(names, option.Name)
@@ -193,7 +195,7 @@ func (o *Option) acceptGroup(given cty.Value, at place) cty.Value {
 	}
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		if !slices.Contains(names, name) {
-			at.in(name).report(finding.Errorf(ruleOption, "There is no option named %q.%s %s", at.in(name), suggest.Hint(name, names), listing))
+			at.child(name).report(finding.Errorf(ruleOption, "There is no option named %q.%s %s", at.child(name), suggest.Hint(name, names), listing))
 		}
 	}
 	values := map[string]cty.Value{}
@@ -202,19 +204,20 @@ func (o *Option) acceptGroup(given cty.Value, at place) cty.Value {
 		if !isWritten {
 			value = cty.NullVal(cty.DynamicPseudoType)
 		}
-		values[option.Name] = option.accept(value, at.in(option.Name))
+		values[option.Name] = option.resolve(value, at.child(option.Name))
 	}
 	return cty.ObjectVal(values)
 }
 
-// validate reports a broken rule where the option is set, and a mistake in the rule itself in the module.
-func (o *Option) validate(context *hcl.EvalContext, module *problems, at place) (valid bool) {
+// validate checks the option's validation rules. A failed rule is reported where the option is set, and an error in the rule itself is
+// reported in the module's file.
+func (o *Option) validate(context *hcl.EvalContext, module *problems, at optionPath) (valid bool) {
 	valid = true
 	for _, option := range o.Options {
-		valid = option.validate(context, module, at.in(option.Name)) && valid
+		valid = option.validate(context, module, at.child(option.Name)) && valid
 	}
 	for _, rule := range o.validations {
-		if holds, known := evaluate[bool](rule["condition"], context, module); known && !holds {
+		if passed, known := evaluate[bool](rule["condition"], context, module); known && !passed {
 			text, _ := evaluate[string](rule["error_message"], context, module)
 			at.report(finding.Errorf(ruleOption, "Invalid value for %q: %s", at, text))
 			valid = false

@@ -19,18 +19,18 @@ const (
 	byteOrderMark = "\uFEFF"
 )
 
-// declarations are the blocks of a set of files, not yet evaluated.
+// declarations holds the top-level blocks of a set of files, before they are evaluated.
 type declarations struct {
 	variables map[string]*hcl.Block
 	pipelines map[string]*hcl.Block
 	locals    []*hcl.Block
-	// others are the callersBlocks and the tasksBlocks.
-	others  []*hcl.Block
-	garbled bool
+	// others holds the blocks whose types are in callerBlockTypes or taskBlockTypes.
+	others         []*hcl.Block
+	hasSyntaxError bool
 }
 
-// callersBlocks are the top-level blocks that the language leaves to its caller.
-func callersBlocks() []hcl.BlockHeaderSchema {
+// callerBlockTypes lists the top-level blocks that are read outside this package, through Config.Blocks.
+func callerBlockTypes() []hcl.BlockHeaderSchema {
 	named := []string{"name"}
 	return []hcl.BlockHeaderSchema{
 		{Type: "waiver"},
@@ -47,15 +47,15 @@ func parse(files []File, p *problems) declarations {
 		{Type: "pipeline", LabelNames: []string{"name"}},
 		{Type: "locals"},
 	}}
-	schema.Blocks = slices.Concat(schema.Blocks, callersBlocks(), tasksBlocks())
+	schema.Blocks = slices.Concat(schema.Blocks, callerBlockTypes(), taskBlockTypes())
 	found := declarations{variables: map[string]*hcl.Block{}, pipelines: map[string]*hcl.Block{}}
 	for _, file := range files {
 		body, ok := parseFile(file, p)
 		if !ok {
-			found.garbled = true
+			found.hasSyntaxError = true
 			continue
 		}
-		repeatedKeys(body, p)
+		checkDuplicateKeys(body, p)
 		content, diagnostics := body.Content(schema)
 		p.addDiagnostics(ruleInvalid, diagnostics)
 		for _, block := range content.Blocks {
@@ -79,16 +79,16 @@ func parseFile(file File, p *problems) (hcl.Body, bool) {
 		p.add(finding.Errorf(ruleSyntax, "The file is over the limit of 1 MiB.").At(file.Name, 0).Fix("Split it into sluice.d/*.hcl."))
 		return nil, false
 	}
-	// A heredoc would otherwise give a different value in a Windows checkout.
+	// Convert CRLF, or a heredoc would have a different value in a Windows checkout.
 	text := bytes.ReplaceAll(file.Text, []byte("\r\n"), []byte("\n"))
 	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 	if bytes.ContainsRune(text, '\r') {
-		// To the parser a first comment would run to the end of such a file.
+		// The parser doesn't treat a lone CR as a line end, so the first comment would swallow the rest of the file.
 		p.add(finding.Errorf(ruleSyntax, "A line ends in a carriage return alone.").At(file.Name, 0).Fix("Save the file with LF or CRLF line ends."))
 		return nil, false
 	}
 	p.texts[file.Name] = text
-	if at, found := tooDeep(file.Name, text); found {
+	if at, found := findDeepNesting(file.Name, text); found {
 		p.addf(ruleSyntax, at, "This nests deeper than the limit of %d levels.", maxNesting)
 		return nil, false
 	}
@@ -100,7 +100,7 @@ func parseFile(file File, p *problems) (hcl.Body, bool) {
 	return parsed.Body, !diagnostics.HasErrors()
 }
 
-// declare files a block under its last label, and reports whether that name was free.
+// declare adds block to blocks under its last label. It reports an error and returns false if the name is invalid or taken.
 func declare(blocks map[string]*hcl.Block, block *hcl.Block, p *problems) bool {
 	last := len(block.Labels) - 1
 	name, at := block.Labels[last], block.LabelRanges[last]
@@ -116,7 +116,7 @@ func declare(blocks map[string]*hcl.Block, block *hcl.Block, p *problems) bool {
 	return true
 }
 
-// flatten returns a pipeline's blocks, with those of the pipeline that it extends.
+// flatten returns a pipeline's blocks, including those that it inherits through extends. extending is used to detect cycles.
 func flatten(name string, pipelines map[string]*hcl.Block, extending []string, p *problems) (locals, tasks []*hcl.Block) {
 	content, diagnostics := pipelines[name].Body.Content(&hcl.BodySchema{
 		Attributes: []hcl.AttributeSchema{{Name: "extends"}, {Name: "omit"}},
@@ -164,7 +164,7 @@ func taskNames(tasks []*hcl.Block) []string {
 	return names
 }
 
-// Format returns a file in canonical layout, or its syntax errors.
+// Format returns a file in canonical formatting, or its syntax errors.
 func Format(file File) ([]byte, []finding.Finding) {
 	p := newProblems()
 	if _, ok := parseFile(file, p); !ok {

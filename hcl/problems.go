@@ -20,20 +20,20 @@ const (
 	ruleVariable  = "config-variable"
 )
 
-// problems gathers the mistakes of one configuration.
+// problems collects the errors in a set of files. texts holds each file's content by name, for excerpts.
 type problems struct {
 	texts map[string][]byte
-	*tally
+	*errorLog
 }
 
-// tally is shared between a block and the module that it calls, whose files are its own.
-type tally struct {
+// errorLog is separate from problems so that a module block and the module that it calls, whose files differ, can share one log.
+type errorLog struct {
 	findings []finding.Finding
-	// doubts counts the mistakes, and the settings that an earlier mistake left unknown.
-	doubts int
+	// unresolved counts the errors, plus the settings whose values were unknown when they were read.
+	unresolved int
 }
 
-func newProblems() *problems { return &problems{map[string][]byte{}, &tally{}} }
+func newProblems() *problems { return &problems{map[string][]byte{}, &errorLog{}} }
 
 func (p *problems) addf(rule string, at hcl.Range, format string, args ...any) {
 	p.add(p.locate(finding.Errorf(rule, format, args...), at))
@@ -41,25 +41,25 @@ func (p *problems) addf(rule string, at hcl.Range, format string, args ...any) {
 
 func (p *problems) addDiagnostics(rule string, diagnostics hcl.Diagnostics) {
 	for _, diagnostic := range diagnostics {
-		if p.doubts++; p.isFull() {
+		if p.unresolved++; p.isFull() {
 			return
 		}
-		p.add(p.translate(rule, diagnostic))
+		p.add(p.toFinding(rule, diagnostic))
 	}
 }
 
-// One mistake is met again in each instance of its task, and each pipeline that extends its own.
+// add skips duplicates. The same error is found in every for_each instance of a task, and in every pipeline that inherits the task.
 func (p *problems) add(f finding.Finding) {
-	p.doubts++
+	p.unresolved++
 	if !p.isFull() && !slices.Contains(p.findings, f) {
 		p.findings = append(p.findings, f)
 	}
 }
 
-// A file that isn't configuration at all has a mistake in every token.
+// isFull limits the number of findings, because a file that isn't HCL at all has an error in every token.
 func (p *problems) isFull() bool {
-	const mostFindings = 200
-	return len(p.findings) >= mostFindings
+	const maxFindings = 200
+	return len(p.findings) >= maxFindings
 }
 
 func (p *problems) sorted() []finding.Finding {
@@ -68,8 +68,8 @@ func (p *problems) sorted() []finding.Finding {
 	})
 }
 
-func (p *problems) translate(rule string, diagnostic *hcl.Diagnostic) finding.Finding {
-	// A function that panics on its arguments adds a stack trace.
+func (p *problems) toFinding(rule string, diagnostic *hcl.Diagnostic) finding.Finding {
+	// If a function panics on its arguments, the detail includes a stack trace. Cut it off.
 	detail, _, _ := strings.Cut(diagnostic.Detail, "\ngoroutine ")
 	f := finding.Errorf(rule, "%s. %s", diagnostic.Summary, strings.Replace(detail, "panic in function implementation: ", "", 1))
 	if diagnostic.Summary == "Unknown variable" {
@@ -82,7 +82,7 @@ func (p *problems) translate(rule string, diagnostic *hcl.Diagnostic) finding.Fi
 	return p.locate(f, *diagnostic.Subject)
 }
 
-// locate gives f a position, and that line of source with the range underlined.
+// locate returns f with a position, and an excerpt of that line in which the range is underlined.
 func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 	f = f.At(at.Filename, at.Start.Line)
 	text := p.texts[at.Filename]
@@ -93,8 +93,8 @@ func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 	rest, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
 	marked := rest[:min(len(rest), max(0, at.End.Byte-at.Start.Byte))]
 	line := strings.ReplaceAll(string(before)+string(rest), "\t", " ")
-	const widest = 300
-	if len(line) <= widest {
+	const maxExcerptWidth = 300
+	if len(line) <= maxExcerptWidth {
 		f.Excerpt = fmt.Sprintf("%s\n%s%s", strings.ToValidUTF8(line, "?"),
 			strings.Repeat(" ", len(bytes.Runes(before))), strings.Repeat("^", max(1, len(bytes.Runes(marked)))))
 	}

@@ -11,22 +11,23 @@ import (
 	"github.com/sluice-run/sluice/internal/base/suggest"
 )
 
-// scope evaluates named things on demand, so that they may be written in any order.
+// scope holds variables, locals and tasks. It evaluates each on first use, so that they may be declared in any order.
 type scope struct {
 	parent    *scope
 	functions *hcl.EvalContext
 	problems  *problems
-	// config and given are set in the top scope alone.
+	// config and given are set only in the outermost scope.
 	config *Config
 	given  Given
 
-	// nodes are by address, such as "local.regions".
+	// nodes is keyed by address, such as "local.regions". order lists the same nodes in order of declaration.
 	nodes map[string]*node
 	order []*node
-	// path holds the addresses being evaluated, outermost first.
+	// path holds the addresses that are being evaluated, outermost first. It is used to detect cycles.
 	path []string
 }
 
+// node is one variable, local or task in a scope.
 type node struct {
 	address    string
 	declared   hcl.Range
@@ -57,7 +58,7 @@ func (s *scope) find(address string) *node {
 	return s.parent.find(address)
 }
 
-// names lists what follows "root." in this scope and those around it.
+// names lists the names under a root such as "var" or "local", in this scope and its parents.
 func (s *scope) names(root string) []string {
 	var names []string
 	for ; s != nil; s = s.parent {
@@ -86,9 +87,9 @@ func (s *scope) declareLocals(blocks []*hcl.Block) {
 	}
 }
 
-// value is unknown after a mistake, which keeps what depends on it quiet.
+// value evaluates an expression. After an error it returns an unknown value, so that dependent expressions report nothing more.
 func (s *scope) value(expression hcl.Expression, context *hcl.EvalContext) cty.Value {
-	value, diagnostics := compute(expression, context)
+	value, diagnostics := evalExpression(expression, context)
 	if diagnostics.HasErrors() {
 		s.problems.addDiagnostics(ruleInvalid, diagnostics)
 		return cty.DynamicVal
@@ -117,15 +118,15 @@ func (s *scope) resolve(n *node, from hcl.Range) cty.Value {
 	return n.value
 }
 
-// context holds just the values that references name.
+// context evaluates whatever references refer to, and returns a context that holds only those values.
 func (s *scope) context(references []hcl.Traversal) *hcl.EvalContext {
 	roots := map[string]map[string]cty.Value{"var": {}, "local": {}, "task": {}}
-	context := within(s.functions)
+	context := childContext(s.functions)
 	context.Variables = map[string]cty.Value{}
 	for _, reference := range references {
 		root, at := reference.RootName(), reference.SourceRange()
-		values, ours := roots[root]
-		if !ours {
+		values, isKnownRoot := roots[root]
+		if !isKnownRoot {
 			continue
 		}
 		name, ok := firstStep(reference)
@@ -147,7 +148,7 @@ func (s *scope) context(references []hcl.Traversal) *hcl.EvalContext {
 	return context
 }
 
-// firstStep is the "b" of a.b or a["b"].
+// firstStep returns the "b" in a.b or a["b"].
 func firstStep(reference hcl.Traversal) (string, bool) {
 	if len(reference) > 1 {
 		switch step := reference[1].(type) {
@@ -162,8 +163,8 @@ func firstStep(reference hcl.Traversal) (string, bool) {
 	return "", false
 }
 
-// within nests a context. HCL suggests a near function name only from the innermost one.
-func within(outer *hcl.EvalContext) *hcl.EvalContext {
+// childContext returns a child of outer with the same functions, because HCL looks for "did you mean" hints only in the innermost.
+func childContext(outer *hcl.EvalContext) *hcl.EvalContext {
 	inner := outer.NewChild()
 	inner.Functions = outer.Functions
 	return inner

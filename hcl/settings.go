@@ -17,9 +17,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Settings is the body of a block. Reading a setting declares it: Finish
-// reports whatever was written and never read. A mistake is recorded in the
-// Config and the default is returned, so that a reader needs no error handling.
+// Settings reads the body of a block. There is no schema: reading a setting makes it valid, and Finish reports every setting that was
+// written but never read. After an error, a getter records a finding and returns the default, so callers need no error handling.
 type Settings struct {
 	scope   *scope
 	block   *hcl.Block
@@ -29,7 +28,7 @@ type Settings struct {
 	known    []string
 	required []string
 	blocks   map[string][]*Settings
-	// remedy goes with the mistake of a setting that doesn't exist.
+	// remedy is the advice that is attached to a finding about an unknown setting.
 	remedy string
 }
 
@@ -47,7 +46,7 @@ func (s *Settings) attribute(name string) *hcl.Attribute {
 	return nil
 }
 
-// Get reads a setting. Absent or null, it is fallback.
+// Get reads a setting. It returns fallback if the setting is absent, null or invalid.
 func Get[T Value](s *Settings, name string, fallback T) T {
 	if value, ok := evaluate[T](s.attribute(name), s.context, s.scope.problems); ok {
 		return value
@@ -56,12 +55,12 @@ func Get[T Value](s *Settings, name string, fallback T) T {
 }
 
 // Var returns the value of a stock variable, for use as a default.
-func (s *Settings) Var(name string) string { return s.scope.text(name) }
+func (s *Settings) Var(name string) string { return s.scope.varText(name) }
 
-// Label is the name of a block that has one.
+// Label returns the block's last label, which is its name. The block must have a label.
 func (s *Settings) Label() string { return s.block.Labels[len(s.block.Labels)-1] }
 
-func (s *scope) text(name string) string {
+func (s *scope) varText(name string) string {
 	n := s.find("var." + name)
 	if n == nil {
 		return ""
@@ -73,7 +72,7 @@ func (s *scope) text(name string) string {
 	return text.AsString()
 }
 
-// OneOf reads a word. The first choice is the default.
+// OneOf reads a string that must be one of choices. The first choice is the default.
 func (s *Settings) OneOf(name string, choices ...string) string {
 	word := Get(s, name, choices[0])
 	if !slices.Contains(choices, word) {
@@ -83,12 +82,12 @@ func (s *Settings) OneOf(name string, choices ...string) string {
 	return word
 }
 
-// Path reads a path from the repository's root.
+// Path reads a path that is relative to the repository's root.
 func (s *Settings) Path(name, fallback string) string {
 	return s.cleanPath(name, Get(s, name, fallback))
 }
 
-// Paths reads a list of paths from the repository's root.
+// Paths reads a list of paths that are relative to the repository's root.
 func (s *Settings) Paths(name string, fallback ...string) []string {
 	var paths []string
 	for _, written := range Get(s, name, fallback) {
@@ -105,7 +104,7 @@ func (s *Settings) cleanPath(name, written string) string {
 	return cleaned
 }
 
-// Tasks reads a reference to a task, or any list or map of them.
+// Tasks reads a reference to a task, or a list or map of such references.
 func (s *Settings) Tasks(name string) []*Task {
 	attribute := s.attribute(name)
 	if attribute == nil {
@@ -124,7 +123,7 @@ func (s *Settings) Tasks(name string) []*Task {
 	return tasks
 }
 
-// Blocks returns the nested blocks of one type, which take no labels.
+// Blocks returns the nested blocks of one type. It reports an error for a block that has a label.
 func (s *Settings) Blocks(kind string) []*Settings {
 	var found []*Settings
 	for _, block := range s.body.Blocks {
@@ -143,14 +142,14 @@ func (s *Settings) Blocks(kind string) []*Settings {
 // Has reports whether a setting was written.
 func (s *Settings) Has(name string) bool { return s.attribute(name) != nil }
 
-// Require makes it a mistake to leave a setting out.
+// Require makes Finish report an error if the setting is absent.
 func (s *Settings) Require(name string) {
 	if !s.Has(name) {
 		s.required = append(s.required, name)
 	}
 }
 
-// Invalid records a mistake in a setting's value, or in the block as a whole if name is empty.
+// Invalid records an error in a setting's value, or in the whole block if name is empty.
 func (s *Settings) Invalid(name, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if name != "" {
@@ -159,7 +158,7 @@ func (s *Settings) Invalid(name, format string, args ...any) {
 	s.scope.problems.addf(ruleInvalid, s.rangeOf(name), "%s", message)
 }
 
-// Position is where a setting stands, or its block if it wasn't written.
+// Position returns the position of a setting, or of the block if the setting is absent.
 func (s *Settings) Position(name string) (file string, line int) {
 	at := s.rangeOf(name)
 	return at.Filename, at.Start.Line
@@ -172,7 +171,7 @@ func (s *Settings) rangeOf(name string) hcl.Range {
 	return s.block.DefRange
 }
 
-// Finish reports what is missing, and what was written but never read. It returns the names that were read.
+// Finish reports missing required settings, and any setting or block that was never read. It returns the names that were read.
 func (s *Settings) Finish() []string {
 	problems, blockTypes := s.scope.problems, slices.Sorted(maps.Keys(s.blocks))
 	known := slices.Concat(s.known, blockTypes)
@@ -184,7 +183,7 @@ func (s *Settings) Finish() []string {
 		} else if !slices.Contains(s.known, name) {
 			unknown := finding.Errorf(ruleInvalid, "There is no setting named %q here.%s", name, suggest.Hint(name, known))
 			problems.add(problems.locate(unknown.Fix("%s", s.remedy), at))
-			// A misspelt required setting is one mistake, not two.
+			// If a required setting is misspelt, don't also report it as missing.
 			missing = slices.DeleteFunc(missing, func(required string) bool { return required == suggest.Nearest(name, known) })
 		}
 	}

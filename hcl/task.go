@@ -15,18 +15,18 @@ import (
 // Task is a task block, or one instance of a block with for_each.
 type Task struct {
 	Kind string
-	// Address is how a reference spells it: task.name, or task.name["key"].
+	// Address is the reference to the task: task.name, or task.name["key"].
 	Address string
-	// Off says why it doesn't run, and is empty if it does.
+	// Off is the reason that the task doesn't run. It is empty if the task runs.
 	Off      string
 	Settings *Settings
 }
 
 const maxInstances = 10_000
 
-// evaluateTasks expands the blocks of one pipeline.
+// evaluateTasks returns the tasks of one pipeline, with each for_each expanded into its instances.
 func (s *scope) evaluateTasks(blocks []*hcl.Block) []*Task {
-	// A reference evaluates to an opaque handle, so every setting is known before anything runs.
+	// A task reference evaluates to an opaque handle and not to the task's output, so every setting is known before anything runs.
 	handle := cty.Capsule("task", reflect.TypeFor[Task]())
 	instances := make([][]*Task, len(blocks))
 	for i, block := range blocks {
@@ -56,11 +56,11 @@ func referencesIn(body *hclsyntax.Body) []hcl.Traversal {
 	return references
 }
 
-// expand returns a block's instances, and the value that a reference to it has.
+// expand returns a task block's instances, and the value of a reference to the block.
 func (s *scope) expand(block *hcl.Block, context *hcl.EvalContext, handle cty.Type) ([]*Task, cty.Value) {
 	body, address := block.Body.(*hclsyntax.Body), "task."+block.Labels[1]
 	instantiate := func(address string, each cty.Value) *Task {
-		inner := within(context)
+		inner := childContext(context)
 		if each != cty.NilVal {
 			inner.Variables = map[string]cty.Value{"each": each}
 		}
@@ -78,12 +78,12 @@ func (s *scope) expand(block *hcl.Block, context *hcl.EvalContext, handle cty.Ty
 		return []*Task{task}, cty.CapsuleVal(handle, task)
 	}
 	collection := s.value(forEach.Expr, context)
-	items, err := keyed(collection)
+	items, err := forEachItems(collection)
 	if err != nil {
-		s.problems.addf(ruleInvalid, forEach.Expr.Range(), "%s", unsuitable("for_each", err))
+		s.problems.addf(ruleInvalid, forEach.Expr.Range(), "%s", unsuitableValue("for_each", err))
 	}
 	if len(items) == 0 {
-		// A stand-in, so that mistakes in the block are still found.
+		// Create one disabled instance, so that errors in the block are still found.
 		task := instantiate(address, cty.DynamicVal)
 		task.Off = "for_each is empty"
 		if err != nil || !collection.IsWhollyKnown() {
@@ -101,8 +101,8 @@ func (s *scope) expand(block *hcl.Block, context *hcl.EvalContext, handle cty.Ty
 	return tasks, cty.ObjectVal(handles)
 }
 
-// keyed reads a map, or a list or set of strings that are their own keys.
-func keyed(collection cty.Value) (map[string]cty.Value, error) {
+// forEachItems returns the items of a for_each value by key. In a list or set of strings, each string is its own key.
+func forEachItems(collection cty.Value) (map[string]cty.Value, error) {
 	switch kind := collection.Type(); {
 	case !collection.IsWhollyKnown():
 		return nil, nil

@@ -13,12 +13,12 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
-// Value is what a setting can be read as. json.RawMessage takes any structure.
+// Value lists the Go types that a setting can be read as. json.RawMessage accepts any structure.
 type Value interface {
 	string | bool | int | []string | map[string]string | json.RawMessage
 }
 
-// toGo converts a value. ok is false for null, and for a value left unknown by an earlier mistake.
+// toGo converts an HCL value to a Go value. ok is false if the value is null or unknown.
 func toGo[T Value](value cty.Value) (result T, ok bool, err error) {
 	if value.IsNull() {
 		return result, false, nil
@@ -39,16 +39,16 @@ func toGo[T Value](value cty.Value) (result T, ok bool, err error) {
 	if err != nil {
 		return result, false, err
 	}
-	if value, err = conform(value, wanted); err != nil || !value.IsWhollyKnown() {
+	if value, err = convertStrictly(value, wanted); err != nil || !value.IsWhollyKnown() {
 		return result, false, err
 	}
 	err = gocty.FromCtyValue(value, &result)
 	return result, err == nil, err
 }
 
-// conform is convert.Convert, except that no number becomes a string, at any
-// depth: 1.30 would be "1.3", 2.0 "2", and the commit 0123456 "123456".
-func conform(value cty.Value, wanted cty.Type) (cty.Value, error) {
+// convertStrictly is like convert.Convert, but refuses to convert a number to a string, at any depth. Such a conversion loses digits: 1.30
+// becomes "1.3", 2.0 becomes "2", and the commit 0123456 becomes "123456".
+func convertStrictly(value cty.Value, wanted cty.Type) (cty.Value, error) {
 	if hasNumberForString(value.Type(), wanted) {
 		return cty.NilVal, errors.New(`a string is required; quote the number, since 1.30 is not "1.30"`)
 	}
@@ -59,11 +59,11 @@ func hasNumberForString(given, wanted cty.Type) bool {
 	if given == cty.Number {
 		return wanted == cty.String
 	}
-	givenParts, wantedParts := parts(given), parts(wanted)
+	givenParts, wantedParts := elementTypes(given), elementTypes(wanted)
 	for givenKey, givenPart := range givenParts {
 		for wantedKey, wantedPart := range wantedParts {
-			pairs := givenKey == wantedKey || given.IsCollectionType() || wanted.IsCollectionType()
-			if pairs && hasNumberForString(givenPart, wantedPart) {
+			correspond := givenKey == wantedKey || given.IsCollectionType() || wanted.IsCollectionType()
+			if correspond && hasNumberForString(givenPart, wantedPart) {
 				return true
 			}
 		}
@@ -71,8 +71,8 @@ func hasNumberForString(given, wanted cty.Type) bool {
 	return false
 }
 
-// parts are the types directly inside kind, by attribute or index.
-func parts(kind cty.Type) map[string]cty.Type {
+// elementTypes returns the types directly inside kind, by attribute name or tuple index. A collection has one, under "".
+func elementTypes(kind cty.Type) map[string]cty.Type {
 	found := map[string]cty.Type{}
 	switch {
 	case kind.IsObjectType():
@@ -87,9 +87,9 @@ func parts(kind cty.Type) map[string]cty.Type {
 	return found
 }
 
-// compute evaluates an expression. Some functions answer a bare null with an unknown value and no error.
-// That would pass for the echo of an earlier mistake, and the whole setting would read as unset.
-func compute(expression hcl.Expression, context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+// evalExpression evaluates an expression, and fails if the result is unknown although all its inputs are known. Some functions return an
+// unknown value and no error for a null argument, and the setting would then silently count as unset.
+func evalExpression(expression hcl.Expression, context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	value, diagnostics := expression.Value(context)
 	if diagnostics.HasErrors() || value.IsWhollyKnown() {
 		return value, diagnostics
@@ -105,31 +105,31 @@ func compute(expression hcl.Expression, context *hcl.EvalContext) (cty.Value, hc
 	}}
 }
 
-// evaluate reads an attribute, which may be nil, and reports its mistakes.
+// evaluate returns an attribute's value and records any errors. ok is false if attribute is nil, null, unknown or invalid.
 func evaluate[T Value](attribute *hcl.Attribute, context *hcl.EvalContext, p *problems) (result T, ok bool) {
 	if attribute == nil {
 		return result, false
 	}
-	value, diagnostics := compute(attribute.Expr, context)
+	value, diagnostics := evalExpression(attribute.Expr, context)
 	if diagnostics.HasErrors() {
 		p.addDiagnostics(ruleInvalid, diagnostics)
 		return result, false
 	}
 	if !value.IsWhollyKnown() {
-		p.doubts++
+		p.unresolved++
 	}
 	result, ok, err := toGo[T](value)
 	if err != nil {
-		p.addf(ruleInvalid, attribute.Expr.Range(), "%s", unsuitable(attribute.Name, err))
+		p.addf(ruleInvalid, attribute.Expr.Range(), "%s", unsuitableValue(attribute.Name, err))
 	}
 	return result, ok
 }
 
-// constant is evaluate for an attribute that may refer to nothing.
+// constant is like evaluate, for an attribute that must not use variables or functions.
 func constant[T Value](attribute *hcl.Attribute, p *problems) (T, bool) {
 	return evaluate[T](attribute, nil, p)
 }
 
-func unsuitable(name string, cause error) string {
+func unsuitableValue(name string, cause error) string {
 	return fmt.Sprintf("Unsuitable value for %q: %v.", name, cause)
 }

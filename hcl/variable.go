@@ -14,22 +14,22 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// EnvironmentPrefix comes before the name of a variable in the environment.
+// EnvironmentPrefix is the prefix of the environment variables that set configuration variables.
 const EnvironmentPrefix = "SLUICE_VAR_"
 
 type variable struct {
 	name     string
 	declared hcl.Range
-	// kind is cty.NilType when no type was declared.
-	kind        cty.Type
-	optionals   *typeexpr.Defaults
-	fallback    hcl.Expression
-	validations []hcl.Attributes
-	sensitive   bool
+	// kind is the declared type, or cty.NilType if there is none.
+	kind         cty.Type
+	typeDefaults *typeexpr.Defaults
+	defaultExpr  hcl.Expression
+	validations  []hcl.Attributes
+	sensitive    bool
 }
 
-// amend applies a block. A user's block comes after the stock one, and changes only what it mentions.
-func (v *variable) amend(block *hcl.Block, p *problems) {
+// apply applies a variable block, which may be nil. The user's block is applied after the stock one, and overrides only what it sets.
+func (v *variable) apply(block *hcl.Block, p *problems) {
 	if block == nil {
 		return
 	}
@@ -44,11 +44,11 @@ func (v *variable) amend(block *hcl.Block, p *problems) {
 		v.sensitive, _ = evaluate[bool](attribute, nil, p)
 	}
 	if attribute := content.Attributes["type"]; attribute != nil {
-		v.kind, v.optionals, diagnostics = typeexpr.TypeConstraintWithDefaults(attribute.Expr)
+		v.kind, v.typeDefaults, diagnostics = typeexpr.TypeConstraintWithDefaults(attribute.Expr)
 		p.addDiagnostics(ruleInvalid, diagnostics)
 	}
 	if attribute := content.Attributes["default"]; attribute != nil {
-		v.fallback = attribute.Expr
+		v.defaultExpr = attribute.Expr
 	}
 	v.validations = append(v.validations, decodeValidations(content.Blocks, p)...)
 }
@@ -65,9 +65,9 @@ func decodeValidations(blocks hcl.Blocks, p *problems) (rules []hcl.Attributes) 
 	return rules
 }
 
-func (s *scope) declareVariables(stock, own map[string]*hcl.Block, input Input) {
+func (s *scope) declareVariables(stock, user map[string]*hcl.Block, input Input) {
 	all := maps.Clone(stock)
-	maps.Copy(all, own)
+	maps.Copy(all, user)
 	names := slices.Sorted(maps.Keys(all))
 	for _, name := range slices.Sorted(maps.Keys(input.Vars)) {
 		if all[name] == nil {
@@ -79,8 +79,8 @@ func (s *scope) declareVariables(stock, own map[string]*hcl.Block, input Input) 
 	var variables []*variable
 	for _, name := range names {
 		v := &variable{name: name}
-		v.amend(stock[name], s.problems)
-		v.amend(own[name], s.problems)
+		v.apply(stock[name], s.problems)
+		v.apply(user[name], s.problems)
 		s.declare(&node{address: "var." + name, declared: v.declared, done: true, value: s.variableValue(v, input)})
 		variables = append(variables, v)
 	}
@@ -91,8 +91,8 @@ func (s *scope) declareVariables(stock, own map[string]*hcl.Block, input Input) 
 
 func (s *scope) variableValue(v *variable, input Input) cty.Value {
 	value, at := cty.NullVal(cty.DynamicPseudoType), v.declared
-	if v.fallback != nil {
-		value = s.value(v.fallback, s.functions)
+	if v.defaultExpr != nil {
+		value = s.value(v.defaultExpr, s.functions)
 	}
 	kind := v.kind
 	if kind == cty.NilType {
@@ -117,8 +117,8 @@ func (s *scope) variableValue(v *variable, input Input) cty.Value {
 			s.problems.addf(ruleVariable, at, "The value given for %q is not an HCL value such as [\"a\"] or {a = \"b\"}.", v.name)
 			return cty.DynamicVal
 		}
-	case v.fallback != nil:
-		at = v.fallback.Range()
+	case v.defaultExpr != nil:
+		at = v.defaultExpr.Range()
 	case discover != nil:
 		value = cty.StringVal(discover())
 	default:
@@ -127,18 +127,18 @@ func (s *scope) variableValue(v *variable, input Input) cty.Value {
 		return cty.DynamicVal
 	}
 
-	if v.optionals != nil && !value.IsNull() {
-		value = v.optionals.Apply(value)
+	if v.typeDefaults != nil && !value.IsNull() {
+		value = v.typeDefaults.Apply(value)
 	}
-	value, err := conform(value, kind)
+	value, err := convertStrictly(value, kind)
 	if err != nil {
-		s.problems.addf(ruleVariable, at, "%s", unsuitable("var."+v.name, err))
+		s.problems.addf(ruleVariable, at, "%s", unsuitableValue("var."+v.name, err))
 		return cty.DynamicVal
 	}
 	return value
 }
 
-// parseText reads a value from the command line. The shape of the default stands in for a missing type.
+// parseText parses a value from --var or the environment. If the variable has no declared type, the default's type is used.
 func parseText(text string, kind, defaultKind cty.Type) (cty.Value, bool) {
 	if kind == cty.DynamicPseudoType {
 		kind = defaultKind
@@ -168,7 +168,7 @@ func (s *scope) validate(v *variable) {
 	for _, rule := range v.validations {
 		condition, message := rule["condition"], rule["error_message"]
 		context := s.context(append(condition.Expr.Variables(), message.Expr.Variables()...))
-		if holds, known := evaluate[bool](condition, context, s.problems); known && !holds {
+		if passed, known := evaluate[bool](condition, context, s.problems); known && !passed {
 			text, _ := evaluate[string](message, context, s.problems)
 			s.problems.addf(ruleVariable, condition.Expr.Range(), "Invalid value for var.%s: %s", v.name, text)
 		}

@@ -1,12 +1,12 @@
 package hcl
 
-// VarList is Var for a list of strings.
+// VarList is like Var, for a list of strings.
 func (s *Settings) VarList(name string) []string {
 	n := s.scope.find("var." + name)
 	if n == nil {
 		return nil
 	}
-	// The variable's own type has reported a value that is none.
+	// A value of the wrong type was already reported when the variable was evaluated.
 	list, _, _ := toGo[[]string](n.value)
 	return list
 }

@@ -1,4 +1,4 @@
-// Package policies holds the opt-in rule packs, one folder of Rego each.
+// Package policies embeds the built-in policy packs that a policy task can turn on. Each pack is one folder of Rego.
 package policies
 
 import (
@@ -28,12 +28,12 @@ func Names() []string {
 	return names
 }
 
-// Files gives the Rego of the named packs and of what they build on. Each path starts with prefix.
+// Files returns the Rego files of the named packs and their dependencies, without tests. Each path starts with prefix.
 func Files(prefix string, names []string) []opa.File {
-	return slices.DeleteFunc(withTests(prefix, names), func(file opa.File) bool { return strings.HasSuffix(file.Path, "_test.rego") })
+	return slices.DeleteFunc(filesWithTests(prefix, names), func(file opa.File) bool { return strings.HasSuffix(file.Path, "_test.rego") })
 }
 
-func withTests(prefix string, names []string) []opa.File {
+func filesWithTests(prefix string, names []string) []opa.File {
 	if len(names) == 0 {
 		return nil
 	}

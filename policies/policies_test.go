@@ -7,7 +7,7 @@ import (
 )
 
 func TestRego(t *testing.T) {
-	results, err := opa.Test(t.Context(), opa.Source{Packs: withTests("", Names())}, opa.Options{}, "")
+	results, err := opa.Test(t.Context(), opa.Source{Packs: filesWithTests("", Names())}, opa.Options{}, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,7 @@ with_host(name) := regex.replace(name, `^index\.docker\.io/`, "docker.io/") if {
 
 repository(name) := regex.replace(qualified(split(name, "@")[0]), `:[^/]*$`, "")
 
-# Comparing up to a slash keeps example.com from allowing example.com.evil.test.
+# The comparison includes the slash, so that example.com doesn't also allow example.com.evil.test.
 allowed(name) if {
 	some prefix in data.sluice.settings.allowed_registries
 	startswith(concat("", [repository(name), "/"]), concat("", [trim_right(prefix, "/"), "/"]))

@@ -1,4 +1,4 @@
-# What the packs need to know about any object that makes Pods.
+# Shared helpers that describe any object that creates Pods.
 package sluice_packs.workload
 
 group := split(input.apiVersion, "/")[0]
@@ -22,7 +22,7 @@ pod := input.spec.template if kind in {
 	["argoproj.io", "Rollout"],
 }
 
-# Each container, with the words that name it in a message.
+# Every container. "who" is how a message refers to it.
 containers contains {"who": sprintf("%s %q", [noun, object.get(container, "name", "")]), "field": field, "spec": container} if {
 	spec := pod.spec
 	some field, noun in {
@@ -33,7 +33,7 @@ containers contains {"who": sprintf("%s %q", [noun, object.get(container, "name"
 	some container in spec[field]
 }
 
-# Everything that can have a securityContext.
+# The pod and its containers, each of which can have a securityContext.
 subjects contains {"who": "the pod", "spec": pod.spec}
 
 subjects contains container if some container in containers

@@ -151,7 +151,7 @@ deny_seccomp contains sprintf("%s has the seccomp profile type %v", [subject.who
 	not type in confined
 }
 
-# The minor version from which each sysctl counts as safe.
+# The Kubernetes minor version from which each sysctl counts as safe.
 safe_sysctls := {
 	"kernel.shm_rmid_forced": 0,
 	"net.ipv4.ip_local_port_range": 0,

@@ -1,4 +1,4 @@
-# What the Restricted level of the Pod Security Standards adds to Baseline.
+# The rules that the Restricted level of the Pod Security Standards adds to Baseline.
 package sluice_packs.restricted
 
 import data.sluice_packs.baseline
@@ -9,7 +9,7 @@ on_windows if {
 	workload.since(25)
 }
 
-# Baseline reports hostPath.
+# hostPath is listed because the Baseline pack already reports it.
 other_keys := {
 	"name", "hostPath", "configMap", "csi", "downwardAPI", "emptyDir",
 	"ephemeral", "image", "persistentVolumeClaim", "projected", "secret",
@@ -36,7 +36,7 @@ deny_privilege_escalation contains sprintf("%s allows privilege escalation", [co
 	object.get(container.spec, ["securityContext", "allowPrivilegeEscalation"], true) != false
 }
 
-# A container's own setting, or else the pod's.
+# A container's own setting overrides the pod's.
 effective(container, field) := container.spec.securityContext[field] if {
 	workload.given(container.spec, ["securityContext", field])
 } else := object.get(workload.pod.spec, ["securityContext", field], null)

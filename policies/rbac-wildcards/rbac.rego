@@ -19,7 +19,7 @@ wildcard("*")
 
 wildcard("/*")
 
-# Such as */scale, which is that subresource of every resource.
+# For example, */scale means the scale subresource of every resource.
 wildcard(value) if startswith(value, "*/")
 
 # METADATA

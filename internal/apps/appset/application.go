@@ -11,7 +11,7 @@ import (
 
 const resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 
-// metadata is all that the controller keeps of a template's.
+// metadata holds the only fields of a template's metadata that Argo CD's controller keeps.
 type metadata struct {
 	Name        string            `json:"name,omitempty"`
 	Namespace   string            `json:"namespace,omitempty"`
@@ -20,8 +20,8 @@ type metadata struct {
 	Finalizers  []string          `json:"finalizers,omitempty"`
 }
 
-// shape has the fields of an Application that are judged, and those to which a template might give the wrong type.
-type shape struct {
+// typedApplication has the fields of an Application that are validated, and those that a template might set to the wrong type.
+type typedApplication struct {
 	Metadata metadata `json:"metadata"`
 	Spec     struct {
 		Project              string                  `json:"project"`
@@ -39,26 +39,26 @@ type shape struct {
 
 type generated struct {
 	Application
-	shape
+	typedApplication
 }
 
-// fill completes a generator's template from the set's. Neither is changed.
-func fill(own, base object) object {
-	filled := object{}
-	maps.Copy(filled, base)
+// mergeTemplate merges a generator's template over the set's template. It modifies neither.
+func mergeTemplate(own, base object) object {
+	merged := object{}
+	maps.Copy(merged, base)
 	for key, value := range own {
 		inner, isMap := value.(object)
 		items, isList := value.([]any)
-		under, has := base[key]
+		inherited, has := base[key]
 		switch {
 		case isMap && key != "valuesObject":
-			under, _ := under.(object)
-			filled[key] = fill(inner, under)
+			inherited, _ := inherited.(object)
+			merged[key] = mergeTemplate(inner, inherited)
 		case !has || isMap || len(items) > 0 || !isList && value != nil && value != "" && value != false && value != 0.0:
-			filled[key] = value
+			merged[key] = value
 		}
 	}
-	return filled
+	return merged
 }
 
 func (x *expansion) application(template object, p parameters) (app generated, err error) {
@@ -69,7 +69,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 			return app, err
 		}
 	}
-	if err := decode("spec.template", fields, &app.shape); err != nil {
+	if err := decode("spec.template", fields, &app.typedApplication); err != nil {
 		return app, err
 	}
 	if len(p) > 0 && len(app.Metadata.Finalizers) == 0 && !x.set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
@@ -77,7 +77,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 	}
 	spec := fields["spec"]
 	if x.set.Spec.TemplatePatch != nil {
-		if spec, err = x.patch(&app.shape, spec, p); err != nil {
+		if spec, err = x.patch(&app.typedApplication, spec, p); err != nil {
 			return app, err
 		}
 	}
@@ -90,8 +90,8 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 		return app, err
 	}
 	app.JSON = text.Bytes()
-	if x.size += len(app.JSON); x.size > mostOutput {
-		return app, tooMuchOutput()
+	if x.size += len(app.JSON); x.size > maxSetBytes {
+		return app, setTooLarge()
 	}
 	if bytes.Contains(app.JSON, []byte(noValue)) {
 		x.warn(finding.Warningf(ruleNoValue, "a template reads a key that its parameters lack, and prints %s", noValue).

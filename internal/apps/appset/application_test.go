@@ -9,7 +9,7 @@ import (
 
 func expectApplication(t *testing.T, spec, want string) {
 	t.Helper()
-	result := mustGenerate(t, "generators: [{list: {elements: [{id: a, prune: 'true'}]}}]\n"+spec, world(nil))
+	result := mustGenerate(t, "generators: [{list: {elements: [{id: a, prune: 'true'}]}}]\n"+spec, testOptions(nil))
 	var got, wanted object
 	if err := yaml.Unmarshal([]byte("apiVersion: argoproj.io/v1alpha1\nkind: Application\n"+want), &wanted); err != nil {
 		t.Fatal(err)
@@ -52,23 +52,23 @@ func TestFaultyTemplates(t *testing.T) {
 		{`templatePatch: "spec: [a"`, ruleTemplate, "spec.templatePatch doesn't give a map"},
 		{`templatePatch: "metadata: {labels: {a: 1}}"`, ruleInvalid, "is a number, where a string belongs"},
 	} {
-		_, err := Generate(t.Context(), setOf(t, "generators: [{list: {elements: [{id: a}]}}]\n"+c.spec), world(nil))
+		_, err := Generate(t.Context(), setJSON(t, "generators: [{list: {elements: [{id: a}]}}]\n"+c.spec), testOptions(nil))
 		expectFinding(t, err, c.rule, c.message)
 	}
 }
 
-func TestInvalidApplicationsAreSetApart(t *testing.T) {
+func TestInvalidApplicationsAreListedSeparately(t *testing.T) {
 	for name, c := range map[string]struct {
 		element, cause string
 		partial        bool
 	}{
-		"namesakes":           {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications of one name"},
+		"duplicate names":     {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications of one name"},
 		"unknown project":     {element: "{id: bad, project: other, to: dev}", cause: `no project "other"`},
 		"unknown destination": {element: "{id: bad, project: team, to: prod-east}", cause: "not in the inventory"},
 		"refused name":        {element: "{id: Bad, project: team, to: dev}", cause: "refuses the generated name", partial: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := world(nil)
+			options := testOptions(nil)
 			options.Projects = []string{"team"}
 			result := mustGenerate(t, `
 generators: [{list: {elements: [`+c.element+`, {id: good, project: default, to: Prod_East}]}}]
@@ -82,8 +82,8 @@ template: {metadata: {name: "{{id}}"}, spec: {project: "{{project}}", destinatio
 	}
 }
 
-func TestTheFirstNamesakeCountsBefore32(t *testing.T) {
-	options := world(nil)
+func TestTheFirstDuplicateNameWinsBeforeArgoCD32(t *testing.T) {
+	options := testOptions(nil)
 	options.Version = version(t, "3.1")
 	result := mustGenerate(t, "generators: [{list: {elements: [{id: a}, {id: b}]}}]", options)
 	expect(t, names(result.Applications), []string{"app"})
@@ -92,6 +92,6 @@ func TestTheFirstNamesakeCountsBefore32(t *testing.T) {
 
 func TestPoliciesThatNeverDelete(t *testing.T) {
 	for policy, want := range map[string]bool{"create-only": true, "create-update": true, "create-delete": false, "sync": false} {
-		expect(t, mustGenerate(t, "{generators: [], syncPolicy: {applicationsSync: "+policy+"}}", world(nil)).NeverDeletes, want)
+		expect(t, mustGenerate(t, "{generators: [], syncPolicy: {applicationsSync: "+policy+"}}", testOptions(nil)).NeverDeletes, want)
 	}
 }

@@ -1,4 +1,4 @@
-// Package appset expands an ApplicationSet into the Applications that Argo CD's controller would make of it.
+// Package appset expands an ApplicationSet into the Applications that Argo CD's ApplicationSet controller would generate.
 package appset
 
 import (
@@ -13,33 +13,33 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Options is what a set is expanded against.
+// Options holds the inputs of an expansion, other than the ApplicationSet itself.
 type Options struct {
 	Version argoversion.Version
 	// Inventory may be empty. A clusters generator is then an error.
 	Inventory inventory.Inventory
-	// Tree gives a git generator's repository. It is called on Generate's own goroutine.
+	// Tree returns the files of a git generator's repository. It is called on the goroutine that called Generate.
 	Tree func(ctx context.Context, url, revision string) (*source.Tree, error)
-	// Supplied answers for the generators that need a live service.
+	// Supplied holds parameters for the generators that would otherwise need a live service.
 	Supplied Supplied
 	// Projects are the AppProjects that exist. If there are none, any project is accepted.
 	Projects []string
 	// NewGlobbing is Argo CD's applicationsetcontroller.enable.new.git.file.globbing.
 	NewGlobbing bool
-	// Runtime is where templates run, and is nil for this process. Its workers must serve Op.
+	// Runtime is where templates are executed, or nil for this process. Its workers must serve Op.
 	Runtime worker.Runtime
 }
 
-// Result is what a set yields, in an order that is the same every time.
+// Result is the output of an ApplicationSet, in a deterministic order.
 type Result struct {
 	Applications []Application
-	// Invalid are those that Argo CD would skip, leaving them as they are. Each name stands once.
+	// Invalid lists the Applications that Argo CD would skip and leave unchanged. Each name appears once.
 	Invalid []Invalid
-	// Partial is whether Kubernetes would refuse one of Invalid. Argo CD then deletes none of the set's earlier
-	// Applications, and nor may the caller: the one refused may be an old one under a new name.
-	// It is also set by a generator that is misspelt, which may have given some until now.
+	// Partial is true if the caller must not delete any Application that the set generated earlier. There are two causes. Kubernetes would
+	// reject one of Invalid, which may be an old Application under a new name; Argo CD then deletes nothing either. Or a generator's name
+	// is misspelt, and that generator may have produced Applications until now.
 	Partial bool
-	// NeverDeletes is whether the set's applicationsSync policy keeps the Applications that it no longer generates.
+	// NeverDeletes is true if the set's applicationsSync policy keeps Applications that are no longer generated.
 	NeverDeletes bool
 	Warnings     []finding.Finding
 }
@@ -57,19 +57,19 @@ type Invalid struct {
 	Cause finding.Finding
 }
 
-// Op is the work that Generate sends to Options.Runtime, for a task kind's Ops.
+// Op returns the worker operation that Generate calls on Options.Runtime. A task kind that calls Generate lists it in its Ops.
 func Op() worker.Handler { return newOp() }
 
-// Generate expands an ApplicationSet, given as JSON. An error is a finding, or else the end of ctx, and holds the whole set.
-// A finding that has no File is about the set itself, and the caller knows where that stands.
+// Generate expands an ApplicationSet, given as JSON. An error applies to the whole set, and is a finding unless ctx was cancelled.
+// A finding with no File is about the ApplicationSet itself, and the caller should add its position.
 func Generate(ctx context.Context, set []byte, options Options) (Result, error) {
-	in := unit{
+	in := request{
 		Set: set, Version: options.Version, Clusters: options.Inventory.Registered(),
-		Supplied: options.Supplied, Projects: options.Projects, Listings: map[string][]listed{},
+		Supplied: options.Supplied, Projects: options.Projects, Listings: map[string][]gitEntry{},
 	}
 	files := worker.Files{}
-	// A worker has no git, and what a matrix asks of git may depend on its templates.
-	// So the worker says what it lacks, and starts again once that has been added.
+	// A worker can't run git, and in a matrix the git queries may depend on templates. So the worker returns the queries that it needs,
+	// and is called again with their results.
 	for {
 		out, err := newOp().Call(ctx, options.Runtime, in, files)
 		switch {
@@ -79,47 +79,47 @@ func Generate(ctx context.Context, set []byte, options Options) (Result, error) 
 			return Result{}, finding.From(err, ruleTemplate)
 		case out.Problem != nil:
 			return Result{}, *out.Problem
-		case len(out.Wanted) == 0:
+		case len(out.Queries) == 0:
 			return out.Result, nil
 		}
-		for _, query := range out.Wanted {
-			if in.Listings[query.key()], err = query.answer(ctx, options, files); err != nil {
+		for _, query := range out.Queries {
+			if in.Listings[query.key()], err = query.run(ctx, options, files); err != nil {
 				return Result{}, finding.From(err, ruleGenerator)
 			}
 		}
 	}
 }
 
-// unit is all that an expansion reads.
-type unit struct {
+// request is the input of the worker operation.
+type request struct {
 	Set      []byte
 	Version  argoversion.Version
 	Clusters inventory.Inventory
 	Supplied Supplied
 	Projects []string
-	// Listings answer the queries made so far, by key.
-	Listings map[string][]listed
+	// Listings holds the results of the git queries so far, by gitQuery.key.
+	Listings map[string][]gitEntry
 }
 
-// outcome has one of its fields set.
-type outcome struct {
+// response is the output of the worker operation. Only one field is set. Queries asks the caller to run them and call again.
+type response struct {
 	Result  Result
 	Problem *finding.Finding
-	Wanted  []gitQuery
+	Queries []gitQuery
 }
 
-func newOp() *worker.Op[unit, outcome] {
-	return worker.NewOp("appset", func(ctx context.Context, in unit, files worker.Files) (outcome, error) {
-		x := &expansion{unit: in, files: files}
+func newOp() *worker.Op[request, response] {
+	return worker.NewOp("appset", func(ctx context.Context, in request, files worker.Files) (response, error) {
+		x := &expansion{request: in, files: files}
 		result, err := x.run(ctx)
 		switch {
-		case errors.Is(err, errWanting):
-			return outcome{Wanted: x.wanted}, nil
+		case errors.Is(err, errNeedsListing):
+			return response{Queries: x.missingQueries}, nil
 		case err != nil && ctx.Err() != nil:
-			return outcome{}, fmt.Errorf("expanding an ApplicationSet: %w", context.Cause(ctx))
+			return response{}, fmt.Errorf("expanding an ApplicationSet: %w", context.Cause(ctx))
 		case err != nil:
-			return outcome{Problem: new(finding.From(err, ruleGenerator))}, nil
+			return response{Problem: new(finding.From(err, ruleGenerator))}, nil
 		}
-		return outcome{Result: result}, nil
+		return response{Result: result}, nil
 	})
 }

@@ -38,7 +38,7 @@ func (x *expansion) clusters(at string, settings any) ([]parameters, error) {
 		if x.Version.AtLeast(3, 4) {
 			position = len(sets)
 		}
-		sets = slices.Insert(sets, position, identity(inventory.Cluster{Name: inventory.LocalName, Server: inventory.LocalServer}))
+		sets = slices.Insert(sets, position, basicParameters(inventory.Cluster{Name: inventory.LocalName, Server: inventory.LocalServer}))
 	}
 	for _, p := range sets {
 		if err := x.addValues(at, g.Values, p); err != nil {
@@ -51,11 +51,11 @@ func (x *expansion) clusters(at string, settings any) ([]parameters, error) {
 	return sets, nil
 }
 
-// matching gives one cluster for each name, in the order in which an API server lists their Secrets.
+// matching returns one selected cluster for each name, in the order in which an API server would list their Secrets.
 func (x *expansion) matching(wanted labels.Selector) inventory.Inventory {
 	byName := map[string]inventory.Cluster{}
 	for _, cluster := range x.Clusters {
-		// The Secret that is made for a ManagedCluster has its labels, and this one.
+		// The Secret that is generated for a ManagedCluster has the same labels, plus this one.
 		cluster.Labels = labels.Merge(cluster.Labels, labels.Set{inventory.LabelSecretType: "cluster"})
 		if wanted.Matches(labels.Set(cluster.Labels)) {
 			byName[cluster.Name] = cluster
@@ -66,7 +66,7 @@ func (x *expansion) matching(wanted labels.Selector) inventory.Inventory {
 	})
 }
 
-func identity(c inventory.Cluster) parameters {
+func basicParameters(c inventory.Cluster) parameters {
 	return parameters{"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project}
 }
 
@@ -77,13 +77,13 @@ func (x *expansion) clusterParameters(c inventory.Cluster) parameters {
 			delete(annotations, "argocd.argoproj.io/"+name)
 		}
 	}
-	p := identity(c)
+	p := basicParameters(c)
 	metadata, prefix := p, "metadata."
 	if x.set.Spec.GoTemplate {
 		metadata, prefix = parameters{}, ""
 		p["metadata"] = metadata
 	}
-	x.put(metadata, prefix+"labels", c.Labels)
-	x.put(metadata, prefix+"annotations", annotations)
+	x.addStringMap(metadata, prefix+"labels", c.Labels)
+	x.addStringMap(metadata, prefix+"annotations", annotations)
 	return p
 }

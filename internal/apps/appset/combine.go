@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// mostCombinations bounds what the matrices of one set may make between them.
-const mostCombinations = 100_000
+// maxCombinations limits the total number of combinations that all the matrix generators of one ApplicationSet may produce.
+const maxCombinations = 100_000
 
 type combination struct {
 	Generators []object `json:"generators"`
@@ -20,11 +20,11 @@ type combination struct {
 }
 
 // child runs one generator of a matrix or merge.
-func (x *expansion) child(parent place, c combination, index int, outer parameters) ([]parameters, error) {
-	at, entry := place{fmt.Sprintf("%s.generators[%d]", parent.path, index), parent.depth + 1}, c.Generators[index]
+func (x *expansion) child(parent generatorPath, c combination, index int, outer parameters) ([]parameters, error) {
+	at, entry := generatorPath{fmt.Sprintf("%s.generators[%d]", parent.path, index), parent.depth + 1}, c.Generators[index]
 	switch kinds := kindsOf(entry); {
 	case len(kinds) == 0:
-		return nil, finding.Errorf(ruleGenerator, "%s", noKind(at.path, entry)).Fix("Name a generator. One with no settings is written as clusters: {}.")
+		return nil, finding.Errorf(ruleGenerator, "%s", unknownGeneratorMessage(at.path, entry)).Fix("Name a generator. One with no settings is written as clusters: {}.")
 	case len(kinds) > 1:
 		return nil, finding.Errorf(ruleGenerator, "%s has both %s and %s", at.path, kinds[0], kinds[1]).Fix("Give each its own item of the list.")
 	case at.depth > 1 && (kinds[0] == "matrix" || kinds[0] == "merge"):
@@ -34,7 +34,7 @@ func (x *expansion) child(parent place, c combination, index int, outer paramete
 	}
 }
 
-func (x *expansion) matrix(at place, settings any) (sets []parameters, err error) {
+func (x *expansion) matrix(at generatorPath, settings any) (sets []parameters, err error) {
 	var c combination
 	if err := decode(at.path, settings, &c); err != nil {
 		return nil, err
@@ -46,16 +46,16 @@ func (x *expansion) matrix(at place, settings any) (sets []parameters, err error
 	if err != nil {
 		return nil, err
 	}
-	var wanting error
+	var needsListing error
 	for _, first := range firsts {
 		seconds, err := x.child(at, c, 1, first)
-		if errors.Is(err, errWanting) {
-			wanting = err
+		if errors.Is(err, errNeedsListing) {
+			needsListing = err
 		} else if err != nil {
 			return nil, err
 		}
-		if x.spent += max(1, len(seconds)); x.spent > mostCombinations {
-			return nil, finding.Errorf(ruleLimit, "the matrices make more than %d combinations", mostCombinations).Fix("Split the set, or narrow its generators.")
+		if x.combinations += max(1, len(seconds)); x.combinations > maxCombinations {
+			return nil, finding.Errorf(ruleLimit, "the matrices make more than %d combinations", maxCombinations).Fix("Split the set, or narrow its generators.")
 		}
 		for _, second := range seconds {
 			both, err := x.cross(at.path, first, second)
@@ -65,10 +65,10 @@ func (x *expansion) matrix(at place, settings any) (sets []parameters, err error
 			sets = append(sets, both)
 		}
 	}
-	return sets, wanting
+	return sets, needsListing
 }
 
-// cross joins a set from each child of a matrix.
+// cross combines one set of parameters from each child of a matrix.
 func (x *expansion) cross(at string, first, second parameters) (parameters, error) {
 	both := parameters{}
 	if x.set.Spec.GoTemplate {
@@ -88,10 +88,11 @@ func (x *expansion) cross(at string, first, second parameters) (parameters, erro
 	return both, nil
 }
 
-// override merges deeply with Argo CD's own library, since its treatment of empty values and shared maps shows in results.
+// override deep-merges over into base. It uses the same library as Argo CD, whose handling of empty values and shared maps affects the
+// results.
 func override(at string, base, over parameters) (err error) {
 	defer func() {
-		// The library panics when it has to put anything else into a map of strings.
+		// The library panics if it has to put a value that is not a string into a map of strings.
 		if recover() != nil || err != nil {
 			err = finding.Errorf(ruleGenerator, "the generators of %s give one key values of types that can't be merged", at).
 				Fix("Argo CD can't merge a list's or a file's map over a generator's values or a cluster's labels. Give that map another name.")
@@ -100,7 +101,7 @@ func override(at string, base, over parameters) (err error) {
 	return mergo.Merge(&base, over, mergo.WithOverride)
 }
 
-func (x *expansion) merge(at place, settings any) ([]parameters, error) {
+func (x *expansion) merge(at generatorPath, settings any) ([]parameters, error) {
 	var c combination
 	if err := decode(at.path, settings, &c); err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (x *expansion) merge(at place, settings any) ([]parameters, error) {
 		return nil, finding.Errorf(ruleGenerator, "%s needs two or more generators, and mergeKeys", at.path).Fix("Add what is missing.")
 	}
 	var base []parameters
-	// positions are those of the first child's sets, by their keys as it gave them.
+	// positions maps the original merge key of each of the first child's results to its index in base.
 	positions := map[string]int{}
 	for i := range c.Generators {
 		sets, err := x.child(at, c, i, nil)
@@ -139,7 +140,7 @@ func (x *expansion) merge(at place, settings any) ([]parameters, error) {
 	return base, nil
 }
 
-// mergeKeys gives what each set is matched by.
+// mergeKeys returns the key by which each set of parameters is matched.
 func mergeKeys(at string, names []string, sets []parameters) (keys []string, err error) {
 	seen := map[string]bool{}
 	for _, p := range sets {
@@ -161,7 +162,7 @@ func mergeKeys(at string, names []string, sets []parameters) (keys []string, err
 	return keys, nil
 }
 
-// interpolate renders the second child of a matrix with what the first gave.
+// interpolate renders the settings of a matrix's second child with the parameters from its first child.
 func (x *expansion) interpolate(at string, entry object, outer parameters) (object, error) {
 	if !x.Version.AtLeast(3, 4) {
 		return x.engine.object(at, entry, outer)
@@ -186,7 +187,7 @@ func (x *expansion) interpolate(at string, entry object, outer parameters) (obje
 	return rendered, err
 }
 
-// interpolateField leaves an entry of values that needs more than outer for its own generator to render.
+// interpolateField renders one setting. An entry of values that needs parameters beyond outer is left for its own generator.
 func (x *expansion) interpolateField(at, name string, value any, outer parameters) (_ any, err error) {
 	if values, isMap := value.(object); isMap && name == "values" {
 		values = maps.Clone(values)

@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	// mostText bounds what one template gives. Kubernetes stores no object of this size.
-	mostText = 4 << 20
-	// mostOutput bounds what all of a set's templates give, and the size of its Applications.
-	mostOutput = 256 << 20
-	noValue    = "<no value>"
+	// maxTemplateBytes limits the output of one template. Kubernetes can't store an object of this size.
+	maxTemplateBytes = 4 << 20
+	// maxSetBytes limits the total output of a set's templates, and the total size of its Applications.
+	maxSetBytes = 256 << 20
+	noValue     = "<no value>"
 )
 
-// engine renders the strings of one set, as Go templates or by plain replacement.
+// engine renders the strings of one ApplicationSet, either as Go templates or by plain {{key}} replacement.
 type engine struct {
 	ctx context.Context
 	// functions is nil for plain replacement.
@@ -95,7 +95,7 @@ func (e *engine) text(at, text string, p parameters) (string, error) {
 	return rendered, templateError(at, err)
 }
 
-// textIfKnown leaves text as it is if it reads a key that p lacks.
+// textIfKnown is like text, but returns the text unchanged if it reads a key that is not in p.
 func (e *engine) textIfKnown(at, text string, p parameters) (string, error) {
 	rendered, err := e.render(text, p, true)
 	if err != nil && missingKey.MatchString(err.Error()) {
@@ -107,7 +107,7 @@ func (e *engine) textIfKnown(at, text string, p parameters) (string, error) {
 var (
 	missingKey       = regexp.MustCompile(`map has no entry for key|can't evaluate field`)
 	templatePosition = regexp.MustCompile(`^template: :(\d+)(?::\d+)?: (?:executing "" )?`)
-	// Plain replacement leaves alone a string with no whole tag on any one line.
+	// Plain replacement leaves a string unchanged unless one of its lines has a complete tag.
 	wholeTag = regexp.MustCompile(`{{.*}}`)
 )
 
@@ -132,7 +132,7 @@ func (e *engine) render(text string, data any, strict bool) (string, error) {
 	if err := e.ctx.Err(); err != nil || !strings.Contains(text, "{{") {
 		return text, err
 	}
-	out := &boundedText{engine: e}
+	out := &limitedWriter{engine: e}
 	var err error
 	if e.functions == nil {
 		p, _ := data.(parameters)
@@ -165,7 +165,7 @@ func replace(out io.Writer, text string, p parameters) error {
 	}
 	t, err := fasttemplate.NewTemplate(text, "{{", "}}")
 	if err != nil {
-		// The library's message has the whole text, which may hold secrets.
+		// The library's message quotes the whole text, which may contain secrets.
 		return finding.Errorf(ruleTemplate, "a {{ has no }}").Fix("Close it.")
 	}
 	_, err = t.ExecuteFunc(out, func(w io.Writer, tag string) (int, error) {
@@ -179,9 +179,9 @@ func replace(out io.Writer, text string, p parameters) error {
 }
 
 func (e *engine) tpl(text string, data any) (string, error) {
-	const deepest = 3
-	if e.depth == deepest {
-		return "", fmt.Errorf("it is nested more than %d deep", deepest)
+	const maxDepth = 3
+	if e.depth == maxDepth {
+		return "", fmt.Errorf("it is nested more than %d deep", maxDepth)
 	}
 	e.depth++
 	defer func() { e.depth-- }()
@@ -189,29 +189,29 @@ func (e *engine) tpl(text string, data any) (string, error) {
 	return strings.ReplaceAll(rendered, noValue, ""), err
 }
 
-// boundedText stops a template that writes too much, or that is still writing when its time is up.
-type boundedText struct {
+// limitedWriter stops a template that writes too much, or that is still writing after its context is cancelled.
+type limitedWriter struct {
 	engine *engine
 	text   strings.Builder
 }
 
-func (b *boundedText) Write(p []byte) (int, error) {
+func (b *limitedWriter) Write(p []byte) (int, error) {
 	b.engine.written += len(p)
 	switch {
-	case b.text.Len()+len(p) > mostText:
-		return 0, tooMuchText()
-	case b.engine.written > mostOutput:
-		return 0, tooMuchOutput()
+	case b.text.Len()+len(p) > maxTemplateBytes:
+		return 0, templateTooLarge()
+	case b.engine.written > maxSetBytes:
+		return 0, setTooLarge()
 	case b.engine.ctx.Err() != nil:
 		return 0, b.engine.ctx.Err()
 	}
 	return b.text.Write(p)
 }
 
-func tooMuchText() error {
-	return finding.Errorf(ruleLimit, "the template makes more than %d MiB", mostText>>20).Fix("Look for a loop that doesn't end, and move large values into a file.")
+func templateTooLarge() error {
+	return finding.Errorf(ruleLimit, "the template makes more than %d MiB", maxTemplateBytes>>20).Fix("Look for a loop that doesn't end, and move large values into a file.")
 }
 
-func tooMuchOutput() error {
-	return finding.Errorf(ruleLimit, "the ApplicationSet makes more than %d MiB", mostOutput>>20).Fix("Split the set, and move large values into a file.")
+func setTooLarge() error {
+	return finding.Errorf(ruleLimit, "the ApplicationSet makes more than %d MiB", maxSetBytes>>20).Fix("Split the set, and move large values into a file.")
 }

@@ -70,10 +70,10 @@ func TestGoTemplatesThatFail(t *testing.T) {
 	expectFinding(t, err, ruleInvalid, "missingkey=eror")
 }
 
-func TestAnInterruptIsNoFaultOfTheSet(t *testing.T) {
+func TestCancellationIsNotAFinding(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := Generate(ctx, setOf(t, "generators: [{list: {elements: [{id: a}]}}]"), world(nil))
+	_, err := Generate(ctx, setJSON(t, "generators: [{list: {elements: [{id: a}]}}]"), testOptions(nil))
 	if !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "Correct") {
 		t.Errorf("got %v", err)
 	}

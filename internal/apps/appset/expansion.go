@@ -29,11 +29,11 @@ const (
 	ruleNoValue     = "appset-no-value"
 )
 
-// object is a JSON object of the user's. Templates reach every string in it, so it has no type until they have run.
+// object is a JSON object from the ApplicationSet. Any string in it may be a template, so it stays untyped until it is rendered.
 type object = map[string]any
 
-// parameters are what one Application is made from. Their Go types are those that Argo CD uses,
-// because templates, selectors and merges can all tell a map of strings from any other.
+// parameters are the template inputs for one Application. The values have the same Go types as in Argo CD, because templates, selectors
+// and merges all treat map[string]string differently from map[string]any.
 type parameters = map[string]any
 
 type applicationSet struct {
@@ -54,22 +54,22 @@ type applicationSet struct {
 	} `json:"spec"`
 }
 
-// expansion is one attempt at one set.
+// expansion holds the state of one attempt to expand an ApplicationSet.
 type expansion struct {
-	unit
+	request
 	files worker.Files
 
 	set      applicationSet
 	engine   *engine
 	warnings []finding.Finding
-	// wanted are the queries that Listings has no answer to.
-	wanted []gitQuery
-	// spent counts the sets of parameters that matrices have made, and size the bytes of the Applications.
-	spent, size int
+	// missingQueries lists the git queries whose results are not in Listings yet.
+	missingQueries []gitQuery
+	// combinations counts the results of matrix generators so far, and size counts the bytes of the Applications.
+	combinations, size int
 }
 
-// errWanting stops a generator that needs more of git than it was given. Those that don't depend on it go on, to say what they need.
-var errWanting = errors.New("a git generator awaits its files")
+// errNeedsListing stops a generator whose git query has no result yet. Independent generators continue, to collect their queries too.
+var errNeedsListing = errors.New("a git generator awaits its files")
 
 func (x *expansion) run(ctx context.Context) (result Result, err error) {
 	if err := decode("", json.RawMessage(x.Set), &x.set); err != nil {
@@ -81,53 +81,53 @@ func (x *expansion) run(ctx context.Context) (result Result, err error) {
 	if x.engine, err = newEngine(ctx, x.set.Spec.GoTemplate, x.set.Spec.GoTemplateOptions, x.Version); err != nil {
 		return Result{}, err
 	}
-	var made []generated
+	var apps []generated
 	for i, entry := range x.set.Spec.Generators {
 		more, err := x.expand(fmt.Sprintf("spec.generators[%d]", i), entry)
-		if err != nil && !errors.Is(err, errWanting) {
+		if err != nil && !errors.Is(err, errNeedsListing) {
 			return Result{}, err
 		}
-		made = append(made, more...)
+		apps = append(apps, more...)
 	}
-	if len(x.wanted) > 0 {
-		return Result{}, errWanting
+	if len(x.missingQueries) > 0 {
+		return Result{}, errNeedsListing
 	}
-	if len(made) == 0 {
+	if len(apps) == 0 {
 		x.warn(finding.Warningf(ruleEmpty, "the ApplicationSet generates no Application").Fix("If it should, check its paths and selectors."))
 	}
-	result = x.judge(made)
+	result = x.validate(apps)
 	result.Warnings = x.warnings
 	result.Partial = result.Partial || slices.ContainsFunc(x.warnings, func(f finding.Finding) bool { return f.Rule == ruleUnknown })
 	result.NeverDeletes = slices.Contains([]string{"create-only", "create-update"}, x.set.Spec.SyncPolicy.ApplicationsSync)
 	return result, nil
 }
 
-// expand makes the Applications of one entry of spec.generators, which may hold several kinds.
-func (x *expansion) expand(at string, entry object) (made []generated, err error) {
+// expand generates the Applications for one entry of spec.generators. One entry may contain several kinds of generator.
+func (x *expansion) expand(at string, entry object) (apps []generated, err error) {
 	kinds := kindsOf(entry)
 	if len(kinds) == 0 {
-		x.warn(finding.Warningf(ruleUnknown, "%s, so it yields nothing", noKind(at, entry)).Fix("Name a generator. One with no settings is written as clusters: {}."))
+		x.warn(finding.Warningf(ruleUnknown, "%s, so it yields nothing", unknownGeneratorMessage(at, entry)).Fix("Name a generator. One with no settings is written as clusters: {}."))
 	}
 	for _, kind := range kinds {
-		sets, err := x.generate(place{at, 0}, kind, entry, nil)
+		sets, err := x.generate(generatorPath{at, 0}, kind, entry, nil)
 		if err != nil {
 			return nil, err
 		}
 		settings, _ := entry[kind].(object)
 		own, _ := settings["template"].(object)
-		template := fill(own, x.set.Spec.Template)
+		template := mergeTemplate(own, x.set.Spec.Template)
 		for _, p := range sets {
 			app, err := x.application(template, p)
 			if err != nil {
 				return nil, err
 			}
-			made = append(made, app)
+			apps = append(apps, app)
 		}
 	}
-	return made, nil
+	return apps, nil
 }
 
-func noKind(at string, entry object) string {
+func unknownGeneratorMessage(at string, entry object) string {
 	names := slices.Sorted(maps.Keys(entry))
 	message := fmt.Sprintf("%s has no generator that Argo CD knows", at)
 	for _, name := range names {
@@ -144,20 +144,20 @@ func (x *expansion) warn(warning finding.Finding) {
 	}
 }
 
-// decode gives a type to the value that stands at a place in the set.
+// decode converts an untyped value to T. at is the value's path in the ApplicationSet, for the error message.
 func decode[T any](at string, value any, into *T) error {
 	text, err := json.Marshal(value)
 	if err == nil {
 		err = json.Unmarshal(text, into)
 	}
 	if err != nil {
-		return finding.Errorf(ruleInvalid, "%s", mismatch(at, err)).Fix("Correct it. Quote a number or boolean that is meant as a string.")
+		return finding.Errorf(ruleInvalid, "%s", describeDecodeError(at, err)).Fix("Correct it. Quote a number or boolean that is meant as a string.")
 	}
 	return nil
 }
 
-// mismatch words a decoder's error without Go's types, and without the value.
-func mismatch(at string, err error) string {
+// describeDecodeError describes a JSON decoding error without Go type names, and without the value, which may be secret.
+func describeDecodeError(at string, err error) string {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return strings.TrimPrefix(at+": ", ": ") + err.Error()

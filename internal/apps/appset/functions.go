@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// functions are Argo CD's, changed so that each gives the same answer on every run and every machine, or else fails.
+// functions returns Argo CD's template functions, changed so that each either is deterministic on every machine or fails.
 func functions() template.FuncMap {
 	f := sprig.TxtFuncMap()
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
@@ -28,9 +28,9 @@ func functions() template.FuncMap {
 	}
 	f["fromYaml"] = func(text string) (object, error) { return fromYAML(text, object{}) }
 	f["fromYamlArray"] = func(text string) ([]any, error) { return fromYAML(text, []any{}) }
-	settleChance(f)
-	settleTime(f)
-	boundSizes(f)
+	removeRandomness(f)
+	makeTimeDeterministic(f)
+	limitSizes(f)
 	return f
 }
 
@@ -41,20 +41,20 @@ func fromYAML[T any](text string, value T) (T, error) {
 	return value, nil
 }
 
-func unstable(function string) error {
+func unstableError(function string) error {
 	return finding.Errorf(ruleUnstable, "%s gives another answer on every run", function).
 		Fix("Derive the value from the parameters, for example with sha256sum.")
 }
 
-func settleChance(f template.FuncMap) {
+func removeRandomness(f template.FuncMap) {
 	for _, name := range []string{
 		"randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4", "encryptAES", "bcrypt", "htpasswd",
 		"genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 		"now", "ago",
 	} {
-		f[name] = func(...any) (string, error) { return "", unstable(name) }
+		f[name] = func(...any) (string, error) { return "", unstableError(name) }
 	}
-	// Sprig gives these in any order, so a sorted one is as right as another.
+	// Sprig returns keys and values in random order, so sorted order is equally valid.
 	f["keys"] = func(dicts ...object) []string {
 		keys := []string{}
 		for _, dict := range dicts {
@@ -71,8 +71,8 @@ func settleChance(f template.FuncMap) {
 	}
 }
 
-// settleTime takes the local zone to be UTC, as it is in Argo CD's image, and fails where Sprig would read the clock.
-func settleTime(f template.FuncMap) {
+// makeTimeDeterministic uses UTC as the local zone, as Argo CD's image does, and fails where Sprig would read the clock.
+func makeTimeDeterministic(f template.FuncMap) {
 	format, _ := f["dateInZone"].(func(string, any, string) string)
 	inZone := func(layout string, date any, zone string) (string, error) {
 		if zone == "Local" {
@@ -82,7 +82,7 @@ func settleTime(f template.FuncMap) {
 		case time.Time, int, int32, int64:
 			return format(layout, date, zone), nil
 		}
-		return "", unstable("a date function that is given no date")
+		return "", unstableError("a date function that is given no date")
 	}
 	f["dateInZone"], f["date_in_zone"] = inZone, inZone
 	f["date"] = func(layout string, date any) (string, error) { return inZone(layout, date, "UTC") }
@@ -96,28 +96,30 @@ func settleTime(f template.FuncMap) {
 	round, _ := f["durationRound"].(func(any) string)
 	f["durationRound"] = func(duration any) (string, error) {
 		if _, isDate := duration.(time.Time); isDate {
-			return "", unstable("durationRound of a date")
+			return "", unstableError("durationRound of a date")
 		}
 		return round(duration), nil
 	}
 }
 
-// boundSizes refuses the calls that make much of a small number, before they take the memory.
-func boundSizes(f template.FuncMap) {
+// limitSizes makes functions such as repeat and until fail before they allocate a huge result.
+func limitSizes(f template.FuncMap) {
 	f["repeat"] = func(count int, text string) (string, error) {
-		return within(float64(count)*float64(len(text)), func() string { return strings.Repeat(text, count) })
+		return buildIfSmall(float64(count)*float64(len(text)), func() string { return strings.Repeat(text, count) })
 	}
 	for _, name := range []string{"indent", "nindent"} {
 		indent, _ := f[name].(func(int, string) string)
 		f[name] = func(width int, text string) (string, error) {
-			return within(float64(width)*float64(1+strings.Count(text, "\n")), func() string { return indent(width, text) })
+			return buildIfSmall(float64(width)*float64(1+strings.Count(text, "\n")), func() string { return indent(width, text) })
 		}
 	}
 	until, _ := f["until"].(func(int) []int)
-	f["until"] = func(count int) ([]int, error) { return within(span(0, count, 1), func() []int { return until(count) }) }
+	f["until"] = func(count int) ([]int, error) {
+		return buildIfSmall(span(0, count, 1), func() []int { return until(count) })
+	}
 	untilStep, _ := f["untilStep"].(func(int, int, int) []int)
 	f["untilStep"] = func(start, stop, step int) ([]int, error) {
-		return within(span(start, stop, step), func() []int { return untilStep(start, stop, step) })
+		return buildIfSmall(span(start, stop, step), func() []int { return untilStep(start, stop, step) })
 	}
 	seq, _ := f["seq"].(func(...int) string)
 	f["seq"] = func(bounds ...int) (string, error) {
@@ -130,7 +132,7 @@ func boundSizes(f template.FuncMap) {
 		case 3:
 			size = span(bounds[0], bounds[2], bounds[1])
 		}
-		return within(size, func() string { return seq(bounds...) })
+		return buildIfSmall(size, func() string { return seq(bounds...) })
 	}
 }
 
@@ -138,9 +140,9 @@ func span(start, stop, step int) float64 {
 	return math.Abs(float64(stop)-float64(start)) / max(1, math.Abs(float64(step)))
 }
 
-func within[T any](size float64, build func() T) (none T, err error) {
-	if size > mostText {
-		return none, tooMuchText()
+func buildIfSmall[T any](size float64, build func() T) (none T, err error) {
+	if size > maxTemplateBytes {
+		return none, templateTooLarge()
 	}
 	return build(), nil
 }
@@ -155,8 +157,8 @@ func normalize(name string) string {
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }
 
-// slugify takes [length [smart]] text. Argo CD's library for it keeps its settings in global variables,
-// and has little left to do once the text is normalised.
+// slugify takes the arguments [length [smart]] text. It doesn't use Argo CD's library, which keeps its settings in global variables and
+// has little left to do once the text is normalised.
 func slugify(args ...any) (string, error) {
 	length, smart, text, ok := 50, true, "", true
 	for i, arg := range args {

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// generatorKinds are in the order in which Argo CD runs those of one entry.
+// generatorKinds lists the generators in the order in which Argo CD runs them within one entry.
 func generatorKinds() []string {
 	return []string{"list", "clusters", "git", "scmProvider", "clusterDecisionResource", "pullRequest", "matrix", "merge", "plugin", "oci"}
 }
@@ -21,15 +21,15 @@ func kindsOf(entry object) []string {
 	return slices.DeleteFunc(generatorKinds(), func(kind string) bool { return entry[kind] == nil })
 }
 
-// place is where a generator stands, and within how many others.
-type place struct {
+// generatorPath is a generator's path in the ApplicationSet, and the number of matrix or merge generators around it.
+type generatorPath struct {
 	path  string
 	depth int
 }
 
 // generate runs one generator of an entry, and applies the entry's selector.
-// Within a matrix, outer is what the first child gave.
-func (x *expansion) generate(at place, kind string, entry object, outer parameters) ([]parameters, error) {
+// For the second child of a matrix, outer holds the parameters from the first child.
+func (x *expansion) generate(at generatorPath, kind string, entry object, outer parameters) ([]parameters, error) {
 	keep, err := parseSelector(at.path+".selector", entry["selector"])
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (x *expansion) list(at string, settings any) ([]parameters, error) {
 	return append(sets, more...), nil
 }
 
-// plainElement makes parameters for the engine that knows only strings.
+// plainElement converts a list element to parameters for plain replacement, which supports only strings.
 func plainElement(at string, element object) (parameters, error) {
 	p := maps.Clone(element)
 	if values, isMap := element["values"].(object); isMap {
@@ -103,7 +103,7 @@ func plainElement(at string, element object) (parameters, error) {
 	return p, nil
 }
 
-// unmarshalYAML reads text that a template or a setting gave. The error shows no value.
+// unmarshalYAML decodes YAML from a template or a setting. The error never quotes a value.
 func unmarshalYAML[T any](text string, into *T) error {
 	if err := yamlfile.CheckLimits("", []byte(text)); err != nil {
 		return err
@@ -115,7 +115,7 @@ func unmarshalYAML[T any](text string, into *T) error {
 	return nil
 }
 
-// addValues renders a generator's values against p, and then adds them, so that none sees another.
+// addValues renders all of a generator's values with p before adding them to p, so that one value can't refer to another.
 func (x *expansion) addValues(at string, values map[string]string, p parameters) error {
 	rendered := make(map[string]string, len(values))
 	for _, key := range sortedKeys(values) {
@@ -124,12 +124,12 @@ func (x *expansion) addValues(at string, values map[string]string, p parameters)
 			return err
 		}
 	}
-	x.put(p, "values", rendered)
+	x.addStringMap(p, "values", rendered)
 	return nil
 }
 
-// put adds a map of strings in the shape that the set's engine reads.
-func (x *expansion) put(p parameters, name string, entries map[string]string) {
+// addStringMap adds entries to p: as a nested map for Go templates, or under dotted keys for plain replacement.
+func (x *expansion) addStringMap(p parameters, name string, entries map[string]string) {
 	if x.set.Spec.GoTemplate && len(entries) > 0 {
 		p[name] = maps.Clone(entries)
 		return
@@ -139,8 +139,8 @@ func (x *expansion) put(p parameters, name string, entries map[string]string) {
 	}
 }
 
-// shaped gives a map from a file the shape that the set's engine reads.
-func (x *expansion) shaped(content object) parameters {
+// toParameters converts a file's content to parameters: nested for Go templates, or flattened for plain replacement.
+func (x *expansion) toParameters(content object) parameters {
 	p := parameters{}
 	if x.set.Spec.GoTemplate {
 		maps.Copy(p, content)
@@ -152,7 +152,7 @@ func (x *expansion) shaped(content object) parameters {
 	return p
 }
 
-// flatten gives each leaf as text under its dotted path. Argo CD before 3.4 takes a map of strings for a leaf.
+// flatten returns each leaf as text under its dotted path. Argo CD before 3.4 treats a map of strings as a single leaf.
 func flatten(p parameters, intoStringMaps bool) map[string]string {
 	flat := map[string]string{}
 	var visit func(name string, value any)

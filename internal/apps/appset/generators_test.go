@@ -28,7 +28,7 @@ func TestGenerators(t *testing.T) {
 	for name, c := range map[string]struct {
 		generator, name string
 		goTemplate      bool
-		// minor is that of Argo CD 3, if it isn't 4.
+		// minor is the minor version of Argo CD 3. The default is 4.
 		minor       string
 		newGlobbing bool
 		want        string
@@ -44,7 +44,7 @@ func TestGenerators(t *testing.T) {
 		"tracking shown before 3.3":  {generator: `clusters: {selector: {matchLabels: {env: prod}}}`, minor: "2", goTemplate: true, name: `{{hasKey .metadata "annotations"}}`, want: "true"},
 		"selector":                   {generator: `{clusters: {}, selector: {matchLabels: {server: "https://dev.example"}}}`, name: "{{name}}", want: "dev"},
 		"selector on labels":         {generator: `{clusters: {}, selector: {matchLabels: {metadata.labels.env: dev}}}`, goTemplate: true, name: "{{.name}}", want: "dev"},
-		"selector blind before 3.4":  {generator: `{clusters: {}, selector: {matchLabels: {metadata.labels.env: dev}}}`, minor: "3", goTemplate: true, name: "{{.name}}"},
+		"labels ignored before 3.4":  {generator: `{clusters: {}, selector: {matchLabels: {metadata.labels.env: dev}}}`, minor: "3", goTemplate: true, name: "{{.name}}"},
 		"directories":                {generator: `git: {repoURL: repo, directories: [{path: "apps/*"}]}`, name: "{{path[0]}}-{{path.basenameNormalized}}", want: "apps-web-shop apps-db"},
 		"exclude keeps what's below": {generator: `git: {repoURL: repo, directories: [{path: apps/db, exclude: true}, {path: apps/db}, {path: "apps/*/*"}]}`, name: "{{path.basename}}", want: "deep"},
 		"files":                      {generator: `git: {repoURL: repo, files: [{path: "apps/*/config.json"}]}`, name: "{{id}}", want: "shop db-a db-b deep"},
@@ -68,7 +68,7 @@ func TestGenerators(t *testing.T) {
 		"tpl from 3.6": {generator: `list: {elements: [{id: a, text: "{{.id}}{{.absent}}"}]}`, minor: "6", goTemplate: true, name: "{{tpl .text .}}", want: "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			options := world(exampleFiles())
+			options := testOptions(exampleFiles())
 			options.Version, options.NewGlobbing = version(t, "3."+cmp.Or(c.minor, "4")), c.newGlobbing
 			result := mustGenerate(t, fmt.Sprintf("{goTemplate: %t, template: {metadata: {name: %q}}, generators: [%s]}", c.goTemplate, c.name, c.generator), options)
 			expect(t, strings.Join(names(result.Applications), " "), c.want)
@@ -77,7 +77,7 @@ func TestGenerators(t *testing.T) {
 	}
 }
 
-func TestAFaultHoldsTheWholeSet(t *testing.T) {
+func TestAGeneratorErrorFailsTheWholeSet(t *testing.T) {
 	const one = "{list: {elements: [{id: a}]}}"
 	wide := "{list: {elements: [" + strings.Repeat("{}, ", 320) + "]}}"
 	for _, c := range []struct{ generator, rule, message, position string }{
@@ -101,19 +101,19 @@ func TestAFaultHoldsTheWholeSet(t *testing.T) {
 		{`pullRequest: {github: {owner: o}}`, ruleLive, "the pullRequest generator at spec.generators[1]", ""},
 		{`matrix: {generators: [` + one + `, {scmProvider: {}}]}`, ruleLive, "the scmProvider generator", ""},
 	} {
-		result, err := Generate(t.Context(), setOf(t, "generators: ["+one+", "+c.generator+"]"), world(exampleFiles()))
+		result, err := Generate(t.Context(), setJSON(t, "generators: ["+one+", "+c.generator+"]"), testOptions(exampleFiles()))
 		expect(t, expectFinding(t, err, c.rule, c.message), c.position)
 		expect(t, result, Result{})
 	}
 }
 
 func TestClustersNeedAnInventory(t *testing.T) {
-	_, err := Generate(t.Context(), setOf(t, "generators: [{clusters: {}}]"), Options{})
+	_, err := Generate(t.Context(), setJSON(t, "generators: [{clusters: {}}]"), Options{})
 	expectFinding(t, err, ruleInventory, "no inventory")
 }
 
 func TestASecretForTheLocalClusterReplacesIt(t *testing.T) {
-	options := world(nil)
+	options := testOptions(nil)
 	options.Inventory[0].Server = inventory.LocalServer
 	result := mustGenerate(t, `{generators: [{clusters: {}}], template: {metadata: {name: "{{nameNormalized}}"}}}`, options)
 	expect(t, names(result.Applications), []string{"prod-east", "dev"})
@@ -126,14 +126,14 @@ func TestWarnings(t *testing.T) {
 		`{goTemplate: true, generators: [{list: {elements: [{id: a}]}}], template: {metadata: {annotations: {a: "{{.b}}"}}}}`: {ruleNoValue},
 	} {
 		var rules []string
-		for _, warning := range mustGenerate(t, spec, world(nil)).Warnings {
+		for _, warning := range mustGenerate(t, spec, testOptions(nil)).Warnings {
 			rules = append(rules, warning.Rule)
 		}
 		expect(t, rules, want)
 	}
 }
 
-// BenchmarkMatrix has each of 1,000 clusters ask git for its own 10 files.
+// BenchmarkMatrix runs a separate git query, which matches 10 files, for each of 1,000 clusters.
 func BenchmarkMatrix(b *testing.B) {
 	files, clusters := map[string]string{}, inventory.Inventory{}
 	for i := range 1000 {
@@ -142,9 +142,9 @@ func BenchmarkMatrix(b *testing.B) {
 			files[fmt.Sprintf("clusters/c%d/%d.yaml", i, j)] = fmt.Sprint("app: a", j)
 		}
 	}
-	options := world(files)
+	options := testOptions(files)
 	options.Inventory = clusters
-	set := setOf(b, `{goTemplate: true, generators: [{matrix: {generators: [{clusters: {}}, {git: {repoURL: repo, files: [{path: "clusters/{{.name}}/*.yaml"}]}}]}}],
+	set := setJSON(b, `{goTemplate: true, generators: [{matrix: {generators: [{clusters: {}}, {git: {repoURL: repo, files: [{path: "clusters/{{.name}}/*.yaml"}]}}]}}],
   template: {metadata: {name: "{{.app}}-{{.name}}"}, spec: {destination: {server: "{{.server}}"}, source: {repoURL: repo, path: "apps/{{.app}}"}}}}`)
 	for b.Loop() {
 		if result, err := Generate(b.Context(), set, options); len(result.Applications) != 10_000 {

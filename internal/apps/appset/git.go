@@ -24,7 +24,7 @@ func (x *expansion) git(at string, settings any) (sets []parameters, err error) 
 	if err := decode(at, settings, &g); err != nil {
 		return nil, err
 	}
-	found, err := x.ask(at, query)
+	found, err := x.listing(at, query)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (x *expansion) git(at string, settings any) (sets []parameters, err error) 
 			}
 		}
 		for _, content := range contents {
-			p := x.shaped(content)
+			p := x.toParameters(content)
 			x.addPath(p, g.PathParamPrefix, dir, file)
 			if err := x.addValues(at, g.Values, p); err != nil {
 				return nil, err
@@ -48,7 +48,8 @@ func (x *expansion) git(at string, settings any) (sets []parameters, err error) 
 	return sets, nil
 }
 
-func (x *expansion) ask(at string, query gitQuery) ([]listed, error) {
+// listing returns the result of a git query. If there is none yet, it records the query and returns errNeedsListing.
+func (x *expansion) listing(at string, query gitQuery) ([]gitEntry, error) {
 	if query.URL == "" || len(query.Directories)+len(query.Files) == 0 {
 		return nil, finding.Errorf(ruleGenerator, "%s needs repoURL, and directories or files", at).Fix("Add what is missing.")
 	}
@@ -63,17 +64,17 @@ func (x *expansion) ask(at string, query gitQuery) ([]listed, error) {
 		}
 	}
 	key := query.key()
-	found, answered := x.Listings[key]
-	if answered {
+	found, known := x.Listings[key]
+	if known {
 		return found, nil
 	}
-	if !slices.ContainsFunc(x.wanted, query.equal) {
-		x.wanted = append(x.wanted, query)
+	if !slices.ContainsFunc(x.missingQueries, query.equal) {
+		x.missingQueries = append(x.missingQueries, query)
 	}
-	return nil, errWanting
+	return nil, errNeedsListing
 }
 
-// parseFile gives a file's map, or each map of its list. An empty file is an empty map.
+// parseFile returns the map in a file, or each map if the file holds a list. An empty file counts as one empty map.
 func parseFile(name string, text []byte) ([]object, error) {
 	if err := yamlfile.CheckLimits(name, text); err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func parseFile(name string, text []byte) ([]object, error) {
 	return contents, nil
 }
 
-// addPath describes a folder, and a file in it if that isn't empty.
+// addPath adds the git generator's path parameters for dir, and for file unless it is empty.
 func (x *expansion) addPath(p parameters, prefix, dir, file string) {
 	parts := parameters{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
 	if file != "" {

@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 )
 
-// world is Argo CD 3.4, with two clusters beside its own, and one repository.
-func world(files map[string]string) Options {
+// testOptions returns options for Argo CD 3.4 with two remote clusters and one repository.
+func testOptions(files map[string]string) Options {
 	tree := sourcetest.Tree(files)
 	return Options{
 		Version: argoversion.Version{Major: 3, Minor: 4},
@@ -36,15 +36,15 @@ func world(files map[string]string) Options {
 	}
 }
 
-// setOf completes a spec, in YAML, whose template may lack a project and a destination.
-func setOf(t testing.TB, spec string) []byte {
+// setJSON builds an ApplicationSet from a spec in YAML. It fills in the template's name, project and destination if missing.
+func setJSON(t testing.TB, spec string) []byte {
 	t.Helper()
 	var fields object
 	if err := yaml.Unmarshal([]byte(spec), &fields); err != nil {
 		t.Fatal(err)
 	}
 	own, _ := fields["template"].(object)
-	template := fill(own, object{"metadata": object{"name": "app"}, "spec": object{"project": "default"}})
+	template := mergeTemplate(own, object{"metadata": object{"name": "app"}, "spec": object{"project": "default"}})
 	if inner := template["spec"].(object); inner["destination"] == nil {
 		inner["destination"] = object{"name": "dev"}
 	}
@@ -58,7 +58,7 @@ func setOf(t testing.TB, spec string) []byte {
 
 func mustGenerate(t *testing.T, spec string, options Options) Result {
 	t.Helper()
-	result, err := Generate(t.Context(), setOf(t, spec), options)
+	result, err := Generate(t.Context(), setJSON(t, spec), options)
 	if err != nil {
 		t.Fatal(err)
 	}

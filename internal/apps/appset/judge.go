@@ -13,22 +13,22 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// judge sets apart the Applications that Argo CD would skip, or that Kubernetes would refuse.
-func (x *expansion) judge(made []generated) (result Result) {
+// validate separates the valid Applications from those that Argo CD would skip or Kubernetes would reject.
+func (x *expansion) validate(apps []generated) (result Result) {
 	counts := map[string]int{}
-	for _, app := range made {
+	for _, app := range apps {
 		counts[app.Name]++
 	}
-	for _, app := range made {
+	for _, app := range apps {
 		count := counts[app.Name]
 		if count == 0 {
 			continue
 		}
 		counts[app.Name] = 0
 
-		cause, remedy := x.skipped(app, count)
+		cause, remedy := x.skipReason(app, count)
 		if cause == "" {
-			cause, remedy = refused(app.Metadata), "Correct the template. normalize and the Normalized parameters make a valid name of any text."
+			cause, remedy = rejectReason(app.Metadata), "Correct the template. normalize and the Normalized parameters make a valid name of any text."
 			result.Partial = result.Partial || cause != ""
 		}
 		if cause == "" {
@@ -40,8 +40,8 @@ func (x *expansion) judge(made []generated) (result Result) {
 	return result
 }
 
-func (x *expansion) skipped(app generated, namesakes int) (cause, remedy string) {
-	if namesakes > 1 {
+func (x *expansion) skipReason(app generated, sameName int) (cause, remedy string) {
+	if sameName > 1 {
 		cause, remedy = "the ApplicationSet generates several Applications of one name", "Put every parameter that tells them apart into the template's name."
 		if x.Version.AtLeast(3, 2) {
 			return cause, remedy
@@ -61,22 +61,22 @@ func (x *expansion) hasProject(name string) bool {
 	return name == "default" || slices.Contains(x.Projects, name) || name != "" && len(x.Projects) == 0
 }
 
-// refused gives the first thing that an API server would object to.
-func refused(m metadata) string {
+// rejectReason returns the first reason that an API server would reject the metadata, or "" if it is valid.
+func rejectReason(m metadata) string {
 	if len(validation.IsDNS1123Subdomain(m.Name)) > 0 {
 		return "Kubernetes refuses the generated name: it takes up to 253 lower-case letters, digits, - and ., with a letter or digit at each end"
 	}
-	var faults []string
+	var reasons []string
 	for _, fault := range slices.Concat(
 		metavalidation.ValidateLabels(m.Labels, field.NewPath("labels")),
 		apivalidation.ValidateAnnotations(m.Annotations, field.NewPath("annotations")),
 		apivalidation.ValidateFinalizers(m.Finalizers, field.NewPath("finalizers")),
 	) {
 		text, _, _ := strings.Cut(fault.Error(), " (e.g. ")
-		faults = append(faults, "Kubernetes refuses the generated "+text)
+		reasons = append(reasons, "Kubernetes refuses the generated "+text)
 	}
-	if len(faults) == 0 {
+	if len(reasons) == 0 {
 		return ""
 	}
-	return slices.Min(faults)
+	return slices.Min(reasons)
 }

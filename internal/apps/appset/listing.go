@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// gitQuery is what a git generator asks of a repository. With Directories, Files don't count.
+// gitQuery is the listing that a git generator needs from a repository. If Directories is set, Files is ignored.
 type gitQuery struct {
 	URL         string       `json:"repoURL"`
 	Revision    string       `json:"revision"`
@@ -29,8 +29,8 @@ type gitPattern struct {
 	Exclude bool   `json:"exclude"`
 }
 
-// listed is a folder, or a file with the id of its content.
-type listed struct{ Path, ID string }
+// gitEntry is a folder or file that a query matched. For a file, ID identifies its content in worker.Files.
+type gitEntry struct{ Path, ID string }
 
 func (q gitQuery) key() string {
 	key := fmt.Sprintf("%q %q %d", q.URL, q.Revision, len(q.Directories))
@@ -44,7 +44,7 @@ func (q gitQuery) equal(other gitQuery) bool {
 	return q.URL == other.URL && q.Revision == other.Revision && slices.Equal(q.Directories, other.Directories) && slices.Equal(q.Files, other.Files)
 }
 
-func (q gitQuery) answer(ctx context.Context, options Options, files worker.Files) ([]listed, error) {
+func (q gitQuery) run(ctx context.Context, options Options, files worker.Files) ([]gitEntry, error) {
 	tree, err := options.Tree(ctx, q.URL, q.Revision)
 	if err != nil {
 		return nil, err
@@ -66,22 +66,22 @@ func (q gitQuery) answer(ctx context.Context, options Options, files worker.File
 			excluded[name] = excluded[name] || pattern.Exclude
 		}
 	}
-	var found []listed
+	var found []gitEntry
 	for _, name := range sortedKeys(excluded) {
 		if !excluded[name] {
 			content, err := tree.Reader().ReadFile(name)
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, listed{name, files.Add(content.Data)})
+			found = append(found, gitEntry{name, files.Add(content.Data)})
 		}
 	}
 	return found, nil
 }
 
-func directories(tree *source.Tree, patterns []gitPattern) (found []listed, err error) {
+func directories(tree *source.Tree, patterns []gitPattern) (found []gitEntry, err error) {
 	for _, pattern := range patterns {
-		// Argo CD passes over such a pattern, and so removes what it was meant to match.
+		// Argo CD ignores a malformed pattern, and so deletes the Applications that it was meant to match. Sluice fails instead.
 		if _, err := path.Match(pattern.Path, ""); err != nil {
 			return nil, badPattern(pattern.Path, "is malformed")
 		}
@@ -100,7 +100,7 @@ func directories(tree *source.Tree, patterns []gitPattern) (found []listed, err 
 			}
 		}
 		if included && !excluded {
-			found = append(found, listed{Path: entry.Path})
+			found = append(found, gitEntry{Path: entry.Path})
 		}
 	}
 	return found, nil
@@ -125,6 +125,6 @@ func byGlob(tree *source.Tree, pattern string) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return !doublestar.MatchUnvalidated(glob, name) }), err
 }
 
-func badPattern(pattern, fault string) error {
-	return finding.Errorf(ruleGenerator, "a git generator's pattern %q %s", pattern, fault).Fix("Correct the pattern. It starts from the repository's root.")
+func badPattern(pattern, problem string) error {
+	return finding.Errorf(ruleGenerator, "a git generator's pattern %q %s", pattern, problem).Fix("Correct the pattern. It starts from the repository's root.")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // patch applies the set's templatePatch to an Application, and returns its new spec.
-func (x *expansion) patch(app *shape, spec any, p parameters) (any, error) {
+func (x *expansion) patch(app *typedApplication, spec any, p parameters) (any, error) {
 	const at = "spec.templatePatch"
 	text, err := x.engine.text(at, *x.set.Spec.TemplatePatch, p)
 	if err != nil {
@@ -26,7 +26,7 @@ func (x *expansion) patch(app *shape, spec any, p parameters) (any, error) {
 	if err != nil {
 		return nil, finding.Errorf(ruleTemplate, "%s doesn't give a map in YAML or JSON: %v", at, err).Fix("Check the indentation of what its actions print.")
 	}
-	// The merge changes what it is given.
+	// Make a deep copy, because the merge modifies its input.
 	if err := decode(at, object{"metadata": app.Metadata, "spec": spec}, &fields); err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (x *expansion) patch(app *shape, spec any, p parameters) (any, error) {
 		return nil, finding.Errorf(ruleTemplate, "%s can't be applied: %v", at, err).Fix("Set that field in the template or in the patch, but not in both.")
 	}
 	project := app.Spec.Project
-	*app = shape{}
+	*app = typedApplication{}
 	if err := decode(at, fields, app); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,8 @@ func (x *expansion) patch(app *shape, spec any, p parameters) (any, error) {
 	return patched, nil
 }
 
-// patchRules says how the fields below a dotted path of an Application merge: maps by key, finalizers by value, and other lists not at all.
+// patchRules is the dotted path of a field in an Application, and tells strategicpatch how to merge the fields below it.
+// Maps merge by key and finalizers merge by value. Other lists are replaced.
 type patchRules string
 
 func (r patchRules) Name() string { return string(r) }

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// byPathspec lists what git ls-files would: a file, all that is in a folder, or the matches of a pattern whose * crosses slashes.
+// byPathspec lists what git ls-files would: a file, everything in a folder, or the matches of a pattern whose * also matches slashes.
 func byPathspec(tree *source.Tree, pattern string) (names []string, err error) {
 	clean := path.Clean(pattern)
 	switch {
@@ -34,7 +34,7 @@ func byPathspec(tree *source.Tree, pattern string) (names []string, err error) {
 	return names, nil
 }
 
-// fixedFolder holds all that a pattern can match. A matrix may ask about one for each of a thousand clusters.
+// fixedFolder returns the folder before the first wildcard. Searching only there keeps a matrix over a thousand clusters fast.
 func fixedFolder(pattern string) string {
 	if wildcard := strings.IndexAny(pattern, `*?[\`); wildcard >= 0 {
 		pattern = pattern[:wildcard]
@@ -42,7 +42,7 @@ func fixedFolder(pattern string) string {
 	return path.Dir(pattern)
 }
 
-// wildcardToken is a bracket expression, an escaped character or a plain one.
+// wildcardToken matches a bracket expression, an escaped character or a plain character.
 var wildcardToken = regexp.MustCompile(`(?s)\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^\]])*\]|\\.|.`)
 
 func wildcardExpression(pattern string) string {

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 )
 
-func TestPathspecsMatchAsGitsDo(t *testing.T) {
+func TestPathspecsMatchLikeGit(t *testing.T) {
 	dir, files := t.TempDir(), map[string]string{}
 	git := func(stdin string, args ...string) (string, error) {
 		cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
@@ -41,7 +41,7 @@ func TestPathspecsMatchAsGitsDo(t *testing.T) {
 		got, err := byPathspec(tree, pattern)
 		slices.Sort(got)
 		if want := strings.Fields(listed); !slices.Equal(got, want) || (err == nil) != (refused == nil) {
-			t.Errorf("%q gives %q, %v; git gives %q, %v", pattern, got, err, want, refused)
+			t.Errorf("%q: got %q, %v; git lists %q, %v", pattern, got, err, want, refused)
 		}
 		matching += min(1, len(got))
 	}

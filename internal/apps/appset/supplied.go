@@ -10,12 +10,12 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// Supplied is what a file gives in place of live services. The first entry that fits a generator answers for it.
-type Supplied []supply
+// Supplied holds parameters from a file, for generators that would otherwise call a live service. The first matching entry is used.
+type Supplied []suppliedEntry
 
-type supply struct {
+type suppliedEntry struct {
 	Set, Generator string
-	// When holds settings that the generator must have, by dotted path.
+	// When holds the settings that a generator must have to match, by dotted path.
 	When map[string]string
 	// Parameters is a JSON list of maps.
 	Parameters json.RawMessage
@@ -35,16 +35,16 @@ func ParseSupplied(file string, text []byte) (supplied Supplied, err error) {
 		if entry == nil {
 			continue
 		}
-		s, fault := parseSupply(entry)
-		if fault != "" {
-			return nil, finding.Errorf(ruleSupplied, "%s", fault).At(file, yamlfile.Outline(text).At(strconv.Itoa(i)).Line()).Fix(remedy)
+		s, problem := parseSuppliedEntry(entry)
+		if problem != "" {
+			return nil, finding.Errorf(ruleSupplied, "%s", problem).At(file, yamlfile.Outline(text).At(strconv.Itoa(i)).Line()).Fix(remedy)
 		}
 		supplied = append(supplied, s)
 	}
 	return supplied, nil
 }
 
-func parseSupply(entry object) (s supply, fault string) {
+func parseSuppliedEntry(entry object) (s suppliedEntry, problem string) {
 	known := []string{"set", "generator", "when", "parameters"}
 	for _, key := range sortedKeys(entry) {
 		if !slices.Contains(known, key) {
@@ -69,10 +69,10 @@ func parseSupply(entry object) (s supply, fault string) {
 	if err != nil {
 		return s, err.Error()
 	}
-	return supply{typed.Set, typed.Generator, flatten(typed.When, false), encoded}, ""
+	return suppliedEntry{typed.Set, typed.Generator, flatten(typed.When, false), encoded}, ""
 }
 
-func (s supply) fits(set applicationSet, kind string, settings map[string]string) bool {
+func (s suppliedEntry) matches(set applicationSet, kind string, settings map[string]string) bool {
 	for key, want := range s.When {
 		if got, has := settings[key]; !has || got != want {
 			return false
@@ -93,7 +93,7 @@ func (x *expansion) supplied(at, kind string, settings any) (sets []parameters, 
 	}
 	fields, _ := settings.(object)
 	flat := flatten(fields, false)
-	i := slices.IndexFunc(x.Supplied, func(s supply) bool { return s.fits(x.set, kind, flat) })
+	i := slices.IndexFunc(x.Supplied, func(s suppliedEntry) bool { return s.matches(x.set, kind, flat) })
 	if i < 0 {
 		return nil, finding.Errorf(ruleLive, "the %s generator at %s needs a live service, and no parameters were supplied for it", kind, at).
 			Fix("Set the variable generator_parameters to a file that has an entry with set: %s and generator: %s, and with no when that rules it out.", x.set.Metadata.Name, kind)
@@ -102,13 +102,13 @@ func (x *expansion) supplied(at, kind string, settings any) (sets []parameters, 
 		return nil, err
 	}
 	for i := range sets {
-		sets[i] = x.shaped(sets[i])
+		sets[i] = x.toParameters(sets[i])
 		if kind == "plugin" {
 			sets[i]["generator"] = object{"input": object{"parameters": g.Input.Parameters}}
 		}
 		if kind == "clusterDecisionResource" {
-			// This one takes its values as they are written.
-			x.put(sets[i], "values", g.Values)
+			// Argo CD doesn't render templates in this generator's values.
+			x.addStringMap(sets[i], "values", g.Values)
 		} else if err := x.addValues(at, g.Values, sets[i]); err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ const suppliedFile = `
 `
 
 func TestSuppliedParameters(t *testing.T) {
-	options := world(nil)
+	options := testOptions(nil)
 	var err error
 	if options.Supplied, err = ParseSupplied("live.yaml", []byte(suppliedFile)); err != nil {
 		t.Fatal(err)
@@ -30,7 +30,7 @@ generators: [{plugin: {input: {parameters: {asked: b}}}}]
 template: {metadata: {name: "{{.deep.id}}-{{.generator.input.parameters.asked}}"}}`, options)
 	expect(t, names(result.Applications), []string{"a-b"})
 
-	_, err = Generate(t.Context(), setOf(t, "generators: ["+pulls+"]"), options)
+	_, err = Generate(t.Context(), setJSON(t, "generators: ["+pulls+"]"), options)
 	expectFinding(t, err, ruleLive, "pullRequest")
 }
 

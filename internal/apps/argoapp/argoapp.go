@@ -1,4 +1,4 @@
-// Package argoapp reads Argo CD's Application manifests.
+// Package argoapp finds Argo CD's Application and ApplicationSet manifests in a repository, and decodes Applications.
 package argoapp
 
 import (
@@ -21,7 +21,7 @@ import (
 // RuleInvalid is the rule for an Application that Argo CD would refuse or could not sync.
 const RuleInvalid = "argocd-invalid"
 
-// DefaultNamespace is where Argo CD's own instructions install it.
+// DefaultNamespace is the namespace of a default Argo CD installation.
 const DefaultNamespace = "argocd"
 
 const group = "argoproj.io"
@@ -32,31 +32,31 @@ func IsApplication(d *manifest.Document) bool { return d.Kind == "Application" &
 // IsSet reports whether d is an ApplicationSet.
 func IsSet(d *manifest.Document) bool { return d.Kind == "ApplicationSet" && d.Group() == group }
 
-// Gives reports whether o is either.
+// Gives reports whether o is an Application or an ApplicationSet.
 func Gives(o manifest.Object) bool { return IsApplication(o.Document) || IsSet(o.Document) }
 
-// SetName is a set as ownership.Owner names it.
+// SetName returns an ApplicationSet's "namespace/name", as used in ownership.Owner.
 func SetName(d *manifest.Document) string { return d.Namespace + "/" + d.Name }
 
-// Root is an Application that the configuration gives, because no file does.
+// Root is a top-level Application that is declared in the configuration, because the repository has no manifest for it.
 type Root struct {
-	// JSON is its manifest.
+	// JSON is the Application's manifest.
 	JSON []byte
-	// Instance names the Argo CD that it is in, and may be empty.
+	// Instance is the name of the Argo CD instance that the Application belongs to. It may be empty.
 	Instance string
 	File     string
 	Line     int
 }
 
-// Namespaces are those that decide where an Application is.
+// Namespaces determines the namespace of an Application object.
 type Namespaces struct {
-	// ArgoCD is Argo CD's own.
+	// ArgoCD is the namespace that Argo CD runs in.
 	ArgoCD string
-	// Default is for a manifest that names none. If this is empty too, it is in Argo CD's.
+	// Default applies to a manifest that sets no namespace. If Default is empty, such a manifest is in Argo CD's namespace.
 	Default string
 }
 
-type written struct {
+type applicationJSON struct {
 	Metadata struct {
 		Name        string            `json:"name"`
 		Namespace   string            `json:"namespace"`
@@ -77,12 +77,12 @@ type written struct {
 	} `json:"spec"`
 }
 
-// Decode reads an Application from its JSON. The caller sets its Cluster and File.
-// An error is a finding with no position. The Application comes with it, as far as it could be read, if its name is valid.
+// Decode decodes an Application from JSON. The caller must set its Cluster and File.
+// An error is a finding with no position. If the name is valid, the partly decoded Application is returned with the error.
 func Decode(text []byte, in Namespaces) (*application.Application, error) {
-	var w written
+	var w applicationJSON
 	// A field of the wrong type doesn't stop the others from being read.
-	mistyped := kubejson.UnmarshalCaseSensitivePreserveInts(text, &w)
+	typeErr := kubejson.UnmarshalCaseSensitivePreserveInts(text, &w)
 	name := w.Metadata.Name
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, finding.Errorf(RuleInvalid, "%q is not a name that an Application can have", name).
@@ -100,13 +100,13 @@ func Decode(text []byte, in Namespaces) (*application.Application, error) {
 	if namespace != in.ArgoCD {
 		app.ArgoCD.Namespace = namespace
 	}
-	if mistyped != nil {
-		return app, Mistyped(mistyped, "")
+	if typeErr != nil {
+		return app, Mistyped(typeErr, "")
 	}
 	return app, checkSources(app.Sources)
 }
 
-func (w *written) sources() []application.Source {
+func (w *applicationJSON) sources() []application.Source {
 	sources := w.Spec.Sources
 	if w.Spec.SourceHydrator != nil {
 		sources = []application.Source{w.Spec.SourceHydrator.DrySource}
@@ -114,14 +114,14 @@ func (w *written) sources() []application.Source {
 		sources = []application.Source{*w.Spec.Source}
 	}
 	for i := range sources {
-		// Argo CD drops such blocks, so they don't decide the source's type.
+		// Argo CD drops empty blocks, so they must not decide the source's type.
 		s := &sources[i]
-		s.Helm, s.Kustomize, s.Directory = unlessEmpty(s.Helm), unlessEmpty(s.Kustomize), unlessEmpty(s.Directory)
+		s.Helm, s.Kustomize, s.Directory = nilIfEmpty(s.Helm), nilIfEmpty(s.Kustomize), nilIfEmpty(s.Directory)
 	}
 	return sources
 }
 
-func unlessEmpty[T any](block *T) *T {
+func nilIfEmpty[T any](block *T) *T {
 	if text, _ := json.Marshal(block); string(text) == "{}" || string(text) == `{"jsonnet":{}}` {
 		return nil
 	}
@@ -145,7 +145,7 @@ func checkSources(sources []application.Source) error {
 	return nil
 }
 
-// Mistyped describes an error in decoding the JSON at a path. It leaves out the value, which may be secret.
+// Mistyped converts an error from decoding the JSON at path to a finding. It leaves out the value, which may be secret.
 func Mistyped(err error, path string) finding.Finding {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
@@ -160,7 +160,7 @@ func Mistyped(err error, path string) finding.Finding {
 	return f
 }
 
-// withoutSources also drops what an export from a cluster has, and no manifest should.
+// withoutSources removes an Application's sources, and the server-set fields that a manifest exported from a cluster has.
 func withoutSources(text []byte, namespace string) ([]byte, error) {
 	var fields map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(text))

@@ -23,24 +23,24 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// Manifest is an Application or an ApplicationSet, and where it stands.
+// Manifest is an Application or an ApplicationSet, with its position in the repository.
 type Manifest struct {
 	*manifest.Document
 	File string
 	Line int
 }
 
-// Files is what a search of a repository found.
+// Files is the result of searching a repository for Argo CD manifests.
 type Files struct {
-	// Manifests are in order of file and line. They leave out Helm's templates and Kustomize's patches.
+	// Manifests is sorted by file and line. It excludes Helm templates and Kustomize patches.
 	Manifests []Manifest
-	// Mentions are the files that may come to Applications once something renders them.
+	// Mentions lists the files that may produce Applications when they are rendered, including templates.
 	Mentions []string
 	// Unreadable has an error for each file that may hold Applications, and can't be read.
 	Unreadable []finding.Finding
 
 	kustomizations map[string]*kustomization
-	// charts are the outermost that have one of the Mentions among their templates.
+	// charts lists the outermost charts that have one of the Mentions among their templates.
 	charts []string
 }
 
@@ -50,14 +50,14 @@ const (
 )
 
 var (
-	mention    = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
-	helmAction = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
-	// declaration tells a manifest from a file that only has one inside it, when neither can be parsed.
-	declaration = regexp.MustCompile(`(?m)^(kind|\s{0,4}"kind")\s*:\s*["']?Application(Set)?\b|^\s?apiVersion\W+argoproj\.io/|^kind\W+List\b|\A\s*\{\s*"apiVersion"`)
+	kindPattern = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
+	helmAction  = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
+	// topLevelKindPattern is used on a file that can't be parsed, to tell a real manifest from a file that only embeds one.
+	topLevelKindPattern = regexp.MustCompile(`(?m)^(kind|\s{0,4}"kind")\s*:\s*["']?Application(Set)?\b|^\s?apiVersion\W+argoproj\.io/|^kind\W+List\b|\A\s*\{\s*"apiVersion"`)
 )
 
-// Search reads the files at or below paths, or all if there are none. exclude has paths and globs.
-// The error is fs.ErrNotExist for a path that isn't there.
+// Search looks for manifests at or below paths, or in the whole tree if paths is empty. exclude holds paths and globs to skip.
+// The error is fs.ErrNotExist if one of the paths doesn't exist.
 func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
 	s := &search{Files: &Files{kustomizations: map[string]*kustomization{}}, reader: tree.Reader(), exclude: exclude}
 	for _, name := range paths {
@@ -67,7 +67,7 @@ func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
 		}
 		s.paths = append(s.paths, entry.Path)
 	}
-	// All of it is walked, since a kustomization anywhere can make a patch of a file.
+	// Walk the whole tree, because a kustomization outside paths may use one of the files as a patch.
 	s.walk(".", "", false)
 	patches := s.patches()
 	s.Manifests = slices.DeleteFunc(s.Manifests, func(m Manifest) bool { return patches[m.File] })
@@ -86,7 +86,7 @@ func Within(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
 
-func (s *search) wants(name string) bool {
+func (s *search) includes(name string) bool {
 	if s.paths != nil && !slices.ContainsFunc(s.paths, func(dir string) bool { return Within(name, dir) }) {
 		return false
 	}
@@ -98,9 +98,9 @@ func (s *search) wants(name string) bool {
 	return true
 }
 
-// walk is given the outermost chart that dir is in, if any.
+// walk searches dir. chart is the outermost chart that contains dir, if any.
 func (s *search) walk(dir, chart string, inTemplates bool) {
-	names, _ := s.reader.ReadDir(dir) // It has just been seen to be a folder.
+	names, _ := s.reader.ReadDir(dir) // The caller has checked that dir is a folder.
 	isChart := slices.Contains(names, "Chart.yaml")
 	if isChart {
 		chart = cmp.Or(chart, dir)
@@ -108,7 +108,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 	mentions := len(s.Mentions)
 	for _, base := range names {
 		name := path.Join(dir, base)
-		// What a link leads to is found under its own name, and a submodule is another repository.
+		// Skip links, whose targets are found under their own names, and submodules, which are other repositories.
 		entry, err := s.reader.Stat(name)
 		switch {
 		case err != nil || entry.Path != name:
@@ -116,9 +116,9 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 			s.walk(name, chart, inTemplates || isChart && base == "templates")
 		case isKustomization(base) && !inTemplates:
 			s.readKustomization(name)
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base)) && s.wants(name):
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base)) && s.includes(name):
 			s.read(name, inTemplates)
-		case slices.Contains([]string{".jsonnet", ".libsonnet", ".tpl"}, path.Ext(base)) && s.wants(name):
+		case slices.Contains([]string{".jsonnet", ".libsonnet", ".tpl"}, path.Ext(base)) && s.includes(name):
 			s.read(name, true)
 		}
 	}
@@ -142,58 +142,58 @@ func (s *search) read(name string, isTemplate bool) {
 		s.Unreadable = append(s.Unreadable, finding.From(fmt.Errorf("%s can't be read: %w", name, err), source.RuleUnreadable))
 	}
 	hasGroup := bytes.Contains(text, []byte(group))
-	mentions := hasGroup && mention.Match(text)
-	// A slip in apiVersion or kind must not pass for a removal.
-	resembles := bytes.Contains(text, []byte("destination")) && (hasGroup || mention.Match(text))
-	if !mentions && !resembles || bytes.HasPrefix(text, []byte(generatedMarker)) {
+	mentions := hasGroup && kindPattern.Match(text)
+	// A typo in apiVersion or kind must not look as if the Application had been removed.
+	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text))
+	if !mentions && !looksLikeApplication || bytes.HasPrefix(text, []byte(generatedMarker)) {
 		return
 	}
 	if mentions {
 		s.Mentions = append(s.Mentions, name)
 	}
-	// Starters and test data have templates with no Chart.yaml above them.
+	// Helm starters and test data have templates with no Chart.yaml above them.
 	isTemplate = isTemplate || strings.Contains("/"+name, "/templates/") && helmAction.Match(text)
 	if isTemplate || bytes.Contains(text, []byte(skipMarker)) {
 		return
 	}
 	manifests, err := Parse(name, text)
-	if f, failed := errors.AsType[finding.Finding](err); failed && (f.Rule == RuleInvalid || declaration.Match(text)) {
+	if f, failed := errors.AsType[finding.Finding](err); failed && (f.Rule == RuleInvalid || topLevelKindPattern.Match(text)) {
 		s.Unreadable = append(s.Unreadable, f.Fix("%s If Argo CD never reads this file, leave it out with argocd_paths or exclude.", f.Remedy))
 	}
 	s.Manifests = append(s.Manifests, manifests...)
 }
 
-var marker = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\r?$`)
+var separator = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\r?$`)
 
 // Parse returns the Applications and ApplicationSets of a file. The error is a finding.
 func Parse(file string, text []byte) (manifests []Manifest, err error) {
-	start, above := 0, 0
-	for _, end := range append(marker.FindAllIndex(text, -1), []int{len(text), len(text)}) {
+	start, linesBefore := 0, 0
+	for _, end := range append(separator.FindAllIndex(text, -1), []int{len(text), len(text)}) {
 		part := text[start:end[0]]
 		parsed, err := manifest.Parse(part)
 		if err != nil {
 			f := yamlfile.SyntaxError(file, err)
-			return nil, f.At(file, above+max(f.Line, 1))
+			return nil, f.At(file, linesBefore+max(f.Line, 1))
 		}
 		for _, d := range parsed.Documents {
 			if IsApplication(d) || IsSet(d) {
-				manifests = append(manifests, Manifest{d, file, above + yamlfile.Outline(part).Line()})
-			} else if kind := misspelt(d); kind != "" {
+				manifests = append(manifests, Manifest{d, file, linesBefore + yamlfile.Outline(part).Line()})
+			} else if kind := intendedKind(d); kind != "" {
 				return nil, finding.Errorf(RuleInvalid, "the object has an %s's fields, but its apiVersion is %q and its kind %q", kind, d.APIVersion, d.Kind).
-					At(file, above+yamlfile.Outline(part).Line()).Fix("Write apiVersion: %s/v1alpha1 and kind: %s.", group, kind)
+					At(file, linesBefore+yamlfile.Outline(part).Line()).Fix("Write apiVersion: %s/v1alpha1 and kind: %s.", group, kind)
 			}
 		}
-		start, above = end[1], above+bytes.Count(part, []byte("\n"))
+		start, linesBefore = end[1], linesBefore+bytes.Count(part, []byte("\n"))
 	}
 	return manifests, nil
 }
 
-// misspelt returns the kind that an object seems meant to be, if only its apiVersion or its kind says otherwise.
-func misspelt(d *manifest.Document) (kind string) {
+// intendedKind returns "Application" or "ApplicationSet" if an object has that kind's fields but a wrong apiVersion or kind.
+func intendedKind(d *manifest.Document) (kind string) {
 	var object struct {
 		Spec struct{ Destination, Source, Sources, Generators, Template json.RawMessage }
 	}
-	_ = json.Unmarshal(d.JSON, &object) // One whose spec is no map is neither.
+	_ = json.Unmarshal(d.JSON, &object) // An object whose spec is not a map is neither kind.
 	switch spec := object.Spec; {
 	case spec.Destination != nil && (spec.Source != nil || spec.Sources != nil):
 		kind = "Application"
@@ -208,7 +208,7 @@ func misspelt(d *manifest.Document) (kind string) {
 	return ""
 }
 
-// Namespace is Argo CD's own, as far as the manifests tell: the one that all name, or else argocd.
+// Namespace guesses Argo CD's namespace: the one that all the manifests agree on, or else DefaultNamespace.
 func (f *Files) Namespace() string {
 	named := map[string]bool{}
 	namespace := DefaultNamespace

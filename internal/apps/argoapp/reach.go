@@ -16,15 +16,15 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// kustomization is what it takes to tell which files a build would read, and whether it would alter an Application.
+// kustomization summarises a kustomization file: which files its build reads, and whether it would change an Application.
 type kustomization struct {
 	file string
-	// resources and patches are files and folders, from the repository's root.
-	resources, patches []string
-	namespace          string
-	alters             bool
-	// broken is why the file can't be parsed, if it can't.
-	broken error
+	// resources and patches are files and folders, relative to the repository's root.
+	resources, patches  []string
+	namespace           string
+	changesApplications bool
+	// parseErr is set if the file can't be parsed.
+	parseErr error
 }
 
 func isKustomization(base string) bool {
@@ -56,8 +56,8 @@ func (s *search) readKustomization(name string) {
 	}
 	dir := path.Dir(name)
 	if err != nil {
-		// It may take in and alter whatever it names, so none of that can count as it is written.
-		found := &kustomization{file: name, alters: true, broken: err}
+		// Assume that an unparsable file includes and changes every path that it mentions, so that none is used as written.
+		found := &kustomization{file: name, changesApplications: true, parseErr: err}
 		for _, word := range pathLike.FindAllString(string(text), -1) {
 			found.resources = append(found.resources, path.Join(dir, word))
 		}
@@ -65,7 +65,7 @@ func (s *search) readKustomization(name string) {
 		return
 	}
 	found := &kustomization{file: name, namespace: k.Namespace}
-	found.alters = k.NamePrefix+k.NameSuffix != "" ||
+	found.changesApplications = k.NamePrefix+k.NameSuffix != "" ||
 		len(k.Components)+len(k.Transformers)+len(k.Replacements)+len(k.Labels)+len(k.Vars)+len(k.CommonLabels)+len(k.CommonAnnotations) > 0
 	for _, resource := range slices.Concat(k.Resources, k.Bases, k.Components) {
 		found.resources = append(found.resources, path.Join(dir, resource))
@@ -79,11 +79,11 @@ func (s *search) readKustomization(name string) {
 			found.patches = append(found.patches, path.Join(dir, p.Path))
 		}
 		if p.Target != nil {
-			found.alters = found.alters || p.Target.Kind == "" || strings.Contains(p.Target.Kind, "Application")
+			found.changesApplications = found.changesApplications || p.Target.Kind == "" || strings.Contains(p.Target.Kind, "Application")
 			continue
 		}
 		content, _ := s.text(path.Join(dir, p.Path))
-		found.alters = found.alters || mention.Match(content) || mention.MatchString(p.Patch)
+		found.changesApplications = found.changesApplications || kindPattern.Match(content) || kindPattern.MatchString(p.Patch)
 	}
 	s.kustomizations[dir] = found
 }
@@ -103,40 +103,40 @@ func (f *Files) patches() map[string]bool {
 	return patches
 }
 
-// built adds to files all that the kustomization in dir takes in.
-func (f *Files) built(dir string, files map[string]bool) {
+// addInputs adds to files everything that the kustomization in dir includes, directly or indirectly.
+func (f *Files) addInputs(dir string, files map[string]bool) {
 	if k := f.kustomizations[dir]; k != nil && !files[k.file] {
 		files[k.file] = true
 		for _, resource := range k.resources {
 			files[resource] = true
-			f.built(resource, files)
+			f.addInputs(resource, files)
 		}
 	}
 }
 
-// Reach lists the Mentions that a source of this repository takes in as manifests. It knows that without rendering,
-// and so even of a source that fails. A chart has none.
+// Reach lists the Mentions that a source in this repository includes as manifests. It doesn't render, so it also works for a source that
+// fails to render. It returns nothing for a chart.
 func (f *Files) Reach(s application.Source, isChart bool) []string {
 	dir := path.Clean(s.Path)
-	var takes func(name string) bool
+	var includes func(name string) bool
 	switch {
 	case s.Path == "" || s.Helm != nil:
 		return nil
 	case s.Plugin != nil:
-		takes = func(name string) bool { return Within(name, dir) }
+		includes = func(name string) bool { return Within(name, dir) }
 	case s.Directory == nil && f.kustomizations[dir] != nil:
 		files := map[string]bool{}
-		f.built(dir, files)
+		f.addInputs(dir, files)
 		for _, component := range cmp.Or(s.Kustomize, &application.Kustomize{}).Components {
-			f.built(path.Join(dir, component), files)
+			f.addInputs(path.Join(dir, component), files)
 		}
-		takes = func(name string) bool { return files[name] }
+		includes = func(name string) bool { return files[name] }
 	case s.Directory == nil && isChart:
 		return nil
 	default:
-		takes = inDirectory(dir, cmp.Or(s.Directory, &application.Directory{}))
+		includes = inDirectory(dir, cmp.Or(s.Directory, &application.Directory{}))
 	}
-	return slices.DeleteFunc(slices.Clone(f.Mentions), func(name string) bool { return !takes(name) })
+	return slices.DeleteFunc(slices.Clone(f.Mentions), func(name string) bool { return !includes(name) })
 }
 
 func inDirectory(dir string, d *application.Directory) func(name string) bool {
@@ -151,30 +151,30 @@ func inDirectory(dir string, d *application.Directory) func(name string) bool {
 	}
 }
 
-// Base is what the kustomizations that take in a file would do to it.
+// Base describes what would happen to a file's Applications in the kustomizations that include the file.
 type Base struct {
-	// AlteredBy is one that would change its Applications in more than their namespace, if any would.
+	// AlteredBy is a kustomization file that would change more than their namespace, or empty if there is none.
 	AlteredBy string
 	Namespace string
-	// Broken is why one of them can't be parsed, if one can't.
+	// Broken is set if one of the kustomizations can't be parsed.
 	Broken error
 }
 
-// Bases describes each of the Mentions that a kustomization takes in.
+// Bases returns a Base for each file that is included by a kustomization that changes Applications or sets a namespace.
 func (f *Files) Bases() map[string]Base {
 	bases, sizes := map[string]Base{}, map[string]int{}
 	for _, dir := range slices.Sorted(maps.Keys(f.kustomizations)) {
 		k, files := f.kustomizations[dir], map[string]bool{}
-		if !k.alters && k.namespace == "" {
+		if !k.changesApplications && k.namespace == "" {
 			continue
 		}
-		f.built(dir, files)
+		f.addInputs(dir, files)
 		for name := range files {
 			base := bases[name]
-			if k.alters {
-				base.AlteredBy, base.Broken = k.file, cmp.Or(base.Broken, k.broken)
+			if k.changesApplications {
+				base.AlteredBy, base.Broken = k.file, cmp.Or(base.Broken, k.parseErr)
 			}
-			// The outermost sets the namespace last, and takes in the most.
+			// The outermost kustomization sets the namespace last. It is the one that includes the most files.
 			if k.namespace != "" && len(files) > sizes[name] {
 				base.Namespace, sizes[name] = k.namespace, len(files)
 			}
@@ -184,7 +184,7 @@ func (f *Files) Bases() map[string]Base {
 	return bases
 }
 
-// Tops lists the charts that have Applications among their templates, and the outermost kustomizations that take any in.
+// Tops lists the charts that have Applications among their templates, and the outermost kustomizations that include Applications.
 func (f *Files) Tops() []string {
 	tops, inner := slices.Clone(f.charts), map[string]bool{}
 	for _, k := range f.kustomizations {
@@ -203,7 +203,7 @@ func (f *Files) Tops() []string {
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
-// RootName is the name for an Application of a folder, where nothing gives one.
+// RootName derives an Application's name from its folder, for a root Application that has no name.
 func RootName(dir string) string {
 	return cmp.Or(strings.Trim(notInNames.ReplaceAllString(strings.ToLower(path.Base(dir)), "-"), "-"), "root")
 }

@@ -13,25 +13,25 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Cluster is a fleet file joined with the inventory and with the revision that it pins.
+// Cluster combines a cluster's fleet file, its inventory entry and the tree of its pinned revision.
 type Cluster struct {
 	*File
 	Tree *source.Tree
-	// Shared is what its Applications know of it.
+	// Shared is the description of the cluster that all its Applications point to.
 	Shared *application.Cluster
-	// Value gives `cluster`, as expressions see it.
+	// Value returns the `cluster` object that HCL expressions read.
 	Value func() cty.Value
 
 	settings *Settings
 	labels   map[string]string
-	// managedName names its ManagedCluster, and hubManagedName that of the hub that builds it.
+	// managedName is the name of the cluster's ManagedCluster. hubManagedName is the same for the hub that provisions it.
 	managedName, hubManagedName string
 }
 
-// IsAlone reports whether it is the one cluster of a repository with no fleet.
+// IsAlone reports whether this is the implicit single cluster of a repository that has no fleet.
 func (c *Cluster) IsAlone() bool { return c.Path == "" }
 
-// Cluster returns one of the Selected, or why its Applications can't be known.
+// Cluster returns a cluster that is in f.Selected, or the errors that prevent its Applications from being listed.
 func (f *Fleet) Cluster(name string) (*Cluster, []finding.Finding) {
 	file := f.files[name]
 	if len(file.mistakes) > 0 {

@@ -23,13 +23,13 @@ const (
 	maxFleetFile  = 1 << 20
 )
 
-// File is what one cluster's file says.
+// File is the parsed fleet file of one cluster.
 type File struct {
 	Name, Path string
 	// ID identifies the file's content.
 	ID    string
 	IsHub bool
-	// Hub builds the cluster, with the settings in Install.
+	// Hub is the name of the hub that provisions the cluster, using the settings in Install.
 	Hub     string
 	Install json.RawMessage
 
@@ -37,13 +37,13 @@ type File struct {
 	valueFiles                        []string
 
 	Outline yamlfile.Node
-	// mistakes, if any, make the rest unfit to render from.
+	// mistakes holds the errors in the file. If there are any, the cluster must not be rendered.
 	mistakes []finding.Finding
 }
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
 
-// parse reads the file's text, and finds every mistake that needs no other file.
+// parse parses the file, and records every error that can be found without reading another file.
 func (f *File) parse(text []byte) {
 	if len(text) > maxFleetFile {
 		f.mistake(finding.Errorf(ruleFleetFile, "the file is over the limit of 1 MiB").Fix("Move values into a layer."))
@@ -59,7 +59,7 @@ func (f *File) parse(text []byte) {
 	f.checkKeys(fields)
 	for key, into := range map[string]*string{"revision": &f.revision, "channel": &f.channel, "version": &f.version, "hub": &f.Hub, "state": &f.state} {
 		if value, written := fields[key]; written {
-			*into = f.text(value, key, key)
+			*into = f.requireString(value, key, key)
 		}
 	}
 	if f.version != "" && !versionPattern.MatchString(f.version) {
@@ -76,7 +76,7 @@ func (f *File) checkKeys(fields map[string]any) {
 		if !slices.Contains(known, key) {
 			f.mistake(finding.Errorf(ruleFleetFile, "%q is not a key of a fleet file.%s", key, suggest.Hint(key, known)).
 				Fix("The keys are %s. Values belong in a layer.", strings.Join(known, ", ")), key)
-			// A misspelt revision is one mistake, not two.
+			// If revision is misspelt, don't also report it as missing.
 			hasRevision = hasRevision || suggest.Nearest(key, known) == "revision"
 		}
 	}
@@ -85,8 +85,8 @@ func (f *File) checkKeys(fields map[string]any) {
 	}
 }
 
-// text returns a value that must be a string with something in it, or else "".
-func (f *File) text(value any, name string, at ...string) string {
+// requireString returns value if it is a string that is not blank. Otherwise it records an error and returns "".
+func (f *File) requireString(value any, name string, at ...string) string {
 	text, isText := value.(string)
 	switch written := f.Outline.At(at...).Text(); {
 	case value == nil || isText && strings.TrimSpace(text) == "":
@@ -110,7 +110,7 @@ func (f *File) parseValueFiles(value any) {
 	listed := map[string]bool{}
 	for i, value := range entries {
 		at := []string{"valueFiles", strconv.Itoa(i)}
-		entry := f.text(value, "an entry of valueFiles", at...)
+		entry := f.requireString(value, "an entry of valueFiles", at...)
 		switch cleaned := path.Clean(entry); {
 		case entry == "":
 		case !fs.ValidPath(cleaned):
@@ -125,15 +125,15 @@ func (f *File) parseValueFiles(value any) {
 }
 
 func (f *File) parseLifecycle(fields map[string]any) {
-	_, isBuilt := fields["hub"]
+	_, hasHub := fields["hub"]
 	for _, key := range []string{"hub", "state", "install"} {
 		if _, written := fields[key]; written && f.IsHub {
 			f.mistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it: nothing builds a hub."), key)
-		} else if written && !isBuilt {
+		} else if written && !hasHub {
 			f.mistake(finding.Errorf(ruleFleetFile, "%s has no effect without hub", key).Fix("Name the hub that builds this cluster, or remove %s.", key), key)
 		}
 	}
-	if f.IsHub || !isBuilt {
+	if f.IsHub || !hasHub {
 		return
 	}
 	if f.Hub == f.Name {
@@ -162,7 +162,7 @@ func (f *File) mistake(found finding.Finding, key ...string) {
 	f.mistakes = append(f.mistakes, f.at(found, key...))
 }
 
-// at points a finding at one of the file's keys.
+// at returns a finding with the position of one of the file's keys.
 func (f *File) at(found finding.Finding, key ...string) finding.Finding {
 	return found.At(f.Path, f.Outline.At(key...).Line())
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// injected is the fifth step of the cascade. What is empty is left out, not null.
+// injected holds the values that Sluice adds on top of all values files. Empty fields are omitted, not set to null.
 type injected struct {
 	Version      string          `json:"version,omitempty"`
 	Channel      string          `json:"channel,omitempty"`
@@ -27,7 +27,7 @@ type expression struct {
 	Values   []string `json:"values"`
 }
 
-func selecting(entry, managedCluster string) selector {
+func selectorFor(entry, managedCluster string) selector {
 	return selector{map[string]expression{entry: {"name", "In", []string{managedCluster}}}}
 }
 
@@ -35,11 +35,11 @@ func (c *Cluster) injectedValues() json.RawMessage {
 	return must(json.Marshal(injected{
 		Version: c.version, Channel: c.channel,
 		SelectedName: c.Name, SelectedID: c.labels[labelClusterID],
-		Selector: selecting("name", c.managedName),
+		Selector: selectorFor("name", c.managedName),
 	}))
 }
 
-// LifecycleValues are those injected into the chart that builds the cluster.
+// LifecycleValues returns the values that are injected into the chart that provisions the cluster.
 func (c *Cluster) LifecycleValues() json.RawMessage {
 	install := c.Install
 	if install == nil {
@@ -47,7 +47,7 @@ func (c *Cluster) LifecycleValues() json.RawMessage {
 	}
 	return must(json.Marshal(injected{
 		Version: c.version, Channel: c.channel,
-		Selector: selecting("hub", c.hubManagedName),
+		Selector: selectorFor("hub", c.hubManagedName),
 		Hub:      c.Hub, State: cmp.Or(c.state, statePresent), Install: install,
 	}))
 }

@@ -10,7 +10,7 @@ import (
 const (
 	labelClusterID = registered.LabelClusterID
 	labelGlobalHub = "global-hub.open-cluster-management.io/deploy-mode"
-	// localCluster is what a hub calls itself.
+	// localCluster is the name of the ManagedCluster by which a hub registers itself.
 	localCluster = "local-cluster"
 )
 
@@ -23,9 +23,9 @@ func (i inventory) identify(name string, hubs []string) (labels map[string]strin
 	if !slices.Contains(hubs, name) || labels[labelGlobalHub] == "default" {
 		return labels, name
 	}
-	// Among several hubs, local-cluster is the one that the others are registered with.
-	others := slices.ContainsFunc(hubs, func(hub string) bool { _, has := i[hub]; return hub != name && !has })
-	if !registered && !others {
+	// With several hubs, local-cluster is the hub that all the others are registered with.
+	hasUnregisteredHub := slices.ContainsFunc(hubs, func(hub string) bool { _, has := i[hub]; return hub != name && !has })
+	if !registered && !hasUnregisteredHub {
 		labels = i[localCluster]
 	}
 	return labels, localCluster

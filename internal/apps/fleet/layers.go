@@ -13,10 +13,11 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// SectionsKey is the key of a layer under which each declared Application has values for itself alone.
+// SectionsKey is the key in a layer under which each declared Application can have its own values.
 const SectionsKey = "applications"
 
-// layersOf gives steps two to four of the cascade. Each is optional here: MissingLayers speaks for those that are listed.
+// layersOf returns a cluster's values files in order: root, valueFiles, extra, and the cluster's own. All are marked optional, because
+// MissingLayers reports the listed files that don't exist.
 func (l Layout) layersOf(file *File, extra []string) []application.Layer {
 	layers := make([]application.Layer, 0, 3+len(file.valueFiles)+len(extra))
 	add := func(name string) { layers = append(layers, application.Layer{Path: name, Optional: true}) }
@@ -31,7 +32,7 @@ func (l Layout) layersOf(file *File, extra []string) []application.Layer {
 	return layers
 }
 
-// Layers returns the values files that the fleet gives a chart, weakest first.
+// Layers returns the fleet's values files for a chart, lowest precedence first.
 func (e *Evaluation) Layers() []application.Layer {
 	if e.cluster.IsAlone() {
 		return nil
@@ -45,7 +46,7 @@ func (e *Evaluation) Layers() []application.Layer {
 	return e.cluster.settings.layersOf(e.cluster.File, extra)
 }
 
-// MissingLayers finds the listed layers that the cluster's revision lacks.
+// MissingLayers reports the entries of valueFiles that don't exist at the cluster's revision.
 func (f *Fleet) MissingLayers(c *Cluster) (findings []finding.Finding) {
 	if f.settings.missingLayers == "ignore" {
 		return nil
@@ -72,7 +73,7 @@ func (f *Fleet) MissingLayers(c *Cluster) (findings []finding.Finding) {
 	return findings
 }
 
-// AllLayers lists the YAML files in the folders of values, used or not.
+// AllLayers lists every YAML file in the values folders, whether or not a cluster uses it.
 func (l Layout) AllLayers(tree *source.Tree) (names []string) {
 	reader := tree.Reader()
 	var visit func(dir string)
@@ -80,7 +81,7 @@ func (l Layout) AllLayers(tree *source.Tree) (names []string) {
 		entries, _ := reader.ReadDir(dir)
 		for _, entry := range entries {
 			name := path.Join(dir, entry)
-			// Links to folders are left out, since what they lead to is listed or is no layer.
+			// Skip links to folders: the target is either listed under its own name or outside the values folders.
 			if found, err := reader.Stat(name); err == nil && found.Kind == source.Dir {
 				if found.Path == name && name != l.clusterValues {
 					visit(name)

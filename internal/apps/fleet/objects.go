@@ -9,7 +9,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
-// clusterObject is `cluster`, as expressions see it.
+// clusterObject is the `cluster` object that HCL expressions read.
 type clusterObject struct {
 	Name            string            `cty:"name"`
 	IsHub           bool              `cty:"is_hub"`
@@ -24,7 +24,7 @@ type clusterObject struct {
 	LifecycleValues cty.Value         `cty:"lifecycle_values"`
 }
 
-// ClusterType is the type of `cluster`.
+// ClusterType returns the HCL type of the `cluster` object.
 func ClusterType() cty.Type { return must(gocty.ImpliedType(clusterObject{})) }
 
 func (c *Cluster) value() cty.Value {
@@ -48,7 +48,7 @@ func fromJSON(text json.RawMessage) cty.Value {
 	return must(ctyjson.Unmarshal(text, must(ctyjson.ImpliedType(text))))
 }
 
-// must is for conversions of this package's own types, which no input can fail.
+// must panics on an error. Use it only to convert this package's own types, where no user input can cause one.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

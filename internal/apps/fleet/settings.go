@@ -11,39 +11,39 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Layout is where a fleet keeps its clusters and layers, from the repository's root.
+// Layout holds the paths of a fleet's cluster files and layers, relative to the repository's root.
 type Layout struct {
 	fleet, hubs, values, clusterValues string
 	RootValues                         string
 }
 
-// Settings are those of a task's block that describe its clusters.
+// Settings holds the settings of a task block that describe the fleet's clusters.
 type Settings struct {
 	Layout
-	// Position finds a setting's line, for a mistake that shows only during the run.
+	// Position returns a setting's position, for errors that are found during the run.
 	Position func(name string) (file string, line int)
 
 	inventory     string
 	missingLayers string
-	// defaultKubeVersion is the stock variable's.
+	// defaultKubeVersion is the value of var.kube_version.
 	defaultKubeVersion string
 
-	// These may read cluster.
+	// These settings may refer to `cluster`.
 	kubeVersion, instance *hcl.Deferred[string]
 	apiVersions           *hcl.Deferred[[]string]
 	builtinAPIVersions    *hcl.Deferred[bool]
 
-	// These may read cluster and element.
+	// These settings may refer to `cluster` and `element`.
 	extraLayers    *hcl.Deferred[[]string]
 	injectedValues *hcl.Deferred[json.RawMessage]
 }
 
-// PerElement has the types of what a setting may read, if it is evaluated for each Application.
+// PerElement returns the types of the objects that are in scope for a setting that is evaluated for each Application.
 func PerElement() map[string]cty.Type {
 	return map[string]cty.Type{"cluster": ClusterType(), "element": elementValue("", false).Type()}
 }
 
-// Decode reads the settings.
+// Decode reads the fleet settings from a task block.
 func Decode(s *hcl.Settings) *Settings {
 	fleet, values := s.Path("fleet_dir", "fleet"), s.Path("values_dir", "values")
 	perCluster, perElement := map[string]cty.Type{"cluster": ClusterType()}, PerElement()
@@ -70,9 +70,9 @@ func Decode(s *hcl.Settings) *Settings {
 	}
 }
 
-// Evaluation reads the deferred settings of that block for one element on one cluster.
+// Evaluation evaluates a task block's deferred settings for one element on one cluster.
 type Evaluation struct {
-	// Err is the first mistake, as a finding.
+	// Err is the first error that occurred, as a finding.
 	Err error
 
 	cluster *Cluster
@@ -86,20 +86,20 @@ func (c *Cluster) Evaluate(element string, isLifecycle bool) *Evaluation {
 	}}
 }
 
-// Get evaluates a setting. Absent, null or mistaken, it is fallback.
+// Get evaluates a setting. It returns fallback if the setting is absent, null or invalid.
 func Get[T hcl.Value](e *Evaluation, setting *hcl.Deferred[T], fallback T) T {
 	value, err := setting.Get(e.objects, fallback)
 	e.Err = cmp.Or(e.Err, err)
 	return value
 }
 
-// Invalid records a mistake in a setting's value.
+// Invalid records an error in a setting's value.
 func (e *Evaluation) Invalid(name, format string, args ...any) {
 	mistake := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
 	e.Err = cmp.Or[error](e.Err, mistake.At(e.cluster.settings.Position(name)))
 }
 
-// Object is Get for a setting that must be an object.
+// Object is like Get, for a setting that must be an object.
 func (e *Evaluation) Object(name string, setting *hcl.Deferred[json.RawMessage], fallback json.RawMessage) json.RawMessage {
 	value := Get(e, setting, fallback)
 	if value[0] != '{' {
@@ -108,7 +108,7 @@ func (e *Evaluation) Object(name string, setting *hcl.Deferred[json.RawMessage],
 	return value
 }
 
-// InjectedValues returns the last step of the cascade.
+// InjectedValues returns the values that are applied last, on top of all values files.
 func (e *Evaluation) InjectedValues() json.RawMessage {
 	return e.Object("injected_values", e.cluster.settings.injectedValues, e.cluster.injectedValues())
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 )
 
-// Argo CD knows the cluster that it runs in without a Secret.
+// These identify the cluster that Argo CD runs in, which needs no cluster Secret.
 const (
 	LocalName   = "in-cluster"
 	LocalServer = "https://kubernetes.default.svc"
 )
 
-// Registered lists the clusters as Argo CD has them: the Secrets, and each ManagedCluster that no Secret shares a name with.
+// Registered lists the clusters as Argo CD sees them: every Secret, and each ManagedCluster that has no Secret of the same name.
 func (i Inventory) Registered() Inventory {
 	secrets := map[string]bool{}
 	for _, cluster := range i {
@@ -25,13 +25,13 @@ func (i Inventory) Registered() Inventory {
 	return slices.DeleteFunc(slices.Clone(i), func(c Cluster) bool { return c.Managed && secrets[c.Name] })
 }
 
-// HasLocal reports whether an entry stands for the cluster that Argo CD runs in.
+// HasLocal reports whether the inventory has an entry for the cluster that Argo CD runs in.
 func (i Inventory) HasLocal() bool {
 	return slices.ContainsFunc(i, func(c Cluster) bool { return c.Server == LocalServer })
 }
 
-// Find gives the cluster that a destination means. An empty Inventory takes a destination at its word,
-// and so leaves Name empty for a server other than the local one.
+// Find returns the cluster that a destination refers to. An empty Inventory accepts any destination, so the result has no Name if the
+// destination is the server URL of a remote cluster.
 func (i Inventory) Find(d application.Destination, version argoversion.Version) (Cluster, error) {
 	switch {
 	case d.Name != "" && d.Server != "":

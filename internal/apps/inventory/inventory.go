@@ -1,4 +1,4 @@
-// Package inventory reads which clusters exist, from Argo CD's cluster Secrets or from ManagedClusters.
+// Package inventory reads the list of existing clusters from exported Argo CD cluster Secrets or ManagedCluster objects.
 package inventory
 
 import (
@@ -19,27 +19,27 @@ import (
 
 const (
 	ruleInvalid = "inventory-invalid"
-	// LabelClusterID is the label that tells two clusters of one name apart.
+	// LabelClusterID is the label that distinguishes two clusters with the same name.
 	LabelClusterID = "clusterID"
-	// LabelSecretType is "cluster" on a cluster's Secret.
+	// LabelSecretType is the label whose value is "cluster" on a cluster Secret.
 	LabelSecretType = "argocd.argoproj.io/secret-type"
 )
 
-// Cluster is one Secret or ManagedCluster, less its credentials.
+// Cluster is one Secret or ManagedCluster, without its credentials.
 type Cluster struct {
 	Name, Server, Project string
 	Labels, Annotations   map[string]string
 	// Object is the name of the Secret or ManagedCluster itself.
 	Object string
-	// Managed is whether it is a ManagedCluster, not a Secret.
+	// Managed is true for a ManagedCluster and false for a Secret.
 	Managed bool
 }
 
-// Inventory lists clusters in the order of their files. It is empty only if none was given.
+// Inventory lists clusters in the order of their files. It is empty only if no inventory is configured.
 type Inventory []Cluster
 
-// Read reads a file or folder of the tree, or else of the disk from dir: an export of Secrets is seldom committed.
-// An empty location gives an empty Inventory. The error is a finding.
+// Read reads the file or folder at location. It looks in the tree first, and then on disk relative to dir, because exported Secrets are
+// seldom committed. An empty location returns an empty Inventory. The error is a finding.
 func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	if location == "" {
 		return nil, nil
@@ -75,7 +75,7 @@ func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	return found, nil
 }
 
-// Labels joins the labels of all that is listed under each name.
+// Labels returns each cluster's labels by name. Entries with the same name are merged.
 func (i Inventory) Labels() map[string]map[string]string {
 	labels := map[string]map[string]string{}
 	for _, cluster := range i {
@@ -87,7 +87,7 @@ func (i Inventory) Labels() map[string]map[string]string {
 	return labels
 }
 
-// object names every field that is read. A Secret's config, which holds the credentials, is not among them.
+// object has only the fields that are needed. It omits a Secret's config, which holds the credentials.
 type object struct {
 	Metadata   struct{ Labels, Annotations map[string]string }
 	Data       struct{ Name, Server, Project []byte }

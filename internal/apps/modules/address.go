@@ -1,4 +1,4 @@
-// Package modules finds modules: in the built-in catalog, in a folder, or in a git repository.
+// Package modules loads modules from the built-in catalog, a folder or a git repository, and formats their reference docs.
 package modules
 
 import (
@@ -14,9 +14,10 @@ import (
 	"github.com/sluice-run/sluice/internal/base/suggest"
 )
 
-// Address is where a module is.
+// Address is the location of a module.
 type Address struct {
-	// Catalog names a module of the catalog. Otherwise Path is a folder or file of the repository at URL, or of this one.
+	// Catalog is the name of a built-in module. If it is empty, Path is a folder or file in the repository at URL, or in the local
+	// repository if URL is empty.
 	Catalog             string
 	URL, Revision, Path string
 }
@@ -58,7 +59,7 @@ func parseURL(source string) (Address, error) {
 	return Address{URL: scheme + rest, Revision: cmp.Or(revision, "HEAD"), Path: dir}, nil
 }
 
-// String is what Parse reads, without credentials.
+// String returns the address in the form that Parse accepts, without credentials.
 func (a Address) String() string {
 	switch {
 	case a.Catalog != "":
@@ -66,11 +67,11 @@ func (a Address) String() string {
 	case a.URL == "":
 		return "./" + a.Path
 	}
-	return a.name(a.Path) + "?ref=" + a.Revision
+	return a.displayName(a.Path) + "?ref=" + a.Revision
 }
 
-// name is what findings call one of its files.
-func (a Address) name(file string) string {
+// displayName returns the name of one of the module's files for use in findings.
+func (a Address) displayName(file string) string {
 	if a.URL == "" {
 		return file
 	}

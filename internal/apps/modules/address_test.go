@@ -21,7 +21,7 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
-func TestMistakenAddresses(t *testing.T) {
+func TestInvalidAddresses(t *testing.T) {
 	for text, want := range map[string]string{
 		"modules/web":                       "A folder starts with ./",
 		"./../web":                          "not a path inside",

@@ -20,22 +20,22 @@ var catalog embed.FS
 
 // Catalog lists the built-in modules, in order.
 func Catalog() (names []string) {
-	entries, _ := catalog.ReadDir("catalog") // It is embedded.
+	entries, _ := catalog.ReadDir("catalog") // Reading an embedded folder can't fail.
 	for _, entry := range entries {
 		names = append(names, strings.TrimSuffix(entry.Name(), ".hcl"))
 	}
 	return names
 }
 
-// Module is a module that has been read.
+// Module is a parsed module and its address.
 type Module struct {
 	*hcl.Module
 	Address
-	// Dir is the folder that its own paths start at.
+	// Dir is the folder that paths in the module are relative to.
 	Dir string
 }
 
-// Load reads a module from tree, which is that of its repository. It is nil if there are mistakes.
+// Load reads a module from tree, which must hold the module's repository. If there are errors, the Module is nil.
 func Load(a Address, tree *source.Tree) (*Module, []finding.Finding) {
 	files, dir, err := a.read(tree)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(files) == 0 {
@@ -66,7 +66,7 @@ func (a Address) read(tree *source.Tree) (files []hcl.File, dir string, err erro
 		if path.Ext(names[i]) == ".hcl" {
 			var content source.Content
 			content, err = reader.ReadFile(path.Join(dir, names[i]))
-			files = append(files, hcl.File{Name: a.name(content.Path), Text: content.Data})
+			files = append(files, hcl.File{Name: a.displayName(content.Path), Text: content.Data})
 		}
 	}
 	return files, dir, err

@@ -7,26 +7,26 @@ import (
 	"github.com/sluice-run/sluice/hcl"
 )
 
-// Summary is the first line of the description.
+// Summary returns the first line of the description.
 func (m *Module) Summary() string {
 	summary, _, _ := strings.Cut(m.Description, "\n")
 	return summary
 }
 
-// entry is one setting of a module block, as its reference has it.
-type entry struct{ name, takes, fallback, meaning string }
+// entry is one row of a module's reference: one setting of its module block.
+type entry struct{ name, accepts, defaultText, description string }
 
 const required = "required"
 
-// entries lists the module's options, and then the settings of every module block to which it gives a meaning.
+// entries lists the module's options, followed by the common module-block settings that apply to this module.
 func (m *Module) entries() []entry {
 	entries := optionEntries("", m.Options)
-	add := func(block *hcl.Settings, name, takes, fallback, meaning string) {
+	add := func(block *hcl.Settings, name, accepts, defaultText, description string) {
 		if written := oneLine(block.Text(name)); written != "" {
-			fallback = written
+			defaultText = written
 		}
-		if fallback != "" {
-			entries = append(entries, entry{name, takes, fallback, meaning})
+		if defaultText != "" {
+			entries = append(entries, entry{name, accepts, defaultText, description})
 		}
 	}
 	application := m.Outline()
@@ -52,12 +52,12 @@ func optionEntries(prefix string, options []*hcl.Option) (entries []entry) {
 		e := entry{prefix + option.Name, oneLine(option.Type), oneLine(option.Default), oneLine(option.Description)}
 		switch {
 		case option.Options != nil:
-			e.takes, e.fallback = "object", "{}"
+			e.accepts, e.defaultText = "object", "{}"
 		case option.Allowed != nil:
-			e.takes = strings.Join(option.Allowed, ", ")
+			e.accepts = strings.Join(option.Allowed, ", ")
 		}
-		if e.fallback == "" {
-			e.fallback = required
+		if e.defaultText == "" {
+			e.defaultText = required
 		}
 		entries = append(append(entries, e), optionEntries(e.name+".", option.Options)...)
 	}
@@ -73,37 +73,37 @@ func (m *Module) about() string {
 	return strings.TrimSpace(fmt.Sprintf("%s\n\nA cluster has at most one %s.", m.Description, m.Exclusive))
 }
 
-// Text is the module's reference for a terminal.
+// Text returns the module's reference as plain text.
 func (m *Module) Text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s\n\n%s\n", m.Address, m.about())
 	for _, e := range m.entries() {
-		if e.fallback != required {
-			e.fallback = "default " + e.fallback
+		if e.defaultText != required {
+			e.defaultText = "default " + e.defaultText
 		}
-		fmt.Fprintf(&out, "\n%s (%s; %s)\n", e.name, e.takes, e.fallback)
-		if e.meaning != "" {
-			fmt.Fprintf(&out, "    %s\n", e.meaning)
+		fmt.Fprintf(&out, "\n%s (%s; %s)\n", e.name, e.accepts, e.defaultText)
+		if e.description != "" {
+			fmt.Fprintf(&out, "    %s\n", e.description)
 		}
 	}
 	return out.String()
 }
 
-// Markdown is the module's reference as a section of a page. Descriptions are Markdown already.
+// Markdown returns the module's reference as a Markdown section. Descriptions are already Markdown.
 func (m *Module) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## %s\n\n%s\n\n| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n", m.Address, m.about())
 	cell := strings.NewReplacer("|", `\|`).Replace
 	for _, e := range m.entries() {
-		if e.fallback != required && !strings.HasPrefix(e.fallback, "the ") {
-			e.fallback = code(e.fallback)
+		if e.defaultText != required && !strings.HasPrefix(e.defaultText, "the ") {
+			e.defaultText = code(e.defaultText)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", code(e.name), cell(code(e.takes)), cell(e.fallback), cell(e.meaning))
+		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", code(e.name), cell(code(e.accepts)), cell(e.defaultText), cell(e.description))
 	}
 	return out.String()
 }
 
-// code makes a span that no backtick in text can end.
+// code returns text as a Markdown code span, with a fence that no backticks in text can close.
 func code(text string) string {
 	fence := "`"
 	for strings.Contains(text, fence) {
@@ -115,7 +115,7 @@ func code(text string) string {
 	return fence + text + fence
 }
 
-// Page is the reference of the catalog, whose modules are given.
+// Page returns the Markdown reference page for the given catalog modules.
 func Page(all []*Module) string {
 	var out strings.Builder
 	out.WriteString("# The catalog\n\n" +

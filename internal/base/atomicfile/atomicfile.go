@@ -1,4 +1,4 @@
-// Package atomicfile writes a file so that no reader, and no crash, sees half of it.
+// Package atomicfile writes files atomically, so that neither a concurrent reader nor a crash can observe a partial write.
 package atomicfile
 
 import (
@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 )
 
-// Write replaces the file at name, or the one that it links to, by renaming a
-// new one over it. A device or pipe, such as /dev/stdout, is written in place.
+// Write replaces the named file, or the target of a symbolic link, by renaming a temporary file over it. A device or pipe, such as
+// /dev/stdout, is written directly.
 func Write(name string, content []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(name, content, mode)

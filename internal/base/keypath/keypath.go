@@ -1,4 +1,4 @@
-// Package keypath reads and writes the path to a value, such as ingress.annotations["example.com/tier"].
+// Package keypath parses and formats the path to a nested value, such as ingress.annotations["example.com/tier"].
 package keypath
 
 import (
@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-var plain = regexp.MustCompile(`^[\pL\pN_-]+$`)
+var unquotedKey = regexp.MustCompile(`^[\pL\pN_-]+$`)
 
-// Join adds a map's key to a path.
+// Join appends a map key to a path, and quotes the key if necessary.
 func Join(path, key string) string {
 	switch {
-	case !plain.MatchString(key):
+	case !unquotedKey.MatchString(key):
 		return path + "[" + strconv.Quote(key) + "]"
 	case path == "":
 		return key
@@ -21,7 +21,7 @@ func Join(path, key string) string {
 	return path + "." + key
 }
 
-// Format writes a path of keys.
+// Format joins keys into a path that Parse accepts.
 func Format(keys []string) (path string) {
 	for _, key := range keys {
 		path = Join(path, key)
@@ -29,12 +29,12 @@ func Format(keys []string) (path string) {
 	return path
 }
 
-var step = regexp.MustCompile(`^(?:\.?\[("(?:[^"\\]|\\.)*")\]|\[(\d+)\]|\.?("(?:[^"\\]|\\.)*")|\.?((?:[^.\[\\"]|\\.)+))`)
+var firstKey = regexp.MustCompile(`^(?:\.?\[("(?:[^"\\]|\\.)*")\]|\[(\d+)\]|\.?("(?:[^"\\]|\\.)*")|\.?((?:[^.\[\\"]|\\.)+))`)
 
-// Parse reads a path. A dot in a key is quoted, or escaped as for Helm's --set. An index is a key of digits.
+// Parse splits a path into keys. A key with a dot must be quoted, or escaped as in Helm's --set. A list index becomes a key of digits.
 func Parse(path string) (keys []string, err error) {
 	for rest := strings.TrimPrefix(path, ".Values."); rest != "" || keys == nil; {
-		parts := step.FindStringSubmatch(rest)
+		parts := firstKey.FindStringSubmatch(rest)
 		if parts == nil {
 			return nil, fmt.Errorf(`%q is not a key such as image.tag, ports[0] or labels["example.com/tier"]`, path)
 		}

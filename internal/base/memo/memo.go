@@ -1,17 +1,17 @@
-// Package memo does a piece of work once, however many goroutines ask for it.
+// Package memo caches the results of function calls in memory, so that concurrent callers share one computation.
 package memo
 
 import "sync"
 
-// Map remembers one result for each key. The zero Map forgets nothing.
+// Map caches one result for each key. The zero Map is ready to use and never evicts.
 type Map[K comparable, V any] struct {
-	// Budget, when positive, bounds the summed cost of what is remembered to
-	// about twice its value. What was not asked for lately goes first.
+	// Budget, if positive, limits the total cost of the cached results to about twice its value. The least recently used results are
+	// evicted first.
 	Budget int
 
 	mu            sync.Mutex
 	recent, older map[K]*entry[V]
-	spent         int
+	recentCost    int
 }
 
 type entry[V any] struct {
@@ -20,24 +20,23 @@ type entry[V any] struct {
 	err   error
 }
 
-// Get returns what compute gave for key, and calls it only the first time.
-// Errors are remembered too.
+// Get returns the cached result for key, and calls compute only on a miss. Errors are cached too.
 func (m *Map[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	return m.GetSized(key, 1, compute)
 }
 
-// GetSized is Get for a result that counts as cost against the Budget.
+// GetSized is like Get, but the result counts as cost, not 1, against the Budget.
 func (m *Map[K, V]) GetSized(key K, cost int, compute func() (V, error)) (V, error) {
 	e := m.entry(key, cost)
 	e.once.Do(func() {
-		// Stands if compute panics, so that no later caller takes the zero value for a result.
-		e.err = errAbandoned{}
+		// This error remains if compute panics, so that later callers don't mistake the zero value for a result.
+		e.err = errPanicked{}
 		e.value, e.err = compute()
 	})
 	return e.value, e.err
 }
 
-// Forget drops key, so that the next Get computes it again.
+// Forget evicts key, so that the next Get computes it again.
 func (m *Map[K, V]) Forget(key K) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -55,14 +54,14 @@ func (m *Map[K, V]) entry(key K, cost int) *entry[V] {
 	if !ok {
 		e = new(entry[V])
 	}
-	if m.recent == nil || m.Budget > 0 && m.spent+cost > m.Budget {
-		m.older, m.recent, m.spent = m.recent, map[K]*entry[V]{}, 0
+	if m.recent == nil || m.Budget > 0 && m.recentCost+cost > m.Budget {
+		m.older, m.recent, m.recentCost = m.recent, map[K]*entry[V]{}, 0
 	}
 	m.recent[key] = e
-	m.spent += cost
+	m.recentCost += cost
 	return e
 }
 
-type errAbandoned struct{}
+type errPanicked struct{}
 
-func (errAbandoned) Error() string { return "the same work crashed earlier in this run" }
+func (errPanicked) Error() string { return "the same work crashed earlier in this run" }

@@ -23,7 +23,7 @@ func TestConcurrentCallersShareOneComputation(t *testing.T) {
 	}
 }
 
-func TestBudgetKeepsWhatIsInUse(t *testing.T) {
+func TestBudgetEvictsOnlyIdleKeys(t *testing.T) {
 	m := Map[int, int]{Budget: 4}
 	calls := map[int]int{}
 	get := func(key int) {

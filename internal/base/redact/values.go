@@ -10,35 +10,35 @@ import (
 	"strings"
 )
 
-// Mask stands where a secret did.
+// Mask is the text that replaces a secret.
 const Mask = "***"
 
-// A shorter text turns up by chance too often to be taken for a secret.
-const telling = 8
+// A string shorter than minSecretLength occurs by chance too often to count as a leaked secret.
+const minSecretLength = 8
 
-// Values finds secrets that are known by value, as they are and as programs commonly encode them.
-type Values struct{ spellings []string }
+// Values finds known secrets in text, both verbatim and in common encodings (URL, JSON and base64).
+type Values struct{ forms []string }
 
-// NewValues returns the Values for some secrets.
+// NewValues returns a Values that finds the given secrets. Blank secrets are ignored.
 func NewValues(secrets ...string) Values {
 	var all []string
 	for _, secret := range secrets {
 		if strings.TrimSpace(secret) == "" {
 			continue
 		}
-		all = append(all, secret, strings.TrimSpace(secret), url.QueryEscape(secret), url.PathEscape(secret), inJSON(secret, true), inJSON(secret, false))
-		for _, part := range slices.Concat(strings.Split(secret, "\n"), inBase64(secret)) {
-			if part = strings.TrimSpace(part); len(part) >= telling {
+		all = append(all, secret, strings.TrimSpace(secret), url.QueryEscape(secret), url.PathEscape(secret), jsonEscaped(secret, true), jsonEscaped(secret, false))
+		for _, part := range slices.Concat(strings.Split(secret, "\n"), base64Forms(secret)) {
+			if part = strings.TrimSpace(part); len(part) >= minSecretLength {
 				all = append(all, part)
 			}
 		}
 	}
-	// The longest goes first, or a secret that starts with another would be left half shown.
+	// Sort the longest first. Otherwise a secret that starts with another secret would be only partly masked.
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return Values{slices.Compact(all)}
 }
 
-func inJSON(text string, escapeHTML bool) string {
+func jsonEscaped(text string, escapeHTML bool) string {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(escapeHTML)
@@ -46,8 +46,9 @@ func inJSON(text string, escapeHTML bool) string {
 	return quoted.String()[len(`"`) : quoted.Len()-len("\"\n")]
 }
 
-// inBase64 returns the encoding of text, and what any longer text that holds it has of that, at each of the three offsets.
-func inBase64(text string) []string {
+// base64Forms returns the base64 encoding of text. It also returns the fragment that appears when text is encoded as part of a longer
+// string, for each of the three possible byte alignments.
+func base64Forms(text string) []string {
 	found := []string{base64.StdEncoding.EncodeToString([]byte(text))}
 	for offset := range 3 {
 		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), text...))
@@ -60,13 +61,13 @@ func inBase64(text string) []string {
 
 // Hide returns text with each secret masked.
 func (v Values) Hide(text string) string {
-	for _, spelling := range v.spellings {
-		text = strings.ReplaceAll(text, spelling, Mask)
+	for _, form := range v.forms {
+		text = strings.ReplaceAll(text, form, Mask)
 	}
 	return text
 }
 
-// In reports whether text holds a secret of eight bytes or more.
+// In reports whether text contains a secret of eight bytes or more.
 func (v Values) In(text []byte) bool {
-	return slices.ContainsFunc(v.spellings, func(s string) bool { return len(s) >= telling && bytes.Contains(text, []byte(s)) })
+	return slices.ContainsFunc(v.forms, func(s string) bool { return len(s) >= minSecretLength && bytes.Contains(text, []byte(s)) })
 }

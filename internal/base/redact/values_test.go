@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestValuesAreFoundHoweverSpelt(t *testing.T) {
+func TestSecretsAreFoundInEveryEncoding(t *testing.T) {
 	const secret = `pa"ss <word>/42`
 	values := NewValues(secret, "pa", "")
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -20,6 +20,6 @@ func TestValuesAreFoundHoweverSpelt(t *testing.T) {
 		}
 	}
 	if values.In([]byte("a path")) || values.Hide("other") != "other" {
-		t.Error("a short or empty secret is found where it is not")
+		t.Error("a short or empty secret matched unrelated text")
 	}
 }

@@ -1,4 +1,4 @@
-// Package suggest finds the name that a misspelt one was meant to be.
+// Package suggest finds the closest match for a misspelt name, for "Did you mean" hints.
 package suggest
 
 import (
@@ -20,7 +20,7 @@ func Nearest(given string, known []string) string {
 	return best
 }
 
-// Hint is ` Did you mean "name"?`, or "" if no known name is close.
+// Hint returns ` Did you mean "name"?`, or "" if no known name is close.
 func Hint(given string, known []string) string {
 	if name := Nearest(given, known); name != "" {
 		return fmt.Sprintf(" Did you mean %q?", name)

@@ -1,4 +1,4 @@
-// Package words puts numbers and lists into sentences.
+// Package words formats counts and lists of names for messages.
 package words
 
 import (
@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Count is "1 cluster" or "3 clusters".
+// Count returns a number and its noun, such as "1 cluster" or "3 clusters".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -14,7 +14,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Some is "a, b and 7 more", with at most limit names.
+// Some joins at most limit names and counts the rest, as in "a, b and 7 more".
 func Some(names []string, limit int) string {
 	if len(names) <= limit {
 		return strings.Join(names, ", ")

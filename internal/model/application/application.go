@@ -1,5 +1,5 @@
-// Package application defines what every source of Applications yields.
-// Nothing downstream knows where one came from.
+// Package application is Sluice's model of an Argo CD Application: what to render, and for which cluster. Later tasks use the same model
+// whether an Application came from an Argo CD manifest, a fleet or an HCL block.
 package application
 
 import (
@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 )
 
-// ID is an Application's place on the branch.
+// ID identifies an Application, and determines its folder on the rendered branch.
 type ID struct {
 	Cluster, Name string
 }
@@ -17,49 +17,50 @@ func (id ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(id.Cluster, other.Cluster), cmp.Compare(id.Name, other.Name))
 }
 
-// Cluster is what is known of a cluster. Its Applications share one.
+// Cluster describes a destination cluster. All Applications on that cluster share one Cluster.
 type Cluster struct {
 	Name   string
 	Labels map[string]string
-	// Instance names the Argo CD instance that manages it, and is empty if that isn't known.
+	// Instance is the name of the Argo CD instance that manages the cluster, or empty if unknown.
 	Instance string
-	// File is its fleet file, if it has one, and Layers are the values files that this lists, as written there.
+	// File is the cluster's fleet file, if it has one. Layers are the valueFiles entries of that file, as written.
 	File   string
 	Layers []string
 
 	KubeVersion string
 	APIVersions []string
 
-	// Revision is the pin as written, and Commit what that resolved to.
+	// Revision is the branch, tag or commit that the cluster is pinned to, as written. Commit is what it resolved to.
 	Revision, Commit string
 }
 
-// Application is one thing that Argo CD syncs.
+// Application is one Argo CD Application, before it is rendered.
 type Application struct {
 	Name    string
 	Cluster *Cluster
-	// Element is the name that it shares with its twins on other clusters.
+	// Element is the name that identifies the same Application across clusters, such as "cert-manager".
 	Element string
-	// Lifecycle is whether it builds its cluster, so that removing it destroys that.
+	// Lifecycle is true if the Application provisions its cluster, so that removing the Application destroys the cluster.
 	Lifecycle bool
-	// File is the file that declares it. Line is that of its block, if it is declared in HCL.
+	// File is the file that declares the Application. Line is the line of its block, if it is declared in HCL.
 	File        string
 	Line        int
 	Description string
-	// Parent names the Application whose output holds this one's Argo CD Application. Without one, the branch's argocd folder does.
+	// Parent is the name of the Application that renders this Application's manifest, as in an app of apps. If Parent is empty, the
+	// manifest is published in the branch's argocd folder.
 	Parent string
 
-	// Sources are rendered one by one, and joined in order. Overlays then merge over the result.
+	// Sources are rendered separately and concatenated in order. Overlays are then merged over the result.
 	Sources     []Source
 	Overlays    []Overlay
 	Destination Destination
 	ArgoCD      ArgoCD
 }
 
-// ID returns its place on the branch.
+// ID returns the Application's ID.
 func (a *Application) ID() ID { return ID{a.Cluster.Name, a.Name} }
 
-// Chart returns the first source with Helm settings. If none has any, they are empty.
+// Chart returns the name and Helm settings of the first source that has any. Otherwise it returns Origin and empty settings.
 func (a *Application) Chart() (string, *Helm) {
 	for _, source := range a.Sources {
 		if source.Helm != nil {
@@ -69,7 +70,7 @@ func (a *Application) Chart() (string, *Helm) {
 	return a.Origin(), &Helm{}
 }
 
-// Origin names what it is made from.
+// Origin returns the first chart or path that the Application renders, or else the file that declares it.
 func (a *Application) Origin() string {
 	for _, source := range a.Sources {
 		if source.Path != "" || source.Chart != "" {
@@ -79,26 +80,26 @@ func (a *Application) Origin() string {
 	return a.File
 }
 
-// Destination is a cluster, by name or by server, and the namespace of objects that name none.
+// Destination is the target cluster, by name or by server URL, and the default namespace for objects.
 type Destination struct {
 	Name      string `json:"name,omitempty"`
 	Server    string `json:"server,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// ArgoCD is what passes unchanged into the generated Application.
+// ArgoCD holds the fields that are copied unchanged into the published Application manifest.
 type ArgoCD struct {
-	// Namespace is that of the Application itself, and is empty if that is Argo CD's own.
+	// Namespace is the namespace of the Application object itself. It is empty for Argo CD's own namespace.
 	Namespace   string
 	Project     string
 	Labels      map[string]string
 	Annotations map[string]string
 	Finalizers  []string
-	// RepoURL and Revision are where Argo CD finds the branch, if that isn't where it is published.
+	// RepoURL and Revision are set if Argo CD reads the rendered branch from somewhere other than where Sluice pushes it.
 	RepoURL, Revision string
-	// SyncPolicy and IgnoreDifferences are JSON in Argo CD's own shape, or empty.
+	// SyncPolicy and IgnoreDifferences are JSON in Argo CD's format, or empty.
 	SyncPolicy        json.RawMessage
 	IgnoreDifferences json.RawMessage
-	// Manifest is the whole Argo CD Application, less its sources, if it was read from one. It outranks the fields above.
+	// Manifest is the original Argo CD Application without its sources, if there is one. It overrides the fields above.
 	Manifest json.RawMessage
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Filter selects Applications by glob and by shard. An empty list selects everything.
+// Filter selects Applications by --cluster and --app globs, and by shard. An empty list of globs matches everything.
 type Filter struct {
 	Clusters, Names []string
 	Shard           Shard
@@ -24,10 +24,10 @@ func (f Filter) Has(id ID) bool { return f.HasCluster(id.Cluster) && matchesAny(
 // IsZero reports whether nothing is filtered out.
 func (f Filter) IsZero() bool { return !f.HasGlobs() && f.Shard.IsWhole() }
 
-// HasGlobs reports whether anything but the shard narrows it.
+// HasGlobs reports whether there is a cluster glob or a name glob.
 func (f Filter) HasGlobs() bool { return len(f.Clusters)+len(f.Names) > 0 }
 
-// MustMatch reports whether selecting nothing is a mistake. For one shard among several it is chance.
+// MustMatch reports whether it is an error to select nothing. One shard of several may be empty by chance.
 func (f Filter) MustMatch() bool { return f.HasGlobs() && f.Shard.IsWhole() }
 
 func matchesAny(globs []string, name string) bool {
@@ -37,7 +37,7 @@ func matchesAny(globs []string, name string) bool {
 	})
 }
 
-// Unmatched is the finding for a filter that selects nothing.
+// Unmatched returns the error for a filter that selects nothing.
 func (f Filter) Unmatched() finding.Finding {
 	return finding.Errorf("filter-empty", "no Application matches --cluster and --app").Fix(`"sluice list" shows their names.`)
 }

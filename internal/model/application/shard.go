@@ -9,17 +9,17 @@ import (
 	"strings"
 )
 
-// Shard is one of several parts of a fleet, each of whole clusters. The zero Shard is all of it.
+// Shard is one of several parts of a fleet. Each cluster belongs to exactly one shard. The zero Shard is the whole fleet.
 type Shard struct {
-	// Number counts from 1.
+	// Number counts from 1, and Of is the number of shards.
 	Number, Of uint64
 }
 
-// IsWhole reports whether there is no other part.
+// IsWhole reports whether the shard is the whole fleet.
 func (s Shard) IsWhole() bool { return s.Of <= 1 }
 
-// Has goes by the name alone, so one shard answers for a cluster even after it has gone.
-// The hash must never change: the branch's state and the jobs of other releases rely on it.
+// Has reports whether a cluster belongs to the shard. Only the name counts, so a deleted cluster still belongs to one shard.
+// The hash must never change: the branch's state and jobs that run other Sluice releases rely on it.
 func (s Shard) Has(cluster string) bool {
 	if s.IsWhole() {
 		return true
@@ -28,7 +28,7 @@ func (s Shard) Has(cluster string) bool {
 	return binary.BigEndian.Uint64(digest[:])%s.Of == s.Number-1
 }
 
-// Set reads "I/N". With String and Type it makes a Shard a flag.
+// Set parses "I/N". Set, String and Type implement pflag.Value.
 func (s *Shard) Set(text string) error {
 	before, after, _ := strings.Cut(text, "/")
 	number, badNumber := strconv.ParseUint(strings.TrimSpace(before), 10, 32)
@@ -47,7 +47,7 @@ func (s Shard) String() string {
 	return fmt.Sprintf("%d/%d", s.Number, s.Of)
 }
 
-// Type names the flag's value.
+// Type returns the name of the flag's value in help text.
 func (Shard) Type() string { return "shard" }
 
 // MarshalText implements encoding.TextMarshaler.

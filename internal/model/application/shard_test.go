@@ -2,8 +2,8 @@ package application
 
 import "testing"
 
-// The numbers are the first 16 digits of sha256sum's answer, modulo 7, plus 1.
-func TestAClusterIsInOneShardForEver(t *testing.T) {
+// Each expected number is the first 16 hex digits of the name's SHA-256, modulo 7, plus 1.
+func TestShardAssignmentNeverChanges(t *testing.T) {
 	for cluster, want := range map[string]uint64{"in-cluster": 7, "prod-east": 5, "prod-west": 1, "東京": 6} {
 		for number := uint64(1); number <= 7; number++ {
 			if got := (Shard{number, 7}).Has(cluster); got != (number == want) {
@@ -20,7 +20,7 @@ func TestShardFlag(t *testing.T) {
 	} {
 		var got Shard
 		if err := got.Set(text); got != want || (err != nil) != (want == Shard{}) {
-			t.Errorf("%q gives %v and %v, want %v", text, got, err, want)
+			t.Errorf("%q: got %v and %v, want %v", text, got, err, want)
 		}
 	}
 }

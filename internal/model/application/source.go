@@ -6,13 +6,13 @@ import (
 	"slices"
 )
 
-// Source is one thing to render. Its JSON is that of an Argo CD Application's source.
-// With none of Helm, Kustomize, Directory and Plugin, the files at Path tell which it is.
+// Source is one source of an Application, with the same JSON form as in Argo CD.
+// If Helm, Kustomize, Directory and Plugin are all nil, the type is detected from the files at Path.
 type Source struct {
-	// RepoURL is empty for the tree that the Application came with.
+	// RepoURL is empty if the source is in the same tree as the Application's declaration.
 	RepoURL        string `json:"repoURL,omitempty"`
 	TargetRevision string `json:"targetRevision,omitempty"`
-	// Path is a folder of a git repository, and Chart a chart of a Helm repository or registry.
+	// Path is a folder in a git repository. Chart is a chart in a Helm repository or OCI registry.
 	Path  string `json:"path,omitempty"`
 	Chart string `json:"chart,omitempty"`
 	// Ref is the name by which other sources read this one's files, as $ref/path.
@@ -24,12 +24,12 @@ type Source struct {
 	Plugin    *Plugin    `json:"plugin,omitempty"`
 }
 
-// Name is what a person would call it.
+// Name returns the source's chart, path or URL, for use in messages.
 func (s Source) Name() string { return cmp.Or(s.Chart, s.Path, s.RepoURL) }
 
-// Helm says how to render a chart. Its values are listed weakest first.
+// Helm says how to render a chart. The fields that hold values are listed from lowest to highest precedence.
 type Helm struct {
-	// Defaults is a JSON object, and Layers are files in the tree that the Application came with. Argo CD has neither.
+	// Defaults is a JSON object, and Layers are values files in the tree that declares the Application. Both are Sluice's own.
 	Defaults json.RawMessage `json:"-"`
 	Layers   []Layer         `json:"-"`
 	// Provenance is set if Defaults and ValuesObject were merged from several places.
@@ -37,7 +37,7 @@ type Helm struct {
 
 	ValueFiles              []string `json:"valueFiles,omitempty"`
 	IgnoreMissingValueFiles bool     `json:"ignoreMissingValueFiles,omitempty"`
-	// Values is YAML, and counts only if there is no ValuesObject.
+	// Values is YAML text. It is ignored if ValuesObject is set.
 	Values         string          `json:"values,omitempty"`
 	ValuesObject   json.RawMessage `json:"valuesObject,omitempty"`
 	Parameters     []HelmParameter `json:"parameters,omitempty"`
@@ -55,48 +55,48 @@ type Helm struct {
 	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
 }
 
-// HasLayer reports whether the chart takes a layer, whole or a section of it. A nil Helm takes none.
+// HasLayer reports whether the chart reads all or part of the values file at path. It returns false if h is nil.
 func (h *Helm) HasLayer(path string) bool {
 	isIt := func(l Layer) bool { return l.Path == path }
 	return h != nil && (slices.ContainsFunc(h.Layers, isIt) || h.Provenance != nil && slices.ContainsFunc(h.Provenance.Layers, isIt))
 }
 
-// Layer is one values file, from the repository's root.
+// Layer is one values file. Path is relative to the repository's root.
 type Layer struct {
 	Path     string
 	Optional bool
 }
 
-// Provenance says where values were written, for explaining them and placing findings. It has no bearing on the objects.
+// Provenance records where merged values came from, for `sluice explain` and the positions of findings. Rendering ignores it.
 type Provenance struct {
-	// Defaults are the parts of a chart's Defaults, weakest first.
+	// Defaults are the parts that were merged into Helm.Defaults, lowest precedence first.
 	Defaults []Written
-	// ValuesObject is what each of Layers has under Section, and then Injected.
+	// Helm.ValuesObject was merged from the key path Section in each of Layers, followed by Injected.
 	Layers   []Layer
 	Section  []string
 	Injected map[string]any
 }
 
-// Written is values that stand in a file of the configuration.
+// Written is a set of values written in an HCL file. Position returns the file and line of one key.
 type Written struct {
 	Values   map[string]any
 	Position func(key ...string) (file string, line int)
 }
 
-// HelmParameter is a --set, or a --set-string.
+// HelmParameter is the equivalent of Helm's --set or --set-string.
 type HelmParameter struct {
 	Name        string `json:"name,omitempty"`
 	Value       string `json:"value,omitempty"`
 	ForceString bool   `json:"forceString,omitempty"`
 }
 
-// FileParameter is a --set-file.
+// FileParameter is the equivalent of Helm's --set-file.
 type FileParameter struct {
 	Name string `json:"name,omitempty"`
 	Path string `json:"path,omitempty"`
 }
 
-// Kustomize is edits to a kustomization file, made before it is built.
+// Kustomize lists the edits to make to a kustomization file before it is built.
 type Kustomize struct {
 	NamePrefix string    `json:"namePrefix,omitempty"`
 	NameSuffix string    `json:"nameSuffix,omitempty"`
@@ -122,7 +122,7 @@ type Kustomize struct {
 	APIVersions []string `json:"apiVersions,omitempty"`
 }
 
-// Replica sets the count of one workload.
+// Replica sets the replica count of one workload.
 type Replica struct {
 	Name  string      `json:"name"`
 	Count json.Number `json:"count"`
@@ -138,34 +138,34 @@ type Directory struct {
 	DisableExtensionFilter bool `json:"disableExtensionFilter,omitempty"`
 }
 
-// Jsonnet is what a folder's Jsonnet files are given.
+// Jsonnet holds the variables, top-level arguments and library paths for a folder's Jsonnet files.
 type Jsonnet struct {
 	ExtVars []JsonnetVar `json:"extVars,omitempty"`
 	TLAs    []JsonnetVar `json:"tlas,omitempty"`
 	Libs    []string     `json:"libs,omitempty"`
 }
 
-// JsonnetVar is a string, or code.
+// JsonnetVar is a Jsonnet variable. Value is Jsonnet code if Code is true, and otherwise a string.
 type JsonnetVar struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 	Code  bool   `json:"code,omitempty"`
 }
 
-// Plugin names a config management plugin, or leaves that to discovery.
+// Plugin selects a config management plugin. If Name is empty, the plugin is found by its discovery rules.
 type Plugin struct {
 	Name       string            `json:"name,omitempty"`
 	Env        []PluginEnv       `json:"env,omitempty"`
 	Parameters []PluginParameter `json:"parameters,omitempty"`
 }
 
-// PluginEnv is a variable, which the plugin sees with ARGOCD_ENV_ before its name.
+// PluginEnv is an environment variable. The plugin sees it with the prefix ARGOCD_ENV_.
 type PluginEnv struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }
 
-// PluginParameter is a string, a list or a map.
+// PluginParameter is a plugin parameter, whose value is a string, a list or a map.
 type PluginParameter struct {
 	Name   string            `json:"name,omitempty"`
 	String *string           `json:"string,omitempty"`
@@ -173,14 +173,14 @@ type PluginParameter struct {
 	Map    map[string]string `json:"map,omitempty"`
 }
 
-// Overlay is an object that merges over a rendered one, or else joins them.
+// Overlay is an object that is merged over the matching rendered object, or added to the output if none matches.
 type Overlay struct {
 	JSON json.RawMessage
-	// DefaultNamespace is where objects that name no namespace go.
+	// DefaultNamespace is the namespace of objects that don't set one.
 	DefaultNamespace string
-	// File and Line are where it was written.
+	// File and Line are where the overlay was written.
 	File string
 	Line int
-	// List is the same for the overlays of one setting. It is 0 for one that stands alone.
+	// List is a number shared by the overlays that were written in the same list. It is 0 for an overlay that is not in a list.
 	List int
 }

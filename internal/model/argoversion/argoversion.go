@@ -1,4 +1,4 @@
-// Package argoversion names the release line of Argo CD whose results a run must match.
+// Package argoversion parses and compares Argo CD versions. A run reproduces the behaviour of one such version.
 package argoversion
 
 import (
@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// Version is a release line, such as 3.4.
+// Version is a minor version of Argo CD, such as 3.4.
 type Version struct{ Major, Minor int }
 
 var pattern = regexp.MustCompile(`^v?(\d{1,3})\.(\d{1,3})(\.\d+)?$`)
@@ -24,12 +24,12 @@ func Parse(text string) (Version, error) {
 	return Version{major, minor}, nil
 }
 
-// AtLeast reports whether v is that line or a later one.
+// AtLeast reports whether v is major.minor or later.
 func (v Version) AtLeast(major, minor int) bool {
 	return cmp.Or(cmp.Compare(v.Major, major), cmp.Compare(v.Minor, minor)) >= 0
 }
 
-// Helm is the major version of Helm that it renders with.
+// Helm returns the major version of Helm that this version of Argo CD renders with.
 func (v Version) Helm() int {
 	if v.AtLeast(3, 5) {
 		return 4

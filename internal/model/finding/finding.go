@@ -1,5 +1,5 @@
-// Package finding defines the one shape that every problem takes, whether it
-// was found in HCL, YAML, a chart, a schema or a policy.
+// Package finding defines Finding, the error or warning that Sluice reports to the user. The same type is used for problems in HCL, YAML,
+// charts, schemas and policies.
 package finding
 
 import (
@@ -8,17 +8,17 @@ import (
 	"slices"
 )
 
-// Severity says whether a finding holds its Application.
+// Severity is Error or Warning. An error holds its Application, which then keeps what it last published.
 type Severity string
 
-// The severities, as the report spells them.
+// These are the severities as they appear in the report.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
 )
 
-// Finding is one problem. Findings that differ only in Object are folded into
-// one, so Message leaves out the names of the Application and the object.
+// Finding is one problem. The report merges findings that differ only in Object, so Message must not contain the name of the Application
+// or the object.
 type Finding struct {
 	Rule     string
 	Severity Severity
@@ -28,29 +28,29 @@ type Finding struct {
 	// File is relative to the repository's root. Line is 0 when unknown.
 	File string
 	Line int
-	// Revision is the pin that File was read at, if it isn't the run's own tree.
+	// Revision is the pinned revision that File was read from. It is empty for the revision that the run was started on.
 	Revision string
-	// Excerpt is the source at Line, with the faulty part marked.
+	// Excerpt is the text of Line, with the faulty part underlined.
 	Excerpt string
-	// Object is "Kind/name", as manifest.Document.Label gives it.
+	// Object is "Kind/name", as returned by manifest.Document.Label.
 	Object string
-	// Final is whether no waiver can lift it, because there is nothing to go on with.
+	// Final is true if the finding can't be waived, because the failure left no output to continue with.
 	Final bool
-	// Outside is whether the cause is where the work runs. Then no file is to blame, and another try may help.
+	// Outside is true if the runtime, such as Docker or Kubernetes, failed. No file is at fault, and a retry may succeed.
 	Outside bool `json:"-"`
 }
 
-// Errorf makes an error finding.
+// Errorf returns a finding of severity Error.
 func Errorf(rule, format string, args ...any) Finding {
 	return Finding{Rule: rule, Severity: Error, Message: fmt.Sprintf(format, args...)}
 }
 
-// Warningf makes a warning.
+// Warningf returns a finding of severity Warning.
 func Warningf(rule, format string, args ...any) Finding {
 	return Finding{Rule: rule, Severity: Warning, Message: fmt.Sprintf(format, args...)}
 }
 
-// From returns the finding that err wraps, or else makes one under rule.
+// From returns the finding that err wraps. If there is none, it returns a new error finding with the given rule.
 func From(err error, rule string) Finding {
 	if f, ok := errors.AsType[Finding](err); ok {
 		return f
@@ -64,25 +64,25 @@ func (f Finding) At(file string, line int) Finding {
 	return f
 }
 
-// Fix returns f with a remedy.
+// Fix returns f with a Remedy, which tells the user what to do.
 func (f Finding) Fix(format string, args ...any) Finding {
 	f.Remedy = fmt.Sprintf(format, args...)
 	return f
 }
 
-// OfRuntime returns f marked as Outside.
+// OfRuntime returns f marked as a failure of the runtime.
 func (f Finding) OfRuntime() Finding {
 	f.Outside = true
 	return f
 }
 
-// About returns f tied to one rendered object.
+// About returns f with its Object set.
 func (f Finding) About(object string) Finding {
 	f.Object = object
 	return f
 }
 
-// Position is "file:line", as much of it as is known.
+// Position returns "file:line", or only the file if the line is unknown.
 func (f Finding) Position() string {
 	if f.Line > 0 {
 		return fmt.Sprintf("%s:%d", f.File, f.Line)
@@ -90,7 +90,7 @@ func (f Finding) Position() string {
 	return f.File
 }
 
-// Error lets a finding travel up a call stack with its position intact.
+// Error implements error, so that a function can return a finding without losing its position.
 func (f Finding) Error() string {
 	if f.File == "" {
 		return f.Message
@@ -103,7 +103,7 @@ func HasError(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error })
 }
 
-// Finalize marks the errors among findings as Final, and returns findings.
+// Finalize returns a copy of findings in which every error is Final, and so can't be waived.
 func Finalize(findings []Finding) []Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {

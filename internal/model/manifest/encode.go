@@ -10,15 +10,14 @@ import (
 	"strings"
 )
 
-// encode writes the canonical YAML of an object. No YAML library is used: an
-// upgrade that moved one quote would rewrite every published branch, and none
-// quotes for YAML 1.1 and 1.2 at once.
+// encode returns the canonical YAML of an object. It uses no YAML library, for two reasons: a library upgrade that changed the quoting
+// would rewrite every published branch, and no library quotes safely for both YAML 1.1 and YAML 1.2.
 func encode(fields map[string]any) []byte {
 	return appendMap(nil, fields, 0, false)
 }
 
 const (
-	// Argo CD ignores a whole file that has this text anywhere in it.
+	// Argo CD skips any file that contains this text, so the encoder escapes it.
 	skipMarker        = "+argocd:skip-file-rendering"
 	escapedSkipMarker = `\x2Bargocd:skip-file-rendering`
 
@@ -26,7 +25,7 @@ const (
 	longestSimpleKey = 1000
 )
 
-// inline says that the first entry continues a line that a dash began.
+// appendMap writes a map in block style. If inline is true, the first entry continues the line of a list item's dash.
 func appendMap(out []byte, fields map[string]any, indent int, inline bool) []byte {
 	for i, key := range slices.Sorted(maps.Keys(fields)) {
 		if i > 0 || !inline {
@@ -78,7 +77,7 @@ func appendLeaf(out []byte, value any, indent int) []byte {
 	case float64:
 		out = appendFloat(out, value)
 	case string:
-		if fitsBlock(value) {
+		if canBeBlockScalar(value) {
 			return appendBlock(out, value, indent)
 		}
 		out = appendFlowString(out, value)
@@ -88,7 +87,7 @@ func appendLeaf(out []byte, value any, indent int) []byte {
 	return append(out, '\n')
 }
 
-// YAML 1.1 takes a number for a float only if it has a point.
+// appendFloat always writes a decimal point, because YAML 1.1 requires one in a float.
 func appendFloat(out []byte, value float64) []byte {
 	format := byte('f')
 	if size := math.Abs(value); size >= 1e21 || size != 0 && size < 1e-6 {
@@ -105,7 +104,7 @@ func appendFloat(out []byte, value float64) []byte {
 	return out
 }
 
-func fitsBlock(text string) bool {
+func canBeBlockScalar(text string) bool {
 	return strings.Contains(text, "\n") && strings.TrimSpace(text) != "" && !strings.Contains(text, skipMarker) &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !strconv.IsPrint(r) })
 }
@@ -131,14 +130,14 @@ func appendBlock(out []byte, text string, indent int) []byte {
 }
 
 func appendFlowString(out []byte, text string) []byte {
-	if fitsPlain(text) && !looksTyped(text) {
+	if canBeUnquoted(text) && !mayParseAsNonString(text) {
 		return append(out, text...)
 	}
-	// Every escape that Go writes means the same in YAML.
+	// Every escape sequence that strconv.Quote writes has the same meaning in YAML.
 	return append(out, strings.ReplaceAll(strconv.Quote(text), skipMarker, escapedSkipMarker)...)
 }
 
-func fitsPlain(text string) bool {
+func canBeUnquoted(text string) bool {
 	if text == "" || strings.ContainsRune(" ?:,[]{}#&*!|>'\"%@`", rune(text[0])) || strings.ContainsRune(" :", rune(text[len(text)-1])) {
 		return false
 	}
@@ -151,11 +150,11 @@ func fitsPlain(text string) bool {
 		!strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
 }
 
-// Wider than any parser's numbers and dates: a needless quote costs nothing.
+// numberOrDate deliberately matches more than any parser treats as a number or date, because needless quotes are harmless.
 var numberOrDate = regexp.MustCompile(`^(?:[0-9a-fA-FoOxX_.:+-]+$|\d{4}-\d\d?-\d\d?)`)
 
-// looksTyped reports whether YAML 1.1 or 1.2 might read the text as something other than a string.
-func looksTyped(text string) bool {
+// mayParseAsNonString reports whether YAML 1.1 or 1.2 might read the text as something other than a string.
+func mayParseAsNonString(text string) bool {
 	if len(text) <= len("-.inf") {
 		switch strings.ToLower(text) {
 		case "y", "n", "yes", "no", "on", "off", "true", "false", "null", "~", "=", "<<", ".inf", "+.inf", "-.inf", ".nan":

@@ -1,4 +1,4 @@
-// Package manifest holds rendered Kubernetes objects in one canonical form.
+// Package manifest parses rendered Kubernetes objects and writes them as canonical YAML, so that equal objects have equal bytes.
 package manifest
 
 import (
@@ -8,33 +8,32 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// Document is the content of one object. Documents are shared between
-// Applications and are never changed.
+// Document is the content of one object. Applications share Documents, so a Document must never be modified.
 type Document struct {
 	APIVersion, Kind string
-	// Namespace is empty when the object names none, and Name when it has only generateName.
+	// Namespace is empty if the object doesn't set one. Name is empty if the object has only generateName.
 	Namespace, Name string
-	// Hook is the helm.sh/hook annotation, or else Argo CD's.
+	// Hook is the helm.sh/hook annotation, or else the argocd.argoproj.io/hook annotation.
 	Hook string
 
-	// Digest identifies the content, whatever its spelling was.
+	// Digest is the SHA-256 of YAML. It doesn't depend on how the original text was formatted.
 	Digest string
 	// YAML is what gets published. JSON is the same object as the API server receives it.
 	YAML, JSON []byte
 
-	// Repeats are the keys that stood twice in the text that it was parsed from.
+	// Repeats lists the duplicate keys in the text that the object was parsed from.
 	Repeats []yamlfile.Repeat
 }
 
-// Object is a Document in one Application.
+// Object is a Document as rendered by one Application.
 type Object struct {
 	*Document
-	// File is the template that produced it: a path in the repository, or for a
-	// packaged dependency the path that it would have unpacked under charts/.
+	// File is the repository path of the template that produced the object. For a packaged chart dependency, it is the path that the
+	// template would have if the package were unpacked under charts/.
 	File string
 }
 
-// Group is the API group, empty for the core group.
+// Group returns the API group, which is empty for the core group.
 func (d *Document) Group() string {
 	group, _, found := strings.Cut(d.APIVersion, "/")
 	if !found {
@@ -43,13 +42,13 @@ func (d *Document) Group() string {
 	return group
 }
 
-// Label names the object in findings and waivers.
+// Label returns "Kind/name", which identifies the object in findings and waivers.
 func (d *Document) Label() string { return d.Kind + "/" + d.Name }
 
-// Write writes objects as a YAML stream, each after a document marker.
+// Write writes objects as a YAML stream, with a --- line before each.
 func Write(w io.Writer, objects []Object) error {
 	for _, object := range objects {
-		if _, err := io.WriteString(w, marker); err != nil {
+		if _, err := io.WriteString(w, separator); err != nil {
 			return err
 		}
 		if _, err := w.Write(object.YAML); err != nil {
@@ -59,13 +58,13 @@ func Write(w io.Writer, objects []Object) error {
 	return nil
 }
 
-// Size is the number of bytes that Write writes.
+// Size returns the number of bytes that Write would write.
 func Size(objects []Object) int {
 	size := 0
 	for _, object := range objects {
-		size += len(marker) + len(object.YAML)
+		size += len(separator) + len(object.YAML)
 	}
 	return size
 }
 
-const marker = "---\n"
+const separator = "---\n"

@@ -48,7 +48,7 @@ func TestScalarsKeepTheValueThatKubernetesReads(t *testing.T) {
 	}
 }
 
-func TestArgoCDSkipMarkerIsNeverSpeltOut(t *testing.T) {
+func TestArgoCDSkipMarkerIsEscaped(t *testing.T) {
 	document := parseOne(t, "a: x "+skipMarker+"\nb: |\n  # "+skipMarker+"\n")
 	if bytes.Contains(document.YAML, []byte(skipMarker)) {
 		t.Errorf("Argo CD would ignore this file:\n%s", document.YAML)
@@ -82,7 +82,7 @@ items:
 	}
 }
 
-func TestRepeatedKeysAreNoted(t *testing.T) {
+func TestDuplicateKeysAreRecorded(t *testing.T) {
 	document := parseOne(t, "base: &b {x: 1}\nmerged: {<<: *b, x: 2}\nl:\n- {a: 1, a: 1}\nm: 1\nm: 2\n")
 	want := []yamlfile.Repeat{{Path: "l[0].a", Line: 4, Agree: true}, {Path: "m", Line: 6}}
 	if diff := cmp.Diff(want, document.Repeats); diff != "" {

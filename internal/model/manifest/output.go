@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// ParseOutput returns every object that a program printed: a YAML stream, or JSON objects one after another, as jq prints them.
+// ParseOutput parses the output of an external program: either a YAML stream, or a sequence of JSON objects such as jq prints.
 func ParseOutput(output []byte) ([]*Document, error) {
 	output = bytes.TrimPrefix(output, []byte("\ufeff"))
 	if !bytes.HasPrefix(bytes.TrimSpace(output), []byte("{")) {
@@ -15,7 +15,7 @@ func ParseOutput(output []byte) ([]*Document, error) {
 	}
 	var stream bytes.Buffer
 	for decoder := json.NewDecoder(bytes.NewReader(output)); ; {
-		// YAML has no form for some of JSON's escapes, such as \/ and surrogate pairs.
+		// Each value is encoded again, because the YAML parser rejects some JSON escapes, such as \/ and surrogate pairs.
 		var value any
 		decoder.UseNumber()
 		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
@@ -23,7 +23,7 @@ func ParseOutput(output []byte) ([]*Document, error) {
 		} else if err != nil {
 			return ParseStream(output)
 		}
-		stream.WriteString(marker)
+		stream.WriteString(separator)
 		if err := json.NewEncoder(&stream).Encode(value); err != nil {
 			return nil, err
 		}

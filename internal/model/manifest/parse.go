@@ -20,14 +20,14 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// Parsed is one YAML document: one object, the items of a list, or nothing.
+// Parsed is the result of parsing one YAML document, which may hold one object, a list of objects or nothing.
 type Parsed struct {
 	Documents []*Document
-	// HelmHook is the document's own helm.sh/hook annotation. Helm doesn't look inside lists.
+	// HelmHook is the top-level helm.sh/hook annotation, or nil. Helm ignores hook annotations on the items of a list.
 	HelmHook *string
 }
 
-// Split cuts a YAML stream at its document markers, as kubectl does.
+// Split splits a YAML stream at its --- lines, as kubectl does.
 func Split(stream []byte) ([][]byte, error) {
 	reader := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream)))
 	var documents [][]byte
@@ -43,7 +43,7 @@ func Split(stream []byte) ([][]byte, error) {
 	}
 }
 
-const maxGrowth = 64 << 20
+const maxAliasGrowth = 64 << 20
 
 // ParseStream returns every object in a YAML stream or a JSON file.
 func ParseStream(stream []byte) ([]*Document, error) {
@@ -52,16 +52,16 @@ func ParseStream(stream []byte) ([]*Document, error) {
 		return nil, err
 	}
 	var documents []*Document
-	// The limit on aliases is for each document.
-	room := 2*len(stream) + maxGrowth
+	// Parse limits alias expansion in each document. This limits it across the whole stream.
+	bytesLeft := 2*len(stream) + maxAliasGrowth
 	for _, text := range texts {
 		parsed, err := Parse(text)
 		if err != nil {
 			return nil, err
 		}
 		for _, document := range parsed.Documents {
-			if room -= len(document.JSON); room < 0 {
-				return nil, fmt.Errorf("the aliases of all its documents expand to more than the limit of %d MiB", maxGrowth>>20)
+			if bytesLeft -= len(document.JSON); bytesLeft < 0 {
+				return nil, fmt.Errorf("the aliases of all its documents expand to more than the limit of %d MiB", maxAliasGrowth>>20)
 			}
 		}
 		documents = append(documents, parsed.Documents...)
@@ -76,7 +76,7 @@ func Parse(text []byte) (Parsed, error) {
 	}
 	var decoded any
 	var repeats []yamlfile.Repeat
-	// The strict pass spares nearly every document a second parse for repeated keys.
+	// A strict parse fails on duplicate keys. Trying it first means that most documents are parsed only once.
 	if decodeOne(text, &decoded, true) != nil {
 		decoded = nil
 		if err := decodeOne(text, &decoded, false); err != nil {
@@ -105,7 +105,7 @@ func Parse(text []byte) (Parsed, error) {
 	return parsed, nil
 }
 
-// decodeOne refuses what follows the first document, which would otherwise be lost.
+// decodeOne decodes one document. It fails if a second document follows, because that one would be silently dropped.
 func decodeOne(text []byte, into *any, strict bool) error {
 	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
 	decoder.SetStrict(strict)
@@ -127,7 +127,7 @@ const (
 	argoHook = "argocd.argoproj.io/hook"
 )
 
-// flatten follows Argo CD: anything with an items array is a list, whatever its kind.
+// flatten appends the objects in value to documents. As in Argo CD, any object with an items array is a list, whatever its kind.
 func flatten(documents []*Document, value any) ([]*Document, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
@@ -151,7 +151,7 @@ func flatten(documents []*Document, value any) ([]*Document, error) {
 	return append(documents, document), err
 }
 
-// New makes a Document of maps with string keys, []any lists and scalars.
+// New returns the Document for fields, which may contain only map[string]any, []any and scalars.
 func New(fields map[string]any) (*Document, error) {
 	asJSON, err := json.Marshal(fields)
 	if err != nil {
@@ -175,7 +175,7 @@ func New(fields map[string]any) (*Document, error) {
 	}, nil
 }
 
-// Fields decodes a fresh copy of the object, with its numbers as exact as they were.
+// Fields returns a copy of the object that the caller may modify. Numbers keep their precision.
 func (d *Document) Fields() (map[string]any, error) {
 	var decoded any
 	if err := yamlv2.Unmarshal(d.YAML, &decoded); err != nil {
@@ -194,8 +194,7 @@ func field(value any, path ...string) any {
 	return value
 }
 
-// withStringKeys is Kubernetes' conversion of YAML to JSON, except that an
-// integer stays an integer and a float a float.
+// withStringKeys converts YAML values to JSON values as Kubernetes does, except that integers and floats keep their types.
 func withStringKeys(value any) (any, error) {
 	switch value := value.(type) {
 	case map[any]any:

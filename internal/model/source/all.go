@@ -5,17 +5,17 @@ import (
 	"path"
 )
 
-// All yields every entry but the root, each folder before what is in it. It follows no link, and records nothing.
+// All yields every entry except the root, each folder before its contents. It doesn't follow links or record reads.
 func (t *Tree) All() iter.Seq[Entry] { return t.AllIn(".") }
 
-// AllIn is All for what is below one folder. It yields nothing if that is not a folder.
+// AllIn is like All, but yields only the entries below dir. It yields nothing if dir is not a folder.
 func (t *Tree) AllIn(dir string) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) { t.below(dir, yield) }
+	return func(yield func(Entry) bool) { t.yieldBelow(dir, yield) }
 }
 
-func (t *Tree) below(dir string, yield func(Entry) bool) bool {
+func (t *Tree) yieldBelow(dir string, yield func(Entry) bool) bool {
 	for _, name := range t.children[dir] {
-		if entry := t.entries[path.Join(dir, name)]; !yield(entry) || !t.below(entry.Path, yield) {
+		if entry := t.entries[path.Join(dir, name)]; !yield(entry) || !t.yieldBelow(entry.Path, yield) {
 			return false
 		}
 	}

@@ -5,19 +5,19 @@ import (
 	"sync"
 )
 
-// Revision is a branch, tag or commit as it was written. URL has no credentials, and is empty for the checkout.
+// Revision is a branch, tag or commit as the user wrote it. URL has no credentials, and is empty for the local checkout.
 type Revision struct{ URL, Name string }
 
-// Commits remembers what revisions resolved to in a run. The zero value is empty, and it is safe for concurrent use.
+// Commits records the commit that each revision resolved to in a run. The zero value is ready for concurrent use.
 type Commits struct {
-	// Forced, if set before the run, decides what those that it has resolve to.
+	// Forced fixes the commits of some revisions, so that a recorded run can be reproduced. Set it before the run starts.
 	Forced map[Revision]string
 
 	mu       sync.Mutex
 	resolved map[Revision]string
 }
 
-// Note records one.
+// Note records that revision resolved to commit.
 func (c *Commits) Note(revision Revision, commit string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -27,7 +27,7 @@ func (c *Commits) Note(revision Revision, commit string) {
 	c.resolved[revision] = commit
 }
 
-// Resolved returns all that were noted.
+// Resolved returns a copy of all recorded revisions and their commits.
 func (c *Commits) Resolved() map[Revision]string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

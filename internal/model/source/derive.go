@@ -9,20 +9,20 @@ import (
 	"strings"
 )
 
-// With returns t less all that is at or below the paths in replaced, and with files added.
+// With returns a copy of t in which everything at or below the paths in replaced is removed, and files are added.
 func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
-	blobs := added{t.blobs, map[string][]byte{}}
+	blobs := layeredBlobs{t.blobs, map[string][]byte{}}
 	var entries []Entry
 	for name, entry := range t.entries {
-		isReplaced := slices.ContainsFunc(replaced, func(top string) bool { return top == "." || strings.HasPrefix(name+"/", top+"/") })
+		isReplaced := slices.ContainsFunc(replaced, func(root string) bool { return root == "." || strings.HasPrefix(name+"/", root+"/") })
 		if entry.Kind != Dir && !isReplaced {
 			entries = append(entries, entry)
 		}
 	}
-	for _, top := range replaced {
-		for above := path.Dir(top); above != "."; above = path.Dir(above) {
-			if entry, exists := t.entries[above]; exists && entry.Kind != Dir {
-				return nil, fmt.Errorf("%s lies below %s, which is not a folder", top, above)
+	for _, root := range replaced {
+		for parent := path.Dir(root); parent != "."; parent = path.Dir(parent) {
+			if entry, exists := t.entries[parent]; exists && entry.Kind != Dir {
+				return nil, fmt.Errorf("%s lies below %s, which is not a folder", root, parent)
 			}
 		}
 	}
@@ -35,12 +35,12 @@ func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
 	return derived, nil
 }
 
-type added struct {
+type layeredBlobs struct {
 	Blobs
 	files map[string][]byte
 }
 
-func (a added) Blob(id string) ([]byte, error) {
+func (a layeredBlobs) Blob(id string) ([]byte, error) {
 	if content, ok := a.files[id]; ok {
 		return content, nil
 	}

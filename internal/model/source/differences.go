@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// Differences asks the questions of a record again, and returns the paths whose answers differ. It reads no file.
+// Differences repeats recorded reads on t, and returns the paths whose results differ. It compares IDs and reads no file content.
 func (t *Tree) Differences(reads Reads) (paths []string) {
-	now := t.Reader()
-	for name, answer := range reads {
+	reader := t.Reader()
+	for name, recorded := range reads {
 		if dir, isListing := strings.CutSuffix(name, "/"); isListing {
-			_, _ = now.ReadDir(dir)
+			_, _ = reader.ReadDir(dir)
 		} else {
-			_, _ = now.Stat(name)
+			_, _ = reader.Stat(name)
 		}
-		if now.Reads[name] != answer {
+		if reader.Reads[name] != recorded {
 			paths = append(paths, name)
 		}
 	}

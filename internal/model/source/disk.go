@@ -11,12 +11,12 @@ import (
 	"strings"
 )
 
-// The limit on a file that is read from git.
+// maxFileSize is the same limit as for a file that is read from git.
 const maxFileSize = 100 << 20
 
-// OnDisk returns the files and links below a folder, less any .git. They must not change while the Tree is in use.
+// OnDisk returns a Tree of the files and links below dir, except .git. The files must not change while the Tree is in use.
 func OnDisk(dir string) (*Tree, error) {
-	blobs := onDisk{os.DirFS(dir), map[string]Entry{}}
+	blobs := diskBlobs{os.DirFS(dir), map[string]Entry{}}
 	var entries []Entry
 	err := fs.WalkDir(blobs.files, ".", func(name string, found fs.DirEntry, err error) error {
 		switch {
@@ -25,19 +25,19 @@ func OnDisk(dir string) (*Tree, error) {
 		case err != nil || found.Name() == ".git" || found.Type()&^fs.ModeSymlink != 0:
 			return err
 		}
-		entry, err := blobs.describe(name)
+		entry, err := blobs.entry(name)
 		entries, blobs.byID[entry.ID] = append(entries, entry), entry
 		return err
 	})
 	return NewTree(entries, blobs), err
 }
 
-type onDisk struct {
+type diskBlobs struct {
 	files fs.FS
 	byID  map[string]Entry
 }
 
-func (d onDisk) describe(name string) (Entry, error) {
+func (d diskBlobs) entry(name string) (Entry, error) {
 	info, err := fs.Lstat(d.files, name)
 	if err != nil {
 		return Entry{}, err
@@ -56,7 +56,7 @@ func (d onDisk) describe(name string) (Entry, error) {
 	return entry, errors.Join(err, content.Close())
 }
 
-func (d onDisk) open(entry Entry) (io.ReadCloser, error) {
+func (d diskBlobs) open(entry Entry) (io.ReadCloser, error) {
 	if entry.Kind != Symlink {
 		return d.files.Open(entry.Path)
 	}
@@ -64,7 +64,7 @@ func (d onDisk) open(entry Entry) (io.ReadCloser, error) {
 	return io.NopCloser(strings.NewReader(filepath.ToSlash(target))), err
 }
 
-func (d onDisk) Blob(id string) ([]byte, error) {
+func (d diskBlobs) Blob(id string) ([]byte, error) {
 	content, err := d.open(d.byID[id])
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (d onDisk) Blob(id string) ([]byte, error) {
 	return data, err
 }
 
-// Sub returns a folder of t as a Tree of its own.
+// Sub returns a Tree whose root is the folder dir of t.
 func (t *Tree) Sub(dir string) *Tree {
 	if dir == "." {
 		return t

@@ -1,6 +1,6 @@
 package source
 
-// Files lists the files, links and submodules, in no order.
+// Files lists the files, links and submodules, in no particular order.
 func (t *Tree) Files() (files []Entry) {
 	for _, entry := range t.entries {
 		if entry.Kind != Dir {
@@ -10,5 +10,5 @@ func (t *Tree) Files() (files []Entry) {
 	return files
 }
 
-// Blob returns the content behind an Entry's ID, and records nothing.
+// Blob returns the content for an Entry's ID. It doesn't record the read.
 func (t *Tree) Blob(id string) ([]byte, error) { return t.content(id) }

@@ -8,9 +8,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Glob lists the paths that match a pattern, in the order of the library that Argo CD uses. ** crosses folders.
+// Glob lists the paths that match a pattern, with the same library and in the same order as Argo CD. ** matches any depth.
 func (r *Reader) Glob(pattern string) ([]string, error) {
-	view := &globView{reader: r, budget: len(r.tree.entries) + maxRevisits}
+	view := &globFS{reader: r, pathsLeft: len(r.tree.entries) + maxRevisits}
 	matches, err := doublestar.Glob(view, pattern)
 	if view.failure != nil {
 		return nil, view.failure
@@ -18,30 +18,30 @@ func (r *Reader) Glob(pattern string) ([]string, error) {
 	return matches, err
 }
 
-// globView is as much of a file system as globbing needs.
-type globView struct {
+// globFS implements the parts of fs.FS that the glob library uses.
+type globFS struct {
 	fs.FS
-	reader *Reader
-	budget int
-	// failure is kept here, because the library passes over errors.
+	reader    *Reader
+	pathsLeft int
+	// failure records an error, because the library ignores errors.
 	failure error
 }
 
-func (v *globView) Stat(name string) (fs.FileInfo, error) {
+func (v *globFS) Stat(name string) (fs.FileInfo, error) {
 	entry, err := v.reader.Stat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// What can't be read is a match like any other, and fails when it is read. A submodule may hide matches.
+	// An unreadable path still matches, and fails later when it is read. A submodule counts as a folder, since it may contain matches.
 	return fileInfo{name: path.Base(name), isDir: entry.Kind == Dir || v.reader.IsSubmodule(name)}, nil
 }
 
-func (v *globView) ReadDir(name string) (entries []fs.DirEntry, err error) {
+func (v *globFS) ReadDir(name string) (entries []fs.DirEntry, err error) {
 	if info, err := v.Stat(name); err != nil || !info.IsDir() {
 		return nil, fs.ErrNotExist
 	}
 	names, err := v.reader.ReadDir(name)
-	if v.budget -= len(names); v.budget < 0 {
+	if v.pathsLeft -= len(names); v.pathsLeft < 0 {
 		err = v.reader.unreadable(name, errors.New("has symbolic links that repeat too many paths"))
 	}
 	if err != nil {

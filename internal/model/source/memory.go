@@ -5,10 +5,10 @@ import (
 	"fmt"
 )
 
-// InMemory returns a Tree of the files given, by path.
+// InMemory returns a Tree of files, which maps paths to contents.
 func InMemory(files map[string][]byte) *Tree {
 	var entries []Entry
-	contents := held{}
+	contents := memoryBlobs{}
 	for name, content := range files {
 		id := fmt.Sprintf("%x", sha256.Sum256(content))
 		entries, contents[id] = append(entries, Entry{Path: name, ID: id}), content
@@ -16,6 +16,6 @@ func InMemory(files map[string][]byte) *Tree {
 	return NewTree(entries, contents)
 }
 
-type held map[string][]byte
+type memoryBlobs map[string][]byte
 
-func (h held) Blob(id string) ([]byte, error) { return h[id], nil }
+func (m memoryBlobs) Blob(id string) ([]byte, error) { return m[id], nil }

@@ -7,26 +7,26 @@ import (
 	"slices"
 )
 
-// Submodules lists them in order. The ID of each is its commit, and is empty for a nested repository that git doesn't track.
+// Submodules lists the submodules, sorted by path. Each ID is a commit, or empty for a nested repository that git doesn't track.
 func (t *Tree) Submodules() []Entry {
 	submodules := slices.DeleteFunc(t.Files(), func(e Entry) bool { return e.Kind != Submodule })
 	slices.SortFunc(submodules, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
 	return submodules
 }
 
-// Mount returns t with the files of other trees in place of the submodules at those paths.
+// Mount returns a copy of t in which each submodule at one of the given paths is replaced by the files of its tree.
 func (t *Tree) Mount(submodules map[string]*Tree) *Tree {
-	blobs, entries := owners{}, []Entry{}
-	add := func(top string, tree *Tree) {
+	blobs, entries := treeByBlob{}, []Entry{}
+	add := func(root string, tree *Tree) {
 		for _, entry := range tree.Files() {
-			if entry.Path = path.Join(top, entry.Path); submodules[entry.Path] == nil {
+			if entry.Path = path.Join(root, entry.Path); submodules[entry.Path] == nil {
 				entries, blobs[entry.ID] = append(entries, entry), tree
 			}
 		}
 	}
-	// Which tree gives a content that several have must not vary, or a vendored copy could lack it.
-	for _, top := range slices.Sorted(maps.Keys(submodules)) {
-		add(top, submodules[top])
+	// If several trees have the same blob, it must always be read from the same one. Otherwise a vendored copy could lack it.
+	for _, root := range slices.Sorted(maps.Keys(submodules)) {
+		add(root, submodules[root])
 	}
 	add(".", t)
 	whole := NewTree(entries, blobs)
@@ -34,6 +34,6 @@ func (t *Tree) Mount(submodules map[string]*Tree) *Tree {
 	return whole
 }
 
-type owners map[string]*Tree
+type treeByBlob map[string]*Tree
 
-func (o owners) Blob(id string) ([]byte, error) { return o[id].Blob(id) }
+func (o treeByBlob) Blob(id string) ([]byte, error) { return o[id].Blob(id) }

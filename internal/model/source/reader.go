@@ -14,17 +14,17 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// RuleUnreadable is the rule for a path that is there but can't be read.
+// RuleUnreadable is the rule for a path that exists but can't be read.
 const RuleUnreadable = "source-unreadable"
 
-// Reads is what a Reader saw, by path. A folder's listing is under its path
-// with a final slash. Equal Reads mean that the same questions got the same answers.
+// Reads records the result of each lookup that a Reader made, by path. A folder's listing is stored under its path plus a slash. If two
+// Reads are equal, the work had the same input files, so its cached result is still valid.
 type Reads map[string]string
 
-// Absent is what Reads holds for a path that was looked for and not found.
+// Absent is the value in Reads for a path that was looked up and not found.
 const Absent = "absent"
 
-// Digest identifies the reads.
+// Digest returns a hash of all the paths and their results.
 func (r Reads) Digest() string {
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(r)) {
@@ -33,27 +33,27 @@ func (r Reads) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Reader reads a Tree for one piece of work, following links within it, and
-// records each answer. It is not for concurrent use.
+// Reader reads a Tree for one unit of work, such as one render, and records every lookup in Reads. It follows symbolic links within the
+// Tree. It is not safe for concurrent use.
 //
-// An error is fs.ErrNotExist for an absent path, and otherwise a finding.
+// Its methods return fs.ErrNotExist for a missing path, and a finding for any other error.
 type Reader struct {
 	tree  *Tree
 	Reads Reads
 }
 
-// Reader starts a new record.
+// Reader returns a Reader of t that has recorded nothing yet.
 func (t *Tree) Reader() *Reader { return &Reader{t, Reads{}} }
 
-// Another starts a new record of the same Tree.
+// Another returns a new Reader of the same Tree, with its own empty Reads.
 func (r *Reader) Another() *Reader { return r.tree.Reader() }
 
-// Stat finds a file or folder. The Entry's Path is where links led.
+// Stat looks up a file or folder. The returned Path has all symbolic links resolved.
 func (r *Reader) Stat(name string) (Entry, error) {
 	entry, err := r.tree.resolve(name)
 	key := name
 	if strings.HasSuffix(name, "/") {
-		// That spelling is the listing's.
+		// Keys that end in a slash are reserved for folder listings.
 		key += "."
 	}
 	switch {
@@ -113,17 +113,17 @@ func (r *Reader) ReadDir(name string) ([]string, error) {
 	return slices.Clone(names), nil
 }
 
-// maxRevisits bounds how far links to folders may multiply a walk.
+// maxRevisits limits how many extra paths a walk may visit through symbolic links to folders.
 const maxRevisits = 100_000
 
-// Walk lists the files at or below root, in order of name. Where skip, if
-// given, returns true, the file or folder is passed over even if it can't be read.
+// Walk lists the files at or below root, sorted by name. It leaves out each file or folder for which skip returns true, even an unreadable
+// one. skip may be nil.
 func (r *Reader) Walk(root string, skip func(name string, isDir bool) bool) ([]string, error) {
 	var files []string
-	budget := len(r.tree.entries) + maxRevisits
+	pathsLeft := len(r.tree.entries) + maxRevisits
 	var visit func(name string, ancestors []string) error
 	visit = func(name string, ancestors []string) error {
-		if budget--; budget < 0 {
+		if pathsLeft--; pathsLeft < 0 {
 			return r.unreadable(root, fmt.Errorf("has symbolic links that repeat more than %d paths", maxRevisits))
 		}
 		entry, err := r.Stat(name)
@@ -159,10 +159,10 @@ func (r *Reader) unreadable(name string, cause error) error {
 	return f
 }
 
-// IsSubmodule reports whether name is a git submodule, or lies in one.
+// IsSubmodule reports whether name is a git submodule, or is inside one.
 func (r *Reader) IsSubmodule(name string) bool { return r.failsWith(name, errSubmodule) }
 
-// IsBrokenLink reports whether name is a symbolic link to nothing.
+// IsBrokenLink reports whether name is a symbolic link whose target doesn't exist.
 func (r *Reader) IsBrokenLink(name string) bool { return r.failsWith(name, errBrokenLink) }
 
 func (r *Reader) failsWith(name string, cause error) bool {

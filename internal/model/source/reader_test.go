@@ -23,7 +23,7 @@ func TestReadFile(t *testing.T) {
 	const absent = "(absent)"
 	for name, want := range map[string]string{
 		"a/b/file": "deep", "./a//file": "shallow", "to-file": "shallow", "to-b/file": "deep", "a/up": "top",
-		// As a file system has it: the parent of where the link led.
+		// As in a real file system, .. is the parent of the link's target.
 		"to-b/../file": "shallow",
 		"missing":      absent, "dangling": "link to nothing", "dangling/below": "link to nothing", "to-b/missing": absent, "file/below": absent,
 		"../file": "outside", "/file": "outside", "out": "outside", "absolute": "outside",
@@ -70,7 +70,7 @@ func TestWalk(t *testing.T) {
 	}
 }
 
-func TestDigestFollowsWhatWasReadAndNothingElse(t *testing.T) {
+func TestDigestDependsOnlyOnWhatWasRead(t *testing.T) {
 	base := map[string]string{"chart/a": "1", "chart/link": "-> ../shared", "shared": "2", "other": "3", "listed/a": ""}
 	digest := func(name, content string) string {
 		files := maps.Clone(base)
@@ -94,7 +94,7 @@ func TestDigestFollowsWhatWasReadAndNothingElse(t *testing.T) {
 		{"other", "new", false}, {"elsewhere/new", "", false}, {"listed/a", "new", false},
 	} {
 		if changed := digest(c.name, c.content) != before; changed != c.matters {
-			t.Errorf("writing %s: the digest changed is %v, want %v", c.name, changed, c.matters)
+			t.Errorf("writing %s: digest changed = %v, want %v", c.name, changed, c.matters)
 		}
 	}
 }

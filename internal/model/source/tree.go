@@ -1,4 +1,5 @@
-// Package source reads a repository at one revision, and records what was read.
+// Package source reads the files of a repository at one revision. It records which files each render reads, so that the render's cached
+// result can be reused until one of those files changes.
 package source
 
 import (
@@ -14,23 +15,23 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
-// Source is what a fetch task gives.
+// Source is the output of a fetch task: a repository, and the revision to render.
 type Source struct {
-	// Tree is the revision that the run is about.
+	// Tree is the revision that the run was started on.
 	Tree *Tree
-	// URL is where it was fetched from, credentials included. It is empty for the checkout.
+	// URL is the repository's address, including any credentials. It is empty for the local checkout.
 	URL string
-	// Branch is the source branch: a pin on it means Tree.
+	// Branch is the source branch. A cluster that is pinned to this branch is rendered from Tree.
 	Branch string
 	// Pins resolves the revisions that clusters are pinned to, all in one call.
-	// It takes a --jobs slot, so never call it inside Run.Do.
+	// It waits for a --jobs slot, so calling it inside Run.Do can deadlock.
 	Pins func(ctx context.Context, revisions []string) map[string]Pin
 
 	mu     sync.Mutex
 	pinned []string
 }
 
-// NotePinned records revisions that clusters are pinned to, whether or not this run selects those.
+// NotePinned records revisions that clusters are pinned to, including clusters that this run doesn't select.
 func (s *Source) NotePinned(revisions ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -44,16 +45,16 @@ func (s *Source) Pinned() []string {
 	return slices.Clone(s.pinned)
 }
 
-// Pin is a revision that was resolved, or the reason why not.
+// Pin is the result of resolving a pinned revision: either its Tree or an error.
 type Pin struct {
 	Tree *Tree
 	Err  error
 }
 
-// Kind says what an Entry is.
+// Kind is the type of an Entry.
 type Kind int
 
-// The kinds of Entry.
+// These are the kinds of Entry.
 const (
 	File Kind = iota
 	Dir
@@ -66,26 +67,26 @@ type Entry struct {
 	Path string
 	Kind Kind
 	ID   string
-	// Executable is the mode that git records for a file.
+	// Executable is true if git records the file as executable.
 	Executable bool
 }
 
-// Blobs gives the content behind an Entry's ID.
+// Blobs returns the content for an Entry's ID.
 type Blobs interface {
 	Blob(id string) ([]byte, error)
 }
 
-// Tree is the files of one revision. It is read through a Reader.
+// Tree holds the files of one revision. Read it through a Reader, so that the reads are recorded.
 type Tree struct {
-	// Commit is the commit that it came from, or is based on if Dirty.
+	// Commit is the commit that the files came from. If Dirty is true, it is the commit that the changes are based on.
 	Commit string
-	// Dirty is whether it is a working tree with changes.
+	// Dirty is true for a working tree with uncommitted changes.
 	Dirty bool
-	// Pin is the revision as a fleet file names it, and is empty for the run's own tree.
+	// Pin is the revision as written in a fleet file. It is empty for the revision that the run was started on.
 	Pin string
-	// Ref is the branch or tag that Pin named, in full, or empty for a commit.
+	// Ref is the full name of the branch or tag that Pin refers to. It is empty if Pin is a commit.
 	Ref string
-	// URL is empty for a revision of the run's own repository. It has no credentials.
+	// URL is the repository's address without credentials. It is empty for the repository that the run was started on.
 	URL string
 
 	entries  map[string]Entry
@@ -94,7 +95,7 @@ type Tree struct {
 	contents memo.Map[string, []byte]
 }
 
-// NewTree indexes files, links and submodules. Folders are implied.
+// NewTree returns a Tree of the given files, links and submodules. It adds their parent folders.
 func NewTree(entries []Entry, blobs Blobs) *Tree {
 	t := &Tree{
 		entries:  map[string]Entry{".": {Path: ".", Kind: Dir}},
@@ -119,14 +120,14 @@ func NewTree(entries []Entry, blobs Blobs) *Tree {
 	return t
 }
 
-// Of returns t as a revision of another repository than the run's own. Its Pin names both.
+// Of returns t labelled as a revision of another repository. The result's Pin is "url@revision".
 func (t *Tree) Of(url, revision string) *Tree {
 	other := &Tree{Commit: t.Commit, Dirty: t.Dirty, Pin: url + "@" + revision, URL: url, entries: t.entries, children: t.children, blobs: t.blobs}
 	other.contents.Budget = t.contents.Budget
 	return other
 }
 
-// Describe says which revision it is. The Tree may be nil.
+// Describe names the revision for use in messages. t may be nil.
 func (t *Tree) Describe() string {
 	switch {
 	case t == nil || t.Commit == "":
@@ -141,9 +142,10 @@ func (t *Tree) content(id string) ([]byte, error) {
 	return t.contents.Get(id, func() ([]byte, error) { return t.blobs.Blob(id) })
 }
 
-// Argo CD follows as many.
+// maxLinks is the number of symbolic links that Argo CD follows in one path.
 const maxLinks = 10
 
+// The text of these errors is recorded in Reads, so changing it changes stored digests.
 var (
 	errOutside    = errors.New("leads outside the repository")
 	errBrokenLink = errors.New("is, or lies beyond, a symbolic link to nothing")
@@ -156,22 +158,22 @@ func (t *Tree) resolve(name string) (Entry, error) {
 	if path.IsAbs(name) {
 		return Entry{}, errOutside
 	}
-	at, steps, links := t.entries["."], strings.Split(name, "/"), 0
-	// own counts the steps of name itself that are left. Any before them are a link's.
-	own := len(steps)
+	current, steps, links := t.entries["."], strings.Split(name, "/"), 0
+	// ownSteps counts the remaining steps that come from name itself. Any steps before them come from a link's target.
+	ownSteps := len(steps)
 	for len(steps) > 0 {
-		inLink := len(steps) > own
-		own = min(own, len(steps)-1)
+		inLink := len(steps) > ownSteps
+		ownSteps = min(ownSteps, len(steps)-1)
 		step := steps[0]
 		steps = steps[1:]
-		if step == ".." && at.Path == "." {
+		if step == ".." && current.Path == "." {
 			return Entry{}, errOutside
 		}
-		next, ok := t.entries[path.Join(at.Path, step)]
+		next, ok := t.entries[path.Join(current.Path, step)]
 		switch {
-		case (!ok || at.Kind != Dir) && inLink:
+		case (!ok || current.Kind != Dir) && inLink:
 			return Entry{}, errBrokenLink
-		case !ok || at.Kind != Dir:
+		case !ok || current.Kind != Dir:
 			return Entry{}, fs.ErrNotExist
 		case next.Kind == Submodule:
 			return Entry{}, errSubmodule
@@ -188,8 +190,8 @@ func (t *Tree) resolve(name string) (Entry, error) {
 			}
 			steps = append(strings.Split(string(target), "/"), steps...)
 		default:
-			at = next
+			current = next
 		}
 	}
-	return at, nil
+	return current, nil
 }

@@ -7,38 +7,39 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Carry returns objects with their random parts as they stand in published, wherever marks show that nothing
-// else about a part has changed. It also returns the published fields that it had to give a new random value.
-func Carry(fields []Field, objects, published []manifest.Object, marks []Mark) (carried []manifest.Object, renewed []Field) {
-	c := &carrier{}
-	carried, contents := slices.Clone(objects), make([]map[string]any, len(objects))
-	// What is rendered under its published name can't be the earlier self of a randomly named object.
-	unclaimed := slices.DeleteFunc(slices.Clone(published), func(old manifest.Object) bool { return slices.ContainsFunc(objects, sameName(old)) })
+// Carry returns objects with each random value replaced by its published value, provided that the template text around the value is
+// unchanged. marks were stored with the published objects, and show what is unchanged. renewed lists the published fields that had to get
+// a new random value.
+func Carry(fields []Field, objects, published []manifest.Object, marks []Mark) (kept []manifest.Object, renewed []Field) {
+	k := &keeper{}
+	kept, contents := slices.Clone(objects), make([]map[string]any, len(objects))
+	// An object with a random name may be matched only with a published object whose name is no longer rendered.
+	unmatched := slices.DeleteFunc(slices.Clone(published), func(old manifest.Object) bool { return slices.ContainsFunc(objects, sameName(old)) })
 	for i, object := range objects {
-		own := distinct(slices.DeleteFunc(slices.Clone(fields), func(f Field) bool { return f.Template != object.File || !f.In(object.Document) }))
-		if len(own) == 0 {
+		objectFields := uniqueFields(slices.DeleteFunc(slices.Clone(fields), func(f Field) bool { return f.Template != object.File || !f.In(object.Document) }))
+		if len(objectFields) == 0 {
 			continue
 		}
 		var old map[string]any
 		if at := slices.IndexFunc(published, sameName(object)); at >= 0 {
-			old = contentOf(published[at].Document)
-		} else if at := slices.IndexFunc(unclaimed, func(old manifest.Object) bool { return own[0].In(old.Document) }); at >= 0 {
-			old, unclaimed = contentOf(unclaimed[at].Document), slices.Delete(unclaimed, at, at+1)
+			old = decode(published[at].Document)
+		} else if at := slices.IndexFunc(unmatched, func(old manifest.Object) bool { return objectFields[0].In(old.Document) }); at >= 0 {
+			old, unmatched = decode(unmatched[at].Document), slices.Delete(unmatched, at, at+1)
 		}
-		contents[i] = contentOf(object.Document)
-		known := slices.Clone(marks)
+		contents[i] = decode(object.Document)
+		objectMarks := slices.Clone(marks)
 		if len(marks) == 0 {
-			known = guessMarks(own, contents[i], old)
+			objectMarks = guessFingerprints(objectFields, contents[i], old)
 		}
-		c.object(own, contents[i], old, known)
+		k.keepFields(objectFields, contents[i], old, objectMarks)
 	}
-	renewed = c.finish()
+	renewed = k.finish()
 	for i, content := range contents {
 		if document, err := manifest.New(content); content != nil && err == nil {
-			carried[i].Document = document
+			kept[i].Document = document
 		}
 	}
-	return carried, renewed
+	return kept, renewed
 }
 
 func sameName(a manifest.Object) func(manifest.Object) bool {
@@ -47,25 +48,27 @@ func sameName(a manifest.Object) func(manifest.Object) bool {
 	}
 }
 
-type carrier struct {
-	// swaps are pairs of a fresh random text and the published one that took its place.
-	swaps   []string
-	pending []pending
+// keeper holds the state of one call of Carry.
+type keeper struct {
+	// replacements holds pairs for strings.NewReplacer: a newly rendered random string, then the published string that replaced it.
+	replacements []string
+	edited       []editedField
 }
 
-// pending is a field with lines that have nothing published to take their place.
-type pending struct {
+// editedField is a random field that is new or was edited. fresh indexes its random lines that match no published line.
+type editedField struct {
 	Field
-	text         text
+	text         fieldText
 	set          func(any)
 	fresh        []int
 	wasPublished bool
 }
 
-func (c *carrier) object(fields []Field, content, old map[string]any, marks []Mark) {
-	// take uses up the first mark that suits, and returns the value that it marks.
-	take := func(f Field, suits func(Mark) bool) (mark Mark, value any, found bool) {
-		at := slices.IndexFunc(marks, func(m Mark) bool { return m.fits(f) && suits(m) })
+// keepFields copies the random values of one object from old to content. Edited fields are completed later, by finish.
+func (k *keeper) keepFields(fields []Field, content, old map[string]any, marks []Mark) {
+	// take removes the first acceptable entry for f from marks, and returns it with the published value that it describes.
+	take := func(f Field, accept func(Mark) bool) (mark Mark, value any, found bool) {
+		at := slices.IndexFunc(marks, func(m Mark) bool { return m.matches(f) && accept(m) })
 		if at < 0 {
 			return Mark{}, nil, false
 		}
@@ -80,78 +83,79 @@ func (c *carrier) object(fields []Field, content, old map[string]any, marks []Ma
 		if set == nil {
 			continue
 		}
-		if _, was, unchanged := take(f, func(m Mark) bool { return m.Outline == f.Outline }); unchanged {
-			c.swapped(f.textOf(value).lines, f.textOf(was).lines)
-			set(was)
+		if _, oldValue, unchanged := take(f, func(m Mark) bool { return m.LineDigests == f.LineDigests }); unchanged {
+			k.addReplacements(f.splitLines(value).lines, f.splitLines(oldValue).lines)
+			set(oldValue)
 		} else {
 			edited = append(edited, f)
 		}
 	}
 	for _, f := range edited {
 		value, set := locate(content, f.Path)
-		mark, was, found := take(f, func(Mark) bool { return true })
-		p := pending{Field: f, text: f.textOf(value), set: set, wasPublished: found}
+		mark, oldValue, found := take(f, func(Mark) bool { return true })
+		p := editedField{Field: f, text: f.splitLines(value), set: set, wasPublished: found}
 		var kept []string
 		if found {
-			kept = f.textOf(was).lines
+			kept = f.splitLines(oldValue).lines
 		}
-		p.fresh = c.keepLines(p.text.lines, strings.Fields(f.Outline), kept, strings.Fields(mark.Outline))
-		c.pending = append(c.pending, p)
+		p.fresh = k.keepLines(p.text.lines, strings.Fields(f.LineDigests), kept, strings.Fields(mark.LineDigests))
+		k.edited = append(k.edited, p)
 	}
 }
 
-// keepLines gives each random line the text of the published line with the same outline, and lists those that have none.
-func (c *carrier) keepLines(lines, outline, published, publishedOutline []string) (fresh []int) {
-	if len(published) != len(publishedOutline) || len(lines) != len(outline) {
-		publishedOutline = nil
+// keepLines replaces each line with the published line that has the same digest. It returns the random lines that have no match.
+func (k *keeper) keepLines(lines, digests, published, publishedDigests []string) (fresh []int) {
+	if len(published) != len(publishedDigests) || len(lines) != len(digests) {
+		publishedDigests = nil
 	}
 	for i, line := range lines {
-		if len(lines) != len(outline) {
+		if len(lines) != len(digests) {
 			fresh = append(fresh, i)
-		} else if at := slices.Index(publishedOutline, outline[i]); at >= 0 {
-			c.swapped(lines[i:i+1], published[at:at+1])
+		} else if at := slices.Index(publishedDigests, digests[i]); at >= 0 {
+			k.addReplacements(lines[i:i+1], published[at:at+1])
 			lines[i] = strings.TrimSuffix(published[at], "\n") + line[len(strings.TrimSuffix(line, "\n")):]
-			publishedOutline[at] = ""
-		} else if digestOf(line) != outline[i] {
+			publishedDigests[at] = ""
+		} else if lineDigest(line) != digests[i] {
 			fresh = append(fresh, i)
 		}
 	}
 	return fresh
 }
 
-func (c *carrier) swapped(fresh, published []string) {
-	// A shorter text might stand anywhere by chance.
-	const shortest = 6
+func (k *keeper) addReplacements(fresh, published []string) {
+	// A shorter string could match unrelated text by chance.
+	const minLength = 6
 	for i := 0; i < len(fresh) && len(fresh) == len(published); i++ {
 		a, b := strings.TrimSuffix(fresh[i], "\n"), strings.TrimSuffix(published[i], "\n")
-		if start, end := shared(a, b); len(a)-start-end >= shortest {
-			c.swaps = append(c.swaps, a[start:len(a)-end], b[start:len(b)-end])
+		if start, end := commonAffixes(a, b); len(a)-start-end >= minLength {
+			k.replacements = append(k.replacements, a[start:len(a)-end], b[start:len(b)-end])
 		}
 	}
 }
 
-// finish keeps a password that stands in two places the same in both, when only one of them was edited.
-func (c *carrier) finish() (renewed []Field) {
-	swap := strings.NewReplacer(c.swaps...)
-	for _, p := range c.pending {
+// finish writes the edited fields, after applying the replacements to their new lines. So if a password appears in two fields and only one
+// of them was edited, both keep the published password.
+func (k *keeper) finish() (renewed []Field) {
+	replacer := strings.NewReplacer(k.replacements...)
+	for _, p := range k.edited {
 		isNew := !p.text.editable
 		for _, i := range p.fresh {
 			before := p.text.lines[i]
-			p.text.lines[i] = swap.Replace(before)
+			p.text.lines[i] = replacer.Replace(before)
 			isNew = isNew || p.text.lines[i] == before
 		}
 		if p.text.editable {
 			p.set(p.text.value())
 		}
-		// A checksum is there to change.
-		if place := strings.ToLower(p.Place()); isNew && p.wasPublished && !strings.Contains(place, "checksum") {
+		// A checksum is expected to change, so it isn't reported.
+		if path := strings.ToLower(p.Place()); isNew && p.wasPublished && !strings.Contains(path, "checksum") {
 			renewed = append(renewed, p.Field)
 		}
 	}
 	return renewed
 }
 
-// locate returns the value at path and a way to replace it, which is nil if there is no such place.
+// locate returns the value at path and a function that replaces it. set is nil if the path doesn't exist.
 func locate(value any, path []Step) (_ any, set func(any)) {
 	for _, step := range path {
 		switch parent := value.(type) {

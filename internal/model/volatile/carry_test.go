@@ -22,15 +22,15 @@ func objects(t *testing.T, stream string) (parsed []manifest.Object) {
 	return parsed
 }
 
-// fieldsOf does what a probe does, for a template that is a function of its random text.
+// fieldsOf finds random fields as the Helm renderer does, by rendering with different random strings.
 func fieldsOf(render func(random string) []manifest.Object) (fields []Field) {
-	for _, f := range Compare(render("probed"), render("disturbed")) {
+	for _, f := range Compare(render("first"), render("second")) {
 		fields = append(fields, f.OutlineIn(render("standin")))
 	}
 	return fields
 }
 
-func TestCarry(t *testing.T) {
+func TestKeepPublished(t *testing.T) {
 	const configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {%s}}"
 	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {%s}}"
 	const pem = `-----BEGIN KEY-----\n@\n-----END KEY-----\n`
@@ -38,16 +38,16 @@ func TestCarry(t *testing.T) {
 		shape, before, after, want string
 		renewed                    int
 	}{
-		"a whole value":       {configMap, `a: "@", b: old`, `a: "@", b: new`, "a: keptvalue, b: new", 0},
-		"not yet there":       {configMap, `b: "old"`, `a: "@"`, "a: fresh1234", 0},
-		"one line of many":    {configMap, `a: "@\nx=1\n"`, `a: "x=2\n@\ny=1"`, `a: "x=2\nkeptvalue\ny=1"`, 0},
-		"a PEM block":         {configMap, `a: "` + pem + `x=1"`, `a: "` + pem + `x=2"`, `a: "` + strings.Replace(pem, "@", "keptvalue", 1) + `x=2"`, 0},
-		"an edit in the line": {configMap, `a: "old/@"`, `a: "new/@"`, `a: "new/fresh1234"`, 1},
-		"a twin that is kept": {configMap, `a: "@", b: "db://u:@/old"`, `a: "@", b: "db://u:@/new", c: "@"`, `a: keptvalue, b: "db://u:keptvalue/new", c: keptvalue`, 0},
-		"a named item":        {pod, `env: [{name: id, value: "@"}]`, `env: [{name: new}, {name: id, value: "@"}]`, "env: [{name: new}, {name: id, value: keptvalue}]", 0},
-		"an unnamed item":     {pod, `args: ["-t=@"]`, `args: [-v, "-t=@"]`, "args: [-v, -t=keptvalue]", 0},
-		"a random key":        {configMap, `"@": a`, `"@": a`, "keptvalue: a", 0},
-		"a random name":       {"{apiVersion: batch/v1, kind: Job, metadata: {%s}}", `name: "job-@", x: a`, `name: "job-@", x: b`, "name: job-keptvalue, x: b", 0},
+		"a whole value":                {configMap, `a: "@", b: old`, `a: "@", b: new`, "a: keptvalue, b: new", 0},
+		"a new field":                  {configMap, `b: "old"`, `a: "@"`, "a: fresh1234", 0},
+		"one line of many":             {configMap, `a: "@\nx=1\n"`, `a: "x=2\n@\ny=1"`, `a: "x=2\nkeptvalue\ny=1"`, 0},
+		"a PEM block":                  {configMap, `a: "` + pem + `x=1"`, `a: "` + pem + `x=2"`, `a: "` + strings.Replace(pem, "@", "keptvalue", 1) + `x=2"`, 0},
+		"an edit in the line":          {configMap, `a: "old/@"`, `a: "new/@"`, `a: "new/fresh1234"`, 1},
+		"one secret in several fields": {configMap, `a: "@", b: "db://u:@/old"`, `a: "@", b: "db://u:@/new", c: "@"`, `a: keptvalue, b: "db://u:keptvalue/new", c: keptvalue`, 0},
+		"a named item":                 {pod, `env: [{name: id, value: "@"}]`, `env: [{name: new}, {name: id, value: "@"}]`, "env: [{name: new}, {name: id, value: keptvalue}]", 0},
+		"an unnamed item":              {pod, `args: ["-t=@"]`, `args: [-v, "-t=@"]`, "args: [-v, -t=keptvalue]", 0},
+		"a random key":                 {configMap, `"@": a`, `"@": a`, "keptvalue: a", 0},
+		"a random name":                {"{apiVersion: batch/v1, kind: Job, metadata: {%s}}", `name: "job-@", x: a`, `name: "job-@", x: b`, "name: job-keptvalue, x: b", 0},
 	} {
 		template := func(content string) func(string) []manifest.Object {
 			return func(random string) []manifest.Object {
@@ -62,8 +62,8 @@ func TestCarry(t *testing.T) {
 	}
 }
 
-// Whatever the random text happens to be, a second run must rotate nothing, with its marks or without.
-func TestCarryKeepsEverySecret(t *testing.T) {
+// A second run must never rotate a secret, whatever the random text is and whether or not fingerprints were stored.
+func TestSecretsAreNeverRotated(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	anyBytes := func() string {
 		text := make([]byte, 1+random.IntN(12))
@@ -94,11 +94,11 @@ func TestCompareIgnoresTheOrderOfObjects(t *testing.T) {
 		t.Errorf("found %v", fields)
 	}
 	if fields := Compare(objects(t, a), objects(t, b+"\n---\n"+a)); len(fields) != 1 || fields[0].Label() != "Pod/b" || fields[0].Place() != "" {
-		t.Errorf("found %v, want only that Pod/b comes and goes", fields)
+		t.Errorf("found %v, want only the whole object Pod/b", fields)
 	}
 }
 
-func TestEditsGoOutWithoutMarks(t *testing.T) {
+func TestEditsArePublishedWithoutStoredFingerprints(t *testing.T) {
 	render := func(layout string) func(string) []manifest.Object {
 		return func(random string) []manifest.Object {
 			return objects(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "`+strings.ReplaceAll(layout, "@", random)+`"}}`)

@@ -1,5 +1,5 @@
-// Package volatile finds the fields that differ between renders of the same
-// input, and keeps the published values of those that are waived.
+// Package volatile handles random fields: fields that differ between two renders of the same input, such as a password from randAlphaNum.
+// It finds them, and if they are waived, it keeps their published values so that they don't change on every run.
 package volatile
 
 import (
@@ -13,45 +13,46 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Field is a place in an object whose value differs between renders.
+// Field is a field of an object whose value differs between renders.
 type Field struct {
 	Kind, Namespace string
-	// Name has a * in place of its random part, if it has one.
+	// Name is the object's name. If part of the name is random, that part is replaced by *.
 	Name string
-	// Template produced the object.
+	// Template is the file that produced the object.
 	Template string
-	// Path is empty if the whole object comes and goes.
+	// Path is empty if the whole object appears in only one of the renders.
 	Path []Step
-	// Outline has a digest of each line as it is apart from chance. It is empty if that isn't known.
-	Outline string
+	// LineDigests holds a digest of each line of the value, separated by spaces, or is empty if unknown. The digests come from a render in
+	// which random functions return fixed placeholders, so they change only when the template or its values change.
+	LineDigests string
 }
 
-// Step is a key of a map, or an item of a list.
+// Step is one step of a path: a map key or a list item.
 type Step struct {
-	// Key is the map's key, or the item's name if it has one.
+	// Key is the map key, or the list item's name if it has one.
 	Key string `json:"key,omitempty"`
-	// Index is the item's place among Length items. Length is 0 in a map.
+	// Index is the item's position in a list of Length items. Length is 0 for a map key.
 	Index  int `json:"index,omitempty"`
 	Length int `json:"length,omitempty"`
 }
 
-// Label names the field's object in findings and waivers.
+// Label returns "Kind/name", which identifies the field's object in findings and waivers.
 func (f Field) Label() string { return f.Kind + "/" + f.Name }
 
-// Place spells the field's path.
+// Place returns the field's path as text, such as "spec.containers[web].image".
 func (f Field) Place() string {
-	var place strings.Builder
+	var path strings.Builder
 	for _, step := range f.Path {
 		if step.Length == 0 {
-			place.WriteString("." + step.Key)
+			path.WriteString("." + step.Key)
 		} else {
-			fmt.Fprintf(&place, "[%s]", cmp.Or(step.Key, fmt.Sprint(step.Index)))
+			fmt.Fprintf(&path, "[%s]", cmp.Or(step.Key, fmt.Sprint(step.Index)))
 		}
 	}
-	return strings.TrimPrefix(place.String(), ".")
+	return strings.TrimPrefix(path.String(), ".")
 }
 
-// In reports whether the field is one of d's.
+// In reports whether d is the object that the field belongs to.
 func (f Field) In(d *manifest.Document) bool {
 	prefix, suffix, isRandom := strings.Cut(f.Name, "*")
 	return d.Kind == f.Kind && d.Namespace == f.Namespace && (d.Name == f.Name || isRandom && strings.HasPrefix(d.Name, prefix) && strings.HasSuffix(d.Name, suffix))
@@ -60,7 +61,7 @@ func (f Field) In(d *manifest.Document) bool {
 // Compare returns the fields in which two renders differ.
 func Compare(first, second []manifest.Object) (fields []Field) {
 	first, second = without(first, second), without(second, first)
-	// Objects that kept their names are paired before those that didn't.
+	// First pair the objects that have the same name in both renders, then those with random names.
 	for _, needsName := range []bool{true, false} {
 		first = slices.DeleteFunc(first, func(a manifest.Object) bool {
 			i := slices.IndexFunc(second, func(b manifest.Object) bool {
@@ -90,12 +91,12 @@ func without(objects, others []manifest.Object) []manifest.Object {
 func compareObjects(a, b manifest.Object) (fields []Field) {
 	name := a.Name
 	if a.Name != b.Name {
-		// What two names share beyond a dash may be luck.
-		start, end := shared(a.Name, b.Name)
+		// Two random parts may share characters by chance, so widen the * to the nearest separators.
+		start, end := commonAffixes(a.Name, b.Name)
 		prefix, suffix := a.Name[:start], a.Name[len(a.Name)-end:]
 		name = prefix[:strings.LastIndexAny(prefix, "-.:")+1] + "*" + strings.TrimLeftFunc(suffix, func(r rune) bool { return !strings.ContainsRune("-.:", r) })
 	}
-	compareValues(contentOf(a.Document), contentOf(b.Document), nil, func(path []Step) {
+	compareValues(decode(a.Document), decode(b.Document), nil, func(path []Step) {
 		fields = append(fields, Field{Kind: a.Kind, Namespace: a.Namespace, Name: name, Template: a.File, Path: slices.Clone(path)})
 	})
 	return fields
@@ -112,7 +113,7 @@ func compareValues(a, b any, path []Step, differs func(path []Step)) {
 			return
 		}
 	case []any:
-		// A list whose items changed places is one difference, not one for each of their fields.
+		// A reordered list counts as one difference, not as one for each field of its items.
 		if b, ok := b.([]any); ok && len(a) == len(b) && !reordered(a, b) {
 			for i := range a {
 				step := Step{Index: i, Length: len(a)}
@@ -146,13 +147,13 @@ func nameOf(item any) string {
 	return name
 }
 
-func contentOf(d *manifest.Document) map[string]any {
-	fields, _ := d.Fields() // A Document's YAML is Sluice's own encoding, which always decodes.
+func decode(d *manifest.Document) map[string]any {
+	fields, _ := d.Fields() // Sluice wrote this YAML itself, so it always decodes.
 	return fields
 }
 
-// shared returns how many bytes two texts have in common at the start, and at the end.
-func shared(a, b string) (start, end int) {
+// commonAffixes returns the lengths of the common prefix and the common suffix of a and b. The two never overlap.
+func commonAffixes(a, b string) (start, end int) {
 	shortest := min(len(a), len(b))
 	for start < shortest && a[start] == b[start] {
 		start++

@@ -8,16 +8,16 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Follow returns f, a field of before, as one of after, which is the same object transformed.
-// It reports false if the field's text is gone, as when a patch gave it a fixed value.
+// Follow maps f, a field of before, to after, which is the same object after a transformation such as a Kustomize build.
+// remains is false if the random text is gone, for example because a patch set a fixed value.
 func (f Field) Follow(before, after *manifest.Document) (_ Field, remains bool) {
-	value, _ := locate(contentOf(before), f.Path)
+	value, _ := locate(decode(before), f.Path)
 	f.Kind, f.Namespace, f.Name = after.Kind, after.Namespace, strings.Replace(after.Name, before.Name, f.Name, 1)
 	if _, isText := value.(string); !isText {
 		return f, true
 	}
-	// Both are encoded here, so that they are escaped alike. They were decoded from Documents.
+	// Encode both values the same way, so that their escapes match. Encoding can't fail, because they came from Documents.
 	text, _ := json.Marshal(value)
-	whole, _ := json.Marshal(contentOf(after))
+	whole, _ := json.Marshal(decode(after))
 	return f, bytes.Contains(whole, text[1:len(text)-1])
 }

@@ -15,26 +15,27 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Mark says what a published field was made from, apart from chance. It is a stored format.
+// Mark records the line digests of a published random field, so that a later run can tell whether the field's template was edited.
+// It is stored in the branch's state, so its JSON form must not change.
 type Mark struct {
 	Object string `json:"object"`
 	Path   []Step `json:"path"`
-	// Outline is the Field's.
-	Outline string `json:"outline"`
+	// LineDigests is copied from the Field.
+	LineDigests string `json:"outline"`
 }
 
-// Marks returns what to keep beside objects that are published with these fields.
+// Marks returns the records to store when objects with these random fields are published.
 func Marks(fields []Field) (marks []Mark) {
-	for _, f := range distinct(fields) {
-		marks = append(marks, Mark{f.object(), f.Path, f.Outline})
+	for _, f := range uniqueFields(fields) {
+		marks = append(marks, Mark{f.object(), f.Path, f.LineDigests})
 	}
 	return marks
 }
 
 func (f Field) object() string { return f.Namespace + "/" + f.Label() }
 
-// distinct drops the repeats of a field that several calls reach.
-func distinct(fields []Field) (kept []Field) {
+// uniqueFields removes duplicates, which occur when several random calls affect one field. It also removes fields with no Path.
+func uniqueFields(fields []Field) (kept []Field) {
 	for _, f := range fields {
 		if len(f.Path) > 0 && !slices.ContainsFunc(kept, func(k Field) bool { return k.object() == f.object() && slices.Equal(k.Path, f.Path) }) {
 			kept = append(kept, f)
@@ -43,86 +44,88 @@ func distinct(fields []Field) (kept []Field) {
 	return kept
 }
 
-// fits reports whether a mark may be of f, though a list has gained or lost items since.
-func (m Mark) fits(f Field) bool {
+// matches reports whether m may describe f. It ignores list positions, because items may have been added or removed.
+func (m Mark) matches(f Field) bool {
 	return m.Object == f.object() && slices.EqualFunc(m.Path, f.Path, func(a, b Step) bool { return a.Key == b.Key && (a.Length == 0) == (b.Length == 0) })
 }
 
-// OutlineIn returns f with its Outline, given a render in which each unstable call had a stand-in.
-func (f Field) OutlineIn(standIns []manifest.Object) Field {
-	for _, object := range standIns {
+// OutlineIn returns f with its line digests, taken from a render in which random functions returned fixed placeholders.
+func (f Field) OutlineIn(withPlaceholders []manifest.Object) Field {
+	for _, object := range withPlaceholders {
 		if object.File != f.Template || !f.In(object.Document) {
 			continue
 		}
-		if value, set := locate(contentOf(object.Document), f.Path); set != nil {
+		if value, set := locate(decode(object.Document), f.Path); set != nil {
 			var digests []string
-			for _, line := range f.textOf(value).lines {
-				digests = append(digests, digestOf(line))
+			for _, line := range f.splitLines(value).lines {
+				digests = append(digests, lineDigest(line))
 			}
-			f.Outline = strings.Join(digests, " ")
+			f.LineDigests = strings.Join(digests, " ")
 			break
 		}
 	}
 	return f
 }
 
-// A short digest tells an edit, and is of little use for guessing what was hashed.
-func digestOf(line string) string {
+// lineDigest is long enough to detect an edit, but too short to be of much use for guessing a secret.
+func lineDigest(line string) string {
 	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(strings.TrimSuffix(line, "\n"))))
 }
 
-// text is a value as lines. One that isn't editable has a single line that only stands for it.
-type text struct {
-	lines               []string
-	editable, isEncoded bool
+// fieldText is a field's value, split into lines. If editable is false, the value is binary or not a string, and its single line is only
+// for comparison. isBase64 is true if the lines were decoded from a Secret's data.
+type fieldText struct {
+	lines              []string
+	editable, isBase64 bool
 }
 
-// linePattern takes a PEM block for one line, since its length varies.
+// linePattern matches one line. A whole PEM block counts as one line, because its length varies.
 var linePattern = regexp.MustCompile(`(?:[^\n]*-----BEGIN [^-\n]+-----(?s:.*?)-----END)?[^\n]*\n?`)
 
-func (f Field) textOf(value any) text {
+func (f Field) splitLines(value any) fieldText {
 	plain, isString := value.(string)
 	if !isString {
-		encoded, _ := json.Marshal(value) // It was decoded from a Document.
-		return text{lines: []string{string(encoded)}}
+		encoded, _ := json.Marshal(value) // This can't fail, because value came from a Document.
+		return fieldText{lines: []string{string(encoded)}}
 	}
 	if f.Kind != "Secret" || f.Path[0].Key != "data" {
-		return text{lines: linePattern.FindAllString(plain, -1), editable: true}
+		return fieldText{lines: linePattern.FindAllString(plain, -1), editable: true}
 	}
 	decoded, err := base64.StdEncoding.DecodeString(plain)
 	if err != nil || bytes.ContainsFunc(decoded, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }) {
-		return text{lines: []string{plain}}
+		return fieldText{lines: []string{plain}}
 	}
-	return text{lines: linePattern.FindAllString(string(decoded), -1), editable: true, isEncoded: true}
+	return fieldText{lines: linePattern.FindAllString(string(decoded), -1), editable: true, isBase64: true}
 }
 
-func (t text) value() string {
+func (t fieldText) value() string {
 	joined := strings.Join(t.lines, "")
-	if t.isEncoded {
+	if t.isBase64 {
 		return base64.StdEncoding.EncodeToString([]byte(joined))
 	}
 	return joined
 }
 
-// guessMarks stands in for marks that were lost. Edits to fixed lines show in the text, and the random lines are taken to be unedited.
-func guessMarks(fields []Field, content, published map[string]any) []Mark {
+// guessFingerprints reconstructs lost records from the published values. It can detect edits to fixed lines, and assumes that the random
+// lines were not edited.
+func guessFingerprints(fields []Field, content, published map[string]any) []Mark {
 	marks := Marks(fields)
 	for i, f := range fields {
 		value, _ := locate(content, f.Path)
-		was, _ := locate(published, f.Path)
-		lines, old, outline := f.textOf(value).lines, f.textOf(was).lines, strings.Fields(f.Outline)
-		if len(lines) != len(outline) {
+		oldValue, _ := locate(published, f.Path)
+		lines, old, lineDigests := f.splitLines(value).lines, f.splitLines(oldValue).lines, strings.Fields(f.LineDigests)
+		if len(lines) != len(lineDigests) {
 			continue
 		}
 		var random, guess []string
 		for j, line := range lines {
-			if digestOf(line) != outline[j] {
-				random = append(random, outline[j])
+			if lineDigest(line) != lineDigests[j] {
+				random = append(random, lineDigests[j])
 			}
 		}
 		var unknown []int
 		for j, line := range old {
-			if guess = append(guess, digestOf(line)); !slices.Contains(outline, guess[j]) {
+			if guess = append(guess, lineDigest(line)); !slices.Contains(lineDigests, guess[j]) {
 				unknown = append(unknown, j)
 			}
 		}
@@ -133,15 +136,15 @@ func guessMarks(fields []Field, content, published map[string]any) []Mark {
 			}
 		case len(old) == len(lines):
 			for _, j := range unknown {
-				if digestOf(lines[j]) != outline[j] {
-					guess[j] = outline[j]
+				if lineDigest(lines[j]) != lineDigests[j] {
+					guess[j] = lineDigests[j]
 				}
 			}
 		case len(random) == len(lines):
-			// All of it is random, its number of lines too.
+			// Every line is random, and so is the number of lines.
 			continue
 		}
-		marks[i].Outline = strings.Join(guess, " ")
+		marks[i].LineDigests = strings.Join(guess, " ")
 	}
 	return marks
 }

@@ -10,17 +10,17 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// maxAliased bounds what aliases add to a document. The parsers' own guard counts
-// nodes and not bytes, so it lets a long string be repeated until memory runs out.
-const maxAliased = 16 << 20
+// maxAliasBytes limits how much aliases may add to a document. The parsers' own limit counts nodes and not bytes, so it would allow a long
+// string to be repeated until memory runs out.
+const maxAliasBytes = 16 << 20
 
-// CheckAliases refuses a first document that holds itself, or that aliases
-// swell past the limit. Call it before decoding. The error is a finding.
+// CheckAliases fails if the first document has a recursive alias, or aliases that expand past the limit. Call it before decoding. The
+// error is a finding.
 func CheckAliases(file string, text []byte) error {
 	if !mayHaveAlias(text) {
 		return nil
 	}
-	// A syntax error is for the decoder to report.
+	// Syntax errors are left for the decoder to report.
 	return checkAliases(file, parse(text))
 }
 
@@ -29,7 +29,7 @@ var (
 	aliasName  = regexp.MustCompile(`\*[\w-]+`)
 )
 
-// mayHaveAlias spares nearly every file a second parse, large CRDs full of && and * included.
+// mayHaveAlias is a quick test that avoids a second parse for most files, including large CRDs that are full of && and *.
 func mayHaveAlias(text []byte) bool {
 	if isUTF16 := bytes.IndexByte(text, 0) >= 0; isUTF16 {
 		return true
@@ -45,28 +45,28 @@ func checkAliases(file string, top *yamlv3.Node) error {
 	if top == nil {
 		return nil
 	}
-	e := &expansion{file: file, sizes: map[*yamlv3.Node]int{}}
+	e := &aliasSizer{file: file, sizes: map[*yamlv3.Node]int{}}
 	_, err := e.measure(top)
 	return err
 }
 
-type expansion struct {
+type aliasSizer struct {
 	file string
-	// sizes has each anchored node that has ended.
-	sizes   map[*yamlv3.Node]int
-	aliased int
+	// sizes holds the size of each anchored node that has been measured completely.
+	sizes      map[*yamlv3.Node]int
+	aliasBytes int
 }
 
-// measure estimates the memory that a node takes once its aliases are written out.
-func (e *expansion) measure(node *yamlv3.Node) (int, error) {
+// measure estimates how much memory a node needs once its aliases are expanded.
+func (e *aliasSizer) measure(node *yamlv3.Node) (int, error) {
 	if node.Alias != nil {
-		size, ended := e.sizes[node.Alias]
-		if !ended {
+		size, measured := e.sizes[node.Alias]
+		if !measured {
 			return 0, finding.Errorf(RuleSyntax, "an alias stands inside the value that it refers to").
 				At(e.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
 		}
-		if e.aliased += size; e.aliased > maxAliased {
-			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", maxAliased>>20).
+		if e.aliasBytes += size; e.aliasBytes > maxAliasBytes {
+			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20).
 				At(e.file, node.Line).Fix("Look for aliases of aliases: each level multiplies the size.")
 		}
 		return size, nil

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Lost finds what Map passes over in silence: a key that a later one replaces, and documents after the first.
-// It is for a file that Map accepts.
+// Lost reports the content that Map silently drops: a key that is overridden by a duplicate, and any document after the first. Call it
+// only for a file that Map accepts.
 func Lost(rule, file string, text []byte) (findings []finding.Finding) {
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
 	for isFirst := true; ; isFirst = false {

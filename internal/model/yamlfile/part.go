@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Part is one document of a file, and the number of lines before it.
+// Part is one document of a YAML file. Before is the number of lines that precede it.
 type Part struct {
 	Text   []byte
 	Before int
@@ -16,7 +16,7 @@ type Part struct {
 
 var separator = regexp.MustCompile(`(?m)^---.*`)
 
-// Parts cuts a file at its --- lines. Like kubectl and Helm 4, it allows only a comment on such a line.
+// Parts splits a file at its --- lines. Like kubectl and Helm 4, it allows only a comment after the dashes.
 func Parts(file string, text []byte) (parts []Part, err error) {
 	start, before := 0, 0
 	for _, at := range separator.FindAllIndex(text, -1) {
@@ -29,7 +29,7 @@ func Parts(file string, text []byte) (parts []Part, err error) {
 	return append(parts, Part{text[start:], before}), nil
 }
 
-// Map is the function Map, with an error's line counted from the top of the file.
+// Map decodes the part like the function Map, but an error's line number counts from the start of the whole file.
 func (p Part) Map(file string) (map[string]any, error) {
 	values, err := Map(file, p.Text)
 	if f, ok := errors.AsType[finding.Finding](err); ok && f.Line > 0 {

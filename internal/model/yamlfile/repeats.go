@@ -7,29 +7,29 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
-// Repeat is a key that stands twice in one map. The later one wins.
+// Repeat is a key that appears twice in one map. The later value wins.
 type Repeat struct {
 	// Path is the dotted path of the key, such as "metadata.labels.app".
 	Path string
 	Line int
-	// Agree is whether both mentions have the same value.
+	// Agree is true if both occurrences have the same value.
 	Agree bool
 }
 
-// Repeats lists the repeated keys at and below n.
+// Repeats lists the duplicate keys at and below n.
 func (n Node) Repeats() []Repeat {
 	if n.value == nil {
 		return nil
 	}
-	return appendRepeats(nil, n.value, "")
+	return appendDuplicates(nil, n.value, "")
 }
 
-func appendRepeats(repeats []Repeat, node *yamlv3.Node, path string) []Repeat {
+func appendDuplicates(duplicates []Repeat, node *yamlv3.Node, path string) []Repeat {
 	if node.Kind == yamlv3.SequenceNode {
 		for i, item := range node.Content {
-			repeats = appendRepeats(repeats, item, path+"["+strconv.Itoa(i)+"]")
+			duplicates = appendDuplicates(duplicates, item, path+"["+strconv.Itoa(i)+"]")
 		}
-		return repeats
+		return duplicates
 	}
 	if path != "" {
 		path += "."
@@ -38,12 +38,12 @@ func appendRepeats(repeats []Repeat, node *yamlv3.Node, path string) []Repeat {
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if earlier, ok := seen[key.Value]; ok && key.Tag != "!!merge" {
-			repeats = append(repeats, Repeat{Path: path + key.Value, Line: key.Line, Agree: sameValue(earlier, value)})
+			duplicates = append(duplicates, Repeat{Path: path + key.Value, Line: key.Line, Agree: sameValue(earlier, value)})
 		}
 		seen[key.Value] = value
-		repeats = appendRepeats(repeats, value, path+key.Value)
+		duplicates = appendDuplicates(duplicates, value, path+key.Value)
 	}
-	return repeats
+	return duplicates
 }
 
 func sameValue(a, b *yamlv3.Node) bool {

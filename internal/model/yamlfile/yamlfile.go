@@ -1,5 +1,4 @@
-// Package yamlfile reads YAML as Helm and Argo CD do, and knows the line that
-// each key stands on.
+// Package yamlfile decodes YAML the way Helm and Argo CD do, limits its size, and finds the line number of any key.
 package yamlfile
 
 import (
@@ -45,7 +44,7 @@ func Map(file string, text []byte) (map[string]any, error) {
 		Fix(`Write it as "key: value" lines, with a space after each colon.`)
 }
 
-// MapAt is the map under a path of keys, or nil if there is none.
+// MapAt returns the nested map at a path of keys, or nil if there is none.
 func MapAt(object map[string]any, keys ...string) map[string]any {
 	for _, key := range keys {
 		object, _ = object[key].(map[string]any)
@@ -79,17 +78,17 @@ func SyntaxError(file string, err error) finding.Finding {
 	return finding.Errorf(RuleSyntax, "not valid YAML: %s", cause).At(file, line).Fix("%s", remedy)
 }
 
-// Cause splits a YAML parser's error into its line (0 if it gave none) and its reason.
+// Cause splits a YAML parser's error into a line number, which is 0 if unknown, and a reason.
 func Cause(err error) (line int, cause string) {
 	cause = err.Error()
 	if match := parserMessage.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
-		// For these two, which wrong indentation gives, the parsers count lines from 0.
+		// For these two errors, which come from wrong indentation, the parsers count lines from 0.
 		if cause = match[2]; strings.HasPrefix(cause, "did not find expected key") || strings.HasPrefix(cause, "did not find expected '-'") {
 			line++
 		}
 	}
-	// The parsers go on to print the values involved, which may be secret.
+	// The remaining cases are reworded because the parser's message quotes values, which may be secret.
 	if strings.HasPrefix(cause, "unknown anchor") {
 		return line, "an alias has no anchor (quote a value that starts with *)"
 	}
@@ -118,15 +117,14 @@ func Describe(value any) string {
 	return "a number"
 }
 
-// Node is a place in a file's first document. The zero Node is a place that
-// the file doesn't have.
+// Node is a value in a file's first document, with its line number. The zero Node means that the value doesn't exist.
 type Node struct {
 	value *yamlv3.Node
 	line  int
 }
 
-// Outline returns the top of a file, for finding lines in it. A file that Map
-// refuses for its syntax or its aliases has no places.
+// Outline returns the root Node of a file, for looking up line numbers. It returns the zero Node if the file has a syntax error or invalid
+// aliases.
 func Outline(text []byte) Node {
 	top := parse(text)
 	if top == nil || checkAliases("", top) != nil {
@@ -137,33 +135,33 @@ func Outline(text []byte) Node {
 
 func parse(text []byte) *yamlv3.Node {
 	var document yamlv3.Node
-	if len(text) > maxDocument || yamlv3.Unmarshal(text, &document) != nil || len(document.Content) == 0 {
+	if len(text) > maxDocumentBytes || yamlv3.Unmarshal(text, &document) != nil || len(document.Content) == 0 {
 		return nil
 	}
 	return document.Content[0]
 }
 
-// Line is the line of the node's key or list item, or 0.
+// Line returns the line of the node's key or list item, or 0 if the node doesn't exist.
 func (n Node) Line() int { return n.line }
 
-// Exists reports whether the file has this place.
+// Exists reports whether the file contains this node.
 func (n Node) Exists() bool { return n.value != nil }
 
-// Text is a scalar as it was written, before YAML gave it a type.
+// Text returns a scalar as it was written, before type conversion: "1.10" and not 1.1.
 func (n Node) Text() string {
 	if n.value == nil {
 		return ""
 	}
-	return dealias(n.value).Value
+	return resolveAlias(n.value).Value
 }
 
-// At descends by map keys and list indexes, through anchors and merge keys.
+// At returns the node at a path of map keys and list indexes. It follows aliases and merge keys.
 func (n Node) At(path ...string) Node {
 	for _, step := range path {
 		if n.value == nil {
 			break
 		}
-		n = child(dealias(n.value), step)
+		n = child(resolveAlias(n.value), step)
 	}
 	return n
 }
@@ -175,7 +173,7 @@ func child(parent *yamlv3.Node, step string) Node {
 		}
 		return Node{}
 	}
-	// Backwards, because the last mention of a key wins.
+	// Search backwards, because the last occurrence of a key wins.
 	for i := len(parent.Content) - 2; i >= 0; i -= 2 {
 		key, value := parent.Content[i], parent.Content[i+1]
 		if key.Tag != "!!merge" {
@@ -189,7 +187,7 @@ func child(parent *yamlv3.Node, step string) Node {
 			merged = value.Content
 		}
 		for _, source := range merged {
-			if found := child(dealias(source), step); found.Exists() {
+			if found := child(resolveAlias(source), step); found.Exists() {
 				return found
 			}
 		}
@@ -197,7 +195,7 @@ func child(parent *yamlv3.Node, step string) Node {
 	return Node{}
 }
 
-func dealias(node *yamlv3.Node) *yamlv3.Node {
+func resolveAlias(node *yamlv3.Node) *yamlv3.Node {
 	if node.Alias != nil {
 		return node.Alias
 	}

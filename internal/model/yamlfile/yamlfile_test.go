@@ -20,7 +20,7 @@ func utf16(text string) string {
 	return encoded
 }
 
-func TestAFileAsPeopleSaveIt(t *testing.T) {
+func TestEncodingsAndLineEndings(t *testing.T) {
 	const clean = "# note\nbase: &base {size: 1}\n名前:\n  <<: *base\n  text: |\n    a\n    b\n"
 	want := map[string]any{"base": map[string]any{"size": 1.0}, "名前": map[string]any{"size": 1.0, "text": "a\nb\n"}}
 	for name, text := range map[string]string{
@@ -37,15 +37,15 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	}
 	for _, empty := range []string{"", "# only this\n", "---\n", "null"} {
 		if got, err := Map("f.yaml", []byte(empty)); err != nil || got == nil || len(got) > 0 {
-			t.Errorf("%q gave %v, %v", empty, got, err)
+			t.Errorf("%q: got %v, %v", empty, got, err)
 		}
 	}
 }
 
-func TestMistakesHaveALineAndShowNoValue(t *testing.T) {
-	laughs := "k0: &k0 {a: 1}\n"
+func TestErrorsHaveALineAndLeakNoValue(t *testing.T) {
+	aliasBomb := "k0: &k0 {a: 1}\n"
 	for i := 1; i < 40; i++ {
-		laughs += fmt.Sprintf("k%d: &k%[1]d {<<: [*k%d, *k%[2]d]}\n", i, i-1)
+		aliasBomb += fmt.Sprintf("k%d: &k%[1]d {<<: [*k%d, *k%[2]d]}\n", i, i-1)
 	}
 	wide := "a: &a " + strings.Repeat("x", 1<<17) + "\nb: [" + strings.Repeat("*a,", 200) + "]"
 	for _, c := range []struct {
@@ -63,24 +63,24 @@ func TestMistakesHaveALineAndShowNoValue(t *testing.T) {
 		{"a: \xe9t\xe9", "UTF-8", 0},
 		{"a: &a\n  <<: *a", "inside the value", 2},
 		{"a: &a\n  b: [*a]", "inside the value", 2},
-		{laughs, "limit of 16 MiB", 18},
+		{aliasBomb, "limit of 16 MiB", 18},
 		{wide, "limit of 16 MiB", 2},
 		{utf16(wide[:6]) + strings.Repeat("x\x00", 1<<17) + utf16(wide[6+1<<17:])[2:], "limit of 16 MiB", 2},
 	} {
 		_, err := Map("f.yaml", []byte(c.text))
 		f := finding.From(err, "")
 		if f.Rule != RuleSyntax || f.File != "f.yaml" || f.Line != c.line || !strings.Contains(f.Message, c.want) || strings.Contains(f.Message, "hunter2") {
-			t.Errorf("%.30q gave %v, want %q at line %d", c.text, err, c.want, c.line)
+			t.Errorf("%.30q: got %v, want %q at line %d", c.text, err, c.want, c.line)
 		}
 		// Following the merge keys would never end.
 		if top := Outline([]byte(c.text)); top.At("a", "absent").Exists() || top.At("k39", "absent").Exists() {
-			t.Errorf("%.30q has a key that it lacks", c.text)
+			t.Errorf("%.30q: found a key that doesn't exist", c.text)
 		}
 	}
 }
 
-// Each value is its own line number, so the decoder says which mention should be found.
-func TestOutlineFindsTheMentionThatWins(t *testing.T) {
+// Each value is its own line number, so the decoded value tells which occurrence of the key must be found.
+func TestNodeLineIsThatOfTheWinningKey(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var lines []string
@@ -117,11 +117,11 @@ func TestTextIsAsWritten(t *testing.T) {
 		t.Errorf("got %q on line %d", item.Text(), item.Line())
 	}
 	if top.At("list", "2").Exists() || top.At("a", "b").Exists() {
-		t.Error("found a place that the file lacks")
+		t.Error("found a node that doesn't exist")
 	}
 }
 
-func TestRepeats(t *testing.T) {
+func TestDuplicateKeys(t *testing.T) {
 	got := Outline([]byte("a: 1\nlist:\n- b: x\n  b: y\n  <<: {c: 1}\n  <<: {d: 1}\na: 1\n")).Repeats()
 	want := []Repeat{{Path: "list[0].b", Line: 4}, {Path: "a", Line: 7, Agree: true}}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -96,7 +96,7 @@ application {
   namespace    = "argocd"
   in_bootstrap = true
 
-  # Its definitions are too large for a client-side apply.
+  # Argo CD's CRDs are too large for a client-side apply.
   sync_options = ["CreateNamespace=true", "ServerSideApply=true"]
 
   helm {

@@ -61,7 +61,7 @@ application {
     }
   }
 
-  # Pruning kube-system must never be up to this Application.
+  # This Application must never be able to prune the kube-system Namespace.
   resources = application.namespace == "kube-system" ? null : {
     v1 = {
       Namespace = {

@@ -1,4 +1,4 @@
-// Package sourcetest makes trees for tests.
+// Package sourcetest builds in-memory source trees for tests.
 package sourcetest
 
 import (
@@ -7,10 +7,10 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Submodule is the content that stands for a git submodule.
+// Submodule is the file content that makes Tree create a git submodule.
 const Submodule = "<submodule>"
 
-// Tree holds files by path. Content of the form "-> target" is a symbolic link.
+// Tree builds a tree from a map of paths to contents. Content of the form "-> target" creates a symbolic link.
 func Tree(files map[string]string) *source.Tree {
 	var entries []source.Entry
 	for name, content := range files {
