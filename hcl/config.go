@@ -99,3 +99,22 @@ func (c *Config) Var(name string) string {
 	}
 	return c.top.varText(name)
 }
+
+// Top returns the configuration's top-level blocks of one type, and records that a task has read them.
+func (s *Settings) Top(kind string) []*Settings {
+	top := s.scope
+	for top.parent != nil {
+		top = top.parent
+	}
+	top.config.readBlockTypes = append(top.config.readBlockTypes, kind)
+	return top.config.Blocks(kind)
+}
+
+func (c *Config) reportUnreadBlocks() {
+	for _, kind := range taskBlockTypes() {
+		if blocks := c.Blocks(kind.Type); len(blocks) > 0 && !slices.Contains(c.readBlockTypes, kind.Type) {
+			c.problems.add(c.problems.locate(finding.Errorf(ruleInvalid, "No task reads the %s blocks.", kind.Type).
+				Fix(`Add a "declared" task to a pipeline, and list it among the render task's applications.`), blocks[0].block.DefRange))
+		}
+	}
+}

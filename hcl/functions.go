@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -172,4 +174,17 @@ func decodeYAML(text string) (cty.Value, error) {
 		return cty.NilVal, fmt.Errorf("not valid YAML near line %d: %s", max(1, line), cause)
 	}
 	return stdlib.JSONDecode(cty.StringVal(string(asJSON)))
+}
+
+// declaresFunc implements declares(), which reports whether there is a top-level block of any of the given types.
+func declaresFunc(blocks []*hcl.Block) function.Function {
+	return function.New(&function.Spec{
+		VarParam: &function.Parameter{Name: "types", Type: cty.String},
+		Type:     function.StaticReturnType(cty.Bool),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			return cty.BoolVal(slices.ContainsFunc(blocks, func(block *hcl.Block) bool {
+				return slices.ContainsFunc(args, func(kind cty.Value) bool { return kind.AsString() == block.Type })
+			})), nil
+		},
+	})
 }

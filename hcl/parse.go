@@ -172,3 +172,15 @@ func Format(file File) ([]byte, []finding.Finding) {
 	}
 	return hclwrite.Format(file.Text), nil
 }
+
+// taskBlockTypes lists the top-level blocks that are read by a task, through Settings.Top.
+func taskBlockTypes() []hcl.BlockHeaderSchema {
+	named := []string{"name"}
+	return []hcl.BlockHeaderSchema{
+		{Type: "application", LabelNames: named},
+		{Type: "module", LabelNames: named},
+		{Type: "application_defaults"},
+		{Type: "app_of_apps"},
+		{Type: "bootstrap"},
+	}
+}

@@ -158,19 +158,6 @@ func (s *Settings) Invalid(name, format string, args ...any) {
 	s.scope.problems.addf(ruleInvalid, s.rangeOf(name), "%s", message)
 }
 
-// Position returns the position of a setting, or of the block if the setting is absent.
-func (s *Settings) Position(name string) (file string, line int) {
-	at := s.rangeOf(name)
-	return at.Filename, at.Start.Line
-}
-
-func (s *Settings) rangeOf(name string) hcl.Range {
-	if attribute := s.body.Attributes[name]; attribute != nil {
-		return attribute.Expr.Range()
-	}
-	return s.block.DefRange
-}
-
 // Finish reports missing required settings, and any setting or block that was never read. It returns the names that were read.
 func (s *Settings) Finish() []string {
 	problems, blockTypes := s.scope.problems, slices.Sorted(maps.Keys(s.blocks))
@@ -203,4 +190,38 @@ func (s *Settings) Finish() []string {
 		}
 	}
 	return known
+}
+
+// Provide puts objects in scope for the settings and nested blocks that are read from now on.
+func (s *Settings) Provide(objects map[string]cty.Value) {
+	s.context = childContext(s.context)
+	s.context.Variables = objects
+}
+
+// Allow stops Finish from reporting the named settings as unknown. Use it for settings that are read elsewhere.
+func (s *Settings) Allow(names ...string) {
+	for _, name := range names {
+		s.attribute(name)
+	}
+}
+
+// VarList is like Var, for a list of strings.
+func (s *Settings) VarList(name string) []string {
+	n := s.scope.find("var." + name)
+	if n == nil {
+		return nil
+	}
+	// A value of the wrong type was already reported when the variable was evaluated.
+	list, _, _ := toGo[[]string](n.value)
+	return list
+}
+
+// VarMap is like Var, for a map of strings.
+func (s *Settings) VarMap(name string) map[string]string {
+	n := s.scope.find("var." + name)
+	if n == nil {
+		return nil
+	}
+	entries, _, _ := toGo[map[string]string](n.value) // A value of the wrong type was already reported.
+	return entries
 }

@@ -46,3 +46,44 @@ func (a layeredBlobs) Blob(id string) ([]byte, error) {
 	}
 	return a.Blobs.Blob(id)
 }
+
+// Mount returns a copy of t in which each submodule at one of the given paths is replaced by the files of its tree.
+func (t *Tree) Mount(submodules map[string]*Tree) *Tree {
+	blobs, entries := treeByBlob{}, []Entry{}
+	add := func(root string, tree *Tree) {
+		for _, entry := range tree.Files() {
+			if entry.Path = path.Join(root, entry.Path); submodules[entry.Path] == nil {
+				entries, blobs[entry.ID] = append(entries, entry), tree
+			}
+		}
+	}
+	// If several trees have the same blob, it must always be read from the same one. Otherwise a vendored copy could lack it.
+	for _, root := range slices.Sorted(maps.Keys(submodules)) {
+		add(root, submodules[root])
+	}
+	add(".", t)
+	whole := NewTree(entries, blobs)
+	whole.Commit, whole.Dirty, whole.Pin, whole.Ref, whole.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
+	return whole
+}
+
+type treeByBlob map[string]*Tree
+
+func (o treeByBlob) Blob(id string) ([]byte, error) { return o[id].Blob(id) }
+
+// Sub returns a Tree whose root is the folder dir of t.
+func (t *Tree) Sub(dir string) *Tree {
+	if dir == "." {
+		return t
+	}
+	var entries []Entry
+	for _, entry := range t.Files() {
+		if rest, isInside := strings.CutPrefix(entry.Path, dir+"/"); isInside {
+			entry.Path = rest
+			entries = append(entries, entry)
+		}
+	}
+	sub := NewTree(entries, t.blobs)
+	sub.Commit, sub.Dirty, sub.Pin, sub.Ref, sub.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
+	return sub
+}

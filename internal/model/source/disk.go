@@ -76,20 +76,3 @@ func (d diskBlobs) Blob(id string) ([]byte, error) {
 	}
 	return data, err
 }
-
-// Sub returns a Tree whose root is the folder dir of t.
-func (t *Tree) Sub(dir string) *Tree {
-	if dir == "." {
-		return t
-	}
-	var entries []Entry
-	for _, entry := range t.Files() {
-		if rest, isInside := strings.CutPrefix(entry.Path, dir+"/"); isInside {
-			entry.Path = rest
-			entries = append(entries, entry)
-		}
-	}
-	sub := NewTree(entries, t.blobs)
-	sub.Commit, sub.Dirty, sub.Pin, sub.Ref, sub.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
-	return sub
-}

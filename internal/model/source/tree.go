@@ -1,55 +1,17 @@
-// Package source reads the files of a repository at one revision. It records which files each render reads, so that the render's cached
-// result can be reused until one of those files changes.
 package source
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
-
-// Source is the output of a fetch task: a repository, and the revision to render.
-type Source struct {
-	// Tree is the revision that the run was started on.
-	Tree *Tree
-	// URL is the repository's address, including any credentials. It is empty for the local checkout.
-	URL string
-	// Branch is the source branch. A cluster that is pinned to this branch is rendered from Tree.
-	Branch string
-	// Pins resolves the revisions that clusters are pinned to, all in one call.
-	// It waits for a --jobs slot, so calling it inside Run.Do can deadlock.
-	Pins func(ctx context.Context, revisions []string) map[string]Pin
-
-	mu     sync.Mutex
-	pinned []string
-}
-
-// NotePinned records revisions that clusters are pinned to, including clusters that this run doesn't select.
-func (s *Source) NotePinned(revisions ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.pinned = append(s.pinned, revisions...)
-}
-
-// Pinned returns what NotePinned has recorded so far.
-func (s *Source) Pinned() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.pinned)
-}
-
-// Pin is the result of resolving a pinned revision: either its Tree or an error.
-type Pin struct {
-	Tree *Tree
-	Err  error
-}
 
 // Kind is the type of an Entry.
 type Kind int
@@ -194,4 +156,41 @@ func (t *Tree) resolve(name string) (Entry, error) {
 		}
 	}
 	return current, nil
+}
+
+// Files lists the files, links and submodules, in no particular order.
+func (t *Tree) Files() (files []Entry) {
+	for _, entry := range t.entries {
+		if entry.Kind != Dir {
+			files = append(files, entry)
+		}
+	}
+	return files
+}
+
+// Blob returns the content for an Entry's ID. It doesn't record the read.
+func (t *Tree) Blob(id string) ([]byte, error) { return t.content(id) }
+
+// All yields every entry except the root, each folder before its contents. It doesn't follow links or record reads.
+func (t *Tree) All() iter.Seq[Entry] { return t.AllIn(".") }
+
+// AllIn is like All, but yields only the entries below dir. It yields nothing if dir is not a folder.
+func (t *Tree) AllIn(dir string) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) { t.yieldBelow(dir, yield) }
+}
+
+func (t *Tree) yieldBelow(dir string, yield func(Entry) bool) bool {
+	for _, name := range t.children[dir] {
+		if entry := t.entries[path.Join(dir, name)]; !yield(entry) || !t.yieldBelow(entry.Path, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Submodules lists the submodules, sorted by path. Each ID is a commit, or empty for a nested repository that git doesn't track.
+func (t *Tree) Submodules() []Entry {
+	submodules := slices.DeleteFunc(t.Files(), func(e Entry) bool { return e.Kind != Submodule })
+	slices.SortFunc(submodules, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
+	return submodules
 }

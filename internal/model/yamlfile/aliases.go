@@ -85,3 +85,10 @@ func (e *aliasSizer) measure(node *yamlv3.Node) (int, error) {
 	}
 	return size, nil
 }
+
+// HasAnchor reports whether an anchor is defined at or below n.
+func (n Node) HasAnchor() bool { return n.value != nil && hasAnchor(n.value) }
+
+func hasAnchor(node *yamlv3.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
+}

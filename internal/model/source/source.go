@@ -1,0 +1,75 @@
+// Package source reads the files of a repository at one revision. It records which files each render reads, so that the render's cached
+// result can be reused until one of those files changes.
+package source
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// Source is the output of a fetch task: a repository, and the revision to render.
+type Source struct {
+	// Tree is the revision that the run was started on.
+	Tree *Tree
+	// URL is the repository's address, including any credentials. It is empty for the local checkout.
+	URL string
+	// Branch is the source branch. A cluster that is pinned to this branch is rendered from Tree.
+	Branch string
+	// Pins resolves the revisions that clusters are pinned to, all in one call.
+	// It waits for a --jobs slot, so calling it inside Run.Do can deadlock.
+	Pins func(ctx context.Context, revisions []string) map[string]Pin
+
+	mu     sync.Mutex
+	pinned []string
+}
+
+// NotePinned records revisions that clusters are pinned to, including clusters that this run doesn't select.
+func (s *Source) NotePinned(revisions ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pinned = append(s.pinned, revisions...)
+}
+
+// Pinned returns what NotePinned has recorded so far.
+func (s *Source) Pinned() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.pinned)
+}
+
+// Pin is the result of resolving a pinned revision: either its Tree or an error.
+type Pin struct {
+	Tree *Tree
+	Err  error
+}
+
+// Revision is a branch, tag or commit as the user wrote it. URL has no credentials, and is empty for the local checkout.
+type Revision struct{ URL, Name string }
+
+// Commits records the commit that each revision resolved to in a run. The zero value is ready for concurrent use.
+type Commits struct {
+	// Forced fixes the commits of some revisions, so that a recorded run can be reproduced. Set it before the run starts.
+	Forced map[Revision]string
+
+	mu       sync.Mutex
+	resolved map[Revision]string
+}
+
+// Note records that revision resolved to commit.
+func (c *Commits) Note(revision Revision, commit string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.resolved == nil {
+		c.resolved = map[Revision]string{}
+	}
+	c.resolved[revision] = commit
+}
+
+// Resolved returns a copy of all recorded revisions and their commits.
+func (c *Commits) Resolved() map[Revision]string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.resolved)
+}
