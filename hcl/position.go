@@ -9,17 +9,7 @@ import (
 )
 
 // Position returns the position of a setting, or of the block if the setting is absent.
-func (s *Settings) Position(name string) (file string, line int) {
-	at := s.rangeOf(name)
-	return at.Filename, at.Start.Line
-}
-
-func (s *Settings) rangeOf(name string) hcl.Range {
-	if attribute := s.body.Attributes[name]; attribute != nil {
-		return attribute.Expr.Range()
-	}
-	return s.block.DefRange
-}
+func (s *Settings) Position(name string) (file string, line int) { return s.PositionIn(name) }
 
 // Text returns the source text of a setting's expression, or "" if the setting is absent.
 func (s *Settings) Text(name string) string {

@@ -57,6 +57,22 @@ func Get[T Value](s *Settings, name string, fallback T) T {
 // Var returns the value of a stock variable, for use as a default.
 func (s *Settings) Var(name string) string { return s.scope.varText(name) }
 
+// VarList is like Var, for a list of strings.
+func (s *Settings) VarList(name string) []string { return varAs[[]string](s.scope, name) }
+
+// VarMap is like Var, for a map of strings.
+func (s *Settings) VarMap(name string) map[string]string {
+	return varAs[map[string]string](s.scope, name)
+}
+
+// varAs ignores a value of the wrong type, because that was reported when the variable was evaluated.
+func varAs[T Value](s *scope, name string) (value T) {
+	if n := s.find("var." + name); n != nil {
+		value, _, _ = toGo[T](n.value)
+	}
+	return value
+}
+
 // Label returns the block's last label, which is its name. The block must have a label.
 func (s *Settings) Label() string { return s.block.Labels[len(s.block.Labels)-1] }
 
@@ -155,7 +171,7 @@ func (s *Settings) Invalid(name, format string, args ...any) {
 	if name != "" {
 		message = fmt.Sprintf("Invalid %q: %s", name, message)
 	}
-	s.scope.problems.addf(ruleInvalid, s.rangeOf(name), "%s", message)
+	s.scope.problems.addf(ruleInvalid, s.rangeIn(name, nil), "%s", message)
 }
 
 // Finish reports missing required settings, and any setting or block that was never read. It returns the names that were read.
@@ -203,25 +219,4 @@ func (s *Settings) Allow(names ...string) {
 	for _, name := range names {
 		s.attribute(name)
 	}
-}
-
-// VarList is like Var, for a list of strings.
-func (s *Settings) VarList(name string) []string {
-	n := s.scope.find("var." + name)
-	if n == nil {
-		return nil
-	}
-	// A value of the wrong type was already reported when the variable was evaluated.
-	list, _, _ := toGo[[]string](n.value)
-	return list
-}
-
-// VarMap is like Var, for a map of strings.
-func (s *Settings) VarMap(name string) map[string]string {
-	n := s.scope.find("var." + name)
-	if n == nil {
-		return nil
-	}
-	entries, _, _ := toGo[map[string]string](n.value) // A value of the wrong type was already reported.
-	return entries
 }

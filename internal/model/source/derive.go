@@ -9,6 +9,13 @@ import (
 	"strings"
 )
 
+// derive returns a Tree of the same revision as t, with other files.
+func (t *Tree) derive(entries []Entry, blobs Blobs) *Tree {
+	derived := NewTree(entries, blobs)
+	derived.Commit, derived.Dirty, derived.Pin, derived.Ref, derived.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
+	return derived
+}
+
 // With returns a copy of t in which everything at or below the paths in replaced is removed, and files are added.
 func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
 	blobs := layeredBlobs{t.blobs, map[string][]byte{}}
@@ -30,9 +37,7 @@ func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
 		id := fmt.Sprintf("%x", sha256.Sum256(files[name]))
 		blobs.files[id], entries = files[name], append(entries, Entry{Path: name, ID: id})
 	}
-	derived := NewTree(entries, blobs)
-	derived.Commit, derived.Dirty, derived.Pin, derived.Ref, derived.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
-	return derived, nil
+	return t.derive(entries, blobs), nil
 }
 
 type layeredBlobs struct {
@@ -40,11 +45,11 @@ type layeredBlobs struct {
 	files map[string][]byte
 }
 
-func (a layeredBlobs) Blob(id string) ([]byte, error) {
-	if content, ok := a.files[id]; ok {
+func (b layeredBlobs) Blob(id string) ([]byte, error) {
+	if content, ok := b.files[id]; ok {
 		return content, nil
 	}
-	return a.Blobs.Blob(id)
+	return b.Blobs.Blob(id)
 }
 
 // Mount returns a copy of t in which each submodule at one of the given paths is replaced by the files of its tree.
@@ -62,14 +67,12 @@ func (t *Tree) Mount(submodules map[string]*Tree) *Tree {
 		add(root, submodules[root])
 	}
 	add(".", t)
-	whole := NewTree(entries, blobs)
-	whole.Commit, whole.Dirty, whole.Pin, whole.Ref, whole.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
-	return whole
+	return t.derive(entries, blobs)
 }
 
 type treeByBlob map[string]*Tree
 
-func (o treeByBlob) Blob(id string) ([]byte, error) { return o[id].Blob(id) }
+func (trees treeByBlob) Blob(id string) ([]byte, error) { return trees[id].Blob(id) }
 
 // Sub returns a Tree whose root is the folder dir of t.
 func (t *Tree) Sub(dir string) *Tree {
@@ -83,7 +86,5 @@ func (t *Tree) Sub(dir string) *Tree {
 			entries = append(entries, entry)
 		}
 	}
-	sub := NewTree(entries, t.blobs)
-	sub.Commit, sub.Dirty, sub.Pin, sub.Ref, sub.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
-	return sub
+	return t.derive(entries, t.blobs)
 }
