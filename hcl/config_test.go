@@ -65,7 +65,7 @@ func valueOf(blocks, expression string, input Input) string {
 const mistakes = `
 variable "unset" {}                                   # config-variable: has no value
 variable "unset" { default = 1 }                      # config-invalid: already declared at sluice.hcl:2
-variable "9lives" { default = 1 }                     # config-invalid: can't name a variable
+variable "9lives" { default = 1 }                     # config-invalid: not a valid variable name
 variable "version" {
   type    = string
   default = 1.30                                      # config-variable: quote the number
@@ -104,7 +104,7 @@ pipeline "p" {
     path   = "a/../../b"                              # config-invalid: not a path inside
     mode   = "fats"                                   # config-invalid: Did you mean "fast"?
     late   = cluster.nam                              # config-reference: Did you mean "name"?
-    value  = { a = task.key }                         # config-invalid: a task is not data
+    value  = { a = task.key }                         # config-invalid: a task reference can't be used
     inner  = {}                                       # config-invalid: leave out the equals sign
   }
   task "k" "void" { value = [contains([1], null)] }   # config-invalid: no answer for null

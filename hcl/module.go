@@ -64,7 +64,7 @@ func (m *Module) addFile(body hcl.Body, p *problems) hcl.Blocks {
 	m.locals = append(m.locals, content.Blocks.OfType("locals")...)
 	for _, block := range content.Blocks.OfType("application") {
 		if m.application != nil {
-			p.addf(ruleInvalid, block.DefRange, "A module has one application block.")
+			p.addf(ruleInvalid, block.DefRange, "A module can have only one application block.")
 		}
 		m.application = block
 	}

@@ -95,7 +95,7 @@ func checkDuplicateKeys(body hcl.Body, p *problems) {
 		for _, item := range object.Items {
 			key, known := keyOf(item, nil)
 			if first, twice := lines[key]; known && twice {
-				p.addf(ruleInvalid, item.KeyExpr.Range(), "The key %q is already on line %d of this object. Join the two.", key, first)
+				p.addf(ruleInvalid, item.KeyExpr.Range(), "The key %q is already on line %d of this object. Merge the two entries.", key, first)
 			} else if known {
 				lines[key] = item.KeyExpr.Range().Start.Line
 			}

@@ -59,7 +59,7 @@ func decodeOption(block *hcl.Block, functions *hcl.EvalContext, p *problems) *Op
 	switch attributes := content.Attributes; {
 	case len(o.Options) > 0:
 		if attributes["type"] != nil || attributes["default"] != nil || attributes["allowed"] != nil {
-			p.addf(ruleInvalid, block.DefRange, "A group of options has no type, default or allowed values of its own.")
+			p.addf(ruleInvalid, block.DefRange, "A group of options can't have a type, a default or allowed values.")
 		}
 	case attributes["type"] == nil:
 		p.addf(ruleInvalid, block.DefRange, "The option needs a type, or options of its own.")

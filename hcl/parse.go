@@ -84,12 +84,12 @@ func parseFile(file File, p *problems) (hcl.Body, bool) {
 	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
 	if bytes.ContainsRune(text, '\r') {
 		// The parser doesn't treat a lone CR as a line end, so the first comment would swallow the rest of the file.
-		p.add(finding.Errorf(ruleSyntax, "A line ends in a carriage return alone.").At(file.Name, 0).Fix("Save the file with LF or CRLF line ends."))
+		p.add(finding.Errorf(ruleSyntax, "A line ends in a carriage return with no line feed.").At(file.Name, 0).Fix("Save the file with LF or CRLF line ends."))
 		return nil, false
 	}
 	p.texts[file.Name] = text
 	if at, found := findDeepNesting(file.Name, text); found {
-		p.addf(ruleSyntax, at, "This nests deeper than the limit of %d levels.", maxNesting)
+		p.addf(ruleSyntax, at, "The expression nests deeper than the limit of %d levels.", maxNesting)
 		return nil, false
 	}
 	parsed, diagnostics := hclsyntax.ParseConfig(text, file.Name, hcl.InitialPos)
@@ -105,7 +105,7 @@ func declare(blocks map[string]*hcl.Block, block *hcl.Block, p *problems) bool {
 	last := len(block.Labels) - 1
 	name, at := block.Labels[last], block.LabelRanges[last]
 	if !hclsyntax.ValidIdentifier(name) {
-		p.addf(ruleInvalid, at, "%q can't name a %s. A name starts with a letter and has letters, digits, - and _.", name, block.Type)
+		p.addf(ruleInvalid, at, "%q is not a valid %s name. Start with a letter, and use only letters, digits, - and _.", name, block.Type)
 		return false
 	}
 	if earlier, taken := blocks[name]; taken {
@@ -131,7 +131,7 @@ func flatten(name string, pipelines map[string]*hcl.Block, extending []string, p
 		case pipelines[base] == nil:
 			hint := suggest.Hint(base, slices.Collect(maps.Keys(pipelines)))
 			p.add(p.locate(finding.Errorf(ruleReference, "There is no pipeline named %q.%s", base, hint), at).
-				Fix("Declare it. A pipeline block turns the stock pipelines off; `sluice init` writes them out."))
+				Fix("Declare that pipeline. Any pipeline block turns off the stock pipelines; run `sluice init` to get a copy of them."))
 		case slices.Contains(extending, base):
 			p.addf(ruleCycle, at, "Pipelines extend each other in a cycle: %s.", strings.Join(append(extending, base), " -> "))
 		default:
@@ -151,7 +151,7 @@ func flatten(name string, pipelines map[string]*hcl.Block, extending []string, p
 		return own[block.Labels[1]] != nil || slices.Contains(omitted, block.Labels[1])
 	})
 	if len(content.Blocks.OfType("task"))+len(tasks) == 0 && content.Attributes["extends"] == nil && !diagnostics.HasErrors() {
-		p.addf(ruleInvalid, pipelines[name].DefRange, "The pipeline has no task, so it would pass whatever it was given.")
+		p.addf(ruleInvalid, pipelines[name].DefRange, "The pipeline has no task, so it would succeed without checking anything.")
 	}
 	return append(locals, content.Blocks.OfType("locals")...), append(tasks, ownTasks...)
 }

@@ -74,7 +74,7 @@ func (p *problems) toFinding(rule string, diagnostic *hcl.Diagnostic) finding.Fi
 	f := finding.Errorf(rule, "%s. %s", diagnostic.Summary, strings.Replace(detail, "panic in function implementation: ", "", 1))
 	if diagnostic.Summary == "Unknown variable" {
 		f.Rule = ruleReference
-		f.Remedy = "Quote text. Expressions read var, local and task; each only under for_each; cluster and element only in per-cluster settings; option only in a module."
+		f.Remedy = "If this is a string, put it in quotes. Expressions can use var, local and task. They can also use each with for_each, cluster and element in per-cluster settings, and option in a module."
 	}
 	if diagnostic.Subject == nil {
 		return f

@@ -29,7 +29,7 @@ func toGo[T Value](value cty.Value) (result T, ok bool, err error) {
 		}
 		for _, inner := range cty.DeepValues(value) {
 			if inner.Type().IsCapsuleType() {
-				return result, false, errors.New("a task is not data")
+				return result, false, errors.New("a task reference can't be used as a value here")
 			}
 		}
 		*raw, err = ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()

@@ -48,9 +48,9 @@ spec: {project: default, destination: {name: dev}, syncPolicy: {automated: {prun
 
 func TestFaultyTemplates(t *testing.T) {
 	for _, c := range []struct{ spec, rule, message string }{
-		{`template: {spec: {syncPolicy: {automated: {prune: "{{id}}"}}}}`, ruleInvalid, "is a string, where a boolean belongs"},
-		{`templatePatch: "spec: [a"`, ruleTemplate, "spec.templatePatch doesn't give a map"},
-		{`templatePatch: "metadata: {labels: {a: 1}}"`, ruleInvalid, "is a number, where a string belongs"},
+		{`template: {spec: {syncPolicy: {automated: {prune: "{{id}}"}}}}`, ruleInvalid, "is a string, but must be a boolean"},
+		{`templatePatch: "spec: [a"`, ruleTemplate, "spec.templatePatch doesn't render to a YAML or JSON map"},
+		{`templatePatch: "metadata: {labels: {a: 1}}"`, ruleInvalid, "is a number, but must be a string"},
 	} {
 		_, err := Generate(t.Context(), setJSON(t, "generators: [{list: {elements: [{id: a}]}}]\n"+c.spec), testOptions(nil))
 		expectFinding(t, err, c.rule, c.message)
@@ -62,7 +62,7 @@ func TestInvalidApplicationsAreListedSeparately(t *testing.T) {
 		element, cause string
 		partial        bool
 	}{
-		"duplicate names":     {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications of one name"},
+		"duplicate names":     {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications with the same name"},
 		"unknown project":     {element: "{id: bad, project: other, to: dev}", cause: `no project "other"`},
 		"unknown destination": {element: "{id: bad, project: team, to: prod-east}", cause: "not in the inventory"},
 		"refused name":        {element: "{id: Bad, project: team, to: dev}", cause: "refuses the generated name", partial: true},

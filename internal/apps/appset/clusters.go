@@ -26,7 +26,7 @@ func (x *expansion) clusters(at string, settings any) ([]parameters, error) {
 		return nil, finding.Errorf(ruleGenerator, "%s.selector: %v", at, err).Fix("Correct the selector.")
 	}
 	if len(x.Clusters) == 0 {
-		return nil, finding.Errorf(ruleInventory, "a clusters generator needs to know the clusters, and there is no inventory").
+		return nil, finding.Errorf(ruleInventory, "a clusters generator needs the list of clusters, but there is no inventory").
 			Fix("Set the variable inventory to a file or folder of Argo CD's cluster Secrets. Their credentials can be left out.")
 	}
 	var sets []parameters

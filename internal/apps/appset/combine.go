@@ -24,11 +24,11 @@ func (x *expansion) child(parent generatorPath, c combination, index int, outer 
 	at, entry := generatorPath{fmt.Sprintf("%s.generators[%d]", parent.path, index), parent.depth + 1}, c.Generators[index]
 	switch kinds := kindsOf(entry); {
 	case len(kinds) == 0:
-		return nil, finding.Errorf(ruleGenerator, "%s", unknownGeneratorMessage(at.path, entry)).Fix("Name a generator. One with no settings is written as clusters: {}.")
+		return nil, finding.Errorf(ruleGenerator, "%s", unknownGeneratorMessage(at.path, entry)).Fix("Add a generator. Write one that has no settings with empty braces, as in clusters: {}.")
 	case len(kinds) > 1:
-		return nil, finding.Errorf(ruleGenerator, "%s has both %s and %s", at.path, kinds[0], kinds[1]).Fix("Give each its own item of the list.")
+		return nil, finding.Errorf(ruleGenerator, "%s has both %s and %s", at.path, kinds[0], kinds[1]).Fix("Put each generator in its own list item.")
 	case at.depth > 1 && (kinds[0] == "matrix" || kinds[0] == "merge"):
-		return nil, finding.Errorf(ruleGenerator, "%s is a %s within two others", at.path, kinds[0]).Fix("Argo CD nests them only one level deep.")
+		return nil, finding.Errorf(ruleGenerator, "%s is a %s generator inside two other matrix or merge generators", at.path, kinds[0]).Fix("Reduce the nesting. Argo CD allows only one level.")
 	default:
 		return x.generate(at, kinds[0], entry, outer)
 	}
@@ -55,7 +55,7 @@ func (x *expansion) matrix(at generatorPath, settings any) (sets []parameters, e
 			return nil, err
 		}
 		if x.combinations += max(1, len(seconds)); x.combinations > maxCombinations {
-			return nil, finding.Errorf(ruleLimit, "the matrices make more than %d combinations", maxCombinations).Fix("Split the set, or narrow its generators.")
+			return nil, finding.Errorf(ruleLimit, "the matrix generators produce more than %d combinations", maxCombinations).Fix("Split the ApplicationSet, or narrow its generators.")
 		}
 		for _, second := range seconds {
 			both, err := x.cross(at.path, first, second)
@@ -80,8 +80,8 @@ func (x *expansion) cross(at string, first, second parameters) (parameters, erro
 	for _, key := range sortedKeys(second) {
 		value := fmt.Sprint(second[key])
 		if earlier, has := both[key]; has && earlier != value {
-			return nil, finding.Errorf(ruleGenerator, "the generators of %s give different values for %s", at, key).
-				Fix("Rename one. Two git generators need a pathParamPrefix.")
+			return nil, finding.Errorf(ruleGenerator, "the generators of %s produce different values for %s", at, key).
+				Fix("Rename one of the parameters. If both are git generators, set pathParamPrefix.")
 		}
 		both[key] = value
 	}
@@ -94,8 +94,8 @@ func override(at string, base, over parameters) (err error) {
 	defer func() {
 		// The library panics if it has to put a value that is not a string into a map of strings.
 		if recover() != nil || err != nil {
-			err = finding.Errorf(ruleGenerator, "the generators of %s give one key values of types that can't be merged", at).
-				Fix("Argo CD can't merge a list's or a file's map over a generator's values or a cluster's labels. Give that map another name.")
+			err = finding.Errorf(ruleGenerator, "the generators of %s set the same key to values whose types can't be merged", at).
+				Fix("Argo CD can't merge a map from a list element or a file over a generator's values or a cluster's labels. Rename that map.")
 		}
 	}()
 	return mergo.Merge(&base, over, mergo.WithOverride)
@@ -153,7 +153,7 @@ func mergeKeys(at string, names []string, sets []parameters) (keys []string, err
 			return nil, err
 		}
 		if seen[string(key)] {
-			return nil, finding.Errorf(ruleGenerator, "%s gives %s twice", at, key).
+			return nil, finding.Errorf(ruleGenerator, "%s produces the merge key %s twice", at, key).
 				Fix("Choose mergeKeys that tell its results apart. With goTemplate, a key can't be a dotted path.")
 		}
 		seen[string(key)] = true

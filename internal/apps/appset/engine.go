@@ -166,7 +166,7 @@ func replace(out io.Writer, text string, p parameters) error {
 	t, err := fasttemplate.NewTemplate(text, "{{", "}}")
 	if err != nil {
 		// The library's message quotes the whole text, which may contain secrets.
-		return finding.Errorf(ruleTemplate, "a {{ has no }}").Fix("Close it.")
+		return finding.Errorf(ruleTemplate, "a {{ has no }}").Fix("Add the closing }}.")
 	}
 	_, err = t.ExecuteFunc(out, func(w io.Writer, tag string) (int, error) {
 		key := strings.TrimSpace(tag)
@@ -181,7 +181,7 @@ func replace(out io.Writer, text string, p parameters) error {
 func (e *engine) tpl(text string, data any) (string, error) {
 	const maxDepth = 3
 	if e.depth == maxDepth {
-		return "", fmt.Errorf("it is nested more than %d deep", maxDepth)
+		return "", fmt.Errorf("tpl is nested more than %d deep", maxDepth)
 	}
 	e.depth++
 	defer func() { e.depth-- }()
@@ -209,9 +209,9 @@ func (b *limitedWriter) Write(p []byte) (int, error) {
 }
 
 func templateTooLarge() error {
-	return finding.Errorf(ruleLimit, "the template makes more than %d MiB", maxTemplateBytes>>20).Fix("Look for a loop that doesn't end, and move large values into a file.")
+	return finding.Errorf(ruleLimit, "the template's output is larger than %d MiB", maxTemplateBytes>>20).Fix("Look for a loop that doesn't end, and move large values into a file.")
 }
 
 func setTooLarge() error {
-	return finding.Errorf(ruleLimit, "the ApplicationSet makes more than %d MiB", maxSetBytes>>20).Fix("Split the set, and move large values into a file.")
+	return finding.Errorf(ruleLimit, "the ApplicationSet's output is larger than %d MiB", maxSetBytes>>20).Fix("Split the ApplicationSet, and move large values into a file.")
 }

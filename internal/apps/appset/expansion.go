@@ -69,7 +69,7 @@ type expansion struct {
 }
 
 // errNeedsListing stops a generator whose git query has no result yet. Independent generators continue, to collect their queries too.
-var errNeedsListing = errors.New("a git generator awaits its files")
+var errNeedsListing = errors.New("a git generator is waiting for its files")
 
 func (x *expansion) run(ctx context.Context) (result Result, err error) {
 	if err := decode("", json.RawMessage(x.Set), &x.set); err != nil {
@@ -93,7 +93,7 @@ func (x *expansion) run(ctx context.Context) (result Result, err error) {
 		return Result{}, errNeedsListing
 	}
 	if len(apps) == 0 {
-		x.warn(finding.Warningf(ruleEmpty, "the ApplicationSet generates no Application").Fix("If it should, check its paths and selectors."))
+		x.warn(finding.Warningf(ruleEmpty, "the ApplicationSet generates no Application").Fix("If that is unexpected, check its paths and selectors."))
 	}
 	result = x.validate(apps)
 	result.Warnings = x.warnings
@@ -106,7 +106,7 @@ func (x *expansion) run(ctx context.Context) (result Result, err error) {
 func (x *expansion) expand(at string, entry object) (apps []generated, err error) {
 	kinds := kindsOf(entry)
 	if len(kinds) == 0 {
-		x.warn(finding.Warningf(ruleUnknown, "%s, so it yields nothing", unknownGeneratorMessage(at, entry)).Fix("Name a generator. One with no settings is written as clusters: {}."))
+		x.warn(finding.Warningf(ruleUnknown, "%s, so it generates nothing", unknownGeneratorMessage(at, entry)).Fix("Add a generator. Write one that has no settings with empty braces, as in clusters: {}."))
 	}
 	for _, kind := range kinds {
 		sets, err := x.generate(generatorPath{at, 0}, kind, entry, nil)
@@ -167,7 +167,7 @@ func describeDecodeError(at string, err error) string {
 		"string": "a string", "bool": "a boolean", "number": "a number", "int64": "a whole number",
 		"array": "a list", "slice": "a list", "object": "a map", "map": "a map", "struct": "a map",
 	}
-	return fmt.Sprintf("%s is %s, where %s belongs", strings.Trim(at+"."+wrong.Field, "."), names[got], names[wrong.Type.Kind().String()])
+	return fmt.Sprintf("%s is %s, but must be %s", strings.Trim(at+"."+wrong.Field, "."), names[got], names[wrong.Type.Kind().String()])
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

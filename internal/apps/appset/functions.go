@@ -42,7 +42,7 @@ func fromYAML[T any](text string, value T) (T, error) {
 }
 
 func unstableError(function string) error {
-	return finding.Errorf(ruleUnstable, "%s gives another answer on every run", function).
+	return finding.Errorf(ruleUnstable, "%s returns a different value on every run", function).
 		Fix("Derive the value from the parameters, for example with sha256sum.")
 }
 
@@ -171,7 +171,7 @@ func slugify(args ...any) (string, error) {
 			smart, ok = arg.(bool)
 		}
 		if !ok || length < 0 && !smart {
-			return "", fmt.Errorf("argument %d doesn't fit slugify [length [smart]] text", i+1)
+			return "", fmt.Errorf("argument %d is invalid: the usage is slugify [length [smart]] text", i+1)
 		}
 	}
 	if text = normalize(text); !smart {

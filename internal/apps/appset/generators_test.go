@@ -82,7 +82,7 @@ func TestAGeneratorErrorFailsTheWholeSet(t *testing.T) {
 	wide := "{list: {elements: [" + strings.Repeat("{}, ", 320) + "]}}"
 	for _, c := range []struct{ generator, rule, message, position string }{
 		{`list: {elements: [{id: 1}]}`, ruleGenerator, "spec.generators[1].list.elements[0].id is a number", ""},
-		{`list: {elements: a}`, ruleInvalid, "spec.generators[1].list.elements is a string, where a list belongs", ""},
+		{`list: {elements: a}`, ruleInvalid, "spec.generators[1].list.elements is a string, but must be a list", ""},
 		{`list: {elementsYaml: "a: b"}`, ruleGenerator, "elementsYaml is not a YAML list", ""},
 		{`{list: {}, selector: {matchExpressions: [{key: a, operator: Like}]}}`, ruleGenerator, "Like", ""},
 		{`git: {repoURL: elsewhere, directories: [{path: "*"}]}`, "repository-unreachable", "no elsewhere", ""},
@@ -90,7 +90,7 @@ func TestAGeneratorErrorFailsTheWholeSet(t *testing.T) {
 		{`git: {repoURL: repo, directories: [{path: "apps/[a"}]}`, ruleGenerator, "malformed", ""},
 		{`git: {repoURL: repo, directories: [{path: "vendor/*/*"}]}`, ruleGenerator, "submodule vendor/module", ""},
 		{`git: {repoURL: repo, files: [{path: ../x}]}`, ruleGenerator, "outside the repository", ""},
-		{`git: {repoURL: repo, files: [{path: bad/text.yaml}]}`, ruleGenerator, "where a map belongs", "bad/text.yaml"},
+		{`git: {repoURL: repo, files: [{path: bad/text.yaml}]}`, ruleGenerator, "instead of a map", "bad/text.yaml"},
 		{`git: {repoURL: repo, files: [{path: bad/broken.yaml}]}`, "yaml-syntax", "", "bad/broken.yaml:2"},
 		{`matrix: {generators: [` + one + `]}`, ruleGenerator, "needs two generators", ""},
 		{`matrix: {generators: [` + one + `, {list: {elements: [{id: b}]}}]}`, ruleGenerator, "different values for id", ""},

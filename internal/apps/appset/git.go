@@ -55,7 +55,7 @@ func (x *expansion) listing(at string, query gitQuery) ([]gitEntry, error) {
 	}
 	spec, _ := x.set.Spec.Template["spec"].(object)
 	if project, _ := spec["project"].(string); !strings.Contains(project, "{{") && !x.hasProject(project) {
-		return nil, finding.Errorf(ruleGenerator, "a git generator needs the template's project, and there is none named %q", project).
+		return nil, finding.Errorf(ruleGenerator, "a git generator needs the template's project to exist, but there is no project named %q", project).
 			Fix("Correct spec.template.spec.project.")
 	}
 	if !x.Version.AtLeast(3, 1) {
@@ -91,7 +91,7 @@ func parseFile(name string, text []byte) ([]object, error) {
 	for i, item := range items {
 		var isMap bool
 		if contents[i], isMap = item.(object); !isMap && item != nil {
-			return nil, finding.Errorf(ruleGenerator, "a git generator matched a file that holds %s where a map belongs", yamlfile.Describe(item)).
+			return nil, finding.Errorf(ruleGenerator, "a git generator matched a file that holds %s instead of a map", yamlfile.Describe(item)).
 				At(name, 0).Fix("Narrow the pattern: its * also matches a slash.")
 		}
 	}

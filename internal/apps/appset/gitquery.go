@@ -126,5 +126,5 @@ func byGlob(tree *source.Tree, pattern string) ([]string, error) {
 }
 
 func badPattern(pattern, problem string) error {
-	return finding.Errorf(ruleGenerator, "a git generator's pattern %q %s", pattern, problem).Fix("Correct the pattern. It starts from the repository's root.")
+	return finding.Errorf(ruleGenerator, "a git generator's pattern %q %s", pattern, problem).Fix("Correct the pattern, which is relative to the repository's root.")
 }

@@ -24,7 +24,7 @@ func (x *expansion) patch(app *typedApplication, spec any, p parameters) (any, e
 		err = unmarshalYAML(text, &patch)
 	}
 	if err != nil {
-		return nil, finding.Errorf(ruleTemplate, "%s doesn't give a map in YAML or JSON: %v", at, err).Fix("Check the indentation of what its actions print.")
+		return nil, finding.Errorf(ruleTemplate, "%s doesn't render to a YAML or JSON map: %v", at, err).Fix("Check the indentation of the text that its {{ }} actions produce.")
 	}
 	// Make a deep copy, because the merge modifies its input.
 	if err := decode(at, object{"metadata": app.Metadata, "spec": spec}, &fields); err != nil {

@@ -27,7 +27,7 @@ func ParseSupplied(file string, text []byte) (supplied Supplied, err error) {
 	if f := finding.From(err, ruleSupplied); err != nil && f.Rule != ruleGenerator {
 		return nil, f
 	}
-	const remedy = "Write a list of maps, each with set, generator, parameters and perhaps when."
+	const remedy = "Write a list of maps, each with set, generator, parameters and optionally when."
 	if err != nil {
 		return nil, finding.Errorf(ruleSupplied, "the file is not a list of maps").At(file, 0).Fix(remedy)
 	}
@@ -96,7 +96,7 @@ func (x *expansion) supplied(at, kind string, settings any) (sets []parameters, 
 	i := slices.IndexFunc(x.Supplied, func(s suppliedEntry) bool { return s.matches(x.set, kind, flat) })
 	if i < 0 {
 		return nil, finding.Errorf(ruleLive, "the %s generator at %s needs a live service, and no parameters were supplied for it", kind, at).
-			Fix("Set the variable generator_parameters to a file that has an entry with set: %s and generator: %s, and with no when that rules it out.", x.set.Metadata.Name, kind)
+			Fix("Set the variable generator_parameters to a file that has an entry with set: %s and generator: %s. If the entry has a when, it must match the generator's settings.", x.set.Metadata.Name, kind)
 	}
 	if err := json.Unmarshal(x.Supplied[i].Parameters, &sets); err != nil {
 		return nil, err

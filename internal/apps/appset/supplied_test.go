@@ -41,7 +41,7 @@ func TestFaultySuppliedFiles(t *testing.T) {
 		{good + "- {set: a, generator: plugin, parameter: []}", ruleSupplied, `"parameters"`, "live.yaml:2"},
 		{good + "- {set: a, generator: plugin}", ruleSupplied, "lacks set or parameters", "live.yaml:2"},
 		{good + "- {set: a, generator: git, parameters: []}", ruleSupplied, "generator must be", "live.yaml:2"},
-		{good + "- {set: a, generator: plugin, parameters: [a]}", ruleSupplied, "where a map belongs", "live.yaml:2"},
+		{good + "- {set: a, generator: plugin, parameters: [a]}", ruleSupplied, "but must be a map", "live.yaml:2"},
 		{good + "- set: a: b", "yaml-syntax", "", "live.yaml:2"},
 	} {
 		_, err := ParseSupplied("live.yaml", []byte(c.text))

@@ -137,7 +137,7 @@ func checkSources(sources []application.Source) error {
 		case s.Chart != "" && s.RepoURL == "":
 			return finding.Errorf(RuleInvalid, "the chart %s has no repoURL", s.Chart).Fix("Set it to the chart's repository or registry.")
 		case s.Path == "" && s.Chart == "" && len(sources) == 1:
-			return finding.Errorf(RuleInvalid, "the source has neither a path nor a chart").Fix(`Set one. The repository's root is the path ".".`)
+			return finding.Errorf(RuleInvalid, "the source has neither a path nor a chart").Fix(`Set path or chart. For the repository's root, use the path ".".`)
 		case s.Chart != "" && s.TargetRevision == "":
 			return finding.Errorf(RuleInvalid, "the chart %s has no targetRevision", s.Chart).Fix("Set it to a version or a range.")
 		}
@@ -153,7 +153,7 @@ func Mistyped(err error, path string) finding.Finding {
 	}
 	given, _, _ := strings.Cut(wrong.Value, " ")
 	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list"}[wrong.Type.Kind()]
-	f := finding.Errorf(RuleInvalid, "%s must be %s, and is of type %s", strings.Trim(path+"."+wrong.Field, "."), cmp.Or(wanted, "a map"), given)
+	f := finding.Errorf(RuleInvalid, "%s must be %s, but is of type %s", strings.Trim(path+"."+wrong.Field, "."), cmp.Or(wanted, "a map"), given)
 	if wrong.Type.Kind() == reflect.String {
 		return f.Fix("Put the value in quotes.")
 	}

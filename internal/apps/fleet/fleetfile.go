@@ -96,7 +96,7 @@ func (f *File) requireString(value any, name string, at ...string) string {
 		f.mistake(finding.Errorf(ruleFleetFile, "%s is %s, which YAML reads as %s", name, written, yamlfile.Describe(value)).
 			Fix("Quote it: %q.", written), at...)
 	case !isText:
-		f.mistake(finding.Errorf(ruleFleetFile, "%s must be a string, not %s", name, yamlfile.Describe(value)).Fix("Write one plain value."), at...)
+		f.mistake(finding.Errorf(ruleFleetFile, "%s must be a string, not %s", name, yamlfile.Describe(value)).Fix("Write a single string."), at...)
 	}
 	return text
 }
@@ -114,9 +114,9 @@ func (f *File) parseValueFiles(value any) {
 		switch cleaned := path.Clean(entry); {
 		case entry == "":
 		case !fs.ValidPath(cleaned):
-			f.mistake(finding.Errorf(ruleFleetFile, "%q is outside the folder of values", entry).Fix("Write a path from that folder down."), at...)
+			f.mistake(finding.Errorf(ruleFleetFile, "%q is outside the values folder", entry).Fix("Write a path relative to the values folder."), at...)
 		case listed[cleaned]:
-			f.mistake(finding.Errorf(ruleFleetFile, "%q is listed twice", entry).Fix("Keep the later entry, which is the one that counts."), at...)
+			f.mistake(finding.Errorf(ruleFleetFile, "%q is listed twice", entry).Fix("Remove the earlier entry. The later one takes precedence."), at...)
 		default:
 			listed[cleaned] = true
 		}
@@ -128,7 +128,7 @@ func (f *File) parseLifecycle(fields map[string]any) {
 	_, hasHub := fields["hub"]
 	for _, key := range []string{"hub", "state", "install"} {
 		if _, written := fields[key]; written && f.IsHub {
-			f.mistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it: nothing builds a hub."), key)
+			f.mistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it. Only a cluster that a hub builds can have it."), key)
 		} else if written && !hasHub {
 			f.mistake(finding.Errorf(ruleFleetFile, "%s has no effect without hub", key).Fix("Name the hub that builds this cluster, or remove %s.", key), key)
 		}
@@ -137,7 +137,7 @@ func (f *File) parseLifecycle(fields map[string]any) {
 		return
 	}
 	if f.Hub == f.Name {
-		f.mistake(finding.Errorf(ruleFleetFile, "a cluster can't be its own hub").Fix("Name another hub, or move this file among the hubs."), "hub")
+		f.mistake(finding.Errorf(ruleFleetFile, "a cluster can't be its own hub").Fix("Name another hub, or move this file to the hubs folder."), "hub")
 	}
 	if len(validation.IsDNS1123Label(f.Name)) > 0 {
 		f.mistake(finding.Errorf(ruleFleetFile, "the name of a cluster that a hub builds must be a DNS label").

@@ -60,7 +60,7 @@ func (f *Fleet) MissingLayers(c *Cluster) (findings []finding.Finding) {
 		missing := finding.Errorf("layer-missing", "%s does not exist at revision %s", name, c.revision)
 		missing.Severity = finding.Severity(f.settings.missingLayers)
 		if _, err := f.own.Reader().Stat(name); err == nil {
-			missing = missing.Fix("Move the pin to a revision that has the file, or take the entry out until then.")
+			missing = missing.Fix("Move the pin to a revision that has the file, or remove the entry until you do.")
 		} else {
 			var known []string
 			for _, other := range c.settings.AllLayers(c.Tree) {
@@ -118,7 +118,7 @@ func (f *Fleet) OrphanedLayers() (findings []finding.Finding) {
 		}
 		hint := suggest.Hint(path.Base(name), expected)
 		if path.Base(name) == localCluster+".yaml" {
-			hint = " A hub's file has the hub's own name."
+			hint = " For a hub, use the hub's own name and not local-cluster."
 		}
 		findings = append(findings, finding.Warningf("layer-orphaned", "no cluster reads this file: its name matches no fleet file").
 			At(name, 0).Fix("Name it after its cluster, or delete it.%s", hint))

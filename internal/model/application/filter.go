@@ -39,7 +39,7 @@ func matchesAny(globs []string, name string) bool {
 
 // Unmatched returns the error for a filter that selects nothing.
 func (f Filter) Unmatched() finding.Finding {
-	return finding.Errorf("filter-empty", "no Application matches --cluster and --app").Fix(`"sluice list" shows their names.`)
+	return finding.Errorf("filter-empty", "no Application matches --cluster and --app").Fix(`Run "sluice list" to see the clusters and Applications.`)
 }
 
 // Idle returns a warning for each glob that selects none of ids.
@@ -50,7 +50,7 @@ func (f Filter) Idle(ids []ID) (warnings []finding.Finding) {
 	}
 	check := func(flag, glob string, alone Filter) {
 		if !slices.ContainsFunc(ids, alone.Has) {
-			warnings = append(warnings, finding.Warningf("filter-empty", "%s %s selects no Application%s", flag, glob, where).Fix(`"sluice list" shows their names.`))
+			warnings = append(warnings, finding.Warningf("filter-empty", "%s %s selects no Application%s", flag, glob, where).Fix(`Run "sluice list" to see the clusters and Applications.`))
 		}
 	}
 	for _, glob := range f.Clusters {

@@ -29,7 +29,7 @@ func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
 	for _, root := range replaced {
 		for parent := path.Dir(root); parent != "."; parent = path.Dir(parent) {
 			if entry, exists := t.entries[parent]; exists && entry.Kind != Dir {
-				return nil, fmt.Errorf("%s lies below %s, which is not a folder", root, parent)
+				return nil, fmt.Errorf("%s is inside %s, which is not a folder", root, parent)
 			}
 		}
 	}

@@ -12,7 +12,7 @@ const (
 // CheckLimits fails if a document is too large, before or after its aliases are expanded. Call it before decoding. The error is a finding.
 func CheckLimits(file string, text []byte) error {
 	if len(text) > maxDocumentBytes {
-		return finding.Errorf(RuleSyntax, "a YAML document is over the limit of %d MiB", maxDocumentBytes>>20).At(file, 0).Fix("Split it.")
+		return finding.Errorf(RuleSyntax, "a YAML document is over the limit of %d MiB", maxDocumentBytes>>20).At(file, 0).Fix("Split it into smaller documents.")
 	}
 	return CheckAliases(file, text)
 }
@@ -22,7 +22,7 @@ func CheckDepth(file string, value any) error {
 	if withinDepth(value, maxDepth) {
 		return nil
 	}
-	return finding.Errorf(RuleSyntax, "maps and lists nest deeper than the limit of %d levels", maxDepth).At(file, 0).Fix("Flatten it.")
+	return finding.Errorf(RuleSyntax, "maps and lists nest deeper than the limit of %d levels", maxDepth).At(file, 0).Fix("Reduce the nesting.")
 }
 
 func withinDepth(value any, levels int) bool {

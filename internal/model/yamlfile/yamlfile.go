@@ -26,7 +26,7 @@ func Map(file string, text []byte) (map[string]any, error) {
 	if err := yaml.Unmarshal(text, &decoded); err != nil {
 		f := SyntaxError(file, err)
 		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
-			f = f.Fix("Line %d has a no-break space, which YAML doesn't take for a space. Retype it.", 1+bytes.Count(before, []byte("\n")))
+			f = f.Fix("Line %d has a no-break space, which YAML doesn't treat as a space. Replace it with a normal space.", 1+bytes.Count(before, []byte("\n")))
 		}
 		return nil, f
 	}
