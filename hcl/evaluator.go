@@ -13,12 +13,12 @@ type Late struct {
 	errorLog *errorLog
 }
 
-// Trial returns a Late for checking blocks before the run. Its errors are reported by Config.Findings.
+// Trial returns a new Late for checking blocks before the run. Its errors are reported by Config.Findings.
 func (s *Settings) Trial(objects map[string]cty.Value) *Late {
 	return &Late{objects, s.scope.problems.errorLog}
 }
 
-// NewLate returns a Late that collects its errors separately from the configuration's.
+// NewLate returns a new Late that collects its errors separately from the configuration's.
 func NewLate(objects map[string]cty.Value) *Late { return &Late{objects, &errorLog{}} }
 
 // Open returns a fresh copy of a block, with the run-time objects in scope and no setting read yet.

@@ -25,11 +25,11 @@ type Mark struct {
 }
 
 // Marks returns the records to store when objects with these random fields are published.
-func Marks(fields []Field) (marks []Mark) {
+func Marks(fields []Field) (fingerprints []Mark) {
 	for _, f := range uniqueFields(fields) {
-		marks = append(marks, Mark{f.object(), f.Path, f.LineDigests})
+		fingerprints = append(fingerprints, Mark{f.object(), f.Path, f.LineDigests})
 	}
-	return marks
+	return fingerprints
 }
 
 func (f Field) object() string { return f.Namespace + "/" + f.Label() }
@@ -109,7 +109,7 @@ func (t fieldText) value() string {
 // guessFingerprints reconstructs lost records from the published values. It can detect edits to fixed lines, and assumes that the random
 // lines were not edited.
 func guessFingerprints(fields []Field, content, published map[string]any) []Mark {
-	marks := Marks(fields)
+	fingerprints := Marks(fields)
 	for i, f := range fields {
 		value, _ := locate(content, f.Path)
 		oldValue, _ := locate(published, f.Path)
@@ -144,7 +144,7 @@ func guessFingerprints(fields []Field, content, published map[string]any) []Mark
 			// Every line is random, and so is the number of lines.
 			continue
 		}
-		marks[i].LineDigests = strings.Join(guess, " ")
+		fingerprints[i].LineDigests = strings.Join(guess, " ")
 	}
-	return marks
+	return fingerprints
 }

@@ -8,9 +8,9 @@ import (
 )
 
 // Carry returns objects with each random value replaced by its published value, provided that the template text around the value is
-// unchanged. marks were stored with the published objects, and show what is unchanged. renewed lists the published fields that had to get
+// unchanged. fingerprints were stored with the published objects, and show what is unchanged. renewed lists the published fields that had to get
 // a new random value.
-func Carry(fields []Field, objects, published []manifest.Object, marks []Mark) (kept []manifest.Object, renewed []Field) {
+func Carry(fields []Field, objects, published []manifest.Object, fingerprints []Mark) (kept []manifest.Object, renewed []Field) {
 	k := &keeper{}
 	kept, contents := slices.Clone(objects), make([]map[string]any, len(objects))
 	// An object with a random name may be matched only with a published object whose name is no longer rendered.
@@ -27,11 +27,11 @@ func Carry(fields []Field, objects, published []manifest.Object, marks []Mark) (
 			old, unmatched = decode(unmatched[at].Document), slices.Delete(unmatched, at, at+1)
 		}
 		contents[i] = decode(object.Document)
-		objectMarks := slices.Clone(marks)
-		if len(marks) == 0 {
-			objectMarks = guessFingerprints(objectFields, contents[i], old)
+		stored := slices.Clone(fingerprints)
+		if len(fingerprints) == 0 {
+			stored = guessFingerprints(objectFields, contents[i], old)
 		}
-		k.keepFields(objectFields, contents[i], old, objectMarks)
+		k.keepFields(objectFields, contents[i], old, stored)
 	}
 	renewed = k.finish()
 	for i, content := range contents {
@@ -65,17 +65,17 @@ type editedField struct {
 }
 
 // keepFields copies the random values of one object from old to content. Edited fields are completed later, by finish.
-func (k *keeper) keepFields(fields []Field, content, old map[string]any, marks []Mark) {
-	// take removes the first acceptable entry for f from marks, and returns it with the published value that it describes.
-	take := func(f Field, accept func(Mark) bool) (mark Mark, value any, found bool) {
-		at := slices.IndexFunc(marks, func(m Mark) bool { return m.matches(f) && accept(m) })
+func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerprints []Mark) {
+	// take removes the first acceptable entry for f from fingerprints, and returns it with the published value that it describes.
+	take := func(f Field, accept func(Mark) bool) (fingerprint Mark, value any, found bool) {
+		at := slices.IndexFunc(fingerprints, func(m Mark) bool { return m.matches(f) && accept(m) })
 		if at < 0 {
 			return Mark{}, nil, false
 		}
-		mark = marks[at]
-		marks = slices.Delete(marks, at, at+1)
-		value, set := locate(old, mark.Path)
-		return mark, value, set != nil
+		fingerprint = fingerprints[at]
+		fingerprints = slices.Delete(fingerprints, at, at+1)
+		value, set := locate(old, fingerprint.Path)
+		return fingerprint, value, set != nil
 	}
 	var edited []Field
 	for _, f := range fields {
@@ -92,13 +92,13 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, marks [
 	}
 	for _, f := range edited {
 		value, set := locate(content, f.Path)
-		mark, oldValue, found := take(f, func(Mark) bool { return true })
+		fingerprint, oldValue, found := take(f, func(Mark) bool { return true })
 		p := editedField{Field: f, text: f.splitLines(value), set: set, wasPublished: found}
 		var kept []string
 		if found {
 			kept = f.splitLines(oldValue).lines
 		}
-		p.fresh = k.keepLines(p.text.lines, strings.Fields(f.LineDigests), kept, strings.Fields(mark.LineDigests))
+		p.fresh = k.keepLines(p.text.lines, strings.Fields(f.LineDigests), kept, strings.Fields(fingerprint.LineDigests))
 		k.edited = append(k.edited, p)
 	}
 }
