@@ -125,13 +125,13 @@ func (n *node) place(runtime runtimes.Runtime) *runtimes.Place {
 }
 
 // Reaching returns the context for what is done on behalf of t outside its Run.
-func (p *Plan) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
+func (p *Graph) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
 	n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.task == t })]
 	return runtimes.WithPlace(ctx, n.place(runtime))
 }
 
 // Fetching is the Place for the charts and repositories that all tasks share: that of the first source which has one.
-func (p *Plan) Fetching(runtime runtimes.Runtime) *runtimes.Place {
+func (p *Graph) Fetching(runtime runtimes.Runtime) *runtimes.Place {
 	for _, n := range p.nodes {
 		if place := n.place(runtime); place != nil && n.gives == task.Source && n.off == "" {
 			return place

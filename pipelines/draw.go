@@ -9,7 +9,7 @@ import (
 )
 
 // Text lists the tasks in an order that they can run in, each with what it waits for.
-func (p *Plan) Text() string {
+func (p *Graph) Text() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, n := range p.nodes {
@@ -34,7 +34,7 @@ func (p *Plan) Text() string {
 }
 
 // Mermaid draws the graph as a Mermaid flowchart.
-func (p *Plan) Mermaid() string {
+func (p *Graph) Mermaid() string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	escape := strings.NewReplacer(`"`, "#quot;", "#", "#35;", "&", "#38;", "<", "#60;", ">", "#62;", "`", "#96;")
@@ -50,7 +50,7 @@ func (p *Plan) Mermaid() string {
 }
 
 // DOT draws the graph for Graphviz.
-func (p *Plan) DOT() string {
+func (p *Graph) DOT() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "digraph %s {\n  rankdir=LR;\n  node [shape=box];\n", strconv.Quote(p.Name))
 	for _, n := range p.nodes {

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -25,8 +26,8 @@ type bodies map[string]body
 var errAsked = errors.New("as asked")
 
 func (b bodies) kinds() []task.Kind {
-	kind := func(name string, gives task.Product, declare func(task.Settings)) task.Kind {
-		return task.Kind{Name: name, Gives: gives, Decode: func(s task.Settings) task.Task {
+	kind := func(name string, gives task.OutputType, declare func(task.Settings)) task.Kind {
+		return task.Kind{Name: name, Output: gives, Decode: func(s task.Settings) task.Task {
 			declare(s)
 			switch do := hcl.Get(s.Settings, "do", ""); {
 			case do == "fail":
@@ -50,19 +51,39 @@ func (b bodies) kinds() []task.Kind {
 			}
 		}),
 		kind("render", task.Manifests, func(s task.Settings) { s.Input("from", task.Applications) }),
-		kind("check", task.Verdicts, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
+		kind("check", task.CheckedManifests, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
 		kind("publish", task.Publication, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
 	}
 }
 
 func passOn(ctx context.Context, run task.Run) error {
-	return task.Each(ctx, run, func(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
-		return item, nil, run.Do(ctx, func(context.Context, task.Attempt) error { return nil })
+	return each(ctx, run, func(ctx context.Context, _ *task.Result) error {
+		return run.Do(ctx, func(context.Context, worker.Attempt) error { return nil })
 	})
 }
 
-func item(cluster, name string) task.Item {
-	return task.Item{App: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
+// each calls work on every Application that a task receives, and emits it.
+func each(ctx context.Context, run task.Run, work func(context.Context, *task.Result) error) error {
+	handle := func(ctx context.Context, result task.Result) error {
+		if err := work(ctx, &result); err != nil {
+			return err
+		}
+		return run.Emit(ctx, result)
+	}
+	return task.Each(ctx, run, task.Handlers{Result: handle, Request: func(ctx context.Context, request task.Request) ([]task.Request, error) {
+		return nil, handle(ctx, request.Result())
+	}})
+}
+
+func resultOf(event task.Event) task.Result {
+	if event.Request != nil {
+		return event.Request.Result()
+	}
+	return *event.Result
+}
+
+func item(cluster, name string) task.Request {
+	return task.Request{App: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
 }
 
 // emits sends each Item and ClusterEnd in turn.
@@ -72,14 +93,14 @@ func emits(events ...task.Event) body {
 			if events[i].End != nil {
 				err = run.EndCluster(ctx, *events[i].End)
 			} else {
-				err = run.Emit(ctx, *events[i].Item)
+				err = run.EmitRequest(ctx, *events[i].Request)
 			}
 		}
 		return err
 	}
 }
 
-func app(cluster, name string) task.Event { return task.Event{Item: new(item(cluster, name))} }
+func app(cluster, name string) task.Event { return task.Event{Request: new(item(cluster, name))} }
 func end(cluster string) task.Event       { return task.Event{End: &task.ClusterEnd{Name: cluster}} }
 
 // log records what a task receives.
@@ -97,21 +118,21 @@ func (l *log) receive(ctx context.Context, run task.Run) error {
 			l.lines = append(l.lines, "unreadable "+event.End.Name)
 		case event.End != nil:
 			l.lines = append(l.lines, "end "+event.End.Name)
-		case event.Item.Held:
-			l.lines = append(l.lines, event.Input+" holds "+event.Item.App.Name)
+		case resultOf(event).Held:
+			l.lines = append(l.lines, event.Input+" holds "+resultOf(event).App.Name)
 		default:
-			l.lines = append(l.lines, event.Input+" "+event.Item.App.Name)
+			l.lines = append(l.lines, event.Input+" "+resultOf(event).App.Name)
 		}
 		return nil
 	})
 }
 
-func tryCompile(tasks string, b bodies) (*Plan, *hcl.Config) {
+func tryCompile(tasks string, b bodies) (*Graph, *hcl.Config) {
 	config := hcl.Load(hcl.Input{Files: []hcl.File{{Name: "sluice.hcl", Text: []byte("pipeline \"p\" {\n" + tasks + "\n}")}}})
 	return Compile(config, b.kinds())["p"], config
 }
 
-func compile(t *testing.T, tasks string, b bodies) *Plan {
+func compile(t *testing.T, tasks string, b bodies) *Graph {
 	t.Helper()
 	plan, config := tryCompile(tasks, b)
 	if findings := config.Findings(); len(findings) > 0 {
@@ -121,7 +142,7 @@ func compile(t *testing.T, tasks string, b bodies) *Plan {
 }
 
 // execute gives each task's status and summary.
-func execute(ctx context.Context, plan *Plan, options Options) (map[string]string, *report.Report) {
+func execute(ctx context.Context, plan *Graph, options Options) (map[string]string, *report.Report) {
 	options.Ledger = report.NewLedger()
 	plan.Run(ctx, options)
 	outcomes, result := map[string]string{}, options.Ledger.Report()

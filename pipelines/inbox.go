@@ -23,17 +23,16 @@ type inbox struct {
 
 // input is the receiving end of one edge.
 type input struct {
+	edge
 	owner    *run
-	setting  string
-	streams  bool
 	finished bool
 	ended    map[string]bool
 }
 
+// message is an event on its way, or says that its input has finished. One that has a Request also has its Result.
 type message struct {
+	task.Event
 	through  *input
-	item     *task.Item
-	end      *task.ClusterEnd
 	finished bool
 }
 
@@ -41,8 +40,8 @@ func newInbox(jobs int) *inbox {
 	return &inbox{messages: make(chan message, 4*jobs), seen: map[string]*task.ClusterEnd{}, ended: map[string]bool{}}
 }
 
-func (b *inbox) connect(owner *run, setting string, streams bool) *input {
-	in := &input{owner: owner, setting: setting, streams: streams, ended: map[string]bool{}}
+func (b *inbox) connect(owner *run, e edge) *input {
+	in := &input{edge: e, owner: owner, ended: map[string]bool{}}
 	b.inputs = append(b.inputs, in)
 	return in
 }
@@ -72,16 +71,20 @@ func (b *inbox) receive(ctx context.Context, handle func(task.Event) error) erro
 			return err
 		}
 		switch {
-		case m.item != nil:
-			item := *m.item
-			// Those who wait for a whole cluster have acted on it. A hold is all that can safely come late.
-			if cluster := b.cluster(item.App.Cluster.Name); b.ended[cluster.Name] && !item.Held {
-				return fmt.Errorf("the Application %s came after the end of its cluster, %s", item.App.Name, cluster.Name)
+		case m.Result != nil:
+			// Tasks that wait for a whole cluster have already acted on it. Only a hold can safely come late.
+			if cluster := b.cluster(m.Result.App.Cluster.Name); b.ended[cluster.Name] && !m.Result.Held {
+				return fmt.Errorf("the Application %s came after the end of its cluster, %s", m.Result.App.Name, cluster.Name)
 			}
-			err = handle(task.Event{Item: &item, Input: m.through.setting})
-		case m.end != nil:
-			cluster := b.cluster(m.end.Name)
-			cluster.Unreadable = cluster.Unreadable || m.end.Unreadable
+			// Each consumer gets its own copy.
+			if m.through.takesRequests {
+				err = handle(task.Event{Request: new(*m.Request), Input: m.through.setting})
+			} else {
+				err = handle(task.Event{Result: new(*m.Result), Input: m.through.setting})
+			}
+		case m.End != nil:
+			cluster := b.cluster(m.End.Name)
+			cluster.Unreadable = cluster.Unreadable || m.End.Unreadable
 			m.through.ended[cluster.Name] = true
 			err = b.endClusters(handle)
 		default:

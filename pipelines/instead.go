@@ -8,7 +8,7 @@ import (
 
 // Instead returns a plan that publishes nothing, and in which sink takes the manifests of the first task that would have.
 // The checks still run, but sink doesn't hear them. It returns nil if no task gives manifests.
-func (p *Plan) Instead(name string, sink task.Task) *Plan {
+func (p *Graph) Instead(name string, sink task.Task) *Graph {
 	first := slices.IndexFunc(p.nodes, func(n *node) bool { return n.gives == task.Publication && n.off == "" })
 	end := &node{name: name, task: sink}
 	if first >= 0 {
@@ -22,6 +22,6 @@ func (p *Plan) Instead(name string, sink task.Task) *Plan {
 	} else {
 		return nil
 	}
-	whole := &Plan{Name: p.Name, nodes: append(slices.Clone(p.nodes), end)}
+	whole := &Graph{Name: p.Name, nodes: append(slices.Clone(p.nodes), end)}
 	return whole.Without(task.Publication)
 }

@@ -13,7 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -129,7 +131,7 @@ func (w endWatcher) Receive(ctx context.Context, handle func(task.Event) error) 
 		if event.End != nil {
 			name = event.End.Name
 		} else {
-			name = event.Item.App.Cluster.Name
+			name = resultOf(event).App.Cluster.Name
 		}
 		if ended[name] {
 			w.t.Errorf("an event followed the end of %s", name)
@@ -177,12 +179,12 @@ func (m *modelTask) body(t *testing.T, busy *gauge) body {
 			}
 			err = emits(events...)(ctx, run)
 		} else {
-			err = task.Each(ctx, endWatcher{run, t}, func(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
+			err = each(ctx, endWatcher{run, t}, func(ctx context.Context, _ *task.Result) error {
 				count := m.received.Add(1)
 				if m.fails && count > int64(m.own) {
-					return item, nil, errAsked
+					return errAsked
 				}
-				return item, nil, run.Do(ctx, func(context.Context, task.Attempt) error {
+				return run.Do(ctx, func(context.Context, worker.Attempt) error {
 					busy.add(+1)
 					defer busy.add(-1)
 					time.Sleep(m.pause * time.Duration(count%3))
@@ -260,15 +262,15 @@ func TestRandomAppsOfApps(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			random, total := rand.New(rand.NewPCG(seed, 0)), 0
 			pauses := map[string]time.Duration{}
-			var grow func(depth int) task.Item
-			grow = func(depth int) task.Item {
+			var grow func(depth int) task.Request
+			grow = func(depth int) task.Request {
 				total++
 				grown := item(fmt.Sprint("c", random.IntN(4)), fmt.Sprint("a", total))
 				pauses[grown.App.Name] = time.Duration(random.IntN(5)) * time.Second
-				var children []task.Item
+				var children []task.Request
 				for range random.IntN(1 + 3*depth) {
 					children = append(children, grow(depth-1))
-					grown.Children = func(context.Context, []manifest.Object) ([]task.Item, error) { return children, nil }
+					grown.Expander = fixedChildren(children)
 				}
 				return grown
 			}
@@ -283,14 +285,14 @@ func TestRandomAppsOfApps(t *testing.T) {
 					from = task.render
 					do   = "sink"
 				}`, bodies{
-				"roots": emits(task.Event{Item: new(grow(3))}, task.Event{Item: new(grow(2))}, end("c0"), end("c1")),
+				"roots": emits(task.Event{Request: new(grow(3))}, task.Event{Request: new(grow(2))}, end("c0"), end("c1")),
 				"render": func(ctx context.Context, run task.Run) error {
-					return task.Each(ctx, run, func(ctx context.Context, item task.Item) (_ task.Item, more []task.Item, err error) {
-						if time.Sleep(pauses[item.App.Name]); item.Children != nil {
-							more, err = item.Children(ctx, nil)
+					return task.Each(ctx, run, task.Handlers{Request: func(ctx context.Context, request task.Request) (children []task.Request, _ error) {
+						if time.Sleep(pauses[request.App.Name]); request.Expander != nil {
+							children = request.Expander.Finish(nil)
 						}
-						return item, more, err
-					})
+						return children, run.Emit(ctx, request.Result())
+					}})
 				},
 				"sink": func(ctx context.Context, run task.Run) error { return got.receive(ctx, endWatcher{run, t}) },
 			})
@@ -302,3 +304,10 @@ func TestRandomAppsOfApps(t *testing.T) {
 		})
 	}
 }
+
+type fixedChildren []task.Request
+
+func (fixedChildren) Children(context.Context, []manifest.Object) ([]task.Request, error) {
+	return nil, nil
+}
+func (c fixedChildren) Finish([]finding.Finding) []task.Request { return c }

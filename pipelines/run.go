@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,10 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -36,7 +39,7 @@ const ruleTaskFailed = "task-failed"
 const slot = 3
 
 // Run runs each task in its own goroutine, and returns when all have ended.
-func (p *Plan) Run(ctx context.Context, options Options) {
+func (p *Graph) Run(ctx context.Context, options Options) {
 	options.Jobs = max(1, options.Jobs)
 	slots := semaphore.NewWeighted(int64(options.Jobs * slot))
 	if options.Watcher == nil {
@@ -47,17 +50,20 @@ func (p *Plan) Run(ctx context.Context, options Options) {
 		if n.off != "" {
 			continue
 		}
-		r := &run{node: n, options: options, slots: slots, inbox: newInbox(options.Jobs)}
+		r := &run{node: n, options: options, slots: slots, inbox: newInbox(options.Jobs), listings: ownership.Graph{}}
 		r.ctx, r.cancel = context.WithCancelCause(ctx)
 		for _, e := range n.edges {
 			if from := runs[e.from]; from != nil {
-				from.consumers = append(from.consumers, r.inbox.connect(r, e.setting, e.streams))
+				from.consumers = append(from.consumers, r.inbox.connect(r, e))
 			}
 		}
 		for _, above := range n.ancestors() {
-			if from := runs[above]; from != nil && above.gives == task.Source {
-				from.consumers = append(from.consumers, r.inbox.connect(r, "", false))
-				r.fetches = append(r.fetches, from)
+			from := runs[above]
+			if from == nil {
+				continue
+			}
+			if r.upstream = append(r.upstream, from); above.gives == task.Source {
+				from.consumers = append(from.consumers, r.inbox.connect(r, edge{}))
 			}
 		}
 		runs[n] = r
@@ -91,10 +97,13 @@ type run struct {
 	workers   runtimes.Workers
 	inbox     *inbox
 	consumers []*input
-	fetches   []*run
+	// upstream are all the tasks that this one depends on, nearest first.
+	upstream []*run
 
 	mu       sync.Mutex
 	provided *source.Source
+	listings ownership.Graph
+	whyEmpty error
 	summary  string
 	outcome  report.Task
 }
@@ -147,8 +156,10 @@ func (r *run) execute(whole context.Context) {
 
 func (r *run) Sources() []*source.Source {
 	var sources []*source.Source
-	for _, fetch := range r.fetches {
-		sources = append(sources, fetch.provided)
+	for _, from := range r.upstream {
+		if from.node.gives == task.Source {
+			sources = append(sources, from.provided)
+		}
 	}
 	return sources
 }
@@ -157,8 +168,8 @@ func (r *run) Provide(s *source.Source) { r.provided = s }
 
 func (r *run) Receive(ctx context.Context, handle func(task.Event) error) error {
 	return r.ReceiveUnloaded(ctx, func(event task.Event) error {
-		if event.Item != nil {
-			event.Item = new(event.Item.Loaded(ctx))
+		if event.Result != nil {
+			event.Result = new(event.Result.Loaded(ctx))
 		}
 		return handle(event)
 	})
@@ -168,14 +179,57 @@ func (r *run) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error
 	return r.inbox.receive(ctx, handle)
 }
 
-func (r *run) Emit(ctx context.Context, item task.Item) error {
-	r.options.Ledger.Observe(item, r.node.gives)
-	r.options.Watcher.Pass(r.node.name, item.Held)
-	return r.send(ctx, message{item: &item})
+func (r *run) List(owner ownership.Owner, listing ownership.Listing) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.listings.Add(owner, listing)
+}
+
+func (r *run) Owners() ownership.Graph {
+	owners := ownership.Graph{}
+	for _, from := range r.upstream {
+		from.mu.Lock()
+		for owner, listing := range from.listings {
+			owners.Add(owner, listing)
+		}
+		from.mu.Unlock()
+	}
+	return owners
+}
+
+func (r *run) ExplainEmpty(why error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.whyEmpty = why
+}
+
+func (r *run) WhyEmpty() (why error) {
+	for _, from := range r.upstream {
+		from.mu.Lock()
+		why = cmp.Or(why, from.whyEmpty)
+		from.mu.Unlock()
+	}
+	return why
+}
+
+func (r *run) EmitRequest(ctx context.Context, request task.Request) error {
+	return r.emit(ctx, task.Event{Request: &request, Result: new(request.Result())})
+}
+
+func (r *run) Emit(ctx context.Context, result task.Result) error {
+	return r.emit(ctx, task.Event{Result: &result})
+}
+
+func (r *run) emit(ctx context.Context, event task.Event) error {
+	if event.Request == nil || !event.Request.Unselected {
+		r.options.Ledger.Observe(*event.Result, r.node.gives)
+	}
+	r.options.Watcher.Pass(r.node.name, event.Result.Held)
+	return r.send(ctx, message{Event: event})
 }
 
 func (r *run) EndCluster(ctx context.Context, end task.ClusterEnd) error {
-	return r.send(ctx, message{end: &end})
+	return r.send(ctx, message{Event: task.Event{End: &end}})
 }
 
 func (r *run) send(ctx context.Context, m message) error {
@@ -209,11 +263,11 @@ func (r *run) reaching(ctx context.Context) context.Context {
 
 func (r *run) Jobs() int { return r.options.Jobs }
 
-func (r *run) Do(ctx context.Context, work func(context.Context, task.Attempt) error) error {
+func (r *run) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
 	const firstDelay, longestDelay = 250 * time.Millisecond, 10 * time.Second
 	for number := 0; ; number++ {
-		err := r.attempt(ctx, number, work)
-		if err == nil || number == r.node.retries {
+		retry, err := task.Retryable(r.attempt(ctx, number, work))
+		if !retry || number == r.node.retries {
 			return err
 		}
 		select {
@@ -233,13 +287,13 @@ func (r *run) weight(ctx context.Context) int64 {
 	return slot
 }
 
-func (r *run) attempt(ctx context.Context, number int, work func(context.Context, task.Attempt) error) error {
+func (r *run) attempt(ctx context.Context, number int, work func(context.Context, worker.Attempt) error) error {
 	weight := r.weight(ctx)
 	if err := r.slots.Acquire(ctx, weight); err != nil {
 		return context.Cause(ctx)
 	}
 	defer r.slots.Release(weight)
-	attempt := task.Attempt{Number: number, Runtime: r.workers}
+	attempt := worker.Attempt{Number: number, Runtime: r.workers}
 	if scarce, ok := r.workers.(runtimes.Scarce); ok && r.node.timeout > 0 && r.node.hasOps {
 		reserved, release, err := scarce.Reserve(ctx)
 		defer release()
@@ -270,7 +324,9 @@ func (r *run) Report(id application.ID, findings ...finding.Finding) bool {
 	return r.options.Ledger.Add(id, findings...)
 }
 
-func (r *run) Settle(id application.ID, status task.Status) { r.options.Ledger.Settle(id, status) }
+func (r *run) SetStatus(id application.ID, status task.Status) {
+	r.options.Ledger.SetStatus(id, status)
+}
 
 func (r *run) Summarize(format string, args ...any) {
 	r.mu.Lock()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -36,7 +37,7 @@ func TestQueuesAreBoundedAndApplicationsStream(t *testing.T) {
 		plan := compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+block("publish", "c", "from = task.b", `do = "slow"`), bodies{
 			"list": func(ctx context.Context, run task.Run) (err error) {
 				for err == nil && listed.Add(1) <= fleet {
-					err = run.Emit(ctx, item("c", "a"))
+					err = run.EmitRequest(ctx, item("c", "a"))
 				}
 				return err
 			},
@@ -60,7 +61,7 @@ func TestIndependentTasksShareTheJobs(t *testing.T) {
 	for jobs, want := range map[int]time.Duration{1: 6 * time.Second, 2: 3 * time.Second, 6: time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			plan := compile(t, block("list", "a", `for_each = split("", "abcdef")`, `do = "sleep"`), bodies{"sleep": func(ctx context.Context, run task.Run) error {
-				return run.Do(ctx, func(context.Context, task.Attempt) error { time.Sleep(time.Second); return nil })
+				return run.Do(ctx, func(context.Context, worker.Attempt) error { time.Sleep(time.Second); return nil })
 			}})
 			started := time.Now()
 			execute(t.Context(), plan, Options{Jobs: jobs})
@@ -92,7 +93,7 @@ func TestAClusterEndsWhenEveryInputIsDoneWithIt(t *testing.T) {
 func TestOnlyAHoldMayFollowItsClustersEnd(t *testing.T) {
 	var got log
 	held := app("east", "one")
-	held.Item.Held = true
+	held.Request.Held = true
 	outcomes, _ := execute(t.Context(), compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a", `do = "log"`), bodies{
 		"list": emits(end("east"), held, app("east", "two")), "log": got.receive,
 	}), Options{Jobs: 1})
@@ -121,9 +122,9 @@ func TestTurningOffACheckKeepsThoseAboveItInTheGate(t *testing.T) {
 		block("publish", "out", "from = task.b", "require = [task.third, task.beside]", `do = "log"`), bodies{
 		"list": emits(app("east", "one")), "log": got.receive,
 		"hold": func(ctx context.Context, run task.Run) error {
-			return task.Each(ctx, run, func(_ context.Context, item task.Item) (task.Item, []task.Item, error) {
-				item.Held = true
-				return item, nil, nil
+			return each(ctx, run, func(_ context.Context, result *task.Result) error {
+				result.Held = true
+				return nil
 			})
 		},
 	})
@@ -166,7 +167,7 @@ func TestRetryAndTimeout(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var tries []string
 			plan := compile(t, block("list", "a", c.settings, `do = "try"`), bodies{"try": func(ctx context.Context, run task.Run) error {
-				return run.Do(ctx, func(ctx context.Context, attempt task.Attempt) error {
+				return run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 					tries = append(tries, c.tries[attempt.Number])
 					if c.tries[attempt.Number] == hang {
 						<-ctx.Done()
@@ -192,7 +193,7 @@ func TestWaitingForASlotIsNotTimed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, result := execute(t.Context(), compile(t, block("list", "a", `for_each = ["x", "y", "z"]`, `timeout = "3s"`, `do = "work"`), bodies{
 			"work": func(ctx context.Context, run task.Run) error {
-				return run.Do(ctx, func(ctx context.Context, _ task.Attempt) error { time.Sleep(2 * time.Second); return ctx.Err() })
+				return run.Do(ctx, func(ctx context.Context, _ worker.Attempt) error { time.Sleep(2 * time.Second); return ctx.Err() })
 			},
 		}), Options{Jobs: 1})
 		expect(t, result.Failed(), false)
@@ -205,7 +206,7 @@ func BenchmarkApplication(b *testing.B) {
 		block("check", "c", `for_each = ["x", "y"]`, "from = task.b")+block("publish", "d", "from = task.b", "require = task.c"), bodies{
 		"list": func(ctx context.Context, run task.Run) (err error) {
 			for i := 0; i < b.N && err == nil; i++ {
-				err = run.Emit(ctx, item("c", fmt.Sprint(i)))
+				err = run.EmitRequest(ctx, item("c", fmt.Sprint(i)))
 			}
 			return err
 		},

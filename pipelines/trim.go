@@ -7,7 +7,7 @@ import (
 )
 
 // Tasks returns the tasks that will run and give product.
-func (p *Plan) Tasks(product task.Product) []task.Task {
+func (p *Graph) Tasks(product task.OutputType) []task.Task {
 	var tasks []task.Task
 	for _, n := range p.nodes {
 		if n.gives == product && n.off == "" {
@@ -19,8 +19,8 @@ func (p *Plan) Tasks(product task.Product) []task.Task {
 
 // Without returns the plan less the tasks that give product. A task that took
 // Items from one of them takes that task's own input instead.
-func (p *Plan) Without(product task.Product) *Plan {
-	trimmed := &Plan{Name: p.Name}
+func (p *Graph) Without(product task.OutputType) *Graph {
+	trimmed := &Graph{Name: p.Name}
 	copies := map[*node]*node{}
 	for _, original := range p.nodes {
 		n := *original
@@ -48,7 +48,7 @@ func (p *Plan) Without(product task.Product) *Plan {
 
 // Into returns a plan of just what it takes to hand the final stream of product to sink.
 // It publishes nothing, whatever depends on what, and returns nil if no task gives product.
-func (p *Plan) Into(product task.Product, name string, sink task.Task) *Plan {
+func (p *Graph) Into(product task.OutputType, name string, sink task.Task) *Graph {
 	p = p.Without(task.Publication)
 	end := &node{name: name, task: sink}
 	for _, n := range p.nodes {
@@ -64,7 +64,7 @@ func (p *Plan) Into(product task.Product, name string, sink task.Task) *Plan {
 	}
 	needed := end.ancestors()
 	nodes := slices.DeleteFunc(slices.Clone(p.nodes), func(n *node) bool { return !slices.Contains(needed, n) })
-	return &Plan{Name: p.Name, nodes: append(nodes, end)}
+	return &Graph{Name: p.Name, nodes: append(nodes, end)}
 }
 
 // takes reports whether the Items of above reach n, checked on the way or not.

@@ -11,7 +11,7 @@ import (
 // Watcher is told of a run as it goes, from many goroutines.
 type Watcher interface {
 	// Plan is called for each task that is on, before any starts.
-	Plan(t report.Task, gives task.Product)
+	Plan(t report.Task, gives task.OutputType)
 	Start(name string)
 	Expect(name string, count int)
 	Pass(name string, held bool)
@@ -20,11 +20,11 @@ type Watcher interface {
 
 type unwatched struct{}
 
-func (unwatched) Plan(report.Task, task.Product) {}
-func (unwatched) Start(string)                   {}
-func (unwatched) Expect(string, int)             {}
-func (unwatched) Pass(string, bool)              {}
-func (unwatched) End(report.Task)                {}
+func (unwatched) Plan(report.Task, task.OutputType) {}
+func (unwatched) Start(string)                      {}
+func (unwatched) Expect(string, int)                {}
+func (unwatched) Pass(string, bool)                 {}
+func (unwatched) End(report.Task)                   {}
 
 func (n *node) outcome(status report.TaskStatus, summary string) report.Task {
 	t := report.Task{Name: n.name, Kind: n.kind, Status: status, Summary: summary, After: []string{}}

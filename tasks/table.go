@@ -2,8 +2,8 @@
 package tasks
 
 import (
+	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks/argocd"
 	"github.com/sluice-run/sluice/tasks/cascade"
 	"github.com/sluice-run/sluice/tasks/declared"
@@ -15,17 +15,31 @@ import (
 	"github.com/sluice-run/sluice/tasks/validate"
 )
 
-// Kinds returns every kind of task, set up for one run.
-func Kinds(w *workspace.Workspace) []task.Kind {
+// Deps has what each kind of task needs from the command that runs it. Package runner fills it in.
+type Deps struct {
+	Fetch    fetch.Deps
+	Cascade  cascade.Deps
+	ArgoCD   argocd.Deps
+	Declared declared.Deps
+	Render   render.Deps
+	Validate validate.Deps
+	Policy   policy.Deps
+	Exec     exec.Deps
+	Publish  publish.Deps
+}
+
+// Kinds returns every kind of task. A worker, which needs only their Ops, passes the zero Deps.
+func Kinds(deps Deps) []task.Kind {
+	deps.Exec.Renderer = func(p *tool.Plugin) task.Task { return render.WithTool(deps.Render, p) }
 	return []task.Kind{
-		fetch.Kind(w),
-		cascade.Kind(w),
-		argocd.Kind(w),
-		declared.Kind(w),
-		render.Kind(w),
-		validate.Kind(w),
-		policy.Kind(w),
-		exec.Kind(w, render.WithTool),
-		publish.Kind(w),
+		fetch.Kind(deps.Fetch),
+		cascade.Kind(deps.Cascade),
+		argocd.Kind(deps.ArgoCD),
+		declared.Kind(deps.Declared),
+		render.Kind(deps.Render),
+		validate.Kind(deps.Validate),
+		policy.Kind(deps.Policy),
+		exec.Kind(deps.Exec),
+		publish.Kind(deps.Publish),
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 )
 
@@ -18,7 +17,7 @@ func checkCommand(o *options) *cobra.Command {
   sluice check --sarif sluice.sarif --github-annotations`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.withSession(cmd, &workspace.Workspace{Checking: true}, func(s *session) error {
+			return o.withSession(cmd, &workspace{Checking: true}, func(s *session) error {
 				plan, err := s.checkPlan(args)
 				if err != nil {
 					return err
@@ -32,7 +31,7 @@ func checkCommand(o *options) *cobra.Command {
 	return cmd
 }
 
-func (s *session) checkPlan(args []string) (*pipelines.Plan, error) {
+func (s *session) checkPlan(args []string) (*pipelines.Graph, error) {
 	plan, err := s.plan(args, "check", "hydrate")
 	if err != nil {
 		return nil, err

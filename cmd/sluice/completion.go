@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // addCompletions is for a command with the flags of addPipelineFlags.
@@ -71,7 +70,7 @@ func (o *options) knownApplications(cmd *cobra.Command, filter application.Filte
 	silent := &cobra.Command{}
 	silent.SetContext(cmd.Context())
 	silent.SetErr(io.Discard)
-	_ = quick.withSession(silent, &workspace.Workspace{Listing: true}, func(s *session) error {
+	_ = quick.withSession(silent, &workspace{Listing: true}, func(s *session) error {
 		if listsByProgram(s.config) {
 			return nil
 		}
@@ -95,5 +94,5 @@ func listsByProgram(config *hcl.Config) bool {
 type identities []application.ID
 
 func (ids *identities) Run(ctx context.Context, run task.Run) error {
-	return eachApplication(ctx, run, func(item task.Item) { *ids = append(*ids, item.App.ID()) })
+	return eachApplication(ctx, run, func(item task.Result) { *ids = append(*ids, item.App.ID()) })
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-run/sluice/internal/scaffold/demo"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 const demoNextSteps = `
@@ -42,7 +41,7 @@ func demoCommand(o *options) *cobra.Command {
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Made an example fleet in %s. Hydrating it:\n\n", dir)
 			o.dir, o.files = dir, nil
-			err = o.withSession(cmd, &workspace.Workspace{Checking: true, Publishing: true}, func(s *session) error {
+			err = o.withSession(cmd, &workspace{Checking: true, Publishing: true}, func(s *session) error {
 				return s.runAndReport(s.plans["hydrate"])
 			})
 			if err == nil {

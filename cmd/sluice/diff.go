@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks/publish"
 )
@@ -50,7 +49,7 @@ A change that many clusters share is shown once. Nothing is published.`,
 				// A mistake in the configuration belongs in the comment too.
 				o.markdown = "-"
 			}
-			return o.withSession(cmd, &workspace.Workspace{Checking: true}, func(s *session) error { return c.run(s, args) })
+			return o.withSession(cmd, &workspace{Checking: true}, func(s *session) error { return c.run(s, args) })
 		},
 	}
 	o.addPipelineFlags(cmd)
@@ -75,13 +74,13 @@ func (c *comparison) run(s *session, args []string) error {
 	if c.base != "" {
 		err = c.renderBase(s, args)
 	} else {
-		s.shelf, err = c.preview.ReadBranch(s.cmd.Context(), s.workspace, publisher(plan))
+		s.shelf, err = c.preview.ReadBranch(s.cmd.Context(), s.workspace.deps.Publish, publisher(plan))
 		against = "the branch " + c.preview.Branch
 	}
 	if err != nil {
 		return err
 	}
-	trimmed := plan.Instead("diff", c.preview.Head(s.workspace, publisher(plan)))
+	trimmed := plan.Instead("diff", c.preview.Head(s.workspace.deps.Publish, publisher(plan)))
 	if trimmed == nil {
 		return fmt.Errorf("the pipeline %q has no render task", plan.Name)
 	}
@@ -112,7 +111,7 @@ func overlookGuards(ledger *report.Ledger) {
 }
 
 // publisher returns the first task that publishes, or nil.
-func publisher(plan *pipelines.Plan) task.Task {
+func publisher(plan *pipelines.Graph) task.Task {
 	if publications := plan.Tasks(task.Publication); len(publications) > 0 {
 		return publications[0]
 	}
@@ -123,12 +122,12 @@ func publisher(plan *pipelines.Plan) task.Task {
 func (c *comparison) renderBase(head *session, args []string) error {
 	o := head.aside()
 	o.revision = c.base
-	err := o.withSession(head.cmd, &workspace.Workspace{Checking: true}, func(s *session) error {
+	err := o.withSession(head.cmd, &workspace{Checking: true}, func(s *session) error {
 		plan, err := s.plan(args, "hydrate", "check")
 		if err != nil {
 			return err
 		}
-		trimmed := plan.Into(task.Manifests, "base", c.preview.Base(head.workspace, &s.workspace.Lineage, publisher(plan)))
+		trimmed := plan.Into(task.Manifests, "base", c.preview.Base(head.workspace.deps.Publish, publisher(plan)))
 		if trimmed == nil {
 			return fmt.Errorf("the pipeline %q has no render task", plan.Name)
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/explain"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks/render"
 )
 
@@ -34,7 +33,7 @@ type explanation struct {
 
 func (q *question) explainApplication(cmd *cobra.Command, name string) error {
 	q.filter.Names = []string{strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)}
-	return q.withSession(cmd, &workspace.Workspace{Checking: true}, func(s *session) error {
+	return q.withSession(cmd, &workspace{Checking: true}, func(s *session) error {
 		plan, err := s.plan(q.pipelineArgs(), "hydrate", "check")
 		if err != nil {
 			return err
@@ -63,7 +62,7 @@ func (q *question) explainApplication(cmd *cobra.Command, name string) error {
 
 func (e *explanation) Run(ctx context.Context, run task.Run) error {
 	return run.Receive(ctx, func(event task.Event) error {
-		if item := event.Item; item != nil && e.found[item.App.ID()] == nil {
+		if item := event.Result; item != nil && e.found[item.App.ID()] == nil {
 			e.found[item.App.ID()] = e.describe(ctx, run, *item)
 		}
 		return nil
@@ -71,7 +70,7 @@ func (e *explanation) Run(ctx context.Context, run task.Run) error {
 }
 
 // describe leaves out what can't be found out. The render has reported why.
-func (e *explanation) describe(ctx context.Context, run task.Run, item task.Item) *explain.Application {
+func (e *explanation) describe(ctx context.Context, run task.Run, item task.Result) *explain.Application {
 	a := &explain.Application{Name: item.App.Name, Cluster: item.App.Cluster.Name, File: item.App.File, Sources: []explain.Source{}, Errors: []report.Finding{}}
 	if a.Tree = item.Tree.Describe(); item.Tree == nil {
 		return a
@@ -160,10 +159,10 @@ func (e *explanation) print(result *report.Report) error {
 	return statusOf(result)
 }
 
-func inspect(ctx context.Context, s *session, run task.Run, item task.Item) (*render.Origin, error) {
+func inspect(ctx context.Context, s *session, run task.Run, item task.Result) (*render.Origin, error) {
 	var from *source.Source
 	if sources := run.Sources(); len(sources) > 0 {
 		from = sources[0]
 	}
-	return render.Inspect(ctx, s.workspace, from, item)
+	return render.Inspect(ctx, s.workspace.deps.Render, from, task.Request{App: item.App, Tree: item.Tree, Pins: item.Pins})
 }

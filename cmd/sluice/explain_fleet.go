@@ -16,20 +16,19 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/report/explain"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks/render"
 )
 
 // inspection is the task that hands each Application's Origin to look, several at once.
 type inspection struct {
 	session *session
-	look    func(task.Item, *render.Origin) error
+	look    func(task.Result, *render.Origin) error
 }
 
 func (i inspection) Run(ctx context.Context, run task.Run) error {
 	var group errgroup.Group
 	group.SetLimit(run.Jobs())
-	err := eachApplication(ctx, run, func(item task.Item) {
+	err := eachApplication(ctx, run, func(item task.Result) {
 		group.Go(func() error {
 			origin, err := inspect(ctx, i.session, run, item)
 			if err == nil {
@@ -48,7 +47,7 @@ func (i inspection) Run(ctx context.Context, run task.Run) error {
 }
 
 // askFleet calls answer even if some Applications could not be looked at.
-func (q *question) askFleet(s *session, look func(task.Item, *render.Origin) error, answer func() error) error {
+func (q *question) askFleet(s *session, look func(task.Result, *render.Origin) error, answer func() error) error {
 	result, err := s.listInto(q.pipelineArgs(), inspection{s, look})
 	if err != nil {
 		return err
@@ -65,10 +64,10 @@ func (q *question) askFleet(s *session, look func(task.Item, *render.Origin) err
 }
 
 func (q *question) survey(cmd *cobra.Command) error {
-	return q.withSession(cmd, &workspace.Workspace{Listing: true}, func(s *session) error {
+	return q.withSession(cmd, &workspace{Listing: true}, func(s *session) error {
 		var mu sync.Mutex
 		var survey explain.Survey
-		look := func(item task.Item, origin *render.Origin) error {
+		look := func(item task.Result, origin *render.Origin) error {
 			for _, chart := range origin.Sources {
 				if chart.Type != "helm" {
 					continue
@@ -102,14 +101,14 @@ func (q *question) survey(cmd *cobra.Command) error {
 }
 
 func (q *question) findReaders(cmd *cobra.Command) error {
-	return q.withSession(cmd, &workspace.Workspace{Listing: true}, func(s *session) error {
+	return q.withSession(cmd, &workspace{Listing: true}, func(s *session) error {
 		name, err := s.inRepository(q.reads)
 		if err != nil {
 			return err
 		}
 		var mu sync.Mutex
 		readers := []explain.Reader{}
-		look := func(item task.Item, origin *render.Origin) error {
+		look := func(item task.Result, origin *render.Origin) error {
 			found := readersOf(name, item, origin)
 			mu.Lock()
 			defer mu.Unlock()
@@ -146,7 +145,7 @@ func (s *session) inRepository(name string) (string, error) {
 }
 
 // readersOf has a row for each revision in which item reads name, or something below it.
-func readersOf(name string, item task.Item, origin *render.Origin) (readers []explain.Reader) {
+func readersOf(name string, item task.Result, origin *render.Origin) (readers []explain.Reader) {
 	covers := func(path string) bool { return name == "." || path == name || strings.HasPrefix(path, name+"/") }
 	isThere := map[string]bool{}
 	for tree, reads := range origin.Reads {

@@ -18,7 +18,7 @@ import (
 
 // layering finds where each of one chart's layers was written.
 type layering struct {
-	item  task.Item
+	item  task.Result
 	chart render.Inspection
 	// declaring is the revision that the Application's own file is in.
 	declaring *source.Tree
@@ -28,7 +28,7 @@ type layering struct {
 }
 
 // cascadeOf returns the steps even if the values can't be merged.
-func (q *question) cascadeOf(s *session, item task.Item, chart render.Inspection) (*explain.Cascade, []explain.Step, error) {
+func (q *question) cascadeOf(s *session, item task.Result, chart render.Inspection) (*explain.Cascade, []explain.Step, error) {
 	merged, err := q.charts.MergedValues(chart.Request, chart.Files)
 	if err != nil {
 		merged = &helm.Merged{Layers: make([]helm.Setter, len(chart.Request.Layers))}

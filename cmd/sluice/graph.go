@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 )
 
@@ -18,13 +17,13 @@ func graphCommand(o *options) *cobra.Command {
 		Example: "  sluice graph --format dot | dot -Tsvg > pipeline.svg",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			draw := map[string]func(*pipelines.Plan) string{
-				"text": (*pipelines.Plan).Text, "mermaid": (*pipelines.Plan).Mermaid, "dot": (*pipelines.Plan).DOT,
+			draw := map[string]func(*pipelines.Graph) string{
+				"text": (*pipelines.Graph).Text, "mermaid": (*pipelines.Graph).Mermaid, "dot": (*pipelines.Graph).DOT,
 			}[format]
 			if draw == nil {
 				return fmt.Errorf("--format %q is not text, mermaid or dot", format)
 			}
-			return o.withSession(cmd, &workspace.Workspace{}, func(s *session) error {
+			return o.withSession(cmd, &workspace{}, func(s *session) error {
 				plan, err := s.plan(args, "hydrate")
 				if err != nil {
 					return err

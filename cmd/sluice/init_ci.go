@@ -13,11 +13,10 @@ import (
 
 	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 func (o *options) writeJobs(cmd *cobra.Command, host string) error {
-	return o.withSession(cmd, &workspace.Workspace{Listing: true}, func(s *session) error {
+	return o.withSession(cmd, &workspace{Listing: true}, func(s *session) error {
 		pinned := &pinnedBranches{workspace: s.workspace}
 		result, err := s.listInto(nil, pinned)
 		if err != nil {
@@ -68,13 +67,13 @@ func (s *session) includeInGitLab(entry string) error {
 
 // pinnedBranches is the task that finds the repository's other branches that Applications render from.
 type pinnedBranches struct {
-	workspace *workspace.Workspace
+	workspace *workspace
 	names     []string
 }
 
 func (p *pinnedBranches) Run(ctx context.Context, run task.Run) error {
-	var items []task.Item
-	if err := eachApplication(ctx, run, func(item task.Item) { items = append(items, item) }); err != nil {
+	var items []task.Result
+	if err := eachApplication(ctx, run, func(item task.Result) { items = append(items, item) }); err != nil {
 		return err
 	}
 	for _, from := range run.Sources() {

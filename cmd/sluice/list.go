@@ -15,7 +15,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 func listCommand(o *options) *cobra.Command {
@@ -30,7 +29,7 @@ func listCommand(o *options) *cobra.Command {
 			if format != "text" && format != "json" {
 				return fmt.Errorf("--format %q is not text or json", format)
 			}
-			return o.withSession(cmd, &workspace.Workspace{Listing: true}, func(s *session) error {
+			return o.withSession(cmd, &workspace{Listing: true}, func(s *session) error {
 				result, err := s.listInto(args, listing{cmd.OutOrStdout(), format})
 				if err != nil {
 					return err
@@ -63,13 +62,13 @@ func (s *session) listInto(args []string, sink task.Task) (*report.Report, error
 	return s.execute(trimmed)
 }
 
-func eachApplication(ctx context.Context, run task.Run, handle func(task.Item)) error {
+func eachApplication(ctx context.Context, run task.Run, handle func(task.Result)) error {
 	// Two render tasks may pass on one Application.
 	seen := map[*application.Application]bool{}
 	return run.Receive(ctx, func(event task.Event) error {
-		if event.Item != nil && !seen[event.Item.App] {
-			seen[event.Item.App] = true
-			handle(*event.Item)
+		if event.Result != nil && !seen[event.Result.App] {
+			seen[event.Result.App] = true
+			handle(*event.Result)
 		}
 		return nil
 	})
@@ -97,7 +96,7 @@ type listed struct {
 
 func (l listing) Run(ctx context.Context, run task.Run) error {
 	rows := []listed{}
-	err := eachApplication(ctx, run, func(item task.Item) { rows = append(rows, describe(&item)) })
+	err := eachApplication(ctx, run, func(item task.Result) { rows = append(rows, describe(&item)) })
 	if err != nil {
 		return err
 	}
@@ -124,7 +123,7 @@ func (l listing) Run(ctx context.Context, run task.Run) error {
 	return table.Flush()
 }
 
-func describe(item *task.Item) listed {
+func describe(item *task.Result) listed {
 	app, reader := item.App, item.Tree.Reader()
 	row := listed{
 		Name: app.Name, Cluster: app.Cluster.Name, Chart: app.Origin(), Revision: app.Cluster.Revision, Commit: app.Cluster.Commit,

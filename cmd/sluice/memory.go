@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/task"
@@ -15,29 +14,28 @@ import (
 
 // openMemory lets a plan build on earlier runs: by way of its branch if it publishes,
 // and otherwise of the cache folder. The function that it returns ends that.
-func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (closeMemory func()) {
+func (s *session) openMemory(plan *pipelines.Graph, runtime runtimes.Runtime) (closeMemory func()) {
 	w := s.workspace
-	folder := reuse.FolderBackend{Folder: w.Cache, Owner: fmt.Sprint(w.Dir, w.Checking)}
+	folder := reuse.FolderBackend{Folder: w.Cache, Checkout: fmt.Sprint(w.Dir, w.Checking)}
 	if w.Checkout != nil && w.Checkout.Root != "" {
-		folder.Owner = fmt.Sprint(w.Checkout.Root, w.Checking)
+		folder.Checkout = fmt.Sprint(w.Checkout.Root, w.Checking)
 	}
 	if s.served != nil {
 		// Argo CD makes a new folder for each call.
-		folder.Owner = s.served.Asker()
+		folder.Checkout = s.served.Asker()
 	}
 	options := reuse.Options{Build: build(), Folder: w.Cache, NoCache: s.noCache, Filter: w.Filter}
 	if !s.ledger.Lenient {
-		options.Context = w.Waivers.Digest()
+		options.Waivers = w.Waivers.Digest()
 	}
 	if publications := plan.Tasks(task.Publication); len(publications) > 0 {
 		options.Backend = publish.Shelf(plan.Reaching(s.cmd.Context(), runtime, publications[0]), publications[0])
 	} else if s.shelf != nil {
-		options.Backend, options.Stock = func() reuse.Backend { return s.shelf }, true
+		options.Backend, options.KeepObjects = func() reuse.Backend { return s.shelf }, true
 	} else {
-		options.Backend, options.Stock = func() reuse.Backend { return folder }, true
+		options.Backend, options.KeepObjects = func() reuse.Backend { return folder }, true
 	}
-	w.Memory = reuse.New(options)
-	w.Charts = helm.NewPacker(w.Cache, w.Memory)
+	w.Results.Open(options)
 	w.Charts.Engine, w.Charts.Credentials, w.Charts.Offline = w.Helm, w.Repositories.Credentials, w.Offline
 	w.Charts.Vendor, w.Charts.Lock = s.chartVendor, s.vendored.Digest()
 	if s.replay != nil {
@@ -45,12 +43,12 @@ func (s *session) openMemory(plan *pipelines.Plan, runtime runtimes.Runtime) (cl
 	}
 	w.Repositories.From = plan.Fetching(runtime)
 	w.Charts.ReachFrom(s.cmd.Context(), w.Repositories.From)
-	go w.Memory.Backend()
+	go w.Results.Backend()
 	return func() {
 		// Its git must have ended before the repository is closed.
-		w.Memory.Backend()
-		if options.Stock && s.shelf == nil {
-			folder.Save(w.Memory)
+		w.Results.Backend()
+		if options.KeepObjects && s.shelf == nil {
+			folder.Save(&w.Results)
 		}
 		w.Cache.Tidy()
 	}

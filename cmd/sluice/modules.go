@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/modules"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/report"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 func modulesCommand(o *options) *cobra.Command {
@@ -46,7 +45,7 @@ func modulesCommand(o *options) *cobra.Command {
 			if i := slices.Index(modules.Catalog(), address.Catalog); i >= 0 {
 				return printModule(out, catalog[i], asMarkdown)
 			}
-			return o.withSession(cmd, &workspace.Workspace{}, func(s *session) error { return s.describeModule(address, asMarkdown) })
+			return o.withSession(cmd, &workspace{}, func(s *session) error { return s.describeModule(address, asMarkdown) })
 		},
 	}
 	o.addConfigFlags(cmd)

@@ -16,7 +16,6 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/runner/sidecar"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 func pluginCommand(o *options) *cobra.Command {
@@ -122,10 +121,10 @@ func (o *options) generate(cmd *cobra.Command, env sidecar.Env, args []string, l
 
 	o.served, o.filter, o.runtime = call, call.Filter(), "local"
 	o.quiet, o.verbose = o.quiet || level >= slog.LevelError, level <= slog.LevelDebug
-	w := &workspace.Workspace{Checking: true}
+	w := &workspace{Checking: true}
 	w.Tools.Refusal = env.ToolRefusal()
 	for _, file := range call.inputs.Blocks {
-		w.Declared.Only = append(w.Declared.Only, file.Path)
+		w.OnlyFiles = append(w.OnlyFiles, file.Path)
 	}
 	return o.withSession(cmd, w, func(s *session) error { return s.answer(level) })
 }
@@ -137,11 +136,7 @@ func (s *session) openServed() error {
 	if err := s.openRepositories(); err != nil {
 		return err
 	}
-	if err := s.compile(s.cmd.Context()); err != nil {
-		return err
-	}
-	w.Served = s.served.copy.Source(w.Repositories, s.config.Var("source_branch"))
-	return nil
+	return s.compile(s.cmd.Context())
 }
 
 // amend adds the inputs' blocks to the configuration, and what Argo CD knows.

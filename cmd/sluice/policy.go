@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-run/sluice/internal/check/opa"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks/policy"
 )
@@ -45,7 +44,7 @@ func policyTestCommand(o *options) *cobra.Command {
 			if _, err := regexp.Compile(filter); err != nil {
 				return fmt.Errorf("--run: %w", err)
 			}
-			return o.withSession(cmd, &workspace.Workspace{}, func(s *session) error {
+			return o.withSession(cmd, &workspace{}, func(s *session) error {
 				plan, err := s.checkPlan(args)
 				if err != nil {
 					return err
@@ -60,10 +59,10 @@ func policyTestCommand(o *options) *cobra.Command {
 	return cmd
 }
 
-func (s *session) testPolicies(plan *pipelines.Plan, filter string, verbose bool) error {
+func (s *session) testPolicies(plan *pipelines.Graph, filter string, verbose bool) error {
 	ctx := s.cmd.Context()
 	var results []opa.TestResult
-	for _, check := range plan.Tasks(task.Verdicts) {
+	for _, check := range plan.Tasks(task.CheckedManifests) {
 		rules, isPolicy := check.(*policy.Task)
 		if !isPolicy {
 			continue

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks/publish"
 	"github.com/sluice-run/sluice/tasks/render"
 )
@@ -28,14 +27,14 @@ func renderCommand(o *options) *cobra.Command {
 			if out == "" && o.reportsToStdout() {
 				return errors.New("the manifests go to stdout, so a report can't; name a file, or use --out")
 			}
-			return o.withSession(cmd, &workspace.Workspace{}, func(s *session) error {
+			return o.withSession(cmd, &workspace{}, func(s *session) error {
 				plan, err := s.plan(args, "hydrate", "check")
 				if err != nil {
 					return err
 				}
 				sink := render.ToStream(cmd.OutOrStdout())
 				if out != "" {
-					sink = publish.ToFolder(s.workspace, publisher(plan), from(s.workspace.Dir, out))
+					sink = publish.ToFolder(s.workspace.deps.Publish, publisher(plan), from(s.workspace.Dir, out))
 				}
 				trimmed := plan.Into(task.Manifests, "output", sink)
 				if trimmed == nil {

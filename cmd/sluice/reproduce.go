@@ -22,7 +22,6 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/record"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // replay makes a session repeat a recorded one.
@@ -92,7 +91,7 @@ func (r *replay) run(o *options, cmd *cobra.Command) error {
 			}
 		}
 		widen := false
-		err := o.withSession(cmd, &workspace.Workspace{Checking: r.Command != "render"}, func(s *session) error {
+		err := o.withSession(cmd, &workspace{Checking: r.Command != "render"}, func(s *session) error {
 			result, err := r.execute(s)
 			if err != nil {
 				return err
@@ -144,7 +143,7 @@ type discard struct{}
 func (discard) Run(context.Context, task.Run) error { return nil }
 
 // readTree also has revisions resolve as they did.
-func (r *replay) readTree(ctx context.Context, w *workspace.Workspace) (*source.Tree, error) {
+func (r *replay) readTree(ctx context.Context, w *workspace) (*source.Tree, error) {
 	if w.Checkout == nil && (r.onWorkingTree || r.Source.Commit != "") {
 		return nil, errors.New("reproduce needs a clone of the repository that the record is from")
 	}
@@ -160,7 +159,7 @@ func (r *replay) readTree(ctx context.Context, w *workspace.Workspace) (*source.
 	return r.Source.Tree(ctx, w.Checkout)
 }
 
-func (r *replay) configFiles(w *workspace.Workspace) (files []hcl.File, err error) {
+func (r *replay) configFiles(w *workspace) (files []hcl.File, err error) {
 	if len(r.Config) == 0 {
 		return configInTree(w.Tree.Reader())
 	}

@@ -1,13 +1,9 @@
 package main
 
-import (
-	"github.com/spf13/cobra"
-
-	"github.com/sluice-run/sluice/internal/workspace"
-)
+import "github.com/spf13/cobra"
 
 func runCommand(o *options) *cobra.Command {
-	w := &workspace.Workspace{Checking: true, Publishing: true}
+	w := &workspace{Checking: true, Publishing: true}
 	cmd := &cobra.Command{
 		Use:   "run [PIPELINE]",
 		Short: "Render and check a commit, and publish the branch",

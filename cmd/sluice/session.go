@@ -20,7 +20,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
-	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/tool"
@@ -29,12 +28,13 @@ import (
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
+	"github.com/sluice-run/sluice/internal/runner"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks"
 	"github.com/sluice-run/sluice/tasks/argocd"
+	"github.com/sluice-run/sluice/tasks/declared"
 	"github.com/sluice-run/sluice/tasks/publish"
 )
 
@@ -42,8 +42,8 @@ import (
 type session struct {
 	*options
 	cmd       *cobra.Command
-	workspace *workspace.Workspace
-	plans     map[string]*pipelines.Plan
+	workspace *workspace
+	plans     map[string]*pipelines.Graph
 	ledger    *report.Ledger
 	started   time.Time
 	// These are set as they become known.
@@ -61,7 +61,7 @@ type session struct {
 }
 
 // withSession fills in w from the flags, loads the configuration, and calls use if that has no mistakes.
-func (o *options) withSession(cmd *cobra.Command, w *workspace.Workspace, use func(*session) error) (err error) {
+func (o *options) withSession(cmd *cobra.Command, w *workspace, use func(*session) error) (err error) {
 	s := &session{options: o, cmd: cmd, workspace: w, ledger: report.NewLedger(), started: time.Now()}
 	defer func() {
 		// An earlier run's report must not be taken for this one's.
@@ -181,12 +181,16 @@ func (s *session) compile(ctx context.Context) error {
 	s.workspace.ArgoCD, _ = argoversion.Parse(config.Var("argocd_version"))
 	s.workspace.Helm = helm.ChooseEngine(config.Var("helm_version"), s.workspace.ArgoCD)
 	s.configureRepositories(config)
-	s.workspace.Waivers = waiver.Decode(config.Blocks("waiver"), today)
+	s.workspace.Waivers = runner.DecodeWaivers(config.Blocks("waiver"), today)
 	s.ledger.Waivers = s.workspace.Waivers
 	s.workspace.Removals = publish.DecodeRemovals(config.Blocks("removal"))
 	s.workspace.Roots = argocd.DecodeRoots(config.Blocks("root"))
 	s.workspace.Plugins = tool.DecodePlugins(config.Blocks("plugin"))
-	s.plans = pipelines.Compile(config, tasks.Kinds(s.workspace))
+	if s.served != nil {
+		s.workspace.Served = s.served.copy.Source(s.workspace.Repositories, config.Var("source_branch"))
+	}
+	s.workspace.wire(declared.DecodeBlocks(config, s.workspace.Tree, s.workspace.OnlyFiles))
+	s.plans = pipelines.Compile(config, tasks.Kinds(s.workspace.deps))
 	mistakes := config.Findings()
 	if err := s.loadCredentials(config.Var("credentials")); err != nil {
 		mistakes = append(mistakes, finding.From(err, "config-invalid"))
@@ -206,7 +210,7 @@ func (s *session) compile(ctx context.Context) error {
 }
 
 // plan returns the pipeline that args names, or else the first of defaults that exists, or else the only one.
-func (s *session) plan(args []string, defaults ...string) (*pipelines.Plan, error) {
+func (s *session) plan(args []string, defaults ...string) (*pipelines.Graph, error) {
 	names := slices.Sorted(maps.Keys(s.plans))
 	wanted := args
 	if len(args) == 0 {
@@ -225,7 +229,7 @@ func (s *session) plan(args []string, defaults ...string) (*pipelines.Plan, erro
 }
 
 // execute runs a plan to its end.
-func (s *session) execute(plan *pipelines.Plan) (*report.Report, error) {
+func (s *session) execute(plan *pipelines.Graph) (*report.Report, error) {
 	runtime, err := s.openRuntime(s.cmd.Context())
 	if err != nil {
 		return nil, err
@@ -256,7 +260,7 @@ func (s *session) execute(plan *pipelines.Plan) (*report.Report, error) {
 }
 
 // runAndReport runs a plan, and tells people and programs how it went.
-func (s *session) runAndReport(plan *pipelines.Plan) error {
+func (s *session) runAndReport(plan *pipelines.Graph) error {
 	result, err := s.execute(plan)
 	if err != nil {
 		return err

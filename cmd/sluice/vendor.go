@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 type vendorOptions struct{ update, check bool }
@@ -38,7 +37,7 @@ Ranges, branches and tags stay where the lock has them until --update.`,
 				return errors.New("--update moves what all Applications share, so it takes no pipeline or selection; to move one thing, delete its entry from " + vendored.LockFile)
 			}
 			o.noCache = o.noCache || v.update
-			return o.withSession(cmd, &workspace.Workspace{}, func(s *session) error { return v.run(s, args, isPartial) })
+			return o.withSession(cmd, &workspace{}, func(s *session) error { return v.run(s, args, isPartial) })
 		},
 	}
 	o.addPipelineFlags(cmd)

@@ -17,7 +17,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/scaffold"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 type waiveOptions struct {
@@ -40,7 +39,7 @@ Secrets are omitted from the branch, unless --secrets publish lets them onto it.
 			if err := w.validate(); err != nil {
 				return err
 			}
-			return o.withSession(cmd, &workspace.Workspace{Checking: true}, func(s *session) error {
+			return o.withSession(cmd, &workspace{Checking: true}, func(s *session) error {
 				plan, err := s.checkPlan(args)
 				if err != nil {
 					return err

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/tasks"
 )
 
@@ -21,7 +20,7 @@ func workerCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			handlers := []worker.Handler{git.Op(), helm.DownloadOp()}
-			for _, kind := range tasks.Kinds(&workspace.Workspace{}) {
+			for _, kind := range tasks.Kinds(tasks.Deps{}) {
 				handlers = append(handlers, kind.Ops...)
 			}
 			// Waiting in a plain read would hold a processor, until Go's monitor thread took it back.

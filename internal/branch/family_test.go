@@ -56,7 +56,7 @@ func (s *tree) gives(name string) bool {
 
 // discover does what the argocd and render tasks would. broken names an Application, or a parent's set as PARENT/set.
 func (s *tree) discover(w *world, filter application.Filter, broken string) *Fleet {
-	f, lineage := w.fleet(), &ownership.Lineage{}
+	f, lineage := w.fleet(), ownership.Graph{}
 	var list func(owner ownership.Owner) (stream string)
 	render := func(name string) (stream string) {
 		_, hasSet := s.sets[name]
@@ -76,7 +76,7 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 			}
 			i := held("c/" + name)
 			if name == broken {
-				lineage.Record(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
+				lineage.Add(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
 			} else {
 				i = item("c/"+name, render(name))
 			}
@@ -92,11 +92,11 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 				}
 			}
 		}
-		lineage.Record(owner, listing)
+		lineage.Add(owner, listing)
 		return stream
 	}
 	list(ownership.Owner{})
-	if err := f.Trace(w.Context(), lineage.Listings(), func(*application.Cluster) string { return w.layout.Branch }); err != nil {
+	if err := f.Trace(w.Context(), lineage, func(*application.Cluster) string { return w.layout.Branch }); err != nil {
 		w.Fatal(err)
 	}
 	return f

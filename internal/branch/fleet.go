@@ -86,9 +86,9 @@ func (f *Fleet) cluster(name string) *cluster {
 func (f *Fleet) EndCluster(end task.ClusterEnd) { f.cluster(end.Name).unreadable = end.Unreadable }
 
 // Hold makes an Application keep what it has, whether it was added before or is later.
-func (f *Fleet) Hold(item task.Item) { f.observe(item).applications[item.App.Name] = nil }
+func (f *Fleet) Hold(item task.Result) { f.observe(item).applications[item.App.Name] = nil }
 
-func (f *Fleet) observe(item task.Item) *cluster {
+func (f *Fleet) observe(item task.Result) *cluster {
 	c := f.cluster(item.App.Cluster.Name)
 	for _, tree := range item.Trees() {
 		if tree.Ref != "" {
@@ -114,7 +114,7 @@ func CheckNames(app *application.Application) error {
 }
 
 // Add stores an Application's files. Its pointer names branch, and its manifests go to onto.
-func (f *Fleet) Add(ctx context.Context, item task.Item, branch, onto string) error {
+func (f *Fleet) Add(ctx context.Context, item task.Result, branch, onto string) error {
 	r, err := f.begin(ctx, item, branch, onto)
 	if r == nil {
 		return err
@@ -135,7 +135,7 @@ func (f *Fleet) Add(ctx context.Context, item task.Item, branch, onto string) er
 }
 
 // begin adds an Application with all but its files. It returns nil for one that is held.
-func (f *Fleet) begin(ctx context.Context, item task.Item, branch, onto string) (*rendered, error) {
+func (f *Fleet) begin(ctx context.Context, item task.Result, branch, onto string) (*rendered, error) {
 	app, c := item.App, f.observe(item)
 	if r, seen := c.applications[app.Name]; seen && r == nil {
 		return nil, nil
@@ -149,8 +149,8 @@ func (f *Fleet) begin(ctx context.Context, item task.Item, branch, onto string) 
 	}
 	pointer := pointerContent(document)
 	r := &rendered{
-		state:  ApplicationState{InputDigest: item.InputDigest, Lifecycle: app.Lifecycle, Random: volatile.Marks(item.Volatile)},
-		branch: onto, namespace: app.Destination.Namespace, commit: app.Cluster.Commit, volatile: item.Volatile,
+		state:  ApplicationState{InputDigest: item.InputDigest, Lifecycle: app.Lifecycle, Random: volatile.Marks(item.RandomFields)},
+		branch: onto, namespace: app.Destination.Namespace, commit: app.Cluster.Commit, volatile: item.RandomFields,
 		family: cmp.Or(app.Element, app.Name), pointerSize: len(pointer), isEmpty: item.Count() == 0,
 	}
 	if app.Parent != "" {

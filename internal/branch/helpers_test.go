@@ -59,7 +59,7 @@ func newWorld(t *testing.T) *world {
 	}
 }
 
-func (w *world) fleet(items ...task.Item) *Fleet {
+func (w *world) fleet(items ...task.Result) *Fleet {
 	w.Helper()
 	f := NewFleet(w.layout, w.store)
 	for _, item := range items {
@@ -81,7 +81,7 @@ func (r Rules) consenting() Rules {
 	return r
 }
 
-func (w *world) run(rules Rules, items ...task.Item) *Plan {
+func (w *world) run(rules Rules, items ...task.Result) *Plan {
 	w.Helper()
 	return w.apply(rules, w.fleet(items...))
 }
@@ -143,19 +143,19 @@ func configMap(value int) string {
 }
 
 // item takes "cluster/name".
-func item(id, stream string) task.Item {
+func item(id, stream string) task.Result {
 	cluster, name, _ := strings.Cut(id, "/")
-	return task.Item{Objects: objects(stream), InputDigest: fmt.Sprintf("%.4x", sha1.Sum([]byte(stream))), App: &application.Application{
+	return task.Result{Objects: objects(stream), InputDigest: fmt.Sprintf("%.4x", sha1.Sum([]byte(stream))), App: &application.Application{
 		Name: name, Cluster: &application.Cluster{Name: cluster}, Destination: application.Destination{Name: cluster, Namespace: "shop"},
 	}}
 }
 
-func pinned(i task.Item, at int) task.Item {
+func pinned(i task.Result, at int) task.Result {
 	i.Tree = &source.Tree{Pin: "stable", Ref: "refs/heads/stable", Commit: commit(at)}
 	return i
 }
 
-func held(id string) task.Item {
+func held(id string) task.Result {
 	i := item(id, "")
 	i.Held = true
 	return i

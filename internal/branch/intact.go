@@ -51,7 +51,7 @@ func (i Intact) Blobs(id application.ID, inputDigest string) (ids []string) {
 }
 
 // Reuse is Add for an Item whose objects are not loaded. It reports whether from has them, laid out as they are wanted.
-func (f *Fleet) Reuse(ctx context.Context, item task.Item, from Intact, branch string) (bool, error) {
+func (f *Fleet) Reuse(ctx context.Context, item task.Result, from Intact, branch string) (bool, error) {
 	a := from[item.App.ID()]
 	if a == nil || a.InputDigest != item.InputDigest || item.Count() > 0 && f.layout.FilePerObject == (a.files[0].name == manifestName) {
 		return false, nil

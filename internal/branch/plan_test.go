@@ -99,17 +99,17 @@ func TestAnOlderRunKeepsItsSettingsToItself(t *testing.T) {
 }
 
 func TestConsent(t *testing.T) {
-	var full []task.Item
+	var full []task.Result
 	for i := range 7 {
 		full = append(full, item(fmt.Sprint("a/x", i), configMap(1)))
 	}
 	lifecycle := item("a/lifecycle", configMap(1))
 	lifecycle.App.Lifecycle = true
-	rest := []task.Item{lifecycle, item("b/y", configMap(1))}
-	emptied := []task.Item{item("a/x0", ""), item("a/x1", ""), item("a/x2", "")}
+	rest := []task.Result{lifecycle, item("b/y", configMap(1))}
+	emptied := []task.Result{item("a/x0", ""), item("a/x1", ""), item("a/x2", "")}
 
 	for name, c := range map[string]struct {
-		items         []task.Item
+		items         []task.Result
 		held, changed int
 	}{
 		"five go":                 {slices.Concat(full[5:], rest), 0, 5},
@@ -119,7 +119,7 @@ func TestConsent(t *testing.T) {
 		"a lifecycle goes":        {slices.Concat(full[1:], rest[1:]), 1, 1},
 		"a cluster goes":          {slices.Concat(full, rest[:1]), 1, 0},
 		"everything goes":         {nil, 9, 0},
-		"failures are no removal": {slices.Concat([]task.Item{held("a/x0"), held("a/x1")}, full[7:], rest), 0, 5},
+		"failures are no removal": {slices.Concat([]task.Result{held("a/x0"), held("a/x1")}, full[7:], rest), 0, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -144,7 +144,7 @@ func TestConsent(t *testing.T) {
 }
 
 func TestChangesThatMakeArgoCDDeleteNeedConsent(t *testing.T) {
-	under := func(hub string) task.Item {
+	under := func(hub string) task.Result {
 		i := item("a/x", configMap(1))
 		i.App.Cluster.Instance = hub
 		return i
@@ -194,7 +194,7 @@ func TestOmittedAndDataHoldingObjects(t *testing.T) {
 func TestCarryReadsTheBranchEachTime(t *testing.T) {
 	w := newWorld(t)
 	random := item("a/x", configMap(9))
-	random.Volatile = volatile.Compare(random.Objects, item("a/x", configMap(8)).Objects)
+	random.RandomFields = volatile.Compare(random.Objects, item("a/x", configMap(8)).Objects)
 	loser := w.fleet(random)
 	if _, err := loser.Plan(t.Context(), &w.Snapshot, from(2)); err != nil {
 		t.Fatal(err)
@@ -208,7 +208,7 @@ func TestCarryReadsTheBranchEachTime(t *testing.T) {
 
 func TestFifteenThousandApplicationsOnOneCluster(t *testing.T) {
 	w, one := newWorld(t), objects(configMap(1))
-	var items []task.Item
+	var items []task.Result
 	for i := range 15_000 {
 		items = append(items, item(fmt.Sprintf("a/x%05d", i), ""))
 		items[i].Objects = one
@@ -233,7 +233,7 @@ func TestFifteenThousandApplicationsOnOneCluster(t *testing.T) {
 	w.wantFile("argocd/clusters/a/16/first.yaml", "name: first")
 }
 
-func (w *world) heldFrom(items []task.Item) []task.Item {
+func (w *world) heldFrom(items []task.Result) []task.Result {
 	items = slices.Clone(items)
 	for i := range items {
 		items[i].Held = true

@@ -11,10 +11,10 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-func (w *world) runShard(rules Rules, shard application.Shard, items []task.Item) *Plan {
+func (w *world) runShard(rules Rules, shard application.Shard, items []task.Result) *Plan {
 	w.Helper()
 	rules.Filter.Shard = shard
-	return w.run(rules, slices.DeleteFunc(slices.Clone(items), func(i task.Item) bool { return !rules.Filter.Has(i.App.ID()) })...)
+	return w.run(rules, slices.DeleteFunc(slices.Clone(items), func(i task.Result) bool { return !rules.Filter.Has(i.App.ID()) })...)
 }
 
 // Each commit is split in its own way, and clusters come and go.
@@ -24,7 +24,7 @@ func TestShardsOfSeveralCommitsInAnyOrderGiveTheNewestTree(t *testing.T) {
 		random, sharded, whole := rand.New(rand.NewPCG(seed, 0)), newWorld(t), newWorld(t)
 		var runs []func()
 		for n := 1; n <= newest; n++ {
-			var items []task.Item
+			var items []task.Result
 			for _, id := range []string{"a/x", "a/y", "b/x", "b/y", "c/x", "d/x"} {
 				if value := random.IntN(3); value > 0 {
 					items = append(items, item(id, configMap(value)))
@@ -48,7 +48,7 @@ func TestShardsOfSeveralCommitsInAnyOrderGiveTheNewestTree(t *testing.T) {
 
 func TestShardsShareTheLimitOnRemovals(t *testing.T) {
 	shards := []application.Shard{{Number: 1, Of: 2}, {Number: 2, Of: 2}}
-	fleet := func(each int) (items []task.Item) {
+	fleet := func(each int) (items []task.Result) {
 		for _, cluster := range []string{"a", "d"} {
 			for i := range each {
 				items = append(items, item(fmt.Sprint(cluster, "/app", i), configMap(1)))

@@ -18,7 +18,7 @@ func awkwardReport() *Report {
 	for _, name := range []string{"one", "two"} {
 		app := &application.Application{Name: "web-" + name, Cluster: &application.Cluster{Name: name}}
 		held := ledger.Add(app.ID(), finding.Errorf("a-rule", "%s", awkward).At("a b,c.yaml", 3).About("Pod/"+name))
-		ledger.Observe(task.Item{App: app, Held: held}, task.Manifests)
+		ledger.Observe(task.Result{App: app, Held: held}, task.Manifests)
 	}
 	return ledger.Report()
 }

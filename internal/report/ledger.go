@@ -53,13 +53,13 @@ func NewLedger() *Ledger {
 // Add records findings, and reports whether an error among them stands.
 func (l *Ledger) Add(id application.ID, findings ...finding.Finding) (failed bool) {
 	for _, f := range findings {
-		if w := l.Waivers.Lifting(id, f); w != nil {
+		if w := l.Waivers.Covering(id, f); w != nil {
 			l.add(id, f, w.Reason)
 			continue
 		}
 		l.add(id, f, "")
 		if f.Severity == finding.Error && id.Name != "" && slices.Contains(l.Overlooked, f.Rule) {
-			l.Settle(id, task.Held)
+			l.SetStatus(id, task.Held)
 			continue
 		}
 		failed = failed || f.Severity == finding.Error && (f.Final || !l.Lenient)
@@ -87,10 +87,7 @@ func (l *Ledger) add(id application.ID, f finding.Finding, waiver string) {
 
 // Observe notes an Item that a task emitted. An Application is held until
 // something renders it, and for good once any task holds it.
-func (l *Ledger) Observe(item task.Item, product task.Product) {
-	if item.Unselected {
-		return
-	}
+func (l *Ledger) Observe(item task.Result, product task.OutputType) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := l.application(item.App.ID())
@@ -102,15 +99,15 @@ func (l *Ledger) Observe(item task.Item, product task.Product) {
 	case item.Held:
 		a.Status = task.Held
 	case product != task.Manifests || a.Status == task.Held || a.Status == task.Rendered:
-	case item.Stored != nil || item.Reused:
+	case item.IsReused():
 		a.Status = task.Reused
 	default:
 		a.Status = task.Rendered
 	}
 }
 
-// Settle fixes an Application's status. Where several tasks do, held wins.
-func (l *Ledger) Settle(id application.ID, status task.Status) {
+// SetStatus sets an Application's status. Where several tasks do, held wins.
+func (l *Ledger) SetStatus(id application.ID, status task.Status) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.application(id)

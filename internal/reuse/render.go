@@ -6,27 +6,27 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Render is the record of a render that succeeded.
+// Render is the record of a render that succeeded. Its objects are not in it: they are on the branch, or in the cache folder.
 type Render struct {
-	// Digest identifies its inputs. Inputs has a line for each, to tell which changed.
+	// Digest identifies the inputs. It is empty if the render must not be cached.
 	Digest string `json:"digest"`
+	// Inputs has a line for each input, so that a later run can say which one changed.
 	Inputs string `json:"inputs"`
-	// Findings and Secrets are as they were before any waiver.
+	// Findings and Secrets include those that a waiver covered. Secrets are reported only by a run that checks.
 	Findings []finding.Finding `json:"findings,omitempty"`
 	Secrets  []finding.Finding `json:"secrets,omitempty"`
-	// Omitted has the labels of the Secrets that were left out.
+	// Omitted has the labels of the Secrets that a waiver kept off the branch.
 	Omitted []string `json:"omitted,omitempty"`
-	// Varies is whether the objects have random fields.
-	Varies bool `json:"varies,omitempty"`
-	// Parent is whether any object is an Argo CD Application or ApplicationSet.
-	Parent bool `json:"parent,omitempty"`
-	// Objects has a line for each object: the start of its digest, and its template.
+	// HasRandomFields is true if the objects differ between renders.
+	HasRandomFields bool `json:"varies,omitempty"`
+	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
+	IsParent bool `json:"parent,omitempty"`
+	// Objects has a line for each object: the start of its digest, and its template. See Index.
 	Objects string `json:"objects"`
 }
 
@@ -41,10 +41,13 @@ func Index(objects []manifest.Object) string {
 	return index.String()
 }
 
-// Count is the number of objects.
+// Count returns the number of objects.
 func (r *Render) Count() int { return strings.Count(r.Objects, "\n") }
 
-// InputDigest identifies all that the published objects follow from. It is empty if Digest is.
+// IsComplete reports whether the stored objects are all that the render returned, exactly as it returned them.
+func (r *Render) IsComplete() bool { return !r.HasRandomFields && len(r.Omitted) == 0 }
+
+// InputDigest identifies all that the published objects were made from. It is empty if Digest is.
 func (r *Render) InputDigest() string {
 	if len(r.Omitted) == 0 || r.Digest == "" {
 		return r.Digest
@@ -52,87 +55,115 @@ func (r *Render) InputDigest() string {
 	return Digest(r.Digest, r.Omitted)
 }
 
-// Loader reads the objects of a Render.
-type Loader func() ([]manifest.Object, error)
+// RenderKey names the record of an Application's latest render.
+type RenderKey struct {
+	App application.ID
+	// Transformer is the name of the exec task whose output this is. It is empty for the output of a render task.
+	Transformer string
+}
 
-// Last returns the record that the last run left of an Application, or nil. The record stays unless Remember replaces it.
-func (m *Cache) Last(id application.ID) *Render {
-	b := m.book(ClusterPage(id.Cluster))
-	last := b.old.Renders[id.Name]
+// name can't be ambiguous, since no Application's name has a line break.
+func (k RenderKey) name() string { return strings.TrimSuffix(k.App.Name+"\n"+k.Transformer, "\n") }
+
+// Hit is a Render that was found in the cache.
+type Hit struct {
+	*Render
+	// Load reads the objects. If it fails, they must be rendered again.
+	Load func() ([]manifest.Object, error)
+}
+
+// LastRender returns the record that the last run left, whatever its inputs were, or nil. It is for telling people
+// what changed. Calling it keeps the record for the next run, unless PutRender replaces it.
+func (c *Cache) LastRender(key RenderKey) *Render {
+	p := c.page(ClusterPage(key.App.Cluster))
+	last := p.old.Renders[key.name()]
 	if last != nil {
-		b.update(false, func(p *page) { p.Renders[id.Name] = last })
+		p.update(false, func(next *records) { next.Renders[key.name()] = last })
 	}
 	return last
 }
 
-// Find returns the record of a render with this digest, if its objects can be had.
-func (m *Cache) Find(id application.ID, digest string) (*Render, Loader) {
-	if m.NoCache {
-		return nil, nil
+// GetRender looks for a render whose inputs have the given digest: first on the branch, then in the cache folder.
+func (c *Cache) GetRender(key RenderKey, digest string) (hit Hit, isHit bool) {
+	if c.NoCache {
+		return hit, false
 	}
-	last := m.Last(id)
+	last := c.LastRender(key)
 	isCurrent := last != nil && last.Digest == digest
 	if isCurrent {
-		if read := m.Backend().Manifests(unstaged(id), last.InputDigest()); read != nil {
-			return last, m.loader(last, read)
+		if read := c.Backend().Manifests(key.App, last.InputDigest()); read != nil {
+			return c.hit(last, read), true
 		}
 	}
-	record, read := m.inFolder(digest)
-	if record == nil && isCurrent && m.transformed(id) {
-		return last, notKept
+	if record, read := c.getObjects(digest); record != nil {
+		c.PutRender(key, record)
+		return c.hit(record, read), true
 	}
-	if record == nil {
-		return nil, nil
+	if isCurrent && c.isTransformed(key.App) {
+		// The transformer will probably hit too, and then nothing needs these objects.
+		return c.hit(last, func() ([][]byte, error) { return nil, errors.New("the branch has only the transformed objects") }), true
 	}
-	m.Remember(id, record)
-	return record, m.loader(record, read)
+	return hit, false
 }
 
-// Remember records an Application's render.
-func (m *Cache) Remember(id application.ID, r *Render) {
-	b, clean := m.book(ClusterPage(id.Cluster)), *r
-	clean.Findings = redacted(r.Findings)
-	last := b.old.Renders[id.Name]
-	b.update(last == nil || m.NoCache || last.InputDigest() != r.InputDigest() || last.Objects != r.Objects, func(p *page) { p.Renders[id.Name] = &clean })
+// PutRender records a render for later runs. The record may be pushed with the branch.
+func (c *Cache) PutRender(key RenderKey, r *Render) {
+	p, clean := c.page(ClusterPage(key.App.Cluster)), *r
+	clean.Findings = Redacted(r.Findings)
+	last := p.old.Renders[key.name()]
+	changed := last == nil || c.NoCache || last.InputDigest() != r.InputDigest() || last.Objects != r.Objects
+	p.update(changed, func(next *records) { next.Renders[key.name()] = &clean })
 }
 
-// documents parses each distinct text once.
-type documents struct {
-	memo.Map[string, []*manifest.Document]
+// isTransformed reports whether the branch has a transformer's output for the Application.
+func (c *Cache) isTransformed(id application.ID) bool {
+	for name, record := range c.page(ClusterPage(id.Cluster)).old.Renders {
+		if strings.HasPrefix(name, id.Name+"\n") && c.Backend().Manifests(id, record.InputDigest()) != nil {
+			return true
+		}
+	}
+	return false
 }
 
-var errAltered = errors.New("the stored objects are not those that were rendered")
-
-func (m *Cache) loader(r *Render, read func() ([][]byte, error)) Loader {
-	return func() (objects []manifest.Object, err error) {
+// hit returns a Hit that picks r's objects out of the YAML files that read returns.
+func (c *Cache) hit(r *Render, read func() ([][]byte, error)) Hit {
+	return Hit{r, func() (objects []manifest.Object, err error) {
 		files, err := read()
 		if err != nil {
 			return nil, err
 		}
-		byDigest := map[string]*manifest.Document{}
-		for _, file := range files {
-			// In the canonical form nothing else starts a line with a marker.
-			for text := range bytes.SplitSeq(file, []byte("\n---\n")) {
-				text := strings.TrimSuffix(string(text), "\n")
-				parsed, err := m.documents.GetSized(text, len(text), func() ([]*manifest.Document, error) {
-					parsed, err := manifest.Parse([]byte(text + "\n"))
-					return parsed.Documents, err
-				})
-				if err != nil {
-					return nil, err
-				}
-				for _, document := range parsed {
-					byDigest[document.Digest[:shortDigest]] = document
-				}
-			}
+		byDigest, err := c.parse(files)
+		if err != nil {
+			return nil, err
 		}
 		for line := range strings.Lines(r.Objects) {
 			digest, template, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 			if byDigest[digest] == nil {
-				return nil, errAltered
+				return nil, errors.New("the stored objects are not those that were rendered")
 			}
 			objects = append(objects, manifest.Object{Document: byDigest[digest], File: template})
 		}
 		return objects, nil
+	}}
+}
+
+func (c *Cache) parse(files [][]byte) (byDigest map[string]*manifest.Document, err error) {
+	byDigest = map[string]*manifest.Document{}
+	for _, file := range files {
+		// Sluice wrote these files, and in its YAML no other line starts with "---".
+		for text := range bytes.SplitSeq(file, []byte("\n---\n")) {
+			text := strings.TrimSuffix(string(text), "\n")
+			parsed, err := c.documents.GetSized(text, len(text), func() ([]*manifest.Document, error) {
+				parsed, err := manifest.Parse([]byte(text + "\n"))
+				return parsed.Documents, err
+			})
+			if err != nil {
+				return nil, err
+			}
+			for _, document := range parsed {
+				byDigest[document.Digest[:shortDigest]] = document
+			}
+		}
 	}
+	return byDigest, nil
 }

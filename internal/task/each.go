@@ -9,110 +9,110 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Work handles one Item. It may return more Items, which get the same treatment.
-// An error fails the whole task.
-type Work func(ctx context.Context, item Item) (done Item, more []Item, err error)
+// Handlers say what Each does with a task's input. They emit what they want to pass on. An error fails the whole task.
+type Handlers struct {
+	// Request returns the Application's children, which are handled in the same way.
+	Request func(context.Context, Request) (children []Request, err error)
+	Result  func(context.Context, Result) error
+	// EndCluster is called after all of a cluster's Applications are handled. It defaults to Run.EndCluster.
+	EndCluster func(context.Context, ClusterEnd) error
+	// Unloaded has Each use Run.ReceiveUnloaded.
+	Unloaded bool
+}
 
-// Each runs work on Items as they arrive, several at once, emits the results,
-// and ends each cluster after its last Item.
-func Each(ctx context.Context, run Run, work Work) error {
+// Each handles Applications as they arrive, several at once.
+func Each(ctx context.Context, run Run, h Handlers) error {
 	group, ctx := errgroup.WithContext(ctx)
-	// Twice the jobs, so that no slot idles while a finished Item waits to be emitted.
+	// Twice the jobs, so that no slot is idle while a finished Application waits to be emitted.
 	inFlight := semaphore.NewWeighted(int64(2 * run.Jobs()))
-	open := &openClusters{items: map[string]int{}}
+	open, receive := &openClusters{unfinished: map[string]int{}}, run.Receive
+	if h.Unloaded {
+		receive = run.ReceiveUnloaded
+	}
+	if h.EndCluster == nil {
+		h.EndCluster = run.EndCluster
+	}
 
 	endClusters := func(ends []ClusterEnd) error {
 		for _, end := range ends {
-			if err := run.EndCluster(ctx, end); err != nil {
+			if err := h.EndCluster(ctx, end); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	var process func(Item) error
-	process = func(item Item) error {
+	var handle func(Event) error
+	handle = func(event Event) (err error) {
 		defer inFlight.Release(1)
-		done, more, err := work(ctx, item)
+		var children []Request
+		if event.Request != nil {
+			children, err = h.Request(ctx, *event.Request)
+		} else {
+			err = h.Result(ctx, *event.Result)
+		}
 		if err != nil {
 			return err
 		}
-		if err := run.Emit(ctx, done); err != nil {
-			return err
-		}
-		for _, child := range more {
-			open.add(child)
+		for _, child := range children {
+			open.count(Event{Request: &child}, +1)
 			group.Go(func() error {
 				if err := inFlight.Acquire(ctx, 1); err != nil {
 					return err
 				}
-				return process(child)
+				return handle(Event{Request: &child})
 			})
 		}
-		return endClusters(open.finish(item))
+		open.count(event, -1)
+		return endClusters(open.takeEnded())
 	}
 
 	group.Go(func() error {
-		return run.Receive(ctx, func(event Event) error {
+		return receive(ctx, func(event Event) error {
 			if event.End != nil {
-				return endClusters(open.end(*event.End))
+				return endClusters(open.takeEnded(*event.End))
 			}
 			if err := inFlight.Acquire(ctx, 1); err != nil {
 				return err
 			}
-			open.add(*event.Item)
-			group.Go(func() error { return process(*event.Item) })
+			open.count(event, +1)
+			group.Go(func() error { return handle(event) })
 			return nil
 		})
 	})
 	return group.Wait()
 }
 
-// openClusters works out when a cluster has no more Items to come.
+// openClusters works out when a cluster has no more Applications to come.
 type openClusters struct {
-	mu    sync.Mutex
-	items map[string]int
-	// parents counts unfinished Items that may yield more, for any cluster at all.
+	mu sync.Mutex
+	// unfinished counts each cluster's Applications that are being handled.
+	unfinished map[string]int
+	// parents counts the unfinished Applications that may have children. A child can be on any cluster.
 	parents int
-	ending  []ClusterEnd
+	// ending are the clusters that the inputs have ended.
+	ending []ClusterEnd
 }
 
-func (o *openClusters) add(item Item) {
+func (o *openClusters) count(event Event, change int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.count(item, +1)
-}
-
-func (o *openClusters) finish(item Item) []ClusterEnd {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.count(item, -1)
-	return o.ended()
-}
-
-func (o *openClusters) end(end ClusterEnd) []ClusterEnd {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.ending = append(o.ending, end)
-	return o.ended()
-}
-
-func (o *openClusters) count(item Item, change int) {
-	o.items[item.App.Cluster.Name] += change
-	if item.Children != nil {
+	if event.Request == nil {
+		o.unfinished[event.Result.App.Cluster.Name] += change
+	} else if o.unfinished[event.Request.App.Cluster.Name] += change; event.Request.Expander != nil {
 		o.parents += change
 	}
 }
 
-func (o *openClusters) ended() (ends []ClusterEnd) {
-	if o.parents > 0 {
-		return nil
-	}
-	o.ending = slices.DeleteFunc(o.ending, func(end ClusterEnd) bool {
-		if o.items[end.Name] > 0 {
-			return false
+// takeEnded notes more ends from the inputs, and returns the clusters that can now be ended. It returns each only once.
+func (o *openClusters) takeEnded(more ...ClusterEnd) (ends []ClusterEnd) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.ending = slices.DeleteFunc(append(o.ending, more...), func(end ClusterEnd) bool {
+		isDone := o.parents == 0 && o.unfinished[end.Name] == 0
+		if isDone {
+			ends = append(ends, end)
 		}
-		ends = append(ends, end)
-		return true
+		return isDone
 	})
 	return ends
 }

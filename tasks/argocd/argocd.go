@@ -20,25 +20,40 @@ import (
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 const ruleNothing = "argocd-nothing"
 
+// Deps is what an argocd task needs from the command that runs it.
+type Deps struct {
+	// Dir is the folder that the command runs in.
+	Dir    string
+	Filter application.Filter
+	// ArgoCD is the release whose behaviour is matched.
+	ArgoCD argoversion.Version
+	// Roots are the configuration's root blocks. Without any, a root is guessed if MayGuessRoot is set.
+	Roots        []argoapp.Root
+	MayGuessRoot bool
+	// Repositories are read by the git generators of ApplicationSets.
+	Repositories *repository.Set
+}
+
 // Kind is the row for the table of kinds.
-func Kind(w *workspace.Workspace) task.Kind {
-	return task.Kind{Name: "argocd", Gives: task.Applications, Ops: []worker.Handler{appset.Op()}, Decode: func(s task.Settings) task.Task {
-		return &argocd{workspace: w, settings: decode(s)}
+func Kind(deps Deps) task.Kind {
+	return task.Kind{Name: "argocd", Output: task.Applications, Ops: []worker.Handler{appset.Op()}, Decode: func(s task.Settings) task.Task {
+		return &argocd{deps: deps, settings: decode(s)}
 	}}
 }
 
 type argocd struct {
-	workspace *workspace.Workspace
+	deps Deps
 	settings
 }
 
@@ -86,14 +101,14 @@ func (a *argocd) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	d.gather(ctx)
-	roots := a.workspace.Roots
+	roots := a.deps.Roots
 	if len(roots) == 0 {
 		roots = d.implied()
 	}
 	run.Summarize("%s", d.summary(len(roots)))
 
 	d.mu.Lock()
-	var items []task.Item
+	var items []task.Request
 	for _, root := range roots {
 		m := d.member(root.JSON, scope{instance: cmp.Or(root.Instance, a.instance)}, root.File, root.Line)
 		items = append(items, d.admit(&batch{members: []*member{m}}, nil)...)
@@ -101,7 +116,7 @@ func (a *argocd) Run(ctx context.Context, run task.Run) error {
 	items = append(items, d.release()...)
 	d.mu.Unlock()
 	for _, item := range items {
-		if err := run.Emit(ctx, item); err != nil {
+		if err := run.EmitRequest(ctx, item); err != nil {
 			return err
 		}
 	}
@@ -118,9 +133,9 @@ func (d *discovery) search() (err error) {
 	}
 	d.home = cmp.Or(d.namespace, d.files.Namespace())
 	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
-		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
-	} else if len(d.files.Manifests)+len(d.workspace.Roots) == 0 {
-		d.workspace.Lineage.FoundNothing(d.nothing())
+		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
+	} else if len(d.files.Manifests)+len(d.deps.Roots) == 0 {
+		d.run.ExplainEmpty(d.nothing())
 	}
 	if _, err := d.inventoryOf(d.instance); err != nil && len(d.files.Manifests) > 0 {
 		return err
@@ -144,7 +159,7 @@ func (d *discovery) readAnywhere(name string) ([]byte, error) {
 		}
 	}
 	if !filepath.IsAbs(name) {
-		name = filepath.Join(d.workspace.Dir, name)
+		name = filepath.Join(d.deps.Dir, name)
 	}
 	return os.ReadFile(name)
 }

@@ -28,7 +28,7 @@ func (d *discovery) inventoryOf(instance string) (inventory.Inventory, error) {
 		return nil, err
 	}
 	return d.inventories.Get(location, func() (inventory.Inventory, error) {
-		return inventory.Read(d.source.Tree.Reader(), d.workspace.Dir, location)
+		return inventory.Read(d.source.Tree.Reader(), d.deps.Dir, location)
 	})
 }
 
@@ -39,7 +39,7 @@ func (d *discovery) locate(m *member) error {
 	if err != nil {
 		return err
 	}
-	found, err := known.Find(m.app.Destination, d.workspace.ArgoCD)
+	found, err := known.Find(m.app.Destination, d.deps.ArgoCD)
 	if err != nil {
 		return finding.Errorf(argoapp.RuleInvalid, "%v", err).Fix("Give the name or the server of one cluster that Argo CD knows, and list that in the inventory.")
 	}

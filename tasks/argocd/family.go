@@ -23,7 +23,7 @@ const (
 )
 
 // admit records and reports a batch, and returns its Items. parent is nil for a file or a root. d.mu is held.
-func (d *discovery) admit(b *batch, parent *member) (items []task.Item) {
+func (d *discovery) admit(b *batch, parent *member) (items []task.Request) {
 	owner := ownership.Owner{}
 	if parent != nil {
 		owner.Cluster, owner.Name = parent.app.Cluster.Name, parent.app.Name
@@ -54,9 +54,9 @@ func (d *discovery) admit(b *batch, parent *member) (items []task.Item) {
 		}
 	}
 	if !b.isSkipped {
-		d.workspace.Lineage.Record(owner, listing)
+		d.run.List(owner, listing)
 	} else if parent == nil {
-		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Skipped: []string{cmp.Or(owner.Set, b.name)}})
+		d.run.List(ownership.Owner{}, ownership.Listing{Skipped: []string{cmp.Or(owner.Set, b.name)}})
 	}
 	return items
 }
@@ -116,11 +116,11 @@ func (d *discovery) claimCluster(m *member) {
 }
 
 // item reports an invalid member. One whose place on the branch isn't known has no Item.
-func (d *discovery) item(m *member) (item task.Item, exists bool) {
+func (d *discovery) item(m *member) (item task.Request, exists bool) {
 	id, selected := application.ID{}, true
 	if m.app != nil {
 		id.Name = m.app.Name
-		filter := d.workspace.Filter
+		filter := d.deps.Filter
 		selected = application.Filter{Names: filter.Names}.Has(id)
 		if m.isPlaced {
 			id = m.app.ID()
@@ -137,32 +137,32 @@ func (d *discovery) item(m *member) (item task.Item, exists bool) {
 	if !m.isPlaced {
 		if m.app != nil && d.parents.has(m.app.Name) {
 			// It isn't rendered, so its children aren't known.
-			d.workspace.Lineage.Record(ownership.Owner{Cluster: m.app.Cluster.Name, Name: m.app.Name}, ownership.Listing{Failed: true, Suspect: d.seemsParent(m)})
+			d.run.List(ownership.Owner{Cluster: m.app.Cluster.Name, Name: m.app.Name}, ownership.Listing{Failed: true, Suspect: d.seemsParent(m)})
 		}
 		return item, false
 	}
 	d.admitted++
-	item = task.Item{App: m.app, Tree: d.source.Tree, Held: m.problem != nil, Unselected: !selected}
+	item = task.Request{App: m.app, Tree: d.source.Tree, Held: m.problem != nil, Unselected: !selected}
 	if d.parents.has(m.app.Name) {
-		o := &offspring{discovery: d, parent: m}
-		item.Children, item.Settled = o.children, o.settled
+		item.Expander = &expander{discovery: d, parent: m}
 		d.rendering++
 	}
 	return item, true
 }
 
-// offspring finds one Application's children, once however many tasks render it.
-type offspring struct {
+// expander finds one Application's children, once however many tasks render it.
+type expander struct {
 	*discovery
 	parent *member
 
 	found, ended sync.Once
 	isListed     bool
-	items, later []task.Item
+	items, later []task.Request
 	err          error
 }
 
-func (o *offspring) children(ctx context.Context, objects []manifest.Object) ([]task.Item, error) {
+// Children implements task.Expander.
+func (o *expander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
 	o.found.Do(func() {
 		// Applications that go to another cluster are for an Argo CD there.
 		in := scope{instance: o.parent.app.Cluster.Name, namespace: o.parent.app.Destination.Namespace}
@@ -206,7 +206,7 @@ func lastOfEach(objects []manifest.Object, namespace string) (picked []manifest.
 }
 
 // check finds what fails the parent, because no output of it would be safe.
-func (o *offspring) check(batches []*batch) error {
+func (o *expander) check(batches []*batch) error {
 	var line []*member
 	for m := o.parent; m != nil; m = m.parent {
 		line = append(line, m)
@@ -240,15 +240,16 @@ func cycle(line []*member) finding.Finding {
 		Fix("Take %s out of what %s renders. Only an Application's own output may hold it again, with the same destination.", names[0], names[len(names)-1])
 }
 
-func (o *offspring) settled(_ context.Context, unheard []finding.Finding) []task.Item {
+// Finish implements task.Expander.
+func (o *expander) Finish(unreported []finding.Finding) []task.Request {
 	o.ended.Do(func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		app := o.parent.app
 		listing := ownership.Listing{Failed: !o.isListed, Suspect: !o.isListed && (o.err != nil || o.seemsParent(o.parent))}
-		o.workspace.Lineage.Record(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
-		if listing.Suspect && len(unheard) > 0 {
-			f := unheard[0]
+		o.run.List(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
+		if listing.Suspect && len(unreported) > 0 {
+			f := unreported[0]
 			f.Message = "the Applications that " + app.Name + " gives can't be found: " + f.Message
 			o.run.Report(application.ID{}, f)
 		}

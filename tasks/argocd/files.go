@@ -78,7 +78,7 @@ func (d *discovery) seemsParent(m *member) bool {
 }
 
 // release admits manifests from files while nothing is being rendered that could turn out to give them.
-func (d *discovery) release() (items []task.Item) {
+func (d *discovery) release() (items []task.Request) {
 	for d.rendering == 0 {
 		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return d.taken[c.file] || d.given[c.name] })
 		next := topmost(d.waiting)
@@ -160,8 +160,8 @@ func (d *discovery) abandon() {
 			f.Final = true
 		}
 		d.run.Report(application.ID{}, f)
-		d.workspace.Lineage.Record(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
-		d.workspace.Lineage.FoundNothing(d.nothing())
+		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
+		d.run.ExplainEmpty(d.nothing())
 	}
 	d.waiting = nil
 }

@@ -70,7 +70,7 @@ func (d *discovery) member(text []byte, in scope, file string, line int) *member
 
 func (d *discovery) ownSources(app *application.Application) []application.Source {
 	return slices.DeleteFunc(slices.Clone(app.Sources), func(s application.Source) bool {
-		return s.Path == "" || !d.workspace.Repositories.IsOwn(d.source, s.RepoURL)
+		return s.Path == "" || !d.deps.Repositories.IsOwn(d.source, s.RepoURL)
 	})
 }
 
@@ -106,9 +106,9 @@ func (d *discovery) generate(ctx context.Context, b *batch, instance string) (ap
 		return appset.Result{}, err
 	}
 	options := appset.Options{
-		Version: d.workspace.ArgoCD, Inventory: known, Supplied: d.supplied, Projects: d.projects, NewGlobbing: d.newGlobbing,
+		Version: d.deps.ArgoCD, Inventory: known, Supplied: d.supplied, Projects: d.projects, NewGlobbing: d.newGlobbing,
 		Tree: func(ctx context.Context, url, revision string) (*source.Tree, error) {
-			tree, err := d.workspace.Repositories.Tree(ctx, d.source, url, revision)
+			tree, err := d.deps.Repositories.Tree(ctx, d.source, url, revision)
 			if err == nil && tree != d.source.Tree && !slices.Contains(b.pins, tree) {
 				b.pins = append(b.pins, tree)
 			}
@@ -116,7 +116,7 @@ func (d *discovery) generate(ctx context.Context, b *batch, instance string) (ap
 		},
 	}
 	// A generator's fetch takes a slot of its own, so only the templates run in one.
-	err = d.run.Do(ctx, func(_ context.Context, attempt task.Attempt) error {
+	err = d.run.Do(ctx, func(_ context.Context, attempt worker.Attempt) error {
 		if attempt.Runtime != nil {
 			options.Runtime = inSlots{d.run}
 		}
@@ -132,7 +132,7 @@ func (d *discovery) generate(ctx context.Context, b *batch, instance string) (ap
 type inSlots struct{ run task.Run }
 
 func (s inSlots) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (output []byte, err error) {
-	err = s.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err = s.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		output, err = attempt.Runtime.Exchange(ctx, op, input, files)
 		return err
 	})

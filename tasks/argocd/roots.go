@@ -120,7 +120,7 @@ func encodeRoot(about metadata, wanted spec) ([]byte, error) {
 // A guess is never pushed: it might stand in for a root block that was deleted by mistake.
 func (d *discovery) implied() []argoapp.Root {
 	tops := d.files.Tops()
-	if len(tops) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || d.workspace.Declared.Any || d.workspace.Push {
+	if len(tops) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || !d.deps.MayGuessRoot {
 		return nil
 	}
 	dir, name := tops[0], argoapp.RootName(tops[0])

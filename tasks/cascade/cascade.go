@@ -12,20 +12,33 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
+// Deps is what a cascade task needs from the command that runs it.
+type Deps struct {
+	// Dir is the folder that the command runs in.
+	Dir    string
+	Filter application.Filter
+	// Checking turns on the search for mistakes in values. The remaining fields are only for that.
+	Checking bool
+	Declared fleet.DeclaredUse
+	Charts   *helm.Packer
+	Cache    *reuse.Cache
+}
+
 // Kind is the row for the table of kinds.
-func Kind(w *workspace.Workspace) task.Kind {
-	return task.Kind{Name: "cascade", Gives: task.Applications, Ops: []worker.Handler{keysOp()}, Decode: func(s task.Settings) task.Task {
-		return &cascade{workspace: w, settings: decode(s)}
+func Kind(deps Deps) task.Kind {
+	return task.Kind{Name: "cascade", Output: task.Applications, Ops: []worker.Handler{keysOp()}, Decode: func(s task.Settings) task.Task {
+		return &cascade{deps: deps, settings: decode(s)}
 	}}
 }
 
 type cascade struct {
-	workspace *workspace.Workspace
+	deps Deps
 	settings
 	stacks memo.Map[*source.Tree, []element]
 }
@@ -45,17 +58,17 @@ type expansion struct {
 
 func (c *cascade) Run(ctx context.Context, run task.Run) error {
 	src := run.Sources()[0]
-	clusters, err := c.Open(ctx, src, c.workspace)
+	clusters, err := c.Open(ctx, src, c.deps.Dir, c.deps.Filter)
 	if err != nil {
 		return err
 	}
 	x := &expansion{cascade: c, run: run, own: src.Tree, clusters: clusters, layersRead: map[string]bool{}}
 	x.keys = &keyChecker{cascade: c, run: run, revisions: map[*source.Tree]*revision{}}
 	run.Report(application.ID{}, clusters.Warnings...)
-	if c.workspace.Checking {
+	if c.deps.Checking {
 		run.Report(application.ID{}, clusters.OrphanedLayers()...)
 	}
-	if elements, err := c.elements(src.Tree); err == nil && len(c.workspace.Filter.Names) == 0 {
+	if elements, err := c.elements(src.Tree); err == nil && len(c.deps.Filter.Names) == 0 {
 		run.Expect(len(elements) * len(clusters.Selected))
 	}
 	for _, name := range clusters.Selected {
@@ -80,14 +93,14 @@ func (x *expansion) expand(ctx context.Context, name string) error {
 	}
 	missing := x.clusters.MissingLayers(c)
 	for _, app := range apps {
-		if !x.workspace.Filter.Has(app.ID()) {
+		if !x.deps.Filter.Has(app.ID()) {
 			continue
 		}
 		var findings []finding.Finding
 		if app.Sources[0].Helm != nil {
 			findings = slices.Concat(missing, x.checkValues(ctx, c, app))
 		}
-		if err := x.run.Emit(ctx, task.Item{App: app, Tree: c.Tree, Held: x.run.Report(app.ID(), findings...)}); err != nil {
+		if err := x.run.EmitRequest(ctx, task.Request{App: app, Tree: c.Tree, Held: x.run.Report(app.ID(), findings...)}); err != nil {
 			return err
 		}
 		x.emitted++
@@ -118,7 +131,7 @@ func (x *expansion) checkValues(ctx context.Context, c *fleet.Cluster, app *appl
 		x.layersRead[layer.Path] = x.layersRead[layer.Path] || c.Tree == x.own
 	}
 	findings := x.keys.of(ctx, c, app)
-	if options.SkipSchemaValidation && x.workspace.Checking {
+	if options.SkipSchemaValidation && x.deps.Checking {
 		findings = append(findings, finding.Warningf("schema-skipped", "values are not checked against the chart's schema").
 			At(x.Position("skip_schema_validation")).Fix("Remove the setting, or limit it to the elements that need it."))
 	}

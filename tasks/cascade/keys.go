@@ -54,12 +54,12 @@ func (k *keyChecker) at(tree *source.Tree) *revision {
 				r.charts = append(r.charts, element.dir)
 			}
 		}
-		r.charts = append(r.charts, slices.DeleteFunc(slices.Clone(k.workspace.Declared.Charts), func(dir string) bool { return !tree.Reader().IsDir(dir) })...)
+		r.charts = append(r.charts, slices.DeleteFunc(slices.Clone(k.deps.Declared.Charts), func(dir string) bool { return !tree.Reader().IsDir(dir) })...)
 		if tree.Reader().IsDir(k.lifecycle) {
 			r.charts = append(r.charts, k.lifecycle)
 		}
 		k.findTeaching(r)
-		r.identity = k.identify(r, k.workspace.Charts.Known)
+		r.identity = k.identify(r, k.deps.Charts.Known)
 		k.revisions[tree] = r
 	}
 	return k.revisions[tree]
@@ -74,14 +74,14 @@ func (k *keyChecker) findTeaching(r *revision) {
 	for i, name := range names {
 		entry, _ := r.tree.Reader().Stat(name)
 		key, known := reuse.Digest("teaches", entry.ID, k.elementsKey), false
-		if teaches[i], known = reuse.Get[bool](k.workspace.Memory, reuse.Shared(key)); known {
+		if teaches[i], known = reuse.Get[bool](k.deps.Cache, reuse.Shared(key)); known {
 			continue
 		}
 		group.Go(func() error {
 			if parsed, err := r.layers.get(name); err == nil {
 				teaches[i] = bytes.Contains(parsed.text, []byte("Values"))
 				each(parsed.values[k.elementsKey], func(_ string, element any) { teaches[i] = teaches[i] || entriesOf(under(element)) != nil })
-				reuse.Put(k.workspace.Memory, reuse.Shared(key), teaches[i])
+				reuse.Put(k.deps.Cache, reuse.Shared(key), teaches[i])
 			}
 			return nil
 		})
@@ -109,14 +109,14 @@ func (k *keyChecker) identify(r *revision, chartID func(*source.Tree, string) (s
 		}
 		ids = append(ids, id)
 	}
-	return reuse.Digest("keys", ids, r.teachingID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.workspace.Declared))
+	return reuse.Digest("keys", ids, r.teachingID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.deps.Declared))
 }
 
 func (k *keyChecker) readVocabulary(ctx context.Context, r *revision) *vocabulary {
 	if r.vocabulary != nil {
 		return r.vocabulary
 	}
-	v := &vocabulary{layers: r.layers, teaching: r.teaching, charts: map[string]*helm.Keys{}, partial: len(r.charts) == 0 || k.workspace.Declared.Unlisted}
+	v := &vocabulary{layers: r.layers, teaching: r.teaching, charts: map[string]*helm.Keys{}, partial: len(r.charts) == 0 || k.deps.Declared.Unlisted}
 	ids := map[string]string{}
 	var mu sync.Mutex
 	var reading sync.WaitGroup
@@ -144,9 +144,9 @@ type chartKeys struct {
 }
 
 func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string) (read chartKeys, err error) {
-	err = k.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err = k.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		read, err = worker.Detached(ctx, func() (chartKeys, error) {
-			chart, err := k.workspace.Charts.Pack(tree, dir, attempt.Number)
+			chart, err := k.deps.Charts.Pack(tree, dir, attempt.Number)
 			if err != nil {
 				return chartKeys{}, err
 			}
@@ -162,13 +162,13 @@ func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string
 func (k *keyChecker) verdict(ctx context.Context, r *revision, subject, id string, judge func(*review)) []keyFinding {
 	found, known := r.verdicts[subject]
 	if !known && r.identity != "" {
-		found, known = reuse.Get[[]keyFinding](k.workspace.Memory, reuse.Shared(r.identity+id+subject))
+		found, known = reuse.Get[[]keyFinding](k.deps.Cache, reuse.Shared(r.identity+id+subject))
 	}
 	if !known {
-		review := &review{vocabulary: k.readVocabulary(ctx, r), settings: &k.settings, hasDeclared: k.workspace.Declared.Any}
+		review := &review{vocabulary: k.readVocabulary(ctx, r), settings: &k.settings, hasDeclared: k.deps.Declared.Any}
 		judge(review)
 		if found = review.findings; r.identity != "" {
-			reuse.Put(k.workspace.Memory, reuse.Shared(r.identity+id+subject), found)
+			reuse.Put(k.deps.Cache, reuse.Shared(r.identity+id+subject), found)
 		}
 	}
 	r.verdicts[subject] = found
@@ -212,7 +212,7 @@ func (k *keyChecker) ofInstall(ctx context.Context, c *fleet.Cluster) []keyFindi
 	})
 }
 
-func (k *keyChecker) isOn() bool { return k.workspace.Checking && k.unknownKeys != "ignore" }
+func (k *keyChecker) isOn() bool { return k.deps.Checking && k.unknownKeys != "ignore" }
 
 // of returns what is wrong with the values that an Application is given.
 func (k *keyChecker) of(ctx context.Context, c *fleet.Cluster, app *application.Application) (findings []finding.Finding) {
@@ -239,7 +239,7 @@ func (k *keyChecker) of(ctx context.Context, c *fleet.Cluster, app *application.
 
 // unread returns what is wrong with the layers of tree that are not among read.
 func (k *keyChecker) unread(ctx context.Context, tree *source.Tree, read map[string]bool) (findings []finding.Finding) {
-	if !k.isOn() || !k.workspace.Filter.IsZero() {
+	if !k.isOn() || !k.deps.Filter.IsZero() {
 		return nil
 	}
 	for _, name := range append(k.AllLayers(tree), k.RootValues) {

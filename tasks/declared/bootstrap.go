@@ -29,31 +29,32 @@ func (x *expansion) bootstrapOf(c *fleet.Cluster, members []*member, root *paren
 	definitions.app.Description = "For kubectl apply, before the bootstrap: its namespaces and definitions."
 	for _, m := range []*member{whole, definitions} {
 		m.app.Parent, m.app.Destination.Server = m.app.Name, localServer
-		m.item = func() (task.Item, []finding.Finding) { return m.gather(members, root, m == definitions) }
+		m.item = func() (task.Request, []finding.Finding) { return m.gather(members, root, m == definitions) }
 	}
 	return []*member{whole, definitions}
 }
 
 // wantsBootstrap is true only if it is asked for by name. It repeats other Applications' objects, so it is never published.
 func (x *expansion) wantsBootstrap() bool {
-	w := x.workspace
+	w := x.deps
 	return w.Listing || !w.Publishing && slices.ContainsFunc(w.Filter.Names, func(glob string) bool { return strings.HasPrefix(glob, x.bootstrap.name) })
 }
 
 // gather returns an Item that is joined from the members that are in the bootstrap.
-func (m *member) gather(members []*member, root *parent, onlyDefinitions bool) (item task.Item, findings []finding.Finding) {
+func (m *member) gather(members []*member, root *parent, onlyDefinitions bool) (item task.Request, findings []finding.Finding) {
 	item = m.newItem()
 	m.needs(members)
+	item.Combine = &task.Combination{}
 	for _, each := range members {
 		if each.certain && each.inBootstrap {
 			part, more := each.item()
-			item.Parts, findings, m.faults = append(item.Parts, part), append(findings, more...), slices.Concat(m.faults, each.mistakes())
+			item.Combine.Parts, findings, m.faults = append(item.Combine.Parts, part), append(findings, more...), slices.Concat(m.faults, each.mistakes())
 		}
 	}
-	var last []task.Item
+	var last []task.Result
 	if root != nil {
 		handover, err := root.handover(m.app.File)
-		if last, m.faults = []task.Item{handover}, slices.Concat(m.faults, root.mistakes()); err != nil {
+		if last, m.faults = []task.Result{handover}, slices.Concat(m.faults, root.mistakes()); err != nil {
 			m.faults = append(m.faults, finding.From(err, ruleIncomplete))
 		}
 		findings = append(findings, root.warnings()...)
@@ -61,14 +62,14 @@ func (m *member) gather(members []*member, root *parent, onlyDefinitions bool) (
 		findings = append(findings, finding.Warningf(ruleIncomplete, "the cluster has no app-of-apps, so nothing takes over after its bootstrap").
 			At(m.block.Position("")).Fix("Give app_of_apps and bootstrap the same clusters and enable."))
 	}
-	item.Join = func(parts []task.Item) ([]manifest.Object, error) {
+	item.Combine.Join = func(parts []task.Result) ([]manifest.Object, error) {
 		return join(slices.Concat(parts, last), m.app.File, onlyDefinitions)
 	}
 	return item, findings
 }
 
 // handover is the objects with which the cluster's own Argo CD takes over.
-func (p *parent) handover(file string) (task.Item, error) {
+func (p *parent) handover(file string) (task.Result, error) {
 	var written []application.Overlay
 	name := p.cluster.Name
 	if slices.ContainsFunc(p.children, func(child *member) bool { return child.app.Destination.Name == name }) && name != fleet.InCluster {
@@ -84,5 +85,5 @@ func (p *parent) handover(file string) (task.Item, error) {
 	layout := p.layout
 	layout.FilePerObject = true
 	objects, err := overlay.Apply(nil, append(written, p.pointer(layout, p.app)))
-	return task.Item{App: p.app, Objects: objects}, err
+	return task.Result{App: p.app, Objects: objects}, err
 }

@@ -2,6 +2,7 @@ package declared
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 
@@ -14,11 +15,15 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
-// configuration is the top-level blocks. All but declarations may be nil.
-type configuration struct {
+// Blocks are the top-level blocks that declared tasks read. Those that the configuration lacks are nil.
+type Blocks struct {
+	// Use says how the declared Applications use a fleet's layers.
+	Use fleet.DeclaredUse
+	// fromChosenFiles is true if only the blocks of some files were read.
+	fromChosenFiles bool
+
 	declarations      []*declaration
 	defaults          *hcl.Settings
 	parent, bootstrap *placement
@@ -39,10 +44,23 @@ func unknownCluster() map[string]cty.Value {
 	return map[string]cty.Value{"cluster": cty.UnknownVal(fleet.ClusterType())}
 }
 
-// decodeConfiguration tries each block against an unknown cluster, so that most mistakes are found before the run.
-func decodeConfiguration(s *hcl.Settings, w *workspace.Workspace) *configuration {
+// DecodeBlocks reads the blocks if any pipeline has a declared task. Local modules are read from tree.
+// onlyFiles, unless nil, names the files whose application and module blocks are wanted.
+func DecodeBlocks(config *hcl.Config, tree *source.Tree, onlyFiles []string) *Blocks {
+	for _, name := range slices.Sorted(maps.Keys(config.Pipelines)) {
+		for _, block := range config.Pipelines[name] {
+			if block.Kind == kindName {
+				return decodeBlocks(block.Settings, tree, onlyFiles)
+			}
+		}
+	}
+	return &Blocks{}
+}
+
+// decodeBlocks tries each block against an unknown cluster, so that most mistakes are found before the run.
+func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Blocks {
 	trial := s.Trial(unknownCluster())
-	c := &configuration{defaults: single(s, "application_defaults")}
+	c := &Blocks{fromChosenFiles: onlyFiles != nil, defaults: single(s, "application_defaults")}
 	if c.defaults != nil {
 		defaults := trial.Open(c.defaults)
 		chain{defaults}.deliver(&application.Application{}, delivery{destination: localServer})
@@ -51,24 +69,24 @@ func decodeConfiguration(s *hcl.Settings, w *workspace.Workspace) *configuration
 	wanted := func(kind string) []*hcl.Settings {
 		return slices.DeleteFunc(s.Top(kind), func(block *hcl.Settings) bool {
 			file, _ := block.Position("")
-			return w.Declared.Only != nil && !slices.Contains(w.Declared.Only, file)
+			return onlyFiles != nil && !slices.Contains(onlyFiles, file)
 		})
 	}
 	for _, block := range wanted("application") {
 		c.declarations = append(c.declarations, &declaration{placement: decodePlacement(block, block.Label())})
 	}
 	for _, block := range wanted("module") {
-		c.declarations = append(c.declarations, decodeModule(block, w.Tree, trial))
+		c.declarations = append(c.declarations, decodeModule(block, tree, trial))
 	}
 	for _, d := range c.declarations {
-		w.Declared.Any = true
+		c.Use.Any = true
 		if d.address == (modules.Address{}) && d.broken == nil || d.module != nil {
-			c.try(d, trial, &w.Declared)
+			c.try(d, trial, &c.Use)
 		} else if d.block.Has(wholeLayers) {
-			w.Declared.Unlisted = true
+			c.Use.Unlisted = true
 		}
 	}
-	if c.decodeFamily(s, trial); w.Declared.Only != nil {
+	if c.decodeFamily(s, trial); onlyFiles != nil {
 		c.parent, c.bootstrap = nil, nil
 	}
 	return c
@@ -109,7 +127,7 @@ func (d *declaration) load(tree *source.Tree) {
 }
 
 // try reads all of a block, and notes in reads which charts may take whole layers.
-func (c *configuration) try(d *declaration, trial *hcl.Late, reads *workspace.Declared) {
+func (c *Blocks) try(d *declaration, trial *hcl.Late, reads *fleet.DeclaredUse) {
 	m := &member{placement: d.placement, late: trial, app: &application.Application{}}
 	m.enabled(trial.Open(d.block))
 	m.open(d, c.defaults)
@@ -132,7 +150,7 @@ func (x *expansion) fetch(ctx context.Context, src *source.Source, d *declaratio
 		return d
 	}
 	fetched := &declaration{placement: d.placement, address: d.address}
-	tree, err := x.workspace.Repositories.Tree(ctx, src, d.address.URL, d.address.Revision)
+	tree, err := x.deps.Repositories.Tree(ctx, src, d.address.URL, d.address.Revision)
 	if err != nil {
 		fetched.broken = []finding.Finding{finding.From(err, modules.RuleMissing).At(d.block.Position("source"))}
 		return fetched
@@ -140,7 +158,7 @@ func (x *expansion) fetch(ctx context.Context, src *source.Source, d *declaratio
 	fetched.pins = []*source.Tree{tree}
 	if fetched.load(tree); fetched.module != nil {
 		trial := hcl.NewLate(unknownCluster())
-		x.try(fetched, trial, &workspace.Declared{})
+		x.try(fetched, trial, &fleet.DeclaredUse{})
 		fetched.broken = trial.Findings()
 	}
 	return fetched

@@ -13,27 +13,40 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
-// Kind is the row for the table of kinds. Every task of it has the same blocks, which are decoded once.
-func Kind(w *workspace.Workspace) task.Kind {
-	var blocks *configuration
-	return task.Kind{Name: "declared", Gives: task.Applications, Decode: func(s task.Settings) task.Task {
+// Deps is what a declared task needs from the command that runs it.
+type Deps struct {
+	// Blocks are shared by all declared tasks.
+	Blocks *Blocks
+	// Dir is the folder that the command runs in.
+	Dir    string
+	Filter application.Filter
+	// Checking turns on the search for mistakes in values.
+	Checking bool
+	// Listing is true if the command only lists Applications, and Publishing if it publishes them.
+	Listing, Publishing bool
+	// Repositories are where remote modules are read from.
+	Repositories *repository.Set
+}
+
+// Kind is the row for the table of kinds.
+func Kind(deps Deps) task.Kind {
+	return task.Kind{Name: kindName, Output: task.Applications, Decode: func(s task.Settings) task.Task {
 		s.Input("source", task.Source)
-		if blocks == nil {
-			blocks = decodeConfiguration(s.Settings, w)
-		}
-		d := &declared{workspace: w, configuration: blocks}
+		d := &declared{deps: deps, Blocks: deps.Blocks}
 		d.decodeFleet(s.Settings)
 		return d
 	}}
 }
 
+const kindName = "declared"
+
 type declared struct {
-	workspace *workspace.Workspace
-	*configuration
+	deps Deps
+	*Blocks
 	fleet *fleet.Settings
 	// needsFleet is whether it is an error to find no fleet files, and hasStack whether a cascade task reads the layers too.
 	needsFleet, hasStack bool
@@ -71,15 +84,15 @@ func (d *declared) Run(ctx context.Context, run task.Run) (err error) {
 	src, x := run.Sources()[0], &expansion{declared: d, run: run}
 	open := d.fleet.Alone
 	// Chosen files are for one cluster, which is one of the fleet's only if the filter names it.
-	isChosen := d.workspace.Declared.Only != nil
-	if (d.needsFleet || d.fleet.Exists(src.Tree)) && (!isChosen || len(d.workspace.Filter.Clusters) > 0) {
+	isChosen := d.fromChosenFiles
+	if (d.needsFleet || d.fleet.Exists(src.Tree)) && (!isChosen || len(d.deps.Filter.Clusters) > 0) {
 		open = d.fleet.Open
 	}
-	if x.clusters, err = open(ctx, src, d.workspace); err != nil {
+	if x.clusters, err = open(ctx, src, d.deps.Dir, d.deps.Filter); err != nil {
 		return err
 	}
 	if isChosen && len(x.clusters.Selected) == 0 {
-		return finding.Errorf(ruleCluster, "there is no cluster named %s", d.workspace.Filter.Clusters[0]).Fix("Correct the parameter cluster.")
+		return finding.Errorf(ruleCluster, "there is no cluster named %s", d.deps.Filter.Clusters[0]).Fix("Correct the parameter cluster.")
 	}
 	run.Report(application.ID{}, x.clusters.Warnings...)
 	for _, each := range d.declarations {
@@ -112,13 +125,13 @@ func (x *expansion) expand(ctx context.Context, name string) error {
 		all = append(all, parent.member)
 	}
 	for _, m := range all {
-		if !x.workspace.Filter.Has(m.app.ID()) {
+		if !x.deps.Filter.Has(m.app.ID()) {
 			continue
 		}
 		item, findings := m.item()
 		// No waiver can stand in for a block that couldn't be read.
 		item.Held = x.run.Report(item.App.ID(), slices.Concat(finding.Finalize(m.mistakes()), findings)...)
-		if err := x.run.Emit(ctx, item); err != nil {
+		if err := x.run.EmitRequest(ctx, item); err != nil {
 			return err
 		}
 		x.emitted++

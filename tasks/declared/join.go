@@ -25,7 +25,7 @@ type joining struct {
 }
 
 // join returns the objects of rendered parts, in an order that an empty cluster accepts.
-func join(parts []task.Item, file string, onlyDefinitions bool) ([]manifest.Object, error) {
+func join(parts []task.Result, file string, onlyDefinitions bool) ([]manifest.Object, error) {
 	var all []manifest.Object
 	for _, part := range parts {
 		all = append(all, part.Objects...)

@@ -71,7 +71,7 @@ func (x *expansion) sectionOf(m *member, layers []application.Layer) (values map
 		if !isMap && read.byName[m.name] != nil {
 			return nil, nil, finding.Errorf(ruleSection, "%s.%s is %s, not a map of values", fleet.SectionsKey, m.name, yamlfile.Describe(read.byName[m.name])).At(layer.Path, 0)
 		}
-		if values = helm.Merge(values, section); !x.workspace.Checking {
+		if values = helm.Merge(values, section); !x.deps.Checking {
 			continue
 		}
 		for _, f := range read.findings {
@@ -97,7 +97,7 @@ func (x *expansion) readSections(tree *source.Tree, name string) (*sections, err
 			return nil, err
 		}
 		read := &sections{}
-		if read.byName, _ = values[fleet.SectionsKey].(map[string]any); x.workspace.Checking {
+		if read.byName, _ = values[fleet.SectionsKey].(map[string]any); x.deps.Checking {
 			read.findings = slices.Concat(yamlfile.Lost("values-lost", name, content.Data), misshapen(content, values[fleet.SectionsKey]), x.unclaimed(content, read.byName), x.ungiven(content, values))
 		}
 		return read, nil
@@ -135,7 +135,7 @@ func (x *expansion) unclaimed(layer source.Content, byName map[string]any) (find
 
 // ungiven finds the keys outside the sections, if no chart takes whole layers.
 func (x *expansion) ungiven(layer source.Content, values map[string]any) (findings []finding.Finding) {
-	if reads := x.workspace.Declared; x.hasStack || reads.Unlisted || len(reads.Charts) > 0 {
+	if reads := x.Use; x.hasStack || reads.Unlisted || len(reads.Charts) > 0 {
 		return nil
 	}
 	outline := yamlfile.Outline(layer.Data)

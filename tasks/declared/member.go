@@ -31,7 +31,7 @@ type member struct {
 	cluster *fleet.Cluster
 	app     *application.Application
 	// item reads the rest of it, once. Its findings are those that a waiver may lift.
-	item func() (task.Item, []finding.Finding)
+	item func() (task.Request, []finding.Finding)
 
 	// certain is whether it is known to exist, and what its Argo CD Application is. Its content may still be wrong.
 	certain bool
@@ -70,7 +70,7 @@ func (x *expansion) place(p *placement, c *fleet.Cluster) *member {
 		// This may be the cluster that was meant.
 		m.certain, m.faults = false, x.strays[p.block]
 	}
-	m.item = func() (task.Item, []finding.Finding) { return m.newItem(), nil }
+	m.item = func() (task.Request, []finding.Finding) { return m.newItem(), nil }
 	return m
 }
 
@@ -95,7 +95,7 @@ func (x *expansion) members(c *fleet.Cluster) (members []*member) {
 			continue
 		}
 		m.open(d, x.defaults)
-		m.item = sync.OnceValues(func() (task.Item, []finding.Finding) {
+		m.item = sync.OnceValues(func() (task.Request, []finding.Finding) {
 			findings := x.giveLayers(m, m.readContent())
 			return m.newItem(), findings
 		})
@@ -209,6 +209,6 @@ func (x *expansion) checkClusters() {
 	}
 }
 
-func (m *member) newItem() task.Item {
-	return task.Item{App: m.app, Tree: m.cluster.Tree, Pins: slices.Clip(m.pins)}
+func (m *member) newItem() task.Request {
+	return task.Request{App: m.app, Tree: m.cluster.Tree, Pins: slices.Clip(m.pins)}
 }

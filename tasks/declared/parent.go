@@ -19,7 +19,7 @@ import (
 const ruleIncomplete = "declared-incomplete"
 
 // decodeFamily reads the blocks whose Applications are made of the others.
-func (c *configuration) decodeFamily(s *hcl.Settings, trial *hcl.Late) {
+func (c *Blocks) decodeFamily(s *hcl.Settings, trial *hcl.Late) {
 	try := func(p *placement) *member {
 		m := &member{placement: p, late: trial, app: &application.Application{}}
 		m.enabled(trial.Open(p.block))
@@ -91,7 +91,7 @@ func (x *expansion) appOfApps(c *fleet.Cluster, members []*member) *parent {
 	}
 	m.needs(p.children)
 	m.item = p.item
-	x.workspace.Lineage.Record(ownership.Owner{Cluster: c.Name, Name: m.app.Name}, p.listing())
+	x.run.List(ownership.Owner{Cluster: c.Name, Name: m.app.Name}, p.listing())
 	return p
 }
 
@@ -128,7 +128,7 @@ func (p *parent) warnings() []finding.Finding {
 	return nil
 }
 
-func (p *parent) item() (task.Item, []finding.Finding) {
+func (p *parent) item() (task.Request, []finding.Finding) {
 	for _, child := range p.children {
 		if child.certain {
 			p.app.Overlays = append(p.app.Overlays, p.pointer(p.layout, child.app))

@@ -55,7 +55,7 @@ func (j *job) report(u unit, verdicts []verdict) (held map[application.ID]bool) 
 // judge returns what the tool finds, or found before in the same inputs. If it fails, that is the one verdict, and Final.
 func (j *job) judge(ctx context.Context, u unit) (verdicts []verdict) {
 	key := j.key(u)
-	if earlier, ok := reuse.Get[[]verdict](j.workspace.Memory, reuse.Shared("exec "+key)); ok {
+	if earlier, ok := reuse.Get[[]verdict](j.deps.Cache, reuse.Shared("exec", key)); ok {
 		j.reused.Add(1)
 		return earlier
 	}
@@ -71,8 +71,8 @@ func (j *job) judge(ctx context.Context, u unit) (verdicts []verdict) {
 	}
 	// An error may be a passing fault, and may quote what a hold keeps off the branch.
 	hasError := slices.ContainsFunc(verdicts, func(v verdict) bool { return v.Severity == finding.Error })
-	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Item) bool { return item.Held }) {
-		reuse.Put(j.workspace.Memory, reuse.Shared("exec "+key), verdicts)
+	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Result) bool { return item.Held }) {
+		reuse.Put(j.deps.Cache, reuse.Shared("exec", key), verdicts)
 	}
 	return verdicts
 }

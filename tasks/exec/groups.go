@@ -17,7 +17,7 @@ const rulePartial = "exec-partial"
 
 // group is the Items of clusters that have ended.
 type group struct {
-	items []task.Item
+	items []task.Result
 	ends  []task.ClusterEnd
 }
 
@@ -26,16 +26,16 @@ func (j *job) inGroups(ctx context.Context, inputs tool.Inputs) error {
 	running, ctx := errgroup.WithContext(ctx)
 	// One is the receiver, which waits while the rest are busy.
 	running.SetLimit(1 + j.run.Jobs())
-	waiting, ended, fleet := map[string][]task.Item{}, map[string]bool{}, group{}
+	waiting, ended, fleet := map[string][]task.Result{}, map[string]bool{}, group{}
 	running.Go(func() error {
 		err := j.run.ReceiveUnloaded(ctx, func(event task.Event) error {
-			if event.Item != nil {
-				cluster := event.Item.App.Cluster.Name
+			if event.Result != nil {
+				cluster := event.Result.App.Cluster.Name
 				if ended[cluster] {
 					// Only a hold can come this late.
-					return j.run.Emit(ctx, *event.Item)
+					return j.run.Emit(ctx, *event.Result)
 				}
-				waiting[cluster] = append(waiting[cluster], *event.Item)
+				waiting[cluster] = append(waiting[cluster], *event.Result)
 				return nil
 			}
 			g := group{waiting[event.End.Name], []task.ClusterEnd{*event.End}}
@@ -57,7 +57,7 @@ func (j *job) inGroups(ctx context.Context, inputs tool.Inputs) error {
 
 // settle runs the tool on a group, and passes that on.
 func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
-	u := unit{inputs: inputs, members: map[string]task.Item{}}
+	u := unit{inputs: inputs, members: map[string]task.Result{}}
 	for _, item := range g.items {
 		// One Application may come through several inputs.
 		if first, again := u.members[pathOf(item)]; isRendered(item) && !again {
@@ -70,7 +70,7 @@ func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
 		}
 	}
 	var held map[application.ID]bool
-	var changed map[string]task.Item
+	var changed map[string]task.Result
 	if len(u.members) > 0 {
 		if held = j.report(u, j.partial(g)); len(held) == 0 && j.gate != nil {
 			held = j.check(ctx, u)
@@ -82,7 +82,7 @@ func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
 		isHeld := item.Held || held[item.App.ID()]
 		if j.gate == nil {
 			if item = given(changed, item); isHeld || item.Held {
-				isHeld, item.Objects, item.Stored = true, nil, nil
+				isHeld, item = true, item.Failed()
 			}
 		}
 		item.Held = isHeld
@@ -99,7 +99,7 @@ func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
 }
 
 // given returns what a transformer made of item. What it has not been through must not be published.
-func given(changed map[string]task.Item, item task.Item) task.Item {
+func given(changed map[string]task.Result, item task.Result) task.Result {
 	if after, ok := changed[pathOf(item)]; ok {
 		return after
 	}
@@ -109,14 +109,14 @@ func given(changed map[string]task.Item, item task.Item) task.Item {
 
 // partial objects to a group that is not whole: on a part, a tool may miss a clash, or give other manifests.
 func (j *job) partial(g group) []verdict {
-	filter := j.workspace.Filter
+	filter := j.deps.Filter
 	var f finding.Finding
 	switch {
-	case slices.ContainsFunc(g.ends, func(end task.ClusterEnd) bool { return end.Unreadable }) || slices.ContainsFunc(g.items, func(i task.Item) bool { return !isRendered(i) }):
+	case slices.ContainsFunc(g.ends, func(end task.ClusterEnd) bool { return end.Unreadable }) || slices.ContainsFunc(g.items, func(i task.Result) bool { return !isRendered(i) }):
 		f = j.tool.Problem(rulePartial, "needs the whole %s, and an Application of it did not render", j.per)
 	case len(filter.Names) > 0 || j.per == perFleet && !filter.IsZero():
 		// A look at a part harms nothing, but a filter must not be a way to publish past a tool.
-		if f = j.tool.Problem(rulePartial, "needs the whole %s, and only a part is selected", j.per); !j.workspace.Publishing {
+		if f = j.tool.Problem(rulePartial, "needs the whole %s, and only a part is selected", j.per); !j.deps.Publishing {
 			f.Severity = finding.Warning
 		}
 	default:
@@ -129,11 +129,11 @@ func (j *job) partial(g group) []verdict {
 }
 
 // transformTogether returns the members as the tool left their files, or else holds them all.
-func (j *job) transformTogether(ctx context.Context, u unit) (changed map[string]task.Item, held map[application.ID]bool) {
-	changed = map[string]task.Item{}
+func (j *job) transformTogether(ctx context.Context, u unit) (changed map[string]task.Result, held map[application.ID]bool) {
+	changed = map[string]task.Result{}
 	u, err := j.load(ctx, u)
 	key := j.key(u)
-	if slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Item) bool { return item.Held || len(item.Volatile) > 0 }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Result) bool { return item.Held || len(item.RandomFields) > 0 }) {
 		key = ""
 	}
 	var files map[string][]byte

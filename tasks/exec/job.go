@@ -1,9 +1,7 @@
 package exec
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +24,7 @@ type job struct {
 }
 
 func (s *settings) open(ctx context.Context, run task.Run) (*job, error) {
-	runner, err := s.tool.Open(ctx, run, s.workspace.Tools)
+	runner, err := s.tool.Open(ctx, run, s.deps.Tools)
 	return &job{settings: s, run: run, runner: runner}, err
 }
 
@@ -42,16 +40,16 @@ type unit struct {
 	inputs  tool.Inputs
 	env     map[string]string
 	// members are the Applications whose manifests it is given, by path.
-	members map[string]task.Item
+	members map[string]task.Result
 }
 
 // key identifies all that a unit's answer follows from, and is empty if it must not be reused. It needs no objects.
 func (j *job) key(u unit) string {
 	// Without the checks it isn't known which manifests are random.
-	if j.runner.Fingerprint == "" || len(u.members) > 0 && !j.workspace.Checking {
+	if j.runner.Fingerprint == "" || len(u.members) > 0 && !j.deps.PostRender.Checking {
 		return ""
 	}
-	parts := []any{j.workspace.Memory.Build, j.runner.Fingerprint, j.outputs, j.per, fmt.Sprint(j.gate, j.allowEmpty, j.workspace.Checking), u.inputs.Digest(), u.env}
+	parts := []any{j.deps.Cache.Build, j.runner.Fingerprint, j.outputs, j.per, fmt.Sprint(j.gate, j.allowEmpty, j.deps.PostRender.Checking), u.inputs.Digest(), u.env}
 	for _, name := range slices.Sorted(maps.Keys(u.members)) {
 		if u.members[name].InputDigest == "" {
 			return ""
@@ -64,7 +62,7 @@ func (j *job) key(u unit) string {
 // call runs a unit whose members are loaded. read is given its result, and an error from that counts as the tool's own, so it is retried.
 func (j *job) call(ctx context.Context, u unit, read func(tool.Result) error) error {
 	j.ran.Add(1)
-	return j.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) error {
+	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 		files, err := worker.Detached(ctx, u.inputs.Read)
 		if err != nil {
 			return j.tool.Locate(err)
@@ -87,20 +85,21 @@ func (j *job) call(ctx context.Context, u unit, read func(tool.Result) error) er
 
 // edit is call for a tool whose answer is files. It keeps those that read accepts in the cache folder, under key.
 func (j *job) edit(ctx context.Context, key string, u unit, read func(tool.Result) error) error {
-	folder := j.workspace.Cache
-	var kept tool.Result
-	if entry, ok := folder.Get("exec " + key); ok && gob.NewDecoder(bytes.NewReader(entry)).Decode(&kept.Files) == nil && read(kept) == nil {
+	if files, isHit := reuse.Get[map[string][]byte](j.deps.Cache, reuse.Local("exec", key)); isHit && read(tool.Result{Files: files}) == nil {
 		j.reused.Add(1)
 		return nil
 	}
 	return j.call(ctx, u, func(result tool.Result) error {
-		if err := read(result); err != nil {
+		if err := read(result); err != nil || key == "" {
 			return err
 		}
-		var entry bytes.Buffer
-		if key != "" && gob.NewEncoder(&entry).Encode(result.Files) == nil && !j.runner.Secrets.In(entry.Bytes()) {
-			folder.Put("exec "+key, entry.Bytes())
+		for name, content := range result.Files {
+			if j.runner.Secrets.In([]byte(name)) || j.runner.Secrets.In(content) {
+				return nil
+			}
 		}
+		// The files may have Secrets in them, so they must not be pushed.
+		reuse.Put(j.deps.Cache, reuse.Local("exec", key), result.Files)
 		return nil
 	})
 }

@@ -26,9 +26,9 @@ func (t onManifests) Run(ctx context.Context, run task.Run) error {
 	if len(sources) == 0 {
 		return errors.New("there is no fetch task above this one to read inputs from")
 	}
-	if t.gate != nil && !t.workspace.Checking {
+	if t.gate != nil && !t.deps.PostRender.Checking {
 		run.Summarize("not run, as nothing is checked")
-		return task.Each(ctx, unloaded{run}, func(_ context.Context, item task.Item) (task.Item, []task.Item, error) { return item, nil, nil })
+		return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: run.Emit})
 	}
 	j, err := t.open(ctx, run)
 	if err != nil {
@@ -45,31 +45,27 @@ func (t onManifests) Run(ctx context.Context, run task.Run) error {
 	if t.per != perApplication {
 		return j.inGroups(ctx, inputs)
 	}
-	return task.Each(ctx, unloaded{run}, func(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
+	return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: func(ctx context.Context, item task.Result) error {
 		if !isRendered(item) {
-			return item, nil, nil
+			return run.Emit(ctx, item)
 		}
-		u := unit{item.App.Name, inputs, tool.Variables(item.App), map[string]task.Item{folder + "/manifest.yaml": item}}
+		u := unit{item.App.Name, inputs, tool.Variables(item.App), map[string]task.Result{folder + "/manifest.yaml": item}}
 		if t.gate != nil {
 			item.Held = j.check(ctx, u)[item.App.ID()] || item.Held
 		} else if !item.Held {
 			item = j.transform(ctx, u, item)
 		}
-		return item, nil, context.Cause(ctx)
-	})
-}
-
-// unloaded leaves it to the task to read the objects that it needs.
-type unloaded struct{ task.Run }
-
-func (u unloaded) Receive(ctx context.Context, handle func(task.Event) error) error {
-	return u.ReceiveUnloaded(ctx, handle)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return run.Emit(ctx, item)
+	}})
 }
 
 // isRendered is true too of an Item that a check has held, which other checks may have more to say of.
-func isRendered(item task.Item) bool { return !item.Held || item.Count() > 0 }
+func isRendered(item task.Result) bool { return !item.Held || item.Count() > 0 }
 
-func pathOf(item task.Item) string {
+func pathOf(item task.Result) string {
 	return strings.Join([]string{folder, url.PathEscape(item.App.Cluster.Name), url.PathEscape(item.App.Name), "manifest.yaml"}, "/")
 }
 
@@ -77,8 +73,8 @@ func pathOf(item task.Item) string {
 func (j *job) load(ctx context.Context, u unit) (unit, error) {
 	u.members = maps.Clone(u.members)
 	for name, item := range u.members {
-		if j.gate == nil && item.Afresh != nil {
-			item = item.Afresh(ctx)
+		if j.gate == nil {
+			item = item.Complete(ctx)
 		}
 		if u.members[name] = item.Loaded(ctx); !isRendered(u.members[name]) {
 			return u, j.tool.Problem(tool.RuleFailed, "was not run, because manifests that had been rendered before could not be again")
@@ -87,7 +83,7 @@ func (j *job) load(ctx context.Context, u unit) (unit, error) {
 	return u, nil
 }
 
-func (j *job) addManifests(request *tool.Request, members map[string]task.Item) error {
+func (j *job) addManifests(request *tool.Request, members map[string]task.Result) error {
 	request.Texts = map[string][]byte{}
 	for name, item := range members {
 		text := bytes.NewBuffer(make([]byte, 0, manifest.Size(item.Objects)))

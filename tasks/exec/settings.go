@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // What one run of the tool is given, of manifests.
@@ -19,20 +21,30 @@ const (
 	perFleet       = "fleet"
 )
 
-// Renderer returns a render task that has p render every source.
-type Renderer func(w *workspace.Workspace, p *tool.Plugin) task.Task
+// Deps is what an exec task needs from the command that runs it.
+type Deps struct {
+	Filter application.Filter
+	// Publishing makes it an error, and not a warning, to select only part of what a tool must see whole.
+	Publishing bool
+	// Tools says whether tools may run, and where their output is logged.
+	Tools      tool.Policy
+	PostRender postrender.Stage
+	Cache      *reuse.Cache
+	// Renderer returns a render task that renders every source with a tool.
+	Renderer func(*tool.Plugin) task.Task
+}
 
 // Kind returns the row for the table of kinds.
-func Kind(w *workspace.Workspace, renderer Renderer) task.Kind {
-	return task.Kind{Name: "exec", Ops: tool.Ops(), Decode: func(s task.Settings) task.Task { return decode(s, w, renderer) }}
+func Kind(deps Deps) task.Kind {
+	return task.Kind{Name: "exec", Ops: tool.Ops(), Decode: func(s task.Settings) task.Task { return decode(s, deps) }}
 }
 
 // settings is a decoded block.
 type settings struct {
-	workspace *workspace.Workspace
-	tool      *tool.Tool
-	outputs   []string
-	per       string
+	deps    Deps
+	tool    *tool.Tool
+	outputs []string
+	per     string
 
 	// gate is nil for a transformer.
 	gate       *gate
@@ -49,8 +61,8 @@ type gate struct {
 	Statuses []int
 }
 
-func decode(s task.Settings, w *workspace.Workspace, renderer Renderer) task.Task {
-	t := &settings{workspace: w, tool: tool.Decode(s.Settings, s.Address)}
+func decode(s task.Settings, deps Deps) task.Task {
+	t := &settings{deps: deps, tool: tool.Decode(s.Settings, s.Address)}
 	subjects := slices.DeleteFunc([]string{"source", "applications", "manifests"}, func(name string) bool { return !s.Has(name) })
 	if len(subjects) != 1 {
 		s.Invalid("", "An exec task takes exactly one of source, applications and manifests.")
@@ -59,15 +71,15 @@ func decode(s task.Settings, w *workspace.Workspace, renderer Renderer) task.Tas
 	if subjects[0] == "applications" {
 		s.OneOf("role", "renderer")
 		s.Input("applications", task.Applications)
-		s.Gives(task.Manifests)
-		return renderer(w, tool.DecodeRenderer(s.Settings, t.tool, false))
+		s.SetOutput(task.Manifests)
+		return deps.Renderer(tool.DecodeRenderer(s.Settings, t.tool, false))
 	}
 	if t.outputs = s.Paths("outputs"); s.OneOf("role", "gate", "transformer") == "gate" {
 		t.gate = decodeGate(s, t.outputs)
 	}
 	if subjects[0] == "source" {
 		s.Input("source", task.Source)
-		s.Gives(task.Source)
+		s.SetOutput(task.Source)
 		if t.gate == nil && len(t.outputs) == 0 {
 			s.Invalid("role", "a transformer of the source needs outputs, the files and folders that it writes.")
 		}
@@ -77,8 +89,8 @@ func decode(s task.Settings, w *workspace.Workspace, renderer Renderer) task.Tas
 		return nil
 	}
 	s.Input("manifests", task.Manifests)
-	if s.Gives(task.Verdicts); t.gate == nil {
-		s.Gives(task.Manifests)
+	if s.SetOutput(task.CheckedManifests); t.gate == nil {
+		s.SetOutput(task.Manifests)
 		t.allowEmpty = hcl.Get(s.Settings, "allow_empty", false)
 		if t.per != perApplication && len(t.outputs) > 0 {
 			s.Invalid("outputs", "a transformer of several Applications edits the files in %s/, and has no other outputs.", folder)

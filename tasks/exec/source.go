@@ -16,7 +16,7 @@ type onSource struct{ *settings }
 
 func (t onSource) Run(ctx context.Context, run task.Run) error {
 	given := run.Sources()[0]
-	if t.gate != nil && !t.workspace.Checking {
+	if t.gate != nil && !t.deps.PostRender.Checking {
 		run.Provide(given)
 		run.Summarize("not run, as nothing is checked")
 		return nil

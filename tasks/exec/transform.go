@@ -1,12 +1,12 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
-	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -15,28 +15,31 @@ import (
 const ruleRandom = "exec-random-field"
 
 // transform returns an Application with the objects that the tool makes of its own, or else held.
-func (j *job) transform(ctx context.Context, u unit, item task.Item) task.Item {
-	key, id, kept := j.key(u), reuse.Stage(item.App.ID(), j.tool.Name), j.workspace.Memory
-	if key != "" {
-		if record, load := kept.Find(id, key); record != nil && slices.Equal(record.Omitted, postrender.Omitted(item, record.Secrets, j.workspace.Waivers)) {
+func (j *job) transform(ctx context.Context, u unit, item task.Result) task.Result {
+	digest, key := j.key(u), reuse.RenderKey{App: item.App.ID(), Transformer: j.tool.Name}
+	if digest != "" {
+		if hit, isHit := j.deps.PostRender.Cached(j.deps.Cache, key, digest); isHit {
 			j.reused.Add(1)
-			return j.conclude(j.stored(u, item, record, load), record)
+			return j.conclude(item.FromCache(hit, func(ctx context.Context) task.Result {
+				after, _ := j.transformAnew(ctx, u, item)
+				return after
+			}), hit.Render)
 		}
 	}
 	after, record := j.transformAnew(ctx, u, item)
 	if after.Held {
 		return after
 	}
-	// The record has a digest of each object, and those of a held Secret must not reach the branch.
-	if after = j.conclude(after, record); !after.Held && key != "" {
-		if kept.Remember(id, record); !record.Varies && len(j.leaks(after.Objects)) == 0 {
-			kept.Keep(record, after.Objects)
+	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
+	if after = j.conclude(after, record); !after.Held && digest != "" && record.Digest != "" {
+		if j.deps.Cache.PutRender(key, record); len(j.runner.Leaks(after.Objects)) == 0 {
+			j.deps.Cache.PutObjects(record, after.Objects)
 		}
 	}
 	return after
 }
 
-func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.Item, *reuse.Render) {
+func (j *job) transformAnew(ctx context.Context, u unit, item task.Result) (task.Result, *reuse.Render) {
 	var objects []manifest.Object
 	u, err := j.load(ctx, u)
 	for _, only := range u.members {
@@ -52,7 +55,7 @@ func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.I
 		})
 	}
 	if ctx.Err() != nil {
-		return task.Item{App: item.App, Tree: item.Tree, Held: true}, nil
+		return task.Result{App: item.App, Tree: item.Tree, Held: true}, nil
 	}
 	if err != nil {
 		return j.hold(item, err), nil
@@ -60,30 +63,8 @@ func (j *job) transformAnew(ctx context.Context, u unit, item task.Item) (task.I
 	return j.accept(item, objects, j.key(u))
 }
 
-// stored returns item with an earlier result, whose objects are read, or made again, only if a task needs them.
-func (j *job) stored(u unit, item task.Item, record *reuse.Render, load reuse.Loader) task.Item {
-	afresh := task.Once(func(ctx context.Context) task.Item {
-		after, _ := j.transformAnew(ctx, u, item)
-		return after
-	})
-	after := item
-	after.Objects, after.Stored, after.Afresh, after.InputDigest = nil, nil, nil, record.InputDigest()
-	if record.Varies || len(record.Omitted) > 0 || len(item.Omitted) > 0 || item.Afresh != nil {
-		after.Afresh = afresh
-	}
-	loaded := after
-	after.Stored = &task.Stored{Count: record.Count(), Load: task.Once(func(ctx context.Context) task.Item {
-		var err error
-		if loaded.Objects, err = load(); err != nil {
-			return afresh(ctx)
-		}
-		return loaded
-	})}
-	return after
-}
-
 // objects reads the tool's answer for item. An object that keeps its name keeps its template, for findings and waivers.
-func (j *job) objects(item task.Item, answers ...[]byte) ([]manifest.Object, error) {
+func (j *job) objects(item task.Result, answers ...[]byte) ([]manifest.Object, error) {
 	objects, err := j.runner.Objects(j.tool.File, answers...)
 	if err != nil {
 		return nil, err
@@ -104,41 +85,30 @@ func (j *job) objects(item task.Item, answers ...[]byte) ([]manifest.Object, err
 	return objects, nil
 }
 
-// accept puts objects through a render's guards, and into item. Without a key, their content stands for their inputs.
-func (j *job) accept(item task.Item, objects []manifest.Object, key string) (task.Item, *reuse.Render) {
-	w, omittedBefore := j.workspace, item.Omitted
-	item.Objects, item.Omitted, item.Stored, item.Afresh = objects, nil, nil, nil
-	record := &reuse.Render{Digest: key, Secrets: postrender.Secrets(&item, w.Waivers), Varies: len(item.Volatile) > 0}
-	record.Objects, record.Findings = reuse.Index(item.Objects), postrender.Objects(objects, w.Checking)
-	if w.Checking {
-		record.Findings = slices.Concat(record.Findings, j.leaks(item.Objects), j.lostRandomFields(item))
-	}
-	for _, secret := range item.Omitted {
-		record.Omitted = append(record.Omitted, secret.Label())
-	}
-	// What rests on a lookup has no digest, and gets none.
-	if key == "" && item.InputDigest != "" {
+// accept passes the tool's objects through the post-render stage, and returns item with them.
+// digest identifies the tool's inputs. If it is empty, a digest of the objects is used.
+func (j *job) accept(item task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
+	out := j.deps.PostRender.Apply(item.App.ID(), objects, cmp.Or(digest, item.InputDigest))
+	// The digest stays empty for what was made from a Helm lookup. Omitted Secrets are left out of it, since it is pushed.
+	if digest == "" && out.Record.Digest != "" {
 		digests := []string{item.InputDigest}
-		for _, object := range item.Objects {
+		for _, object := range out.Objects {
 			digests = append(digests, object.Digest)
 		}
-		record.Digest = reuse.Digest(digests)
+		out.Record.Digest = reuse.Digest(digests)
 	}
-	item.Omitted, item.InputDigest = slices.Concat(omittedBefore, item.Omitted), record.InputDigest()
-	if item.Reason == "" {
-		item.Reason = j.tool.Name + " was run"
+	item, record := item.WithObjects(out.Objects), out.Record
+	if record.HasRandomFields = len(item.RandomFields) > 0; j.deps.PostRender.Checking {
+		record.Findings = slices.Concat(record.Findings, j.runner.Leaks(item.Objects), j.lostRandomFields(item))
 	}
+	item.Omitted, item.InputDigest = slices.Concat(item.Omitted, out.Omitted), record.InputDigest()
+	item.Reason = cmp.Or(item.Reason, j.tool.Name+" was run")
 	return item, record
 }
 
-// leaks finds the objects that hold one of the tool's secrets, or a sensitive variable.
-func (j *job) leaks(objects []manifest.Object) []finding.Finding {
-	return append(j.runner.Leaks(objects), postrender.Variables(objects, j.workspace.Sensitive)...)
-}
-
 // lostRandomFields finds the waived random fields whose published values can no longer be kept.
-func (j *job) lostRandomFields(item task.Item) (findings []finding.Finding) {
-	for _, field := range item.Volatile {
+func (j *job) lostRandomFields(item task.Result) (findings []finding.Finding) {
+	for _, field := range item.RandomFields {
 		if len(field.Path) > 0 && !slices.ContainsFunc(item.Objects, func(o manifest.Object) bool { return o.File == field.Template && field.In(o.Document) }) {
 			findings = append(findings, j.tool.Problem(ruleRandom, "renamed or dropped an object that has a random field, so its published value can't be kept").
 				About(field.Label()).Fix("Give the value in a layer, or add a waiver if the object is meant to go."))
@@ -148,24 +118,20 @@ func (j *job) lostRandomFields(item task.Item) (findings []finding.Finding) {
 }
 
 // conclude reports what the guards found.
-func (j *job) conclude(item task.Item, record *reuse.Render) task.Item {
-	findings := slices.Clone(record.Findings)
-	if j.workspace.Checking {
-		findings = append(findings, record.Secrets...)
-	}
+func (j *job) conclude(item task.Result, record *reuse.Render) task.Result {
+	findings := j.deps.PostRender.Findings(record)
 	for i, f := range findings {
 		if f.File != j.tool.File {
 			findings[i].Revision = item.Tree.Pin
 		}
 	}
 	if j.run.Report(item.App.ID(), findings...) {
-		item.Held, item.Objects, item.Stored = true, nil, nil
+		return item.Failed()
 	}
 	return item
 }
 
-func (j *job) hold(item task.Item, cause error) task.Item {
+func (j *job) hold(item task.Result, cause error) task.Result {
 	j.run.Report(item.App.ID(), j.failure(cause))
-	item.Held, item.Objects, item.Stored = true, nil, nil
-	return item
+	return item.Failed()
 }

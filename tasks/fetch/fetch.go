@@ -12,39 +12,58 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
+// Deps is what a fetch task needs from the command that runs it.
+type Deps struct {
+	// Checkout is the repository that the command runs in, or nil. Tree is the revision of it that the command reads.
+	Checkout *git.Repo
+	Tree     *source.Tree
+	// Revision is the value of --revision.
+	Revision string
+	// Served replaces Checkout when Sluice is an Argo CD plugin. It is the source that Argo CD passed in.
+	// ServedURL is the URL by which a task may name it. It is empty if Served is only a folder of its repository.
+	Served    *source.Source
+	ServedURL string
+	// Remotes has the repositories for tasks that set url. Its Dir is the folder that the command runs in.
+	Remotes *git.ScratchSet
+	// Commits records what each revision resolves to, for the run record.
+	Commits *source.Commits
+	// Publishing has branches resolved on the remote first, and Push on the remote alone.
+	Publishing, Push bool
+}
+
 // Kind is the row for the table of kinds.
-func Kind(w *workspace.Workspace) task.Kind {
-	return task.Kind{Name: "fetch", Gives: task.Source, Reaches: true, Decode: func(s task.Settings) task.Task {
+func Kind(deps Deps) task.Kind {
+	return task.Kind{Name: "fetch", Output: task.Source, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
 		f := &fetch{
-			workspace: w,
-			url:       hcl.Get(s.Settings, "url", ""),
-			revision:  hcl.Get(s.Settings, "revision", ""),
-			branch:    hcl.Get(s.Settings, "source_branch", ""),
+			deps:     deps,
+			url:      hcl.Get(s.Settings, "url", ""),
+			revision: hcl.Get(s.Settings, "revision", ""),
+			branch:   hcl.Get(s.Settings, "source_branch", ""),
 		}
 		if strings.HasPrefix(f.url, "-") {
 			s.Invalid("url", "a URL can't start with a dash.")
 		}
-		if w.Checkout != nil && git.SameURL(f.url, s.Var("repo_url")) {
+		if deps.Checkout != nil && git.SameURL(f.url, s.Var("repo_url")) {
 			f.url = ""
 		}
-		if f.url == "" || w.Checkout == nil {
-			f.revision, f.branch = cmp.Or(w.Revision, f.revision), cmp.Or(f.branch, s.Var("source_branch"))
+		if f.url == "" || deps.Checkout == nil {
+			f.revision, f.branch = cmp.Or(deps.Revision, f.revision), cmp.Or(f.branch, s.Var("source_branch"))
 		}
 		return f
 	}}
 }
 
 type fetch struct {
-	workspace             *workspace.Workspace
+	deps                  Deps
 	url, revision, branch string
 }
 
 func (f *fetch) Run(ctx context.Context, run task.Run) error {
-	if w := f.workspace; w.Served != nil && (f.url == "" || git.SameURL(f.url, w.Repositories.OwnURL)) {
+	if w := f.deps; w.Served != nil && (f.url == "" || git.SameURL(f.url, w.ServedURL)) {
 		// Argo CD has chosen the revision.
 		run.Provide(w.Served)
 		run.Summarize("%s", w.Served.Tree.Describe())
@@ -55,19 +74,18 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	resolver := &resolver{
-		repo: repo, preferRemote: f.url != "" || f.workspace.Publishing, remoteOnly: f.workspace.Push,
-		commits: &f.workspace.Commits, url: redact.URLs(f.url),
+		repo: repo, preferRemote: f.url != "" || f.deps.Publishing, remoteOnly: f.deps.Push,
+		commits: f.deps.Commits, url: redact.URLs(f.url),
 	}
-	tree, branch := f.workspace.Tree, f.branch
-	if isTheCommands := f.url == "" && (f.revision == f.workspace.Revision || f.revision == "HEAD"); !isTheCommands {
-		var last error
-		err = run.Do(ctx, func(ctx context.Context, _ task.Attempt) error {
-			if tree, branch, last = f.resolve(ctx, resolver); isFinal(last) {
-				return nil
+	tree, branch := f.deps.Tree, f.branch
+	if isTheCommands := f.url == "" && (f.revision == f.deps.Revision || f.revision == "HEAD"); !isTheCommands {
+		err = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) (err error) {
+			if tree, branch, err = f.resolve(ctx, resolver); err != nil && isFinal(err) {
+				return task.NoRetry(err)
 			}
-			return last
+			return err
 		})
-		if err = cmp.Or(err, last); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -105,11 +123,11 @@ func (f *fetch) resolve(ctx context.Context, resolver *resolver) (tree *source.T
 
 func (f *fetch) repository(ctx context.Context) (*git.Repo, error) {
 	if f.url != "" {
-		return f.workspace.Remote(ctx, f.url)
+		return f.deps.Remotes.Get(ctx, f.url)
 	}
-	if f.workspace.Checkout == nil {
-		return nil, finding.Errorf("source-missing", "%s is not in a git repository", f.workspace.Dir).
+	if f.deps.Checkout == nil {
+		return nil, finding.Errorf("source-missing", "%s is not in a git repository", f.deps.Remotes.Dir).
 			Fix("Run Sluice in a clone, or set url in the fetch task.")
 	}
-	return f.workspace.Checkout, nil
+	return f.deps.Checkout, nil
 }

@@ -22,7 +22,6 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 )
 
@@ -67,7 +66,7 @@ func (r *reader) Run(ctx context.Context, run task.Run) error {
 	return nil
 }
 
-func checkout(t *testing.T, dir repotest.Dir) *workspace.Workspace {
+func checkout(t *testing.T, dir repotest.Dir) Deps {
 	t.Helper()
 	repo, err := git.Open(t.Context(), dir.Path)
 	if err != nil {
@@ -77,16 +76,19 @@ func checkout(t *testing.T, dir repotest.Dir) *workspace.Workspace {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &workspace.Workspace{Dir: dir.Path, Checkout: repo, Tree: tree}
+	return Deps{Remotes: &git.ScratchSet{Dir: dir.Path}, Checkout: repo, Tree: tree}
 }
 
-func publishing(w *workspace.Workspace) *workspace.Workspace { w.Publishing = true; return w }
-func pushing(w *workspace.Workspace) *workspace.Workspace    { w.Push = true; return publishing(w) }
+func publishing(w Deps) Deps { w.Publishing = true; return w }
+func pushing(w Deps) Deps    { w.Push = true; return publishing(w) }
 
 // expect runs a fetch task. What is wanted of a revision is its word, or "rule: … part of the message".
-func expect(t *testing.T, w *workspace.Workspace, settings string, want map[string]string) {
+func expect(t *testing.T, w Deps, settings string, want map[string]string) {
 	t.Helper()
-	defer w.Close()
+	defer w.Remotes.Close()
+	if w.Commits = new(source.Commits); w.Checkout != nil {
+		defer w.Checkout.Close()
+	}
 	r := &reader{slices.Collect(maps.Keys(want)), map[string]string{}}
 	config := hcl.Load(hcl.Input{Files: []hcl.File{{Name: "sluice.hcl", Text: fmt.Appendf(nil, `
 		variable "repo_url" { default = "https://example.com/fleet.git" }
@@ -97,7 +99,7 @@ func expect(t *testing.T, w *workspace.Workspace, settings string, want map[stri
 			}
 			task "read" "read" { source = task.source }
 		}`, settings)}}})
-	plans := pipelines.Compile(config, []task.Kind{Kind(w), {Name: "read", Gives: task.Applications, Decode: func(s task.Settings) task.Task {
+	plans := pipelines.Compile(config, []task.Kind{Kind(w), {Name: "read", Output: task.Applications, Decode: func(s task.Settings) task.Task {
 		s.Input("source", task.Source)
 		return r
 	}}})
@@ -122,7 +124,7 @@ func TestPinsInEveryKindOfClone(t *testing.T) {
 	origin := newOrigin(t)
 	first := origin.Sh("git rev-parse main~2")
 	for _, flags := range []string{"", "--depth=1", "--single-branch --no-tags"} {
-		for _, command := range []func(*workspace.Workspace) *workspace.Workspace{func(w *workspace.Workspace) *workspace.Workspace { return w }, pushing} {
+		for _, command := range []func(Deps) Deps{func(w Deps) Deps { return w }, pushing} {
 			clone := origin.Clone(flags)
 			clone.Sh("echo staged >f; git add f; echo edited >f")
 			users := func() []string {
@@ -205,8 +207,8 @@ func TestTheTasksOwnRevision(t *testing.T) {
 	} {
 		expect(t, checkout(t, clone), settings, want)
 	}
-	expect(t, &workspace.Workspace{Dir: origin.Path, Revision: "light"}, `url = "."`, map[string]string{own: "tagged"})
-	expect(t, &workspace.Workspace{}, "", map[string]string{own: "source-missing: … not in a git repository"})
+	expect(t, Deps{Remotes: &git.ScratchSet{Dir: origin.Path}, Revision: "light"}, `url = "."`, map[string]string{own: "tagged"})
+	expect(t, Deps{Remotes: &git.ScratchSet{}}, "", map[string]string{own: "source-missing: … not in a git repository"})
 	origin.Sh("git symbolic-ref HEAD refs/heads/unborn")
 	expect(t, checkout(t, clone), url, map[string]string{own: "revision-unknown: … no default branch"})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -38,7 +39,7 @@ func (p *pins) get(ctx context.Context, revisions []string) map[string]source.Pi
 		return maps.Clone(p.resolved)
 	}
 
-	err := p.run.Do(ctx, func(ctx context.Context, _ task.Attempt) error {
+	err := p.run.Do(ctx, func(ctx context.Context, _ worker.Attempt) error {
 		maps.Copy(p.resolved, p.resolver.resolve(ctx, wanted))
 		wanted = slices.DeleteFunc(wanted, func(revision string) bool { return isFinal(p.resolved[revision].Err) })
 		if len(wanted) > 0 {

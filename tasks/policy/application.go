@@ -16,33 +16,33 @@ import (
 
 // unrendered is whether an Item failed before it had objects. One that only
 // failed another check is still judged, so that one run shows every mistake.
-func unrendered(item task.Item) bool {
+func unrendered(item task.Result) bool {
 	return item.Held && len(item.Objects) == 0
 }
 
-func (c *checker) checkApplication(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
-	if unrendered(item) {
-		return item, nil, nil
+func (c *checker) checkApplication(ctx context.Context, item *task.Result) error {
+	if unrendered(*item) {
+		return nil
 	}
 	files := maps.Clone(c.files)
-	unit := applicationUnit{c.bundle, clusterOf(item.App.Cluster), memberOf(item, files)}
+	unit := applicationUnit{c.bundle, clusterOf(item.App.Cluster), memberOf(*item, files)}
 	verdict, err := call(ctx, c.run, c.ops.checkApplication, unit, files)
 	if ctx.Err() != nil {
-		return item, nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 	if err != nil {
 		c.run.Report(item.App.ID(), finding.From(err, opa.RuleEvaluation))
-		c.hold(&item)
-		return item, nil, nil
+		c.hold(item)
+		return nil
 	}
 	c.objects.Add(int64(len(item.Objects)))
-	if c.run.Report(item.App.ID(), verdict.findings(item)...) {
-		c.hold(&item)
+	if c.run.Report(item.App.ID(), verdict.findings(*item)...) {
+		c.hold(item)
 	}
-	return item, nil, nil
+	return nil
 }
 
-func (v applicationVerdict) findings(item task.Item) []finding.Finding {
+func (v applicationVerdict) findings(item task.Result) []finding.Finding {
 	var findings []finding.Finding
 	for i, results := range v.Objects {
 		object := item.Objects[i]
@@ -68,7 +68,7 @@ func clusterOf(cluster *application.Cluster) opa.Cluster {
 }
 
 // memberOf describes an Item, and adds its objects to files.
-func memberOf(item task.Item, files worker.Files) member {
+func memberOf(item task.Result, files worker.Files) member {
 	app := item.App
 	m := member{Application: opa.Application{
 		Name:      app.Name,

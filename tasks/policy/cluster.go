@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 const rulePartialCluster = "policy-partial-cluster"
@@ -18,17 +17,17 @@ const rulePartialCluster = "policy-partial-cluster"
 // wholeClusters is a task.Run that keeps each Item back until the cluster rules have seen its cluster.
 type wholeClusters struct {
 	task.Run
-	checker   *checker
-	workspace *workspace.Workspace
+	checker *checker
+	deps    Deps
 	// canDeny is false if the cluster rules only warn.
 	canDeny bool
 
 	mu      sync.Mutex
-	waiting map[string][]task.Item
+	waiting map[string][]task.Result
 	ended   map[string]bool
 }
 
-func (w *wholeClusters) Emit(ctx context.Context, item task.Item) error {
+func (w *wholeClusters) Emit(ctx context.Context, item task.Result) error {
 	if w.keep(item) {
 		return nil
 	}
@@ -36,7 +35,7 @@ func (w *wholeClusters) Emit(ctx context.Context, item task.Item) error {
 }
 
 // keep is false for a hold that comes after the end of its cluster.
-func (w *wholeClusters) keep(item task.Item) bool {
+func (w *wholeClusters) keep(item task.Result) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	name := item.App.Cluster.Name
@@ -54,7 +53,7 @@ func (w *wholeClusters) EndCluster(ctx context.Context, end task.ClusterEnd) err
 	w.mu.Unlock()
 
 	if len(items) > 0 {
-		slices.SortStableFunc(items, func(a, b task.Item) int { return a.App.ID().Compare(b.App.ID()) })
+		slices.SortStableFunc(items, func(a, b task.Result) int { return a.App.ID().Compare(b.App.ID()) })
 		results := w.judge(ctx, end, items)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -71,13 +70,13 @@ func (w *wholeClusters) EndCluster(ctx context.Context, end task.ClusterEnd) err
 
 // judge runs the cluster rules, unless the cluster is partial: on a part, a
 // rule may miss a clash, or miss an object that it requires.
-func (w *wholeClusters) judge(ctx context.Context, end task.ClusterEnd, items []task.Item) []opa.Result {
+func (w *wholeClusters) judge(ctx context.Context, end task.ClusterEnd, items []task.Result) []opa.Result {
 	if end.Unreadable || slices.ContainsFunc(items, unrendered) {
 		return notRun("an Application of the cluster did not render", "Correct what stops it from rendering.", w.canDeny)
 	}
-	if len(w.workspace.Filter.Names) > 0 {
+	if len(w.deps.Filter.Names) > 0 {
 		// A look at one Application harms nothing, but --app must not be a way to publish past a rule.
-		return notRun("--app selects part of the cluster", "Select whole clusters, with --cluster.", w.canDeny && w.workspace.Publishing)
+		return notRun("--app selects part of the cluster", "Select whole clusters, with --cluster.", w.canDeny && w.deps.Publishing)
 	}
 	files := maps.Clone(w.checker.files)
 	unit := clusterUnit{Bundle: w.checker.bundle, Cluster: clusterOf(items[0].App.Cluster)}
@@ -103,7 +102,7 @@ func notRun(why, remedy string, holds bool) []opa.Result {
 }
 
 // report holds the Applications that a result names, or all if it names none.
-func (w *wholeClusters) report(results []opa.Result, items []task.Item) {
+func (w *wholeClusters) report(results []opa.Result, items []task.Result) {
 	cluster := items[0].App.Cluster.Name
 	for _, result := range results {
 		names := result.Applications

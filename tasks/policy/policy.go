@@ -12,28 +12,36 @@ import (
 	"github.com/sluice-run/sluice/internal/check/opa"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
+// Deps is what a policy task needs from the command that runs it.
+type Deps struct {
+	Filter application.Filter
+	// Publishing makes it an error, and not a warning, to select only part of a cluster that has cluster rules.
+	Publishing bool
+	Cache      *reuse.Cache
+}
+
 // Kind returns the row for the table of task kinds.
-func Kind(w *workspace.Workspace) task.Kind {
+func Kind(deps Deps) task.Kind {
 	ops := newOps()
 	return task.Kind{
 		Name:   "policy",
-		Gives:  task.Verdicts,
-		Decode: func(s task.Settings) task.Task { return decode(s, w, ops) },
+		Output: task.CheckedManifests,
+		Decode: func(s task.Settings) task.Task { return decode(s, deps, ops) },
 		Ops:    []worker.Handler{ops.prepare, ops.checkApplication, ops.checkCluster},
 	}
 }
 
 // Task is a decoded policy block.
 type Task struct {
-	workspace *workspace.Workspace
-	ops       *ops
-	options   opa.Options
-	packs     []string
+	deps    Deps
+	ops     *ops
+	options opa.Options
+	packs   []string
 	// file and line are the block's, for mistakes that are in no policy file.
 	file string
 	line int
@@ -63,15 +71,21 @@ func (t *Task) Run(ctx context.Context, run task.Run) error {
 		return problems[0]
 	}
 
-	run = t.workspace.Memory.Checks(run, t.fingerprint(rules, c.bundle), func(item task.Item, _ string) { c.objects.Add(int64(item.Count())) })
+	run = task.NewCachedCheck(run, t.deps.Cache, t.fingerprint(rules, c.bundle), func(item task.Result, _ string) { c.objects.Add(int64(item.Count())) })
 	c.run = run
 	if prepared.HasClusterRules {
 		run = &wholeClusters{
-			Run: run, checker: c, workspace: t.workspace, canDeny: prepared.ClusterRulesDeny,
-			waiting: map[string][]task.Item{}, ended: map[string]bool{},
+			Run: run, checker: c, deps: t.deps, canDeny: prepared.ClusterRulesDeny,
+			waiting: map[string][]task.Result{}, ended: map[string]bool{},
 		}
 	}
-	if err := task.Each(ctx, run, c.checkApplication); err != nil {
+	check := func(ctx context.Context, item task.Result) error {
+		if err := c.checkApplication(ctx, &item); err != nil {
+			return err
+		}
+		return run.Emit(ctx, item)
+	}
+	if err := task.Each(ctx, run, task.Handlers{Result: check}); err != nil {
 		return err
 	}
 	run.Summarize("%s", c.summary())
@@ -106,7 +120,7 @@ func (c *checker) summary() string {
 	return summary
 }
 
-func (c *checker) hold(item *task.Item) {
+func (c *checker) hold(item *task.Result) {
 	if !item.Held {
 		c.held.Add(1)
 	}
@@ -115,7 +129,7 @@ func (c *checker) hold(item *task.Item) {
 
 // call does one unit of work in one of the run's slots.
 func call[In, Out any](ctx context.Context, run task.Run, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
-	err = run.Do(task.Pure(ctx), func(ctx context.Context, attempt task.Attempt) error {
+	err = run.Do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
 		out, err = op.Call(ctx, attempt.Runtime, in, files)
 		return err
 	})

@@ -20,13 +20,12 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/local"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/pipelines"
 )
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "serve" {
-		if worker.Serve(context.Background(), os.Stdin, os.Stdout, "", Kind(&workspace.Workspace{}).Ops) != nil {
+		if worker.Serve(context.Background(), os.Stdin, os.Stdout, "", Kind(Deps{}).Ops) != nil {
 			os.Exit(1)
 		}
 		return
@@ -41,7 +40,7 @@ func (b body) Run(ctx context.Context, run task.Run) error { return b(ctx, run) 
 // trial is one run of a policy task. Each of its events is "end CLUSTER", "hold CLUSTER APP" for
 // an Application that didn't render, or "app CLUSTER APP HOST" for one with an Ingress.
 type trial struct {
-	workspace      *workspace.Workspace
+	deps           Deps
 	settings, rego string
 	events         []string
 }
@@ -54,7 +53,7 @@ func (c trial) emit(ctx context.Context, run task.Run) (err error) {
 			continue
 		}
 		cluster := &application.Cluster{Name: words[1], KubeVersion: "1.34.0"}
-		item := task.Item{App: &application.Application{Name: words[2], Cluster: cluster}, Tree: run.Sources()[0].Tree, Held: words[0] == "hold"}
+		item := task.Result{App: &application.Application{Name: words[2], Cluster: cluster}, Tree: run.Sources()[0].Tree, Held: words[0] == "hold"}
 		if !item.Held {
 			documents, err := manifest.ParseStream([]byte("apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: web}\nhost: " + words[3]))
 			if err != nil {
@@ -70,8 +69,8 @@ func (c trial) emit(ctx context.Context, run task.Run) (err error) {
 // run lists the findings, and each Item that the task passed on.
 func (c trial) run(t *testing.T) (lines []string) {
 	t.Helper()
-	kind := func(name string, gives, takes task.Product, do body) task.Kind {
-		return task.Kind{Name: name, Gives: gives, Decode: func(s task.Settings) task.Task {
+	kind := func(name string, gives, takes task.OutputType, do body) task.Kind {
+		return task.Kind{Name: name, Output: gives, Decode: func(s task.Settings) task.Task {
 			if takes != "" {
 				s.Input("from", takes)
 			}
@@ -79,7 +78,7 @@ func (c trial) run(t *testing.T) (lines []string) {
 		}}
 	}
 	kinds := []task.Kind{
-		Kind(c.workspace),
+		Kind(c.deps),
 		kind("fetch", task.Source, "", func(_ context.Context, run task.Run) error {
 			run.Provide(&source.Source{Tree: sourcetest.Tree(map[string]string{"policies/main.rego": "package main\n" + c.rego})})
 			return nil
@@ -87,7 +86,7 @@ func (c trial) run(t *testing.T) (lines []string) {
 		kind("render", task.Manifests, task.Source, c.emit),
 		kind("sink", task.Publication, task.Manifests, func(ctx context.Context, run task.Run) error {
 			return run.Receive(ctx, func(event task.Event) error {
-				if item := event.Item; item != nil {
+				if item := event.Result; item != nil {
 					lines = append(lines, fmt.Sprint(map[bool]string{true: "held ", false: "passed "}[item.Held], item.App.Name))
 				}
 				return nil
@@ -148,10 +147,10 @@ func TestVerdicts(t *testing.T) {
 			trial{rego: clashes, events: []string{"app east a x", "hold east b", "app west d x"}},
 			[]string{"error policy-partial-cluster [east]", "held a", "held b", "passed d"}},
 		"nor is what --app selects": {
-			trial{workspace: &workspace.Workspace{Filter: oneApp}, rego: clashes, events: fleet[:1]},
+			trial{deps: Deps{Filter: oneApp}, rego: clashes, events: fleet[:1]},
 			[]string{"passed a", "warning policy-partial-cluster [east]"}},
 		"and that is not published": {
-			trial{workspace: &workspace.Workspace{Filter: oneApp, Publishing: true}, rego: clashes, events: fleet[:1]},
+			trial{deps: Deps{Filter: oneApp, Publishing: true}, rego: clashes, events: fleet[:1]},
 			[]string{"error policy-partial-cluster [east]", "held a"}},
 		"a hold after the cluster's end is passed on": {
 			trial{rego: clashes, events: []string{"app east a x", "end east", "hold east a"}},
@@ -161,10 +160,7 @@ func TestVerdicts(t *testing.T) {
 			[]string{"error policy-evaluation [east]", "held a"}},
 		"no rules pass nothing": {trial{rego: "allow := true", events: fleet}, []string{"error policy-no-rules []"}},
 	} {
-		if c.workspace == nil {
-			c.workspace = &workspace.Workspace{}
-		}
-		c.workspace.Memory = reuse.Empty()
+		c.deps.Cache = reuse.Empty()
 		// A timeout sends the work to a child process.
 		for _, c.settings = range []string{"", `timeout = "1h"`} {
 			got := c.run(t)

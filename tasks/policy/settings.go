@@ -9,14 +9,13 @@ import (
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/check/opa"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 	"github.com/sluice-run/sluice/policies"
 )
 
-func decode(s task.Settings, w *workspace.Workspace, ops *ops) *Task {
+func decode(s task.Settings, deps Deps, ops *ops) *Task {
 	s.Input("manifests", task.Manifests)
 	list := func(name string) []string { return hcl.Get[[]string](s.Settings, name, nil) }
-	t := &Task{workspace: w, ops: ops, packs: list("packs")}
+	t := &Task{deps: deps, ops: ops, packs: list("packs")}
 	t.file, t.line = s.Position("namespaces")
 	var defaultPaths []string
 	if len(t.packs) == 0 {

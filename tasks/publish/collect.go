@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
-	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -29,7 +28,7 @@ type collector struct {
 	// toFolder is whether all Items are manifests, and all files go to one place.
 	toFolder bool
 
-	waiting     map[string][]task.Item
+	waiting     map[string][]task.Result
 	waitingSize int
 	// seen has what came through manifests, for the clusters that are open.
 	seen map[string]map[string]fingerprint
@@ -42,15 +41,15 @@ type fingerprint struct {
 	objects [sha256.Size]byte
 }
 
-func (c *collector) collect(ctx context.Context, lineage *ownership.Lineage) error {
-	c.waiting, c.seen, c.pins = map[string][]task.Item{}, map[string]map[string]fingerprint{}, map[string]string{}
+func (c *collector) collect(ctx context.Context) error {
+	c.waiting, c.seen, c.pins = map[string][]task.Result{}, map[string]map[string]fingerprint{}, map[string]string{}
 	err := c.run.ReceiveUnloaded(ctx, func(event task.Event) error {
 		if event.End != nil {
 			c.fleet.EndCluster(*event.End)
 			delete(c.seen, event.End.Name)
 			return c.store(ctx, event.End.Name)
 		}
-		c.take(*event.Item, c.toFolder || event.Input == manifestsSetting)
+		c.take(*event.Result, c.toFolder || event.Input == manifestsSetting)
 		if c.waitingSize <= mostWaiting {
 			return nil
 		}
@@ -59,7 +58,7 @@ func (c *collector) collect(ctx context.Context, lineage *ownership.Lineage) err
 	if err != nil {
 		return err
 	}
-	return c.fleet.Trace(ctx, lineage.Listings(), func(cluster *application.Cluster) string {
+	return c.fleet.Trace(ctx, c.run.Owners(), func(cluster *application.Cluster) string {
 		// A child whose branch can't be told is held, or will be once it is selected. Its pointer only has to lead nowhere.
 		if name, err := c.settings.branchOf(cluster); err == nil {
 			return name
@@ -68,7 +67,7 @@ func (c *collector) collect(ctx context.Context, lineage *ownership.Lineage) err
 	})
 }
 
-func (c *collector) take(item task.Item, isManifests bool) {
+func (c *collector) take(item task.Result, isManifests bool) {
 	for _, tree := range item.Trees() {
 		if tree.Pin != "" {
 			c.pins[tree.Pin] = tree.Commit
@@ -102,9 +101,9 @@ func (c *collector) take(item task.Item, isManifests bool) {
 	c.waitingSize += manifest.Size(item.Objects)
 }
 
-func (c *collector) hold(item task.Item, cause error) {
+func (c *collector) hold(item task.Result, cause error) {
 	c.run.Report(item.App.ID(), finding.From(cause, ruleFailed))
-	c.run.Settle(item.App.ID(), task.Held)
+	c.run.SetStatus(item.App.ID(), task.Held)
 	c.fleet.Hold(item)
 }
 
@@ -129,17 +128,14 @@ func (c *collector) store(ctx context.Context, clusters ...string) error {
 	return nil
 }
 
-func (c *collector) add(ctx context.Context, item task.Item, name string) error {
-	if item.Stored != nil || item.Afresh != nil {
+func (c *collector) add(ctx context.Context, item task.Result, name string) error {
+	if !item.IsLoaded() || !item.IsComplete() {
 		if reused, err := c.fleet.Reuse(ctx, item, c.intact, name); reused {
 			return err
 		}
 	}
-	if item.Afresh != nil {
-		item = item.Afresh(ctx)
-	}
-	if item = item.Loaded(ctx); item.Held {
-		c.run.Settle(item.App.ID(), task.Held)
+	if item = item.Complete(ctx); item.Held {
+		c.run.SetStatus(item.App.ID(), task.Held)
 		c.fleet.Hold(item)
 		return nil
 	}

@@ -15,26 +15,22 @@ import (
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // ToFolder returns a task that lays the manifests it receives out in dir as on the
 // branch. It borrows the settings of like, a publish task, or has the defaults if like is nil.
-func ToFolder(w *workspace.Workspace, like task.Task, dir string) task.Task {
-	f := &folder{workspace: w, settings: defaults(), dir: dir}
+func ToFolder(deps Deps, like task.Task, dir string) task.Task {
+	f := &folder{deps: deps, settings: defaults(), dir: dir}
 	if p, ok := like.(*publish); ok {
 		f.settings = p.settings
-	}
-	if !filepath.IsAbs(dir) {
-		f.dir = filepath.Join(w.Dir, dir)
 	}
 	return f
 }
 
 type folder struct {
-	workspace *workspace.Workspace
-	settings  settings
-	dir       string
+	deps     Deps
+	settings settings
+	dir      string
 }
 
 func (f *folder) Run(ctx context.Context, run task.Run) error {
@@ -44,11 +40,11 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 	}
 	defer func() { _ = os.RemoveAll(temporary) }()
 	store, origin := &spool{dir: temporary, paths: map[string]string{}}, ""
-	if f.workspace.Checkout != nil {
-		origin = f.workspace.Checkout.OriginURL(ctx)
+	if f.deps.Checkout != nil {
+		origin = f.deps.Checkout.OriginURL(ctx)
 	}
 	fleet := branch.NewFleet(f.settings.layoutFor(run, origin), store)
-	if err := (&collector{run: run, settings: &f.settings, fleet: fleet, toFolder: true}).collect(ctx, &f.workspace.Lineage); err != nil {
+	if err := (&collector{run: run, settings: &f.settings, fleet: fleet, toFolder: true}).collect(ctx); err != nil {
 		return err
 	}
 
@@ -57,7 +53,7 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	// Nothing syncs a folder, so there is no order to keep and no consent to ask.
-	plan, err := fleet.Plan(ctx, snapshot, branch.Rules{Filter: f.workspace.Filter, Consents: func(application.ID) bool { return true }})
+	plan, err := fleet.Plan(ctx, snapshot, branch.Rules{Filter: f.deps.Filter, Consents: func(application.ID) bool { return true }})
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (t *try) history(ctx context.Context) (*history, error) {
 		}
 		h.tip = refs[ref]
 	}
-	if !t.workspace.Push || t.workspace.AllowOffBranch {
+	if !t.deps.Push || t.deps.AllowOffBranch {
 		return h, nil
 	}
 	tip := h.tip

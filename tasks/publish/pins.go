@@ -23,7 +23,7 @@ func newPinWatch(run task.Run) *pinWatch {
 
 func (p *pinWatch) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error) error {
 	return p.Run.ReceiveUnloaded(ctx, func(event task.Event) error {
-		if item := event.Item; item != nil && !item.Unselected {
+		if item := event.Result; item != nil {
 			p.note(*item)
 		}
 		// There are no gates here, whatever the setting was called.
@@ -32,7 +32,7 @@ func (p *pinWatch) ReceiveUnloaded(ctx context.Context, handle func(task.Event) 
 	})
 }
 
-func (p *pinWatch) note(item task.Item) {
+func (p *pinWatch) note(item task.Result) {
 	if item.App.Element != "" {
 		p.elements[item.App.ID()] = item.App.Element
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // Preview works out what publishing would change, by the same plan, and writes nothing.
@@ -46,8 +45,8 @@ func settingsOf(like task.Task) *settings {
 }
 
 // ReadBranch takes as the base what like, a publish task or nil, has published. It returns that as a shelf too.
-func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like task.Task) (reuse.Backend, error) {
-	t := &publish{workspace: w, settings: *settingsOf(like)}
+func (v *Preview) ReadBranch(ctx context.Context, deps Deps, like task.Task) (reuse.Backend, error) {
+	t := &publish{deps: deps, settings: *settingsOf(like)}
 	// Only the repository matters here, so a working tree with changes will do.
 	p, err := t.open(ctx, []*source.Source{{Tree: &source.Tree{Commit: "HEAD"}}})
 	if err != nil {
@@ -73,26 +72,26 @@ func (v *Preview) ReadBranch(ctx context.Context, w *workspace.Workspace, like t
 	return recollection{p.target, attempt.pages, v.base.Intact(), v.base.Written}, err
 }
 
-// Base returns a task that takes the manifests it receives as the base. lineage is that of their own run.
-func (v *Preview) Base(w *workspace.Workspace, lineage *ownership.Lineage, like task.Task) task.Task {
-	return &previewing{v, w, settingsOf(like), lineage, true}
+// Base returns a task that takes the manifests it receives as the base.
+func (v *Preview) Base(deps Deps, like task.Task) task.Task {
+	return &previewing{v, deps, settingsOf(like), nil, true}
 }
 
 // Head returns a task that compares the manifests it receives with the base.
-func (v *Preview) Head(w *workspace.Workspace, like task.Task) task.Task {
-	return &previewing{v, w, settingsOf(like), &w.Lineage, false}
+func (v *Preview) Head(deps Deps, like task.Task) task.Task {
+	return &previewing{v, deps, settingsOf(like), nil, false}
 }
 
 type previewing struct {
 	*Preview
-	workspace *workspace.Workspace
-	settings  *settings
-	lineage   *ownership.Lineage
-	isBase    bool
+	deps     Deps
+	settings *settings
+	owners   ownership.Graph
+	isBase   bool
 }
 
 func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
-	w := v.workspace
+	w := v.deps
 	if v.isBase {
 		v.base = &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
 		if v.store, err = w.Checkout.NewDrafts(ctx); err != nil {
@@ -103,9 +102,10 @@ func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
 	layout := v.settings.layout
 	layout.RepoURL = cmp.Or(layout.RepoURL, placeholderURL)
 	fleet, watched := branch.NewFleet(layout, v.store), newPinWatch(run)
-	if err := (&collector{run: watched, settings: v.settings, fleet: fleet, intact: v.base.Intact()}).collect(ctx, v.lineage); err != nil {
+	if err := (&collector{run: watched, settings: v.settings, fleet: fleet, intact: v.base.Intact()}).collect(ctx); err != nil {
 		return err
 	}
+	v.owners = run.Owners()
 	rules := branch.Rules{Source: w.Tree.Commit, History: branch.Timeless{}, Filter: w.Filter, Consents: func(application.ID) bool { return true }}
 	plan, err := fleet.Plan(ctx, v.base, rules)
 	if err != nil {
@@ -113,15 +113,15 @@ func (v *previewing) Run(ctx context.Context, run task.Run) (err error) {
 	}
 	if v.isBase {
 		v.base = &branch.Snapshot{Present: plan.Written, Written: plan.Written, State: plan.State}
-		v.listings = v.lineage.Listings()
+		v.listings = v.owners
 		return nil
 	}
 	for _, id := range plan.Held {
-		run.Settle(id, task.Held)
+		run.SetStatus(id, task.Held)
 	}
 	for _, change := range plan.Changes {
 		if change.Verb == branch.Removed {
-			run.Settle(change.ID, task.Removed)
+			run.SetStatus(change.ID, task.Removed)
 		}
 	}
 	if err := v.compare(fleet.Sides(v.base, plan), watched); err != nil {
@@ -174,7 +174,7 @@ func (v *previewing) obscured() func(branch.Sides) bool {
 		}
 	}
 	owners := map[application.ID]ownership.Owner{}
-	for owner, listing := range v.lineage.Listings() {
+	for owner, listing := range v.owners {
 		for _, app := range listing.Applications {
 			// A parent that renders an Application outranks a file that has it too.
 			if other, isGiven := owners[app.ID()]; app.ID() != owner.Parent() && (!isGiven || owner.Compare(other) > 0) {

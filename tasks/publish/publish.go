@@ -15,8 +15,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 const (
@@ -29,18 +30,37 @@ const (
 	heads = "refs/heads/"
 )
 
+// Deps is what a publish task needs from the command that runs it.
+type Deps struct {
+	// Checkout is the repository that the command runs in, or nil. Tree is the revision of it that the command reads.
+	Checkout *git.Repo
+	Tree     *source.Tree
+	// Remotes has the other repositories that are read from or published to.
+	Remotes *git.ScratchSet
+	Filter  application.Filter
+	// Removals are the configuration's removal blocks. AllowRemoval consents to every removal.
+	Removals     Removals
+	AllowRemoval bool
+	// Push, DryRun and AllowOffBranch are the flags of `sluice run`.
+	Push, DryRun, AllowOffBranch bool
+	// Cache has its records stored beside the branch. If its NoCache is set, drift is reported.
+	Cache *reuse.Cache
+	// Version is Sluice's own.
+	Version string
+}
+
 // Kind is the row for the table of kinds.
-func Kind(w *workspace.Workspace) task.Kind {
+func Kind(deps Deps) task.Kind {
 	shared := &claims{count: map[claim]int{}}
-	return task.Kind{Name: "publish", Gives: task.Publication, Reaches: true, Decode: func(s task.Settings) task.Task {
-		return &publish{workspace: w, settings: decode(s), claims: shared}
+	return task.Kind{Name: "publish", Output: task.Publication, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
+		return &publish{deps: deps, settings: decode(s), claims: shared}
 	}}
 }
 
 type publish struct {
-	workspace *workspace.Workspace
-	settings  settings
-	claims    *claims
+	deps     Deps
+	settings settings
+	claims   *claims
 	// keepsMemory is whether the run's memory is kept beside this task's branch.
 	keepsMemory bool
 	listings    memo.Map[string, []source.Entry]
@@ -49,8 +69,8 @@ type publish struct {
 // publication is one run of the task.
 type publication struct {
 	*settings
-	workspace *workspace.Workspace
-	source    *source.Source
+	deps   Deps
+	source *source.Source
 	// sourceRepo has the source's history, and target the branch. They are often one.
 	sourceRepo, target *git.Repo
 	hasOrigin          bool
@@ -69,7 +89,7 @@ type publication struct {
 func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if t.keepsMemory {
 		// Reading it opens the same repository.
-		t.workspace.Memory.Backend()
+		t.deps.Cache.Backend()
 	}
 	p, err := t.open(ctx, run.Sources())
 	if err != nil {
@@ -83,22 +103,22 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	t.claims.add(p)
 	p.fleet = branch.NewFleet(p.layoutFor(run, p.target.OriginURL(ctx)), p.store)
 	c := &collector{run: run, settings: p.settings, fleet: p.fleet, intact: p.intact()}
-	if err := c.collect(ctx, &p.workspace.Lineage); err != nil {
+	if err := c.collect(ctx); err != nil {
 		return err
 	}
 	if err := t.claims.check(p); err != nil {
 		p.holdAll(run)
 		return err
 	}
-	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.workspace.Version, Pins: c.pins}
-	if own := p.workspace.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
+	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
+	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
 		// The fetch task names a revision. That is a pin, and the commit that says so is the source.
 		c.pins[cmp.Or(p.source.Tree.Ref, p.source.Tree.Commit)], p.provenance.Source = p.source.Tree.Commit, own
 	}
 
 	var result *outcome
 	var final error
-	err = run.Do(ctx, func(ctx context.Context, _ task.Attempt) (err error) {
+	err = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) (err error) {
 		result, err = p.transact(ctx)
 		if f, ok := errors.AsType[finding.Finding](err); ok && f.Rule != ruleRemote && ctx.Err() == nil {
 			// Another try would meet the same refusal.
@@ -114,19 +134,19 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 }
 
 func (t *publish) open(ctx context.Context, sources []*source.Source) (p *publication, err error) {
-	w := t.workspace
+	w := t.deps
 	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
 		return nil, finding.Errorf(ruleFailed, "only what was rendered from a commit can be published").Fix("Commit the source first.")
 	}
-	p = &publication{settings: &t.settings, workspace: w, source: sources[0], sourceRepo: w.Checkout, keepsMemory: t.keepsMemory, listings: &t.listings}
+	p = &publication{settings: &t.settings, deps: w, source: sources[0], sourceRepo: w.Checkout, keepsMemory: t.keepsMemory, listings: &t.listings}
 	if p.source.URL != "" {
-		if p.sourceRepo, err = w.Remote(ctx, p.source.URL); err != nil {
+		if p.sourceRepo, err = w.Remotes.Get(ctx, p.source.URL); err != nil {
 			return nil, err
 		}
 	}
 	p.target = cmp.Or(w.Checkout, p.sourceRepo)
 	if p.repository != "" && !git.SameURL(p.repository, p.target.OriginURL(ctx)) {
-		if p.target, err = w.Remote(ctx, p.repository); err != nil {
+		if p.target, err = w.Remotes.Get(ctx, p.repository); err != nil {
 			return nil, err
 		}
 		if w.Checkout != nil {
@@ -197,7 +217,7 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 
 func (p *publication) holdAll(run task.Run) {
 	for _, id := range p.fleet.IDs() {
-		run.Settle(id, task.Held)
+		run.SetStatus(id, task.Held)
 	}
 }
 
@@ -209,7 +229,7 @@ func (p *publication) report(run task.Run, o *outcome) error {
 		}
 	}
 	for _, id := range o.plan.Held {
-		run.Settle(id, task.Held)
+		run.SetStatus(id, task.Held)
 	}
 	if o.withheld {
 		p.holdAll(run)
@@ -217,7 +237,7 @@ func (p *publication) report(run task.Run, o *outcome) error {
 	}
 	for _, change := range o.plan.Changes {
 		if change.Verb == branch.Removed {
-			run.Settle(change.ID, task.Removed)
+			run.SetStatus(change.ID, task.Removed)
 		}
 	}
 	run.Summarize("%s", p.summary(o))
@@ -240,15 +260,15 @@ func (p *publication) summary(o *outcome) string {
 		return where + " is up to date, but for what is held"
 	case len(o.committed) == 0:
 		return where + " is up to date"
-	case p.workspace.DryRun:
+	case p.deps.DryRun:
 		line = fmt.Sprintf("dry run, for %s: %s%s", where, tally, named(o.plan.Changes))
-	case !p.workspace.Push && p.target != p.workspace.Checkout:
+	case !p.deps.Push && p.target != p.deps.Checkout:
 		line = fmt.Sprintf("%s; only --push writes to %s of another repository", tally, where)
 	default:
 		if len(o.committed) == 1 {
 			where += fmt.Sprintf(" as %.7s", o.refs[o.committed[0]])
 		}
-		if line = fmt.Sprintf("%s; committed to %s", tally, where); p.workspace.Push {
+		if line = fmt.Sprintf("%s; committed to %s", tally, where); p.deps.Push {
 			line = fmt.Sprintf("%s; pushed to %s", tally, where)
 		}
 	}

@@ -75,7 +75,7 @@ func fetchFailure(ctx context.Context, err error) error {
 // that nothing from a local trial gets out. Otherwise runs follow one another until origin moves.
 func (t *try) tipOf(ctx context.Context, ref string) (string, error) {
 	local, remote := t.local[ref], t.remote[ref]
-	if t.workspace.Push || local == "" {
+	if t.deps.Push || local == "" {
 		return remote, nil
 	}
 	if remote == "" {

@@ -38,7 +38,7 @@ func Shelf(ctx context.Context, keeper task.Task) func() reuse.Backend {
 }
 
 func (t *publish) recall(ctx context.Context) (recollection, error) {
-	w := t.workspace
+	w := t.deps
 	if w.Checkout == nil {
 		return recollection{}, nil
 	}
@@ -88,7 +88,7 @@ func (p *publication) intact() branch.Intact {
 	if !p.keepsMemory {
 		return branch.Intact{}
 	}
-	recalled := p.workspace.Memory.Backend().(recollection)
+	recalled := p.deps.Cache.Backend().(recollection)
 	p.store.Has(maps.Values(recalled.written))
 	return recalled.intact
 }
@@ -101,7 +101,7 @@ func (t *try) remember(ctx context.Context, edits branch.Files) error {
 	if !t.keepsMemory || t.plan.Superseded > 0 {
 		return nil
 	}
-	pages, err := t.workspace.Memory.Changed()
+	pages, err := t.deps.Cache.Changed()
 	if err != nil {
 		return err
 	}

@@ -2,14 +2,22 @@ package publish
 
 import (
 	"path"
+	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/model/application"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
+// Removals name the Applications that the source consents to take off the branch. None is the zero Filter.
+type Removals []application.Filter
+
+// Covers reports whether any of them names the Application.
+func (r Removals) Covers(id application.ID) bool {
+	return slices.ContainsFunc(r, func(removal application.Filter) bool { return removal.Has(id) })
+}
+
 // DecodeRemovals reads the configuration's removal blocks. Mistakes go to its Findings.
-func DecodeRemovals(blocks []*hcl.Settings) (removals workspace.Removals) {
+func DecodeRemovals(blocks []*hcl.Settings) (removals Removals) {
 	for _, s := range blocks {
 		removal := application.Filter{Clusters: globs(s, "clusters"), Names: globs(s, "applications")}
 		hcl.Get(s, "reason", "")

@@ -61,7 +61,7 @@ func (p *publication) transact(ctx context.Context) (*outcome, error) {
 	if err := p.store.Flush(); err != nil {
 		return nil, err
 	}
-	repo := p.workspace.Checkout
+	repo := p.deps.Checkout
 	if repo == nil {
 		repo = p.target
 	}
@@ -73,7 +73,7 @@ func (p *publication) transact(ctx context.Context) (*outcome, error) {
 
 	for number, stalls := 1, 0; ; number++ {
 		t := &try{publication: p}
-		if err := t.prepare(ctx); err != nil || t.withheld || p.workspace.DryRun {
+		if err := t.prepare(ctx); err != nil || t.withheld || p.deps.DryRun {
 			return &t.outcome, err
 		}
 		if err := turn.MayLock(t.lockable()...); err != nil {
@@ -126,7 +126,7 @@ func (t *try) listRefs(ctx context.Context) (err error) {
 		if t.reached = err == nil; ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err != nil && (t.workspace.Push || t.target != t.workspace.Checkout) {
+		if err != nil && (t.deps.Push || t.target != t.deps.Checkout) {
 			return finding.Errorf(ruleRemote, "origin can't be read: %v", err).Fix(remoteRemedy)
 		}
 		if err != nil {
@@ -151,8 +151,8 @@ func (t *try) prepare(ctx context.Context) error {
 		return err
 	}
 	rules := branch.Rules{
-		Source: t.provenance.Source, History: history, Filter: t.workspace.Filter, MaxRemovals: t.maxRemovals, ReportsDrift: t.workspace.Cache.Refresh,
-		Consents: func(id application.ID) bool { return t.workspace.AllowRemoval || t.workspace.Removals.Covers(id) },
+		Source: t.provenance.Source, History: history, Filter: t.deps.Filter, MaxRemovals: t.maxRemovals, ReportsDrift: t.deps.Cache.NoCache,
+		Consents: func(id application.ID) bool { return t.deps.AllowRemoval || t.deps.Removals.Covers(id) },
 	}
 	if t.hydrator {
 		if rules.Hydrator, err = t.describeSource(ctx); err != nil {
@@ -162,8 +162,8 @@ func (t *try) prepare(ctx context.Context) error {
 	if t.plan, err = t.fleet.Plan(ctx, snapshot, rules); err != nil {
 		return err
 	}
-	if t.workspace.Filter.MustMatch() && len(t.fleet.IDs())+len(t.plan.Changes)+len(t.plan.Held)+t.plan.Superseded == 0 && !t.fleet.Failed() {
-		return t.workspace.Filter.Unmatched()
+	if t.deps.Filter.MustMatch() && len(t.fleet.IDs())+len(t.plan.Changes)+len(t.plan.Held)+t.plan.Superseded == 0 && !t.fleet.Failed() {
+		return t.deps.Filter.Unmatched()
 	}
 	if t.withheld = t.allOrNothing && (t.fleet.Failed() || len(t.plan.Held) > 0); t.withheld {
 		return nil
@@ -197,7 +197,7 @@ func lastFetched(local git.Refs) git.Refs {
 
 // push sends the branches that didn't change too. A listing is not atomic, and that is how one read halfway through a rival's push is caught.
 func (t *try) push(ctx context.Context) error {
-	if !t.workspace.Push || t.stands(t.remote) {
+	if !t.deps.Push || t.stands(t.remote) {
 		return nil
 	}
 	return t.target.Push(ctx, t.refs)
@@ -225,15 +225,15 @@ func (t *try) lockable() []string {
 
 // keep moves the clone's own refs. After a push they are only a convenience.
 func (t *try) keep(ctx context.Context) error {
-	if t.target != t.workspace.Checkout {
+	if t.target != t.deps.Checkout {
 		return nil
 	}
-	if t.workspace.Push {
+	if t.deps.Push {
 		// The branch is out, so an interrupt now must not be reported as if it weren't.
 		ctx = context.WithoutCancel(ctx)
 	}
 	err := t.updateLocal(ctx)
-	if err != nil && t.workspace.Push {
+	if err != nil && t.deps.Push {
 		t.warnings = append(t.warnings, finding.Warningf(ruleLocal, "the push succeeded, but this clone's branch was not moved: %v", err))
 		return nil
 	}
@@ -247,7 +247,7 @@ func (t *try) updateLocal(ctx context.Context) error {
 		if !isBranch {
 			continue
 		}
-		if t.workspace.Push {
+		if t.deps.Push {
 			refs[seenRefs+name] = id
 		} else if t.reached {
 			refs[seenRefs+name] = t.remote[ref]
@@ -264,7 +264,7 @@ func (t *try) updateLocal(ctx context.Context) error {
 		}
 		f := finding.Errorf(ruleLocal, "this clone's branch %s has commits that origin's lacks and Sluice didn't make, so it was left as it is", name).
 			Fix("Rebase them on origin's branch and push them, or delete the local branch.")
-		if !t.workspace.Push {
+		if !t.deps.Push {
 			return f
 		}
 		f.Severity = finding.Warning

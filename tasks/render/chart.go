@@ -44,7 +44,7 @@ func newChart(s *located) (part, error) {
 		APIVersions:          apiVersions,
 		SkipCRDs:             options.SkipCRDs,
 		SkipSchemaValidation: options.SkipSchemaValidation,
-		Guard:                s.workspace.Checking,
+		Guard:                s.deps.PostRender.Checking,
 		WantsTests:           !options.SkipTests,
 		Lookups:              s.lookups.IsOn(app.Cluster.Name),
 	}
@@ -59,7 +59,7 @@ func newChart(s *located) (part, error) {
 
 // capabilities gives the source's own Kubernetes version and API versions, or else the cluster's, as this Argo CD passes them to Helm.
 func (s *located) capabilities(ownVersion string, ownAPIs []string) (kubeVersion string, apiVersions []string, err error) {
-	cluster, argo := s.item.App.Cluster, s.workspace.ArgoCD
+	cluster, argo := s.item.App.Cluster, s.deps.ArgoCD
 	if kubeVersion, apiVersions = cmp.Or(ownVersion, cluster.KubeVersion), ownAPIs; len(ownAPIs) == 0 {
 		apiVersions = cluster.APIVersions
 	}
@@ -89,9 +89,9 @@ func (c *chart) identify(ctx context.Context) (*identity, error) {
 // known returns the ID of the chart's Package, if an earlier run tells it.
 func (c *chart) known() (id string, ok bool) {
 	if c.remote == nil {
-		return c.workspace.Charts.Known(c.tree, c.dir)
+		return c.deps.Charts.Known(c.tree, c.dir)
 	}
-	id, _, ok = c.workspace.Charts.KnownRemote(*c.remote)
+	id, _, ok = c.deps.Charts.KnownRemote(*c.remote)
 	return id, ok
 }
 
@@ -101,9 +101,9 @@ func (c *chart) pack(ctx context.Context) (err error) {
 	}
 	c.packed, err = obtain(ctx, c.job, func(_ context.Context, attempt int) (*helm.Package, error) {
 		if c.remote == nil {
-			return c.workspace.Charts.PackPassing(c.tree, c.dir, c.options.PassCredentials, attempt)
+			return c.deps.Charts.PackPassing(c.tree, c.dir, c.options.PassCredentials, attempt)
 		}
-		return c.workspace.Charts.PackRemote(*c.remote, attempt)
+		return c.deps.Charts.PackRemote(*c.remote, attempt)
 	})
 	if err == nil {
 		c.record(c.tree, c.packed.Reads)
@@ -120,7 +120,7 @@ func (c *chart) identity(ctx context.Context, chartID string) (*identity, error)
 	request, id := v.request(c.settings, chartID), &identity{}
 	id.inputs = append(id.inputs, input{name: "the chart", id: chartID})
 	if c.remote == nil {
-		id.inputs[0].changes = func() []string { return c.workspace.Charts.Changes(c.tree, c.dir) }
+		id.inputs[0].changes = func() []string { return c.deps.Charts.Changes(c.tree, c.dir) }
 	}
 	for _, l := range request.Layers {
 		id.add(cmp.Or(l.Path, "the default values"), l.ID)
@@ -156,7 +156,7 @@ func (c *chart) render(ctx context.Context) (result helm.Result, id *identity, e
 		return result, nil, err
 	}
 	result, err = c.lookups.Render(ctx, c.item.App.Cluster.Name, v.request(c.settings, c.packed.ID), func(request helm.Request) (result helm.Result, err error) {
-		err = c.do(task.Pure(ctx), func(ctx context.Context, attempt task.Attempt) error {
+		err = c.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
 			files, err := worker.Detached(ctx, func() (worker.Files, error) { return v.read(c.packed) })
 			if err == nil {
 				result, err = c.ops.helm.Call(ctx, attempt.Runtime, request, files)

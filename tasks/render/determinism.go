@@ -12,7 +12,7 @@ import (
 )
 
 // guardDeterminism finds the fields that differ between renders, and notes them in item.
-func guardDeterminism(item *task.Item, unstable []helm.Unstable) (findings []finding.Finding) {
+func guardDeterminism(item *task.Result, unstable []helm.Unstable) (findings []finding.Finding) {
 	var named []string
 	// Of the calls behind one field, that in the object's own template is the one to name.
 	slices.SortStableFunc(unstable, func(a, b helm.Unstable) int { return cmp.Compare(distance(a), distance(b)) })
@@ -21,7 +21,7 @@ func guardDeterminism(item *task.Item, unstable []helm.Unstable) (findings []fin
 			continue
 		}
 		if !u.Settled {
-			item.Volatile = append(item.Volatile, u.Field)
+			item.RandomFields = append(item.RandomFields, u.Field)
 		}
 		if key := u.Field.Label() + " " + u.Field.Place(); !slices.Contains(named, key) {
 			named, findings = append(named, key), append(findings, describeUnstable(u))

@@ -32,7 +32,7 @@ func newFolder(s *located) (part, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{located: s, request: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.workspace.ArgoCD.AtLeast(3, 1)}}
+	f := &folder{located: s, request: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1)}}
 	if f.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); f.hasJsonnet {
 		f.request.Jsonnet, err = s.jsonnet(options.Jsonnet)
 	}
@@ -42,7 +42,7 @@ func newFolder(s *located) (part, error) {
 
 // takesAnyName allows for the API server, which drops a field that its Argo CD doesn't know.
 func (s *located) takesAnyName(d *application.Directory) bool {
-	return d.DisableExtensionFilter && s.workspace.ArgoCD.AtLeast(3, 6)
+	return d.DisableExtensionFilter && s.deps.ArgoCD.AtLeast(3, 6)
 }
 
 func (s *located) jsonnet(written application.Jsonnet) (j application.Jsonnet, err error) {

@@ -13,9 +13,9 @@ type given struct{ *located }
 func (given) identify(context.Context) (*identity, error) { return nil, nil }
 
 func (g given) render(context.Context) (helm.Result, *identity, error) {
-	id := &identity{digest: reuse.Digest("given", g.item.App.File, reuse.Index(g.item.Given))}
+	id := &identity{digest: reuse.Digest("given", g.item.App.File, reuse.Index(g.item.Inline))}
 	id.add(g.item.App.File, id.digest)
-	return helm.Result{Objects: g.item.Given}, id, nil
+	return helm.Result{Objects: g.item.Inline}, id, nil
 }
 
 func (given) inspect(_ context.Context, into *Inspection) error {

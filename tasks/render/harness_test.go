@@ -17,10 +17,10 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 type files = map[string]string
@@ -64,21 +64,21 @@ func (s scene) parse(t *testing.T) (sources []application.Source) {
 
 func (s scene) job(t *testing.T) *job {
 	t.Helper()
-	w := &workspace.Workspace{Checking: !s.unchecked, Kustomize: kustomize.ParseOptions(s.options), ArgoCD: argoversion.Version{Major: 3, Minor: 4}}
+	deps := Deps{PostRender: postrender.Stage{Checking: !s.unchecked}, Kustomize: kustomize.ParseOptions(s.options), ArgoCD: argoversion.Version{Major: 3, Minor: 4}}
 	if s.argoCD != "" {
-		w.ArgoCD, _ = argoversion.Parse(s.argoCD)
+		deps.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
-	w.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
-	w.Memory = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.shelf }})
-	w.Charts = helm.NewPacker(cache.Folder{}, w.Memory)
-	t.Cleanup(w.Close)
+	deps.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
+	deps.Cache = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.shelf }})
+	deps.Charts = helm.NewPacker(cache.Folder{}, deps.Cache)
+	t.Cleanup(deps.Repositories.Close)
 	tree := sourcetest.Tree(s.files)
 	tree.Commit = testCommit
 	app := &application.Application{
 		Name: "app", File: "app.yaml", Sources: s.parse(t), Destination: application.Destination{Namespace: "there"},
 		Cluster: &application.Cluster{Name: "east", KubeVersion: "1.34.2", APIVersions: []string{"cluster.example/v1"}},
 	}
-	return &job{render: &render{workspace: w, ops: newOps()}, run: inProcess{}, item: task.Item{App: app, Tree: tree}}
+	return &job{render: &render{deps: deps, ops: newOps()}, run: inProcess{}, item: task.Request{App: app, Tree: tree}}
 }
 
 // outcome has the digest that was known before rendering, which may be empty, and the digest of what was rendered.
@@ -106,7 +106,7 @@ func (s scene) render(t *testing.T) (o outcome) {
 	if after != nil {
 		o.written = after.digest
 	}
-	if changed, err := j.workspace.Memory.Changed(); err == nil && s.shelf != nil {
+	if changed, err := j.deps.Cache.Changed(); err == nil && s.shelf != nil {
 		maps.Copy(s.shelf, changed)
 	}
 	return o

@@ -29,12 +29,9 @@ func (id *identity) add(name, digest string) {
 
 // join makes the Application's identity of those of its parts.
 func (j *job) join(parts []*identity) *identity {
-	whole, build := &identity{}, reuse.Digest(j.workspace.Memory.Build, j.run.Image())
+	whole, build := &identity{}, reuse.Digest(j.deps.Cache.Build, j.run.Image())
 	whole.add("Sluice's version", build)
-	// A record that was made without checks lacks their findings.
-	digests := []string{build, fmt.Sprint(j.workspace.Checking)}
-	// So does one that was made before a variable was sensitive.
-	digests = append(digests, slices.Sorted(maps.Keys(j.workspace.Sensitive))...)
+	digests := append([]string{build}, j.deps.PostRender.Key()...)
 	for i, part := range parts {
 		// The pin stands in the findings that are recorded.
 		digests = append(digests, part.digest, j.parts[i].base().pin())
@@ -88,7 +85,7 @@ func (j *job) why(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
 		return "it calls lookup"
-	case j.workspace.Memory.NoCache:
+	case j.deps.Cache.NoCache:
 		return "--no-cache"
 	case last == nil:
 		return "there is no earlier result"

@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // Origin is what an Application is made from.
@@ -55,9 +54,9 @@ type Layer struct {
 
 // Inspect says what an Item is made from, whether it was rendered, reused or neither. It runs no template of a Helm
 // source. Kustomize and Jsonnet sources are built in this process, since only that tells which files they read.
-// The workspace's memory must be open. Never call it inside Run.Do.
-func Inspect(ctx context.Context, w *workspace.Workspace, from *source.Source, item task.Item) (*Origin, error) {
-	j := &job{render: &render{workspace: w, ops: newOps()}, run: inProcess{}, from: from, item: item, reads: map[*source.Tree][]source.Reads{}}
+// deps.Cache must be open. Never call it inside Run.Do.
+func Inspect(ctx context.Context, deps Deps, from *source.Source, item task.Request) (*Origin, error) {
+	j := &job{render: &render{deps: deps, ops: newOps()}, run: inProcess{}, from: from, item: item, reads: map[*source.Tree][]source.Reads{}}
 	origin, err := j.inspect(ctx)
 	if err != nil && j.mountSubmodules() {
 		return j.inspect(ctx)
@@ -103,8 +102,9 @@ func (inProcess) Container() runtimes.Container { return runtimes.Container{} }
 
 func (inProcess) Image() string { return "" }
 
-func (inProcess) Do(ctx context.Context, work func(context.Context, task.Attempt) error) error {
-	return work(ctx, task.Attempt{})
+func (inProcess) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
+	_, err := task.Retryable(work(ctx, worker.Attempt{}))
+	return err
 }
 
 // record keeps what was read, or will be, if the job is being inspected.
@@ -154,7 +154,7 @@ func (i Inspection) RendersWith(ctx context.Context, run task.Run, more helm.Par
 	request := i.Request
 	request.Parameters, request.Guard = append(slices.Clip(request.Parameters), more), false
 	var result helm.Result
-	err := run.Do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err := run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		result, err = i.ops.helm.Call(ctx, attempt.Runtime, request, i.Files)
 		return err
 	})

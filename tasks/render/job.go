@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,7 +21,7 @@ type job struct {
 	run  tool.Host
 	from *source.Source
 	// item is as it came.
-	item  task.Item
+	item  task.Request
 	parts []part
 	// pins are the trees that it has read, beside the Item's own.
 	pins       []*source.Tree
@@ -50,7 +49,7 @@ func (j *job) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(j.item.Given) > 0 {
+	if len(j.item.Inline) > 0 {
 		j.parts = append(j.parts, given{&located{job: j}})
 	}
 	for _, s := range sources {
@@ -108,21 +107,19 @@ func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *identity) {
 }
 
 // do runs one step in a --jobs slot, under the task's timeout. It is tried again only if that may help.
-func (j *job) do(ctx context.Context, step func(context.Context, task.Attempt) error) error {
-	var final error
-	err := j.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) error {
+func (j *job) do(ctx context.Context, step func(context.Context, worker.Attempt) error) error {
+	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 		err := step(ctx, attempt)
-		if f, ok := errors.AsType[finding.Finding](err); ok && !f.Outside && f.Rule != helm.RuleDownload && f.Rule != repository.RuleUnreachable && ctx.Err() == nil {
-			final, err = f, nil
+		if f, ok := errors.AsType[finding.Finding](err); ok && !f.Outside && f.Rule != helm.RuleDownload && f.Rule != repository.RuleUnreachable {
+			return task.NoRetry(f)
 		}
 		return err
 	})
-	return cmp.Or(err, final)
 }
 
 // obtain is do for a step that reads or downloads, and that may be unable to stop when its time is up.
 func obtain[T any](ctx context.Context, j *job, get func(ctx context.Context, attempt int) (T, error)) (value T, err error) {
-	err = j.do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err = j.do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		value, err = worker.Detached(ctx, func() (T, error) { return get(ctx, attempt.Number) })
 		return err
 	})
@@ -131,7 +128,7 @@ func obtain[T any](ctx context.Context, j *job, get func(ctx context.Context, at
 
 // call is do for an Op.
 func call[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
-	err = j.do(task.Pure(ctx), func(ctx context.Context, attempt task.Attempt) (err error) {
+	err = j.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) (err error) {
 		out, err = op.Call(ctx, attempt.Runtime, in, files)
 		return err
 	})
@@ -140,7 +137,7 @@ func call[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in I
 
 // treeOf returns a repository at a revision, and notes it among the pins.
 func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tree, err error) {
-	if repositories := j.workspace.Repositories; repositories.IsOwn(j.from, url) {
+	if repositories := j.deps.Repositories; repositories.IsOwn(j.from, url) {
 		tree, err = repositories.Tree(ctx, j.from, url, revision)
 	} else {
 		tree, err = obtain(ctx, j, func(ctx context.Context, attempt int) (*source.Tree, error) {
@@ -155,6 +152,6 @@ func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tr
 
 func (j *job) download(ctx context.Context, url string) ([]byte, error) {
 	return obtain(ctx, j, func(ctx context.Context, attempt int) ([]byte, error) {
-		return j.workspace.Repositories.File(ctx, url, attempt)
+		return j.deps.Repositories.File(ctx, url, attempt)
 	})
 }

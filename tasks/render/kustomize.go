@@ -25,7 +25,7 @@ func newKustomization(s *located) (part, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := kustomize.Request{Dir: entry.Path, Options: s.workspace.Kustomize, SkipBareComponents: s.workspace.ArgoCD.AtLeast(3, 6)}
+	request := kustomize.Request{Dir: entry.Path, Options: s.deps.Kustomize, SkipBareComponents: s.deps.ArgoCD.AtLeast(3, 6)}
 	if s.Kustomize != nil {
 		request.Edits = *s.Kustomize
 	}
@@ -43,7 +43,7 @@ func newKustomization(s *located) (part, error) {
 	}
 	// Without charts, clusters share one build.
 	if request.EnableHelm {
-		request.Guard = s.workspace.Checking
+		request.Guard = s.deps.PostRender.Checking
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
 	}
 	return &kustomization{s, request, reuse.Digest("kustomize", asJSON(request))}, err

@@ -19,7 +19,6 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 const (
@@ -29,8 +28,8 @@ const (
 )
 
 // WithTool returns a task that has p render every source, whatever its type.
-func WithTool(w *workspace.Workspace, p *tool.Plugin) task.Task {
-	return &render{workspace: w, tool: p}
+func WithTool(deps Deps, p *tool.Plugin) task.Task {
+	return &render{deps: deps, tool: p}
 }
 
 // plugin returns the part for a source that has Plugin set, or that has no type and that a plugin discovers. Otherwise it returns nil.
@@ -40,7 +39,7 @@ func (j *job) plugin(ctx context.Context, s *located) (part, error) {
 		name = s.Plugin.Name
 	}
 	var names []string
-	for _, p := range j.workspace.Plugins {
+	for _, p := range j.deps.Plugins {
 		if names = append(names, p.Label); name != "" && name != p.Label {
 			continue
 		}
@@ -161,7 +160,7 @@ func (p *program) addValues(ctx context.Context, reader *source.Reader) (err err
 
 func (p *program) open(ctx context.Context) (*tool.Runner, error) {
 	return p.runners.Get(p.plugin, func() (*tool.Runner, error) {
-		return p.plugin.Open(ctx, p.run, p.workspace.Tools, p.plugin.Init)
+		return p.plugin.Open(ctx, p.run, p.deps.Tools, p.plugin.Init)
 	})
 }
 
@@ -175,7 +174,7 @@ func (p *program) identify(ctx context.Context) (*identity, error) {
 
 // identity takes what identifies the tool, or else its answer.
 func (p *program) identity(of string) *identity {
-	id := &identity{digest: reuse.Digest("tool", of, asJSON(p.request), fmt.Sprint(p.plugin.AllowEmpty, p.workspace.Checking))}
+	id := &identity{digest: reuse.Digest("tool", of, asJSON(p.request), fmt.Sprint(p.plugin.AllowEmpty, p.deps.PostRender.Checking))}
 	id.add(p.plugin.Name, reuse.Digest(of))
 	id.add("its files", reuse.Digest(asJSON(p.request.Files)))
 	id.add("its environment", reuse.Digest(p.request.Env, p.request.Stdin))
@@ -188,7 +187,7 @@ func (p *program) render(ctx context.Context) (result helm.Result, _ *identity, 
 		return result, nil, err
 	}
 	// Unlike job.do, this retries every failure.
-	err = p.run.Do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err = p.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		result.Objects, err = p.ask(ctx, attempt, runner)
 		return err
 	})
@@ -204,7 +203,7 @@ func (p *program) render(ctx context.Context) (result helm.Result, _ *identity, 
 	return result, p.identity(runner.Fingerprint), nil
 }
 
-func (p *program) ask(ctx context.Context, attempt task.Attempt, runner *tool.Runner) ([]manifest.Object, error) {
+func (p *program) ask(ctx context.Context, attempt worker.Attempt, runner *tool.Runner) ([]manifest.Object, error) {
 	files, err := worker.Detached(ctx, p.read)
 	if err != nil {
 		return nil, err

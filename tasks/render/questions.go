@@ -46,7 +46,7 @@ func (d *dialogue) noteKey() string {
 
 // recall returns the identity that the last run's Questions have now, or nil.
 func (d *dialogue) recall(ctx context.Context) *identity {
-	questions, ok := reuse.Get[[]filerequest.Question](d.workspace.Memory, reuse.Shared(d.noteKey()))
+	questions, ok := reuse.Get[[]filerequest.Question](d.deps.Cache, reuse.Shared(d.noteKey()))
 	// A question that fails may no longer be asked.
 	if !ok || d.answerAll(ctx, questions) != nil {
 		return nil
@@ -65,7 +65,7 @@ func (d *dialogue) converse(ctx context.Context, round func(filerequest.Answers,
 		if len(questions) == 0 {
 			// Notes are published.
 			if !slices.ContainsFunc(d.asked, func(q filerequest.Question) bool { return redact.URLs(q.URL) != q.URL }) {
-				reuse.Put(d.workspace.Memory, reuse.Shared(d.noteKey()), d.asked)
+				reuse.Put(d.deps.Cache, reuse.Shared(d.noteKey()), d.asked)
 			}
 			return nil
 		}

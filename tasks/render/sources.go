@@ -133,7 +133,7 @@ func (s *located) locateChart(ctx context.Context) error {
 
 func (s *located) resolveChart(ctx context.Context, wanted helm.Remote) error {
 	exact, err := obtain(ctx, s.job, func(_ context.Context, attempt int) (helm.Remote, error) {
-		return s.workspace.Charts.Resolve(wanted, attempt)
+		return s.deps.Charts.Resolve(wanted, attempt)
 	})
 	s.remote = &exact
 	return err
@@ -285,7 +285,7 @@ func (s *located) instanceName() string {
 func (s *located) variables() map[string]string {
 	app, url, target := s.item.App, s.RepoURL, s.TargetRevision
 	if url == "" {
-		url, target = cmp.Or(s.tree.URL, s.workspace.Repositories.OwnURL), cmp.Or(target, app.Cluster.Revision)
+		url, target = cmp.Or(s.tree.URL, s.deps.Repositories.OwnURL), cmp.Or(target, app.Cluster.Revision)
 	}
 	var revision string
 	if s.remote != nil {

@@ -30,14 +30,14 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 	sections, held := map[application.ID]*io.SectionReader{}, map[application.ID]bool{}
 	var end int64
 	err = run.Receive(ctx, func(event task.Event) error {
-		if event.Item == nil {
+		if event.Result == nil {
 			return nil
 		}
-		id, size := event.Item.App.ID(), int64(manifest.Size(event.Item.Objects))
-		held[id] = held[id] || event.Item.Held
+		id, size := event.Result.App.ID(), int64(manifest.Size(event.Result.Objects))
+		held[id] = held[id] || event.Result.Held
 		sections[id] = io.NewSectionReader(spool, end, size)
 		end += size
-		return manifest.Write(spool, event.Item.Objects)
+		return manifest.Write(spool, event.Result.Objects)
 	})
 	if err != nil {
 		return err

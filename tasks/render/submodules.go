@@ -30,7 +30,7 @@ func (j *job) filesOf(ctx context.Context, tree *source.Tree) (*source.Tree, err
 		return tree, nil
 	}
 	whole, err := obtain(ctx, j, func(ctx context.Context, _ int) (repository.Whole, error) {
-		return j.workspace.Repositories.WithSubmodules(ctx, j.from, tree)
+		return j.deps.Repositories.WithSubmodules(ctx, j.from, tree)
 	})
 	if isNew {
 		m.failures = append(m.failures, whole.Failures...)

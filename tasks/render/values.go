@@ -109,7 +109,7 @@ func (c *chart) findValues(ctx context.Context, own *source.Reader) (*values, er
 
 func (c *chart) findValueFiles(ctx context.Context, own *source.Reader) (files []valuesFile, err error) {
 	// Globs came with the rule that a file counts once.
-	modern := c.workspace.ArgoCD.AtLeast(3, 4)
+	modern := c.deps.ArgoCD.AtLeast(3, 4)
 	for _, entry := range c.options.ValueFiles {
 		file, err := c.resolve(ctx, own, entry, modern)
 		if err != nil {
@@ -183,7 +183,7 @@ func (c *chart) resolve(ctx context.Context, own *source.Reader, entry string, g
 	}
 	if file.reader == nil {
 		// It is one of a remote chart's own.
-		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, c.workspace.ArgoCD.String())}, nil
+		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, c.deps.ArgoCD.String())}, nil
 	}
 	file.label += file.name
 	return file, nil

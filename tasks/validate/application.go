@@ -18,7 +18,7 @@ const (
 
 // check judges an Item, and holds it if an error stands. Of two definitions of one kind the earlier counts.
 // One that only failed another check is still judged, so that one run shows every mistake.
-func (c *checker) check(ctx context.Context, item *task.Item, definitions []definition, incomplete bool) error {
+func (c *checker) check(ctx context.Context, item *task.Result, definitions []definition, incomplete bool) error {
 	if len(item.Objects) == 0 {
 		return nil
 	}
@@ -37,10 +37,10 @@ func (c *checker) check(ctx context.Context, item *task.Item, definitions []defi
 	return nil
 }
 
-func (c *checker) judge(ctx context.Context, item task.Item, definitions []definition, incomplete bool) ([]finding.Finding, error) {
+func (c *checker) judge(ctx context.Context, item task.Result, definitions []definition, incomplete bool) ([]finding.Finding, error) {
 	var u unit
 	var verdicts []verdict
-	err := c.Do(task.Pure(ctx), func(ctx context.Context, attempt task.Attempt) (err error) {
+	err := c.Do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) (err error) {
 		files := worker.Files{}
 		if u, err = c.library.gather(ctx, item, definitions, files, attempt.Number); err != nil {
 			return err
@@ -66,13 +66,13 @@ func (c *checker) judge(ctx context.Context, item task.Item, definitions []defin
 		places[i] = placeOf(object, v.ClusterScoped, item.App.Destination.Namespace)
 	}
 	note := encodeNote(item, places, unchecked)
-	c.Keep(item.App.ID(), note)
+	c.Note(item.App.ID(), note)
 	c.replay(item, note)
 	return append(append(findings, repeats(item, places)...), c.scales.oversize(item)...), nil
 }
 
 // at ties a finding to an object and its template, unless it is about a file of schemas.
-func at(f finding.Finding, item task.Item, object manifest.Object) finding.Finding {
+func at(f finding.Finding, item task.Result, object manifest.Object) finding.Finding {
 	if f.File == "" {
 		f.File, f.Revision = object.File, item.Tree.Pin
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // repository is files by path. A file's path is its id too.
@@ -32,18 +31,18 @@ func (r repository) tree() *source.Tree {
 
 func newTask() *validate {
 	return &validate{
-		workspace: &workspace.Workspace{Memory: reuse.Empty()}, op: worker.NewOp("validate", newJudge().judge),
+		deps: Deps{Cache: reuse.Empty()}, op: worker.NewOp("validate", newJudge().judge),
 		crds: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
 	}
 }
 
-func newItem(t testing.TB, cluster, name, stream string) task.Item {
+func newItem(t testing.TB, cluster, name, stream string) task.Result {
 	t.Helper()
 	documents, err := manifest.ParseStream([]byte(stream))
 	if err != nil {
 		t.Fatal(err)
 	}
-	item := task.Item{Tree: repository{}.tree(), App: &application.Application{
+	item := task.Result{Tree: repository{}.tree(), App: &application.Application{
 		Name: name, Cluster: &application.Cluster{Name: cluster, KubeVersion: "1.34.0"},
 		Destination: application.Destination{Name: cluster, Namespace: name},
 	}}
@@ -57,10 +56,10 @@ func newItem(t testing.TB, cluster, name, stream string) task.Item {
 type recorder struct {
 	task.Run
 	files repository
-	items []task.Item
+	items []task.Result
 	// beforeEnd, if set, runs between the last Item and the first ClusterEnd.
 	beforeEnd func()
-	emitted   chan task.Item
+	emitted   chan task.Result
 
 	mu       sync.Mutex
 	findings []finding.Finding
@@ -70,7 +69,7 @@ type recorder struct {
 
 func (r *recorder) run(t testing.TB, v *validate) *recorder {
 	t.Helper()
-	r.emitted = make(chan task.Item, len(r.items))
+	r.emitted = make(chan task.Result, len(r.items))
 	if err := v.Run(t.Context(), r); err != nil {
 		t.Fatal(err)
 	}
@@ -85,19 +84,19 @@ func (r *recorder) EndCluster(context.Context, task.ClusterEnd) error { return n
 
 func (r *recorder) Summarize(format string, args ...any) { r.summary = fmt.Sprintf(format, args...) }
 
-func (r *recorder) Emit(_ context.Context, item task.Item) error {
+func (r *recorder) Emit(_ context.Context, item task.Result) error {
 	r.emitted <- item
 	return nil
 }
 
-func (r *recorder) Do(ctx context.Context, work func(context.Context, task.Attempt) error) error {
-	return work(ctx, task.Attempt{})
+func (r *recorder) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
+	return work(ctx, worker.Attempt{})
 }
 
 func (r *recorder) Receive(_ context.Context, handle func(task.Event) error) error {
 	var clusters []string
 	for _, item := range r.items {
-		if err := handle(task.Event{Item: &item}); err != nil {
+		if err := handle(task.Event{Result: &item}); err != nil {
 			return err
 		}
 		clusters = append(clusters, item.App.Cluster.Name)

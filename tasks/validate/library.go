@@ -45,15 +45,15 @@ func (t *validate) openLibrary(tree *source.Tree) (*library, error) {
 	l := &library{
 		folders:   sync.OnceValues(func() ([]definition, error) { return t.readFolders(tree, folders) }),
 		pulled:    pulled.In(tree),
-		partial:   len(t.workspace.Filter.Names) > 0,
-		locations: &locations{list: t.locations, tree: tree, cache: t.workspace.Cache},
+		partial:   len(t.deps.Filter.Names) > 0,
+		locations: &locations{list: t.locations, tree: tree, cache: t.deps.Downloads},
 	}
 	l.kinds.Budget = 100_000
 	return l, nil
 }
 
 // definitionsOf puts the last first, since of two repeated objects Argo CD applies the last.
-func definitionsOf(item task.Item) (definitions []definition) {
+func definitionsOf(item task.Result) (definitions []definition) {
 	for _, object := range slices.Backward(item.Objects) {
 		if custom.IsDefinition(object.APIVersion, object.Kind) {
 			definitions = append(definitions, definition{object.Document, item.App.ID()})
@@ -67,7 +67,7 @@ func kindOf(object manifest.Object) schema.GroupVersionKind {
 }
 
 // needsOthers reports whether an Item has an object of a custom kind that it doesn't define itself.
-func (l *library) needsOthers(item task.Item, own []definition) bool {
+func (l *library) needsOthers(item task.Result, own []definition) bool {
 	return slices.ContainsFunc(item.Objects, func(object manifest.Object) bool {
 		kind := kindOf(object).GroupKind()
 		return !catalog.IsBuiltinGroup(kind.Group) && l.defining(kind, own) == nil
@@ -96,7 +96,7 @@ func (l *library) defining(kind schema.GroupKind, definitions []definition) *man
 }
 
 // gather describes an Item to a worker, and adds all that that needs to files.
-func (l *library) gather(ctx context.Context, item task.Item, rendered []definition, files worker.Files, attempt int) (u unit, err error) {
+func (l *library) gather(ctx context.Context, item task.Result, rendered []definition, files worker.Files, attempt int) (u unit, err error) {
 	if u.Minor, err = catalog.ParseMinor(item.App.Cluster.KubeVersion); err != nil {
 		return u, err
 	}

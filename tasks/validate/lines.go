@@ -13,7 +13,7 @@ import (
 
 // locate adds the line that wrote a key. Helm keeps no map from its output to its input, so this goes by the key's
 // name, and says nothing where that is ambiguous.
-func locate(f finding.Finding, key string, item task.Item, object manifest.Object) finding.Finding {
+func locate(f finding.Finding, key string, item task.Result, object manifest.Object) finding.Finding {
 	f, isFromOverlay := overlay.Blame(f, item.App.Overlays, object, key)
 	if isFromOverlay || key == "" || len(linesWithKey(object.YAML, key)) != 1 {
 		return f

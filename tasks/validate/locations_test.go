@@ -54,7 +54,7 @@ func TestDownloadedSchemas(t *testing.T) {
 	cacheDir := t.TempDir()
 	check := func(folders ...string) *recorder {
 		v := newTask()
-		v.workspace.Cache.Dir, v.workspace.Cache.Limit = cacheDir, 1<<20
+		v.deps.Downloads.Dir, v.deps.Downloads.Limit = cacheDir, 1<<20
 		for _, folder := range folders {
 			l, err := parseLocation(strings.Replace(server.URL, "://", "://user:hunter2@", 1) + "/" + folder + "/{{.ResourceKind}}.json")
 			if err != nil {
@@ -62,7 +62,7 @@ func TestDownloadedSchemas(t *testing.T) {
 			}
 			v.locations = append(v.locations, l)
 		}
-		r := (&recorder{items: []task.Item{newItem(t, "a", "x", widget("big", 7)), newItem(t, "b", "x", widget("small", 1))}}).run(t, v)
+		r := (&recorder{items: []task.Result{newItem(t, "a", "x", widget("big", 7)), newItem(t, "b", "x", widget("small", 1))}}).run(t, v)
 		if strings.Contains(fmt.Sprintf("%#v", r.findings), "hunter2") {
 			t.Errorf("a finding shows the password: %v", r.findings)
 		}

@@ -31,7 +31,7 @@ func (t *validate) fingerprint(tree *source.Tree) string {
 }
 
 // encodeNote keeps what the task's totals and its search for shared objects need of an Application.
-func encodeNote(item task.Item, places []place, unchecked int) string {
+func encodeNote(item task.Result, places []place, unchecked int) string {
 	fields := []string{strconv.Itoa(unchecked)}
 	for i, p := range places {
 		for _, field := range []string{p.group, p.kind, p.namespace, p.name, item.Objects[i].File} {
@@ -42,7 +42,7 @@ func encodeNote(item task.Item, places []place, unchecked int) string {
 }
 
 // replay counts an Application in, whether it was checked in this run or in an earlier one.
-func (c *checker) replay(item task.Item, note string) {
+func (c *checker) replay(item task.Result, note string) {
 	c.mu.Lock()
 	c.names[destinationOf(item.App).cluster] = true
 	c.mu.Unlock()

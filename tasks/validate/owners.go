@@ -32,7 +32,7 @@ func placeOf(object manifest.Object, clusterScoped bool, defaultNamespace string
 	return p
 }
 
-func repeats(item task.Item, places []place) (findings []finding.Finding) {
+func repeats(item task.Result, places []place) (findings []finding.Finding) {
 	earlier := make(map[place]manifest.Object, len(places))
 	for i, object := range item.Objects {
 		if first, seen := earlier[places[i]]; seen && object.Name != "" {
@@ -87,7 +87,7 @@ func destinationOf(app *application.Application) destination {
 	return destination{app.Cluster.Instance, name}
 }
 
-func (o *owners) add(item task.Item, places []place, templates []string) {
+func (o *owners) add(item task.Result, places []place, templates []string) {
 	id, to := item.App.ID(), unique.Make(destinationOf(item.App))
 	o.mu.Lock()
 	defer o.mu.Unlock()

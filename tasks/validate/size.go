@@ -30,7 +30,7 @@ type scales struct {
 }
 
 // oversize only warns: the limits can be raised, or avoided by hand, where Sluice can't see it.
-func (s *scales) oversize(item task.Item) (findings []finding.Finding) {
+func (s *scales) oversize(item task.Result) (findings []finding.Finding) {
 	if manifest.Size(item.Objects) > largestDirectory {
 		findings = append(findings, finding.Warningf(ruleLargeApplication, "the manifests come to more than 10 MB, which Argo CD by default refuses to read from a folder").
 			At(item.App.Origin(), 0).Fix("Split the Application, or raise reposerver.max.combined.directory.manifests.size in argocd-cmd-params-cm."))

@@ -16,18 +16,26 @@ import (
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
+// Deps is what a validate task needs from the command that runs it.
+type Deps struct {
+	Filter application.Filter
+	Cache  *reuse.Cache
+	// Downloads keeps the schemas that were fetched from URLs.
+	Downloads cache.Folder
+}
+
 // Kind returns the row for the table of task kinds.
-func Kind(w *workspace.Workspace) task.Kind {
+func Kind(deps Deps) task.Kind {
 	op := worker.NewOp("validate", newJudge().judge).Pure()
-	return task.Kind{Name: "validate", Gives: task.Verdicts, Ops: []worker.Handler{op}, Decode: func(s task.Settings) task.Task {
+	return task.Kind{Name: "validate", Output: task.CheckedManifests, Ops: []worker.Handler{op}, Decode: func(s task.Settings) task.Task {
 		s.Input("manifests", task.Manifests)
 		t := &validate{
-			workspace:      w,
+			deps:           deps,
 			op:             op,
 			crds:           s.Paths("crds", defaultCRDs),
 			crdsAreDefault: !s.Has("crds"),
@@ -43,8 +51,8 @@ const defaultCRDs = "schemas/crds"
 
 // validate is a decoded block.
 type validate struct {
-	workspace *workspace.Workspace
-	op        *worker.Op[unit, []verdict]
+	deps Deps
+	op   *worker.Op[unit, []verdict]
 
 	crds           []string
 	crdsAreDefault bool
@@ -65,22 +73,22 @@ func (t *validate) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	c := &checker{settings: t, library: schemas, owners: newOwners(), clusters: map[string]*cluster{}, names: map[string]bool{}}
-	c.Checks = t.workspace.Memory.Checks(run, t.fingerprint(sources[0].Tree), c.replay)
-	if err := task.Each(ctx, c, c.admit); err != nil {
+	c.CachedCheck = task.NewCachedCheck(run, t.deps.Cache, t.fingerprint(sources[0].Tree), c.replay)
+	if err := task.Each(ctx, c, task.Handlers{Result: c.admit, EndCluster: c.endCluster}); err != nil {
 		return err
 	}
 	c.owners.report(run)
-	if t.workspace.Filter.IsZero() {
+	if t.deps.Filter.IsZero() {
 		run.Report(application.ID{}, schemas.pulled.Strays(slices.Sorted(maps.Keys(c.names)))...)
 	}
 	run.Summarize("%s", c.summary())
 	return nil
 }
 
-// checker is one run. As a task.Run it keeps back each Item that may need the
+// checker is one run. It keeps back each Item that may need the
 // CustomResourceDefinitions of another, until their cluster ends.
 type checker struct {
-	*reuse.Checks
+	*task.CachedCheck
 	settings *validate
 	library  *library
 	owners   *owners
@@ -97,13 +105,13 @@ type checker struct {
 // cluster is what has arrived of a cluster that hasn't ended.
 type cluster struct {
 	definitions []definition
-	waiting     []task.Item
+	waiting     []task.Result
 	// incomplete is whether an Application failed before it had objects.
 	incomplete bool
 }
 
 // admit checks an Item at once, if it holds all that it takes to judge it.
-func (c *checker) admit(ctx context.Context, item task.Item) (task.Item, []task.Item, error) {
+func (c *checker) admit(ctx context.Context, item task.Result) error {
 	own := definitionsOf(item)
 	waits := c.library.needsOthers(item, own)
 
@@ -122,21 +130,15 @@ func (c *checker) admit(ctx context.Context, item task.Item) (task.Item, []task.
 	c.mu.Unlock()
 
 	if waits {
-		return task.Item{}, nil, nil
-	}
-	err := c.check(ctx, &item, own, false)
-	return item, nil, err
-}
-
-// Emit drops the zero Item, which admit returns for one that waits.
-func (c *checker) Emit(ctx context.Context, item task.Item) error {
-	if item.App == nil {
 		return nil
 	}
-	return c.Checks.Emit(ctx, item)
+	if err := c.check(ctx, &item, own, false); err != nil {
+		return err
+	}
+	return c.Emit(ctx, item)
 }
 
-func (c *checker) EndCluster(ctx context.Context, end task.ClusterEnd) error {
+func (c *checker) endCluster(ctx context.Context, end task.ClusterEnd) error {
 	c.mu.Lock()
 	ended := c.clusters[end.Name]
 	delete(c.clusters, end.Name)
@@ -148,7 +150,7 @@ func (c *checker) EndCluster(ctx context.Context, end task.ClusterEnd) error {
 			return err
 		}
 	}
-	return c.Checks.EndCluster(ctx, end)
+	return c.EndCluster(ctx, end)
 }
 
 func (c *checker) release(ctx context.Context, ended *cluster) error {
@@ -161,7 +163,7 @@ func (c *checker) release(ctx context.Context, ended *cluster) error {
 			if err := c.check(ctx, &item, append(definitionsOf(item), ended.definitions...), ended.incomplete); err != nil {
 				return err
 			}
-			return c.Checks.Emit(ctx, item)
+			return c.Emit(ctx, item)
 		})
 	}
 	return group.Wait()

@@ -22,7 +22,7 @@ func expect(t *testing.T, r *recorder, want ...string) {
 }
 
 func TestOnlyUsersOfOthersDefinitionsWait(t *testing.T) {
-	r := &recorder{items: []task.Item{
+	r := &recorder{items: []task.Result{
 		newItem(t, "a", "user", widget("w", 1)),
 		newItem(t, "a", "plain", configMap("name: c")),
 		newItem(t, "a", "operator", widgetDefinition(5)+widget("own", 1)),
@@ -42,7 +42,7 @@ func TestOnlyUsersOfOthersDefinitionsWait(t *testing.T) {
 }
 
 func TestOrderOfArrivalChangesNothing(t *testing.T) {
-	items := []task.Item{
+	items := []task.Result{
 		newItem(t, "a", "first", widgetDefinition(5)),
 		newItem(t, "a", "second", widgetDefinition(9)+widget("own", 7)),
 		newItem(t, "a", "user", widget("w", 7)),
@@ -84,7 +84,7 @@ func TestADocumentIsJudgedOnce(t *testing.T) {
 }
 
 func TestOwnership(t *testing.T) {
-	to := func(item task.Item, instance string, destination application.Destination) task.Item {
+	to := func(item task.Result, instance string, destination application.Destination) task.Result {
 		item.App.Cluster.Instance, item.App.Destination = instance, destination
 		return item
 	}
@@ -97,23 +97,23 @@ func TestOwnership(t *testing.T) {
 		return want
 	}
 	for name, test := range map[string]struct {
-		items []task.Item
+		items []task.Result
 		want  []string
 	}{
-		"default namespaces differ": {[]task.Item{newItem(t, "a", "x", configMap("name: c")), newItem(t, "a", "y", configMap("name: c"))}, nil},
-		"clusters differ":           {[]task.Item{newItem(t, "a", "x", shared), newItem(t, "b", "x", shared)}, nil},
-		"one Application, twice":    {[]task.Item{newItem(t, "a", "x", shared), newItem(t, "a", "x", shared)}, nil},
-		"generated names":           {[]task.Item{newItem(t, "a", "x", strings.Repeat(configMap("generateName: c-"), 2))}, nil},
-		"cluster-scoped":            {[]task.Item{newItem(t, "a", "x", role), newItem(t, "a", "y", role)}, twice("ClusterRole/r", "a/x", "a/y")},
+		"default namespaces differ": {[]task.Result{newItem(t, "a", "x", configMap("name: c")), newItem(t, "a", "y", configMap("name: c"))}, nil},
+		"clusters differ":           {[]task.Result{newItem(t, "a", "x", shared), newItem(t, "b", "x", shared)}, nil},
+		"one Application, twice":    {[]task.Result{newItem(t, "a", "x", shared), newItem(t, "a", "x", shared)}, nil},
+		"generated names":           {[]task.Result{newItem(t, "a", "x", strings.Repeat(configMap("generateName: c-"), 2))}, nil},
+		"cluster-scoped":            {[]task.Result{newItem(t, "a", "x", role), newItem(t, "a", "y", role)}, twice("ClusterRole/r", "a/x", "a/y")},
 		"written and default namespace": {
-			[]task.Item{newItem(t, "a", "shared", configMap("name: c")), newItem(t, "a", "y", shared)}, twice("ConfigMap/c", "a/shared", "a/y"),
+			[]task.Result{newItem(t, "a", "shared", configMap("name: c")), newItem(t, "a", "y", shared)}, twice("ConfigMap/c", "a/shared", "a/y"),
 		},
-		"two clusters on one hub": {[]task.Item{
+		"two clusters on one hub": {[]task.Result{
 			to(newItem(t, "a", "x", shared), "hub", application.Destination{Server: "https://kubernetes.default.svc"}),
 			to(newItem(t, "b", "x", shared), "hub", application.Destination{Name: "hub"}),
 			to(newItem(t, "c", "x", shared), "other", application.Destination{Name: "in-cluster"}),
 		}, twice("ConfigMap/c", "a/x", "b/x")},
-		"repeated": {[]task.Item{newItem(t, "a", "shared", shared+configMap("name: c"))}, []string{"a/shared warning object-repeated ConfigMap/c"}},
+		"repeated": {[]task.Result{newItem(t, "a", "shared", shared+configMap("name: c"))}, []string{"a/shared warning object-repeated ConfigMap/c"}},
 	} {
 		t.Run(name, func(t *testing.T) { expect(t, (&recorder{items: test.items}).run(t, newTask()), test.want...) })
 	}
@@ -155,7 +155,7 @@ func TestDefinitionFilesAsPeopleSaveThem(t *testing.T) {
 		"List":     `{"apiVersion": "v1", "kind": "List", "items": [` + string(newItem(t, "", "", widgetDefinition(5)).Objects[0].JSON) + "]}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &recorder{files: repository{"schemas/crds/w.YAML": text}, items: []task.Item{newItem(t, "a", "x", widget("w", 7))}}
+			r := &recorder{files: repository{"schemas/crds/w.YAML": text}, items: []task.Result{newItem(t, "a", "x", widget("w", 7))}}
 			expect(t, r.run(t, newTask()), "a/x error schema-invalid-value Widget/w")
 		})
 	}
@@ -163,7 +163,7 @@ func TestDefinitionFilesAsPeopleSaveThem(t *testing.T) {
 	t.Run("a broken one holds only its users", func(t *testing.T) {
 		r := &recorder{
 			files: repository{"schemas/crds/w.yaml": strings.ReplaceAll(clean, "  scope:", "\tscope:")},
-			items: []task.Item{newItem(t, "a", "x", widget("w", 1)), newItem(t, "a", "y", configMap("name: c"))},
+			items: []task.Result{newItem(t, "a", "x", widget("w", 1)), newItem(t, "a", "y", configMap("name: c"))},
 		}
 		expect(t, r.run(t, newTask()), "a/x error yaml-syntax ")
 		if got := r.findings[0].Position(); got != "schemas/crds/w.yaml:10" {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
-	"github.com/sluice-run/sluice/internal/workspace"
 )
 
 // RuleMissing is the rule for a fleet with no clusters, or no elements.
@@ -51,32 +51,33 @@ func (l Layout) Exists(tree *source.Tree) bool {
 }
 
 // Open reads the fleet files, and resolves the pins of the selected clusters. Never call it inside Run.Do.
-func (s *Settings) Open(ctx context.Context, src *source.Source, w *workspace.Workspace) (*Fleet, error) {
+// dir is the folder that an inventory outside the repository is read from.
+func (s *Settings) Open(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
 	f := &Fleet{settings: s, files: map[string]*File{}}
 	if err := f.read(src.Tree.Reader()); err != nil {
 		return nil, err
 	}
-	return f, f.prepare(ctx, src, w)
+	return f, f.prepare(ctx, src, dir, filter)
 }
 
 // Alone is Open for a repository with no fleet. Its one cluster follows the run's own tree, and has no layers.
-func (s *Settings) Alone(ctx context.Context, src *source.Source, w *workspace.Workspace) (*Fleet, error) {
+func (s *Settings) Alone(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
 	f := &Fleet{settings: s, files: map[string]*File{InCluster: {Name: InCluster, revision: "HEAD"}}}
-	return f, f.prepare(ctx, src, w)
+	return f, f.prepare(ctx, src, dir, filter)
 }
 
 // Names lists all clusters, selected or not.
 func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.files)) }
 
-func (f *Fleet) prepare(ctx context.Context, src *source.Source, w *workspace.Workspace) (err error) {
+func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, filter application.Filter) (err error) {
 	f.own, f.servers = src.Tree, pulled.In(src.Tree)
-	if f.inventory, err = readInventory(src.Tree.Reader(), w.Dir, f.settings.inventory); err != nil {
+	if f.inventory, err = readInventory(src.Tree.Reader(), dir, f.settings.inventory); err != nil {
 		return err
 	}
 	var revisions []string
 	for _, name := range f.Names() {
 		file := f.files[name]
-		if src.NotePinned(file.revision); !w.Filter.HasCluster(name) {
+		if src.NotePinned(file.revision); !filter.HasCluster(name) {
 			continue
 		}
 		if f.Selected = append(f.Selected, name); len(file.mistakes) == 0 {

@@ -19,7 +19,6 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
-	"github.com/sluice-run/sluice/internal/task"
 )
 
 // RuleFailed is the rule for a tool that gave no answer.
@@ -92,7 +91,7 @@ type Policy struct {
 
 // Host is as much of a task.Run as a Tool needs.
 type Host interface {
-	Do(ctx context.Context, work func(context.Context, task.Attempt) error) error
+	Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error
 	Container() runtimes.Container
 	Image() string
 }
@@ -122,7 +121,7 @@ func (t *Tool) Open(ctx context.Context, run Host, policy Policy, others ...[]st
 		}
 	}
 	var found identities
-	err := run.Do(ctx, func(ctx context.Context, attempt task.Attempt) (err error) {
+	err := run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		found, err = identifyOp().Call(ctx, attempt.Runtime, programs, nil)
 		return err
 	})
@@ -147,7 +146,7 @@ func (t *Tool) Problem(rule, format string, args ...any) finding.Finding {
 
 // Call runs request, with the Tool's environment under its own. subject labels the log.
 // An exit status other than 0 and those that are expected is an error.
-func (r *Runner) Call(ctx context.Context, attempt task.Attempt, subject string, request Request, files worker.Files, expected ...int) (Result, error) {
+func (r *Runner) Call(ctx context.Context, attempt worker.Attempt, subject string, request Request, files worker.Files, expected ...int) (Result, error) {
 	env := maps.Clone(r.base.Env)
 	maps.Copy(env, request.Env)
 	request.Env, request.Secrets, request.InheritEnv = env, r.base.Secrets, r.base.InheritEnv

@@ -26,7 +26,7 @@ type Board struct {
 
 type row struct {
 	report.Task
-	gives        task.Product
+	gives        task.OutputType
 	running      bool
 	passed, held int
 }
@@ -35,7 +35,7 @@ type row struct {
 func NewBoard(guess int) *Board { return &Board{guess: guess} }
 
 // Plan adds a task, after those that it depends on.
-func (b *Board) Plan(t report.Task, gives task.Product) {
+func (b *Board) Plan(t report.Task, gives task.OutputType) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.rows = append(b.rows, &row{Task: t, gives: gives})

@@ -49,7 +49,7 @@ type Inputs struct {
 	folder string
 	seen   map[string]bool
 	// items have no Cluster and no Tree yet.
-	items    []task.Item
+	items    []task.Request
 	findings []finding.Finding
 	// departure is the first thing that Argo CD would do otherwise with a folder.
 	departure string
@@ -169,7 +169,7 @@ func (in *Inputs) addSource(dir string) {
 	} else if dir == "." {
 		app.Name = "release-name"
 	}
-	in.items = append(in.items, task.Item{App: app})
+	in.items = append(in.items, task.Request{App: app})
 }
 
 func (in *Inputs) readFile(name string) error {
@@ -201,7 +201,7 @@ func (in *Inputs) readFile(name string) error {
 			continue
 		}
 		app.File, app.Destination.Namespace = name, cmp.Or(app.Destination.Namespace, namespace)
-		in.items = append(in.items, task.Item{App: app})
+		in.items = append(in.items, task.Request{App: app})
 	}
 	if len(objects)+len(apps) == 0 {
 		in.findings = append(in.findings, finding.Warningf(ruleInput, "the file has no objects").At(name, 0).Fix("Remove it with its Application, if that is meant."))
@@ -209,7 +209,7 @@ func (in *Inputs) readFile(name string) error {
 	if len(objects) > 0 || len(apps) == 0 {
 		label := strings.ReplaceAll(strings.TrimPrefix(name, in.folder+"/"), "/", "-")
 		app := &application.Application{Name: label, File: name, Destination: application.Destination{Namespace: namespace}}
-		in.items = append(in.items, task.Item{App: app, Given: objects})
+		in.items = append(in.items, task.Request{App: app, Inline: objects})
 	}
 	return nil
 }

@@ -20,18 +20,18 @@ import (
 // Output is the task that takes the place of publish. It prints nothing itself, since a check may yet fail.
 type Output struct {
 	inputs *Inputs
-	items  map[application.ID]task.Item
+	items  map[application.ID]task.Result
 }
 
 // Output returns a new one.
-func (in *Inputs) Output() *Output { return &Output{in, map[application.ID]task.Item{}} }
+func (in *Inputs) Output() *Output { return &Output{in, map[application.ID]task.Result{}} }
 
 // Run implements task.Task.
 func (o *Output) Run(ctx context.Context, run task.Run) error {
 	objects := 0
 	err := run.Receive(ctx, func(event task.Event) error {
-		if event.Item != nil {
-			o.items[event.Item.App.ID()], objects = *event.Item, objects+len(event.Item.Objects)
+		if event.Result != nil {
+			o.items[event.Result.App.ID()], objects = *event.Result, objects+len(event.Result.Objects)
 		}
 		return nil
 	})

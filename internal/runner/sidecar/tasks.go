@@ -59,7 +59,7 @@ func (f *feeder) giveFiles(ctx context.Context, run task.Run) (err error) {
 	cluster.KubeVersion, cluster.APIVersions, err = pulled.In(tree).Capabilities(cluster.Name, pulled.Declared{DefaultKubeVersion: f.kubeVersion, Builtin: true})
 	for _, item := range f.items {
 		if item.App.Cluster, item.Tree = cluster, tree; err == nil {
-			err = run.Emit(ctx, item)
+			err = run.EmitRequest(ctx, item)
 		}
 	}
 	return err
@@ -71,7 +71,9 @@ type fitting struct {
 	request *Request
 }
 
-func (f fitting) Emit(ctx context.Context, item task.Item) error { return f.Run.Emit(ctx, f.fit(item)) }
+func (f fitting) EmitRequest(ctx context.Context, item task.Request) error {
+	return f.Run.EmitRequest(ctx, f.fit(item))
+}
 
 // Report doesn't let a cluster that can't be read fail the Applications of others. A fleet's are named after their cluster.
 func (f fitting) Report(id application.ID, findings ...finding.Finding) bool {
@@ -84,22 +86,9 @@ func (f fitting) Report(id application.ID, findings ...finding.Finding) bool {
 	return f.Run.Report(id, findings...)
 }
 
-func (f fitting) fit(item task.Item) task.Item {
-	fitAll := func(items []task.Item) []task.Item {
-		items = slices.Clone(items)
-		for i := range items {
-			items[i] = f.fit(items[i])
-		}
-		return items
-	}
-	if children := item.Children; children != nil {
-		item.Children = func(ctx context.Context, objects []manifest.Object) ([]task.Item, error) {
-			items, err := children(ctx, objects)
-			return fitAll(items), err
-		}
-	}
-	if settled := item.Settled; settled != nil {
-		item.Settled = func(ctx context.Context, unheard []finding.Finding) []task.Item { return fitAll(settled(ctx, unheard)) }
+func (f fitting) fit(item task.Request) task.Request {
+	if item.Expander != nil {
+		item.Expander = fittingExpander{f, item.Expander}
 	}
 	if item.Unselected {
 		return item
@@ -113,6 +102,28 @@ func (f fitting) fit(item task.Item) task.Item {
 	}
 	app.Cluster, item.App = &cluster, &app
 	return item
+}
+
+// fittingExpander does the same for children.
+type fittingExpander struct {
+	fitting
+	original task.Expander
+}
+
+func (f fittingExpander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
+	children, err := f.original.Children(ctx, objects)
+	return f.fitAll(children), err
+}
+
+func (f fittingExpander) Finish(unreported []finding.Finding) []task.Request {
+	return f.fitAll(f.original.Finish(unreported))
+}
+
+func (f fitting) fitAll(requests []task.Request) (fitted []task.Request) {
+	for _, request := range requests {
+		fitted = append(fitted, f.fit(request))
+	}
+	return fitted
 }
 
 // nothing is the finding for a run that came to no Application.

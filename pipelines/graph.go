@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Plan is a pipeline that is ready to run. Each node comes after those it depends on.
-type Plan struct {
+// Graph is a pipeline that is ready to run. Each node comes after those it depends on.
+type Graph struct {
 	Name  string
 	nodes []*node
 }
@@ -24,7 +24,7 @@ type node struct {
 	// name is the address without its "task.".
 	name, kind string
 	hasOps     bool
-	gives      task.Product
+	gives      task.OutputType
 	task       task.Task
 	edges      []edge
 	// off says why it doesn't run, and is empty if it does.
@@ -43,15 +43,17 @@ type edge struct {
 	required bool
 	// streams is whether Items cross. Otherwise the task waits for from to finish.
 	streams bool
+	// takesRequests is true for an input that accepts Applications. On any other edge a Request arrives as a Result.
+	takesRequests bool
 }
 
 const maxRetries = 10
 
 // Compile decodes every pipeline. Mistakes go to config's Findings, and plans are of use only if there are none.
-func Compile(config *hcl.Config, kinds []task.Kind) map[string]*Plan {
-	plans := map[string]*Plan{}
+func Compile(config *hcl.Config, kinds []task.Kind) map[string]*Graph {
+	plans := map[string]*Graph{}
 	for _, name := range slices.Sorted(maps.Keys(config.Pipelines)) {
-		c := &compiler{plan: &Plan{Name: name}, kinds: kinds, nodes: map[*hcl.Task]*node{}}
+		c := &compiler{plan: &Graph{Name: name}, kinds: kinds, nodes: map[*hcl.Task]*node{}}
 		for _, block := range config.Pipelines[name] {
 			c.compile(block)
 		}
@@ -61,7 +63,7 @@ func Compile(config *hcl.Config, kinds []task.Kind) map[string]*Plan {
 }
 
 type compiler struct {
-	plan  *Plan
+	plan  *Graph
 	kinds []task.Kind
 	nodes map[*hcl.Task]*node
 }
@@ -76,13 +78,13 @@ func (c *compiler) compile(block *hcl.Task) *node {
 	s := block.Settings
 
 	if kind, ok := c.kind(block); ok {
-		n.gives, n.hasOps = kind.Gives, len(kind.Ops) > 0
-		n.reaches = kind.Reaches
+		n.gives, n.hasOps = kind.Output, len(kind.Ops) > 0
+		n.reaches = kind.UsesGitRemotes
 		n.task = kind.Decode(task.Settings{
 			Settings: s,
 			Address:  block.Address,
-			Gives:    func(product task.Product) { n.gives = product },
-			Input:    func(name string, wants task.Product) { c.connectInput(n, s, name, wants) },
+			SetOutput:   func(product task.OutputType) { n.gives = product },
+			Input:    func(name string, wants task.OutputType) { c.connectInput(n, s, name, wants) },
 			Gate: func(name string) {
 				for _, from := range c.referenced(s, name) {
 					n.edges = append(n.edges, edge{from: from, setting: name, streams: from.gives.Streams()})
@@ -122,7 +124,7 @@ func (c *compiler) referenced(s *hcl.Settings, name string) []*node {
 	return nodes
 }
 
-func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, wants task.Product) {
+func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, wants task.OutputType) {
 	s.Require(name)
 	inputs := c.referenced(s, name)
 	if len(inputs) == 0 && n.off == "" {
@@ -133,10 +135,10 @@ func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, wants tas
 	}
 	for _, from := range inputs {
 		unknownKind := from.gives == ""
-		if fits := from.gives == wants || wants == task.Manifests && from.gives == task.Verdicts; !fits && !unknownKind {
+		if fits := from.gives == wants || wants == task.Manifests && from.gives == task.CheckedManifests; !fits && !unknownKind {
 			s.Invalid(name, "it takes %s, but task.%s is a %s task, which gives %s.", wants, from.name, from.kind, from.gives)
 		}
-		n.edges = append(n.edges, edge{from: from, setting: name, required: true, streams: wants.Streams()})
+		n.edges = append(n.edges, edge{from: from, setting: name, required: true, streams: wants.Streams(), takesRequests: wants == task.Applications})
 	}
 }
 
@@ -174,7 +176,7 @@ func (n *node) reachPastOff() {
 		}
 		for _, above := range e.from.edges {
 			inherited := edge{from: above.from, setting: e.setting, streams: e.streams && above.streams}
-			if inherited.streams && above.from.gives != task.Verdicts {
+			if inherited.streams && above.from.gives != task.CheckedManifests {
 				// A gate passed nothing but verdicts on these Items, and there are none.
 				continue
 			}

@@ -28,7 +28,7 @@ func TestMistakesInAPlan(t *testing.T) {
 	}
 }
 
-func whole(t *testing.T) *Plan {
+func whole(t *testing.T) *Graph {
 	return compile(t, block("publish", "out", "from = task.checked", "require = task.extra")+
 		block("check", "extra", "from = task.rendered", "when = false")+block("check", "checked", "from = task.rendered")+
 		block("render", "rendered", "from = task.apps")+block("list", "apps", "source = task.source", `for_each = ["<a\"b>"]`, `do = "list"`)+block("fetch", "source"),
@@ -58,8 +58,8 @@ out             publish  <- checked, extra
 
 func TestTrimming(t *testing.T) {
 	plan := whole(t)
-	expect(t, len(plan.Tasks(task.Verdicts)), 1)
-	if text := plan.Without(task.Verdicts).Text(); strings.Contains(text, "check") || !strings.HasSuffix(text, "publish  <- rendered\n") {
+	expect(t, len(plan.Tasks(task.CheckedManifests)), 1)
+	if text := plan.Without(task.CheckedManifests).Text(); strings.Contains(text, "check") || !strings.HasSuffix(text, "publish  <- rendered\n") {
 		t.Errorf("without checks:\n%s", text)
 	}
 

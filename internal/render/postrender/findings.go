@@ -1,4 +1,3 @@
-// Package postrender finds what no branch should hold, whatever made the objects and whichever checks a pipeline has.
 package postrender
 
 import (
@@ -10,26 +9,11 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/waiver"
-	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Secrets finds the Secrets that would put data in git, and moves those that a waiver omits to item.Omitted.
-func Secrets(item *task.Item, waivers waiver.Set) (findings []finding.Finding) {
-	var kept []manifest.Object
-	for _, object := range item.Objects {
-		if holdsSecretData(object.Document) {
-			f := finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label()).
-				Fix("Have the chart use an existing Secret, or add a waiver: with omit = true to keep it off the branch, or without if it holds nothing secret.")
-			findings = append(findings, f)
-			if waivers.Omits(item.App.ID(), f) {
-				item.Omitted = append(item.Omitted, object)
-				continue
-			}
-		}
-		kept = append(kept, object)
-	}
-	item.Objects = kept
-	return findings
+func secretFinding(object manifest.Object) finding.Finding {
+	return finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label()).
+		Fix("Have the chart use an existing Secret, or add a waiver: with omit = true to keep it off the branch, or without if it holds nothing secret.")
 }
 
 func holdsSecretData(d *manifest.Document) bool {
@@ -38,7 +22,7 @@ func holdsSecretData(d *manifest.Document) bool {
 	}
 	var secret struct{ Data, StringData map[string]json.RawMessage }
 	if json.Unmarshal(d.JSON, &secret) != nil {
-		// Data of the wrong shape is data all the same.
+		// Data of the wrong type may still be secret.
 		return true
 	}
 	for _, entries := range []map[string]json.RawMessage{secret.Data, secret.StringData} {
@@ -51,8 +35,8 @@ func holdsSecretData(d *manifest.Document) bool {
 	return false
 }
 
-// Variables finds the objects that hold the value of a sensitive variable. Secrets have their own rule.
-func Variables(objects []manifest.Object, sensitive map[string]string) (findings []finding.Finding) {
+// exposedVariables finds the objects that hold the value of a sensitive variable. Secrets have their own rule.
+func exposedVariables(objects []manifest.Object, sensitive map[string]string) (findings []finding.Finding) {
 	for _, name := range slices.Sorted(maps.Keys(sensitive)) {
 		value := redact.NewValues(sensitive[name])
 		for _, object := range objects {
@@ -65,18 +49,8 @@ func Variables(objects []manifest.Object, sensitive map[string]string) (findings
 	return findings
 }
 
-// Omitted lists those of the Secrets that today's waivers keep off the branch.
-func Omitted(item task.Item, secrets []finding.Finding, waivers waiver.Set) (labels []string) {
-	for _, f := range secrets {
-		if waivers.Omits(item.App.ID(), f) {
-			labels = append(labels, f.Object)
-		}
-	}
-	return labels
-}
-
-// Objects finds the documents that have no kind, and repeated keys.
-func Objects(objects []manifest.Object, checking bool) (findings []finding.Finding) {
+// malformed finds documents that have no kind, and keys that are set twice.
+func malformed(objects []manifest.Object, checking bool) (findings []finding.Finding) {
 	for _, object := range objects {
 		// Argo CD may ignore a whole file for one such document, and then prune all that was in it.
 		if object.Kind == "" || object.APIVersion == "" {

@@ -1,0 +1,81 @@
+// Package postrender is the stage that all objects pass after they are rendered or transformed, whichever checks the
+// pipeline has. It finds what must never reach a branch, removes the Secrets that a waiver omits, and makes the cache record.
+package postrender
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/reuse"
+)
+
+// Stage has the settings of one run. The render task and the exec task's transformers use the same one.
+type Stage struct {
+	Waivers waiver.Set
+	// Sensitive maps each sensitive variable to its value, if it was given one.
+	Sensitive map[string]string
+	// Checking is false for commands such as `render`, which look for no mistakes.
+	Checking bool
+}
+
+// Output is what the Stage makes of one Application's objects.
+type Output struct {
+	// Objects are to be published. Omitted are the Secrets that a waiver keeps off the branch.
+	Objects, Omitted []manifest.Object
+	// Record has the findings. The caller adds its own, and caches it.
+	Record *reuse.Render
+}
+
+// Key returns the settings that change a record's findings. They belong in the digest that is passed to Apply.
+func (s Stage) Key() []string {
+	return append([]string{fmt.Sprint(s.Checking)}, slices.Sorted(maps.Keys(s.Sensitive))...)
+}
+
+// Apply processes an Application's objects. digest identifies the inputs that they were made from.
+func (s Stage) Apply(id application.ID, objects []manifest.Object, digest string) Output {
+	record := &reuse.Render{Digest: digest, Findings: malformed(objects, s.Checking)}
+	out := Output{Record: record}
+	for _, object := range objects {
+		if holdsSecretData(object.Document) {
+			f := secretFinding(object)
+			if record.Secrets = append(record.Secrets, f); s.Waivers.Omits(id, f) {
+				out.Omitted, record.Omitted = append(out.Omitted, object), append(record.Omitted, object.Label())
+				continue
+			}
+		}
+		out.Objects = append(out.Objects, object)
+	}
+	if exposed := exposedVariables(out.Objects, s.Sensitive); len(exposed) > 0 {
+		// Without a digest, no task caches anything that was made from the value.
+		record.Digest, record.Secrets = "", append(record.Secrets, exposed...)
+	}
+	record.Objects = reuse.Index(out.Objects)
+	return out
+}
+
+// Cached looks for a record that Apply made earlier. It misses if today's waivers would omit other Secrets.
+func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (hit reuse.Hit, isHit bool) {
+	if hit, isHit = cache.GetRender(key, digest); !isHit {
+		return hit, false
+	}
+	var omitted []string
+	for _, f := range hit.Secrets {
+		if s.Waivers.Omits(key.App, f) {
+			omitted = append(omitted, f.Object)
+		}
+	}
+	return hit, slices.Equal(hit.Omitted, omitted)
+}
+
+// Findings returns those of a record's findings that this run reports.
+func (s Stage) Findings(record *reuse.Render) []finding.Finding {
+	if !s.Checking {
+		return slices.Clone(record.Findings)
+	}
+	return slices.Concat(record.Findings, record.Secrets)
+}

@@ -1,0 +1,125 @@
+package task
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/volatile"
+	"github.com/sluice-run/sluice/internal/reuse"
+)
+
+// Result is one rendered Application. It may arrive through several inputs, and is held if any of its Results is.
+type Result struct {
+	App *application.Application
+	// Tree is the revision that App's paths are in.
+	Tree *source.Tree
+	// Pins are the other revisions and repositories that the objects were made from.
+	Pins []*source.Tree
+	// Held is true if App failed in this task or upstream. Its Objects must not be published.
+	Held bool
+
+	// Objects are the manifests. They are missing unless IsLoaded.
+	Objects []manifest.Object
+	// Omitted are the Secrets that a waiver keeps off the branch. Publishing removes them from it.
+	Omitted []manifest.Object
+	// RandomFields differ between renders. Unless App is held they are waived, and keep their published values.
+	RandomFields []volatile.Field
+
+	// InputDigest identifies all that Objects were made from. It is empty if they must not be cached, as after a Helm lookup.
+	InputDigest string
+	// Reason says why App was rendered and not taken from the result cache.
+	Reason string
+	// Reused is true for a parent whose Objects were read from the result cache to find its children.
+	Reused bool
+
+	// load is set while the objects are still in the result cache, and count is then their number.
+	load  *lazy
+	count int
+	// renderAgain is set if Omitted and RandomFields are unknown, because the result cache doesn't keep them.
+	renderAgain *lazy
+}
+
+// lazy computes a Result once, for all the tasks that ask for it.
+type lazy struct {
+	compute func(context.Context) Result
+	once    sync.Once
+	result  Result
+}
+
+func (l *lazy) get(ctx context.Context, held bool) Result {
+	l.once.Do(func() { l.result = l.compute(ctx) })
+	result := l.result
+	result.Held = result.Held || held
+	return result
+}
+
+// FromCache returns r with the objects of a cache hit, which are read only if a task calls Loaded. render must make
+// them again. It is called if they can't be read, or if a task needs Omitted and RandomFields.
+func (r Result) FromCache(hit reuse.Hit, render func(context.Context) Result) Result {
+	again, isComplete := &lazy{compute: render}, hit.IsComplete() && r.IsComplete() && len(r.Omitted) == 0
+	r = r.WithObjects(nil)
+	if r.InputDigest = hit.InputDigest(); !isComplete {
+		r.renderAgain = again
+	}
+	loaded := r
+	r.count, r.load = hit.Count(), &lazy{compute: func(ctx context.Context) Result {
+		var err error
+		if loaded.Objects, err = hit.Load(); err != nil {
+			// The cached objects were evicted, or the branch has them with the published values of their random fields.
+			return again.get(ctx, false)
+		}
+		return loaded
+	}}
+	return r
+}
+
+// WithObjects returns r with other objects, and no tie to the result cache.
+func (r Result) WithObjects(objects []manifest.Object) Result {
+	r.Objects, r.load, r.count, r.renderAgain = objects, nil, 0, nil
+	return r
+}
+
+// Failed returns r held and without objects, so that later checks have nothing to look at.
+func (r Result) Failed() Result {
+	r.Held = true
+	return r.WithObjects(nil)
+}
+
+// IsLoaded is false while the objects are still in the result cache.
+func (r Result) IsLoaded() bool { return r.load == nil }
+
+// Loaded returns r with its Objects, or held if they can't be had. It may render, so never call it inside Run.Do.
+func (r Result) Loaded(ctx context.Context) Result {
+	if r.IsLoaded() {
+		return r
+	}
+	return r.load.get(ctx, r.Held)
+}
+
+// IsComplete is false if r came from the result cache without its Omitted and RandomFields.
+func (r Result) IsComplete() bool { return r.renderAgain == nil }
+
+// Complete is like Loaded, but renders again if that is the only way to learn Omitted and RandomFields.
+func (r Result) Complete(ctx context.Context) Result {
+	if r.IsComplete() {
+		return r.Loaded(ctx)
+	}
+	return r.renderAgain.get(ctx, r.Held)
+}
+
+// IsReused reports whether the result cache made rendering unnecessary.
+func (r Result) IsReused() bool { return r.Reused || !r.IsLoaded() }
+
+// Count returns the number of objects, loaded or not.
+func (r Result) Count() int { return r.count + len(r.Objects) }
+
+// Trees returns Tree, if there is one, and Pins.
+func (r Result) Trees() []*source.Tree {
+	if r.Tree == nil {
+		return r.Pins
+	}
+	return append([]*source.Tree{r.Tree}, r.Pins...)
+}

@@ -1,0 +1,156 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// renderOrReuse returns an Application's Result, which is held if it failed, and its children.
+func (r *render) renderOrReuse(ctx context.Context, run task.Run, request task.Request) (result task.Result, children []task.Request) {
+	key := reuse.RenderKey{App: request.App.ID()}
+	// This also keeps the last record of an Application that is held now.
+	last := r.deps.Cache.LastRender(key)
+	if request.Held {
+		return request.Result(), nil
+	}
+	if request.Combine != nil {
+		return r.combine(ctx, run, request), nil
+	}
+	j := &job{render: r, run: run, item: request}
+	if sources := run.Sources(); len(sources) > 0 {
+		j.from = sources[0]
+	}
+	result, record, failures := j.result(ctx, run)
+	if failures != nil && j.mountSubmodules() {
+		if result, record, failures = j.result(ctx, run); failures != nil {
+			failures = append(failures, j.submodules.failures...)
+		}
+	}
+	if request.Expander != nil && failures == nil {
+		var err error
+		if children, err = request.Expander.Children(ctx, result.Objects); err != nil {
+			failures = []finding.Finding{finding.From(err, ruleFailed)}
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return result, nil
+	case failures != nil:
+		// A waiver can't replace objects that were never rendered.
+		result.Held = report(run, request, finding.Finalize(failures))
+		return result, nil
+	case !result.IsReused():
+		result.Reason = j.why(last, record)
+	}
+	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
+	if result.Held = report(run, request, r.deps.PostRender.Findings(record)); !result.Held && !result.IsReused() && record.Digest != "" {
+		r.deps.Cache.PutRender(key, record)
+	}
+	return result, children
+}
+
+// result looks in the result cache, and renders on a miss. It returns a record, or else failures.
+func (j *job) result(ctx context.Context, run task.Run) (task.Result, *reuse.Render, []finding.Finding) {
+	var id *identity
+	err := j.plan(ctx)
+	if err == nil {
+		id, err = j.identify(ctx)
+	}
+	if err != nil {
+		return j.emptyResult(), nil, []finding.Finding{finding.From(err, ruleFailed)}
+	}
+	if id != nil {
+		if result, record := j.cachedResult(run, id); record != nil {
+			return result, record, nil
+		}
+	}
+	return j.newResult(ctx)
+}
+
+// emptyResult has no objects, but has the revisions that the job has read so far.
+func (j *job) emptyResult() task.Result {
+	result := j.item.Result()
+	result.Pins = slices.Concat(result.Pins, j.pins)
+	return result
+}
+
+// cachedResult returns no record on a miss.
+func (j *job) cachedResult(run task.Run, id *identity) (task.Result, *reuse.Render) {
+	result := j.emptyResult()
+	hit, isHit := j.deps.PostRender.Cached(j.deps.Cache, reuse.RenderKey{App: j.item.App.ID()}, id.digest)
+	if !isHit {
+		return result, nil
+	}
+	if hit.IsParent && j.item.Expander != nil {
+		// Its children are among its objects, so those are needed now.
+		objects, err := hit.Load()
+		if err != nil || !hit.IsComplete() {
+			return result, nil
+		}
+		result.Objects, result.InputDigest, result.Reused = objects, hit.InputDigest(), true
+		return result, hit.Render
+	}
+	return result.FromCache(hit, func(ctx context.Context) task.Result {
+		result, _, failures := j.newResult(ctx)
+		if failures != nil {
+			result.InputDigest, result.Held = hit.InputDigest(), report(run, j.item, finding.Finalize(failures))
+		}
+		return result
+	}), hit.Render
+}
+
+// newResult renders the Application, and passes its objects through the post-render stage.
+func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []finding.Finding) {
+	var rendered helm.Result
+	rendered, j.rendered = j.renderAll(ctx)
+	result := j.emptyResult()
+	if j.rendered == nil {
+		return result, nil, rendered.Findings
+	}
+	out := j.deps.PostRender.Apply(result.App.ID(), rendered.Objects, j.rendered.digest)
+	result.Objects, result.Omitted = out.Objects, out.Omitted
+
+	record := out.Record
+	for i, f := range record.Secrets {
+		if at := slices.IndexFunc(rendered.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); at >= 0 {
+			record.Secrets[i], _ = overlay.Blame(f, result.App.Overlays, rendered.Objects[at], "")
+		}
+	}
+	record.Findings = slices.Concat(rendered.Findings, record.Findings, guardDeterminism(&result, rendered.Unstable))
+	record.Inputs, record.HasRandomFields, record.IsParent = j.rendered.lines(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.Gives)
+	if rendered.LookedUp {
+		// The cluster may answer differently next time. Without a digest, no task caches anything that was made from this.
+		record.Digest, record.Secrets = "", append(record.Secrets, rendered.Leaks...)
+	}
+	result.InputDigest = record.InputDigest()
+	j.deps.Cache.PutObjects(record, result.Objects)
+	return result, record, nil
+}
+
+// report adds the Application's file and revision to findings that lack them, and reports them.
+func report(run task.Run, request task.Request, findings []finding.Finding) (held bool) {
+	findings, app := slices.Clone(findings), request.App
+	for i := range findings {
+		f := &findings[i]
+		// Applications with the same inputs share a cache record, so no record names an Application's own file.
+		if f.File == "" && !f.Outside {
+			f.File = app.File
+		}
+		if f.File == app.File && app.Line > 0 {
+			// An application block is read at the run's own revision.
+			f.Line = cmp.Or(f.Line, app.Line)
+		} else if f.File != "" && f.Revision == "" {
+			f.Revision = request.Tree.Pin
+		}
+	}
+	return run.Report(app.ID(), findings...)
+}
