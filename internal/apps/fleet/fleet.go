@@ -1,4 +1,5 @@
-// Package fleet reads a fleet's clusters and their layers of values, for the tasks that give them Applications.
+// Package fleet reads a fleet: one file for each cluster, and the layers of values files that those files list. The cascade and declared
+// tasks use it to generate each cluster's Applications.
 package fleet
 
 import (
@@ -22,19 +23,19 @@ import (
 // RuleMissing is the rule for a fleet with no clusters, or no elements.
 const RuleMissing = "fleet-missing"
 
-// InCluster names the only cluster of a repository that has no fleet.
+// InCluster is the name of the only cluster of a repository that has no fleet.
 const InCluster = "in-cluster"
 
-// Fleet is one run's clusters. It is for one goroutine.
+// Fleet holds the clusters of one run. It is not safe for concurrent use.
 type Fleet struct {
-	// Selected names the clusters that the run's filter leaves, in order.
+	// Selected holds the sorted names of the clusters that match the run's filter.
 	Selected []string
-	// Warnings are about files that belong to no cluster.
+	// Warnings reports files in the fleet folders that were ignored.
 	Warnings []finding.Finding
 
 	settings *Settings
-	own      *source.Tree
-	// files are every cluster's, from the run's own tree.
+	runTree  *source.Tree
+	// files holds every cluster's fleet file, as of the revision that the run was started on.
 	files     map[string]*File
 	hubs      []string
 	inventory inventory
@@ -42,7 +43,7 @@ type Fleet struct {
 	servers   *pulled.Files
 }
 
-// Exists reports whether tree has any fleet file. A folder that can't be read may.
+// Exists reports whether tree has any fleet file. It also returns true if a fleet folder can't be read.
 func (l Layout) Exists(tree *source.Tree) bool {
 	return slices.ContainsFunc([]string{l.fleet, l.hubs}, func(dir string) bool {
 		entries, err := tree.Reader().ReadDir(dir)
@@ -50,7 +51,7 @@ func (l Layout) Exists(tree *source.Tree) bool {
 	})
 }
 
-// Open reads the fleet files, and resolves the pins of the selected clusters. Never call it inside Run.Do.
+// Open reads the fleet files, and resolves the pins of the selected clusters. It waits for a --jobs slot, so never call it inside Run.Do.
 // dir is the folder that an inventory outside the repository is read from.
 func (s *Settings) Open(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
 	f := &Fleet{settings: s, files: map[string]*File{}}
@@ -60,7 +61,7 @@ func (s *Settings) Open(ctx context.Context, src *source.Source, dir string, fil
 	return f, f.prepare(ctx, src, dir, filter)
 }
 
-// Alone is Open for a repository with no fleet. Its one cluster follows the run's own tree, and has no layers.
+// Alone is like Open, for a repository with no fleet. Its one cluster is not pinned and has no layers.
 func (s *Settings) Alone(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
 	f := &Fleet{settings: s, files: map[string]*File{InCluster: {Name: InCluster, revision: "HEAD"}}}
 	return f, f.prepare(ctx, src, dir, filter)
@@ -70,7 +71,7 @@ func (s *Settings) Alone(ctx context.Context, src *source.Source, dir string, fi
 func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.files)) }
 
 func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, filter application.Filter) (err error) {
-	f.own, f.servers = src.Tree, pulled.In(src.Tree)
+	f.runTree, f.servers = src.Tree, pulled.In(src.Tree)
 	if f.inventory, err = readInventory(src.Tree.Reader(), dir, f.settings.inventory); err != nil {
 		return err
 	}
@@ -94,13 +95,13 @@ func (f *Fleet) read(reader *source.Reader) error {
 		return err
 	}
 	if len(f.files) == 0 {
-		// An empty fleet is far more often a wrong folder than a wish to remove everything.
+		// An empty fleet is far more likely to be a wrong folder than a request to remove everything.
 		return finding.Errorf(RuleMissing, "there are no fleet files: nothing matches %s/*.yaml or %s/*.yaml", l.fleet, l.hubs).
 			Fix("Add a file for each cluster, and commit it. For another layout, set fleet_dir in the cascade task. `sluice demo` makes an example.")
 	}
 	for _, file := range f.files {
 		if file.Hub != "" && !file.IsHub && file.Hub != file.Name && !slices.Contains(f.hubs, file.Hub) {
-			file.mistake(finding.Errorf(ruleFleetFile, "there is no hub named %q.%s", file.Hub, suggest.Hint(file.Hub, f.hubs)).
+			file.addMistake(finding.Errorf(ruleFleetFile, "there is no hub named %q.%s", file.Hub, suggest.Hint(file.Hub, f.hubs)).
 				Fix("Add %s/%s.yaml, or name another hub.", l.hubs, file.Hub), "hub")
 		}
 	}
@@ -122,7 +123,7 @@ func (f *Fleet) readFolder(reader *source.Reader, dir string, isHub bool) error 
 			continue
 		}
 		if hub := f.files[file.Name]; hub != nil {
-			hub.mistake(finding.Errorf(ruleFleetFile, "%s declares the same cluster", file.Path).Fix("Remove one of the two files."))
+			hub.addMistake(finding.Errorf(ruleFleetFile, "%s declares the same cluster", file.Path).Fix("Remove one of the two files."))
 			continue
 		}
 		file.read(reader)
@@ -136,12 +137,12 @@ func (f *Fleet) readFolder(reader *source.Reader, dir string, isHub bool) error 
 
 func (f *File) read(reader *source.Reader) {
 	if len(validation.IsDNS1123Subdomain(f.Name)) > 0 {
-		f.mistake(finding.Errorf(ruleFleetFile, "%q can't name a cluster, since it ends the name of each Application", f.Name).
+		f.addMistake(finding.Errorf(ruleFleetFile, "%q can't name a cluster, because it becomes part of each Application's name", f.Name).
 			Fix("Rename the file with lower-case letters, digits, dashes and dots."))
 	}
 	content, err := reader.ReadFile(f.Path)
 	if err != nil {
-		f.mistake(finding.From(err, source.RuleUnreadable))
+		f.addMistake(finding.From(err, source.RuleUnreadable))
 		return
 	}
 	f.ID = content.ID

@@ -46,7 +46,7 @@ var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
 // parse parses the file, and records every error that can be found without reading another file.
 func (f *File) parse(text []byte) {
 	if len(text) > maxFleetFile {
-		f.mistake(finding.Errorf(ruleFleetFile, "the file is over the limit of 1 MiB").Fix("Move values into a layer."))
+		f.addMistake(finding.Errorf(ruleFleetFile, "the file is over the limit of 1 MiB").Fix("Move values into a layer."))
 		return
 	}
 	fields, err := yamlfile.Map(f.Path, text)
@@ -63,7 +63,7 @@ func (f *File) parse(text []byte) {
 		}
 	}
 	if f.version != "" && !versionPattern.MatchString(f.version) {
-		f.mistake(finding.Errorf(ruleFleetFile, "version %q is not of the form x.y.z", f.version).Fix("Write a full version, such as 4.20.1 or 4.21.0-rc.1."), "version")
+		f.addMistake(finding.Errorf(ruleFleetFile, "version %q is not of the form x.y.z", f.version).Fix("Write a full version, such as 4.20.1 or 4.21.0-rc.1."), "version")
 	}
 	f.parseValueFiles(fields["valueFiles"])
 	f.parseLifecycle(fields)
@@ -74,14 +74,14 @@ func (f *File) checkKeys(fields map[string]any) {
 	_, hasRevision := fields["revision"]
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(known, key) {
-			f.mistake(finding.Errorf(ruleFleetFile, "%q is not a key of a fleet file.%s", key, suggest.Hint(key, known)).
+			f.addMistake(finding.Errorf(ruleFleetFile, "%q is not a key of a fleet file.%s", key, suggest.Hint(key, known)).
 				Fix("The keys are %s. Values belong in a layer.", strings.Join(known, ", ")), key)
 			// If revision is misspelt, don't also report it as missing.
 			hasRevision = hasRevision || suggest.Nearest(key, known) == "revision"
 		}
 	}
 	if !hasRevision {
-		f.mistake(finding.Errorf(ruleFleetFile, "revision is missing").Fix("Name the branch, tag or commit to render from, as in revision: main."))
+		f.addMistake(finding.Errorf(ruleFleetFile, "revision is missing").Fix("Name the branch, tag or commit to render from, as in revision: main."))
 	}
 }
 
@@ -90,13 +90,13 @@ func (f *File) requireString(value any, name string, at ...string) string {
 	text, isText := value.(string)
 	switch written := f.Outline.At(at...).Text(); {
 	case value == nil || isText && strings.TrimSpace(text) == "":
-		f.mistake(finding.Errorf(ruleFleetFile, "%s is empty", name).Fix("Give it a value."), at...)
+		f.addMistake(finding.Errorf(ruleFleetFile, "%s is empty", name).Fix("Give it a value."), at...)
 		return ""
 	case !isText && written != "":
-		f.mistake(finding.Errorf(ruleFleetFile, "%s is %s, which YAML reads as %s", name, written, yamlfile.Describe(value)).
+		f.addMistake(finding.Errorf(ruleFleetFile, "%s is %s, which YAML reads as %s", name, written, yamlfile.Describe(value)).
 			Fix("Quote it: %q.", written), at...)
 	case !isText:
-		f.mistake(finding.Errorf(ruleFleetFile, "%s must be a string, not %s", name, yamlfile.Describe(value)).Fix("Write a single string."), at...)
+		f.addMistake(finding.Errorf(ruleFleetFile, "%s must be a string, not %s", name, yamlfile.Describe(value)).Fix("Write a single string."), at...)
 	}
 	return text
 }
@@ -104,7 +104,7 @@ func (f *File) requireString(value any, name string, at ...string) string {
 func (f *File) parseValueFiles(value any) {
 	entries, isList := value.([]any)
 	if value != nil && !isList {
-		f.mistake(finding.Errorf(ruleFleetFile, "valueFiles must be a list, not %s", yamlfile.Describe(value)).
+		f.addMistake(finding.Errorf(ruleFleetFile, "valueFiles must be a list, not %s", yamlfile.Describe(value)).
 			Fix("Put each file on its own line, after a dash and a space."), "valueFiles")
 	}
 	listed := map[string]bool{}
@@ -114,9 +114,9 @@ func (f *File) parseValueFiles(value any) {
 		switch cleaned := path.Clean(entry); {
 		case entry == "":
 		case !fs.ValidPath(cleaned):
-			f.mistake(finding.Errorf(ruleFleetFile, "%q is outside the values folder", entry).Fix("Write a path relative to the values folder."), at...)
+			f.addMistake(finding.Errorf(ruleFleetFile, "%q is outside the values folder", entry).Fix("Write a path relative to the values folder."), at...)
 		case listed[cleaned]:
-			f.mistake(finding.Errorf(ruleFleetFile, "%q is listed twice", entry).Fix("Remove the earlier entry. The later one takes precedence."), at...)
+			f.addMistake(finding.Errorf(ruleFleetFile, "%q is listed twice", entry).Fix("Remove the earlier entry. The later one takes precedence."), at...)
 		default:
 			listed[cleaned] = true
 		}
@@ -128,37 +128,37 @@ func (f *File) parseLifecycle(fields map[string]any) {
 	_, hasHub := fields["hub"]
 	for _, key := range []string{"hub", "state", "install"} {
 		if _, written := fields[key]; written && f.IsHub {
-			f.mistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it. Only a cluster that a hub builds can have it."), key)
+			f.addMistake(finding.Errorf(ruleFleetFile, "a hub's file can't have %s", key).Fix("Remove it. Only a cluster that a hub builds can have it."), key)
 		} else if written && !hasHub {
-			f.mistake(finding.Errorf(ruleFleetFile, "%s has no effect without hub", key).Fix("Name the hub that builds this cluster, or remove %s.", key), key)
+			f.addMistake(finding.Errorf(ruleFleetFile, "%s has no effect without hub", key).Fix("Name the hub that builds this cluster, or remove %s.", key), key)
 		}
 	}
 	if f.IsHub || !hasHub {
 		return
 	}
 	if f.Hub == f.Name {
-		f.mistake(finding.Errorf(ruleFleetFile, "a cluster can't be its own hub").Fix("Name another hub, or move this file to the hubs folder."), "hub")
+		f.addMistake(finding.Errorf(ruleFleetFile, "a cluster can't be its own hub").Fix("Name another hub, or move this file to the hubs folder."), "hub")
 	}
 	if len(validation.IsDNS1123Label(f.Name)) > 0 {
-		f.mistake(finding.Errorf(ruleFleetFile, "the name of a cluster that a hub builds must be a DNS label").
+		f.addMistake(finding.Errorf(ruleFleetFile, "the name of a cluster that a hub builds must be a DNS label").
 			Fix("Rename the file: at most 63 lower-case letters, digits and dashes."), "hub")
 	}
 	if f.state != "" && f.state != statePresent && f.state != "absent" {
-		f.mistake(finding.Errorf(ruleFleetFile, "state is %q", f.state).Fix("Write present or absent."), "state")
+		f.addMistake(finding.Errorf(ruleFleetFile, "state is %q", f.state).Fix("Write present or absent."), "state")
 	}
 	switch install := fields["install"].(type) {
 	case nil:
 	case map[string]any:
 		if _, has := install["version"]; has {
-			f.mistake(finding.Errorf(ruleFleetFile, "install can't have version").Fix("Move version to the top of the file."), "install", "version")
+			f.addMistake(finding.Errorf(ruleFleetFile, "install can't have version").Fix("Move version to the top of the file."), "install", "version")
 		}
 		f.Install = must(json.Marshal(install))
 	default:
-		f.mistake(finding.Errorf(ruleFleetFile, "install must be a map, not %s", yamlfile.Describe(install)).Fix("Indent its keys under it."), "install")
+		f.addMistake(finding.Errorf(ruleFleetFile, "install must be a map, not %s", yamlfile.Describe(install)).Fix("Indent its keys under it."), "install")
 	}
 }
 
-func (f *File) mistake(found finding.Finding, key ...string) {
+func (f *File) addMistake(found finding.Finding, key ...string) {
 	f.mistakes = append(f.mistakes, f.at(found, key...))
 }
 

@@ -59,7 +59,7 @@ func (f *Fleet) MissingLayers(c *Cluster) (findings []finding.Finding) {
 		}
 		missing := finding.Errorf("layer-missing", "%s does not exist at revision %s", name, c.revision)
 		missing.Severity = finding.Severity(f.settings.missingLayers)
-		if _, err := f.own.Reader().Stat(name); err == nil {
+		if _, err := f.runTree.Reader().Stat(name); err == nil {
 			missing = missing.Fix("Move the pin to a revision that has the file, or remove the entry until you do.")
 		} else {
 			var known []string
@@ -112,7 +112,7 @@ func (f *Fleet) OrphanedLayers() (findings []finding.Finding) {
 			read[layer.Path] = true
 		}
 	}
-	for _, name := range l.AllLayers(f.own) {
+	for _, name := range l.AllLayers(f.runTree) {
 		if path.Dir(name) != l.clusterValues || read[name] {
 			continue
 		}

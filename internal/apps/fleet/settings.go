@@ -95,8 +95,8 @@ func Get[T hcl.Value](e *Evaluation, setting *hcl.Deferred[T], fallback T) T {
 
 // Invalid records an error in a setting's value.
 func (e *Evaluation) Invalid(name, format string, args ...any) {
-	mistake := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
-	e.Err = cmp.Or[error](e.Err, mistake.At(e.cluster.settings.Position(name)))
+	addMistake := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
+	e.Err = cmp.Or[error](e.Err, addMistake.At(e.cluster.settings.Position(name)))
 }
 
 // Object is like Get, for a setting that must be an object.
