@@ -30,18 +30,18 @@ import (
 )
 
 func TestAgreementWithServer(t *testing.T) {
-	server := startOracle(t)
+	server := startRealServer(t)
 	minor := server.pulled.Minor()
-	builtin := newJudge(minor)
+	builtin := newWidgetValidator(minor)
 
 	t.Run("corpus", func(t *testing.T) {
 		var score tally
 		for _, s := range loadSamples(t) {
-			refusal := server.refusal(t, s.object)
-			if minor == catalog.NewestMinor && (refusal != nil) != s.serverRefuses {
-				t.Errorf("%s: the corpus has the server's verdict wrong; it said: %v", s.name, refusal)
+			rejection := server.rejection(t, s.object)
+			if minor == catalog.NewestMinor && (rejection != nil) != s.serverRefuses {
+				t.Errorf("%s: the corpus expects a different result from the server, which returned: %v", s.name, rejection)
 			}
-			score.add(t, s, refusal, builtin.check(t, s.object))
+			score.add(t, s, rejection, builtin.check(t, s.object))
 		}
 		score.log(t, server)
 		if score.refused < 150 || len(score.kinds) < 25 || score.caught*10 < score.refused*9 {
@@ -49,12 +49,12 @@ func TestAgreementWithServer(t *testing.T) {
 		}
 	})
 
-	// Nobody chose these mistakes with the rules in mind.
-	t.Run("every field spoilt", func(t *testing.T) {
+	// These mistakes are generated, so they are not biased towards the rules that exist.
+	t.Run("every field corrupted", func(t *testing.T) {
 		var score tally
-		for _, f := range loadFamilies(t) {
-			for _, s := range spoil(f.Object) {
-				score.add(t, s, server.refusal(t, s.object), builtin.check(t, s.object))
+		for _, f := range loadCorpus(t) {
+			for _, s := range corruptEachField(f.Object) {
+				score.add(t, s, server.rejection(t, s.object), builtin.check(t, s.object))
 			}
 		}
 		score.log(t, server)
@@ -63,7 +63,7 @@ func TestAgreementWithServer(t *testing.T) {
 		}
 	})
 
-	t.Run("pulled schemas stand in for a CustomResourceDefinition", func(t *testing.T) {
+	t.Run("pulled schemas replace a CustomResourceDefinition", func(t *testing.T) {
 		pulled := kube.NewValidator(must(catalog.Parse(must(server.pulled.Encode()))), minor)
 		for _, s := range loadSamples(t) {
 			if s.object["kind"] != "Widget" {
@@ -82,38 +82,38 @@ type tally struct {
 	kinds                     map[any]bool
 }
 
-func (y *tally) add(t *testing.T, s sample, refusal error, verdict kube.Verdict) {
+func (c *tally) add(t *testing.T, s sample, rejection error, verdict kube.Verdict) {
 	t.Helper()
 	refused := finding.HasError(verdict.Findings)
-	if refusal == nil {
-		y.accepted++
+	if rejection == nil {
+		c.accepted++
 		if refused {
 			t.Errorf("%s: the server accepts it, and Sluice says %v", s.name, verdict.Findings)
 		}
 		return
 	}
-	y.refused++
-	if y.kinds == nil {
-		y.kinds = map[any]bool{}
+	c.refused++
+	if c.kinds == nil {
+		c.kinds = map[any]bool{}
 	}
 	if !verdict.Unchecked && !slices.ContainsFunc(verdict.Findings, func(f finding.Finding) bool { return f.Rule == kube.RuleUnknownAPI }) {
-		y.kinds[s.object["kind"]] = true
+		c.kinds[s.object["kind"]] = true
 	}
 	if refused {
-		y.caught++
+		c.caught++
 	} else if testing.Verbose() {
-		t.Logf("missed %s: %.300v", s.name, refusal)
+		t.Logf("missed %s: %.300v", s.name, rejection)
 	}
 }
 
-func (y *tally) log(t *testing.T, server *oracle) {
+func (c *tally) log(t *testing.T, server *realServer) {
 	t.Helper()
 	t.Logf("%s accepts %d objects and refuses %d, of %d kinds; Sluice refuses %d of those (%.1f%%)",
-		server.pulled.Version(), y.accepted, y.refused, len(y.kinds), y.caught, 100*float64(y.caught)/float64(y.refused))
+		server.pulled.Version(), c.accepted, c.refused, len(c.kinds), c.caught, 100*float64(c.caught)/float64(c.refused))
 }
 
-// spoil removes, empties and garbles each field in turn. It leaves out wrong types, which are too easy to catch.
-func spoil(object map[string]any) []sample {
+// corruptEachField removes, empties and garbles each field in turn. It omits wrong types, which are too easy to catch.
+func corruptEachField(object map[string]any) []sample {
 	var samples []sample
 	var visit func(path []string, value any, removable bool)
 	visit = func(path []string, value any, removable bool) {
@@ -140,9 +140,9 @@ func spoil(object map[string]any) []sample {
 			}
 		}
 		for _, replacement := range replacements {
-			spoilt := runtime.DeepCopyJSON(object)
-			set(spoilt, path, replacement)
-			samples = append(samples, sample{name: fmt.Sprintf("%s %s=%.20s", object["kind"], strings.Join(path, "."), must(json.Marshal(replacement))), object: spoilt})
+			corrupted := runtime.DeepCopyJSON(object)
+			set(corrupted, path, replacement)
+			samples = append(samples, sample{name: fmt.Sprintf("%s %s=%.20s", object["kind"], strings.Join(path, "."), must(json.Marshal(replacement))), object: corrupted})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(object)) {
@@ -153,41 +153,41 @@ func spoil(object map[string]any) []sample {
 	return samples
 }
 
-// oracle is a real API server that serves the Widget kind.
-type oracle struct {
+// realServer is a real API server that serves the Widget kind.
+type realServer struct {
 	client rest.Interface
 	mapper meta.RESTMapper
 	pulled *catalog.Catalog
 }
 
-func startOracle(t *testing.T) *oracle {
-	// These plugins refuse a Pod for what else the cluster lacks, which says nothing of the Pod.
+func startRealServer(t *testing.T) *realServer {
+	// These plugins reject a Pod because other objects are missing from the cluster, which says nothing about the Pod itself.
 	server := kubetest.Start(t, "--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass")
 	client := must(discovery.NewDiscoveryClientForConfig(server.Config))
-	o := &oracle{client: client.RESTClient()}
-	err := o.client.Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").Body(widgetCRD()).Do(t.Context()).Error()
+	rs := &realServer{client: client.RESTClient()}
+	err := rs.client.Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").Body(widgetCRD()).Do(t.Context()).Error()
 	if err != nil {
 		t.Fatal(err)
 	}
 	err = wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		o.pulled, _, err = catalog.Capture(ctx, server.Config)
-		return err == nil && slices.ContainsFunc(o.pulled.Kinds(), func(kind catalog.Kind) bool {
+		rs.pulled, _, err = catalog.Capture(ctx, server.Config)
+		return err == nil && slices.ContainsFunc(rs.pulled.Kinds(), func(kind catalog.Kind) bool {
 			return kind.APIVersion == "example.com/v1" && kind.Custom
 		}), nil
 	})
 	if err != nil {
 		t.Fatalf("waiting for the Widget kind: %v", err)
 	}
-	o.mapper = restmapper.NewDiscoveryRESTMapper(must(restmapper.GetAPIGroupResources(client)))
-	return o
+	rs.mapper = restmapper.NewDiscoveryRESTMapper(must(restmapper.GetAPIGroupResources(client)))
+	return rs
 }
 
-// refusal is the server's reason for refusing a strict dry run of a create, or nil.
-func (o *oracle) refusal(t *testing.T, fields map[string]any) error {
+// rejection returns the server's error for a dry-run create with strict validation, or nil.
+func (rs *realServer) rejection(t *testing.T, fields map[string]any) error {
 	t.Helper()
 	object := unstructured.Unstructured{Object: fields}
 	gvk := object.GroupVersionKind()
-	mapping, err := o.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	mapping, err := rs.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil {
 		return err
 	}
@@ -196,12 +196,12 @@ func (o *oracle) refusal(t *testing.T, fields map[string]any) error {
 		prefix = "/api"
 	}
 	var status int
-	result := o.client.Post().AbsPath(prefix, gvk.Group, gvk.Version).
+	result := rs.client.Post().AbsPath(prefix, gvk.Group, gvk.Version).
 		NamespaceIfScoped(cmp.Or(object.GetNamespace(), "default"), mapping.Scope.Name() == meta.RESTScopeNameNamespace).
 		Resource(mapping.Resource.Resource).Param("dryRun", "All").Param("fieldValidation", "Strict").
 		SetHeader("Content-Type", "application/json").Body(must(json.Marshal(fields))).Do(t.Context()).StatusCode(&status)
 	if status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests {
-		t.Fatalf("the server gave no verdict: %v", result.Error())
+		t.Fatalf("the server did not validate the object: %v", result.Error())
 	}
 	return result.Error()
 }

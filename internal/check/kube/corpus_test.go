@@ -21,9 +21,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// family is one document of testdata/corpus: a valid object, and edits of it by what the newest built-in Kubernetes
-// makes of them. The server refuses a missed edit, and Sluice doesn't.
-type family struct {
+// corpusEntry is one document of testdata/corpus: a valid object, and edits to it grouped by their result on the newest built-in Kubernetes
+// version. A Missed edit is one that the server rejects and Sluice accepts.
+type corpusEntry struct {
 	Object                    map[string]any
 	Accepted, Refused, Missed []edit
 }
@@ -37,29 +37,29 @@ type sample struct {
 	serverRefuses, sluiceRefuses bool
 }
 
-func loadFamilies(t testing.TB) []family {
+func loadCorpus(t testing.TB) []corpusEntry {
 	t.Helper()
 	files, err := filepath.Glob("testdata/corpus/*.yaml")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no corpus: %v", err)
 	}
-	var families []family
+	var entries []corpusEntry
 	for _, file := range files {
 		for _, text := range must(manifest.Split(must(os.ReadFile(file)))) {
-			var f family
+			var f corpusEntry
 			if err := yaml.UnmarshalStrict(text, &f); err != nil {
 				t.Fatalf("%s: %v", file, err)
 			}
-			families = append(families, f)
+			entries = append(entries, f)
 		}
 	}
-	return families
+	return entries
 }
 
 func loadSamples(t testing.TB) []sample {
 	t.Helper()
 	var samples []sample
-	for _, f := range loadFamilies(t) {
+	for _, f := range loadCorpus(t) {
 		add := func(edits []edit, serverRefuses, sluiceRefuses bool) {
 			for _, e := range edits {
 				samples = append(samples, sample{fmt.Sprintf("%s %s", f.Object["kind"], must(json.Marshal(e))), e.apply(f.Object), serverRefuses, sluiceRefuses})
@@ -107,23 +107,23 @@ func must[T any](value T, err error) T {
 
 func widgetCRD() []byte { return must(yaml.YAMLToJSON(must(os.ReadFile("testdata/widget.yaml")))) }
 
-// judge is a validator that knows the Widget kind.
-type judge struct {
+// widgetValidator is a validator that knows the Widget kind.
+type widgetValidator struct {
 	validator *kube.Validator
 	widget    *custom.Definition
 }
 
-func newJudge(minor int) judge {
-	return judge{kube.NewValidator(must(catalog.Builtin(minor)), minor), must(custom.ParseDefinition(widgetCRD()))}
+func newWidgetValidator(minor int) widgetValidator {
+	return widgetValidator{kube.NewValidator(must(catalog.Builtin(minor)), minor), must(custom.ParseDefinition(widgetCRD()))}
 }
 
-func (j judge) check(t testing.TB, object map[string]any) kube.Verdict {
+func (w widgetValidator) check(t testing.TB, object map[string]any) kube.Verdict {
 	t.Helper()
 	var source kube.Source
 	if object["kind"] == "Widget" {
-		source.Definition = j.widget
+		source.Definition = w.widget
 	}
-	verdict, err := j.validator.Check(t.Context(), must(json.Marshal(object)), source)
+	verdict, err := w.validator.Check(t.Context(), must(json.Marshal(object)), source)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,9 +131,9 @@ func (j judge) check(t testing.TB, object map[string]any) kube.Verdict {
 }
 
 func TestCorpus(t *testing.T) {
-	judge := newJudge(catalog.NewestMinor)
+	validator := newWidgetValidator(catalog.NewestMinor)
 	for _, s := range loadSamples(t) {
-		verdict := judge.check(t, s.object)
+		verdict := validator.check(t, s.object)
 		if refused := finding.HasError(verdict.Findings); refused != s.sluiceRefuses || verdict.Unchecked {
 			t.Errorf("%s: refused is %v, want %v; got %+v", s.name, refused, s.sluiceRefuses, verdict)
 		}
@@ -146,12 +146,12 @@ func TestCorpus(t *testing.T) {
 }
 
 func BenchmarkCheck(b *testing.B) {
-	judge := newJudge(catalog.NewestMinor)
-	for _, f := range loadFamilies(b) {
+	validator := newWidgetValidator(catalog.NewestMinor)
+	for _, f := range loadCorpus(b) {
 		if kind := f.Object["kind"].(string); slices.Contains([]string{"Pod", "Deployment", "Widget"}, kind) {
 			b.Run(kind, func(b *testing.B) {
 				for b.Loop() {
-					judge.check(b, f.Object)
+					validator.check(b, f.Object)
 				}
 			})
 		}

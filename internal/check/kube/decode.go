@@ -17,13 +17,13 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// decode refuses what the server's strict decoder would on reading a value into the Go type that a definition
-// describes. With enforce it holds the value to the definition's enums and required fields too.
-func (r *review) decode(value any, definition string, path *field.Path, enforce bool) {
+// decode records the errors that the API server's strict decoder would return when reading value into the Go type of a definition. If
+// enforce is true, it also checks the definition's enums and required fields.
+func (r *objectCheck) decode(value any, definition string, path *field.Path, enforce bool) {
 	r.decodeValue(value, &catalog.Schema{Ref: definition}, path, enforce)
 }
 
-func (r *review) decodeValue(value any, s *catalog.Schema, path *field.Path, enforce bool) {
+func (r *objectCheck) decodeValue(value any, s *catalog.Schema, path *field.Path, enforce bool) {
 	// Null decodes into any type.
 	if value == nil || s == nil {
 		return
@@ -37,7 +37,7 @@ func (r *review) decodeValue(value any, s *catalog.Schema, path *field.Path, enf
 		}
 	}
 	if reason := mismatch(value, s); reason != "" {
-		r.mistyped = true
+		r.wrongType = true
 		r.errs = append(r.errs, field.TypeInvalid(path, nil, reason))
 		return
 	}
@@ -58,12 +58,12 @@ func (r *review) decodeValue(value any, s *catalog.Schema, path *field.Path, enf
 	}
 }
 
-func (r *review) decodeFields(fields map[string]any, s *catalog.Schema, owner string, path *field.Path, enforce bool) {
+func (r *objectCheck) decodeFields(fields map[string]any, s *catalog.Schema, typeName string, path *field.Path, enforce bool) {
 	for name, value := range fields {
 		property, known := s.Properties[name]
 		switch {
 		case known:
-			r.decodeValue(value, property, path.Child(name), enforce && isValidated(owner, name, r.minor))
+			r.decodeValue(value, property, path.Child(name), enforce && isValidated(typeName, name, r.minor))
 		case s.AdditionalProperties != nil:
 			r.decodeValue(value, s.AdditionalProperties, path.Key(name), enforce)
 		case len(s.Properties) > 0:
@@ -74,13 +74,13 @@ func (r *review) decodeFields(fields map[string]any, s *catalog.Schema, owner st
 		return
 	}
 	for _, name := range s.Required {
-		if isEmpty(fields[name]) && isDemanded(owner, name, s.Properties[name]) {
+		if isEmpty(fields[name]) && mustBeSet(typeName, name, s.Properties[name]) {
 			r.errs = append(r.errs, field.Required(path.Child(name), ""))
 		}
 	}
 }
 
-// zeroOf is what a null in a list decodes to, where that may break a rule.
+// zeroOf returns the value that a null list item decodes to, in the cases where that value may be invalid.
 func zeroOf(s *catalog.Schema) any {
 	switch {
 	case s != nil && s.Ref != "":
@@ -101,7 +101,7 @@ func isEmpty(value any) bool {
 	return value == nil || value == "" || isList && len(items) == 0
 }
 
-// mismatch says why the value, which is not null, does not decode as the schema's type. It never quotes the value.
+// mismatch returns why a non-null value doesn't decode as the schema's type, or "" if it does. It never quotes the value.
 func mismatch(value any, s *catalog.Schema) string {
 	text, isText := value.(string)
 	switch {

@@ -9,8 +9,8 @@ import (
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 )
 
-// The server never applies the OpenAPI of a built-in kind: that is generated from comments, and its validation is
-// written apart. This file says where the two are known to agree on enums and required fields.
+// The API server never applies the OpenAPI schema of a built-in kind. The schema is generated from comments, and the validation code is
+// written separately. This file lists where the two are known to agree on enums and required fields.
 
 func enforcesSchema(gvk schema.GroupVersionKind) bool {
 	return (gvk.Version == "v1" || gvk.Version == "v2") && gvk.Kind != "Event" && slices.Contains([]string{
@@ -20,8 +20,8 @@ func enforcesSchema(gvk schema.GroupVersionKind) bool {
 	}, gvk.Group)
 }
 
-// isValidated is false for a field that a create ignores, or drops while its feature gate is off.
-func isValidated(owner, name string, minor int) bool {
+// isValidated is false for a field that the server ignores on create, or drops while its feature gate is off.
+func isValidated(typeName, name string, minor int) bool {
 	switch name {
 	case "status", "metadata", "stopSignal", "restartPolicyRules":
 		return false
@@ -30,16 +30,16 @@ func isValidated(owner, name string, minor int) bool {
 	case "resourceClaims", "claims":
 		return minor >= 34
 	case "clusterTrustBundle", "podCertificate":
-		return owner != "VolumeProjection"
+		return typeName != "VolumeProjection"
 	case "selector":
-		return owner != "MetricIdentifier"
+		return typeName != "MetricIdentifier"
 	case "appArmorProfile":
 		return minor >= 30
 	}
 	return true
 }
 
-// keepsEmpty reports whether an empty string at path stays one. Most get a default, but not in a list or behind a pointer.
+// keepsEmpty is true if the server leaves an empty string at path empty. Most get a default, except in lists and pointer fields.
 func keepsEmpty(path string) bool {
 	return strings.HasSuffix(path, "]") || slices.Contains([]string{
 		"completionMode", "failurePolicy", "fsGroupChangePolicy", "matchPolicy", "mountPropagation", "nodeAffinityPolicy",
@@ -48,13 +48,13 @@ func keepsEmpty(path string) bool {
 	}, path[strings.LastIndexByte(path, '.')+1:])
 }
 
-// isDemanded is false for a required field that the server takes empty.
-func isDemanded(owner, name string, s *catalog.Schema) bool {
-	// A missing number is 0, which only a rule can judge.
+// mustBeSet is false for a field that the schema requires but the server accepts empty.
+func mustBeSet(typeName, name string, s *catalog.Schema) bool {
+	// A missing number decodes to 0, which only package rules can check.
 	if s == nil || s.Type == "integer" || s.Type == "boolean" {
 		return false
 	}
-	switch owner + "." + name {
+	switch typeName + "." + name {
 	case "CSIDriver.spec", "CSINode.spec", "CSINodeSpec.drivers", "EndpointSlice.endpoints", "HTTPHeader.value",
 		"LimitRangeSpec.limits", "NetworkPolicySpec.podSelector", "PodFailurePolicy.rules",
 		"PodFailurePolicyOnPodConditionsPattern.status", "PreferredSchedulingTerm.preference", "RoleRef.apiGroup",

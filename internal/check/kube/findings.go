@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// The rules that a Verdict's findings have.
+// The rule ids of the findings that Check returns.
 const (
 	RuleUnknownField  = "schema-unknown-field"
 	RuleWrongType     = "schema-wrong-type"
@@ -26,45 +26,45 @@ const (
 	RuleDeprecatedAPI = "api-deprecated"
 )
 
-// findings puts what the review found in words, in a fixed order.
-func (r *review) findings() (found []finding.Finding, keys map[string]string) {
-	if len(r.notes)+len(r.unknown)+len(r.errs) == 0 {
+// findings converts the recorded errors to findings, in a fixed order. keys is Verdict.Keys.
+func (r *objectCheck) findings() (found []finding.Finding, keys map[string]string) {
+	if len(r.apiFindings)+len(r.unknown)+len(r.errs) == 0 {
 		return nil, nil
 	}
 	keys = map[string]string{}
-	for _, note := range r.notes {
-		keys[note.Message] = "apiVersion"
-		found = append(found, r.weigh(note, ""))
+	for _, f := range r.apiFindings {
+		keys[f.Message] = "apiVersion"
+		found = append(found, r.downgrade(f, ""))
 	}
 	// A field that is missing because it was misspelt is one mistake, not two.
-	meant := map[string]bool{}
+	misspelled := map[string]bool{}
 	for _, unknown := range r.unknown {
 		f := finding.Errorf(RuleUnknownField, "%s has no field %s", r.gvk.Kind, unknown.Path).Fix("Remove the field, or check its indentation.")
 		if near := suggest.Nearest(unknown.Name, unknown.Known); near != "" {
-			meant[strings.TrimSuffix(unknown.Path, unknown.Name)+near] = true
+			misspelled[strings.TrimSuffix(unknown.Path, unknown.Name)+near] = true
 			f = f.Fix("Did you mean %q?", near)
 		}
 		keys[f.Message] = unknown.Name
-		found = append(found, r.weigh(f, unknown.Path))
+		found = append(found, r.downgrade(f, unknown.Path))
 	}
 	for _, err := range r.errs {
-		if err.Type == field.ErrorTypeRequired && meant[err.Field] {
+		if err.Type == field.ErrorTypeRequired && misspelled[err.Field] {
 			continue
 		}
 		f := describe(r.gvk.Kind, err)
-		if err.Type != field.ErrorTypeTypeInvalid && r.gvk.Group == "apps" && rules.Deferred(r.gvk.Kind, err.Field, r.minor) {
+		if err.Type != field.ErrorTypeTypeInvalid && r.gvk.Group == "apps" && rules.FailsLater(r.gvk.Kind, err.Field, r.minor) {
 			f.Rule, f.Severity = RuleFailsLater, finding.Warning
 			f = f.Fix("%s The server would take the StatefulSet, but none of its pods could start.", f.Remedy)
 		}
 		if err.Type != field.ErrorTypeRequired {
 			keys[f.Message] = lastKey(err.Field)
 		}
-		found = append(found, r.weigh(f, err.Field))
+		found = append(found, r.downgrade(f, err.Field))
 	}
 	slices.SortFunc(found, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.Message, b.Message), cmp.Compare(a.Rule, b.Rule))
 	})
-	// The schema and a rule may both object to one thing.
+	// The schema and a rule may both report the same mistake.
 	return slices.Compact(found), keys
 }
 
@@ -76,51 +76,51 @@ func lastKey(path string) string {
 	return path[strings.LastIndexByte(path, '.')+1:]
 }
 
-// weigh lowers an error that rests on a doubtful schema. No schema can allow bad metadata.
-func (r *review) weigh(f finding.Finding, path string) finding.Finding {
-	if r.doubtful && f.Severity == finding.Error && path != "metadata" && !strings.HasPrefix(path, "metadata.") {
+// downgrade turns an error into a warning if the schema may be outdated. Errors in metadata stay, since no schema can allow them.
+func (r *objectCheck) downgrade(f finding.Finding, path string) finding.Finding {
+	if r.mayBeOutdated && f.Severity == finding.Error && path != "metadata" && !strings.HasPrefix(path, "metadata.") {
 		f.Severity = finding.Warning
 		f.Remedy += " A run without --app makes this an error, unless another Application renders a schema that allows it."
 	}
 	return f
 }
 
-// describe leaves the value out, unless it was meant for an enum: it may be secret, or have the Application's name in
-// it, which would keep equal findings from folding.
+// describe omits the invalid value, unless the field is an enum. The value may be secret, or contain the Application's name, which would
+// stop identical findings from being grouped.
 func describe(kind string, err *field.Error) finding.Finding {
-	place := kind
+	subject := kind
 	if err.Field != "" && err.Field != "<nil>" {
-		place += " " + err.Field
+		subject += " " + err.Field
 	}
-	detail := tidy(err)
+	detail := cleanDetail(err)
 	switch err.Type {
 	case field.ErrorTypeRequired:
-		return finding.Errorf(RuleRequired, "%s", join(place+" is required", detail)).Fix("Set the field in the template or in its values.")
+		return finding.Errorf(RuleRequired, "%s", join(subject+" is required", detail)).Fix("Set the field in the template or in its values.")
 	case field.ErrorTypeTypeInvalid:
 		remedy := "Correct the value."
 		if strings.HasPrefix(detail, "must be a string, not a") || strings.HasPrefix(detail, "must be of type string") {
 			remedy = "Quote the value if it is meant as text; in a template, add `| quote`."
 		}
-		return finding.Errorf(RuleWrongType, "%s", join(place, detail)).Fix("%s", remedy)
+		return finding.Errorf(RuleWrongType, "%s", join(subject, detail)).Fix("%s", remedy)
 	case field.ErrorTypeNotSupported:
 		if value, ok := err.BadValue.(string); ok {
 			detail = join(fmt.Sprintf("%.64q is not allowed", value), detail)
 		}
 	case field.ErrorTypeDuplicate:
-		return finding.Errorf(RuleInvalidValue, "%s", join(place+" repeats an earlier entry", detail)).Fix("Remove or change one of the two.")
+		return finding.Errorf(RuleInvalidValue, "%s", join(subject+" repeats an earlier entry", detail)).Fix("Remove or change one of the two.")
 	}
-	return finding.Errorf(RuleInvalidValue, "%s", join(place, cmp.Or(detail, strings.ToLower(err.Type.String())))).
+	return finding.Errorf(RuleInvalidValue, "%s", join(subject, cmp.Or(detail, strings.ToLower(err.Type.String())))).
 		Fix("Correct the value in the template or in its values.")
 }
 
 // Kubernetes' messages repeat the path and spell out regular expressions.
-var verbiage = regexp.MustCompile(`^\S* ?in body |,? *regex used for validation is '.*'`)
+var boilerplate = regexp.MustCompile(`^\S* ?in body |,? *regex used for validation is '.*'`)
 
-// A message about a type ends in the type that was found, but one about a format ends in the value itself.
+// A message about a type ends in the type that was found, but one about a format ends in the value, which must be removed.
 var quotedValue = regexp.MustCompile(`(?s)^(must be of type [\w,-]+): "(.*)"$`)
 
-func tidy(err *field.Error) string {
-	detail := verbiage.ReplaceAllString(err.Detail, "")
+func cleanDetail(err *field.Error) string {
+	detail := boilerplate.ReplaceAllString(err.Detail, "")
 	if match := quotedValue.FindStringSubmatch(detail); match != nil {
 		if slices.Contains([]string{"array", "boolean", "integer", "null", "number", "object", "string"}, match[2]) {
 			return match[1] + ", not " + match[2]

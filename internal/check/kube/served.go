@@ -9,47 +9,47 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// isServed reports whether the cluster may have the object's kind, and notes why not, or that it won't for long.
-// listed says that the catalog has the kind, which settles it only if that is of the cluster's own version.
-func (r *review) isServed(listed bool) bool {
+// isServed is true if the cluster may serve the object's kind. It records a finding if the kind is unknown, removed or deprecated. listed
+// is true if the catalog has the kind, which is conclusive only when the catalog is for the cluster's own version.
+func (r *objectCheck) isServed(listed bool) bool {
 	if !catalog.IsBuiltinGroup(r.gvk.Group) {
 		return true
 	}
-	life, dated := catalog.LifecycleOf(r.gvk)
-	exact := r.catalog.Minor() == r.minor
+	lifecycle, hasLifecycle := catalog.LifecycleOf(r.gvk)
+	sameVersion := r.catalog.Minor() == r.minor
 	name := typeName(r.gvk)
 	switch {
-	case listed && exact:
-	case life.Removed > 0 && r.minor >= life.Removed:
-		r.notes = append(r.notes, finding.Errorf(RuleRemovedAPI, "%s was removed in Kubernetes 1.%d", name, life.Removed).
-			Fix("%s If the chart chooses by .Capabilities.APIVersions, run `sluice schemas pull` or set builtin_api_versions.", r.migration(life)))
+	case listed && sameVersion:
+	case lifecycle.Removed > 0 && r.minor >= lifecycle.Removed:
+		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleRemovedAPI, "%s was removed in Kubernetes 1.%d", name, lifecycle.Removed).
+			Fix("%s If the chart chooses by .Capabilities.APIVersions, run `sluice schemas pull` or set builtin_api_versions.", r.migrationAdvice(lifecycle)))
 		return false
-	case r.minor < life.Introduced:
-		r.notes = append(r.notes, finding.Errorf(RuleUnknownAPI, "%s is not served before Kubernetes 1.%d", name, life.Introduced).
+	case r.minor < lifecycle.Introduced:
+		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleUnknownAPI, "%s is not served before Kubernetes 1.%d", name, lifecycle.Introduced).
 			Fix("Use an older API version, or correct the cluster's Kubernetes version."))
 		return false
-	case !listed && (exact || !dated):
-		r.notes = append(r.notes, finding.Errorf(RuleUnknownAPI, "Kubernetes 1.%d does not serve %s", r.catalog.Minor(), name).Fix("%s", r.nearKind()))
+	case !listed && (sameVersion || !hasLifecycle):
+		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleUnknownAPI, "Kubernetes 1.%d does not serve %s", r.catalog.Minor(), name).Fix("%s", r.unknownKindAdvice()))
 		return false
 	}
-	if life.Deprecated > 0 && r.minor >= life.Deprecated {
-		deprecated := finding.Warningf(RuleDeprecatedAPI, "%s is deprecated since Kubernetes 1.%d", name, life.Deprecated)
-		if life.Removed > 0 {
-			deprecated.Message += fmt.Sprintf(", and is removed in 1.%d", life.Removed)
+	if lifecycle.Deprecated > 0 && r.minor >= lifecycle.Deprecated {
+		deprecated := finding.Warningf(RuleDeprecatedAPI, "%s is deprecated since Kubernetes 1.%d", name, lifecycle.Deprecated)
+		if lifecycle.Removed > 0 {
+			deprecated.Message += fmt.Sprintf(", and is removed in 1.%d", lifecycle.Removed)
 		}
-		r.notes = append(r.notes, deprecated.Fix("%s", r.migration(life)))
+		r.apiFindings = append(r.apiFindings, deprecated.Fix("%s", r.migrationAdvice(lifecycle)))
 	}
 	return true
 }
 
-func (r *review) migration(life catalog.Lifecycle) string {
-	if next := cmp.Or(r.otherVersion(r.gvk.Kind), life.Replacement); next != "" {
+func (r *objectCheck) migrationAdvice(lifecycle catalog.Lifecycle) string {
+	if next := cmp.Or(r.otherVersion(r.gvk.Kind), lifecycle.Replacement); next != "" {
 		return fmt.Sprintf("Move to %s.", next)
 	}
 	return "Stop using the kind; no other API version has it."
 }
 
-func (r *review) nearKind() string {
+func (r *objectCheck) unknownKindAdvice() string {
 	if other := r.otherVersion(r.gvk.Kind); other != "" {
 		return fmt.Sprintf("Use apiVersion %s.", other)
 	}
@@ -65,8 +65,8 @@ func (r *review) nearKind() string {
 	return "Correct apiVersion and kind. If the cluster does serve them, record that with `sluice schemas pull`."
 }
 
-// otherVersion returns the newest stable API version, other than the object's, at which Kubernetes has a kind.
-func (r *review) otherVersion(name string) string {
+// otherVersion returns the newest stable API version of a built-in kind, other than the object's own.
+func (r *objectCheck) otherVersion(name string) string {
 	newest := ""
 	for _, kind := range r.catalog.Kinds() {
 		if kind.Kind == name && kind.IsStable() && !kind.Custom && kind.APIVersion != r.gvk.GroupVersion().String() {

@@ -1,5 +1,5 @@
-// Package kube judges Kubernetes objects offline, as an API server judges a strict create.
-// It may accept what the server would refuse, but must not refuse what the server would accept.
+// Package kube validates Kubernetes objects offline, as an API server does for a create with strict field validation. It may accept an
+// object that the server would reject, but must never reject one that the server would accept.
 package kube
 
 import (
@@ -21,72 +21,72 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Validator stands in for the API server of one cluster. It is safe for concurrent use.
+// Validator validates objects for one cluster. It is safe for concurrent use.
 type Validator struct {
 	catalog *catalog.Catalog
 	minor   int
 	custom  memo.Map[string, *custom.Schema]
 }
 
-// NewValidator returns the validator of a cluster that runs Kubernetes 1.minor. The catalog may be of another version.
+// NewValidator returns a Validator for a cluster that runs Kubernetes 1.minor. The catalog may be for another version.
 func NewValidator(schemas *catalog.Catalog, minor int) *Validator {
 	return &Validator{catalog: schemas, minor: minor}
 }
 
-// Source is a schema from outside the catalog. At most one of the two is set.
+// Source is a schema from outside the catalog. At most one of Definition and JSONSchema is set.
 type Source struct {
 	Definition *custom.Definition
 	JSONSchema *custom.JSONSchema
-	// Doubtful says that the cluster may have a newer schema of this custom kind than the one at hand, whether that
-	// is here or in the catalog. What only the schema refuses is then a warning.
+	// Doubtful is true if the cluster may have a newer schema for this custom kind than the one in this Source or in the catalog. Errors
+	// that depend on the schema then become warnings.
 	Doubtful bool
 }
 
-// Verdict is the judgement of one object. Its findings name neither the object nor a file.
+// Verdict is the result of validating one object. Its findings name neither the object nor a file.
 type Verdict struct {
 	Findings []finding.Finding
-	// Keys holds, by a finding's message, the name of the field at fault, if the object has that field.
+	// Keys maps a finding's message to the name of the invalid field, if the object has that field.
 	Keys map[string]string
-	// Unchecked says that no schema was found, so that only the metadata was judged.
+	// Unchecked is true if no schema was found, so only the metadata was validated.
 	Unchecked bool
-	// ClusterScoped is false for a kind of unknown scope too.
+	// ClusterScoped is true if the kind is known to have no namespace.
 	ClusterScoped bool
 }
 
-// Check judges one object, given as JSON. A source, if there is one, outranks the catalog.
-// An error means that the catalog is damaged or that ctx ended.
+// Check validates one object, passed as JSON. A schema in source takes precedence over the catalog. An error means that the catalog is
+// corrupt or that ctx ended.
 func (v *Validator) Check(ctx context.Context, data []byte, source Source) (Verdict, error) {
-	r := &review{Validator: v, data: data, doubtful: source.Doubtful}
+	r := &objectCheck{Validator: v, data: data, mayBeOutdated: source.Doubtful}
 	if err := kubejson.Unmarshal(data, &r.object); err != nil {
 		return Verdict{}, err
 	}
 	if r.readType() {
-		r.judge(ctx, source)
+		r.validate(ctx, source)
 	}
 	findings, keys := r.findings()
 	return Verdict{Findings: findings, Keys: keys, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())
 }
 
-// review is the work on one object.
-type review struct {
+// objectCheck is the state of validating one object.
+type objectCheck struct {
 	*Validator
 	data   []byte
 	object map[string]any
 	gvk    schema.GroupVersionKind
 
-	doubtful, clusterScoped bool
+	mayBeOutdated, clusterScoped bool
 
 	unknown []custom.Unknown
 	errs    field.ErrorList
-	// notes are about the object's API version, not its fields.
-	notes []finding.Finding
-	// mistyped says that the object would not decode, so that no further rule can read it.
-	mistyped  bool
+	// apiFindings are about the object's API version, not its fields.
+	apiFindings []finding.Finding
+	// wrongType is true if the object doesn't decode, so no further rule can run.
+	wrongType bool
 	unchecked bool
 	err       error
 }
 
-func (r *review) readType() bool {
+func (r *objectCheck) readType() bool {
 	apiVersion, _ := r.object["apiVersion"].(string)
 	kind, _ := r.object["kind"].(string)
 	groupVersion, err := schema.ParseGroupVersion(apiVersion)
@@ -103,14 +103,14 @@ func (r *review) readType() bool {
 	return len(r.errs) == 0
 }
 
-func (r *review) judge(ctx context.Context, source Source) {
+func (r *objectCheck) validate(ctx context.Context, source Source) {
 	if source.Definition != nil {
-		r.judgeDefined(ctx, source.Definition)
+		r.validateWithDefinition(ctx, source.Definition)
 		return
 	}
 	if source.JSONSchema != nil {
-		r.judgeMetadata(false, false)
-		r.judgeCustom(ctx, source.JSONSchema)
+		r.validateMetadata(false, false)
+		r.validateCustom(ctx, source.JSONSchema)
 		return
 	}
 	kind, listed := r.catalog.Kind(r.gvk)
@@ -118,24 +118,24 @@ func (r *review) judge(ctx context.Context, source Source) {
 	switch {
 	case !r.isServed(listed):
 	case kind.Schema == "":
-		r.judgeMetadata(false, kind.Namespaced)
+		r.validateMetadata(false, kind.Namespaced)
 		r.unchecked = true
 	case kind.Custom:
-		r.judgeMetadata(true, kind.Namespaced)
+		r.validateMetadata(true, kind.Namespaced)
 		compiled, err := r.custom.Get(kind.Schema, func() (*custom.Schema, error) {
 			return custom.Compile(r.catalog.CustomSchema(kind), kind.HasStatus)
 		})
 		if r.unchecked = err != nil; err == nil {
-			r.judgeCustom(ctx, compiled)
+			r.validateCustom(ctx, compiled)
 		}
 	default:
-		r.judgeBuiltin(ctx, kind)
+		r.validateBuiltin(ctx, kind)
 	}
 }
 
-func (r *review) judgeBuiltin(ctx context.Context, kind catalog.Kind) {
+func (r *objectCheck) validateBuiltin(ctx context.Context, kind catalog.Kind) {
 	r.decode(r.object, kind.Schema, nil, enforcesSchema(r.gvk))
-	if r.mistyped {
+	if r.wrongType {
 		return
 	}
 	r.errs = append(r.errs, rules.Metadata(r.gvk.GroupKind(), false, r.object, r.namespace(kind.Namespaced), r.minor)...)
@@ -149,7 +149,7 @@ func (r *review) judgeBuiltin(ctx context.Context, kind catalog.Kind) {
 	})...)
 }
 
-func (r *review) judgeDefined(ctx context.Context, definition *custom.Definition) {
+func (r *objectCheck) validateWithDefinition(ctx context.Context, definition *custom.Definition) {
 	r.clusterScoped = !definition.Namespaced
 	i := slices.IndexFunc(definition.Versions, func(version custom.Version) bool { return version.Name == r.gvk.Version })
 	if i < 0 {
@@ -157,20 +157,20 @@ func (r *review) judgeDefined(ctx context.Context, definition *custom.Definition
 		for _, version := range definition.Versions {
 			served = append(served, r.gvk.Group+"/"+version.Name)
 		}
-		r.notes = append(r.notes, finding.Errorf(RuleUnknownAPI, "the CustomResourceDefinition does not serve %s", typeName(r.gvk)).
+		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleUnknownAPI, "the CustomResourceDefinition does not serve %s", typeName(r.gvk)).
 			Fix("Use a version that it serves: %s.", cmp.Or(strings.Join(served, ", "), "there is none")))
 		return
 	}
 	version := definition.Versions[i]
 	if version.Deprecated {
-		r.notes = append(r.notes, finding.Warningf(RuleDeprecatedAPI, "%s is deprecated by its CustomResourceDefinition", typeName(r.gvk)).
+		r.apiFindings = append(r.apiFindings, finding.Warningf(RuleDeprecatedAPI, "%s is deprecated by its CustomResourceDefinition", typeName(r.gvk)).
 			Fix("Move to a newer version of the kind."))
 	}
-	r.judgeMetadata(true, definition.Namespaced)
+	r.validateMetadata(true, definition.Namespaced)
 	compiled, err := version.Schema()
-	// What is wrong with the definition is reported where that is checked.
+	// An invalid schema is reported when the CustomResourceDefinition itself is checked.
 	if r.unchecked = err != nil; err == nil {
-		r.judgeCustom(ctx, compiled)
+		r.validateCustom(ctx, compiled)
 	}
 }
 
@@ -178,11 +178,11 @@ type customSchema interface {
 	Check(ctx context.Context, object map[string]any) ([]custom.Unknown, field.ErrorList)
 }
 
-func (r *review) judgeCustom(ctx context.Context, schema customSchema) {
-	if r.mistyped {
+func (r *objectCheck) validateCustom(ctx context.Context, schema customSchema) {
+	if r.wrongType {
 		return
 	}
-	// The server names the object before it looks at the schema.
+	// The server applies generateName before it checks the schema.
 	object := unstructured.Unstructured{Object: r.object}
 	if prefix := object.GetGenerateName(); object.GetName() == "" && prefix != "" {
 		object.SetName(fmt.Sprintf("%.58sxxxxx", prefix))
@@ -193,15 +193,15 @@ func (r *review) judgeCustom(ctx context.Context, schema customSchema) {
 
 const objectMeta = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
-func (r *review) judgeMetadata(isCustom, namespaced bool) {
+func (r *objectCheck) validateMetadata(isCustom, namespaced bool) {
 	r.decode(r.object["metadata"], objectMeta, field.NewPath("metadata"), false)
-	if !r.mistyped {
+	if !r.wrongType {
 		r.errs = append(r.errs, rules.Metadata(r.gvk.GroupKind(), isCustom, r.object, r.namespace(namespaced), r.minor)...)
 	}
 }
 
 // The server ignores the namespace of a cluster-scoped object.
-func (r *review) namespace(namespaced bool) string {
+func (r *objectCheck) namespace(namespaced bool) string {
 	if !namespaced {
 		return ""
 	}

@@ -22,7 +22,7 @@ func rulesOf(t *testing.T, minor int, object string, source kube.Source) (rules,
 	return strings.Join(found, ", "), text
 }
 
-func TestEachVersionHasItsOwnVerdict(t *testing.T) {
+func TestResultDependsOnKubernetesVersion(t *testing.T) {
 	const (
 		flowSchema = "{apiVersion: flowcontrol.apiserver.k8s.io/v1beta3, kind: FlowSchema, metadata: {name: a}}"
 		service    = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}], trafficDistribution: PreferClose}}"
@@ -55,7 +55,7 @@ func TestEachVersionHasItsOwnVerdict(t *testing.T) {
 	}
 }
 
-func TestFindingsQuoteNoValue(t *testing.T) {
+func TestFindingsNeverQuoteValues(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, "
 	sealed := must(custom.CompileJSONSchema([]byte(`{"properties": {"a": {"pattern": "^x"}, "b": {"enum": ["x"]}, "c": {"type": "integer"}, "d": {"maxLength": 1}}}`)))
 	for object, source := range map[string]kube.Source{
@@ -73,7 +73,7 @@ func TestFindingsQuoteNoValue(t *testing.T) {
 	}
 }
 
-func TestADoubtfulSchemaOnlyWarns(t *testing.T) {
+func TestPossiblyOutdatedSchemaOnlyWarns(t *testing.T) {
 	source := kube.Source{Definition: must(custom.ParseDefinition(widgetCRD())), Doubtful: true}
 	got, text := rulesOf(t, 34, "{apiVersion: example.com/v1, kind: Widget, metadata: {name: One}, spec: {size: 3, shape: round}}", source)
 	if want := "warning schema-unknown-field, error schema-invalid-value"; got != want {

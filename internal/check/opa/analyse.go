@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// analyse follows each scope's rules through everything they refer to, to learn what they can read.
+// analyse follows each scope's rules through everything they refer to, to find which context data they can read.
 func (p *Policy) analyse() {
 	for scope, checks := range p.checks {
 		var pending []*ast.Rule
@@ -31,7 +31,7 @@ func (p *Policy) analyse() {
 				case ast.Ref:
 					if value.HasPrefix(ast.DefaultRootRef) {
 						pending = append(pending, p.rulesAt(value)...)
-						p.noteRead(scope, value.GroundPrefix(), term.Location, rule)
+						p.recordRead(scope, value.GroundPrefix(), term.Location, rule)
 					}
 				}
 				return false
@@ -43,12 +43,12 @@ func (p *Policy) analyse() {
 	p.warnings = sorted(p.warnings)
 }
 
-// rulesAt gives every rule that a reference may reach.
+// rulesAt returns every rule that a reference may refer to.
 func (p *Policy) rulesAt(ref ast.Ref) []*ast.Rule {
 	return p.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{IncludeHiddenModules: true})
 }
 
-func (p *Policy) noteRead(scope Scope, ref ast.Ref, loc *ast.Location, rule *ast.Rule) {
+func (p *Policy) recordRead(scope Scope, ref ast.Ref, loc *ast.Location, rule *ast.Rule) {
 	for _, root := range contextRoots() {
 		switch {
 		case ref.HasPrefix(root):
@@ -70,8 +70,8 @@ func (p *Policy) noteRead(scope Scope, ref ast.Ref, loc *ast.Location, rule *ast
 	p.warnings = append(p.warnings, warning)
 }
 
-// mayExist is false for a reference to a document that nothing supplies. Deep
-// keys are not checked: policies test for optional ones.
+// mayExist is false for a reference to a document that no rule, data file or context defines. Nested keys are not checked, because policies
+// test for optional ones.
 func (p *Policy) mayExist(scope Scope, ref ast.Ref) bool {
 	if len(ref) == 1 || len(p.rulesAt(ref)) > 0 {
 		return true

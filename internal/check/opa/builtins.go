@@ -10,11 +10,11 @@ import (
 	"github.com/open-policy-agent/opa/v1/types"
 )
 
-// newBuiltins gives the functions that a policy has beside OPA's: the guards, and conftest's parsers.
+// newBuiltins returns the functions that Sluice adds to OPA's: the guarded wrappers, and conftest's parse functions.
 func newBuiltins(files []File) map[string]*topdown.Builtin {
 	builtins := map[string]*topdown.Builtin{}
-	for name, gate := range gates() {
-		builtins[guardPrefix+name] = guarded(name, gate)
+	for name, checkAccess := range accessChecks() {
+		builtins[guardPrefix+name] = guarded(name, checkAccess)
 	}
 	add := func(name string, args []types.Type, call func(topdown.BuiltinContext, []*ast.Term) (*ast.Term, error)) {
 		builtins[name] = &topdown.Builtin{
@@ -32,7 +32,7 @@ func newBuiltins(files []File) map[string]*topdown.Builtin {
 		return parseConfig(bctx, stringOf(operands[0]), []byte(stringOf(operands[1])))
 	})
 	add("parse_config_file", types.Args(types.S), func(bctx topdown.BuiltinContext, operands []*ast.Term) (*ast.Term, error) {
-		return parseConfigFile(bctx, files, besideCaller(bctx, operands[0]))
+		return parseConfigFile(bctx, files, relativeToCaller(bctx, operands[0]))
 	})
 	add("parse_combined_config_files", types.Args(types.NewArray(nil, types.S)), func(bctx topdown.BuiltinContext, operands []*ast.Term) (*ast.Term, error) {
 		return parseCombined(bctx, files, members(operands[0]))
@@ -40,11 +40,11 @@ func newBuiltins(files []File) map[string]*topdown.Builtin {
 	return builtins
 }
 
-func besideCaller(bctx topdown.BuiltinContext, name *ast.Term) string {
+func relativeToCaller(bctx topdown.BuiltinContext, name *ast.Term) string {
 	return path.Join(path.Dir(bctx.Location.File), stringOf(name))
 }
 
-// parseConfig is undefined on malformed content, as conftest's is, but stops on a format that it lacks.
+// parseConfig is undefined for malformed content, as in conftest. An unsupported format stops the evaluation.
 func parseConfig(bctx topdown.BuiltinContext, format string, content []byte) (*ast.Term, error) {
 	if format != "yaml" && format != "json" {
 		return nil, halt(bctx, topdown.BuiltinErr, fmt.Sprintf("parse_config reads yaml and json, not %q", format))
@@ -72,7 +72,7 @@ func parseConfigFile(bctx topdown.BuiltinContext, files []File, name string) (*a
 func parseCombined(bctx topdown.BuiltinContext, files []File, names []*ast.Term) (*ast.Term, error) {
 	paths := make([]string, len(names))
 	for i, name := range names {
-		paths[i] = besideCaller(bctx, name)
+		paths[i] = relativeToCaller(bctx, name)
 	}
 	slices.Sort(paths)
 	var combined []*ast.Term

@@ -19,7 +19,7 @@ type Policy struct {
 	checks   map[Scope][]*check
 	// reads are the parts of the context that each scope's rules can read.
 	reads map[Scope][]ast.Ref
-	// literals are the strings written in the rules, which therefore come from no Secret.
+	// literals holds the strings written in the rules. They can't come from a Secret, so they need no redaction.
 	literals map[string]bool
 	warnings []finding.Finding
 }
@@ -49,7 +49,7 @@ func Compile(source Source, options Options) (*Policy, error) {
 		reads:    map[Scope][]ast.Ref{},
 		literals: map[string]bool{RuleEvaluation: true, RuleRefused: true, RuleShape: true},
 	}
-	modules := rego.intact()
+	modules := rego.completeModules()
 	for _, module := range modules {
 		problems = append(problems, refusedCalls(module, options.Network)...)
 		guard(module)
@@ -57,13 +57,13 @@ func Compile(source Source, options Options) (*Policy, error) {
 	policy.compiler = newCompiler(policy.builtins, options.Network)
 	if policy.compiler.Compile(modules); policy.compiler.Failed() {
 		for _, problem := range compileProblems("", policy.compiler.Errors) {
-			if len(rego.damaged) == 0 || !strings.HasPrefix(problem.Message, "undefined function data.") {
+			if len(rego.unparsed) == 0 || !strings.HasPrefix(problem.Message, "undefined function data.") {
 				problems = append(problems, problem)
 			}
 		}
 	}
 	if len(problems) > 0 {
-		return nil, broken(problems...)
+		return nil, newError(problems...)
 	}
 	for _, c := range slices.Concat(checks, packChecks) {
 		policy.checks[c.scope] = append(policy.checks[c.scope], c)
@@ -81,7 +81,7 @@ func (p *Policy) Has(scope Scope) bool {
 	return len(p.checks[scope]) > 0
 }
 
-// CanDeny reports whether any rule of a scope gives errors, not just warnings.
+// CanDeny is true if any rule of a scope reports errors, and not just warnings.
 func (p *Policy) CanDeny(scope Scope) bool {
 	return slices.ContainsFunc(p.checks[scope], func(c *check) bool { return c.severity == finding.Error })
 }
@@ -118,10 +118,10 @@ func reservedPackages(modules []*ast.Module) []finding.Finding {
 	var problems []finding.Finding
 	for _, module := range modules {
 		for _, reserved := range append(contextRoots(), ast.MustParseRef("data.sluice_packs")) {
-			clashes := module.Package.Path.HasPrefix(reserved) || slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool {
+			conflicts := module.Package.Path.HasPrefix(reserved) || slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool {
 				return rule.Ref().HasPrefix(reserved)
 			})
-			if clashes {
+			if conflicts {
 				problems = append(problems, problemAt(module.Package.Location, RuleCompile,
 					fmt.Sprintf("%s belongs to Sluice, and this file defines rules there", reserved), "Rename the package."))
 			}

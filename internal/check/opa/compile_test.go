@@ -15,25 +15,25 @@ func TestBrokenPolicies(t *testing.T) {
 		options Options
 		want    []string
 	}{
-		"no file":             {files: "-- q/a.rego --\n" + denyAll, want: []string{"p policy-no-rules"}},
-		"one path is empty":   {denyAll, Options{Paths: []string{"p", "q"}}, []string{"q policy-no-rules"}},
-		"nothing configured":  {denyAll, Options{Paths: []string{}}, []string{" policy-no-rules"}},
-		"helpers only":        {files: "package lib\nallow := true", want: []string{"p policy-no-rules"}},
-		"misspelt namespace":  {denyAll, Options{Namespaces: []string{"main", "mian"}}, []string{" policy-no-rules"}},
-		"comments only":       {files: denyAll + "-- p/b.rego --\n# later", want: []string{"p/b.rego policy-compile"}},
-		"boolean":             {files: "package main\ndeny := true", want: []string{"p/main.rego:2 policy-rule-shape"}},
-		"no head":             {files: "package main\ndeny if input.kind", want: []string{"p/main.rego:2 policy-rule-shape"}},
-		"if without contains": {files: "package main\ndeny[msg] if msg := \"x\"", want: []string{"p/main.rego:2 policy-rule-shape"}},
-		"v0 string":           {files: "package main\nwarn = \"x\" { true }", want: []string{"p/main.rego:2 policy-rule-shape"}},
-		"function":            {files: "package main\ndeny(x) := [x]", want: []string{"p/main.rego:2 policy-rule-shape"}},
-		"v0 fixed as v1":      {"package main\ndeny[\"x\"] { true }", Options{RegoVersion: "v1"}, []string{"p/main.rego:2 policy-compile"}},
-		"v1 with a slip":      {files: denyAll + "\nwarn contains \"x\" { true }", want: []string{"p/main.rego:4 policy-compile"}},
-		"reserved package":    {files: "package sluice.cluster\ndeny contains \"x\" if true", want: []string{"p/main.rego:1 policy-compile"}},
-		"reserved data":       {files: denyAll + "-- p/data.yaml --\nsluice: 1", want: []string{"p/data.yaml policy-data"}},
-		"no data":             {denyAll, Options{Data: []string{"d"}}, []string{"d policy-data"}},
-		"clashing data":       {denyAll + "-- d/a.yaml --\nx: {z: 1}\n-- d/b.json --\n{\"x\": {\"z\": 1}}", Options{Data: []string{"d"}}, []string{"d/b.json policy-data"}},
-		"two documents":       {files: denyAll + "-- p/data.yaml --\na: 1\n---\nb: 2", want: []string{"p/data.yaml policy-data"}},
-		"list as root":        {files: denyAll + "-- p/data.yaml --\n[1]", want: []string{"p/data.yaml policy-data"}},
+		"no file":                {files: "-- q/a.rego --\n" + denyAll, want: []string{"p policy-no-rules"}},
+		"one path is empty":      {denyAll, Options{Paths: []string{"p", "q"}}, []string{"q policy-no-rules"}},
+		"nothing configured":     {denyAll, Options{Paths: []string{}}, []string{" policy-no-rules"}},
+		"helpers only":           {files: "package lib\nallow := true", want: []string{"p policy-no-rules"}},
+		"misspelt namespace":     {denyAll, Options{Namespaces: []string{"main", "mian"}}, []string{" policy-no-rules"}},
+		"comments only":          {files: denyAll + "-- p/b.rego --\n# later", want: []string{"p/b.rego policy-compile"}},
+		"boolean":                {files: "package main\ndeny := true", want: []string{"p/main.rego:2 policy-rule-shape"}},
+		"no head":                {files: "package main\ndeny if input.kind", want: []string{"p/main.rego:2 policy-rule-shape"}},
+		"if without contains":    {files: "package main\ndeny[msg] if msg := \"x\"", want: []string{"p/main.rego:2 policy-rule-shape"}},
+		"v0 string":              {files: "package main\nwarn = \"x\" { true }", want: []string{"p/main.rego:2 policy-rule-shape"}},
+		"function":               {files: "package main\ndeny(x) := [x]", want: []string{"p/main.rego:2 policy-rule-shape"}},
+		"v0 fixed as v1":         {"package main\ndeny[\"x\"] { true }", Options{RegoVersion: "v1"}, []string{"p/main.rego:2 policy-compile"}},
+		"v1 with a syntax error": {files: denyAll + "\nwarn contains \"x\" { true }", want: []string{"p/main.rego:4 policy-compile"}},
+		"reserved package":       {files: "package sluice.cluster\ndeny contains \"x\" if true", want: []string{"p/main.rego:1 policy-compile"}},
+		"reserved data":          {files: denyAll + "-- p/data.yaml --\nsluice: 1", want: []string{"p/data.yaml policy-data"}},
+		"no data":                {denyAll, Options{Data: []string{"d"}}, []string{"d policy-data"}},
+		"conflicting data":       {denyAll + "-- d/a.yaml --\nx: {z: 1}\n-- d/b.json --\n{\"x\": {\"z\": 1}}", Options{Data: []string{"d"}}, []string{"d/b.json policy-data"}},
+		"two documents":          {files: denyAll + "-- p/data.yaml --\na: 1\n---\nb: 2", want: []string{"p/data.yaml policy-data"}},
+		"list as root":           {files: denyAll + "-- p/data.yaml --\n[1]", want: []string{"p/data.yaml policy-data"}},
 		"every mistake at once": {files: `package main
 deny contains msg if msg := data.lib.name(input)
 warn contains msg if msg := undefined_function(1)
@@ -55,13 +55,13 @@ warn := 1
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Compile(sourceOf(c.files), inP(c.options))
+			_, err := Compile(sourceOf(c.files), withDefaultPaths(c.options))
 			expect(t, positions(t, err), c.want...)
 		})
 	}
 }
 
-func TestEveryPackageRunsUnlessNarrowed(t *testing.T) {
+func TestEveryPackageRunsUnlessNamespacesAreSet(t *testing.T) {
 	const files = `package k8s.pods
 import data.lib
 deny contains lib.word if true
@@ -85,7 +85,7 @@ violation contains "mixed" if re_match("P", input.kind)
 	expect(t, lines(mustCheck(t, mustCompile(t, files, Options{Namespaces: []string{"k8s.*"}}), pod)), current)
 }
 
-func TestFilesAsEditorsSaveThem(t *testing.T) {
+func TestLineEndingsAndEncodings(t *testing.T) {
 	const files = "package main\n\n# METADATA\n# custom:\n#   id: mine\ndeny contains concat(`\n`, [data.a, data.sub.b]) if true\n" +
 		"-- p/data.yaml --\n---\na: x\n-- p/sub/data.json --\n{\"b\": \"z\"}\n-- p/later/data.yml --\n# nothing yet\n"
 	for name, save := range map[string]func(string) string{
@@ -101,7 +101,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		for i, file := range source.Files {
 			source.Files[i].Data = []byte(save(string(file.Data)))
 		}
-		policy, err := Compile(source, inP(Options{}))
+		policy, err := Compile(source, withDefaultPaths(Options{}))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -126,7 +126,7 @@ known: {}
 	expect(t, got, "p/main.rego:2", "p/main.rego:3", "p/main.rego:6")
 }
 
-func TestViewHoldsOnlyWhatRulesCanRead(t *testing.T) {
+func TestViewContainsOnlyWhatRulesCanRead(t *testing.T) {
 	base := Context{Cluster{"a", "1.34.0", map[string]string{"env": "dev"}}, Application{Name: "x", File: "a/x/m.yaml"}}
 	otherCluster, otherLabel, otherApplication := base, base, base
 	otherCluster.Cluster.Name = "b"

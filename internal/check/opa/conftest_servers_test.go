@@ -40,7 +40,7 @@ func TestAgreesWithConftest(t *testing.T) {
 			files, documents := string(txtar.Format(archive)), strings.Split(string(objects), "---\n")
 			want, err := runConftest(t, files, flags, documents)
 			if err != nil || len(want) == 0 {
-				t.Fatalf("conftest gave %v, %v", want, err)
+				t.Fatalf("conftest returned %v, %v", want, err)
 			}
 			got, err := runSluice(t, files, flags, documents)
 			if err != nil {
@@ -52,7 +52,7 @@ func TestAgreesWithConftest(t *testing.T) {
 	}
 }
 
-// The rows of "Differences from conftest" in docs/tasks/policy.md that a verdict shows.
+// These are the rows of "Differences from conftest" in docs/tasks/policy.md that affect results.
 func TestDiffersFromConftestAsDocumented(t *testing.T) {
 	const fails, passes = "fails", "passes"
 	const plain = "kind: Pod\nsize: 9007199254740993"
@@ -82,10 +82,10 @@ func TestDiffersFromConftestAsDocumented(t *testing.T) {
 			return strings.Join(results, "\n")
 		}
 		if got := verdict(runConftest(t, files, nil, []string{c.object})); !strings.Contains(got, c.conftest) {
-			t.Errorf("%s: conftest gave %q, want %q", c.rules, got, c.conftest)
+			t.Errorf("%s: conftest returned %q, want %q", c.rules, got, c.conftest)
 		}
 		if got := verdict(runSluice(t, files, nil, []string{c.object})); !strings.Contains(got, c.sluice) {
-			t.Errorf("%s: Sluice gave %q, want %q", c.rules, got, c.sluice)
+			t.Errorf("%s: Sluice returned %q, want %q", c.rules, got, c.sluice)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func runConftest(t *testing.T, files string, flags, objects []string) ([]string,
 	return found, nil
 }
 
-// runSluice leaves the Rego version to be worked out.
+// runSluice lets Sluice detect the Rego version.
 func runSluice(t *testing.T, files string, flags, objects []string) ([]string, error) {
 	t.Helper()
 	options := Options{Paths: []string{"policy"}}

@@ -7,7 +7,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// Context is where an object is going.
+// Context describes the cluster and Application that an object belongs to.
 type Context struct {
 	Cluster     Cluster
 	Application Application
@@ -23,7 +23,7 @@ type Cluster struct {
 // Application appears as data.sluice.application.
 type Application struct {
 	Name string
-	// Namespace is where objects that name no namespace go.
+	// Namespace is the default namespace for objects that set none.
 	Namespace string
 	Labels    map[string]string
 	// File is the path of its manifests in the branch, for data.conftest.file.
@@ -38,8 +38,8 @@ func contextRoots() []ast.Ref {
 	return []ast.Ref{at("sluice", "cluster"), at("sluice", "application"), at("sluice", "settings"), at("conftest", "file")}
 }
 
-// View gives the part of a context that a scope's rules can read. Equal inputs
-// with equal views have equal results; it is empty if the rules read none.
+// View returns the part of a context that a scope's rules can read, for use in a cache key. Equal inputs with equal views have equal
+// results. It is empty if the rules read no context.
 func (p *Policy) View(scope Scope, at Context) string {
 	if len(p.reads[scope]) == 0 {
 		return ""
@@ -55,9 +55,9 @@ func (p *Policy) View(scope Scope, at Context) string {
 	return view.String()
 }
 
-// root is the whole of data that does not come from rules.
+// root returns the whole data document, except for the parts that rules define.
 func (p *Policy) root(scope Scope, at Context) ast.Object {
-	// Loading refused any data below the context's roots, so this can't clash.
+	// loadData rejects data under the context roots, so this merge can't conflict.
 	root, _ := p.data.Merge(at.documents(scope))
 	return root
 }

@@ -23,13 +23,13 @@ func isData(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 }
 
-// isBundleData matches the names that an OPA bundle gives its data files.
+// isBundleData is true for the data file names of an OPA bundle, such as data.yaml.
 func isBundleData(name string) bool {
 	return isData(name) && strings.TrimSuffix(path.Base(name), path.Ext(name)) == "data"
 }
 
-// loadData merges the data files as OPA's loader does: the folders between a
-// root and a file give its place below data, and its own name counts for nothing.
+// loadData merges the data files as OPA's loader does. The folders between a root and a file determine its path under data, and the file
+// name is ignored.
 func loadData(files []File, options Options) (ast.Object, []finding.Finding) {
 	roots, wanted := options.Data, isData
 	if len(roots) == 0 {
@@ -46,11 +46,11 @@ func loadData(files []File, options Options) (ast.Object, []finding.Finding) {
 			}
 			found = true
 			folders := foldersBetween(root, file.Path)
-			place := strings.Join(folders, "/") + ":" + file.Path
-			if loaded[place] {
+			key := strings.Join(folders, "/") + ":" + file.Path
+			if loaded[key] {
 				continue
 			}
-			loaded[place] = true
+			loaded[key] = true
 			merged, err := mergeFile(data, file, folders)
 			if err != nil {
 				problems = append(problems, finding.Finding{
@@ -107,27 +107,27 @@ func mergeFile(data ast.Object, file File, folders []string) (ast.Object, error)
 	}
 	for _, reserved := range contextRoots() {
 		taken := ast.NewObject(ast.Item(reserved[1], ast.ObjectTerm(ast.Item(reserved[2], ast.NullTerm()))))
-		if firstClash(taken, object, ast.DefaultRootRef) != nil {
+		if firstConflict(taken, object, ast.DefaultRootRef) != nil {
 			return nil, fmt.Errorf("%s is set by Sluice and can't come from a data file", reserved)
 		}
 	}
-	if clash := firstClash(data, object, ast.DefaultRootRef); clash != nil {
-		return nil, fmt.Errorf("%s is already set by another data file", clash)
+	if conflict := firstConflict(data, object, ast.DefaultRootRef); conflict != nil {
+		return nil, fmt.Errorf("%s is already set by another data file", conflict)
 	}
 	merged, _ := data.Merge(object)
 	return merged, nil
 }
 
-// firstClash finds a key that both objects set, other than to objects that merge.
-func firstClash(a, b ast.Object, at ast.Ref) ast.Ref {
+// firstConflict returns the first key that both objects set, unless both values are objects that can be merged.
+func firstConflict(a, b ast.Object, at ast.Ref) ast.Ref {
 	for _, both := range a.Intersect(b) {
 		left, leftOK := both[1].Value.(ast.Object)
 		right, rightOK := both[2].Value.(ast.Object)
 		if !leftOK || !rightOK {
 			return at.Copy().Append(both[0])
 		}
-		if clash := firstClash(left, right, at.Copy().Append(both[0])); clash != nil {
-			return clash
+		if conflict := firstConflict(left, right, at.Copy().Append(both[0])); conflict != nil {
+			return conflict
 		}
 	}
 	return nil
@@ -140,9 +140,9 @@ func formatOf(name string) string {
 	return "yaml"
 }
 
-// decode gives the documents of a YAML or JSON file, without the empty ones.
+// decode returns the non-empty documents of a YAML or JSON file.
 func decode(format string, data []byte) ([]*ast.Term, error) {
-	content, err := text(data)
+	content, err := normalizeText(data)
 	if err != nil {
 		return nil, err
 	}

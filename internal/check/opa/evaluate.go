@@ -19,8 +19,8 @@ type Member struct {
 	Objects     []json.RawMessage
 }
 
-// CheckObject runs the ordinary rules on one object, given as JSON.
-// In every check, a rule that gives no verdict is a Result of error severity.
+// CheckObject runs the object rules on one object, passed as JSON. In all three Check methods, a rule that fails to evaluate produces a
+// Result with error severity.
 func (p *Policy) CheckObject(ctx context.Context, at Context, object []byte) ([]Result, error) {
 	if !p.Has(ObjectScope) {
 		return nil, nil
@@ -140,7 +140,7 @@ func (e *evaluation) run(ctx context.Context, c *check) ([]Result, error) {
 		return nil, err
 	}
 
-	// Tracing is slow, so only a rule that reported runs again to tell its definitions apart.
+	// Tracing is slow, so a rule is only traced after it has reported something, to find which definition did.
 	origins := &originTracer{check: c}
 	if len(c.definitions) > 1 {
 		if _, err := e.query(ctx, c.ref, topdown.NewVirtualCache(), origins); err != nil {
@@ -149,14 +149,14 @@ func (e *evaluation) run(ctx context.Context, c *check) ([]Result, error) {
 	}
 	var results []Result
 	for _, message := range messages {
-		for _, d := range origins.of(message) {
+		for _, d := range origins.definitionsOf(message) {
 			results = append(results, c.result(d, message, e.applications))
 		}
 	}
 	return results, nil
 }
 
-// query gives a document's value, or nil if it is undefined.
+// query returns a document's value, or nil if it is undefined.
 func (e *evaluation) query(ctx context.Context, ref ast.Ref, cache topdown.VirtualCache, tracer topdown.QueryTracer) (*ast.Term, error) {
 	const answer = ast.Var("answer")
 	query := topdown.NewQuery(ast.NewBody(ast.Equality.Expr(ast.NewTerm(ref), ast.NewTerm(answer)))).
@@ -174,7 +174,7 @@ func (e *evaluation) query(ctx context.Context, ref ast.Ref, cache topdown.Virtu
 	return value, err
 }
 
-// originTracer notes which definition of a check produced each message.
+// originTracer records which definition of a check produced each message.
 type originTracer struct {
 	check   *check
 	origins []origin
@@ -208,8 +208,8 @@ func (t *originTracer) TraceEvent(event topdown.Event) {
 	}
 }
 
-// of gives the definitions behind a message: one for each id, so that waiving one hides no other.
-func (t *originTracer) of(message *ast.Term) []definition {
+// definitionsOf returns the definitions that produced a message, one for each id, so that waiving one id doesn't hide another.
+func (t *originTracer) definitionsOf(message *ast.Term) []definition {
 	var found []definition
 	for index, d := range t.check.definitions {
 		produced := slices.ContainsFunc(t.origins, func(o origin) bool { return o.definition == index && o.message.Equal(message) })

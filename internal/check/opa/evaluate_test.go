@@ -33,7 +33,7 @@ warn := ["listed"]
 	expect(t, []string{results[0].Remedy, results[1].Remedy, results[2].Remedy}, "", "Do this.", "Do that.")
 }
 
-func TestARuleWithNoVerdictIsAnError(t *testing.T) {
+func TestRuleThatFailsToEvaluateIsAnError(t *testing.T) {
 	for rules, want := range map[string]string{
 		`warn contains {"message": "x"} if true`:                        "p/main.rego:2 error policy-rule-shape: warn holds a result with no msg",
 		`deny contains "" if true`:                                      "p/main.rego:2 error policy-rule-shape: deny holds a result with no msg",

@@ -13,29 +13,29 @@ import (
 )
 
 const (
-	// OPA can't replace one of its own functions, so calls are renamed to reach a guard.
+	// OPA's built-in functions can't be overridden, so calls are renamed to a wrapper with this prefix.
 	guardPrefix   = "sluice_guarded."
 	refusedCode   = "sluice_refused"
 	refusalRemedy = "Give the rule what it needs in a data file, or list the host in the policy task's network."
 )
 
-// gate says why a call may not go ahead, or "" if it may.
-type gate func(hosts []string, operands []*ast.Term) string
+// accessCheck returns the reason why a call is not allowed, or "" if it is allowed.
+type accessCheck func(hosts []string, operands []*ast.Term) string
 
-// gates covers every function of OPA's that can reach outside the policy.
-func gates() map[string]gate {
-	return map[string]gate{
-		ast.HTTPSend.Name:         httpGate,
-		ast.NetLookupIPAddr.Name:  func(hosts []string, operands []*ast.Term) string { return hostGate(hosts, stringOf(operands[0])) },
-		ast.JSONSchemaVerify.Name: func(hosts []string, operands []*ast.Term) string { return schemaGate(hosts, operands[0]) },
-		ast.JSONMatchSchema.Name:  func(hosts []string, operands []*ast.Term) string { return schemaGate(hosts, operands[1]) },
+// accessChecks has an entry for every OPA function that can access the network, files or the environment.
+func accessChecks() map[string]accessCheck {
+	return map[string]accessCheck{
+		ast.HTTPSend.Name:         checkHTTPSend,
+		ast.NetLookupIPAddr.Name:  func(hosts []string, operands []*ast.Term) string { return checkHost(hosts, stringOf(operands[0])) },
+		ast.JSONSchemaVerify.Name: func(hosts []string, operands []*ast.Term) string { return checkSchemaRefs(hosts, operands[0]) },
+		ast.JSONMatchSchema.Name:  func(hosts []string, operands []*ast.Term) string { return checkSchemaRefs(hosts, operands[1]) },
 		ast.OPARuntime.Name:       func([]string, []*ast.Term) string { return noEnvironment },
 	}
 }
 
 const noEnvironment = "a policy can't read the process's environment"
 
-// refusedCalls finds the calls that can never be allowed, reached or not.
+// refusedCalls finds the calls that can never be allowed, even if they would not run.
 func refusedCalls(module *ast.Module, network []string) []finding.Finding {
 	var problems []finding.Finding
 	ast.WalkTerms(module, func(term *ast.Term) bool {
@@ -54,30 +54,30 @@ func refusedCalls(module *ast.Module, network []string) []finding.Finding {
 	return problems
 }
 
-// guard sends the module's calls to gated functions, and its mocks of them, through their guards.
+// guard renames the module's calls and mocks of restricted functions, so that they go through the wrappers.
 func guard(module *ast.Module) {
-	gated := gates()
+	restricted := accessChecks()
 	ast.WalkTerms(module, func(term *ast.Term) bool {
-		if ref, ok := term.Value.(ast.Ref); ok && gated[ref.String()] != nil {
+		if ref, ok := term.Value.(ast.Ref); ok && restricted[ref.String()] != nil {
 			term.Value = ast.MustParseRef(guardPrefix + ref.String())
 		}
 		return false
 	})
 }
 
-func unguarded(message string) string {
+func stripGuardPrefix(message string) string {
 	return strings.ReplaceAll(message, guardPrefix, "")
 }
 
-// guarded wraps one of OPA's functions. OPA takes a function's failure for
-// "undefined", which would let a rule pass because the network was down.
-func guarded(name string, gate gate) *topdown.Builtin {
+// guarded wraps an OPA function with an access check, and turns network failures into errors. OPA treats a failed call as undefined, which
+// would let a rule pass because the network was down.
+func guarded(name string, checkAccess accessCheck) *topdown.Builtin {
 	decl := *ast.BuiltinMap[name]
 	decl.Name = guardPrefix + name
 	call := topdown.GetBuiltin(name)
 	usesNetwork := name == ast.HTTPSend.Name || name == ast.NetLookupIPAddr.Name
 	return &topdown.Builtin{Decl: &decl, Func: func(bctx topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
-		if reason := gate(bctx.Capabilities.AllowNet, operands); reason != "" {
+		if reason := checkAccess(bctx.Capabilities.AllowNet, operands); reason != "" {
 			return halt(bctx, refusedCode, name+": "+reason)
 		}
 		answered := false
@@ -96,14 +96,14 @@ func halt(bctx topdown.BuiltinContext, code, message string) error {
 	return topdown.Halt{Err: &topdown.Error{Code: code, Message: message, Location: bctx.Location}}
 }
 
-func hostGate(hosts []string, host string) string {
+func checkHost(hosts []string, host string) string {
 	if slices.Contains(hosts, host) {
 		return ""
 	}
 	return fmt.Sprintf("the host %q is not granted", host)
 }
 
-func httpGate(hosts []string, operands []*ast.Term) string {
+func checkHTTPSend(hosts []string, operands []*ast.Term) string {
 	request, ok := operands[0].Value.(ast.Object)
 	if !ok {
 		return "the request is not an object"
@@ -117,11 +117,11 @@ func httpGate(hosts []string, operands []*ast.Term) string {
 	if err != nil || (address.Scheme != "http" && address.Scheme != "https") {
 		return "the url must start with http:// or https://"
 	}
-	return hostGate(hosts, address.Hostname())
+	return checkHost(hosts, address.Hostname())
 }
 
-// schemaGate refuses a schema that refers to a file or to a host that is not granted.
-func schemaGate(hosts []string, schema *ast.Term) string {
+// checkSchemaRefs rejects a schema that refers to a file, or to a host that is not allowed.
+func checkSchemaRefs(hosts []string, schema *ast.Term) string {
 	if encoded, ok := schema.Value.(ast.String); ok {
 		decoded, err := parseJSON([]byte(encoded))
 		if err != nil {
@@ -140,9 +140,9 @@ func schemaGate(hosts []string, schema *ast.Term) string {
 			case err != nil:
 			case address.Scheme == "file":
 				reason = "a schema can't refer to this machine's files"
-			// OPA has the drafts' own schemas built in.
+			// OPA has the JSON Schema meta-schemas built in.
 			case key == "$ref" && address.Host != "" && address.Host != "json-schema.org" && !declares(schema, address) && reason == "":
-				reason = hostGate(hosts, address.Hostname())
+				reason = checkHost(hosts, address.Hostname())
 			}
 		}
 		return false
@@ -150,7 +150,7 @@ func schemaGate(hosts []string, schema *ast.Term) string {
 	return reason
 }
 
-// declares reports whether a schema itself holds the document at an address.
+// declares is true if the schema itself contains the document with that address.
 func declares(schema *ast.Term, address *url.URL) bool {
 	document, _, _ := strings.Cut(address.String(), "#")
 	found := false

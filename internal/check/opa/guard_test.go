@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-func TestNetworkNeedsAGrant(t *testing.T) {
+func TestNetworkAccessMustBeAllowed(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)

@@ -25,7 +25,7 @@ func sourceOf(archive string) Source {
 	return source
 }
 
-func inP(options Options) Options {
+func withDefaultPaths(options Options) Options {
 	if options.Paths == nil {
 		options.Paths = []string{"p"}
 	}
@@ -34,7 +34,7 @@ func inP(options Options) Options {
 
 func mustCompile(t *testing.T, archive string, options Options) *Policy {
 	t.Helper()
-	policy, err := Compile(sourceOf(archive), inP(options))
+	policy, err := Compile(sourceOf(archive), withDefaultPaths(options))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func lines(results []Result) []string {
 	return out
 }
 
-// positions gives "file:line rule" for each problem of a policy that must not compile.
+// positions returns "file:line rule" for each problem in a policy that is expected not to compile.
 func positions(t *testing.T, err error) []string {
 	t.Helper()
 	e, ok := errors.AsType[*Error](err)

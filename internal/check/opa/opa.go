@@ -26,20 +26,20 @@ type File struct {
 type Source struct {
 	// Files are the user's: Rego, data, and fixtures for parse_config_file.
 	Files []File
-	// Packs are Rego v1 modules that run whatever Options.Namespaces says.
+	// Packs are Sluice's built-in Rego v1 modules. They run regardless of Options.Namespaces.
 	Packs []File
 }
 
-// Options says how to read a Source. It is plain data, fit to send to a worker.
+// Options controls how a Source is loaded. It is plain data, so it can be sent to a worker.
 type Options struct {
-	// Paths are the files and folders whose Rego is loaded. Each must hold some.
+	// Paths are the files and folders to load Rego from. Each must contain at least one .rego file.
 	Paths []string
-	// Data are the files and folders whose YAML and JSON is loaded, as by
-	// conftest's --data. Without any, files named data.* below Paths are.
+	// Data are the files and folders to load YAML and JSON from, like conftest's --data. If it is empty, the files named data.* under Paths
+	// are loaded.
 	Data []string
-	// Namespaces are patterns for the packages to run. Without any, all run.
+	// Namespaces are patterns for the packages to run. If it is empty, all packages run.
 	Namespaces []string
-	// RegoVersion is "v0" or "v1". Empty works it out for each file.
+	// RegoVersion is "v0" or "v1". If it is empty, the version is detected for each file.
 	RegoVersion string
 	// Network lists the hosts that a policy may reach.
 	Network []string
@@ -47,14 +47,14 @@ type Options struct {
 	AllowedRegistries []string
 }
 
-// Result is a rule's verdict on an input, or its failure to give one.
+// Result is a finding that a rule reported, or an error from evaluating the rule.
 type Result struct {
 	finding.Finding
-	// Applications are those that a cluster rule's result names.
+	// Applications lists the Applications that a cluster rule's result names.
 	Applications []string
 }
 
-// Ids of the mistakes that a policy itself can have.
+// The rule ids for mistakes in a policy itself.
 const (
 	RuleCompile       = "policy-compile"
 	RuleData          = "policy-data"
@@ -78,7 +78,7 @@ func (e *Error) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func broken(problems ...finding.Finding) *Error {
+func newError(problems ...finding.Finding) *Error {
 	for i := range problems {
 		problems[i].Severity = finding.Error
 	}
@@ -93,7 +93,7 @@ func problemAt(loc *ast.Location, rule, message, remedy string) finding.Finding 
 	return problem
 }
 
-// compileProblems unpacks an error of OPA's parser or compiler.
+// compileProblems converts an error from OPA's parser or compiler to findings.
 func compileProblems(file string, err error) []finding.Finding {
 	const remedy = "Correct the Rego."
 	list, ok := errors.AsType[ast.Errors](err)
@@ -105,13 +105,13 @@ func compileProblems(file string, err error) []finding.Finding {
 	}
 	problems := make([]finding.Finding, len(list))
 	for i, e := range list {
-		problems[i] = problemAt(e.Location, RuleCompile, unguarded(e.Message), remedy)
+		problems[i] = problemAt(e.Location, RuleCompile, stripGuardPrefix(e.Message), remedy)
 		problems[i].File = cmp.Or(problems[i].File, file)
 	}
 	return problems
 }
 
-// evaluationProblem unpacks an error of OPA's evaluator.
+// evaluationProblem converts an error from OPA's evaluator to a finding.
 func evaluationProblem(fallback *ast.Location, err error) finding.Finding {
 	const remedy = "Correct the rule so that it gives a verdict on this input."
 	if halt, ok := errors.AsType[topdown.Halt](err); ok {
@@ -126,7 +126,7 @@ func evaluationProblem(fallback *ast.Location, err error) finding.Finding {
 	}
 	message := e.Message
 	if e.Code == topdown.ConflictErr {
-		// The rest quotes the values, cut short, so that a Secret's would not be recognised.
+		// The rest of the message quotes truncated values, and redaction would not recognise a truncated Secret value.
 		message, _, _ = strings.Cut(message, ":")
 	}
 	return problemAt(cmp.Or(e.Location, fallback), RuleEvaluation, message, remedy)

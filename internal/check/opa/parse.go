@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Wants reports whether a file of this name can be part of a policy.
+// Wants is true if a file with this name can be part of a policy.
 func Wants(name string) bool {
 	return isRego(name) || isData(name)
 }
@@ -23,13 +23,13 @@ func isRego(name string) bool { return path.Ext(name) == ".rego" }
 
 func isTest(name string) bool { return strings.HasSuffix(name, "_test.rego") }
 
-// within reports whether name is root or lies below it.
+// within reports whether name is root or is under it.
 func within(root, name string) bool {
 	return root == "." || name == root || strings.HasPrefix(name, root+"/")
 }
 
-// text gives a file's content with no byte order mark and with LF line ends.
-func text(data []byte) ([]byte, error) {
+// normalizeText returns a file's content without a byte order mark and with LF line endings.
+func normalizeText(data []byte) ([]byte, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n")), err
 }
@@ -37,8 +37,8 @@ func text(data []byte) ([]byte, error) {
 // parsed is the Rego of a Source.
 type parsed struct {
 	user, packs []*ast.Module
-	// damaged are the packages of the files that did not parse.
-	damaged  []ast.Ref
+	// unparsed lists the packages of the files that did not parse.
+	unparsed []ast.Ref
 	problems []finding.Finding
 }
 
@@ -72,26 +72,26 @@ func parseSource(source Source, options Options) parsed {
 }
 
 func (p *parsed) add(modules []*ast.Module, file File, version string) []*ast.Module {
-	content, err := text(file.Data)
+	content, err := normalizeText(file.Data)
 	var module *ast.Module
 	if err == nil {
 		module, err = parseModule(file.Path, string(content), version)
 	}
 	if err != nil {
-		// The parser reports one slip again for each construct around it.
+		// The parser repeats one syntax error for each enclosing construct.
 		sameLine := func(a, b finding.Finding) bool { return a.Line == b.Line }
 		p.problems = append(p.problems, slices.CompactFunc(compileProblems(file.Path, err), sameLine)...)
-		p.damaged = append(p.damaged, declaredPackage(string(content)))
+		p.unparsed = append(p.unparsed, declaredPackage(string(content)))
 		return modules
 	}
 	return append(modules, module)
 }
 
-// intact leaves out the packages that lost a file, whose errors would only follow from that.
-func (p *parsed) intact() map[string]*ast.Module {
+// completeModules omits packages with a file that didn't parse, because they would only cause follow-on errors.
+func (p *parsed) completeModules() map[string]*ast.Module {
 	modules := map[string]*ast.Module{}
 	for _, module := range slices.Concat(p.packs, p.user) {
-		if !slices.ContainsFunc(p.damaged, func(ref ast.Ref) bool { return ref.Equal(module.Package.Path) }) {
+		if !slices.ContainsFunc(p.unparsed, func(ref ast.Ref) bool { return ref.Equal(module.Package.Path) }) {
 			modules[module.Package.Location.File] = module
 		}
 	}
@@ -131,7 +131,7 @@ func parseModule(name, content, version string) (*ast.Module, error) {
 	case v1Err == nil:
 		return v1, nil
 	case firstLine(v0Err) > firstLine(v1Err):
-		// The parser that got further knows the version the author meant.
+		// The version whose parser got further is probably the one that the author meant.
 		return nil, v0Err
 	}
 	return nil, v1Err

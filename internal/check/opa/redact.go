@@ -16,11 +16,11 @@ import (
 
 const (
 	redacted = "[redacted]"
-	// A value shorter than this is hidden only where it stands as a word, or "a" would wreck every message.
+	// A shorter value is redacted only where it is a whole word. Otherwise a value such as "a" would garble every message.
 	shortValue = 6
 )
 
-// redact hides the data of every Secret in the input, at whatever depth, from the results.
+// redact removes the data of every Secret in the input, however deeply nested, from the results.
 func (p *Policy) redact(results []Result, input *ast.Term) []Result {
 	if len(results) == 0 {
 		return results
@@ -32,7 +32,7 @@ func (p *Policy) redact(results []Result, input *ast.Term) []Result {
 	for i := range results {
 		r := &results[i]
 		r.Message = hide(r.Message, forms)
-		// A waiver names the id, so it must not change when a Secret's value happens to be a word of it.
+		// Waivers refer to the id, so it must not change when a Secret's value happens to be a word in it.
 		if !p.literals[r.Rule] {
 			r.Rule = hide(r.Rule, forms)
 		}
@@ -62,7 +62,7 @@ func collectSecrets(term *ast.Term, forms map[string]bool) {
 	}
 }
 
-// addValue adds each way in which a rule is likely to print a value.
+// addValue adds each form in which a rule is likely to print a value.
 func addValue(term *ast.Term, forms map[string]bool) {
 	var value string
 	switch v := term.Value.(type) {
@@ -83,7 +83,7 @@ func addValue(term *ast.Term, forms map[string]bool) {
 	for _, whole := range plain {
 		pieces := slices.DeleteFunc(strings.Split(whole, "\n"), func(line string) bool { return len(strings.TrimSpace(line)) < shortValue })
 		for _, piece := range append(pieces, whole) {
-			for _, form := range quotings(piece) {
+			for _, form := range quotedForms(piece) {
 				if form = oneLine(form); form != "" {
 					forms[form] = true
 				}
@@ -92,8 +92,8 @@ func addValue(term *ast.Term, forms map[string]bool) {
 	}
 }
 
-// quotings gives a string as it reads bare and between Rego's, JSON's and YAML's quotes.
-func quotings(s string) []string {
+// quotedForms returns a string unescaped, and as it is escaped inside Rego, JSON and YAML quotes.
+func quotedForms(s string) []string {
 	asRego := strconv.Quote(s)
 	asJSON, _ := json.Marshal(s)
 	var unescaped bytes.Buffer
@@ -109,7 +109,7 @@ func oneLine(s string) string {
 	return strings.Join(strings.Fields(s), " ")
 }
 
-// hide replaces every occurrence of the forms, overlapping ones too. Text with none is left as it is.
+// hide redacts every occurrence of the forms, including overlapping ones. Text without any is returned unchanged.
 func hide(original string, forms []string) string {
 	flat := oneLine(original)
 	secret := make([]bool, len(flat))

@@ -19,7 +19,7 @@ func (c *check) exceptedBy(exceptions *ast.Term) bool {
 	})
 }
 
-// result reads one member of a rule's set. Its complaints never quote the member, which may be a Secret's.
+// result converts one member of a rule's set to a Result. Its error messages never quote the member, which may be secret.
 func (c *check) result(d definition, value *ast.Term, applications []string) Result {
 	result := Result{Finding: problemAt(d.location, cmp.Or(d.id, c.id), "", d.remedy)}
 	result.Severity = c.severity
@@ -31,7 +31,7 @@ func (c *check) result(d definition, value *ast.Term, applications []string) Res
 		result.Rule, result.Remedy = cmp.Or(field(value, "id"), result.Rule), cmp.Or(field(value, "remedy"), result.Remedy)
 		if c.scope == ClusterScope {
 			var ok bool
-			if result.Applications, ok = named(v.Get(ast.StringTerm("applications")), applications); !ok {
+			if result.Applications, ok = applicationNames(v.Get(ast.StringTerm("applications")), applications); !ok {
 				return Result{Finding: problemAt(d.location, RuleShape,
 					fmt.Sprintf(`%s gave a result whose "applications" is not a list of this cluster's Applications`, c.name()),
 					`Take the names from input.applications[_].name, or leave "applications" out to hold the whole cluster.`)}
@@ -46,7 +46,7 @@ func (c *check) result(d definition, value *ast.Term, applications []string) Res
 	return result
 }
 
-func named(list *ast.Term, known []string) ([]string, bool) {
+func applicationNames(list *ast.Term, known []string) ([]string, bool) {
 	if list == nil {
 		return nil, true
 	}
@@ -61,16 +61,15 @@ func named(list *ast.Term, known []string) ([]string, bool) {
 	return slices.Compact(names), ok
 }
 
-// field gives an object's string field, or "".
+// field returns an object's string field, or "".
 func field(object *ast.Term, key string) string {
 	if term := object.Get(ast.StringTerm(key)); term != nil {
-		value, _ := term.Value.(ast.String)
-		return string(value)
+		return stringOf(term)
 	}
 	return ""
 }
 
-// elements gives the members of a set or an array.
+// elements returns the members of a set or an array.
 func elements(term *ast.Term) ([]*ast.Term, bool) {
 	switch value := term.Value.(type) {
 	case ast.Set:
@@ -85,7 +84,7 @@ func elements(term *ast.Term) ([]*ast.Term, bool) {
 	return nil, false
 }
 
-// members gives what Rego's term[_] would.
+// members returns what term[_] would in Rego.
 func members(term *ast.Term) []*ast.Term {
 	if term == nil {
 		return nil

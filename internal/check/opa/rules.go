@@ -26,19 +26,19 @@ const (
 // checkName is conftest's pattern for rule names, with a scope in front.
 var checkName = regexp.MustCompile(`^(application_|cluster_)?(deny|violation|warn)((?:_[a-zA-Z0-9]+)*)$`)
 
-// check is every definition of one rule name in one package.
+// check holds every definition of one rule name in one package.
 type check struct {
 	id       string
 	scope    Scope
 	severity finding.Severity
 	ref      ast.Ref
-	// exceptions is the package's exception rule, and exceptedAs is how that names this check.
+	// exceptions is the package's exception rule, and exceptedAs is the name that it uses for this check.
 	exceptions  ast.Ref
 	exceptedAs  *ast.Term
 	definitions []definition
 }
 
-// definition is one rule in the source, with what its METADATA says.
+// definition is one rule in the source, with the id and remedy from its METADATA.
 type definition struct {
 	location   *ast.Location
 	id, remedy string
@@ -48,7 +48,7 @@ func namespaceOf(module *ast.Module) string {
 	return strings.TrimPrefix(module.Package.Path.String(), "data.")
 }
 
-// nameParts splits a check's name into scope, verb and suffix. It gives nil for a helper.
+// nameParts splits a check's name into scope, verb and suffix. It returns nil for a helper rule.
 func nameParts(rule *ast.Rule) []string {
 	parts := checkName.FindStringSubmatch(rule.Head.Ref()[0].Value.String())
 	if parts == nil || (len(rule.Head.Args) > 0 && parts[3] != "") {
@@ -57,14 +57,14 @@ func nameParts(rule *ast.Rule) []string {
 	return parts[1:]
 }
 
-// definesCheck tells a test file's fixtures from rules that are meant to run.
+// definesCheck distinguishes a test file with real rules from one with only fixtures, such as deny_fixture := {...}.
 func definesCheck(module *ast.Module) bool {
 	return slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool {
 		return nameParts(rule) != nil && rule.Head.RuleKind() == ast.MultiValue
 	})
 }
 
-// findChecks lists the modules' checks and the rules among them that could never report.
+// findChecks lists the modules' checks, and reports rules whose type means that they could never produce a message.
 func findChecks(modules []*ast.Module) (checks []*check, problems []finding.Finding) {
 	byRef := map[string]*check{}
 	for _, module := range modules {
@@ -119,7 +119,7 @@ func describe(rule *ast.Rule) definition {
 	return d
 }
 
-// wrongShape names what a rule is when it can't be a collection of messages.
+// wrongShape describes a rule that can't be a collection of messages, such as "a function". It returns "" for a valid rule.
 func wrongShape(rule *ast.Rule) string {
 	head := rule.Head
 	switch {

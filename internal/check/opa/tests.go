@@ -31,19 +31,19 @@ type TestResult struct {
 	File    string
 	Line    int
 	Outcome Outcome
-	// Detail says where or why the test failed, and Output is what it printed.
+	// Detail is where or why the test failed, and Output is what it printed.
 	Detail, Output string
 }
 
 // Test runs the test_ rules whose names match a regular expression, in source order.
-// Mocks can stand in for the network, so a call is refused only once it is reached.
+// Tests can mock network functions, so a forbidden call fails only when it runs.
 func Test(ctx context.Context, source Source, options Options, filter string) ([]TestResult, error) {
 	parsed := parseSource(source, options)
 	data, problems := loadData(source.Files, options)
 	if problems = slices.Concat(problems, parsed.problems, reservedPackages(parsed.user)); len(problems) > 0 {
-		return nil, broken(problems...)
+		return nil, newError(problems...)
 	}
-	modules := parsed.intact()
+	modules := parsed.completeModules()
 	for _, module := range modules {
 		guard(module)
 	}
@@ -55,7 +55,7 @@ func Test(ctx context.Context, source Source, options Options, filter string) ([
 		CapturePrintOutput(true).EnableTracing(true).Filter(filter).
 		RunTests(ctx, nil)
 	if compiler.Failed() {
-		return nil, broken(compileProblems("", compiler.Errors)...)
+		return nil, newError(compileProblems("", compiler.Errors)...)
 	}
 	if err != nil {
 		return nil, err
@@ -81,14 +81,14 @@ func testResult(event *tester.Result) TestResult {
 	case event.Skip:
 		result.Outcome = Skipped
 	case event.Error != nil:
-		result.Outcome, result.Detail = Failed, unguarded(evaluationProblem(event.Location, event.Error).Error())
+		result.Outcome, result.Detail = Failed, stripGuardPrefix(evaluationProblem(event.Location, event.Error).Error())
 	case event.Fail:
 		result.Outcome, result.Detail = Failed, failure(event)
 	}
 	return result
 }
 
-// failure names the cases that failed or else the last line of the test that was false.
+// failure names the test cases that failed, or else the last line of the test that was false.
 func failure(event *tester.Result) string {
 	var cases []string
 	for name, sub := range event.SubResults {
@@ -115,7 +115,7 @@ func lineStart(text []byte, offset int) int {
 	return strings.LastIndexByte(string(text[:offset]), '\n') + 1
 }
 
-// forTester adapts functions to the test runner, which takes them only as options of package rego.
+// forTester adapts functions for OPA's test runner, which accepts them only as options of package rego.
 func forTester(builtins map[string]*topdown.Builtin) []*tester.Builtin {
 	var adapted []*tester.Builtin
 	for name, builtin := range builtins {
@@ -125,7 +125,7 @@ func forTester(builtins map[string]*topdown.Builtin) []*tester.Builtin {
 				return nil
 			})
 			if _, ok := errors.AsType[topdown.Halt](err); ok {
-				reason := strings.TrimPrefix(evaluationProblem(nil, err).Message, unguarded(name)+": ")
+				reason := strings.TrimPrefix(evaluationProblem(nil, err).Message, stripGuardPrefix(name)+": ")
 				return nil, rego.NewHaltError(errors.New(reason))
 			}
 			return value, err

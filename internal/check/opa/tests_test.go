@@ -25,7 +25,7 @@ todo_test_later if false
 -- p/fixtures/pod.yaml --
 kind: Pod
 `)
-	results, err := Test(t.Context(), source, inP(Options{}), "")
+	results, err := Test(t.Context(), source, withDefaultPaths(Options{}), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,9 +39,9 @@ kind: Pod
 		"7 main.test_wrong fail|line 9 is not true: count(deny) == 7|looking\n",
 		"11 main.test_cases fail|failed cases: b|", "12 main.todo_test_later skip||")
 
-	if results, err = Test(t.Context(), source, inP(Options{}), "inline"); err != nil || len(results) != 1 {
+	if results, err = Test(t.Context(), source, withDefaultPaths(Options{}), "inline"); err != nil || len(results) != 1 {
 		t.Errorf("filtered: got %v, %v", results, err)
 	}
-	_, err = Test(t.Context(), sourceOf("package main\ntest_a if missing(1)"), inP(Options{}), "")
+	_, err = Test(t.Context(), sourceOf("package main\ntest_a if missing(1)"), withDefaultPaths(Options{}), "")
 	expect(t, positions(t, err), "p/main.rego:2 policy-compile")
 }

@@ -1,11 +1,9 @@
 package helm
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,9 +13,9 @@ import (
 
 var errOffline = errors.New("the run is offline, and the chart is neither vendored nor in the cache")
 
-// Download names a chart archive that came from outside the repository.
+// Download identifies a chart archive that came from a Helm repository or an OCI registry.
 type Download struct {
-	// Repository is a URL with its scheme, and without credentials or a final slash; or else an alias, as it was written.
+	// Repository is a URL with its scheme, without credentials or a trailing slash. An alias is kept as it was written.
 	Repository string `json:"repository"`
 	Name       string `json:"name"`
 	Version    string `json:"version"`
@@ -31,10 +29,10 @@ type Archive struct {
 	Data []byte
 }
 
-// Vendor has chart archives that stand in for downloads. It is asked before the cache and the network.
-// repository is as in Download.
+// Vendor supplies vendored chart archives. It is checked before the cache and the network. The repository argument has the form of
+// Download.Repository.
 type Vendor interface {
-	// Version returns the exact version that a range is held to, or "" if it has none.
+	// Version returns the exact version that a range is locked to, or "" if the range is not locked.
 	Version(repository, name, versionRange string) (string, error)
 	// Archive returns nil if it doesn't have the chart.
 	Archive(repository, name, version string) ([]byte, error)
@@ -67,8 +65,8 @@ func publicURL(repository string) string {
 
 func digestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
 
-// newest and archive are the only ways to a repository.
-func (p *Packer) newest(r Remote, attempt int) (string, error) {
+// newestVersion resolves a version range. Every request to a repository goes through this method or through archive.
+func (p *Packer) newestVersion(r Remote, attempt int) (string, error) {
 	if isExact(r.Version) {
 		return r.Version, nil
 	}
@@ -81,16 +79,16 @@ func (p *Packer) newest(r Remote, attempt int) (string, error) {
 		if p.Offline {
 			return "", errOffline
 		}
-		s, err := p.server(r, attempt)
+		s, err := p.repoClient(r, attempt)
 		if err != nil {
 			return "", err
 		}
-		version, err := p.ask(s, true)
+		version, err := p.fetch(s, true)
 		return string(version), err
 	})
 }
 
-// archive takes an exact version.
+// archive returns a chart from the vendored files, the cache or the network. r.Version must be exact.
 func (p *Packer) archive(r Remote, attempt int) (*Archive, error) {
 	return p.archives.Get(downloadKey{r, attempt}, func() (*Archive, error) {
 		data, err := p.vendored(publicURL(r.Repository), r.Name, r.Version)
@@ -116,7 +114,7 @@ func (p *Packer) vendored(repository, name, version string) ([]byte, error) {
 }
 
 func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
-	s, err := p.server(r, attempt)
+	s, err := p.repoClient(r, attempt)
 	if err != nil {
 		return nil, err
 	}
@@ -127,11 +125,11 @@ func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
 	if p.Offline {
 		return nil, errOffline
 	}
-	data, err := p.ask(s, false)
+	data, err := p.fetch(s, false)
 	if err != nil {
 		return nil, err
 	}
-	// A proxy's sign-in page must not be kept as the chart.
+	// A proxy's sign-in page must not be cached as the chart.
 	if _, err := unpack(data); err != nil {
 		return nil, fmt.Errorf("what came is not a chart archive: %w", err)
 	}
@@ -139,22 +137,13 @@ func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
 	return data, nil
 }
 
-// agreesWithVendor reports whether no vendored archive has taken the place of one that an earlier run used.
-func (p *Packer) agreesWithVendor(downloads []Download) bool {
+// matchesVendored is false if any of an earlier run's downloads is now vendored with different content.
+func (p *Packer) matchesVendored(downloads []Download) bool {
 	return !slices.ContainsFunc(downloads, func(d Download) bool {
 		differs, err := p.replaced.Get(d, func() (bool, error) {
 			data, err := p.vendored(d.Repository, d.Name, d.Version)
 			return data != nil && digestOf(data) != d.Digest, err
 		})
 		return differs || err != nil
-	})
-}
-
-// Archives lists those that Pack and PackRemote have used, wherever they came from.
-func (p *Packer) Archives() []*Archive {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.SortedFunc(maps.Values(p.used), func(a, b *Archive) int {
-		return cmp.Or(cmp.Compare(a.Repository, b.Repository), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version))
 	})
 }

@@ -26,19 +26,19 @@ type builder struct {
 	reader  *source.Reader
 	packer  *Packer
 	attempt int
-	// passCredentials is as in a Remote.
+	// passCredentials is Remote.PassCredentials for every dependency.
 	passCredentials bool
-	// resolved has the version that each downloaded dependency came to.
+	// resolved maps the index of each downloaded dependency to its exact version.
 	resolved  map[int]string
 	downloads []Download
 	warnings  []finding.Finding
 }
 
-// declaration is what a chart says of itself and its dependencies.
-type declaration struct {
+// chartMetadata is the content of a chart's Chart.yaml, requirements.yaml and lock file.
+type chartMetadata struct {
 	chart.Metadata
 	lock *chart.Lock
-	// file lists the dependencies, and text is its content.
+	// file is the path of the file that lists the dependencies, and text is its content.
 	file, lockFile string
 	text           []byte
 }
@@ -49,9 +49,9 @@ type vendored struct {
 	name, version string
 }
 
-// addDependencies follows Argo CD: charts/ is used as found if it has every dependency, and is built otherwise.
+// addDependencies follows Argo CD: it uses charts/ unchanged if every dependency is there, and builds it otherwise.
 func (b *builder) addDependencies() error {
-	declared, err := readDeclaration(b.Dir, b.Files)
+	declared, err := readMetadata(b.Dir, b.Files)
 	if err != nil || len(declared.Dependencies) == 0 {
 		return err
 	}
@@ -66,7 +66,7 @@ func (b *builder) addDependencies() error {
 
 	var added []*loader.BufferedFile
 	for i, dependency := range declared.Dependencies {
-		files, err := b.obtain(i, dependency, versions[i], present)
+		files, err := b.dependencyFiles(i, dependency, versions[i], present)
 		if err != nil {
 			f := finding.From(err, ruleDependency)
 			if f.File == "" {
@@ -79,15 +79,15 @@ func (b *builder) addDependencies() error {
 			added = append(added, files...)
 		}
 	}
-	// Helm deletes the archives that the build didn't ask for.
+	// Helm deletes archives that are not among the dependencies.
 	b.Files = append(slices.DeleteFunc(b.Files, isArchive), added...)
 	return nil
 }
 
-// obtain returns the files that a dependency adds to the chart.
-func (b *builder) obtain(i int, dependency *chart.Dependency, version string, present []vendored) ([]*loader.BufferedFile, error) {
+// dependencyFiles returns the files that a dependency adds to the chart.
+func (b *builder) dependencyFiles(i int, dependency *chart.Dependency, version string, present []vendored) ([]*loader.BufferedFile, error) {
 	if dir, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
-		return b.link(dependency, dir, version)
+		return b.localDependency(dependency, dir, version)
 	}
 	for _, v := range present {
 		if v.name == dependency.Name && (v.version == version || dependency.Repository == "") {
@@ -130,7 +130,7 @@ func (b *builder) download(i int, wanted Remote) ([]*loader.BufferedFile, error)
 	return []*loader.BufferedFile{{Name: "charts/" + strings.Replace(archive.Digest, ":", "-", 1) + ".tgz", Data: archive.Data}}, nil
 }
 
-func (b *builder) link(dependency *chart.Dependency, relative, version string) ([]*loader.BufferedFile, error) {
+func (b *builder) localDependency(dependency *chart.Dependency, relative, version string) ([]*loader.BufferedFile, error) {
 	dir := path.Join(b.Dir, relative)
 	if path.IsAbs(relative) || !b.reader.IsDir(dir) {
 		return nil, finding.Errorf(ruleDependency, "dependency %q is at %s, which is not a folder of this repository", dependency.Name, dependency.Repository).
@@ -140,28 +140,29 @@ func (b *builder) link(dependency *chart.Dependency, relative, version string) (
 	if err != nil {
 		return nil, err
 	}
-	linked, err := readDeclaration(dir, files)
+	local, err := readMetadata(dir, files)
 	if err != nil {
 		return nil, err
 	}
-	if linked.Name != dependency.Name || !chartutil.IsCompatibleRange(version, linked.Version) {
-		return nil, finding.Errorf(ruleDependency, "%s holds %s %s, not %s at version %q", dir, linked.Name, linked.Version, dependency.Name, version).
+	if local.Name != dependency.Name || !chartutil.IsCompatibleRange(version, local.Version) {
+		return nil, finding.Errorf(ruleDependency, "%s holds %s %s, not %s at version %q", dir, local.Name, local.Version, dependency.Name, version).
 			Fix("Correct the dependency, and run helm dependency update if the chart has a lock file.")
 	}
-	for _, name := range missing(linked.Dependencies, vendoredCharts(files)) {
+	for _, name := range missing(local.Dependencies, vendoredCharts(files)) {
+		// This message is hashed into the Package's ID, so rewording it invalidates cached renders.
 		b.warnings = append(b.warnings, finding.Warningf(ruleDependency, "dependency %q is left out: Helm doesn't build the dependencies of a file:// dependency", name).
-			At(linked.file, 0).Fix("Commit it under %s/charts/.", dir))
+			At(local.file, 0).Fix("Commit it under %s/charts/.", dir))
 	}
 	folder := fmt.Sprintf("charts/sha256-%x", sha256.Sum256([]byte(dir)))
-	b.Linked[folder] = dir
+	b.LocalDirs[folder] = dir
 	for _, file := range files {
 		file.Name = folder + "/" + file.Name
 	}
 	return files, nil
 }
 
-// versions gives the version or range to get of each dependency: the lock file's, if there is one.
-func (b *builder) versions(declared declaration) ([]string, error) {
+// versions returns the version or range to download for each dependency. A lock file takes precedence.
+func (b *builder) versions(declared chartMetadata) ([]string, error) {
 	wanted := declared.Dependencies
 	if declared.lock != nil {
 		if wanted = declared.lock.Dependencies; !b.lockMatches(declared) {
@@ -176,13 +177,13 @@ func (b *builder) versions(declared declaration) ([]string, error) {
 	return versions, nil
 }
 
-// lockMatches checks the digest that Helm 3 writes, or for a v1 chart the one that Helm 2 did.
-func (b *builder) lockMatches(declared declaration) bool {
+// lockMatches checks the lock file's digest as Helm 3 computes it. For a v1 chart, it also accepts Helm 2's digest.
+func (b *builder) lockMatches(declared chartMetadata) bool {
 	lock := declared.lock
 	if len(lock.Dependencies) != len(declared.Dependencies) || slices.Contains(lock.Dependencies, nil) {
 		return false
 	}
-	// Helm hashes a repository's URL in place of its alias. The lock has that URL.
+	// Helm hashes a repository's URL instead of its alias. The lock file has that URL.
 	var resolved []*chart.Dependency
 	for i, dependency := range declared.Dependencies {
 		withURL := *dependency
@@ -199,8 +200,8 @@ func (b *builder) lockMatches(declared declaration) bool {
 			matches(json.Marshal(map[string][]*chart.Dependency{"dependencies": declared.Dependencies}))
 }
 
-func readDeclaration(dir string, files []*loader.BufferedFile) (declaration, error) {
-	var d declaration
+func readMetadata(dir string, files []*loader.BufferedFile) (chartMetadata, error) {
+	var d chartMetadata
 	for _, file := range files {
 		var err error
 		switch name := path.Join(dir, file.Name); file.Name {
@@ -226,7 +227,7 @@ func invalidChart(dir string, cause error) finding.Finding {
 	return finding.Errorf(ruleChart, "%v", cause).At(path.Join(dir, "Chart.yaml"), 0).Fix("Correct the chart; helm lint %s says more.", dir)
 }
 
-// vendoredCharts passes over what it can't read: loading the chart will say why.
+// vendoredCharts lists the charts under charts/. It skips unreadable ones, which Helm's loader reports later.
 func vendoredCharts(files []*loader.BufferedFile) []vendored {
 	var found []vendored
 	for _, file := range files {
@@ -236,7 +237,7 @@ func vendoredCharts(files []*loader.BufferedFile) []vendored {
 		} else if unpacked, _ := path.Match("charts/[^_.]*/Chart.yaml", file.Name); unpacked {
 			contents = []*loader.BufferedFile{{Name: "Chart.yaml", Data: file.Data}}
 		}
-		if declared, err := readDeclaration("", contents); err == nil && declared.Name != "" {
+		if declared, err := readMetadata("", contents); err == nil && declared.Name != "" {
 			found = append(found, vendored{file, declared.Name, declared.Version})
 		}
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// documentCache parses rendered text once for each distinct content: by whole
-// file first, since even splitting a megabyte of CRDs takes longer than rendering it.
+// documentCache parses each distinct rendered text once. It looks up whole files before single documents, because just splitting a megabyte
+// of CRDs takes longer than rendering it.
 type documentCache struct {
 	dialect   dialect
 	files     memo.Map[string, []document]
@@ -28,13 +28,13 @@ type documentCache struct {
 	kindOrder map[string]int
 }
 
-// document is one part of a rendered file.
+// document is one YAML document of a rendered file.
 type document struct {
 	manifest.Parsed
 	text string
 }
 
-// kind is what Helm sorts it by.
+// kind returns the kind that Helm sorts the document by.
 func (d document) kind() string {
 	switch len(d.Documents) {
 	case 0:
@@ -45,8 +45,8 @@ func (d document) kind() string {
 	return "List"
 }
 
-// entryCost counts what a parsed document takes beside its text, which for a small one is most of it.
-const entryCost = 4 << 10
+// entryOverhead estimates the memory that a parsed document needs on top of its text. It dominates for small documents.
+const entryOverhead = 4 << 10
 
 func newDocumentCache(e Engine) *documentCache {
 	d := &documentCache{dialect: e.dialect(), kindOrder: map[string]int{}}
@@ -58,7 +58,7 @@ func newDocumentCache(e Engine) *documentCache {
 }
 
 // collect turns the engine's output into the objects that `helm template` prints.
-func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p places, request Request) Result {
+func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs chartDirs, request Request) Result {
 	var findings []finding.Finding
 	var objects, hooks []manifest.Object
 	add := func(to *[]manifest.Object, file string, documents []*manifest.Document) {
@@ -71,7 +71,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p pl
 		if request.SkipCRDs {
 			break
 		}
-		file := p.file(filepath.ToSlash(crd.Filename))
+		file := dirs.file(filepath.ToSlash(crd.Filename))
 		documents, err := d.crds.Get(crd.File, func() ([]*manifest.Document, error) { return manifest.ParseStream(crd.File.Data) })
 		if err != nil {
 			findings = append(findings, notYAML(file, err))
@@ -86,7 +86,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p pl
 		if strings.HasSuffix(name, "NOTES.txt") || strings.HasPrefix(path.Base(name), "_") {
 			continue
 		}
-		file := p.file(name)
+		file := dirs.file(name)
 		all, err := d.parse(rendered[name])
 		if err != nil {
 			findings = append(findings, notYAML(file, err))
@@ -112,7 +112,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p pl
 		return Result{Findings: findings}
 	}
 
-	// helm template trims the end of what it prints before the hooks, which shows in a block scalar there.
+	// helm template trims whitespace after the last document before the hooks, which changes a block scalar that ends there.
 	if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
 		if again, err := d.parseDocument(trimmed); err == nil && len(again.Documents) == len(last.Documents) {
 			for i, each := range again.Documents {
@@ -121,7 +121,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, p pl
 		}
 	}
 
-	// Stable, and blind to namespaces: of two objects that Argo CD takes for one, the last must stay last.
+	// The sort is stable and ignores namespaces, because Argo CD keeps the last of two objects that it considers duplicates.
 	objects = append(objects, hooks...)
 	slices.SortStableFunc(objects, func(a, b manifest.Object) int {
 		return cmp.Or(d.compareKinds(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
@@ -134,14 +134,14 @@ func (d *documentCache) compareKinds(a, b string) int {
 }
 
 func (d *documentCache) parseDocument(text string) (manifest.Parsed, error) {
-	return d.documents.GetSized(text, len(text)+entryCost, func() (manifest.Parsed, error) { return manifest.Parse([]byte(text + "\n")) })
+	return d.documents.GetSized(text, len(text)+entryOverhead, func() (manifest.Parsed, error) { return manifest.Parse([]byte(text + "\n")) })
 }
 
 func (d *documentCache) parse(file string) ([]document, error) {
 	if strings.TrimSpace(file) == "" {
 		return nil, nil
 	}
-	return d.files.GetSized(file, len(file)+entryCost, func() (all []document, err error) {
+	return d.files.GetSized(file, len(file)+entryOverhead, func() (all []document, err error) {
 		for _, text := range d.dialect.split(file) {
 			parsed, err := d.parseDocument(text)
 			if err != nil {
@@ -166,12 +166,13 @@ func classifyHook(annotation string) (isTest, isKnown bool) {
 	return isTest, true
 }
 
-// isApplied reports whether Argo CD applies a test, which it does only as a hook of another type. Its own annotation outranks Helm's.
+// isApplied is true if Argo CD applies a Helm test, which it does only when the test is also another type of hook. Argo CD's own hook
+// annotation takes precedence over Helm's.
 func isApplied(test *manifest.Document) bool {
 	var object struct {
 		Metadata struct{ Annotations map[string]string }
 	}
-	_ = json.Unmarshal(test.JSON, &object) // An annotation that isn't text names no hook.
+	_ = json.Unmarshal(test.JSON, &object) // An annotation that isn't a string can't name a hook.
 	if own := object.Metadata.Annotations["argocd.argoproj.io/hook"]; own != "" {
 		return strings.TrimSpace(own) != "Skip"
 	}

@@ -22,10 +22,10 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/download"
 )
 
-// unnamed stands for the name of a repository that Helm has no record of.
+// unnamed is the placeholder name of a repository that is not in Helm's repositories.yaml.
 const unnamed = "unnamed"
 
-// downloader reaches repositories with Helm's own settings.
+// downloader holds Helm's settings and the repository indexes that have been downloaded.
 type downloader struct {
 	settings func() *cli.EnvSettings
 	indexes  memo.Map[downloadKey, *repo.IndexFile]
@@ -33,15 +33,15 @@ type downloader struct {
 
 func newDownloader() *downloader { return &downloader{settings: sync.OnceValue(cli.New)} }
 
-// server is a repository or registry, as one attempt to get one chart sees it.
-type server struct {
+// repoClient talks to one repository or registry, for one attempt to download one chart.
+type repoClient struct {
 	*downloader
 	downloadKey
 	// entry is what `helm repo add` recorded, or else just the URL.
 	entry *repo.Entry
-	// secret may be nil. If it has a login, Helm's own credentials are not used.
+	// secret is Argo CD's repository Secret, or nil. If it has a login, Helm's own credentials are not used.
 	secret *credentials.Credential
-	// login is set in a worker, which lacks the files that Helm would read it from.
+	// login is set only in a worker, which doesn't have the files that Helm would read it from.
 	login registryLogin
 }
 
@@ -52,14 +52,14 @@ func repositoryAlias(repository string) (string, bool) {
 	return strings.CutPrefix(repository, "alias:")
 }
 
-// server looks up a chart's repository in Argo CD's Secrets and Helm's settings. It uses no network.
-func (p *Packer) server(r Remote, attempt int) (*server, error) {
+// repoClient looks up a chart's repository in Argo CD's Secrets and Helm's settings. It makes no network request.
+func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 	file, err := repo.LoadFile(p.downloader.settings().RepositoryConfig)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the repositories.yaml of Helm can't be read")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
-	s := &server{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
+	s := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
 	if isAlias {
 		s.entry.URL = p.Credentials.URLOf(alias)
 	}
@@ -76,8 +76,8 @@ func (p *Packer) server(r Remote, attempt int) (*server, error) {
 	return s, nil
 }
 
-// newest returns the highest version that satisfies a range, or the digest that a tag such as latest stands for.
-func (s *server) newest() (string, error) {
+// newestVersion returns the highest version in a range, or the digest that a tag such as latest points to.
+func (s *repoClient) newestVersion() (string, error) {
 	if registry.IsOCI(s.entry.URL) {
 		version, err := withRegistry(s, func(client *registry.Client, reference string) (string, error) {
 			if !isRange(s.Version) {
@@ -96,14 +96,14 @@ func (s *server) newest() (string, error) {
 		})
 		return version, s.secret.Explain(err)
 	}
-	found, err := s.lookUp()
+	found, err := s.findInIndex()
 	if err != nil {
 		return "", s.secret.Explain(err)
 	}
 	return found.Version, nil
 }
 
-func (s *server) download() ([]byte, error) {
+func (s *repoClient) download() ([]byte, error) {
 	get := s.get
 	if registry.IsOCI(s.entry.URL) {
 		get = s.pull
@@ -112,7 +112,7 @@ func (s *server) download() ([]byte, error) {
 	return archive, s.secret.Explain(err)
 }
 
-func (s *server) pull() ([]byte, error) {
+func (s *repoClient) pull() ([]byte, error) {
 	return withRegistry(s, func(client *registry.Client, reference string) ([]byte, error) {
 		separator := ":"
 		if isDigest(s.Version) {
@@ -126,8 +126,8 @@ func (s *server) pull() ([]byte, error) {
 	})
 }
 
-func (s *server) get() ([]byte, error) {
-	found, err := s.lookUp()
+func (s *repoClient) get() ([]byte, error) {
+	found, err := s.findInIndex()
 	if err != nil {
 		return nil, err
 	}
@@ -135,11 +135,11 @@ func (s *server) get() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.getter(address, largestArchiveMiB)
+	client, err := s.getter(address, maxArchiveMiB)
 	if err != nil {
 		return nil, err
 	}
-	// WithURL is how Helm keeps the credentials from a host that the index points to.
+	// WithURL makes Helm send the credentials only to the repository's host, and not to another host that the index links to.
 	archive, err := client.Get(address,
 		getter.WithURL(s.entry.URL),
 		getter.WithBasicAuth(s.entry.Username, s.entry.Password),
@@ -153,7 +153,7 @@ func (s *server) get() ([]byte, error) {
 	return archive.Bytes(), nil
 }
 
-func (s *server) lookUp() (*repo.ChartVersion, error) {
+func (s *repoClient) findInIndex() (*repo.ChartVersion, error) {
 	index, err := s.indexes.Get(downloadKey{Remote{Repository: strings.TrimRight(s.entry.URL, "/")}, s.attempt}, s.index)
 	if err != nil {
 		return nil, err
@@ -165,8 +165,8 @@ func (s *server) lookUp() (*repo.ChartVersion, error) {
 	return found, err
 }
 
-func (s *server) index() (*repo.IndexFile, error) {
-	client, err := s.getter(s.entry.URL, largestIndexMiB)
+func (s *repoClient) index() (*repo.IndexFile, error) {
+	client, err := s.getter(s.entry.URL, maxIndexMiB)
 	if err != nil {
 		return nil, err
 	}
@@ -182,8 +182,9 @@ func (s *server) index() (*repo.IndexFile, error) {
 	return repo.LoadIndexFile(file)
 }
 
-// withRegistry speaks HTTPS, or plain HTTP to a registry on this machine that doesn't, or whose Secret says so.
-func withRegistry[T any](s *server, use func(*registry.Client, string) (T, error)) (T, error) {
+// withRegistry calls use with a registry client. The client uses HTTPS, unless the registry's Secret asks for plain HTTP or the registry is
+// on this machine and doesn't support HTTPS.
+func withRegistry[T any](s *repoClient, use func(*registry.Client, string) (T, error)) (T, error) {
 	access := s.secret.Registry()
 	if access.Password == "" {
 		access.Username, access.Password = s.login.Username, s.login.Password
@@ -194,7 +195,7 @@ func withRegistry[T any](s *server, use func(*registry.Client, string) (T, error
 		}
 		client, err := registry.NewClient(append(options,
 			registry.ClientOptCredentialsFile(s.settings().RegistryConfig),
-			registry.ClientOptHTTPClient(&http.Client{Timeout: patience, Transport: download.Limit(access.Transport, largestArchiveMiB)}),
+			registry.ClientOptHTTPClient(&http.Client{Timeout: downloadTimeout, Transport: download.Limit(access.Transport, maxArchiveMiB)}),
 			registry.ClientOptWriter(io.Discard))...)
 		if err != nil {
 			return none, err

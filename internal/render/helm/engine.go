@@ -19,7 +19,7 @@ const (
 	Helm4 Engine = 4
 )
 
-// ChooseEngine returns the one that helm_version names, or without that the one that Argo CD has.
+// ChooseEngine returns the engine that helm_version names. The default is the one that this version of Argo CD ships.
 func ChooseEngine(helmVersion string, argoCD argoversion.Version) Engine {
 	if major, err := strconv.Atoi(helmVersion); err == nil {
 		return Engine(major)
@@ -27,12 +27,12 @@ func ChooseEngine(helmVersion string, argoCD argoversion.Version) Engine {
 	return Engine(argoCD.Helm())
 }
 
-// Version is the release of Helm that renders.
+// Version returns the full version of the Helm library, such as "v3.19.5".
 func (e Engine) Version() string {
 	if e == Helm4 {
 		return "v4.3.2"
 	}
-	return Version
+	return "v3.19.5"
 }
 
 func (e Engine) dialect() dialect {
@@ -42,32 +42,32 @@ func (e Engine) dialect() dialect {
 	return helm3{}
 }
 
-// dialect is all that differs between the engines. Charts pass through it in Helm 3's types.
+// dialect hides the differences between Helm 3 and Helm 4. Both take and return charts in Helm 3's types.
 type dialect interface {
 	load(b *bundle) (*chart.Chart, error)
-	// documentsOf cuts a values file into the parts that are read.
+	// documentsOf splits a values file into the YAML documents that Helm reads.
 	documentsOf(file string, values []byte) ([]yamlfile.Part, error)
 	// enable applies aliases, conditions, tags and imports. It may change c.
 	enable(c *chart.Chart, values map[string]any) (*chart.Chart, error)
-	// scope coalesces values with the chart's defaults.
-	scope(c *chart.Chart, values map[string]any, r release) (scope, error)
-	// render answers lookup from lookups.
-	render(c *chart.Chart, s scope, lookups engine.ClientProvider) (map[string]string, error)
-	// split cuts a rendered file into documents.
+	// templateData merges values with the chart's defaults, and adds the release and capabilities.
+	templateData(c *chart.Chart, values map[string]any, r release) (templateData, error)
+	// render runs the templates. Calls of the lookup function go to lookups.
+	render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error)
+	// split splits a rendered file into YAML documents.
 	split(file string) []string
 	installOrder() []string
 }
 
-// release is what a render knows beside its values.
+// release holds the inputs of .Release and .Capabilities.
 type release struct {
 	name, namespace string
-	// kubeVersion has only numbers, as Argo CD passes it.
+	// kubeVersion has no vendor suffix, because Argo CD passes it without one.
 	kubeVersion string
 	apiVersions []string
 }
 
-// scope is what templates see. values is top's "Values".
-type scope struct{ top, values map[string]any }
+// templateData is the data that templates run with. top is the whole of it, and values is .Values.
+type templateData struct{ top, values map[string]any }
 
 func mapSlice[From, To any](from []From, convert func(From) To) []To {
 	if from == nil {

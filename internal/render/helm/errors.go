@@ -16,14 +16,14 @@ import (
 
 const ruleTemplate = "template-error"
 
-// places maps the folders in Helm's template names, such as web/charts/db, to folders of the repository.
-type places map[string]string
+// chartDirs maps the folders in Helm's template names, such as web/charts/db, to folders of the repository.
+type chartDirs map[string]string
 
-func (l *loaded) places(c *chart.Chart) places {
-	found := places{}
+func (l *loadedChart) chartDirs(c *chart.Chart) chartDirs {
+	found := chartDirs{}
 	var visit func(*chart.Chart)
 	visit = func(c *chart.Chart) {
-		found[c.ChartFullPath()] = l.member(c).dir
+		found[c.ChartFullPath()] = l.chartInfo(c).dir
 		for _, subchart := range c.Dependencies() {
 			visit(subchart)
 		}
@@ -32,10 +32,10 @@ func (l *loaded) places(c *chart.Chart) places {
 	return found
 }
 
-// file returns the path in the repository of one of Helm's template names, or "".
-func (p places) file(name string) string {
+// file returns the repository path for one of Helm's template names, or "" if there is none.
+func (dirs chartDirs) file(name string) string {
 	for folder := path.Dir(name); folder != "." && folder != "/"; folder = path.Dir(folder) {
-		if dir, ok := p[folder]; ok {
+		if dir, ok := dirs[folder]; ok {
 			return path.Join(dir, name[len(folder):])
 		}
 	}
@@ -44,16 +44,16 @@ func (p places) file(name string) string {
 
 var (
 	templatePosition = regexp.MustCompile(`(?:template: |error at \()([^:\n]+):(\d+)(?::\d+)?\)?: (?:executing "[^"]*" )?`)
-	// The text given to tpl comes from values, and may hold secrets.
+	// The text passed to tpl comes from values, and may contain secrets.
 	tplText = regexp.MustCompile(`(error during tpl function execution for|cannot parse template) "(?:[^"\\]|\\.)*": `)
 )
 
-// explain points an engine error at the innermost template that it names.
-func (p places) explain(err error) finding.Finding {
+// templateFinding turns a template error into a finding at the innermost template that the error names.
+func (dirs chartDirs) templateFinding(err error) finding.Finding {
 	text := tplText.ReplaceAllString(err.Error(), "")
 	f := finding.Errorf(ruleTemplate, "%s", text).Fix("Correct the template, or the values that it reads.")
 	for _, match := range slices.Backward(templatePosition.FindAllStringSubmatchIndex(text, -1)) {
-		if file := p.file(text[match[2]:match[3]]); file != "" {
+		if file := dirs.file(text[match[2]:match[3]]); file != "" {
 			line, _ := strconv.Atoi(text[match[4]:match[5]])
 			f.Message = text[match[1]:]
 			f = f.At(file, line)
@@ -69,8 +69,8 @@ func (p places) explain(err error) finding.Finding {
 
 var typeMismatch = regexp.MustCompile(`^type mismatch on ([^:]+):`)
 
-// explainValues rewords Helm's one error in merging values, which prints the value and names no file.
-func (j *job) explainValues(err error) error {
+// valuesFinding rewords the only error that Helm returns when merging values, because it prints the value and names no file.
+func (j *job) valuesFinding(err error) error {
 	match := typeMismatch.FindStringSubmatch(err.Error())
 	if match == nil {
 		return err
@@ -78,41 +78,41 @@ func (j *job) explainValues(err error) error {
 	name := match[1]
 	f := finding.Errorf("values-type", "%s holds the values of a subchart, so it must be a map", name).
 		Fix("Remove the key, or write %s: {}.", name)
-	if set := origin(j.layers, []string{name}); set != nil && set.path != "" {
+	if set := layerThatSets(j.layers, []string{name}); set != nil && set.path != "" {
 		f.Message += ", not " + yamlfile.Describe(set.values[name])
 		f = f.At(set.path, set.line(name))
 	}
 	return f
 }
 
-// withoutValues cuts from an engine's message the strings that layers give, which may be secret.
-// What a chart says itself, with required or fail, stays as its author wrote it.
-func (j *job) withoutValues(f finding.Finding) finding.Finding {
-	call, cause, isEngines := strings.Cut(f.Message, ">: ")
-	if !isEngines {
+// redactValues removes strings that come from values layers from a template error, because they may be secret. A message that the chart
+// raises with required or fail is left unchanged.
+func (j *job) redactValues(f finding.Finding) finding.Finding {
+	call, cause, fromEngine := strings.Cut(f.Message, ">: ")
+	if !fromEngine {
 		return f
 	}
-	const notIterable, shortest = "range can't iterate over ", 5
+	const notIterable, minLength = "range can't iterate over ", 5
 	if before, _, found := strings.Cut(cause, notIterable); found {
 		cause = before + notIterable + "a value that is not a list or map"
 	}
-	var cut func(any)
-	cut = func(value any) {
+	var redact func(any)
+	redact = func(value any) {
 		switch v := value.(type) {
 		case map[string]any:
-			cut(slices.Collect(maps.Values(v)))
+			redact(slices.Collect(maps.Values(v)))
 		case []any:
 			for _, item := range v {
-				cut(item)
+				redact(item)
 			}
 		case string:
-			if len(v) >= shortest && strings.Contains(cause, strings.Trim(strconv.Quote(v), `"`)) {
+			if len(v) >= minLength && strings.Contains(cause, strings.Trim(strconv.Quote(v), `"`)) {
 				cause = regexp.MustCompile(`(^|[\s"'(\[:])`+regexp.QuoteMeta(strings.Trim(strconv.Quote(v), `"`))+`($|["')\]:,])`).ReplaceAllString(cause, "$1…$2")
 			}
 		}
 	}
 	for _, l := range j.layers {
-		cut(l.values)
+		redact(l.values)
 	}
 	f.Message = call + ">: " + cause
 	return f

@@ -16,33 +16,33 @@ import (
 )
 
 const (
-	// patience is as long as Helm waits for an HTTP repository.
-	patience = 2 * time.Minute
-	// Helm itself reads an answer of any size into memory.
-	largestArchiveMiB = 100
-	largestIndexMiB   = 256
+	// downloadTimeout is Helm's own timeout for an HTTP repository.
+	downloadTimeout = 2 * time.Minute
+	// Helm itself has no size limit, and reads the whole response into memory.
+	maxArchiveMiB = 100
+	maxIndexMiB   = 256
 
 	acceptArchives = "application/gzip,application/octet-stream"
 )
 
-// getter returns what can fetch address. A downloader plugin is a program of the user's, and has no limit.
-func (s *server) getter(address string, mebibytes int64) (getter.Getter, error) {
+// getter returns a client for address that limits the response size. The limit doesn't apply to Helm downloader plugins.
+func (s *repoClient) getter(address string, mebibytes int64) (getter.Getter, error) {
 	scheme, _, _ := strings.Cut(address, ":")
 	if scheme != "http" && scheme != "https" {
 		return getter.All(s.settings()).ByScheme(scheme)
 	}
-	if helmKnowsBetter := s.secret == nil || !s.secret.HasLogin() && s.entry.Name != unnamed; helmKnowsBetter {
-		return s.helmsGetter(mebibytes)
+	if useHelmCredentials := s.secret == nil || !s.secret.HasLogin() && s.entry.Name != unnamed; useHelmCredentials {
+		return s.helmGetter(mebibytes)
 	}
 	var alsoFor []string
 	if s.PassCredentials {
 		alsoFor = []string{address}
 	}
-	return secretGetter{&http.Client{Timeout: patience, Transport: download.Limit(s.secret.Transport(alsoFor...), mebibytes)}}, nil
+	return secretGetter{&http.Client{Timeout: downloadTimeout, Transport: download.Limit(s.secret.Transport(alsoFor...), mebibytes)}}, nil
 }
 
-// helmsGetter is Helm's own, with a limit. Given a transport, that ignores its TLS options, so they are applied here.
-func (s *server) helmsGetter(mebibytes int64) (getter.Getter, error) {
+// helmGetter is Helm's HTTP getter with a size limit. Helm ignores its TLS options when passed a transport, so they are applied here.
+func (s *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
 	files := transport.TLSConfig{Insecure: s.entry.InsecureSkipTLSverify, CertFile: s.entry.CertFile, KeyFile: s.entry.KeyFile}
 	if !files.Insecure {
 		files.CAFile = s.entry.CAFile
@@ -52,14 +52,14 @@ func (s *server) helmsGetter(mebibytes int64) (getter.Getter, error) {
 		return nil, fmt.Errorf("the TLS files that Helm has for it can't be used: %w", err)
 	}
 	limited := download.Limit(&http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true, TLSClientConfig: config}, mebibytes)
-	// Helm takes nothing but an *http.Transport, so this one hands every request on. Its empty map keeps HTTP/2 from claiming https.
+	// Helm only accepts an *http.Transport, so this one forwards every request. The empty map stops HTTP/2 from registering https.
 	front := &http.Transport{TLSNextProto: map[string]func(string, *tls.Conn) http.RoundTripper{}}
 	front.RegisterProtocol("http", limited)
 	front.RegisterProtocol("https", limited)
-	return getter.NewHTTPGetter(getter.WithTransport(front), getter.WithTimeout(patience))
+	return getter.NewHTTPGetter(getter.WithTransport(front), getter.WithTimeout(downloadTimeout))
 }
 
-// secretGetter stands in for Helm's, which takes keys only from files and has no tokens. It has no use for Helm's options.
+// secretGetter replaces Helm's getter, which reads keys only from files and doesn't support tokens. It ignores Helm's options.
 type secretGetter struct{ client *http.Client }
 
 func (g secretGetter) Get(address string, _ ...getter.Option) (*bytes.Buffer, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
-func TestADownloadPastItsLimitIsRefused(t *testing.T) {
+func TestOversizedDownloadIsRejected(t *testing.T) {
 	for _, c := range []struct {
 		scheme, tooLarge string
 		mebibytes        int
@@ -29,7 +29,7 @@ func TestADownloadPastItsLimitIsRefused(t *testing.T) {
 		{"http", "/1.0.0", 100},
 		{"oci", "/v2/db/manifests/1.0.0", 100},
 	} {
-		site := &chartSite{}
+		site := &fakeRepository{}
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != c.tooLarge {
 				site.ServeHTTP(w, r)
@@ -49,8 +49,8 @@ func TestADownloadPastItsLimitIsRefused(t *testing.T) {
 	}
 }
 
-func TestChartsComeWithTheTLSFilesThatHelmRecorded(t *testing.T) {
-	server := httptest.NewUnstartedServer(&chartSite{})
+func TestDownloadUsesHelmsTLSFiles(t *testing.T) {
+	server := httptest.NewUnstartedServer(&fakeRepository{})
 	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)

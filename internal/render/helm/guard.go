@@ -13,44 +13,45 @@ import (
 	"github.com/sluice-run/sluice/internal/model/volatile"
 )
 
-// Unstable is a field that differs between renders, and the call that makes it.
+// Unstable is a field that differs between renders, and the template call that causes the difference.
 type Unstable struct {
-	// Field is zero if the call decides whether the chart renders at all.
+	// Field is zero if the call decides whether rendering succeeds at all.
 	Field volatile.Field
 	Site  Site
-	// Settled is whether Result has it in an order that is the same every time.
+	// Settled is true if only the order varied, and the Result has the field in sorted order.
 	Settled bool
 }
 
-// mostProbes bounds the extra renders of one Application. The last one disturbs all the sites that are left.
-const mostProbes = 48
+// maxProbes limits the extra renders of one Application. The last render varies all remaining call sites at once.
+const maxProbes = 48
 
-// renderGuarded renders through a probe if the chart can call an unstable function.
-// For each such call that is reached, it renders once more to see which fields follow it.
-func (r *Renderer) renderGuarded(j *job, c *chart.Chart, s scope) Result {
-	reach := j.instrumentAll(c, s.values)
-	if reach == (rewriting{}) {
+// renderAndProbe renders the chart, through a probe if the chart can call an unstable function. It then renders once more for each such
+// call that ran, to find the fields that depend on it.
+func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result {
+	rewritten := j.instrumentAll(c, s.values)
+	if rewritten == (rewrites{}) {
 		return r.execute(j, c, s, j.cluster)
 	}
-	p := &probe{cluster: j.cluster, functions: r.functions(), spareKeys: &r.spareKeys, now: time.Now(), answers: map[Site][][]reflect.Value{}}
+	p := &probe{cluster: j.cluster, functions: r.functions(), cachedKeys: &r.cachedKeys, now: time.Now(), results: map[Site][][]reflect.Value{}}
 	first := r.execute(j, c, s, p)
 	result := first
-	if reach.data || p.stoodIn || finding.HasError(first.Findings) {
-		// A probe takes arguments that Helm refuses, and neither its answers nor rewritten text may show in the result.
-		if result = r.executeAfresh(j, false, j.cluster); finding.HasError(result.Findings) {
+	if rewritten.data || p.replacedCall || finding.HasError(first.Findings) {
+		// Render again without the probe. It accepts arguments that Helm rejects, and its return values and the rewritten text must not
+		// appear in the result.
+		if result = r.executeAgain(j, false, j.cluster); finding.HasError(result.Findings) {
 			return result
 		}
 	}
-	if j.cluster.waiting() {
+	if j.cluster.hasUnanswered() {
 		return result
 	}
 	if j.cluster != nil {
 		j.cluster.probing = true
 	}
-	if finding.HasError(first.Findings) || reach.incomplete && len(p.reached) == 0 {
-		// All that is left is to render again and see.
+	if finding.HasError(first.Findings) || rewritten.incomplete && len(p.reached) == 0 {
+		// The probe can't identify the call, so render twice and compare.
 		if result.Varies = true; j.Guard {
-			result.Unstable = unstable(result, r.executeAfresh(j, false, j.cluster), Site{}, false)
+			result.Unstable = differingFields(result, r.executeAgain(j, false, j.cluster), Site{}, false)
 			result.Varies = len(result.Unstable) > 0
 		}
 		return result
@@ -58,47 +59,47 @@ func (r *Renderer) renderGuarded(j *job, c *chart.Chart, s scope) Result {
 
 	var sites []Site
 	for _, site := range p.reached {
-		if instabilityOf(site.Function) != live {
+		if instabilityOf(site.Function) != clusterLookup {
 			sites = append(sites, site)
 		} else if j.Guard && !j.Lookups {
 			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup finds nothing, since rendering has no cluster to ask").
 				At(site.File, site.Line).Fix("Argo CD answers the same. Check what the chart does without the object, give the value in a layer, or turn lookups on (docs/lookups.md)."))
 		}
 	}
-	// If order is all that varies, the probe's sorted one is as right as any, and the same every time.
-	settled := !reach.data && !slices.ContainsFunc(sites, func(s Site) bool { return instabilityOf(s.Function) != unordered })
-	if settled {
+	// If only the order of keys varies, use the probe's output: sorted order is valid and is the same every time.
+	onlyOrderVaries := !rewritten.data && !slices.ContainsFunc(sites, func(s Site) bool { return instabilityOf(s.Function) != unordered })
+	if onlyOrderVaries {
 		result.Objects = first.Objects
 	}
 	if !j.Guard {
-		result.Varies = !settled
+		result.Varies = !onlyOrderVaries
 		return result
 	}
 	for len(sites) > 0 {
 		size := 1
-		if len(p.reached)-len(sites) >= mostProbes {
+		if len(p.reached)-len(sites) >= maxProbes {
 			size = len(sites)
 		}
-		p.disturb(sites[:size])
-		result.Unstable = append(result.Unstable, unstable(first, r.executeAfresh(j, true, p), sites[0], settled)...)
+		p.vary(sites[:size])
+		result.Unstable = append(result.Unstable, differingFields(first, r.executeAgain(j, true, p), sites[0], onlyOrderVaries)...)
 		sites = sites[size:]
 	}
-	if result.Varies = !settled && len(result.Unstable) > 0; result.Varies {
-		p.disturb([]Site{})
-		p.now, p.standIns = standInTime(), &standIns{signed: map[string][]string{}, recording: true}
-		outline := r.executeAfresh(j, true, p)
-		if p.standIns.recording = false; slices.ContainsFunc(p.reached, func(s Site) bool { return strings.HasPrefix(s.Function, "gen") }) {
-			outline = r.executeAfresh(j, true, p)
+	if result.Varies = !onlyOrderVaries && len(result.Unstable) > 0; result.Varies {
+		p.vary([]Site{})
+		p.now, p.placeholders = placeholderTime(), &placeholders{signed: map[string][]string{}, recording: true}
+		withPlaceholders := r.executeAgain(j, true, p)
+		if p.placeholders.recording = false; slices.ContainsFunc(p.reached, func(s Site) bool { return strings.HasPrefix(s.Function, "gen") }) {
+			withPlaceholders = r.executeAgain(j, true, p)
 		}
 		for i, u := range result.Unstable {
-			result.Unstable[i].Field = u.Field.OutlineIn(outline.Objects)
+			result.Unstable[i].Field = u.Field.OutlineIn(withPlaceholders.Objects)
 		}
 	}
 	return result
 }
 
-// executeAfresh starts from new values, since templates change those that they are given.
-func (r *Renderer) executeAfresh(j *job, instrumented bool, lookups engine.ClientProvider) Result {
+// executeAgain renders with a new copy of the values, because templates can modify them.
+func (r *Renderer) executeAgain(j *job, instrumented bool, lookups engine.ClientProvider) Result {
 	c, s, err := j.resolve()
 	if err != nil {
 		return Result{Findings: []finding.Finding{finding.From(err, ruleTemplate)}}
@@ -109,12 +110,12 @@ func (r *Renderer) executeAfresh(j *job, instrumented bool, lookups engine.Clien
 	return r.execute(j, c, s, lookups)
 }
 
-func unstable(first, second Result, site Site, settled bool) (found []Unstable) {
+func differingFields(first, second Result, site Site, onlyOrderVaries bool) (found []Unstable) {
 	if finding.HasError(second.Findings) {
 		return []Unstable{{Site: site}}
 	}
 	for _, field := range volatile.Compare(first.Objects, second.Objects) {
-		found = append(found, Unstable{field, site, settled})
+		found = append(found, Unstable{field, site, onlyOrderVaries})
 	}
 	return found
 }

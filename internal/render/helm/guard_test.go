@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// contents are blobs whose ids are their text.
+// contents is a blob store in which a blob's id is its text.
 type contents struct{}
 
 func (contents) Blob(id string) ([]byte, error) { return []byte(id), nil }
@@ -31,7 +31,7 @@ func pack(t *testing.T, e Engine, files map[string]string) *Package {
 	return packed
 }
 
-func renderExpression(t *testing.T, e Engine, expression string, guard bool) Result {
+func renderExpression(t *testing.T, e Engine, expression string, findUnstable bool) Result {
 	t.Helper()
 	chart := pack(t, e, map[string]string{
 		"values.yaml":         "m: {b: 1, a: 2, c: 3}\none: {a: 1}\nsize: 4",
@@ -39,7 +39,7 @@ func renderExpression(t *testing.T, e Engine, expression string, guard bool) Res
 		"snippet.txt":         "{{ now | unixEpoch }}",
 		"templates/a.yaml":    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: |\n    é" + expression,
 	})
-	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", Guard: guard}
+	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", Guard: findUnstable}
 	result, err := NewRenderer().Render(t.Context(), request, worker.Files{chart.ID: chart.Data})
 	if err != nil {
 		t.Fatal(err)
@@ -53,11 +53,11 @@ func withEachEngine(t *testing.T, test func(*testing.T, Engine)) {
 	}
 }
 
-func TestGuardNamesEachUnstableFunction(t *testing.T) {
-	withEachEngine(t, guardNamesEachUnstableFunction)
+func TestProbeFindsEachUnstableFunction(t *testing.T) {
+	withEachEngine(t, probeFindsEachUnstableFunction)
 }
 
-func guardNamesEachUnstableFunction(t *testing.T, e Engine) {
+func probeFindsEachUnstableFunction(t *testing.T, e Engine) {
 	for expression, function := range map[string]string{
 		`{{ tpl "{{ randAlpha 8 }}" . }}`:                             "randAlpha",
 		`{{ tpl (printf "{{ randAlpha %d }}" 8) . }}`:                 "",
@@ -90,11 +90,11 @@ func guardNamesEachUnstableFunction(t *testing.T, e Engine) {
 	}
 }
 
-func TestGuardLeavesStableOutputAsItIs(t *testing.T) {
-	withEachEngine(t, guardLeavesStableOutputAsItIs)
+func TestProbeLeavesStableOutputUnchanged(t *testing.T) {
+	withEachEngine(t, probeLeavesStableOutputUnchanged)
 }
 
-func guardLeavesStableOutputAsItIs(t *testing.T, e Engine) {
+func probeLeavesStableOutputUnchanged(t *testing.T, e Engine) {
 	for _, expression := range []string{
 		`now, keys and randAlpha 3 are only text {{/* now */}}{{ "now" }}`,
 		`{{ keys .Values.m | sortAlpha }} {{ sortAlpha (keys .Values.m .Values.one) }} {{ keys .Values.one }} {{ values .Values.m | len }}`,
@@ -108,15 +108,15 @@ func guardLeavesStableOutputAsItIs(t *testing.T, e Engine) {
 		`{{ .Files.Get "snippet.txt" }}{{ tpl "a" . }}`,
 		`{{ keys "not a map" }}`,
 	} {
-		guarded, plain := renderExpression(t, e, expression, true), renderExpression(t, e, expression, false)
+		probed, plain := renderExpression(t, e, expression, true), renderExpression(t, e, expression, false)
 		describe := func(r Result) string {
 			if len(r.Objects) == 0 {
 				return fmt.Sprint(r.Findings)
 			}
 			return string(r.Objects[0].YAML)
 		}
-		if len(guarded.Unstable) > 0 || describe(guarded) != describe(plain) {
-			t.Errorf("%s: found %+v in\n%s\nwant nothing in\n%s", expression, guarded.Unstable, describe(guarded), describe(plain))
+		if len(probed.Unstable) > 0 || describe(probed) != describe(plain) {
+			t.Errorf("%s: found %+v in\n%s\nwant nothing in\n%s", expression, probed.Unstable, describe(probed), describe(plain))
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 type helm3 struct{}
 
-// builtInAPIs3 are the API versions that Helm 3.19 knows without a cluster. The library
-// takes them from whichever client-go it is linked with, and ours is newer than its own.
+// builtInAPIs3 lists the API versions that Helm 3.19 assumes without a cluster. The library reads them from the client-go that it is linked
+// with, and Sluice links a newer one than Helm does.
 const builtInAPIs3 = `v1
 	admissionregistration.k8s.io/v1 admissionregistration.k8s.io/v1alpha1 admissionregistration.k8s.io/v1beta1
 	internal.apiserver.k8s.io/v1alpha1
@@ -50,7 +50,7 @@ func (helm3) load(b *bundle) (*chart.Chart, error) {
 	}
 	c, err := loader.LoadFiles(b.Files)
 	if err != nil {
-		return nil, b.explain(err)
+		return nil, b.locateError(err)
 	}
 	return c, nil
 }
@@ -63,27 +63,27 @@ func (helm3) enable(c *chart.Chart, values map[string]any) (*chart.Chart, error)
 	return c, chartutil.ProcessDependenciesWithMerge(c, values)
 }
 
-func (helm3) scope(c *chart.Chart, values map[string]any, r release) (scope, error) {
+func (helm3) templateData(c *chart.Chart, values map[string]any, r release) (templateData, error) {
 	version, err := chartutil.ParseKubeVersion(r.kubeVersion)
 	if err != nil {
-		return scope{}, err
+		return templateData{}, err
 	}
 	capabilities := &chartutil.Capabilities{KubeVersion: *version, APIVersions: append(strings.Fields(builtInAPIs3), r.apiVersions...)}
 	capabilities.HelmVersion.Version = Helm3.Version()
 	options := chartutil.ReleaseOptions{Name: r.name, Namespace: r.namespace, Revision: 1, IsInstall: true}
 	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, values, options, capabilities, true)
 	if err != nil {
-		return scope{}, err
+		return templateData{}, err
 	}
-	return scope{top, top["Values"].(chartutil.Values)}, nil
+	return templateData{top, top["Values"].(chartutil.Values)}, nil
 }
 
-func (helm3) render(c *chart.Chart, s scope, lookups engine.ClientProvider) (map[string]string, error) {
+func (helm3) render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error) {
 	return engine.RenderWithClientProvider(c, s.top, lookups)
 }
 
-// split is Helm's releaseutil.SplitManifests, whose regular expression takes longer than rendering does.
-// It trims each document, which shows in a block scalar at its end.
+// split matches Helm's releaseutil.SplitManifests, but avoids its regular expression, which is slower than rendering. It trims each
+// document, which changes a block scalar at the end of one.
 func (helm3) split(file string) (documents []string) {
 	const space = " \t\n\f\r"
 	rest := strings.TrimSpace(file)

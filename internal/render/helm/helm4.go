@@ -31,7 +31,7 @@ func (helm4) load(b *bundle) (*chart.Chart, error) {
 		return &archive.BufferedFile{Name: f.Name, Data: f.Data}
 	}))
 	if err != nil {
-		return nil, b.explain(err)
+		return nil, b.locateError(err)
 	}
 	if version := c.Metadata.APIVersion; version != chart.APIVersionV1 && version != chart.APIVersionV2 {
 		return nil, invalidChart(b.Dir, fmt.Errorf("a chart's apiVersion must be v1 or v2 for Helm 4, not %q", version))
@@ -41,7 +41,8 @@ func (helm4) load(b *bundle) (*chart.Chart, error) {
 	}), nil
 }
 
-// documentsOf gives every document, where Helm 3 reads only the first. Helm 4 also ends the last line, which shows in a block scalar.
+// documentsOf returns every document, whereas Helm 3 reads only the first. Helm 4 also adds a missing final newline, which changes a block
+// scalar at the end of the file.
 func (helm4) documentsOf(file string, values []byte) ([]yamlfile.Part, error) {
 	if !bytes.HasSuffix(values, []byte("\n")) {
 		values = append(slices.Clip(values), '\n')
@@ -50,7 +51,7 @@ func (helm4) documentsOf(file string, values []byte) ([]yamlfile.Part, error) {
 }
 
 func (helm4) enable(c *chart.Chart, values map[string]any) (*chart.Chart, error) {
-	// Aliasing copies a chart, and leaves its Raw in place.
+	// Helm copies a chart for each alias but shares its Raw files, so Raw identifies the original.
 	origins := map[*common.File]*chart.Chart{}
 	converted := toChart4(c, func(from *chart.Chart, to *chart4.Chart) {
 		to.Raw = []*common.File{{Name: from.Name()}}
@@ -62,10 +63,10 @@ func (helm4) enable(c *chart.Chart, values map[string]any) (*chart.Chart, error)
 	return fromChart4(converted, func(c *chart4.Chart) chart.Chart { return *origins[c.Raw[0]] }), nil
 }
 
-func (helm4) scope(c *chart.Chart, values map[string]any, r release) (scope, error) {
+func (helm4) templateData(c *chart.Chart, values map[string]any, r release) (templateData, error) {
 	version, err := common.ParseKubeVersion(r.kubeVersion)
 	if err != nil {
-		return scope{}, err
+		return templateData{}, err
 	}
 	capabilities := &common.Capabilities{KubeVersion: *version, APIVersions: slices.Concat(common.DefaultVersionSet, r.apiVersions)}
 	capabilities.HelmVersion.Version = Helm4.Version()
@@ -73,12 +74,12 @@ func (helm4) scope(c *chart.Chart, values map[string]any, r release) (scope, err
 	options := common.ReleaseOptions{Name: r.name, Namespace: r.namespace, Revision: 1, IsInstall: true}
 	top, err := commonutil.ToRenderValuesWithSchemaValidation(toChart4(c, func(*chart.Chart, *chart4.Chart) {}), values, options, capabilities, true)
 	if err != nil {
-		return scope{}, err
+		return templateData{}, err
 	}
-	return scope{top, top["Values"].(common.Values)}, nil
+	return templateData{top, top["Values"].(common.Values)}, nil
 }
 
-func (helm4) render(c *chart.Chart, s scope, lookups engine.ClientProvider) (map[string]string, error) {
+func (helm4) render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error) {
 	converted := toChart4(c, func(from *chart.Chart, to *chart4.Chart) {
 		to.Templates, to.Files = mapSlice(from.Templates, toFile4), mapSlice(from.Files, toFile4)
 	})
@@ -91,7 +92,7 @@ func (helm4) render(c *chart.Chart, s scope, lookups engine.ClientProvider) (map
 
 var traceLocation = regexp.MustCompile(`(?m)(?:\A|\n)([^\s:][^:\n]*:\d+(?::\d+)?)\n  `)
 
-// inOneLine undoes Helm 4's layout of an error as a stack trace, which gives it the form that Helm 3's have.
+// inOneLine converts Helm 4's multi-line template error to Helm 3's one-line format.
 func inOneLine(message string) string {
 	if at := traceLocation.FindStringIndex(message); at == nil || at[0] > 0 {
 		return message
@@ -99,7 +100,7 @@ func inOneLine(message string) string {
 	return strings.TrimSpace(strings.ReplaceAll(traceLocation.ReplaceAllString(message, " template: $1: "), ">:\n    ", ">: "))
 }
 
-// split is Helm's SplitManifests without its regular expression. Unlike Helm 3's it leaves each document's end alone.
+// split matches Helm's SplitManifests without using a regular expression. Unlike Helm 3, it doesn't trim the end of a document.
 func (helm4) split(file string) (documents []string) {
 	rest := strings.TrimPrefix(strings.TrimLeftFunc(file, unicode.IsSpace), "---")
 	for rest != "" {
@@ -120,7 +121,7 @@ func (helm4) installOrder() []string { return releaseutil4.InstallOrder }
 func toFile4(f *chart.File) *common.File   { return &common.File{Name: f.Name, Data: f.Data} }
 func fromFile4(f *common.File) *chart.File { return &chart.File{Name: f.Name, Data: f.Data} }
 
-// toChart4 converts the metadata and values of a chart and its subcharts. complete adds what else is needed.
+// toChart4 converts the metadata and values of a chart and its subcharts. complete fills in any other fields that are needed.
 func toChart4(c *chart.Chart, complete func(from *chart.Chart, to *chart4.Chart)) *chart4.Chart {
 	m := c.Metadata
 	converted := &chart4.Chart{Values: c.Values, Metadata: &chart4.Metadata{
@@ -137,7 +138,7 @@ func toChart4(c *chart.Chart, complete func(from *chart.Chart, to *chart4.Chart)
 	return converted
 }
 
-// fromChart4 is the way back. rest gives all of a chart but its metadata, values and subcharts.
+// fromChart4 is the reverse of toChart4. rest returns a chart's fields other than its metadata, values and subcharts.
 func fromChart4(c *chart4.Chart, rest func(*chart4.Chart) chart.Chart) *chart.Chart {
 	converted, m := rest(c), c.Metadata
 	converted.Values, converted.Metadata = c.Values, &chart.Metadata{

@@ -14,14 +14,14 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 )
 
-// Helm's engine has no hook for functions, but it lets its caller answer lookup. So a call
-// such as `randAlphaNum 16` is rewritten to fetch its function from a probe by way of lookup.
+// Helm's engine can't be given custom functions, but its caller can answer lookup. So a call such as `randAlphaNum 16` is rewritten to get
+// its function from a probe, through a lookup with this API version.
 const probeAPI = "sluice.probe"
 
-// mentionsUnstable spares most strings a parse. It may match too much, and never too little.
+// mentionsUnstable avoids parsing most strings. It may have false positives, but no false negatives.
 var mentionsUnstable = regexp.MustCompile(`\b(rand[A-Z]|gen[A-Z]|(shuffle|uuidv4|encryptAES|bcrypt|htpasswd|now|ago|keys|values|lookup)\b|date|htmlDate)`)
 
-// parseTemplates returns the trees of a template file, or none if it doesn't parse.
+// parseTemplates returns the parse trees of a template file. ok is false if the file doesn't parse.
 func parseTemplates(text string) (trees []*parse.Tree, ok bool) {
 	tree, defined := parse.New(""), map[string]*parse.Tree{}
 	tree.Mode = parse.SkipFuncCheck
@@ -31,24 +31,24 @@ func parseTemplates(text string) (trees []*parse.Tree, ok bool) {
 	return slices.Collect(maps.Values(defined)), true
 }
 
-// rewriting says what instrumenting changed.
-type rewriting struct {
+// rewrites records what instrumenting changed.
+type rewrites struct {
 	templates bool
-	// data is files, values and string literals, which tpl may run and anything may print.
+	// data is true if a file, value or string literal was rewritten. tpl may run such text, but a template may also just print it.
 	data bool
-	// incomplete is whether a literal has what looks like part of an unstable call, which printf may complete.
+	// incomplete is true if a string literal seems to contain part of an unstable call, which printf may complete.
 	incomplete bool
 }
 
-// instrument rewrites the unstable calls in a template, which starts at a line of a file. It adds no line.
-func (r *rewriting) instrument(text, file string, firstLine int) string {
+// instrument rewrites the unstable calls in template text that starts at firstLine of file. Line numbers don't change.
+func (r *rewrites) instrument(text, file string, firstLine int) string {
 	if !strings.Contains(text, "{{") {
 		return text
 	}
 	trees, _ := parseTemplates(text)
 	var calls []call
 	for _, tree := range trees {
-		// The notes are no part of the output, but what they define may be.
+		// NOTES.txt is not part of the output, but the templates that it defines may be.
 		if tree.Name != "" || path.Base(file) != "NOTES.txt" {
 			calls = appendCalls(calls, tree.Root)
 		}
@@ -65,7 +65,7 @@ func (r *rewriting) instrument(text, file string, firstLine int) string {
 				continue
 			}
 			replacement, r.data = strconv.Quote(inner), true
-		} else if !c.leads {
+		} else if !c.startsCommand {
 			replacement = "(" + replacement + ")"
 		}
 		text = text[:at] + replacement + text[at+len(written):]
@@ -73,10 +73,10 @@ func (r *rewriting) instrument(text, file string, firstLine int) string {
 	return text
 }
 
-// call is a mention of an unstable function, or a literal that may hold one. It leads if it is the first word of its command.
+// call is a use of an unstable function, or a string literal that may contain one.
 type call struct {
 	parse.Node
-	leads bool
+	startsCommand bool
 }
 
 func appendCalls(calls []call, nodes ...parse.Node) []call {
@@ -127,17 +127,17 @@ func appendCalls(calls []call, nodes ...parse.Node) []call {
 	return calls
 }
 
-// instrumented holds a chart's files with their unstable calls rewritten. A list is nil if it has none.
+// instrumented holds a chart's files with their unstable calls rewritten. A list is nil if nothing in it was rewritten.
 type instrumented struct {
 	templates, files []*chart.File
 	usesTpl          bool
-	// literals is what was changed in the templates' string literals.
-	literals rewriting
+	// literals records what was changed in the templates' string literals.
+	literals rewrites
 }
 
 func instrumentChart(c *chart.Chart, dir string) instrumented {
-	var literals rewriting
-	rewrite := func(files []*chart.File, r *rewriting) (rewritten []*chart.File) {
+	var literals rewrites
+	rewrite := func(files []*chart.File, r *rewrites) (rewritten []*chart.File) {
 		for i, file := range files {
 			if strings.HasPrefix(file.Name, "README") {
 				continue
@@ -155,19 +155,19 @@ func instrumentChart(c *chart.Chart, dir string) instrumented {
 		return slices.ContainsFunc([]string{"tpl ", "tpl\t", "tpl\r", "tpl\n"}, func(call string) bool { return bytes.Contains(file.Data, []byte(call)) })
 	})
 	templates := rewrite(c.Templates, &literals)
-	return instrumented{templates, rewrite(c.Files, &rewriting{}), usesTpl, literals}
+	return instrumented{templates, rewrite(c.Files, &rewrites{}), usesTpl, literals}
 }
 
-// instrumentAll rewrites a private copy of a chart, and its values.
-func (j *job) instrumentAll(c *chart.Chart, values map[string]any) (changed rewriting) {
+// instrumentAll rewrites a chart, its subcharts and its values in place, so they must be private copies.
+func (j *job) instrumentAll(c *chart.Chart, values map[string]any) (changed rewrites) {
 	charts := []*chart.Chart{c}
 	usesTpl := false
 	for i := 0; i < len(charts); i++ {
 		charts = append(charts, charts[i].Dependencies()...)
-		usesTpl = usesTpl || j.chart.member(charts[i]).instrumented().usesTpl
+		usesTpl = usesTpl || j.chart.chartInfo(charts[i]).instrumented().usesTpl
 	}
 	for _, each := range charts {
-		rewritten := j.chart.member(each).instrumented()
+		rewritten := j.chart.chartInfo(each).instrumented()
 		changed.data = changed.data || rewritten.literals.data
 		changed.incomplete = changed.incomplete || rewritten.literals.incomplete && usesTpl
 		if rewritten.templates != nil {
@@ -183,7 +183,7 @@ func (j *job) instrumentAll(c *chart.Chart, values map[string]any) (changed rewr
 	return changed
 }
 
-func (j *job) instrumentValues(value any, key []string, changed *rewriting) any {
+func (j *job) instrumentValues(value any, key []string, changed *rewrites) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for name, item := range v {
@@ -194,12 +194,12 @@ func (j *job) instrumentValues(value any, key []string, changed *rewriting) any 
 			v[i] = j.instrumentValues(item, append(key, strconv.Itoa(i)), changed)
 		}
 	case string:
-		// Subcharts share the maps under global, so a string may be met twice.
+		// Subcharts share the maps under global, so a string may be visited twice.
 		if !strings.Contains(v, "{{") || !mentionsUnstable.MatchString(v) || strings.Contains(v, probeAPI) {
 			break
 		}
-		file, line := path.Join(j.chart.member(j.chart.root).dir, "values.yaml"), 0
-		if set := origin(j.layers, key); set != nil && set.path != "" {
+		file, line := path.Join(j.chart.chartInfo(j.chart.root).dir, "values.yaml"), 0
+		if set := layerThatSets(j.layers, key); set != nil && set.path != "" {
 			file, line = set.path, set.line(key...)
 		}
 		text := changed.instrument(v, file, line)

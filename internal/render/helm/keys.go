@@ -13,32 +13,32 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Shape is what a chart knows of one place in its values.
+// Shape is a node in the tree of values keys that a chart knows.
 type Shape struct {
-	// Keys are those that its defaults, schemas and templates name here.
+	// Keys are the child keys that the chart's defaults, schemas and templates name.
 	Keys map[string]*Shape
-	// Others is what it knows of keys that it doesn't name, or nil.
+	// Others describes list items and child keys that the chart doesn't name. It may be nil.
 	Others *Shape
-	// Read is whether a template asks for the place by name.
+	// Read is true if a template refers to this key by name.
 	Read bool
-	// Whole is whether a template prints the place or ranges over it, and so reads every key.
+	// Whole is true if a template prints this value or ranges over it, and so reads every key below it.
 	Whole bool
-	// Passed is whether a template hands it to something that can't be followed.
+	// Passed is true if a template passes this value to something that the analysis can't follow.
 	Passed bool
-	// Closed is whether a schema refuses other keys.
+	// Closed is true if a schema rejects other keys.
 	Closed bool
 }
 
-// Keys is what a chart and its subcharts can be told.
+// Keys describes the values that a chart and its subcharts accept.
 type Keys struct {
 	Root *Shape
-	// Loose are names that templates look up in things that can't be traced to a place.
+	// Loose holds the key names that templates read from something that can't be traced to a key in the values.
 	Loose map[string]bool
 	// Defaults are the chart's own values.
 	Defaults map[string]any
 }
 
-// ReadKeys gathers the keys of a packed chart. It fails if any part can't be read, since its keys would seem unknown.
+// ReadKeys collects the keys of a packed chart. It fails if any part is unreadable, since that part's keys would look unknown.
 func ReadKeys(p *Package) (*Keys, error) {
 	l, err := load(p.Data, &schemaCache{})
 	if err != nil {
@@ -48,8 +48,8 @@ func ReadKeys(p *Package) (*Keys, error) {
 	return k, k.add(l.root, k.Root, k.Root)
 }
 
-// add records a chart whose values stand at own, and whose templates see seen as .Values.
-func (k *Keys) add(c *chart.Chart, own, seen *Shape) error {
+// add records the keys of a chart whose values are at own, and whose templates see visible as .Values.
+func (k *Keys) add(c *chart.Chart, own, visible *Shape) error {
 	if own != k.Root {
 		own.child("global")
 		own.Keys["global"] = k.Root.child("global")
@@ -63,17 +63,17 @@ func (k *Keys) add(c *chart.Chart, own, seen *Shape) error {
 		own.addSchema(document, document, nil)
 	}
 	for _, file := range c.Templates {
-		if !k.addReferences(string(file.Data), seen, true) {
+		if !k.addReferences(string(file.Data), visible, true) {
 			return finding.Errorf(ruleTemplate, "%s doesn't parse", file.Name)
 		}
 	}
-	// tpl may run any file, and any string among the values.
+	// tpl may run any file, and any string in the values.
 	for _, file := range c.Files {
 		if path.Ext(file.Name) != ".md" && bytes.Contains(file.Data, []byte(".Values")) {
-			k.addReferences(string(file.Data), seen, false)
+			k.addReferences(string(file.Data), visible, false)
 		}
 	}
-	k.addEmbedded(c.Values, seen)
+	k.addEmbedded(c.Values, visible)
 
 	for _, dependency := range c.Metadata.Dependencies {
 		for condition := range strings.SplitSeq(dependency.Condition, ",") {
@@ -86,14 +86,14 @@ func (k *Keys) add(c *chart.Chart, own, seen *Shape) error {
 		}
 	}
 	for _, subchart := range c.Dependencies() {
-		for _, name := range namesOf(subchart, c) {
-			place := own.child(name)
-			view := place
+		for _, name := range valuesKeysOf(subchart, c) {
+			node := own.child(name)
+			view := node
 			if subchart.Metadata.Type == "library" {
 				// A library's templates run with their caller's values.
-				view = seen
+				view = visible
 			}
-			if err := k.add(subchart, place, view); err != nil {
+			if err := k.add(subchart, node, view); err != nil {
 				return err
 			}
 		}
@@ -101,7 +101,7 @@ func (k *Keys) add(c *chart.Chart, own, seen *Shape) error {
 	return nil
 }
 
-// Embedded returns the keys that templates inside values refer to.
+// Embedded returns the keys that are referred to by templates embedded in values.
 func Embedded(layers []map[string]any) *Keys {
 	k := &Keys{Root: &Shape{}, Loose: map[string]bool{}}
 	for _, values := range layers {
@@ -110,23 +110,23 @@ func Embedded(layers []map[string]any) *Keys {
 	return k
 }
 
-func (k *Keys) addEmbedded(value any, seen *Shape) {
+func (k *Keys) addEmbedded(value any, visible *Shape) {
 	switch v := value.(type) {
 	case map[string]any:
-		k.addEmbedded(slices.Collect(maps.Values(v)), seen)
+		k.addEmbedded(slices.Collect(maps.Values(v)), visible)
 	case []any:
 		for _, item := range v {
-			k.addEmbedded(item, seen)
+			k.addEmbedded(item, visible)
 		}
 	case string:
 		if strings.Contains(v, ".Values") {
-			k.addReferences(v, seen, false)
+			k.addReferences(v, visible, false)
 		}
 	}
 }
 
-// namesOf lists the keys under which a parent holds a subchart's values.
-func namesOf(subchart, parent *chart.Chart) (names []string) {
+// valuesKeysOf lists the keys under which a parent chart keeps a subchart's values: its name or its aliases.
+func valuesKeysOf(subchart, parent *chart.Chart) (names []string) {
 	for _, dependency := range parent.Metadata.Dependencies {
 		if dependency.Name == subchart.Name() && dependency.Alias != "" {
 			names = append(names, dependency.Alias)
@@ -176,41 +176,41 @@ func (s *Shape) addDefaults(value any) {
 	}
 }
 
-// addSchema follows a JSON Schema. following holds the $refs being expanded, which may form a cycle.
-func (s *Shape) addSchema(value, document any, following []string) {
-	const deepest = 6
+// addSchema records the keys in a JSON Schema. expanding lists the $refs being expanded, because they may form a cycle.
+func (s *Shape) addSchema(value, document any, expanding []string) {
+	const maxRefDepth = 6
 	schema, _ := value.(map[string]any)
-	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(following, reference) && len(following) < deepest {
+	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(expanding, reference) && len(expanding) < maxRefDepth {
 		target, _ := valueAt(document, strings.Split(reference, "/")[1:])
-		s.addSchema(target, document, append(slices.Clip(following), reference))
+		s.addSchema(target, document, append(slices.Clip(expanding), reference))
 	}
 	properties, _ := schema["properties"].(map[string]any)
 	for key, property := range properties {
-		s.child(key).addSchema(property, document, following)
+		s.child(key).addSchema(property, document, expanding)
 	}
 	patterns, _ := schema["patternProperties"].(map[string]any)
 	for _, other := range append(slices.Collect(maps.Values(patterns)), schema["additionalProperties"], schema["items"]) {
 		if _, isSchema := other.(map[string]any); isSchema {
-			s.others().addSchema(other, document, following)
+			s.others().addSchema(other, document, expanding)
 		}
 	}
 	s.Closed = s.Closed || schema["additionalProperties"] == false
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 		branches, _ := schema[keyword].([]any)
 		for _, branch := range branches {
-			s.addBranch(branch, document, following, keyword == "allOf")
+			s.addBranch(branch, document, expanding, keyword == "allOf")
 		}
 	}
 	for _, keyword := range []string{"then", "else"} {
 		if branch := schema[keyword]; branch != nil {
-			s.addBranch(branch, document, following, false)
+			s.addBranch(branch, document, expanding, false)
 		}
 	}
 }
 
-// addBranch is addSchema for a branch, which closes nothing unless it always binds.
-func (s *Shape) addBranch(branch, document any, following []string, binds bool) {
+// addBranch is addSchema for a branch such as anyOf. Only a branch that always applies can set Closed.
+func (s *Shape) addBranch(branch, document any, expanding []string, alwaysApplies bool) {
 	wasClosed := s.Closed
-	s.addSchema(branch, document, following)
-	s.Closed = wasClosed || binds && s.Closed
+	s.addSchema(branch, document, expanding)
+	s.Closed = wasClosed || alwaysApplies && s.Closed
 }

@@ -6,13 +6,13 @@ import (
 	"testing"
 )
 
-// outline lists the leaves of a shape, and marks with ! each place that is read whole.
-func outline(s *Shape, at string) (lines []string) {
+// leafPaths lists the key paths of a Shape's leaves, and marks with ! each value whose keys are all read.
+func leafPaths(s *Shape, at string) (lines []string) {
 	for key, child := range s.Keys {
-		lines = append(lines, outline(child, at+"."+key)...)
+		lines = append(lines, leafPaths(child, at+"."+key)...)
 	}
 	if s.Others != nil {
-		lines = append(lines, outline(s.Others, at+".*")...)
+		lines = append(lines, leafPaths(s.Others, at+".*")...)
 	}
 	if s.Whole {
 		lines = append(lines, at+"!")
@@ -40,7 +40,7 @@ func TestKeysComeFromTemplatesDefaultsAndSchemas(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(outline(keys.Root, ""), " "); got != c.want {
+		if got := strings.Join(leafPaths(keys.Root, ""), " "); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.text, got, c.want)
 		}
 	}
@@ -56,7 +56,7 @@ func TestKeysOfSubcharts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := strings.Join(outline(keys.Root, ""), " "), ".db.global.site .db.size .global.site .lib.global.site .owner"; got != want {
+	if got, want := strings.Join(leafPaths(keys.Root, ""), " "), ".db.global.site .db.size .global.site .lib.global.site .owner"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

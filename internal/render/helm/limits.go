@@ -14,19 +14,19 @@ import (
 const maxArchiveDepth = 16
 
 var (
-	// Helm's loader parses the first kind and unpacks the second, in a chart and in each subchart.
+	// Helm's loader parses the files that match parsedFile and unpacks those that match packedChart, in every subchart too.
 	parsedFile  = regexp.MustCompile(`^(charts/[^_./][^/]*/)*(Chart\.(yaml|lock)|requirements\.(yaml|lock)|values\.yaml)$`)
 	packedChart = regexp.MustCompile(`^(charts/[^_./][^/]*/)*charts/[^_./][^/]*\.tgz$`)
 )
 
-// checkLimits refuses what would swell as it loads. Helm bounds each archive alone, and no YAML.
+// checkLimits rejects a chart that would expand too much when loaded. Helm only limits each archive separately, and not YAML.
 func (b *bundle) checkLimits() error {
-	room := archive.MaxDecompressedChartSize
+	remaining := archive.MaxDecompressedChartSize
 	var visit func(files []*loader.BufferedFile, within string, depth int) error
 	visit = func(files []*loader.BufferedFile, within string, depth int) error {
 		for _, file := range files {
 			name := path.Join(within, file.Name)
-			if room -= int64(len(file.Data)); room < 0 || depth > maxArchiveDepth {
+			if remaining -= int64(len(file.Data)); remaining < 0 || depth > maxArchiveDepth {
 				return finding.Errorf(ruleChart, "with its subcharts unpacked, the chart is over the limit of %d MiB, or of %d archives one inside another",
 					archive.MaxDecompressedChartSize>>20, maxArchiveDepth).At(b.inRepository(within), 0).Fix("Look for a subchart that holds more than it should.")
 			}
@@ -34,7 +34,7 @@ func (b *bundle) checkLimits() error {
 			if parsedFile.MatchString(file.Name) {
 				err = b.checkYAML(b.inRepository(name), file.Data)
 			} else if packedChart.MatchString(file.Name) {
-				// The loader says what is wrong with an archive that can't be read.
+				// Helm's loader reports an unreadable archive later.
 				inner, _ := unpack(file.Data)
 				err = visit(inner, name, depth+1)
 			}

@@ -16,28 +16,28 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// loaded is a parsed chart. It is shared, and each render works on a copy.
-type loaded struct {
+// loadedChart is a parsed chart. It is shared, and each render works on a copy.
+type loadedChart struct {
 	engine Engine
 	root   *chart.Chart
-	// members has an entry for the chart and each subchart. The key is its first
-	// raw file, which Helm's aliasing and our copying both leave in place.
-	members map[*chart.File]*member
+	// infos has an entry for the chart and each subchart. The key is the chart's first raw file, because that pointer survives both Helm's
+	// aliasing and clone.
+	infos map[*chart.File]*chartInfo
 
-	switchNames map[string]bool
-	variants    memo.Map[string, *chart.Chart]
+	conditionKeys map[string]bool
+	variants      memo.Map[string, *chart.Chart]
 }
 
-// member is what Sluice knows about one chart of the tree, beyond what Helm does.
-type member struct {
-	// dir is its folder in the repository, or the one that it would unpack to.
+// chartInfo is the extra data that Sluice keeps about a chart or subchart.
+type chartInfo struct {
+	// dir is the chart's folder in the repository. For an archive, it is the folder that the archive would unpack to.
 	dir string
 	// schema is nil for a chart that has none.
 	schema       func() (*valuesSchema, error)
 	instrumented func() instrumented
 }
 
-func load(data []byte, schemas *schemaCache) (*loaded, error) {
+func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 	var b bundle
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&b); err != nil {
 		return nil, err
@@ -50,23 +50,23 @@ func load(data []byte, schemas *schemaCache) (*loaded, error) {
 		return nil, finding.Errorf(ruleChart, "a library chart can't be rendered on its own").At(path.Join(b.Dir, "Chart.yaml"), 0).
 			Fix("Move it to another folder, and depend on it with a file:// repository.")
 	}
-	l := &loaded{engine: b.Engine, root: root, members: map[*chart.File]*member{}, switchNames: map[string]bool{}}
+	l := &loadedChart{engine: b.Engine, root: root, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
 	l.variants.Budget = 64
 	l.index(root, "", &b, schemas)
 	return l, nil
 }
 
 // index records a chart and its subcharts. inBundle is the chart's folder within the bundle.
-func (l *loaded) index(c *chart.Chart, inBundle string, b *bundle, schemas *schemaCache) {
-	m := &member{dir: b.inRepository(inBundle)}
+func (l *loadedChart) index(c *chart.Chart, inBundle string, b *bundle, schemas *schemaCache) {
+	m := &chartInfo{dir: b.inRepository(inBundle)}
 	m.instrumented = sync.OnceValue(func() instrumented { return instrumentChart(c, m.dir) })
 	if c.Schema != nil {
 		m.schema = sync.OnceValues(func() (*valuesSchema, error) { return schemas.get(c.Schema) })
 	}
-	l.members[c.Raw[0]] = m
-	l.noteSwitches(c)
+	l.infos[c.Raw[0]] = m
+	l.addConditionKeys(c)
 
-	// Helm leaves subcharts in the order of a Go map, which would reach the order of CRDs.
+	// Helm returns subcharts in Go map order, which would make the order of CRDs random.
 	subcharts := slices.SortedFunc(slices.Values(c.Dependencies()), func(a, b *chart.Chart) int {
 		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(b.Metadata.Version, a.Metadata.Version))
 	})
@@ -82,7 +82,7 @@ func (l *loaded) index(c *chart.Chart, inBundle string, b *bundle, schemas *sche
 	}
 }
 
-func (l *loaded) member(c *chart.Chart) *member { return l.members[c.Raw[0]] }
+func (l *loadedChart) chartInfo(c *chart.Chart) *chartInfo { return l.infos[c.Raw[0]] }
 
 func rawFile(c *chart.Chart, name string) []byte {
 	for _, file := range c.Raw {
@@ -94,7 +94,7 @@ func rawFile(c *chart.Chart, name string) []byte {
 }
 
 func (b *bundle) inRepository(name string) string {
-	for folder, dir := range b.Linked {
+	for folder, dir := range b.LocalDirs {
 		if rest, ok := strings.CutPrefix(name, folder); ok {
 			return dir + rest
 		}
@@ -102,8 +102,8 @@ func (b *bundle) inRepository(name string) string {
 	return path.Join(b.Dir, name)
 }
 
-// explain finds the file behind an error from Helm's loader, which names neither folder nor line.
-func (b *bundle) explain(cause error) error {
+// locateError finds the file that caused an error from Helm's loader, which names neither the folder nor the line.
+func (b *bundle) locateError(cause error) error {
 	for _, file := range b.Files {
 		if base := path.Base(file.Name); (base == "values.yaml" || base == "Chart.yaml") && !strings.Contains(file.Name, "templates/") {
 			if _, err := parseLayer(b.Engine, b.inRepository(file.Name), file.Data); err != nil {
@@ -112,17 +112,17 @@ func (b *bundle) explain(cause error) error {
 		}
 	}
 	message := cause.Error()
-	for folder, dir := range b.Linked {
+	for folder, dir := range b.LocalDirs {
 		message = strings.ReplaceAll(message, path.Base(folder), dir)
 	}
 	return invalidChart(b.Dir, errors.New(message))
 }
 
-// clone copies what Helm changes while it renders. Templates, files and default values are only read.
+// clone copies the parts of a chart that Helm modifies while rendering. Templates, files and default values are shared.
 func clone(c *chart.Chart) *chart.Chart {
 	copied, metadata := *c, *c.Metadata
 	copied.Metadata = &metadata
-	// sortAlpha sorts a []string where it lies.
+	// sortAlpha sorts a []string in place.
 	metadata.Keywords, metadata.Sources = slices.Clone(metadata.Keywords), slices.Clone(metadata.Sources)
 	metadata.Dependencies = slices.Clone(metadata.Dependencies)
 	for i, dependency := range metadata.Dependencies {

@@ -21,31 +21,31 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// RuleLookup is for a lookup that could not be answered.
+// RuleLookup is the rule id for a lookup that could not be answered.
 const RuleLookup = "lookup-failed"
 
-// Query is the arguments of a lookup. Without a Name it asks for a list.
+// Query holds the arguments of a lookup call. An empty Name asks for a list.
 type Query struct{ APIVersion, Kind, Namespace, Name string }
 
-// Answer is what a cluster said to a Query. It may hold a Secret, so it must never be stored or shown.
+// Answer is a cluster's response to a Query. It may contain a Secret, so it must never be stored or shown.
 type Answer struct {
 	Query
-	// Object is JSON, or empty if there is none.
+	// Object is JSON. It is empty if the object doesn't exist.
 	Object []byte
-	// Failure fails a render that comes to this lookup.
+	// Failure is an error message. A render that makes this lookup fails with it.
 	Failure string
 }
 
-// cluster answers one Request's lookups from its Answers, and notes those that it can't. The nil cluster has no objects.
+// cluster answers one Request's lookups from its Answers, and records those that it can't answer. A nil cluster finds nothing.
 type cluster struct {
 	answers    []Answer
 	unanswered []Query
-	// probing is set for the renders that only look for unstable fields. What they alone ask isn't fetched.
+	// probing is true during the extra renders that look for unstable fields. Lookups that only they make are not fetched.
 	probing bool
 
 	asked   bool
 	failure string
-	// secrets are the values of each Secret that was read, in base64 and not.
+	// secrets holds the values of each Secret that was read, both base64-encoded and decoded.
 	secrets map[string]bool
 }
 
@@ -65,11 +65,11 @@ func (c *cluster) lookUp(q Query) (map[string]any, error) {
 		c.failure = c.answers[i].Failure
 		return nil, errors.New(c.failure)
 	case len(c.answers[i].Object) > 0:
-		// Each call gets its own, since templates change what they are given.
+		// Each call gets its own copy, because templates can modify it.
 		if err := kubejson.Unmarshal(c.answers[i].Object, &object); err != nil {
 			return nil, errors.New("the answer is not a JSON object")
 		}
-		c.noteSecrets(object)
+		c.recordSecrets(object)
 	}
 	return object, nil
 }
@@ -84,7 +84,7 @@ func itemsOf(list map[string]any) (items []map[string]any) {
 	return items
 }
 
-func (c *cluster) noteSecrets(object map[string]any) {
+func (c *cluster) recordSecrets(object map[string]any) {
 	for _, each := range append(itemsOf(object), object) {
 		if each["kind"] != "Secret" {
 			continue
@@ -92,21 +92,21 @@ func (c *cluster) noteSecrets(object map[string]any) {
 		data, _ := each["data"].(map[string]any)
 		for _, value := range data {
 			encoded, _ := value.(string)
-			decoded, _ := base64.StdEncoding.DecodeString(encoded) // What isn't base64 is noted as it stands.
+			decoded, _ := base64.StdEncoding.DecodeString(encoded) // A value that isn't base64 is still recorded as written.
 			c.secrets[encoded], c.secrets[strings.TrimSpace(string(decoded))] = true, true
 		}
 	}
 }
 
-// waiting reports whether the render so far rests on a lookup that has no answer yet.
-func (c *cluster) waiting() bool { return c != nil && len(c.unanswered) > 0 }
+// hasUnanswered is true if the render has made a lookup that has no answer yet.
+func (c *cluster) hasUnanswered() bool { return c != nil && len(c.unanswered) > 0 }
 
-// finish adds to a result what the lookups came to.
+// finish adds the outcome of the lookups to a result, and removes Secret values from its findings.
 func (c *cluster) finish(result Result, root *chart.Chart) Result {
 	if c == nil {
 		return result
 	}
-	if c.waiting() {
+	if c.hasUnanswered() {
 		return Result{Unanswered: c.unanswered}
 	}
 	result.LookedUp = c.asked
@@ -116,15 +116,15 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 			f.Rule, f.Message = RuleLookup, c.failure
 			f = f.Fix("Check that the cluster can be reached, serves the kind, and lets this user get and list it.")
 		case len(c.secrets) > 0 && f.Severity == finding.Error:
-			f.Message = withheld(f.Message, root)
+			f.Message = hideCause(f.Message, root)
 		}
-		f.Message, f.Object = c.withoutSecrets(f.Message), c.withoutSecrets(f.Object)
+		f.Message, f.Object = c.redactSecrets(f.Message), c.redactSecrets(f.Object)
 		result.Findings[i] = f
 	}
 	for _, object := range result.Objects {
-		if c.isCopiedInto(object.Document) {
+		if c.leaksInto(object.Document) {
 			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object holds data from a Secret that the chart looked up, which would be written to git").
-				At(object.File, 0).About(c.withoutSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, as a CA's certificate is."))
+				At(object.File, 0).About(c.redactSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, as a CA's certificate is."))
 		}
 	}
 	return result
@@ -132,8 +132,8 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 
 var failedCall = regexp.MustCompile(`^at <.*?>: `)
 
-// withheld keeps of a message only what the chart's own text has. A template can disguise a Secret in any way.
-func withheld(message string, c *chart.Chart) string {
+// hideCause keeps only the parts of a message that appear in the chart's templates, because a template can encode a Secret in any way.
+func hideCause(message string, c *chart.Chart) string {
 	if inTemplates(message, c) {
 		return message
 	}
@@ -149,49 +149,49 @@ func inTemplates(text string, c *chart.Chart) bool {
 		slices.ContainsFunc(c.Dependencies(), func(subchart *chart.Chart) bool { return inTemplates(text, subchart) })
 }
 
-// shortestSecret keeps values such as "admin" and "5432" from being seen everywhere.
-const shortestSecret = 8
+// minSecretLength prevents false matches on short values such as "admin" and "5432".
+const minSecretLength = 8
 
-func (c *cluster) withoutSecrets(text string) string {
+func (c *cluster) redactSecrets(text string) string {
 	for secret := range c.secrets {
-		if len(secret) >= shortestSecret {
+		if len(secret) >= minSecretLength {
 			text = strings.ReplaceAll(text, secret, "…")
 		}
 	}
 	return text
 }
 
-// isCopiedInto passes over Secrets, which have a guard of their own.
-func (c *cluster) isCopiedInto(d *manifest.Document) bool {
+// leaksInto is true if d contains data from a Secret that was looked up. It skips Secrets, which are checked separately.
+func (c *cluster) leaksInto(d *manifest.Document) bool {
 	var object any
 	if len(c.secrets) == 0 || d.Kind == "Secret" && d.Group() == "" || kubejson.Unmarshal(d.JSON, &object) != nil {
 		return false
 	}
-	var holds func(any) bool
-	holds = func(value any) bool {
+	var containsSecret func(any) bool
+	containsSecret = func(value any) bool {
 		switch v := value.(type) {
 		case map[string]any:
 			for key, item := range v {
-				if holds(key) || holds(item) {
+				if containsSecret(key) || containsSecret(item) {
 					return true
 				}
 			}
 		case []any:
-			return slices.ContainsFunc(v, holds)
+			return slices.ContainsFunc(v, containsSecret)
 		case string:
-			return c.withoutSecrets(v) != v
+			return c.redactSecrets(v) != v
 		}
 		return false
 	}
-	return holds(object)
+	return containsSecret(object)
 }
 
-// GetClientFor is how Helm's lookup reaches the cluster.
+// GetClientFor implements engine.ClientProvider, which Helm's lookup function calls.
 func (c *cluster) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
 	return clusterClient{cluster: c, query: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
 }
 
-// clusterClient has the three methods that lookup calls.
+// clusterClient implements only the three methods that lookup calls.
 type clusterClient struct {
 	dynamic.NamespaceableResourceInterface
 	cluster *cluster

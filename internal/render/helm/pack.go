@@ -1,5 +1,5 @@
-// Package helm is the one adapter for Helm. A Packer, on the host, gathers a
-// chart and its dependencies into one file. A Renderer, in a worker, renders it.
+// Package helm renders Helm charts with the Helm 3 or Helm 4 library. A Packer runs in the main process and packs a chart and its
+// dependencies into one file. A Renderer runs in a worker and renders that file.
 package helm
 
 import (
@@ -28,13 +28,10 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
-// Version is the release of Helm 3.
-const Version = "v3.19.5"
-
 const (
 	ruleChart      = "chart-invalid"
 	ruleDependency = "chart-dependency"
-	// RuleDownload is the one failure of packing that another try may cure.
+	// RuleDownload is the rule id for a failed download, the only packing failure that is worth retrying.
 	RuleDownload = "chart-download"
 )
 
@@ -44,11 +41,11 @@ type Package struct {
 	ID       string
 	Data     []byte
 	Warnings []finding.Finding
-	// Downloads are the archives that went into it.
+	// Downloads are the downloaded archives that it contains.
 	Downloads []Download
-	// Reads are those of the repository that went into it.
+	// Reads records the repository files that it was built from.
 	Reads source.Reads
-	// Unpacked has the files of a Remote chart, by their paths inside it.
+	// Unpacked holds the files of a Remote chart, by their paths inside the chart.
 	Unpacked map[string][]byte
 }
 
@@ -58,59 +55,62 @@ type bundle struct {
 	Dir    string
 	// Files are as they would be after `helm dependency build`.
 	Files []*loader.BufferedFile
-	// Linked maps a folder under charts/ to the folder in the repository that a file:// dependency put there.
-	Linked map[string]string
+	// LocalDirs maps the folder under charts/ of each file:// dependency to its folder in the repository.
+	LocalDirs map[string]string
 }
 
-// Packer makes each Package once a run.
+// Packer builds each Package once per run. Set its exported fields before the first use.
 type Packer struct {
-	// Engine will render the Packages, and is part of their IDs. These fields are set before the first use.
+	// Engine will render the Packages, and is part of their IDs.
 	Engine Engine
-	// Offline refuses the network.
+	// Offline is true if downloads are forbidden.
 	Offline bool
 	Vendor  Vendor
-	// Lock identifies the versions that Vendor holds ranges to. When it changes, every chart is packed anew.
+	// Lock identifies the versions that Vendor locks ranges to. When it changes, every chart is packed again.
 	Lock string
-	// Credentials outrank those of Helm itself.
+	// Credentials take precedence over Helm's own.
 	Credentials *credentials.Set
 
 	downloader *downloader
-	ask        func(s *server, resolve bool) ([]byte, error)
+	fetch      func(s *repoClient, resolve bool) ([]byte, error)
 	cache      cache.Folder
-	memory     *reuse.Cache
+	results    *reuse.Cache
 	packages   memo.Map[packageKey, *Package]
-	recipes    memo.Map[packageKey, *recipe]
+	inputs     memo.Map[packageKey, *packageInputs]
 	changes    memo.Map[packageKey, []string]
 	remotes    memo.Map[downloadKey, *Package]
 	versions   memo.Map[downloadKey, string]
 	archives   memo.Map[downloadKey, *Archive]
 	replaced   memo.Map[Download, bool]
 
-	mu       sync.Mutex
-	used     map[Download]*Archive
-	recalled map[Download]bool
-	ranges   map[Range]bool
+	mu              sync.Mutex
+	used            map[Download]*Archive
+	cachedDownloads map[Download]bool
+	ranges          map[Range]bool
 }
 
 type packageKey struct {
-	tree    *source.Tree
-	dir     string
-	attempt int
-	pass    bool
+	tree            *source.Tree
+	dir             string
+	attempt         int
+	passCredentials bool
 }
 
-// NewPacker returns a Packer that keeps its downloads in folder.
-func NewPacker(folder cache.Folder, m *reuse.Cache) *Packer {
-	return &Packer{downloader: newDownloader(), ask: (*server).ask, cache: folder, memory: m, used: map[Download]*Archive{}}
+// NewPacker returns a Packer that caches downloads in folder, and the inputs of each Package in results.
+func NewPacker(folder cache.Folder, results *reuse.Cache) *Packer {
+	return &Packer{
+		downloader: newDownloader(), fetch: (*repoClient).fetch, cache: folder, results: results,
+		used: map[Download]*Archive{}, cachedDownloads: map[Download]bool{}, ranges: map[Range]bool{},
+	}
 }
 
-// Pack gathers the chart in dir. A download that failed is tried once more for
-// each new attempt number. Helm's downloads can't be cancelled, so neither can Pack.
+// Pack packs the chart in dir. A failed download is retried when Pack is called with a new attempt number. Pack takes no context, because
+// Helm's downloads can't be cancelled.
 func (p *Packer) Pack(tree *source.Tree, dir string, attempt int) (*Package, error) {
 	return p.PackPassing(tree, dir, false, attempt)
 }
 
-// PackPassing is Pack with a Remote's PassCredentials, for each dependency.
+// PackPassing is like Pack, but sets Remote.PassCredentials for each dependency.
 func (p *Packer) PackPassing(tree *source.Tree, dir string, passCredentials bool, attempt int) (*Package, error) {
 	return p.packages.Get(packageKey{tree, dir, attempt, passCredentials}, func() (*Package, error) {
 		reader := tree.Reader()
@@ -120,13 +120,13 @@ func (p *Packer) PackPassing(tree *source.Tree, dir string, passCredentials bool
 		}
 		b := p.newBuilder(dir, files, reader, attempt)
 		b.passCredentials = passCredentials
-		if earlier := p.recipe(tree, dir); earlier != nil {
-			// Ranges stay where they were, or the clusters of one element would drift apart.
+		if earlier := p.cachedInputs(tree, dir); earlier != nil {
+			// Keep the versions that ranges resolved to earlier, or one element would get different versions on different clusters.
 			maps.Copy(b.resolved, earlier.Versions)
 		}
 		packed, err := b.finish()
 		if err == nil {
-			reuse.Put(p.memory, reuse.Shared(p.recipeKeys(tree, dir)[0]), recipe{packed.ID, reader.Reads, b.resolved, packed.Downloads})
+			reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), packageInputs{packed.ID, reader.Reads, b.resolved, packed.Downloads})
 		}
 		return packed, err
 	})
@@ -150,10 +150,10 @@ func (b *builder) finish() (*Package, error) {
 	return &Package{ID: b.digest(), Data: data.Bytes(), Warnings: b.warnings, Downloads: b.downloads, Reads: b.reader.Reads}, nil
 }
 
-// digest doesn't hash the gob, whose bytes vary from one process to the next.
+// digest hashes the content and not its gob encoding, which varies between processes.
 func (b *builder) digest() string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%s %q %q %v", b.Engine.Version(), b.Dir, b.Linked, b.warnings)
+	fmt.Fprintf(hash, "%s %q %q %v", b.Engine.Version(), b.Dir, b.LocalDirs, b.warnings)
 	for _, file := range b.Files {
 		fmt.Fprintf(hash, "%q %d ", file.Name, len(file.Data))
 		hash.Write(file.Data)
@@ -177,13 +177,13 @@ func readChart(reader *source.Reader, dir string) ([]*loader.BufferedFile, error
 		return nil, err
 	}
 	var files []*loader.BufferedFile
-	room := archive.MaxDecompressedChartSize
+	remaining := archive.MaxDecompressedChartSize
 	for _, name := range names {
 		content, err := reader.ReadFile(name)
 		if err != nil {
 			return nil, err
 		}
-		if room -= int64(len(content.Data)); room < 0 {
+		if remaining -= int64(len(content.Data)); remaining < 0 {
 			return nil, finding.Errorf(ruleChart, "the chart is over Helm's limit of %d MiB", archive.MaxDecompressedChartSize>>20).
 				At(name, 0).Fix("List what it doesn't need in .helmignore.")
 		}
@@ -192,7 +192,7 @@ func readChart(reader *source.Reader, dir string) ([]*loader.BufferedFile, error
 	return files, nil
 }
 
-// unpack reads an archive under Helm 4's limits, which are the wider. Loading the chart applies its own engine's.
+// unpack reads an archive with Helm 4's size limits, which are the higher ones. The engine's own limits apply when the chart loads.
 func unpack(data []byte) ([]*loader.BufferedFile, error) {
 	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
 	return mapSlice(files, func(f *archive.BufferedFile) *loader.BufferedFile {
@@ -217,7 +217,7 @@ func parseIgnoreRules(text []byte, name string) (*ignore.Rules, error) {
 	return rules, nil
 }
 
-// entryInfo is the fs.FileInfo of which Helm's ignore rules ask one thing.
+// entryInfo implements IsDir, the only method of fs.FileInfo that Helm's ignore rules call.
 type entryInfo struct {
 	fs.FileInfo
 	isDir bool

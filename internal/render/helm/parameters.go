@@ -13,27 +13,27 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Parameter is a --set, or a --set-string. Value is as an Application has it, with its commas unescaped.
+// Parameter is a --set or a --set-string. Value is as written in the Application, with its commas unescaped.
 type Parameter struct {
 	Name, Value string
 	ForceString bool
 }
 
-// FileParameter is a --set-file. ID is that of the content among the worker's files.
+// FileParameter is a --set-file. ID identifies the file's content among the worker's files.
 type FileParameter struct {
 	Name, Path, ID string
 }
 
-// assignment is one flag of the command line that Argo CD would write.
+// assignment is one --set, --set-string or --set-file flag that Argo CD would pass to Helm.
 type assignment struct {
-	// rank orders the three flags, weakest first.
+	// rank orders the three flags, lowest precedence first.
 	rank  int
 	name  string
 	apply func(values map[string]any) error
 }
 
-// assignments keeps the last entry for each name and flag. Argo CD passes those of
-// one flag in any order; here a name follows those that it extends, so a[0].b outlives a.
+// assignments keeps the last entry for each name and flag. Argo CD passes the entries of one flag in random order. Here they are sorted by
+// name, so that a[0].b is applied after a and isn't overwritten by it.
 func assignments(request Request, files worker.Files) []assignment {
 	type flag struct {
 		rank int
@@ -67,7 +67,7 @@ func escapeCommas(value string) string {
 	return strings.NewReplacer(`\,`, `\,`, `,`, `\,`).Replace(value)
 }
 
-// assign returns a copy of values with the assignments made.
+// assign returns a copy of values with the assignments applied.
 func assign(values map[string]any, all []assignment) (map[string]any, error) {
 	if len(all) == 0 {
 		return values, nil
@@ -83,13 +83,13 @@ func assign(values map[string]any, all []assignment) (map[string]any, error) {
 	return values, nil
 }
 
-// assignedLayer has what the assignments set, so that a fault in it isn't laid to a file.
-func assignedLayer(all []assignment) *layer {
+// parameterLayer returns the values that the assignments set, so that an error in them isn't blamed on a values file.
+func parameterLayer(all []assignment) *layer {
 	values := map[string]any{}
 	for _, a := range all {
 		_ = a.apply(values) // assign reports it.
 	}
-	return &layer{values: values, assigned: true, outlines: func() []yamlfile.Node { return nil }}
+	return &layer{values: values, isParameters: true, outlines: func() []yamlfile.Node { return nil }}
 }
 
 func deepCopy(value any) any {

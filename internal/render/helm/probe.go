@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
-// instability is why a template function may answer differently from one render to the next.
+// instability is the reason why a template function may return different results in different renders.
 type instability int
 
 const (
@@ -27,7 +27,7 @@ const (
 	random
 	clock
 	unordered
-	live
+	clusterLookup
 )
 
 func instabilityOf(function string) instability {
@@ -41,7 +41,7 @@ func instabilityOf(function string) instability {
 	case "keys", "values":
 		return unordered
 	case "lookup":
-		return live
+		return clusterLookup
 	}
 	return stable
 }
@@ -50,112 +50,111 @@ func instabilityOf(function string) instability {
 type Site struct {
 	Function, File string
 	Line           int
-	// Offset tells apart two calls on one line.
+	// Offset distinguishes two calls on one line.
 	Offset int
 }
 
-// probe answers the unstable calls of one Application's renders. In the first it records
-// what is reached. In each later one it repeats those answers, except at
-// the sites that it disturbs, so whatever differs in the output comes from them.
+// probe replaces the unstable functions in one Application's renders. The first render records which calls run and what they return. Later
+// renders replay those results, except at the sites being varied, so any change in the output comes from those sites.
 type probe struct {
 	cluster   *cluster
 	functions map[string]any
-	// spareKeys are answers of the functions that make keys and hashes, which are slow. They are only ever compared, never published.
-	spareKeys *memo.Map[string, []reflect.Value]
-	now       time.Time
-	reached   []Site
-	// stoodIn is whether it took the place of a function other than lookup.
-	stoodIn bool
-	answers map[Site][][]reflect.Value
+	// cachedKeys holds results of the slow functions that generate keys and hashes. They are only compared, never published.
+	cachedKeys *memo.Map[string, []reflect.Value]
+	now        time.Time
+	reached    []Site
+	// replacedCall is true if the probe replaced a function other than lookup.
+	replacedCall bool
+	results      map[Site][][]reflect.Value
 
-	// standIns, if set, answer in place of chance.
-	standIns *standIns
-	// disturbed is nil in the first render.
-	disturbed []Site
-	calls     map[Site]int
+	// placeholders, if not nil, supplies fixed results instead of random ones.
+	placeholders *placeholders
+	// varied lists the sites that return a different result in this render. It is nil in the first render.
+	varied []Site
+	calls  map[Site]int
 }
 
-// later moves every part of a date: year, month, day, weekday, hour, minute and second.
-const later = 400*24*time.Hour + 13*time.Hour + 31*time.Minute + 17*time.Second + 123456789
+// clockShift changes every part of a date: year, month, day, weekday, hour, minute and second.
+const clockShift = 400*24*time.Hour + 13*time.Hour + 31*time.Minute + 17*time.Second + 123456789
 
-func (p *probe) disturb(sites []Site) { p.disturbed, p.calls = sites, map[Site]int{} }
+func (p *probe) vary(sites []Site) { p.varied, p.calls = sites, map[Site]int{} }
 
-// reach notes that a site's answer mattered, and reports whether it is to be disturbed.
-func (p *probe) reach(site Site) bool {
-	if p.disturbed == nil && !slices.Contains(p.reached, site) {
+// markReached records that the call at a site ran, and returns true if its result must be varied in this render.
+func (p *probe) markReached(site Site) bool {
+	if p.varied == nil && !slices.Contains(p.reached, site) {
 		p.reached = append(p.reached, site)
 	}
-	return slices.Contains(p.disturbed, site)
+	return slices.Contains(p.varied, site)
 }
 
 func (p *probe) function(site Site) any {
-	p.stoodIn = p.stoodIn || instabilityOf(site.Function) != live
+	p.replacedCall = p.replacedCall || instabilityOf(site.Function) != clusterLookup
 	switch instabilityOf(site.Function) {
-	case live:
+	case clusterLookup:
 		return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			p.reach(site)
+			p.markReached(site)
 			return p.cluster.lookUp(Query{apiVersion, kind, namespace, name})
 		}
 	case unordered:
-		return p.ordering(site)
+		return p.sortedFunction(site)
 	case clock:
-		return p.timing(site)
+		return p.clockFunction(site)
 	}
-	genuine := reflect.ValueOf(p.functions[site.Function])
-	return reflect.MakeFunc(genuine.Type(), func(args []reflect.Value) []reflect.Value { return p.draw(site, genuine, args) }).Interface()
+	original := reflect.ValueOf(p.functions[site.Function])
+	return reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value { return p.callRandom(site, original, args) }).Interface()
 }
 
-func (p *probe) draw(site Site, genuine reflect.Value, args []reflect.Value) []reflect.Value {
-	if p.standIns != nil {
-		return p.standIns.answer(site.Function, genuine.Type(), args)
+func (p *probe) callRandom(site Site, original reflect.Value, args []reflect.Value) []reflect.Value {
+	if p.placeholders != nil {
+		return p.placeholders.answer(site.Function, original.Type(), args)
 	}
-	disturbed := p.reach(site)
+	varied := p.markReached(site)
 	if strings.HasPrefix(site.Function, "gen") || site.Function == "bcrypt" || site.Function == "htpasswd" {
-		key := fmt.Sprint(site.Function, disturbed)
+		key := fmt.Sprint(site.Function, varied)
 		if site.Function == "genPrivateKey" {
 			key += args[0].String()
 		}
-		spare, _ := p.spareKeys.Get(key, func() ([]reflect.Value, error) { return genuine.Call(args), nil })
-		if len(spare) == 1 || spare[1].IsNil() {
-			return spare
+		cached, _ := p.cachedKeys.Get(key, func() ([]reflect.Value, error) { return original.Call(args), nil })
+		if len(cached) == 1 || cached[1].IsNil() {
+			return cached
 		}
 	}
-	if p.disturbed == nil {
-		answer := genuine.Call(args)
-		p.answers[site] = append(p.answers[site], answer)
+	if p.varied == nil {
+		answer := original.Call(args)
+		p.results[site] = append(p.results[site], answer)
 		return answer
 	}
 	number := p.calls[site]
-	if p.calls[site]++; number >= len(p.answers[site]) {
-		return genuine.Call(args)
+	if p.calls[site]++; number >= len(p.results[site]) {
+		return original.Call(args)
 	}
-	first := p.answers[site][number]
-	if !disturbed {
+	first := p.results[site][number]
+	if !varied {
 		return first
 	}
 	if site.Function == "randInt" {
-		// The far end of the range is the likeliest to cross a threshold.
-		low, high, was := args[0].Int(), args[1].Int()-1, first[0].Int()
-		if was-low > high-was {
+		// The far end of the range is the most likely to cross a threshold in the template.
+		low, high, previous := args[0].Int(), args[1].Int()-1, first[0].Int()
+		if previous-low > high-previous {
 			high = low
 		}
 		return []reflect.Value{reflect.ValueOf(int(high))}
 	}
-	// A short answer may come up twice.
+	// A short random result may repeat by chance.
 	const tries = 50
 	answer := first
 	for i := 0; i < tries && reflect.DeepEqual(answer[0].Interface(), first[0].Interface()); i++ {
-		answer = genuine.Call(args)
+		answer = original.Call(args)
 	}
 	return answer
 }
 
-func (p *probe) ordering(site Site) any {
+func (p *probe) sortedFunction(site Site) any {
 	keys := func(dicts ...map[string]any) []string {
 		names := []string{}
 		for _, dict := range dicts {
 			sorted := slices.Sorted(maps.Keys(dict))
-			if len(sorted) > 1 && p.reach(site) {
+			if len(sorted) > 1 && p.markReached(site) {
 				slices.Reverse(sorted)
 			}
 			names = append(names, sorted...)
@@ -174,14 +173,14 @@ func (p *probe) ordering(site Site) any {
 	}
 }
 
-func (p *probe) timing(site Site) any {
+func (p *probe) clockFunction(site Site) any {
 	now := func() time.Time {
-		if p.reach(site) {
-			return p.now.Add(later)
+		if p.markReached(site) {
+			return p.now.Add(clockShift)
 		}
 		return p.now
 	}
-	// Given anything but a time, the functions that format one format the present.
+	// Sprig's date functions use the current time when their argument is not a time.
 	orNow := func(date any) any {
 		switch date.(type) {
 		case time.Time, *time.Time, int64, int, int32:
@@ -189,29 +188,29 @@ func (p *probe) timing(site Site) any {
 		}
 		return now()
 	}
-	switch genuine := p.functions[site.Function].(type) {
+	switch original := p.functions[site.Function].(type) {
 	case func(string, any, string) string:
-		return func(layout string, date any, zone string) string { return genuine(layout, orNow(date), zone) }
+		return func(layout string, date any, zone string) string { return original(layout, orNow(date), zone) }
 	case func(string, any) string:
-		return func(layout string, date any) string { return genuine(layout, orNow(date)) }
+		return func(layout string, date any) string { return original(layout, orNow(date)) }
 	case func(any, string) string:
-		return func(date any, zone string) string { return genuine(orNow(date), zone) }
+		return func(date any, zone string) string { return original(orNow(date), zone) }
 	case func(any) string:
 		if site.Function == "htmlDate" {
-			return func(date any) string { return genuine(orNow(date)) }
+			return func(date any) string { return original(orNow(date)) }
 		}
 		return func(date any) string {
-			if p.standIns != nil {
+			if p.placeholders != nil {
 				return "0s"
 			}
-			elapsed, _ := time.ParseDuration(genuine(date)) // ago prints a Duration.
+			elapsed, _ := time.ParseDuration(original(date)) // ago prints a Duration.
 			return (elapsed + time.Until(now())).Round(time.Second).String()
 		}
 	}
 	return now
 }
 
-// GetClientFor is how Helm's lookup reaches the probe. One that wasn't rewritten goes on to the cluster.
+// GetClientFor implements engine.ClientProvider. Rewritten calls go to the probe, and real lookups go to the cluster.
 func (p *probe) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
 	if apiVersion != probeAPI {
 		return p.cluster.GetClientFor(apiVersion, kind)
@@ -219,7 +218,7 @@ func (p *probe) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableReso
 	return probeClient{probe: p, function: kind}, false, nil
 }
 
-// probeClient has the two methods that lookup calls.
+// probeClient implements only the two methods that lookup calls.
 type probeClient struct {
 	dynamic.NamespaceableResourceInterface
 	probe    *probe

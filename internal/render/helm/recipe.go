@@ -5,27 +5,27 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
-// recipe is how a Package came about. While the repository gives the same answers the
-// Package is taken to be the same, so it is known without being read or downloaded.
-type recipe struct {
+// packageInputs is the cache record of what a Package was built from. While those files are unchanged, the Package is assumed to be
+// unchanged too, so its ID is known without reading or downloading the chart.
+type packageInputs struct {
 	ID    string       `json:"id"`
 	Reads source.Reads `json:"reads"`
-	// Versions are those that each dependency's range resolved to.
+	// Versions maps the index of each dependency to the version that its range resolved to.
 	Versions  map[int]string `json:"versions,omitempty"`
 	Downloads []Download     `json:"downloads,omitempty"`
 }
 
-// A pin keeps its own recipe. One that is new borrows that of the run's own tree, if it fits.
-func (p *Packer) recipeKeys(tree *source.Tree, dir string) []string {
+// inputsKeys returns the cache keys to try. Each pin has its own record. A new pin falls back on the record for the unpinned tree.
+func (p *Packer) inputsKeys(tree *source.Tree, dir string) []string {
 	return []string{reuse.Digest("chart", p.Engine.Version(), p.Lock, tree.Pin, dir), reuse.Digest("chart", p.Engine.Version(), p.Lock, "", dir)}
 }
 
-func (p *Packer) recipe(tree *source.Tree, dir string) *recipe {
-	found, _ := p.recipes.Get(packageKey{tree: tree, dir: dir}, func() (*recipe, error) {
-		for _, key := range p.recipeKeys(tree, dir) {
-			if r, ok := reuse.Get[recipe](p.memory, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.Differences(r.Reads)) == 0 && p.agreesWithVendor(r.Downloads) {
-				reuse.Put(p.memory, reuse.Shared(p.recipeKeys(tree, dir)[0]), r)
-				p.recall(r.Downloads)
+func (p *Packer) cachedInputs(tree *source.Tree, dir string) *packageInputs {
+	found, _ := p.inputs.Get(packageKey{tree: tree, dir: dir}, func() (*packageInputs, error) {
+		for _, key := range p.inputsKeys(tree, dir) {
+			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.Differences(r.Reads)) == 0 && p.matchesVendored(r.Downloads) {
+				reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), r)
+				p.addCachedDownloads(r.Downloads)
 				return &r, nil
 			}
 		}
@@ -34,19 +34,19 @@ func (p *Packer) recipe(tree *source.Tree, dir string) *recipe {
 	return found
 }
 
-// Known returns the ID that Pack would give, if an earlier run tells it.
+// Known returns the ID that Pack would return, if the result cache has it.
 func (p *Packer) Known(tree *source.Tree, dir string) (id string, ok bool) {
-	if r := p.recipe(tree, dir); r != nil {
+	if r := p.cachedInputs(tree, dir); r != nil {
 		return r.ID, true
 	}
 	return "", false
 }
 
-// Changes lists the paths of a chart that differ from those that the last run read.
+// Changes lists the files of a chart that have changed since the last run read them.
 func (p *Packer) Changes(tree *source.Tree, dir string) []string {
 	changed, _ := p.changes.Get(packageKey{tree: tree, dir: dir}, func() ([]string, error) {
-		for _, key := range p.recipeKeys(tree, dir) {
-			if r, ok := reuse.Get[recipe](p.memory, reuse.Shared(key)); ok {
+		for _, key := range p.inputsKeys(tree, dir) {
+			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok {
 				return tree.Differences(r.Reads), nil
 			}
 		}

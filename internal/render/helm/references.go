@@ -6,13 +6,12 @@ import (
 	"text/template/parse"
 )
 
-// tracer follows values through one template, without running it. A nil *Shape
-// stands for anything that can't be traced. Whatever has a field named Values is
-// taken for the top context, which spares following include and dict.
+// tracer follows values through one template without running it. A nil *Shape means a value that can't be traced. Anything with a field
+// named Values is assumed to be the top-level context, which avoids having to follow include and dict.
 type tracer struct {
 	keys   *Keys
 	values *Shape
-	// prints is whether what the template prints is sure to be output.
+	// prints is true if whatever the template prints is certain to be in the output.
 	prints bool
 
 	dot       *Shape
@@ -48,7 +47,7 @@ func (t tracer) list(list *parse.ListNode) {
 			t.pipe(n.Pipe)
 		case *parse.TemplateNode:
 			if n.Pipe != nil {
-				pass(t.pipe(n.Pipe))
+				markPassed(t.pipe(n.Pipe))
 			}
 		case *parse.IfNode:
 			inner = t.scoped()
@@ -61,13 +60,13 @@ func (t tracer) list(list *parse.ListNode) {
 			inner.list(n.List)
 			t.list(n.ElseList)
 		case *parse.RangeNode:
-			inner.ranging(n)
+			inner.rangeNode(n)
 			t.list(n.ElseList)
 		}
 	}
 }
 
-func (t tracer) ranging(n *parse.RangeNode) {
+func (t tracer) rangeNode(n *parse.RangeNode) {
 	t = t.scoped()
 	over := t.pipe(n.Pipe)
 	t.dot = nil
@@ -97,16 +96,16 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *Shape) {
 			result = t.argument(command.Args[0]).shape
 			continue
 		}
-		// What is turned into text only to be hashed or parsed again isn't read key by key.
-		reused := slices.ContainsFunc(pipe.Cmds[i+1:], func(later *parse.CommandNode) bool {
+		// A value that is serialized only to be hashed or parsed again doesn't count as read key by key.
+		notPrinted := slices.ContainsFunc(pipe.Cmds[i+1:], func(later *parse.CommandNode) bool {
 			return slices.Contains([]string{"sha256sum", "sha1sum", "adler32sum", "fromYaml", "fromJson"}, later.Args[0].String())
 		})
-		result = t.call(function.Ident, args, t.prints && !reused)
+		result = t.call(function.Ident, args, t.prints && !notPrinted)
 	}
 	for _, variable := range pipe.Decl {
 		if pipe.IsAssign {
-			// From here on the variable may hold either.
-			pass(result)
+			// From here on, the variable may hold the old or the new value.
+			markPassed(result)
 		} else {
 			t.variables[variable.Ident[0]] = result
 		}
@@ -114,7 +113,7 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *Shape) {
 	return result
 }
 
-// argument is a place in the values, or a literal string, or neither.
+// argument is a key in the values, a string literal, or neither.
 type argument struct {
 	shape   *Shape
 	literal string
@@ -174,10 +173,10 @@ func (t tracer) call(function string, args []argument, prints bool) *Shape {
 	last := len(args) - 1
 	switch function {
 	case "dict":
-		// What stands under Values is followed wherever it goes.
+		// A value stored under the key Values can still be traced.
 		for i := 1; i < len(args); i += 2 {
 			if args[i-1].literal != "Values" || args[i].shape != t.values {
-				pass(args[i].shape)
+				markPassed(args[i].shape)
 			}
 		}
 		return nil
@@ -194,7 +193,7 @@ func (t tracer) call(function string, args []argument, prints bool) *Shape {
 		return args[0].shape
 	case "default", "required", "deepCopy", "mustDeepCopy":
 		if last > 0 {
-			pass(args[0].shape)
+			markPassed(args[0].shape)
 		}
 		return args[last].shape
 	case "not", "and", "empty", "len", "eq", "ne", "kindIs", "typeIs":
@@ -205,7 +204,7 @@ func (t tracer) call(function string, args []argument, prints bool) *Shape {
 		}
 	}
 	for _, arg := range args {
-		pass(arg.shape)
+		markPassed(arg.shape)
 		if arg.literal != "" {
 			t.keys.Loose[arg.literal] = true
 		}
@@ -213,7 +212,7 @@ func (t tracer) call(function string, args []argument, prints bool) *Shape {
 	return nil
 }
 
-func pass(shape *Shape) {
+func markPassed(shape *Shape) {
 	if shape != nil {
 		shape.Passed = true
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
-func TestChartsComeFromARealRegistry(t *testing.T) {
+func TestDownloadFromARealRegistry(t *testing.T) {
 	host := credentialstest.StartRegistry(t)
 	anonymous := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 	pusher, err := registry.NewClient(registry.ClientOptBasicAuth("ci", "hunter2"), registry.ClientOptCredentialsFile(os.Getenv("HELM_REGISTRY_CONFIG")),

@@ -17,17 +17,17 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
-// Remote is a chart of a Helm repository or an OCI registry.
+// Remote is a chart in a Helm repository or an OCI registry.
 type Remote struct {
-	// Repository is a URL. As in Argo CD, one without a scheme is a registry.
+	// Repository is a URL. As in Argo CD, a URL without a scheme is an OCI registry.
 	Repository, Name string
-	// Version is exact, or a range. In a registry it may be a digest, or any other tag.
+	// Version is an exact version or a range. In a registry, it may also be a digest or any other tag.
 	Version string
-	// PassCredentials lets the repository's credentials go to another host that its index names.
+	// PassCredentials is true if the repository's credentials may be sent to another host that its index links to.
 	PassCredentials bool
 }
 
-// Dir stands for the chart's folder in findings, since the repository has none.
+// Dir returns the folder name that findings use for the chart, which has no folder in the git repository.
 func (r Remote) Dir() string { return "chart:" + path.Base(r.Name) }
 
 func (r Remote) withScheme() Remote {
@@ -38,7 +38,7 @@ func (r Remote) withScheme() Remote {
 }
 
 func (r Remote) failure(cause error) finding.Finding {
-	// A Vendor's own finding says more.
+	// A finding from the Vendor is more specific.
 	if f, ok := errors.AsType[finding.Finding](cause); ok {
 		return f
 	}
@@ -49,45 +49,45 @@ func (r Remote) failure(cause error) finding.Finding {
 	return f.Fix("Check the name, the version, the network and the credentials (docs/credentials.md).")
 }
 
-func (r Remote) noteKey() string {
+func (r Remote) cacheKey() string {
 	return reuse.Digest("remote chart", publicURL(r.withScheme().Repository), r.Name, r.Version)
 }
 
-// Resolve returns r with the exact version that its range comes to today. It downloads no chart.
-// Offline, a range stays where the last run left it.
+// Resolve returns r with its range resolved to an exact version. It downloads no chart. Offline, a range resolves to the same version as in
+// the last run.
 func (p *Packer) Resolve(r Remote, attempt int) (Remote, error) {
 	if r.Version == "" {
 		return r, finding.Errorf(ruleChart, "chart %s has no version", r.Name).Fix("Set targetRevision to a version, or to a range such as 1.x.")
 	}
 	version, err := p.resolve(r.withScheme(), attempt)
-	if earlier, ok := reuse.Get[string](p.memory, reuse.Shared(r.noteKey())); ok && errors.Is(err, errOffline) {
+	if earlier, ok := reuse.Get[string](p.results, reuse.Shared(r.cacheKey())); ok && errors.Is(err, errOffline) {
 		version, err = earlier, nil
 	}
 	if err != nil {
 		return r, r.failure(err)
 	}
 	if !isExact(r.Version) {
-		reuse.Put(p.memory, reuse.Shared(r.noteKey()), version)
+		reuse.Put(p.results, reuse.Shared(r.cacheKey()), version)
 	}
 	r.Version = version
 	return r, nil
 }
 
-// KnownRemote returns the ID and Downloads that PackRemote would give, if an earlier run tells them.
-// A range is never known: Resolve it first.
+// KnownRemote returns the ID and Downloads that PackRemote would return, if the result cache has them. It always misses for a version
+// range, so call Resolve first.
 func (p *Packer) KnownRemote(r Remote) (id string, downloads []Download, ok bool) {
 	if !isExact(r.Version) {
 		return "", nil, false
 	}
-	earlier, ok := reuse.Get[recipe](p.memory, reuse.Shared(p.Engine.Version()+p.Lock+r.noteKey()))
-	if !ok || !p.agreesWithVendor(earlier.Downloads) {
+	earlier, ok := reuse.Get[packageInputs](p.results, reuse.Shared(p.Engine.Version()+p.Lock+r.cacheKey()))
+	if !ok || !p.matchesVendored(earlier.Downloads) {
 		return "", nil, false
 	}
-	p.recall(earlier.Downloads)
+	p.addCachedDownloads(earlier.Downloads)
 	return earlier.ID, earlier.Downloads, true
 }
 
-// PackRemote is Pack for a chart that must be downloaded. It is the first of the Package's Downloads.
+// PackRemote is Pack for a chart that must be downloaded. The chart itself is the first of the Package's Downloads.
 func (p *Packer) PackRemote(wanted Remote, attempt int) (*Package, error) {
 	r, err := p.Resolve(wanted, attempt)
 	if err != nil {
@@ -106,7 +106,7 @@ func (p *Packer) PackRemote(wanted Remote, attempt int) (*Package, error) {
 		for _, file := range files {
 			unpacked[file.Name] = file.Data
 		}
-		if files, err = lessIgnored(unpacked, r.Dir()); err != nil {
+		if files, err = withoutIgnored(unpacked, r.Dir()); err != nil {
 			return nil, err
 		}
 		b := p.newBuilder(r.Dir(), files, source.NewTree(nil, nil).Reader(), attempt)
@@ -116,13 +116,13 @@ func (p *Packer) PackRemote(wanted Remote, attempt int) (*Package, error) {
 			return nil, err
 		}
 		packed.Unpacked = unpacked
-		reuse.Put(p.memory, reuse.Shared(p.Engine.Version()+p.Lock+r.noteKey()), recipe{ID: packed.ID, Downloads: packed.Downloads})
+		reuse.Put(p.results, reuse.Shared(p.Engine.Version()+p.Lock+r.cacheKey()), packageInputs{ID: packed.ID, Downloads: packed.Downloads})
 		return packed, nil
 	})
 }
 
-// lessIgnored applies .helmignore once more, because Argo CD unpacks the archive and renders the folder.
-func lessIgnored(unpacked map[string][]byte, dir string) (files []*loader.BufferedFile, err error) {
+// withoutIgnored applies .helmignore again, because Argo CD unpacks the archive and renders the folder.
+func withoutIgnored(unpacked map[string][]byte, dir string) (files []*loader.BufferedFile, err error) {
 	rules, err := parseIgnoreRules(unpacked[ignore.HelmIgnore], path.Join(dir, ignore.HelmIgnore))
 	if err != nil {
 		return nil, err

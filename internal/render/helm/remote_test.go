@@ -20,7 +20,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// archiveOf packs the chart db. Its one object is named for its version.
+// archiveOf returns an archive of the chart db. The chart's only object has the version in its name.
 func archiveOf(version string) []byte {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
@@ -32,7 +32,7 @@ func archiveOf(version string) []byte {
 		{"templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: db-{{ .Chart.Version }} }}"},
 		{"templates/drafts/b.yaml", "{{ fail \"ignored\" }}"},
 	} {
-		// A buffer takes every write.
+		// Writing to a buffer can't fail.
 		_ = files.WriteHeader(&tar.Header{Name: "db/" + file[0], Mode: 0o644, Size: int64(len(file[1]))})
 		_, _ = io.WriteString(files, file[1])
 	}
@@ -40,16 +40,16 @@ func archiveOf(version string) []byte {
 	return packed.Bytes()
 }
 
-// chartSite is a Helm repository that notes each request's path and Authorization.
-type chartSite struct {
-	// archivesAt goes before each archive's name in the index. With redirectTo, archives are elsewhere.
+// fakeRepository is a Helm repository that records each request's path and Authorization header.
+type fakeRepository struct {
+	// archivesAt is the prefix of each archive's URL in the index. If redirectTo is set, archive requests are redirected there.
 	archivesAt, redirectTo string
 
 	mu       sync.Mutex
 	requests []string
 }
 
-func (s *chartSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *fakeRepository) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, strings.TrimSpace(r.URL.Path+" "+r.Header.Get("Authorization")))
@@ -66,13 +66,13 @@ func (s *chartSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *chartSite) serve(t *testing.T) string {
+func (s *fakeRepository) serve(t *testing.T) string {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	return server.URL
 }
 
-func (s *chartSite) expect(t *testing.T, want string) {
+func (s *fakeRepository) expect(t *testing.T, want string) {
 	t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,7 +90,7 @@ func isolatedPacker(t *testing.T, folder cache.Folder, m *reuse.Cache) *Packer {
 	return NewPacker(folder, m)
 }
 
-// outcome is the name of the chart's object, or else the failure.
+// outcome renders a remote chart and returns the name of its object, or else the error message.
 func outcome(t *testing.T, p *Packer, r Remote) string {
 	t.Helper()
 	packed, err := p.PackRemote(r, 0)
@@ -111,42 +111,42 @@ func expectOutcome(t *testing.T, p *Packer, r Remote, want string) {
 	}
 }
 
-// oneArchive is a Vendor that has some archive for db 1.2.0.
+// oneArchive is a Vendor that returns the same archive for every chart, and locks every range to 1.2.0.
 type oneArchive []byte
 
 func (oneArchive) Version(_, _, _ string) (string, error)   { return "1.2.0", nil }
 func (a oneArchive) Archive(_, _, _ string) ([]byte, error) { return a, nil }
 
-func TestRemoteChartsAreDownloadedOnceAndThenKnown(t *testing.T) {
-	site := &chartSite{}
+func TestRemoteChartsAreDownloadedOnceAndThenCached(t *testing.T) {
+	site := &fakeRepository{}
 	address := site.serve(t)
 	db := func(version string) Remote { return Remote{Repository: address, Name: "db", Version: version} }
 	folder := cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}
-	shelf := reuse.FolderBackend{Folder: cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}}
-	remembered := func() *reuse.Cache { return reuse.New(reuse.Options{Backend: func() reuse.Backend { return shelf }}) }
+	backend := reuse.FolderBackend{Folder: cache.Folder{Dir: t.TempDir(), Limit: 1 << 20}}
+	newCache := func() *reuse.Cache { return reuse.New(reuse.Options{Backend: func() reuse.Backend { return backend }}) }
 
-	first := isolatedPacker(t, folder, remembered())
+	first := isolatedPacker(t, folder, newCache())
 	expectOutcome(t, first, db("1.x"), "db-1.2.0")
 	expectOutcome(t, first, db("1.2.0"), "db-1.2.0")
 	expectOutcome(t, first, db("3.x"), "can't get chart db 3.x from "+address)
 	expectOutcome(t, first, db(""), "has no version")
 	site.expect(t, "/index.yaml, /1.2.0")
-	shelf.Save(first.memory)
+	backend.Save(first.results)
 
-	later := isolatedPacker(t, cache.Folder{}, remembered())
+	later := isolatedPacker(t, cache.Folder{}, newCache())
 	packed, _ := first.PackRemote(db("1.2.0"), 0)
 	want := Download{address, "db", "1.2.0", digestOf(archiveOf("1.2.0"))}
 	if id, downloads, _ := later.KnownRemote(db("1.2.0")); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
-		t.Errorf("a later run knows %q, %v", id, downloads)
+		t.Errorf("a later run found %q in the cache, %v", id, downloads)
 	}
 
-	offline := isolatedPacker(t, folder, remembered())
+	offline := isolatedPacker(t, folder, newCache())
 	offline.Offline = true
 	expectOutcome(t, offline, db("1.x"), "db-1.2.0")
 	expectOutcome(t, offline, db("2.0.0"), "can't get chart db 2.0.0 from "+address+": the run is offline")
 	expectOutcome(t, offline, db("2.x"), "the run is offline")
 
-	vendored := isolatedPacker(t, folder, remembered())
+	vendored := isolatedPacker(t, folder, newCache())
 	vendored.Vendor = oneArchive(archiveOf("1.2.0-patched"))
 	if _, _, known := vendored.KnownRemote(db("1.2.0")); known {
 		t.Error("a result is reused though another archive is vendored")
@@ -155,31 +155,31 @@ func TestRemoteChartsAreDownloadedOnceAndThenKnown(t *testing.T) {
 	site.expect(t, "")
 }
 
-func TestALoginGoesOnlyToItsOwnHost(t *testing.T) {
+func TestCredentialsAreSentOnlyToTheirOwnHost(t *testing.T) {
 	const login = "Basic Y2k6aHVudGVyMg=="
-	other := &chartSite{}
+	other := &fakeRepository{}
 	elsewhere := other.serve(t)
 	for _, c := range []struct {
-		site            *chartSite
-		pass            bool
-		own, atTheOther string
+		site                   *fakeRepository
+		pass                   bool
+		wantAtOwn, wantAtOther string
 	}{
-		{&chartSite{}, false, "/index.yaml " + login + ", /1.0.0 " + login, ""},
-		{&chartSite{archivesAt: elsewhere + "/"}, false, "/index.yaml " + login, "/1.0.0"},
-		{&chartSite{archivesAt: elsewhere + "/"}, true, "/index.yaml " + login, "/1.0.0 " + login},
-		{&chartSite{redirectTo: elsewhere}, true, "/index.yaml " + login + ", /1.0.0 " + login, "/1.0.0"},
+		{&fakeRepository{}, false, "/index.yaml " + login + ", /1.0.0 " + login, ""},
+		{&fakeRepository{archivesAt: elsewhere + "/"}, false, "/index.yaml " + login, "/1.0.0"},
+		{&fakeRepository{archivesAt: elsewhere + "/"}, true, "/index.yaml " + login, "/1.0.0 " + login},
+		{&fakeRepository{redirectTo: elsewhere}, true, "/index.yaml " + login + ", /1.0.0 " + login, "/1.0.0"},
 	} {
 		address, p := c.site.serve(t), isolatedPacker(t, cache.Folder{}, reuse.Empty())
 		p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "username": "ci", "password": "hunter2"})
 		expectOutcome(t, p, Remote{address, "db", "1.0.0", c.pass}, "db-1.0.0")
-		c.site.expect(t, c.own)
-		other.expect(t, c.atTheOther)
+		c.site.expect(t, c.wantAtOwn)
+		other.expect(t, c.wantAtOther)
 	}
 }
 
 func TestPassCredentialsCoversDependencies(t *testing.T) {
-	other := &chartSite{}
-	address := (&chartSite{archivesAt: other.serve(t) + "/"}).serve(t)
+	other := &fakeRepository{}
+	address := (&fakeRepository{archivesAt: other.serve(t) + "/"}).serve(t)
 	tree := source.InMemory(map[string][]byte{
 		"a/Chart.yaml": []byte("{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: '" + address + "'}]}"),
 	})
@@ -193,8 +193,8 @@ func TestPassCredentialsCoversDependencies(t *testing.T) {
 	}
 }
 
-func TestChartsComeWithAClientCertificate(t *testing.T) {
-	secret := credentialstest.ServeWithClientCertificates(t, &chartSite{})
+func TestDownloadWithAClientCertificate(t *testing.T) {
+	secret := credentialstest.ServeWithClientCertificates(t, &fakeRepository{})
 	db := Remote{Repository: secret["url"], Name: "db", Version: "1.0.0"}
 	for want, entries := range map[string]map[string]string{"db-1.0.0": secret, `with the Secret "private"`: {"url": db.Repository, "insecure": "true"}} {
 		p := isolatedPacker(t, cache.Folder{}, reuse.Empty())

@@ -19,14 +19,14 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Request is one `helm template --include-crds --skip-tests`. It names all that the result depends on.
+// Request is one `helm template --include-crds --skip-tests`. It holds everything that the result depends on.
 type Request struct {
-	// Chart is the ID of a Package, which also names the Engine.
+	// Chart is the ID of a Package. The Package determines the Engine.
 	Chart string
-	// Layers are values files, weakest first. Values is JSON that outranks them.
+	// Layers are values files, lowest precedence first. Values is JSON that overrides them.
 	Layers []Layer
 	Values []byte
-	// Parameters outrank Values, those with ForceString outrank the others, and FileParameters outrank all.
+	// Parameters override Values, those with ForceString override the others, and FileParameters override everything.
 	Parameters     []Parameter
 	FileParameters []FileParameter
 
@@ -35,53 +35,53 @@ type Request struct {
 	APIVersions            []string
 
 	SkipCRDs, SkipSchemaValidation bool
-	// WantsTests asks for a warning at each test hook that Argo CD would apply.
+	// WantsTests is true to get a warning for each test hook that Argo CD would apply.
 	WantsTests bool
-	// Guard asks for Unstable, and for a warning at each lookup.
+	// Guard is true to fill in Result.Unstable, and to get a warning for each lookup.
 	Guard bool
-	// Lookups has lookup answered from Answers, where it would otherwise find nothing.
+	// Lookups is true if lookup calls are answered from Answers. Otherwise they find nothing.
 	Lookups bool
 	Answers []Answer
 }
 
-// Layer is a values file, and the id of its content among the worker's files.
+// Layer is a values file. ID identifies its content among the worker's files.
 type Layer struct {
 	Path, ID string
 }
 
-// Result has no Objects if there is an error among its Findings.
+// Result is the outcome of a render. It has no Objects if any of its Findings is an error.
 type Result struct {
 	Objects  []manifest.Object
 	Findings []finding.Finding
-	// Inline are the Findings about the Request's Values, which only the caller can trace to a file.
-	Inline   []InlineFault
+	// Inline lists the Findings about Request.Values, which only the caller can trace to a file.
+	Inline   []InlineError
 	Unstable []Unstable
-	// Varies is whether another render may give other objects.
+	// Varies is true if another render may produce different objects.
 	Varies bool
 
-	// Unanswered are the lookups that the Request has no Answers to. If there are any, the Result has nothing else.
+	// Unanswered lists the lookups that the Request has no Answers for. If there are any, all other fields are empty.
 	Unanswered []Query
-	// LookedUp is whether it rests on Answers, and so must not be kept.
+	// LookedUp is true if the result depends on Answers, and so must not be cached.
 	LookedUp bool
-	// Leaks are the Objects, Secrets aside, that hold the data of a Secret that was looked up.
+	// Leaks has a finding for each object, other than a Secret, that contains data from a Secret that was looked up.
 	Leaks []finding.Finding
 }
 
-// InlineFault is a key of a Request's Values that the chart's schema refuses.
-type InlineFault struct {
+// InlineError is a key in Request.Values that the chart's schema rejects.
+type InlineError struct {
 	Key []string
-	// Reported is among the Result's Findings. Traced is what to report in its place, once given a file and line.
+	// Reported is the entry in Result.Findings. A caller that finds the key's file and line replaces it with Traced.
 	Reported, Traced finding.Finding
 }
 
 // Renderer renders charts. It parses each chart, layer, schema and document once, and is safe for concurrent use.
 type Renderer struct {
-	charts    memo.Map[string, *loaded]
-	layers    memo.Map[layerKey, *layer]
-	schemas   schemaCache
-	documents map[Engine]*documentCache
-	functions func() map[string]any
-	spareKeys memo.Map[string, []reflect.Value]
+	charts     memo.Map[string, *loadedChart]
+	layers     memo.Map[layerKey, *layer]
+	schemas    schemaCache
+	documents  map[Engine]*documentCache
+	functions  func() map[string]any
+	cachedKeys memo.Map[string, []reflect.Value]
 }
 
 // NewRenderer returns a Renderer with empty caches.
@@ -94,15 +94,15 @@ func NewRenderer() *Renderer {
 // job is one Request in progress.
 type job struct {
 	Request
-	chart       *loaded
+	chart       *loadedChart
 	layers      []*layer
 	assignments []assignment
 	// cluster is nil without Lookups.
 	cluster *cluster
-	inline  []InlineFault
+	inline  []InlineError
 }
 
-// Render answers a Request. What is wrong with the chart or its values is in the Result.
+// Render renders a chart. Problems with the chart or its values are findings in the Result, not errors.
 func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (Result, error) {
 	j, findings := r.prepare(request, files)
 	if len(findings) > 0 {
@@ -120,17 +120,17 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	if request.Lookups {
 		j.cluster = &cluster{answers: request.Answers, secrets: map[string]bool{}}
 	}
-	return j.cluster.finish(r.renderGuarded(j, c, s), j.chart.root), nil
+	return j.cluster.finish(r.renderAndProbe(j, c, s), j.chart.root), nil
 }
 
 // execute renders once.
-func (r *Renderer) execute(j *job, c *chart.Chart, s scope, lookups engine.ClientProvider) Result {
-	places := j.chart.places(c)
+func (r *Renderer) execute(j *job, c *chart.Chart, s templateData, lookups engine.ClientProvider) Result {
+	dirs := j.chart.chartDirs(c)
 	rendered, err := j.chart.engine.dialect().render(c, s, lookups)
 	if err != nil {
-		return Result{Findings: []finding.Finding{j.withoutValues(places.explain(err))}}
+		return Result{Findings: []finding.Finding{j.redactValues(dirs.templateFinding(err))}}
 	}
-	return r.documents[j.chart.engine].collect(c, rendered, places, j.Request)
+	return r.documents[j.chart.engine].collect(c, rendered, dirs, j.Request)
 }
 
 type layerKey struct {
@@ -142,13 +142,13 @@ func (r *Renderer) prepare(request Request, files worker.Files) (j *job, finding
 	j = &job{Request: request}
 	var err error
 	e := Helm3
-	if j.chart, err = r.charts.Get(request.Chart, func() (*loaded, error) { return load(files[request.Chart], &r.schemas) }); err != nil {
+	if j.chart, err = r.charts.Get(request.Chart, func() (*loadedChart, error) { return load(files[request.Chart], &r.schemas) }); err != nil {
 		findings = append(findings, finding.From(err, ruleChart))
 	} else {
 		e = j.chart.engine
 	}
 	add := func(l Layer, text []byte) {
-		parsed, err := r.layers.GetSized(layerKey{l, e}, len(text)+entryCost, func() (*layer, error) { return parseLayer(e, l.Path, text) })
+		parsed, err := r.layers.GetSized(layerKey{l, e}, len(text)+entryOverhead, func() (*layer, error) { return parseLayer(e, l.Path, text) })
 		if err != nil {
 			findings = append(findings, finding.From(err, yamlfile.RuleSyntax))
 		}
@@ -160,49 +160,49 @@ func (r *Renderer) prepare(request Request, files worker.Files) (j *job, finding
 	// Argo CD hands inline values to Helm as one more file, so their numbers become floats too.
 	add(Layer{ID: string(request.Values)}, request.Values)
 	if j.assignments = assignments(request, files); len(j.assignments) > 0 {
-		j.layers = append(j.layers, assignedLayer(j.assignments))
+		j.layers = append(j.layers, parameterLayer(j.assignments))
 	}
 	return j, findings
 }
 
-// resolve takes the steps of Helm's install action that come before the engine.
-// It returns a private copy of the chart less its disabled subcharts, and what its templates see.
-func (j *job) resolve() (*chart.Chart, scope, error) {
+// resolve performs the steps of Helm's install action that come before the templates run. It returns a private copy of the chart without
+// its disabled subcharts, and the data for its templates.
+func (j *job) resolve() (*chart.Chart, templateData, error) {
 	if err := chartutil.ValidateReleaseName(j.ReleaseName); err != nil {
-		return nil, scope{}, finding.Errorf("release-name", "Helm refuses the release name: it may have at most 53 characters, all lower-case letters, digits, - or .").
+		return nil, templateData{}, finding.Errorf("release-name", "Helm refuses the release name: it may have at most 53 characters, all lower-case letters, digits, - or .").
 			Fix("Shorten or rename the element or the cluster.")
 	}
 	kubeVersion, err := j.kubeVersion()
 	if err != nil {
-		return nil, scope{}, err
+		return nil, templateData{}, err
 	}
-	given, err := j.given()
+	userValues, err := j.userValues()
 	if err != nil {
-		return nil, scope{}, err
+		return nil, templateData{}, err
 	}
-	c, err := j.chart.enabled(given)
+	c, err := j.chart.applyDependencies(userValues)
 	if err != nil {
-		return nil, scope{}, j.explainValues(err)
+		return nil, templateData{}, j.valuesFinding(err)
 	}
-	s, err := j.chart.engine.dialect().scope(c, given, release{j.ReleaseName, j.Namespace, kubeVersion, j.APIVersions})
+	s, err := j.chart.engine.dialect().templateData(c, userValues, release{j.ReleaseName, j.Namespace, kubeVersion, j.APIVersions})
 	if err != nil {
-		return nil, scope{}, j.explainValues(err)
+		return nil, templateData{}, j.valuesFinding(err)
 	}
 	return c, s, nil
 }
 
-// given is what Helm makes of its command line's values.
-func (j *job) given() (map[string]any, error) {
+// userValues merges the values files and parameters, as Helm does with its command-line flags.
+func (j *job) userValues() (map[string]any, error) {
 	var merged map[string]any
 	for _, l := range j.layers {
-		if !l.assigned {
-			merged = merge(merged, l.values)
+		if !l.isParameters {
+			merged = Merge(merged, l.values)
 		}
 	}
 	return assign(merged, j.assignments)
 }
 
-// kubeVersion returns the numbers of the cluster's version, if the chart accepts it.
+// kubeVersion returns the cluster's version without a vendor suffix, or an error if the chart doesn't support it.
 func (j *job) kubeVersion() (string, error) {
 	version, err := chartutil.ParseKubeVersion(j.KubeVersion)
 	if err != nil {
@@ -212,7 +212,7 @@ func (j *job) kubeVersion() (string, error) {
 	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
 		line := yamlfile.Outline(rawFile(root, "Chart.yaml")).At("kubeVersion").Line()
 		return "", finding.Errorf("kube-version", "the chart needs Kubernetes %s, and the cluster has %s", wanted, version).
-			At(path.Join(j.chart.member(root).dir, "Chart.yaml"), line).Fix("Set kube_version to the cluster's real version, or use another version of the chart.")
+			At(path.Join(j.chart.chartInfo(root).dir, "Chart.yaml"), line).Fix("Set kube_version to the cluster's real version, or use another version of the chart.")
 	}
 	return version.String(), nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// requestFor packs a chart, and gives each of layers as a values file.
+// requestFor packs a chart and returns a Request with each of layers as a values file.
 func requestFor(t *testing.T, e Engine, chartFiles map[string]string, layers ...string) (Request, worker.Files) {
 	t.Helper()
 	chart := pack(t, e, chartFiles)
@@ -39,7 +39,7 @@ func asJSON(t *testing.T, value any) string {
 	return string(text)
 }
 
-func TestEnginesHaveTheirOwnPackages(t *testing.T) {
+func TestPackageIDDependsOnTheEngine(t *testing.T) {
 	if pack(t, Helm3, nil).ID == pack(t, Helm4, nil).ID {
 		t.Error("one engine's result would be reused for the other")
 	}
@@ -124,9 +124,9 @@ func TestParametersFollowArgoCD(t *testing.T) {
 	}
 	r := NewRenderer()
 	j, _ := r.prepare(request, files)
-	given, err := j.given()
+	values, err := j.userValues()
 	const want = `{"braces":["x","y"],"commas":"a,b,c","dotted.key":true,"file":"a,b\n","forced":"1","inline":"inline","list":[{"a":1},{"a":null}],"set":1000000}`
-	if got := asJSON(t, given); err != nil || got != want {
+	if got := asJSON(t, values); err != nil || got != want {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}
 	if shared := asJSON(t, j.layers[0].values); shared != `{"inline":"file","list":[{"a":1},{"a":2}]}` {

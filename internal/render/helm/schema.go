@@ -26,7 +26,7 @@ const (
 	schemaFile       = "values.schema.json"
 )
 
-// valuesSchema is a chart's values.schema.json, which Helm itself would compile anew for every render.
+// valuesSchema is a compiled values.schema.json. It is cached, because Helm would compile it again for every render.
 type valuesSchema struct {
 	compiled *jsonschema.Schema
 	document any
@@ -53,7 +53,7 @@ func (c *schemaCache) get(text []byte) (*valuesSchema, error) {
 	})
 }
 
-// offlineLoader refuses the $refs that Helm would fetch, or read from the machine's disk.
+// offlineLoader rejects the $refs that Helm would download or read from disk.
 type offlineLoader struct{}
 
 func (offlineLoader) Load(address string) (any, error) {
@@ -63,10 +63,10 @@ func (offlineLoader) Load(address string) (any, error) {
 	return nil, errors.New("a $ref that leaves the file is not followed")
 }
 
-// checkSchemas does what chartutil.ValidateAgainstSchema does, and finds the line behind each fault.
-// prefix is the key under which c's values stand.
+// checkSchemas does what chartutil.ValidateAgainstSchema does, and also finds the line that causes each violation. prefix is the key path
+// of c's values.
 func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []string) (findings []finding.Finding) {
-	if m := j.chart.member(c); m.schema != nil {
+	if m := j.chart.chartInfo(c); m.schema != nil {
 		schema, err := m.schema()
 		if err != nil {
 			return []finding.Finding{finding.Errorf(ruleChart, "the values schema can't be used: %v", err).At(path.Join(m.dir, schemaFile), 0).
@@ -151,13 +151,13 @@ func (s *valuesSchema) properties(address string) []string {
 	return slices.Collect(maps.Keys(properties))
 }
 
-// locate points a violation in c's values at the layer that set the key, or else at c's defaults.
+// locate returns a finding that points at the layer that set the key, or else at c's default values.
 func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Finding {
 	key := slices.Concat(prefix, v.key)
-	set := origin(j.layers, key)
-	if len(v.key) > 0 && v.key[0] == "global" && origin(j.layers, v.key) != nil {
-		// Helm copied it down from the top, over anything that the subchart was given.
-		key, set = v.key, origin(j.layers, v.key)
+	set := layerThatSets(j.layers, key)
+	if len(v.key) > 0 && v.key[0] == "global" && layerThatSets(j.layers, v.key) != nil {
+		// Helm copied the value from the top-level global, overriding the subchart's own.
+		key, set = v.key, layerThatSets(j.layers, v.key)
 	}
 	name := strings.Join(key, ".")
 	if name == "" {
@@ -168,20 +168,20 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 	case set == nil:
 		line := yamlfile.Outline(rawFile(c, "values.yaml")).At(v.key...).Line()
 		if line == 0 {
-			return f.At(path.Join(j.chart.member(c).dir, schemaFile), 0).Fix("Set it in one of the values layers.")
+			return f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0).Fix("Set it in one of the values layers.")
 		}
-		return f.At(path.Join(j.chart.member(c).dir, "values.yaml"), line).Fix("Override the default in one of the values layers.")
-	case set.assigned:
+		return f.At(path.Join(j.chart.chartInfo(c).dir, "values.yaml"), line).Fix("Override the default in one of the values layers.")
+	case set.isParameters:
 		f.Message = "the parameter " + f.Message
-		return f.At(path.Join(j.chart.member(c).dir, schemaFile), 0)
+		return f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0)
 	case set.path == "" && slices.Index(j.layers, set) < len(j.Layers):
-		// It was written where the Application is declared, which only the caller knows.
+		// The value is set where the Application is declared, and only the caller knows that file.
 		return f
 	case set.path == "":
-		reported := f.At(path.Join(j.chart.member(c).dir, schemaFile), 0).
+		reported := f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0).
 			Fix("Correct it in the Application's source.%s If the cascade task injects it, injected_values = {} stops that.", v.hint)
 		reported.Message = "the inline or injected value " + f.Message
-		j.inline = append(j.inline, InlineFault{key, reported, f})
+		j.inline = append(j.inline, InlineError{key, reported, f})
 		return reported
 	}
 	return f.At(set.path, set.line(key...))

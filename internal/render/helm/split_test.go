@@ -10,7 +10,7 @@ import (
 	releaseutil4 "helm.sh/helm/v4/pkg/release/v1/util"
 )
 
-func TestSplitAgreesWithHelm(t *testing.T) {
+func TestSplitMatchesHelm(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	pieces := []string{"---", "---", "-", "\n", "\n", "\r\n", " ", "\t", "\v", "\u00a0", "a: b", "# c"}
 	for range 20_000 {
@@ -18,10 +18,10 @@ func TestSplitAgreesWithHelm(t *testing.T) {
 		for range random.IntN(12) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		for e, helms := range map[Engine]map[string]string{Helm3: releaseutil.SplitManifests(text), Helm4: releaseutil4.SplitManifests(text)} {
+		for e, fromHelm := range map[Engine]map[string]string{Helm3: releaseutil.SplitManifests(text), Helm4: releaseutil4.SplitManifests(text)} {
 			var want []string
-			for i := range len(helms) {
-				want = append(want, helms[fmt.Sprint("manifest-", i)])
+			for i := range len(fromHelm) {
+				want = append(want, fromHelm[fmt.Sprint("manifest-", i)])
 			}
 			isEmpty := func(s string) bool { return s == "" }
 			if got := e.dialect().split(text); !slices.Equal(slices.DeleteFunc(got, isEmpty), slices.DeleteFunc(want, isEmpty)) {

@@ -10,24 +10,24 @@ import (
 	"time"
 )
 
-// standIns answer unstable calls by their arguments alone. What a chart renders with them is never
-// published. It changes exactly when something other than chance does, which tells a waived field that was edited.
-type standIns struct {
-	// signed lists what each CA signs. A CA is renewed with any of them, since its key isn't kept.
+// placeholders replaces random functions with results that depend only on their arguments. That output is never published. It changes only
+// when a real input changes, which shows whether a waived random field was edited.
+type placeholders struct {
+	// signed lists the certificates that each CA signs. The CA must be regenerated when any of them changes, since its key isn't kept.
 	signed map[string][]string
-	// recording is whether signed is still being filled.
+	// recording is true while signed is being filled.
 	recording bool
 }
 
-func standInTime() time.Time { return time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC) }
+func placeholderTime() time.Time { return time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC) }
 
-func (s *standIns) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
-	var given []any
+func (s *placeholders) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
+	var arguments []any
 	for _, arg := range args {
-		given = append(given, arg.Interface())
+		arguments = append(arguments, arg.Interface())
 	}
 	digest := func(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", parts))) }
-	text := digest(function, given)
+	text := digest(function, arguments)
 	pem := func(body string) string { return "-----BEGIN STAND-IN-----\n" + body + "\n-----END STAND-IN-----\n" }
 
 	results := make([]reflect.Value, signature.NumOut())

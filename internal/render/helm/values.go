@@ -9,14 +9,14 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// layer is a parsed values file. It is shared, and never changed.
+// layer is a parsed values file. It is shared, and must not be modified.
 type layer struct {
 	// path is empty for injected values.
 	path   string
 	values map[string]any
-	// assigned is whether it stands for the parameters, which are not merged but set.
-	assigned bool
-	// documents are those that were read, and each has an outline.
+	// isParameters is true if the layer represents the parameters, which are set one by one and not merged.
+	isParameters bool
+	// documents are the YAML documents that Helm reads. outlines returns the line numbers of the keys in each.
 	documents []yamlfile.Part
 	outlines  func() []yamlfile.Node
 }
@@ -34,38 +34,38 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.values = merge(l.values, values)
+		l.values = Merge(l.values, values)
 	}
 	return l, nil
 }
 
-// line is where the file last sets a key, or 0.
+// line returns the last line of the file that sets a key, or 0.
 func (l *layer) line(key ...string) int {
 	for i, outline := range slices.Backward(l.outlines()) {
-		if place := outline.At(key...); place.Exists() {
-			return l.documents[i].Before + place.Line()
+		if node := outline.At(key...); node.Exists() {
+			return l.documents[i].Before + node.Line()
 		}
 	}
 	return 0
 }
 
-// merge is what `helm -f a -f b` does before it meets the chart. Nulls are
-// kept: whether one deletes a default is for Helm to decide.
-func merge(weak, strong map[string]any) map[string]any {
-	merged := make(map[string]any, len(weak)+len(strong))
-	maps.Copy(merged, weak)
-	for key, value := range strong {
+// Merge merges override into base as `helm -f base -f override` does, without modifying either. It keeps nulls, because Helm decides later
+// whether a null deletes a chart default.
+func Merge(base, override map[string]any) map[string]any {
+	merged := make(map[string]any, len(base)+len(override))
+	maps.Copy(merged, base)
+	for key, value := range override {
 		over, isMap := value.(map[string]any)
 		if under, wasMap := merged[key].(map[string]any); isMap && wasMap {
-			value = merge(under, over)
+			value = Merge(under, over)
 		}
 		merged[key] = value
 	}
 	return merged
 }
 
-// origin finds the strongest layer that has a key.
-func origin(layers []*layer, key []string) *layer {
+// layerThatSets returns the layer with the highest precedence that sets a key, or nil.
+func layerThatSets(layers []*layer, key []string) *layer {
 	for _, l := range slices.Backward(layers) {
 		if Sets(l.values, key) {
 			return l
@@ -74,7 +74,7 @@ func origin(layers []*layer, key []string) *layer {
 	return nil
 }
 
-// Sets reports whether values have a key.
+// Sets is true if values contains the key path.
 func Sets(values map[string]any, key []string) bool {
 	_, ok := valueAt(values, key)
 	return ok

@@ -1,4 +1,4 @@
-// Package trace sends a finished run to an OpenTelemetry collector, as the standard variables say.
+// Package trace sends a finished run to an OpenTelemetry collector, configured by the standard OTEL_* environment variables.
 package trace
 
 import (
@@ -23,30 +23,30 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Run is what is sent: a span for the command, and one for each task that ran.
+// Run is the data to send. It becomes one span for the command, and one for each task that ran.
 type Run struct {
 	Command, Version, Commit string
 	Started                  time.Time
 	Report                   *report.Report
 }
 
-// patience bounds how long a collector that is down can hold up a run.
-const patience = 5 * time.Second
+// sendTimeout limits how long an unreachable collector can delay a run.
+const sendTimeout = 5 * time.Second
 
-// Send does nothing unless the environment names a collector, or asks for the default one.
+// Send exports the run. It does nothing unless the environment sets an OTLP endpoint or OTEL_TRACES_EXPORTER.
 func Send(ctx context.Context, run Run) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	exporter, err := newExporter(ctx)
 	if exporter == nil || err != nil {
 		return err
 	}
-	about, err := resource.New(ctx,
+	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "sluice"), attribute.String("service.version", run.Version)), resource.WithFromEnv())
 	if err != nil {
 		return err
 	}
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(about))
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service))
 	parent := propagation.MapCarrier{"traceparent": os.Getenv("TRACEPARENT"), "tracestate": os.Getenv("TRACESTATE")}
 	run.record(propagation.TraceContext{}.Extract(ctx, parent), provider.Tracer("github.com/sluice-run/sluice"))
 	return cmp.Or(provider.ForceFlush(ctx), provider.Shutdown(ctx))

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-func TestARunJoinsTheJobsTrace(t *testing.T) {
+func TestSpansJoinTheTraceInTRACEPARENT(t *testing.T) {
 	const traceID = "0af7651916cd43dd8448eb211c80319c"
 	bodies := make(chan []byte, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

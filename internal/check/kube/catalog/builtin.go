@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The Kubernetes minor versions that are built in, with none missing between them.
+// The range of Kubernetes minor versions that are built in. It has no gaps.
 const (
 	OldestMinor = 29
 	NewestMinor = 34
 )
 
-// Each file is the Capture of a real kube-apiserver with every API switched on. See TestBuiltinMatchesServer.
+// Each file was captured from a real kube-apiserver with every API enabled. See TestBuiltinMatchesServer.
 //
 //go:embed builtin/*.json
 var builtinFiles embed.FS
@@ -33,15 +33,15 @@ func Builtin(minor int) (*Catalog, error) {
 	return Parse(data)
 }
 
-// StableAPIVersions is the APIVersions that every cluster of a minor version serves: none that is alpha or beta.
+// StableAPIVersions returns the API versions that every cluster of a minor version serves, which excludes alpha and beta.
 func StableAPIVersions(minor int) ([]string, error) {
 	builtin, err := Builtin(minor)
 	if err != nil {
 		return nil, err
 	}
 	builtin.file.Kinds = slices.DeleteFunc(builtin.file.Kinds, func(kind Kind) bool {
-		life, _ := LifecycleOf(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
-		return !kind.IsStable() || minor < life.Introduced
+		lifecycle, _ := LifecycleOf(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
+		return !kind.IsStable() || minor < lifecycle.Introduced
 	})
 	return builtin.APIVersions(), nil
 }

@@ -16,9 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Capture asks an API server what it serves. It reads only discovery and OpenAPI, which any signed-in user may.
-// API versions that the server lists but cannot describe, such as an aggregated API that is down, are left out and
-// returned as unavailable.
+// Capture asks an API server what it serves. It reads only discovery and OpenAPI, which any authenticated user may do. API versions that
+// the server lists but can't describe, such as an aggregated API that is down, are returned in unavailable.
 func Capture(ctx context.Context, config *rest.Config) (c *Catalog, unavailable []string, err error) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {

@@ -26,9 +26,9 @@ type Kind struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespaced bool   `json:"namespaced,omitempty"`
-	// HasStatus says that status is a subresource, which a create ignores.
+	// HasStatus is true if status is a subresource, which is ignored on create.
 	HasStatus bool `json:"hasStatus,omitempty"`
-	// Custom says that a CustomResourceDefinition defines the kind, so that every word of its schema is enforced.
+	// Custom is true if a CustomResourceDefinition defines the kind. The server then enforces the whole schema.
 	Custom bool `json:"custom,omitempty"`
 	// Schema names the kind's definition. It is empty if the server publishes none.
 	Schema string `json:"schema,omitempty"`
@@ -57,9 +57,9 @@ type Catalog struct {
 	fingerprints memo.Map[Kind, string]
 }
 
-// SyntaxError is a file that is not a catalog.
+// SyntaxError is the error for a file that is not a valid catalog.
 type SyntaxError struct {
-	// Line is 0 when the fault has no one place.
+	// Line is 0 if the error is not at a particular line.
 	Line int
 	Err  error
 }
@@ -132,8 +132,8 @@ func ParseMinor(kubeVersion string) (int, error) {
 	return int(v.Minor()), nil
 }
 
-// Encode returns the catalog as JSON with one kind or definition a line, so that a new capture makes a small diff.
-// Equal catalogs give equal bytes.
+// Encode returns the catalog as JSON with one kind or definition per line, so that a new capture makes a small diff. Equal catalogs encode
+// to equal bytes.
 func (c *Catalog) Encode() ([]byte, error) {
 	var kinds, definitions [][]byte
 	for _, kind := range c.file.Kinds {
@@ -159,10 +159,10 @@ func (c *Catalog) Encode() ([]byte, error) {
 		formatVersion, kubeVersion, bytes.Join(kinds, separator), bytes.Join(definitions, separator)), nil
 }
 
-// Version is the server's own, such as "v1.34.3".
+// Version returns the version that the server reported, such as "v1.34.3".
 func (c *Catalog) Version() string { return c.file.Version }
 
-// Release is Version less a vendor's suffix, such as "-eks-1", which Helm would take for a pre-release.
+// Release returns Version without a vendor suffix such as "-eks-1", which Helm would treat as a pre-release.
 func (c *Catalog) Release() string { return version.MustParseGeneric(c.file.Version).String() }
 
 // Minor is 34 for Kubernetes 1.34.
@@ -171,7 +171,7 @@ func (c *Catalog) Minor() int { return c.minor }
 // Kinds lists the kinds by API version and name.
 func (c *Catalog) Kinds() []Kind { return slices.Clone(c.file.Kinds) }
 
-// Kind looks one kind up.
+// Kind returns the entry for a kind, and false if the catalog doesn't have it.
 func (c *Catalog) Kind(gvk schema.GroupVersionKind) (Kind, bool) {
 	kind, ok := c.kinds[gvk]
 	return kind, ok
@@ -187,7 +187,7 @@ func (c *Catalog) APIVersions() []string {
 	return slices.Compact(all)
 }
 
-// Schema returns the definition that a Kind that is not custom, or a Schema's Ref, names.
+// Schema returns a definition by name. The name comes from Schema.Ref, or from Kind.Schema of a built-in kind.
 func (c *Catalog) Schema(name string) (*Schema, error) {
 	load, ok := c.schemas[name]
 	if !ok {

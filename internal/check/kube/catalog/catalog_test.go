@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-func TestBuiltinsAreWhole(t *testing.T) {
+func TestBuiltinsAreComplete(t *testing.T) {
 	for minor := OldestMinor; minor <= NewestMinor; minor++ {
 		c, err := Builtin(minor)
 		if err != nil || c.Minor() != minor {
@@ -59,8 +59,8 @@ func TestStableAPIVersions(t *testing.T) {
 	}
 }
 
-// A newer k8s.io/api drops old types, and their dates with them. The list is that of Kubernetes' deprecated API migration guide.
-func TestRemovedAPIsKeepTheirDates(t *testing.T) {
+// A newer k8s.io/api drops old types along with their lifecycle data. This list is from Kubernetes' deprecated API migration guide.
+func TestRemovedAPIsHaveALifecycle(t *testing.T) {
 	for minor, names := range map[int]string{
 		16: `extensions/v1beta1/NetworkPolicy extensions/v1beta1/DaemonSet extensions/v1beta1/Deployment extensions/v1beta1/ReplicaSet extensions/v1beta1/PodSecurityPolicy
 			apps/v1beta1/Deployment apps/v1beta1/StatefulSet apps/v1beta2/Deployment apps/v1beta2/StatefulSet apps/v1beta2/DaemonSet apps/v1beta2/ReplicaSet`,
@@ -77,14 +77,14 @@ func TestRemovedAPIsKeepTheirDates(t *testing.T) {
 		32: "flowcontrol.apiserver.k8s.io/v1beta3/FlowSchema",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if life, _ := LifecycleOf(schema.FromAPIVersionAndKind(path.Dir(name), path.Base(name))); life.Removed != minor {
-				t.Errorf("%s: got %+v, want it removed in 1.%d", name, life, minor)
+			if lifecycle, _ := LifecycleOf(schema.FromAPIVersionAndKind(path.Dir(name), path.Base(name))); lifecycle.Removed != minor {
+				t.Errorf("%s: got %+v, want it removed in 1.%d", name, lifecycle, minor)
 			}
 		}
 	}
 }
 
-func TestFingerprintCoversOnlyWhatBearsOnAKind(t *testing.T) {
+func TestFingerprintCoversOnlyWhatAffectsAKind(t *testing.T) {
 	const text = `{"format":1,"version":"v1.34.1","kinds":[
 		{"apiVersion":"v1","kind":"Pod","schema":"pod"},
 		{"apiVersion":"example.com/v1","kind":"Widget","custom":true,"schema":"widget"}],

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Fingerprint identifies all in the catalog that bears on objects of one kind. No two clusters have quite the same
-// custom kinds, but this lets them share verdicts on the kinds that they agree on.
+// Fingerprint hashes the parts of the catalog that affect objects of one kind. Clusters rarely have exactly the same custom kinds, and this
+// lets them share cached results for the kinds that they have in common.
 func (c *Catalog) Fingerprint(gvk schema.GroupVersionKind) string {
 	kind := c.kinds[gvk]
 	if !kind.Custom {

@@ -7,14 +7,14 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// Lifecycle holds the minor versions at which a built-in API came and went. 0 is never, or not known.
+// Lifecycle holds the minor versions in which a built-in API was introduced, deprecated and removed. 0 means never or unknown.
 type Lifecycle struct {
 	Introduced, Deprecated, Removed int
 	// Replacement is the apiVersion to move to, if there is one.
 	Replacement string
 }
 
-// LifecycleOf reports false for a kind that Kubernetes' own libraries have no dates for.
+// LifecycleOf returns false for a kind that Kubernetes' libraries have no lifecycle data for.
 func LifecycleOf(gvk schema.GroupVersionKind) (Lifecycle, bool) {
 	// k8s.io/api has dropped these types, or never had them.
 	switch gvk.GroupVersion().String() + "/" + gvk.Kind {
@@ -39,22 +39,22 @@ func LifecycleOf(gvk schema.GroupVersionKind) (Lifecycle, bool) {
 	if err != nil {
 		return Lifecycle{}, false
 	}
-	var life Lifecycle
-	if dated, ok := object.(interface{ APILifecycleIntroduced() (int, int) }); ok {
-		_, life.Introduced = dated.APILifecycleIntroduced()
+	var lifecycle Lifecycle
+	if api, ok := object.(interface{ APILifecycleIntroduced() (int, int) }); ok {
+		_, lifecycle.Introduced = api.APILifecycleIntroduced()
 	}
-	if dated, ok := object.(interface{ APILifecycleDeprecated() (int, int) }); ok {
-		_, life.Deprecated = dated.APILifecycleDeprecated()
+	if api, ok := object.(interface{ APILifecycleDeprecated() (int, int) }); ok {
+		_, lifecycle.Deprecated = api.APILifecycleDeprecated()
 	}
-	if dated, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
-		_, life.Removed = dated.APILifecycleRemoved()
+	if api, ok := object.(interface{ APILifecycleRemoved() (int, int) }); ok {
+		_, lifecycle.Removed = api.APILifecycleRemoved()
 	}
 	if replaced, ok := object.(interface {
 		APILifecycleReplacement() schema.GroupVersionKind
 	}); ok {
-		life.Replacement = replaced.APILifecycleReplacement().GroupVersion().String()
+		lifecycle.Replacement = replaced.APILifecycleReplacement().GroupVersion().String()
 	}
-	return life, life != Lifecycle{}
+	return lifecycle, lifecycle != Lifecycle{}
 }
 
 // IsBuiltinGroup reports whether Kubernetes itself owns an API group. A custom group must have a dot in its name.

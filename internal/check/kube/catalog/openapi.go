@@ -19,7 +19,7 @@ type document struct {
 	} `json:"components"`
 }
 
-// describe names the kind's definition, and adds it and all that it refers to to definitions.
+// describe sets kind.Schema, and adds that definition and everything it refers to to definitions.
 func (d *document) describe(kind *Kind, definitions map[string]json.RawMessage) error {
 	gvk := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind)
 	kind.Schema = d.definitionOf(gvk)
@@ -60,7 +60,7 @@ func (d *document) definitionOf(gvk schema.GroupVersionKind) string {
 	return ""
 }
 
-// reduce keeps what Schema has a place for, and appends the definitions that the result refers to to refs.
+// reduce converts s to the smaller Schema type, and appends the names of the definitions that it refers to to refs.
 func (d *document) reduce(s *spec.Schema, refs *[]string) *Schema {
 	if s == nil {
 		return &Schema{}
@@ -73,7 +73,7 @@ func (d *document) reduce(s *spec.Schema, refs *[]string) *Schema {
 		case target == nil:
 			return &Schema{}
 		case len(target.Properties) == 0 && target.Items == nil && target.AdditionalProperties == nil:
-			// A type with its own decoder. Only a scalar's is known well enough to check.
+			// This type has a custom decoder. Only scalar types are predictable enough to check.
 			if target.Type.Contains("object") {
 				return &Schema{}
 			}
@@ -115,7 +115,7 @@ func scalarSchema(s *spec.Schema) *Schema {
 	return scalar
 }
 
-// refOf sees through the allOf that OpenAPI v3 wraps a reference in to give it a description.
+// refOf returns the name that s refers to. It unwraps the allOf that OpenAPI v3 uses to add a description to a reference.
 func refOf(s *spec.Schema) string {
 	ref := s.Ref.String()
 	if ref == "" && len(s.AllOf) == 1 {
@@ -127,8 +127,8 @@ func refOf(s *spec.Schema) string {
 	return path.Base(ref)
 }
 
-// customSchema turns a published schema back into its CustomResourceDefinition's, less the prose.
-// It reports false for one that refers to other definitions, as only an aggregated API's does.
+// customSchema converts a published schema back to the one in its CustomResourceDefinition, without descriptions. It returns false for a
+// schema that refers to other definitions, which only happens for an aggregated API.
 func customSchema(s spec.Schema) (spec.Schema, bool) {
 	if name := refOf(&s); name != "" {
 		return spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{"object"}}}, strings.HasSuffix(name, ".meta.v1.ObjectMeta")

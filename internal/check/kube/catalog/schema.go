@@ -6,13 +6,13 @@ const (
 	FormatByte        = "byte"
 	FormatDateTime    = "date-time"
 	FormatIntOrString = "int-or-string"
-	// FormatQuantity is Sluice's own: OpenAPI says only "a string or a number".
+	// FormatQuantity is Sluice's own format, because OpenAPI only describes a quantity as a string or a number.
 	FormatQuantity = "quantity"
 )
 
-// Schema describes a Go type of the server. One with no Ref, Type or Format admits any value.
+// Schema describes one of the API server's Go types. A Schema with no Ref, Type or Format allows any value.
 type Schema struct {
-	// Ref names the definition that stands for this schema.
+	// Ref names the definition to use instead of this schema.
 	Ref                  string             `json:"$ref,omitempty"`
 	Type                 string             `json:"type,omitempty"`
 	Format               string             `json:"format,omitempty"`

@@ -18,16 +18,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// IsDefinition reports whether objects of this type are CustomResourceDefinitions that a server still takes.
+// IsDefinition is true for a CustomResourceDefinition at the API version that servers still accept.
 func IsDefinition(apiVersion, kind string) bool {
 	return kind == "CustomResourceDefinition" && apiVersion == "apiextensions.k8s.io/v1"
 }
 
-// Definition is what a CustomResourceDefinition says of its resources. It is safe for concurrent use.
+// Definition is the part of a CustomResourceDefinition that describes its resources. It is safe for concurrent use.
 type Definition struct {
 	Kind       schema.GroupKind
 	Namespaced bool
-	// Versions has only those that are served.
+	// Versions lists only the served versions.
 	Versions []Version
 }
 
@@ -39,7 +39,7 @@ type Version struct {
 	Schema func() (*Schema, error)
 }
 
-// ParseDefinition reads a CustomResourceDefinition from JSON, without decoding or judging its schemas.
+// ParseDefinition reads a CustomResourceDefinition from JSON, without decoding or validating its schemas.
 func ParseDefinition(data []byte) (*Definition, error) {
 	var crd struct {
 		Spec struct {
@@ -86,7 +86,7 @@ func ParseDefinition(data []byte) (*Definition, error) {
 	return definition, nil
 }
 
-// CheckDefinition judges the spec and name of a CustomResourceDefinition, given as JSON, as a create does.
+// CheckDefinition validates the spec and name of a CustomResourceDefinition, passed as JSON, as the server does on create.
 func CheckDefinition(ctx context.Context, data []byte) field.ErrorList {
 	var external apiextensionsv1.CustomResourceDefinition
 	if err := kubejson.Unmarshal(data, &external); err != nil {
@@ -98,7 +98,7 @@ func CheckDefinition(ctx context.Context, data []byte) field.ErrorList {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), nil, fmt.Sprint(err))}
 	}
 
-	// The rest of the metadata is judged as any other kind's is.
+	// The caller validates the rest of the metadata, as for any other kind.
 	crd.ObjectMeta = metav1.ObjectMeta{Name: crd.Name}
 	if approval, ok := external.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation]; ok {
 		crd.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
@@ -107,7 +107,7 @@ func CheckDefinition(ctx context.Context, data []byte) field.ErrorList {
 	if i := slices.IndexFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Storage }); i >= 0 {
 		crd.Status.StoredVersions = []string{crd.Spec.Versions[i].Name}
 	}
-	// A fault in the stored versions only repeats one in spec.versions.
+	// An error in the stored versions only repeats one in spec.versions.
 	return slices.DeleteFunc(crdvalidation.ValidateCustomResourceDefinition(ctx, &crd), func(err *field.Error) bool {
 		return err.Field == "status.storedVersions"
 	})

@@ -13,10 +13,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// JSONSchema is a schema file as kubeconform reads them. It is safe for concurrent use.
+// JSONSchema is a schema file in kubeconform's format. It is safe for concurrent use.
 type JSONSchema struct {
 	root *jsonschema.Schema
 }
@@ -27,7 +28,7 @@ func (noLoader) Load(string) (any, error) {
 	return nil, errors.New("a schema file must hold all that it refers to")
 }
 
-// CompileJSONSchema follows no reference that leaves the file.
+// CompileJSONSchema compiles a schema file. A $ref to another file is an error.
 func CompileJSONSchema(data []byte) (*JSONSchema, error) {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	if err != nil {
@@ -44,8 +45,8 @@ func CompileJSONSchema(data []byte) (*JSONSchema, error) {
 	return &JSONSchema{root}, err
 }
 
-// Check changes the object. Such a file is made from a CustomResourceDefinition, so Check passes over what the server
-// would drop or supply: nulls, missing fields that have a default, and status.
+// Check validates the object, and modifies it. Schema files are generated from CustomResourceDefinitions, so Check ignores what the server
+// would drop or fill in: nulls, missing fields that have a default, and status.
 func (s *JSONSchema) Check(_ context.Context, object map[string]any) ([]Unknown, field.ErrorList) {
 	delete(object, "status")
 	applyDefaults(object, s.root)
@@ -53,9 +54,9 @@ func (s *JSONSchema) Check(_ context.Context, object map[string]any) ([]Unknown,
 	if !failed {
 		return nil, nil
 	}
-	r := report{object: object, schema: s.root, printer: message.NewPrinter(language.English)}
-	r.add(failure)
-	return r.unknown, r.errs
+	c := errorConverter{object: object, schema: s.root, printer: message.NewPrinter(language.English)}
+	c.add(failure)
+	return c.unknown, c.errs
 }
 
 func applyDefaults(value any, schema *jsonschema.Schema) {
@@ -74,29 +75,11 @@ func applyDefaults(value any, schema *jsonschema.Schema) {
 		}
 		for name, property := range schema.Properties {
 			if value[name] == nil && property.Default != nil && *property.Default != nil {
-				value[name] = deepCopy(*property.Default)
+				value[name] = runtime.DeepCopyJSONValue(*property.Default)
 				applyDefaults(value[name], property)
 			}
 		}
 	}
-}
-
-func deepCopy(value any) any {
-	switch value := value.(type) {
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = deepCopy(item)
-		}
-		return items
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for name, child := range value {
-			fields[name] = deepCopy(child)
-		}
-		return fields
-	}
-	return value
 }
 
 func resolve(schema *jsonschema.Schema) *jsonschema.Schema {
@@ -124,8 +107,8 @@ func childSchema(schema *jsonschema.Schema, name string) *jsonschema.Schema {
 	return additional
 }
 
-// report puts the library's errors in the server's terms.
-type report struct {
+// errorConverter converts the JSON Schema library's errors to the API server's error types.
+type errorConverter struct {
 	object  map[string]any
 	schema  *jsonschema.Schema
 	printer *message.Printer
@@ -133,12 +116,12 @@ type report struct {
 	errs    field.ErrorList
 }
 
-func (r *report) add(failure *jsonschema.ValidationError) {
-	path, schema := r.locate(failure.InstanceLocation)
+func (c *errorConverter) add(failure *jsonschema.ValidationError) {
+	path, schema := c.locate(failure.InstanceLocation)
 	switch cause := failure.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, nested := range failure.Causes {
-			r.add(nested)
+			c.add(nested)
 		}
 	case *kind.AdditionalProperties:
 		for _, name := range cause.Properties {
@@ -148,29 +131,29 @@ func (r *report) add(failure *jsonschema.ValidationError) {
 			}
 			// Every object has these, whether its schema lists them or not.
 			if !slices.Contains([]string{"apiVersion", "kind", "metadata"}, unknown.Path) {
-				r.unknown = append(r.unknown, unknown)
+				c.unknown = append(c.unknown, unknown)
 			}
 		}
 	case *kind.Required:
 		for _, name := range cause.Missing {
 			if missing := path.Child(name); missing.String() != "status" {
-				r.errs = append(r.errs, field.Required(missing, ""))
+				c.errs = append(c.errs, field.Required(missing, ""))
 			}
 		}
 	case *kind.Type:
-		r.errs = append(r.errs, field.TypeInvalid(path, nil, cause.LocalizedString(r.printer)))
+		c.errs = append(c.errs, field.TypeInvalid(path, nil, cause.LocalizedString(c.printer)))
 	case *kind.Pattern:
-		r.errs = append(r.errs, field.Invalid(path, nil, fmt.Sprintf("must match '%s'", cause.Want)))
+		c.errs = append(c.errs, field.Invalid(path, nil, fmt.Sprintf("must match '%s'", cause.Want)))
 	case *kind.Format:
-		// The server has formats of its own under the same names, such as a duration in Go's form.
+		// The server defines some formats differently, such as durations in Go's syntax, so formats are not checked.
 	default:
-		r.errs = append(r.errs, field.Invalid(path, nil, cause.LocalizedString(r.printer)))
+		c.errs = append(c.errs, field.Invalid(path, nil, cause.LocalizedString(c.printer)))
 	}
 }
 
-func (r *report) locate(steps []string) (*field.Path, *jsonschema.Schema) {
+func (c *errorConverter) locate(steps []string) (*field.Path, *jsonschema.Schema) {
 	var path *field.Path
-	value, schema := any(r.object), r.schema
+	value, schema := any(c.object), c.schema
 	for _, step := range steps {
 		schema = childSchema(schema, step)
 		items, isList := value.([]any)

@@ -29,7 +29,7 @@ type Schema struct {
 	hasStatus  bool
 }
 
-// Compile takes an openAPIV3Schema as JSON. hasStatus says that status is a subresource, which a create ignores.
+// Compile compiles an openAPIV3Schema from JSON. hasStatus is true if status is a subresource, which is ignored on create.
 func Compile(openAPI []byte, hasStatus bool) (*Schema, error) {
 	if len(openAPI) == 0 {
 		return nil, errors.New("there is no openAPIV3Schema")
@@ -58,16 +58,16 @@ func Compile(openAPI []byte, hasStatus bool) (*Schema, error) {
 	return &Schema{structural, values, cel.NewValidator(structural, true, celconfig.PerCallLimit), hasStatus}, nil
 }
 
-// Unknown is a field that a schema has no place for.
+// Unknown is a field that the schema doesn't define.
 type Unknown struct {
 	// Path ends in Name.
 	Path, Name string
-	// Known are the fields that may stand there.
+	// Known lists the fields that are allowed at that level.
 	Known []string
 }
 
-// Check takes the steps of a create, in the server's order, and changes the object as those do.
-// It does not judge the object's own metadata.
+// Check prunes, defaults and validates the object in the same order as the server does on create, and so modifies it. It does not validate
+// the object's own metadata.
 func (s *Schema) Check(ctx context.Context, object map[string]any) ([]Unknown, field.ErrorList) {
 	pruned := pruning.PruneWithOptions(object, s.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
@@ -96,15 +96,14 @@ func (s *Schema) Check(ctx context.Context, object map[string]any) ([]Unknown, f
 	return unknown, errs
 }
 
-// CEL rules count on the shape and size that the schema promises, so the server skips them after these.
+// CEL rules rely on the types and sizes in the schema, so the server skips them after these errors.
 func blocksRules(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
 		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
 	}, err.Type)
 }
 
-// locate follows a pruned path through the schema. A map key with a dot in it makes it lose its way, and then it
-// knows of no fields.
+// locate follows the path of a pruned field through the schema. If a map key contains a dot, the path is ambiguous and Known stays empty.
 func (s *Schema) locate(path string) Unknown {
 	steps := strings.Split(path, ".")
 	unknown := Unknown{Path: path, Name: steps[len(steps)-1]}

@@ -25,9 +25,9 @@ const startTimeout = 3 * time.Minute
 
 // Server is an API server and its etcd, both listening on loopback only. No controller runs beside them.
 type Server struct {
-	// Config reaches the server as a cluster administrator.
+	// Config connects to the server as a cluster administrator.
 	Config *rest.Config
-	// Kubeconfig is the path of a file that does the same, with the context "test".
+	// Kubeconfig is the path of an equivalent kubeconfig file, with the context "test".
 	Kubeconfig string
 }
 
@@ -104,7 +104,7 @@ func (s *Server) waitUntilReady(t testing.TB, etcd, apiserver *process) {
 }
 
 func (s *Server) ready(t testing.TB) error {
-	// The client is made anew each time because the server writes its certificate while it starts.
+	// The client is created on each try, because the server writes its certificate during startup.
 	client, err := discovery.NewDiscoveryClientForConfig(s.Config)
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func (p *process) logTail() string {
 	return string(log[max(0, len(log)-4096):])
 }
 
-// freePorts holds every port until it has them all, so that they differ.
+// freePorts keeps every port open until it has them all, so that they are distinct.
 func freePorts(t testing.TB, count int) []int {
 	t.Helper()
 	ports := make([]int, count)

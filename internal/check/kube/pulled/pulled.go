@@ -1,4 +1,4 @@
-// Package pulled reads the files that `sluice schemas pull` leaves in a repository.
+// Package pulled reads the files that `sluice schemas pull` writes to a repository: one per cluster, with its version and schemas.
 package pulled
 
 import (
@@ -14,12 +14,12 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// RuleUnreadable is the rule for a file or URL that should hold schemas and doesn't.
+// RuleUnreadable is the rule id for a schema file or URL that can't be read.
 const RuleUnreadable = "schema-unreadable"
 
-const ruleStray = "schema-unused"
+const ruleUnused = "schema-unused"
 
-// Path is where a cluster's file is, from the repository's root.
+// Path returns the path of a cluster's file, relative to the repository root.
 func Path(cluster string) string { return folder + "/" + cluster + ".json" }
 
 const folder = "schemas/clusters"
@@ -37,7 +37,7 @@ type Files struct {
 	stable memo.Map[int, []string]
 }
 
-// In reads from the run's own tree: a cluster's pin says nothing of what its API server serves.
+// In returns the files in tree. Pass the run's own tree and not a pin's, because a pin doesn't change what the API server serves.
 func In(tree *source.Tree) *Files {
 	f := &Files{tree: tree}
 	f.parsed.Budget = 16 << 20
@@ -61,13 +61,13 @@ func (f *Files) Of(cluster string) (*File, error) {
 	return &File{content, parsed}, err
 }
 
-// Strays warns of each file that is named after none of the clusters, and so has no effect.
+// Strays returns a warning for each file whose name matches no cluster, and which therefore has no effect.
 func (f *Files) Strays(clusters []string) (findings []finding.Finding) {
-	// Without the folder there are none.
+	// A missing folder means that there are no files.
 	names, _ := f.tree.Reader().ReadDir(folder)
 	for _, name := range names {
 		if cluster, ok := strings.CutSuffix(name, ".json"); ok && !slices.Contains(clusters, cluster) {
-			findings = append(findings, finding.Warningf(ruleStray, "no cluster is named %q, so these schemas are not used.%s", cluster, suggest.Hint(cluster, clusters)).
+			findings = append(findings, finding.Warningf(ruleUnused, "no cluster is named %q, so these schemas are not used.%s", cluster, suggest.Hint(cluster, clusters)).
 				At(Path(cluster), 0).Fix("Rename the file after its cluster, or delete it."))
 		}
 	}

@@ -24,7 +24,7 @@ func (c *checker) webhookConfiguration(configuration *admissionv1.MutatingWebhoo
 		c.oneOf(at.Child("sideEffects"), string(ptr.Deref(hook.SideEffects, "")), "None", "NoneOnDryRun")
 		between(c, at.Child("timeoutSeconds"), hook.TimeoutSeconds, 1, 30)
 		versions := hook.AdmissionReviewVersions
-		c.refuseIf(len(versions) > 0 && !slices.Contains(versions, "v1") && !slices.Contains(versions, "v1beta1"), at.Child("admissionReviewVersions"), "must include v1 or v1beta1")
+		c.rejectIf(len(versions) > 0 && !slices.Contains(versions, "v1") && !slices.Contains(versions, "v1beta1"), at.Child("admissionReviewVersions"), "must include v1 or v1beta1")
 		c.selector(at.Child("namespaceSelector"), hook.NamespaceSelector)
 		c.selector(at.Child("objectSelector"), hook.ObjectSelector)
 		c.oneOf(at.Child("reinvocationPolicy"), string(ptr.Deref(hook.ReinvocationPolicy, "")), "IfNeeded", "Never")
@@ -46,7 +46,7 @@ func (c *checker) matchConditions(path *field.Path, conditions []admissionv1.Mat
 	}
 }
 
-// isExpression judges only the syntax, since the functions and variables of CEL differ from server to server.
+// isExpression checks only the syntax, because the available CEL functions and variables differ between servers.
 func isExpression(text string) []string {
 	syntax, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
 	if err != nil {
@@ -60,35 +60,35 @@ func isExpression(text string) []string {
 }
 
 func (c *checker) webhookClient(path *field.Path, client admissionv1.WebhookClientConfig) {
-	c.refuseIf(count(client.URL != nil, client.Service != nil) != 1, path, "must have exactly one of url and service")
+	c.rejectIf(count(client.URL != nil, client.Service != nil) != 1, path, "must have exactly one of url and service")
 	if client.URL != nil {
 		u, err := url.Parse(*client.URL)
-		c.refuseIf(err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil || u.Fragment != "" || u.RawQuery != "",
+		c.rejectIf(err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil || u.Fragment != "" || u.RawQuery != "",
 			path.Child("url"), "must be an https URL with no user, query or fragment")
 	}
 	if service := client.Service; service != nil {
 		between(c, path.Child("service", "port"), service.Port, 1, 65535)
 		urlPath := ptr.Deref(service.Path, "")
-		c.refuseIf(urlPath != "" && !strings.HasPrefix(urlPath, "/"), path.Child("service", "path"), "must start with a slash")
+		c.rejectIf(urlPath != "" && !strings.HasPrefix(urlPath, "/"), path.Child("service", "path"), "must start with a slash")
 	}
 }
 
 func (c *checker) admissionRule(path *field.Path, rule admissionv1.RuleWithOperations) {
-	allOrSome(c, path.Child("operations"), rule.Operations)
-	allOrSome(c, path.Child("apiGroups"), rule.APIGroups)
-	allOrSome(c, path.Child("apiVersions"), rule.APIVersions)
+	wildcardOrList(c, path.Child("operations"), rule.Operations)
+	wildcardOrList(c, path.Child("apiGroups"), rule.APIGroups)
+	wildcardOrList(c, path.Child("apiVersions"), rule.APIVersions)
 	c.require(len(rule.Resources) > 0, path.Child("resources"))
 	c.oneOf(path.Child("scope"), string(ptr.Deref(rule.Scope, "")), "*", "Cluster", "Namespaced")
 }
 
-func allOrSome[T ~string](c *checker, path *field.Path, values []T) {
+func wildcardOrList[T ~string](c *checker, path *field.Path, values []T) {
 	c.require(len(values) > 0, path)
-	c.refuseIf(len(values) > 1 && slices.Contains(values, "*"), path, `cannot have other entries beside "*"`)
+	c.rejectIf(len(values) > 1 && slices.Contains(values, "*"), path, `cannot have other entries beside "*"`)
 }
 
 func (c *checker) admissionPolicy(policy *admissionv1.ValidatingAdmissionPolicy) {
 	path, spec := specPath(), &policy.Spec
-	c.refuseIf(len(spec.Validations)+len(spec.AuditAnnotations) == 0, path, "must have validations or auditAnnotations")
+	c.rejectIf(len(spec.Validations)+len(spec.AuditAnnotations) == 0, path, "must have validations or auditAnnotations")
 	rules, at := ptr.Deref(spec.MatchConstraints, admissionv1.MatchResources{}).ResourceRules, path.Child("matchConstraints", "resourceRules")
 	c.require(len(rules) > 0, at)
 	for i, rule := range rules {
@@ -109,6 +109,6 @@ func (c *checker) admissionPolicyBinding(binding *admissionv1.ValidatingAdmissio
 	c.require(spec.PolicyName != "", path.Child("policyName"))
 	c.format(path.Child("policyName"), spec.PolicyName, validation.IsDNS1123Subdomain)
 	c.require(len(spec.ValidationActions) > 0, path.Child("validationActions"))
-	c.refuseIf(slices.Contains(spec.ValidationActions, admissionv1.Deny) && slices.Contains(spec.ValidationActions, admissionv1.Warn),
+	c.rejectIf(slices.Contains(spec.ValidationActions, admissionv1.Deny) && slices.Contains(spec.ValidationActions, admissionv1.Warn),
 		path.Child("validationActions"), "cannot have both Deny and Warn")
 }

@@ -13,7 +13,7 @@ import (
 
 func (c *checker) autoscalerV1(autoscaler *autoscalingv1.HorizontalPodAutoscaler) {
 	spec := &autoscaler.Spec
-	// Other metrics come in an annotation at this version.
+	// In autoscaling/v1, other metrics are stored in an annotation.
 	_, otherMetrics := autoscaler.Annotations["autoscaling.alpha.kubernetes.io/metrics"]
 	c.scaleTarget(autoscalingv2.CrossVersionObjectReference(spec.ScaleTargetRef))
 	c.replicaRange(spec.MinReplicas, spec.MaxReplicas, otherMetrics)
@@ -38,24 +38,24 @@ func (c *checker) autoscaler(autoscaler *autoscalingv2.HorizontalPodAutoscaler) 
 func (c *checker) scaleTarget(target autoscalingv2.CrossVersionObjectReference) {
 	path := specPath().Child("scaleTargetRef")
 	c.format(path.Child("name"), target.Name, content.IsPathSegmentName)
-	c.refuseIf(c.minor >= 34 && target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/"),
+	c.rejectIf(c.minor >= 34 && target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/"),
 		path.Child("apiVersion"), `must have a group, as in "apps/v1"`)
 }
 
-// Scaling to zero needs a metric that exists without pods, and a feature gate that can't be seen from here.
-func (c *checker) replicaRange(least *int32, most int32, mayReachZero bool) {
+// Scaling to zero needs a metric that exists without pods. It also needs a feature gate, which can't be checked offline.
+func (c *checker) replicaRange(minReplicas *int32, maxReplicas int32, mayReachZero bool) {
 	path := specPath()
 	floor := int32(1)
 	if mayReachZero {
 		floor = 0
 	}
-	atLeast(c, path.Child("minReplicas"), least, floor)
-	c.refuseIf(most < max(1, ptr.Deref(least, 1)), path.Child("maxReplicas"), "must be at least 1, and no less than minReplicas")
+	atLeast(c, path.Child("minReplicas"), minReplicas, floor)
+	c.rejectIf(maxReplicas < max(1, ptr.Deref(minReplicas, 1)), path.Child("maxReplicas"), "must be at least 1, and no less than minReplicas")
 }
 
 func (c *checker) metric(path *field.Path, metric *autoscalingv2.MetricSpec) {
 	c.oneOf(path.Child("type"), string(metric.Type), "ContainerResource", "External", "Object", "Pods", "Resource")
-	c.refuseIf(setFields(metric) > 1, path, "must have only the source that its type names")
+	c.rejectIf(countSetFields(metric) > 1, path, "must have only the source that its type names")
 	switch metric.Type {
 	case autoscalingv2.ResourceMetricSourceType:
 		if c.require(metric.Resource != nil, path.Child("resource")); metric.Resource != nil {
@@ -83,19 +83,19 @@ func (c *checker) metric(path *field.Path, metric *autoscalingv2.MetricSpec) {
 
 func (c *checker) resourceTarget(path *field.Path, target autoscalingv2.MetricTarget) {
 	c.metricTarget(path, target)
-	c.refuseIf(count(target.AverageUtilization != nil, target.AverageValue != nil) != 1, path, "must have exactly one of averageUtilization and averageValue")
+	c.rejectIf(count(target.AverageUtilization != nil, target.AverageValue != nil) != 1, path, "must have exactly one of averageUtilization and averageValue")
 }
 
 func (c *checker) valueTarget(path *field.Path, target autoscalingv2.MetricTarget) {
 	c.metricTarget(path, target)
-	c.refuseIf(target.Value == nil && target.AverageValue == nil, path, "must have value or averageValue")
+	c.rejectIf(target.Value == nil && target.AverageValue == nil, path, "must have value or averageValue")
 }
 
 func (c *checker) metricTarget(path *field.Path, target autoscalingv2.MetricTarget) {
 	c.oneOf(path.Child("type"), string(target.Type), "AverageValue", "Utilization", "Value")
 	atLeast(c, path.Child("averageUtilization"), target.AverageUtilization, 1)
-	c.refuseIf(target.Value != nil && target.Value.Sign() <= 0, path.Child("value"), "must be greater than 0")
-	c.refuseIf(target.AverageValue != nil && target.AverageValue.Sign() <= 0, path.Child("averageValue"), "must be greater than 0")
+	c.rejectIf(target.Value != nil && target.Value.Sign() <= 0, path.Child("value"), "must be greater than 0")
+	c.rejectIf(target.AverageValue != nil && target.AverageValue.Sign() <= 0, path.Child("averageValue"), "must be greater than 0")
 }
 
 func (c *checker) scalingRules(path *field.Path, rules *autoscalingv2.HPAScalingRules) {

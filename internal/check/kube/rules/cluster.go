@@ -18,8 +18,8 @@ func (c *checker) priorityClass(class *schedulingv1.PriorityClass) {
 	if class.Name == "system-node-critical" || class.Name == "system-cluster-critical" {
 		return
 	}
-	c.refuseIf(strings.HasPrefix(class.Name, "system-"), field.NewPath("metadata", "name"), `cannot start with "system-"`)
-	c.refuseIf(class.Value > 1_000_000_000, field.NewPath("value"), "must be at most 1000000000")
+	c.rejectIf(strings.HasPrefix(class.Name, "system-"), field.NewPath("metadata", "name"), `cannot start with "system-"`)
+	c.rejectIf(class.Value > 1_000_000_000, field.NewPath("value"), "must be at most 1000000000")
 }
 
 func (c *checker) runtimeClass(class *nodev1.RuntimeClass) {
@@ -35,7 +35,7 @@ func (c *checker) lease(lease *coordinationv1.Lease) {
 	atLeast(c, specPath().Child("leaseTransitions"), lease.Spec.LeaseTransitions, 0)
 }
 
-// apiService spares a dependency on k8s.io/kube-aggregator for one type.
+// apiService is declared here to avoid depending on k8s.io/kube-aggregator for one type.
 type apiService struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
@@ -54,12 +54,12 @@ type apiService struct {
 
 func (c *checker) apiService(service *apiService) {
 	path, spec := specPath(), &service.Spec
-	c.refuseIf(service.Metadata.Name != spec.Version+"."+spec.Group, field.NewPath("metadata", "name"), "must be spec.version and spec.group, joined by a dot")
+	c.rejectIf(service.Metadata.Name != spec.Version+"."+spec.Group, field.NewPath("metadata", "name"), "must be spec.version and spec.group, joined by a dot")
 	between(c, path.Child("groupPriorityMinimum"), &spec.GroupPriorityMinimum, 1, 20000)
 	between(c, path.Child("versionPriority"), &spec.VersionPriority, 1, 1000)
-	c.refuseIf(spec.InsecureSkipTLSVerify && len(spec.CABundle) > 0, path.Child("insecureSkipTLSVerify"), "cannot be true when caBundle is set")
+	c.rejectIf(spec.InsecureSkipTLSVerify && len(spec.CABundle) > 0, path.Child("insecureSkipTLSVerify"), "cannot be true when caBundle is set")
 	if spec.Service == nil {
-		c.refuseIf(spec.InsecureSkipTLSVerify || len(spec.CABundle) > 0, path.Child("service"), "must be set along with caBundle or insecureSkipTLSVerify")
+		c.rejectIf(spec.InsecureSkipTLSVerify || len(spec.CABundle) > 0, path.Child("service"), "must be set along with caBundle or insecureSkipTLSVerify")
 		return
 	}
 	c.require(spec.Service.Name != "", path.Child("service", "name"))

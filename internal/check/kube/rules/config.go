@@ -14,22 +14,22 @@ func (c *checker) configMap(config *corev1.ConfigMap) {
 	c.dataSize(dataKeys(c, field.NewPath("data"), config.Data) + dataKeys(c, field.NewPath("binaryData"), config.BinaryData))
 	for key := range config.Data {
 		_, twice := config.BinaryData[key]
-		c.refuseIf(twice, field.NewPath("data").Key(key), "is in binaryData too")
+		c.rejectIf(twice, field.NewPath("data").Key(key), "is in binaryData too")
 	}
 }
 
-// dataKeys returns the size of the values.
+// dataKeys checks the keys, and returns the total size of the values.
 func dataKeys[V string | []byte](c *checker, path *field.Path, data map[string]V) int {
 	size := 0
 	for key, value := range data {
-		c.refuseKey(path, key, validation.IsConfigMapKey(key))
+		c.rejectKey(path, key, validation.IsConfigMapKey(key))
 		size += len(value)
 	}
 	return size
 }
 
 func (c *checker) dataSize(size int) {
-	c.refuseIf(size > corev1.MaxSecretSize, field.NewPath("data"), fmt.Sprintf("must have at most %d bytes in all", corev1.MaxSecretSize))
+	c.rejectIf(size > corev1.MaxSecretSize, field.NewPath("data"), fmt.Sprintf("must have at most %d bytes in all", corev1.MaxSecretSize))
 }
 
 func (c *checker) secret(secret *corev1.Secret) {
@@ -54,7 +54,7 @@ func (c *checker) secret(secret *corev1.Secret) {
 	requireJSON := func(key string) {
 		var config map[string]json.RawMessage
 		c.require(has(key), path.Key(key))
-		c.refuseIf(has(key) && json.Unmarshal(data[key], &config) != nil, path.Key(key), "must hold a JSON object")
+		c.rejectIf(has(key) && json.Unmarshal(data[key], &config) != nil, path.Key(key), "must hold a JSON object")
 	}
 	switch secret.Type {
 	case corev1.SecretTypeServiceAccountToken:
@@ -64,7 +64,7 @@ func (c *checker) secret(secret *corev1.Secret) {
 	case corev1.SecretTypeDockerConfigJson:
 		requireJSON(corev1.DockerConfigJsonKey)
 	case corev1.SecretTypeBasicAuth:
-		c.refuseIf(!has(corev1.BasicAuthUsernameKey) && !has(corev1.BasicAuthPasswordKey), path, "must have username or password")
+		c.rejectIf(!has(corev1.BasicAuthUsernameKey) && !has(corev1.BasicAuthPasswordKey), path, "must have username or password")
 	case corev1.SecretTypeSSHAuth:
 		c.require(len(data[corev1.SSHAuthPrivateKey]) > 0, path.Key(corev1.SSHAuthPrivateKey))
 	case corev1.SecretTypeTLS:

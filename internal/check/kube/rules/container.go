@@ -25,23 +25,23 @@ func (c *checker) containers(path *field.Path, spec *corev1.PodSpec, volumes map
 		c.container(at, container, names, volumes)
 		c.containerPorts(at.Child("ports"), container.Ports, hostPorts)
 		for j, port := range container.Ports {
-			c.refuseIf(spec.HostNetwork && port.HostPort != 0 && port.HostPort != port.ContainerPort,
+			c.rejectIf(spec.HostNetwork && port.HostPort != 0 && port.HostPort != port.ContainerPort,
 				at.Child("ports").Index(j).Child("hostPort"), "must equal containerPort when hostNetwork is true")
 		}
 	}
 	for i := range spec.InitContainers {
 		at, container := path.Child("initContainers").Index(i), &spec.InitContainers[i]
 		c.container(at, container, names, volumes)
-		// Init containers run one at a time, so each has the host's ports to itself.
+		// Init containers run one at a time, so their host ports can't conflict.
 		c.containerPorts(at.Child("ports"), container.Ports, map[hostPort]bool{})
 		if container.RestartPolicy != nil {
 			c.oneOf(at.Child("restartPolicy"), string(*container.RestartPolicy), "Always", "Never", "OnFailure")
 		} else {
 			const reason = "can only be set on an init container whose restartPolicy is Always"
-			c.refuseIf(container.Lifecycle != nil, at.Child("lifecycle"), reason)
-			c.refuseIf(container.LivenessProbe != nil, at.Child("livenessProbe"), reason)
-			c.refuseIf(container.ReadinessProbe != nil, at.Child("readinessProbe"), reason)
-			c.refuseIf(container.StartupProbe != nil, at.Child("startupProbe"), reason)
+			c.rejectIf(container.Lifecycle != nil, at.Child("lifecycle"), reason)
+			c.rejectIf(container.LivenessProbe != nil, at.Child("livenessProbe"), reason)
+			c.rejectIf(container.ReadinessProbe != nil, at.Child("readinessProbe"), reason)
+			c.rejectIf(container.StartupProbe != nil, at.Child("startupProbe"), reason)
 		}
 	}
 }
@@ -89,18 +89,18 @@ func (c *checker) containerPorts(path *field.Path, ports []corev1.ContainerPort,
 
 func (c *checker) portOrName(path *field.Path, port intstr.IntOrString) {
 	if port.Type == intstr.String {
-		c.refuse(path, validation.IsValidPortName(port.StrVal)...)
+		c.reject(path, validation.IsValidPortName(port.StrVal)...)
 	} else {
 		c.port(path, port.IntVal)
 	}
 }
 
-// A probe that restarts its container is held to other rules than one that only marks it unready.
+// restarts is true for liveness and startup probes, which have different rules from readiness probes.
 func (c *checker) probe(path *field.Path, probe *corev1.Probe, restarts bool) {
 	if probe == nil {
 		return
 	}
-	c.refuseIf(count(probe.Exec != nil, probe.HTTPGet != nil, probe.TCPSocket != nil, probe.GRPC != nil) != 1,
+	c.rejectIf(count(probe.Exec != nil, probe.HTTPGet != nil, probe.TCPSocket != nil, probe.GRPC != nil) != 1,
 		path, "must have exactly one of exec, httpGet, tcpSocket and grpc")
 	c.action(path, probe.Exec, probe.HTTPGet, probe.TCPSocket)
 	if probe.GRPC != nil {
@@ -112,17 +112,17 @@ func (c *checker) probe(path *field.Path, probe *corev1.Probe, restarts bool) {
 	atLeast(c, path.Child("successThreshold"), &probe.SuccessThreshold, 0)
 	atLeast(c, path.Child("failureThreshold"), &probe.FailureThreshold, 0)
 	atLeast(c, path.Child("terminationGracePeriodSeconds"), probe.TerminationGracePeriodSeconds, 1)
-	c.refuseIf(restarts && probe.SuccessThreshold > 1, path.Child("successThreshold"), "must be 1")
-	c.refuseIf(!restarts && probe.TerminationGracePeriodSeconds != nil, path.Child("terminationGracePeriodSeconds"), "cannot be set on a readiness probe")
+	c.rejectIf(restarts && probe.SuccessThreshold > 1, path.Child("successThreshold"), "must be 1")
+	c.rejectIf(!restarts && probe.TerminationGracePeriodSeconds != nil, path.Child("terminationGracePeriodSeconds"), "cannot be set on a readiness probe")
 }
 
 func (c *checker) hook(path *field.Path, hook *corev1.LifecycleHandler) {
 	if hook == nil {
 		return
 	}
-	// A server without the sleep action drops it, and with it a hook that has nothing else.
+	// A server that doesn't support the sleep action drops it, and drops the hook too if it has no other action.
 	actions := count(hook.Exec != nil, hook.HTTPGet != nil, hook.TCPSocket != nil)
-	c.refuseIf(actions > 1 || actions == 0 && hook.Sleep == nil, path, "must have exactly one of exec, httpGet, tcpSocket and sleep")
+	c.rejectIf(actions > 1 || actions == 0 && hook.Sleep == nil, path, "must have exactly one of exec, httpGet, tcpSocket and sleep")
 	c.action(path, hook.Exec, hook.HTTPGet, hook.TCPSocket)
 }
 
@@ -147,17 +147,17 @@ func (c *checker) mounts(path *field.Path, container *corev1.Container, volumes 
 	paths := map[string]bool{}
 	for i, mount := range container.VolumeMounts {
 		at := path.Child("volumeMounts").Index(i)
-		c.refuseIf(mount.Name != "" && !volumes[mount.Name], at.Child("name"), unknown)
+		c.rejectIf(mount.Name != "" && !volumes[mount.Name], at.Child("name"), unknown)
 		unique(c, at.Child("mountPath"), paths, mount.MountPath)
 		c.relativePath(at.Child("subPath"), mount.SubPath)
 		c.relativePath(at.Child("subPathExpr"), mount.SubPathExpr)
-		c.refuseIf(mount.SubPath != "" && mount.SubPathExpr != "", at.Child("subPathExpr"), "cannot be set together with subPath")
-		c.refuseIf(ptr.Deref(mount.MountPropagation, "") == corev1.MountPropagationBidirectional && !privileged,
+		c.rejectIf(mount.SubPath != "" && mount.SubPathExpr != "", at.Child("subPathExpr"), "cannot be set together with subPath")
+		c.rejectIf(ptr.Deref(mount.MountPropagation, "") == corev1.MountPropagationBidirectional && !privileged,
 			at.Child("mountPropagation"), "can only be Bidirectional in a privileged container")
 	}
 	for i, device := range container.VolumeDevices {
 		at := path.Child("volumeDevices").Index(i)
-		c.refuseIf(device.Name != "" && !volumes[device.Name], at.Child("name"), unknown)
+		c.rejectIf(device.Name != "" && !volumes[device.Name], at.Child("name"), unknown)
 		unique(c, at.Child("devicePath"), paths, device.DevicePath)
 	}
 }
@@ -171,14 +171,14 @@ func (c *checker) environment(path *field.Path, container *corev1.Container) {
 		at := path.Child("env").Index(i)
 		c.format(at.Child("name"), variable.Name, nameRule)
 		if variable.ValueFrom != nil {
-			c.refuseIf(variable.Value != "", at.Child("valueFrom"), "cannot be set together with value")
+			c.rejectIf(variable.Value != "", at.Child("valueFrom"), "cannot be set together with value")
 			c.valueFrom(at.Child("valueFrom"), variable.ValueFrom)
 		}
 	}
 	for i, source := range container.EnvFrom {
 		at := path.Child("envFrom").Index(i)
 		c.format(at.Child("prefix"), source.Prefix, nameRule)
-		c.refuseIf(count(source.ConfigMapRef != nil, source.SecretRef != nil) != 1, at, "must have exactly one of configMapRef and secretRef")
+		c.rejectIf(count(source.ConfigMapRef != nil, source.SecretRef != nil) != 1, at, "must have exactly one of configMapRef and secretRef")
 		if source.ConfigMapRef != nil {
 			c.envSourceName(at.Child("configMapRef", "name"), source.ConfigMapRef.Name)
 		}
@@ -190,13 +190,13 @@ func (c *checker) environment(path *field.Path, container *corev1.Container) {
 
 func (c *checker) envSourceName(path *field.Path, name string) {
 	c.require(name != "", path)
-	// The server judges this name as a prefix, so it may end in a dash.
+	// The server validates this name as a prefix, so it may end in a dash.
 	c.format(path, name, func(name string) []string { return subdomainUpTo(validation.DNS1123SubdomainMaxLength)(name, true) })
 }
 
 func (c *checker) valueFrom(path *field.Path, source *corev1.EnvVarSource) {
 	sources := count(source.FieldRef != nil, source.ResourceFieldRef != nil, source.ConfigMapKeyRef != nil, source.SecretKeyRef != nil)
-	c.refuseIf(sources > 1 || sources == 0 && source.FileKeyRef == nil, path, "must have exactly one source")
+	c.rejectIf(sources > 1 || sources == 0 && source.FileKeyRef == nil, path, "must have exactly one source")
 	if ref := source.FieldRef; ref != nil {
 		c.podField(path.Child("fieldRef"), ref, "spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
 	}

@@ -23,11 +23,11 @@ func (c *checker) job(job *batchv1.Job) {
 		c.selects(path, spec.Selector, &spec.Template)
 		return
 	}
-	c.refuseIf(len(job.Name) > validation.LabelValueMaxLength, field.NewPath("metadata", "name"), "must be no more than 63 characters, as it becomes a label of the pods")
+	c.rejectIf(len(job.Name) > validation.LabelValueMaxLength, field.NewPath("metadata", "name"), "must be no more than 63 characters, as it becomes a label of the pods")
 	if spec.Selector != nil {
 		for key := range spec.Selector.MatchLabels {
 			generated := strings.HasSuffix(key, "job-name") || strings.HasSuffix(key, "controller-uid")
-			c.refuseIf(!generated, path.Child("selector"), "can only be set when manualSelector is true")
+			c.rejectIf(!generated, path.Child("selector"), "can only be set when manualSelector is true")
 		}
 	}
 }
@@ -40,13 +40,13 @@ func (c *checker) jobSpec(path *field.Path, spec *batchv1.JobSpec) {
 	atLeast(c, path.Child("ttlSecondsAfterFinished"), spec.TTLSecondsAfterFinished, 0)
 	indexed := ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion
 	// With neither set, both default to 1.
-	c.refuseIf(indexed && spec.Completions == nil && spec.Parallelism != nil, path.Child("completions"), "must be set when completionMode is Indexed")
-	c.refuseIf(!indexed && spec.BackoffLimitPerIndex != nil, path.Child("backoffLimitPerIndex"), "can only be set when completionMode is Indexed")
+	c.rejectIf(indexed && spec.Completions == nil && spec.Parallelism != nil, path.Child("completions"), "must be set when completionMode is Indexed")
+	c.rejectIf(!indexed && spec.BackoffLimitPerIndex != nil, path.Child("backoffLimitPerIndex"), "can only be set when completionMode is Indexed")
 
 	c.podTemplate(path.Child("template"), &spec.Template, nil)
 	at, policy := path.Child("template", "spec", "restartPolicy"), spec.Template.Spec.RestartPolicy
-	c.refuseIf(policy == "" || policy == corev1.RestartPolicyAlways, at, "must be set to OnFailure or Never")
-	c.refuseIf(spec.PodFailurePolicy != nil && policy == corev1.RestartPolicyOnFailure, at, "must be Never when podFailurePolicy is set")
+	c.rejectIf(policy == "" || policy == corev1.RestartPolicyAlways, at, "must be set to OnFailure or Never")
+	c.rejectIf(spec.PodFailurePolicy != nil && policy == corev1.RestartPolicyOnFailure, at, "must be Never when podFailurePolicy is set")
 	for i, rule := range ptr.Deref(spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
 		c.failureRule(path.Child("podFailurePolicy", "rules").Index(i), rule, &spec.Template.Spec)
 	}
@@ -54,16 +54,16 @@ func (c *checker) jobSpec(path *field.Path, spec *batchv1.JobSpec) {
 
 func (c *checker) failureRule(path *field.Path, rule batchv1.PodFailurePolicyRule, pod *corev1.PodSpec) {
 	codes := rule.OnExitCodes
-	c.refuseIf(count(codes != nil, len(rule.OnPodConditions) > 0) != 1, path, "must have exactly one of onExitCodes and onPodConditions")
+	c.rejectIf(count(codes != nil, len(rule.OnPodConditions) > 0) != 1, path, "must have exactly one of onExitCodes and onPodConditions")
 	if codes == nil {
 		return
 	}
 	at := path.Child("onExitCodes")
-	c.refuseIf(codes.ContainerName != nil && !slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(container corev1.Container) bool {
+	c.rejectIf(codes.ContainerName != nil && !slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(container corev1.Container) bool {
 		return container.Name == *codes.ContainerName
 	}), at.Child("containerName"), "names none of the pod's containers")
-	c.refuseIf(codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn && slices.Contains(codes.Values, 0), at.Child("values"), "cannot have 0 when operator is In")
-	c.refuseIf(!slices.IsSorted(codes.Values) || len(slices.Compact(slices.Clone(codes.Values))) < len(codes.Values), at.Child("values"), "must be in rising order")
+	c.rejectIf(codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn && slices.Contains(codes.Values, 0), at.Child("values"), "cannot have 0 when operator is In")
+	c.rejectIf(!slices.IsSorted(codes.Values) || len(slices.Compact(slices.Clone(codes.Values))) < len(codes.Values), at.Child("values"), "must be in rising order")
 }
 
 func (c *checker) cronJob(job *batchv1.CronJob) {
@@ -71,7 +71,7 @@ func (c *checker) cronJob(job *batchv1.CronJob) {
 	c.format(path.Child("schedule"), spec.Schedule, isSchedule)
 	if spec.TimeZone != nil {
 		_, err := time.LoadLocation(*spec.TimeZone)
-		c.refuseIf(err != nil || *spec.TimeZone == "" || strings.EqualFold(*spec.TimeZone, "Local"), path.Child("timeZone"), `must be a time zone such as "Europe/Paris"`)
+		c.rejectIf(err != nil || *spec.TimeZone == "" || strings.EqualFold(*spec.TimeZone, "Local"), path.Child("timeZone"), `must be a time zone such as "Europe/Paris"`)
 	}
 	atLeast(c, path.Child("startingDeadlineSeconds"), spec.StartingDeadlineSeconds, 0)
 	atLeast(c, path.Child("successfulJobsHistoryLimit"), spec.SuccessfulJobsHistoryLimit, 0)
@@ -79,8 +79,8 @@ func (c *checker) cronJob(job *batchv1.CronJob) {
 
 	at, template := path.Child("jobTemplate", "spec"), &spec.JobTemplate.Spec
 	c.jobSpec(at, template)
-	c.refuseIf(template.Selector != nil, at.Child("selector"), "cannot be set in a CronJob")
-	c.refuseIf(ptr.Deref(template.ManualSelector, false), at.Child("manualSelector"), "cannot be true in a CronJob")
+	c.rejectIf(template.Selector != nil, at.Child("selector"), "cannot be set in a CronJob")
+	c.rejectIf(ptr.Deref(template.ManualSelector, false), at.Child("manualSelector"), "cannot be true in a CronJob")
 }
 
 func isSchedule(schedule string) []string {

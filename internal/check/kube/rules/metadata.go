@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Metadata checks the metadata of an object of any kind. The namespace is the one that the object will be created in,
-// and is empty for a cluster-scoped kind, on which the server ignores it.
+// Metadata checks the metadata of an object of any kind. namespace is where the object will be created. It is empty for a cluster-scoped
+// kind, because the server ignores the namespace there.
 func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespace string, minor int) field.ErrorList {
 	c := &checker{minor: minor}
 	c.object, _ = object["metadata"].(map[string]any)
@@ -33,13 +33,13 @@ func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespa
 		nameRule = c.nameRule(kind)
 	}
 	if meta.GenerateName != "" {
-		c.refuse(path.Child("generateName"), nameRule(meta.GenerateName, true)...)
+		c.reject(path.Child("generateName"), nameRule(meta.GenerateName, true)...)
 	}
 	if meta.Name != "" {
-		c.refuse(path.Child("name"), nameRule(meta.Name, false)...)
+		c.reject(path.Child("name"), nameRule(meta.Name, false)...)
 	}
-	// The server makes a name up for a LimitRange.
-	c.require(meta.Name != "" || meta.GenerateName != "" || isRequest(kind) || kind.String() == "LimitRange", path.Child("name"))
+	// The server generates a name for a LimitRange.
+	c.require(meta.Name != "" || meta.GenerateName != "" || isAuthReview(kind) || kind.String() == "LimitRange", path.Child("name"))
 	c.format(path.Child("namespace"), namespace, validation.IsDNS1123Label)
 	c.labels(path.Child("labels"), meta.Labels)
 	c.annotations(path.Child("annotations"), meta.Annotations)
@@ -48,14 +48,14 @@ func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespa
 	if slices.Contains([]string{"", "apps", "batch", "rbac.authorization.k8s.io"}, kind.Group) && kind.Kind != "Event" {
 		for i, finalizer := range meta.Finalizers {
 			standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
-			c.refuseIf(!standard && !strings.Contains(finalizer, "/"), path.Child("finalizers").Index(i), `must have a domain, as in "example.com/name"`)
+			c.rejectIf(!standard && !strings.Contains(finalizer, "/"), path.Child("finalizers").Index(i), `must have a domain, as in "example.com/name"`)
 		}
 	}
 	return c.errs
 }
 
-// isRequest reports whether the kind is a question to the server, which stores nothing and so needs no name.
-func isRequest(kind schema.GroupKind) bool {
+// isAuthReview is true for kinds such as TokenReview, which the server doesn't store and which need no name.
+func isAuthReview(kind schema.GroupKind) bool {
 	return strings.HasSuffix(kind.Kind, "Review") && strings.HasPrefix(kind.Group, "auth")
 }
 
@@ -91,7 +91,7 @@ func pathSegmentName(name string, prefix bool) []string {
 }
 
 func (c *checker) serviceName(name string, prefix bool) []string {
-	// From 1.35 on, which no built-in version vouches for, a feature gate may let the name start with a digit.
+	// From 1.35, which is newer than any built-in catalog, a feature gate may let the name start with a digit.
 	if c.minor >= 35 {
 		return apivalidation.NameIsDNSLabel(name, prefix)
 	}
@@ -110,22 +110,22 @@ func subdomainUpTo(length int) apivalidation.ValidateNameFunc {
 // labels is apimachinery's ValidateLabels with the key in the path, since messages don't show values.
 func (c *checker) labels(path *field.Path, labels map[string]string) {
 	for key, value := range labels {
-		c.refuseKey(path, key, validation.IsQualifiedName(key))
-		c.refuse(path.Key(key), validation.IsValidLabelValue(value)...)
+		c.rejectKey(path, key, validation.IsQualifiedName(key))
+		c.reject(path.Key(key), validation.IsValidLabelValue(value)...)
 	}
 }
 
 func (c *checker) annotations(path *field.Path, annotations map[string]string) {
 	for key := range annotations {
-		c.refuseKey(path, key, validation.IsQualifiedName(strings.ToLower(key)))
+		c.rejectKey(path, key, validation.IsQualifiedName(strings.ToLower(key)))
 	}
 	if apivalidation.ValidateAnnotationsSize(annotations) != nil {
-		c.refuse(path, fmt.Sprintf("must have at most %d bytes in all", apivalidation.TotalAnnotationSizeLimitB))
+		c.reject(path, fmt.Sprintf("must have at most %d bytes in all", apivalidation.TotalAnnotationSizeLimitB))
 	}
 }
 
-func (c *checker) refuseKey(path *field.Path, key string, reasons []string) {
+func (c *checker) rejectKey(path *field.Path, key string, reasons []string) {
 	for _, reason := range reasons {
-		c.refuse(path.Key(key), "not a valid key: "+reason)
+		c.reject(path.Key(key), "not a valid key: "+reason)
 	}
 }

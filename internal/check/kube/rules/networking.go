@@ -14,11 +14,11 @@ import (
 
 func (c *checker) ingress(ingress *networkingv1.Ingress) {
 	path, spec := specPath(), &ingress.Spec
-	c.refuseIf(len(spec.Rules) == 0 && spec.DefaultBackend == nil, path, "must have rules or a defaultBackend")
+	c.rejectIf(len(spec.Rules) == 0 && spec.DefaultBackend == nil, path, "must have rules or a defaultBackend")
 	if spec.IngressClassName != nil {
-		c.refuse(path.Child("ingressClassName"), validation.IsDNS1123Subdomain(*spec.IngressClassName)...)
+		c.reject(path.Child("ingressClassName"), validation.IsDNS1123Subdomain(*spec.IngressClassName)...)
 		class, annotated := ingress.Annotations["kubernetes.io/ingress.class"]
-		c.refuseIf(annotated && class != *spec.IngressClassName, path.Child("ingressClassName"), "must agree with the kubernetes.io/ingress.class annotation")
+		c.rejectIf(annotated && class != *spec.IngressClassName, path.Child("ingressClassName"), "must agree with the kubernetes.io/ingress.class annotation")
 	}
 	if spec.DefaultBackend != nil {
 		c.ingressBackend(path.Child("defaultBackend"), *spec.DefaultBackend)
@@ -27,12 +27,12 @@ func (c *checker) ingress(ingress *networkingv1.Ingress) {
 		at := path.Child("tls").Index(i)
 		c.format(at.Child("secretName"), tls.SecretName, validation.IsDNS1123Subdomain)
 		for j, host := range tls.Hosts {
-			c.refuse(at.Child("hosts").Index(j), isHost(host)...)
+			c.reject(at.Child("hosts").Index(j), isHost(host)...)
 		}
 	}
 	for i, rule := range spec.Rules {
 		at := path.Child("rules").Index(i)
-		c.refuseIf(netutils.ParseIPSloppy(rule.Host) != nil, at.Child("host"), "must be a DNS name, not an IP address")
+		c.rejectIf(netutils.ParseIPSloppy(rule.Host) != nil, at.Child("host"), "must be a DNS name, not an IP address")
 		c.format(at.Child("host"), rule.Host, isHost)
 		if rule.HTTP != nil {
 			for j, route := range rule.HTTP.Paths {
@@ -52,23 +52,23 @@ func isHost(host string) []string {
 func (c *checker) ingressPath(path *field.Path, route networkingv1.HTTPIngressPath) {
 	pathType := ptr.Deref(route.PathType, "")
 	literal := pathType == networkingv1.PathTypeExact || pathType == networkingv1.PathTypePrefix
-	c.refuseIf((literal || route.Path != "") && !strings.HasPrefix(route.Path, "/"), path.Child("path"), "must start with a slash")
+	c.rejectIf((literal || route.Path != "") && !strings.HasPrefix(route.Path, "/"), path.Child("path"), "must start with a slash")
 	if literal {
 		for _, sequence := range []string{"//", "/./", "/../", "%2f", "%2F"} {
-			c.refuseIf(strings.Contains(route.Path, sequence), path.Child("path"), fmt.Sprintf("must not contain %q", sequence))
+			c.rejectIf(strings.Contains(route.Path, sequence), path.Child("path"), fmt.Sprintf("must not contain %q", sequence))
 		}
 	}
 	c.ingressBackend(path.Child("backend"), route.Backend)
 }
 
 func (c *checker) ingressBackend(path *field.Path, backend networkingv1.IngressBackend) {
-	c.refuseIf(setFields(&backend) != 1, path, "must have exactly one of service and resource")
+	c.rejectIf(countSetFields(&backend) != 1, path, "must have exactly one of service and resource")
 	if backend.Service == nil {
 		return
 	}
 	c.format(path.Child("service", "name"), backend.Service.Name, func(name string) []string { return c.serviceName(name, false) })
 	at, port := path.Child("service", "port"), backend.Service.Port
-	c.refuseIf(count(port.Name != "", port.Number != 0) != 1, at, "must have exactly one of name and number")
+	c.rejectIf(count(port.Name != "", port.Number != 0) != 1, at, "must have exactly one of name and number")
 	c.format(at.Child("name"), port.Name, validation.IsValidPortName)
 	if port.Number != 0 {
 		c.port(at.Child("number"), port.Number)
@@ -80,14 +80,14 @@ func (c *checker) ingressClass(class *networkingv1.IngressClass) {
 	if parameters := class.Spec.Parameters; parameters != nil {
 		at, scope := specPath().Child("parameters"), ptr.Deref(parameters.Scope, "Cluster")
 		c.oneOf(at.Child("scope"), scope, "Cluster", "Namespace")
-		c.refuseIf((scope == "Namespace") != (parameters.Namespace != nil), at.Child("namespace"), "must be set when scope is Namespace, and only then")
+		c.rejectIf((scope == "Namespace") != (parameters.Namespace != nil), at.Child("namespace"), "must be set when scope is Namespace, and only then")
 	}
 }
 
 func (c *checker) networkPolicy(policy *networkingv1.NetworkPolicy) {
 	path, spec := specPath(), &policy.Spec
 	c.selector(path.Child("podSelector"), &spec.PodSelector)
-	c.refuseIf(len(spec.PolicyTypes) > 2, path.Child("policyTypes"), "must have at most two entries")
+	c.rejectIf(len(spec.PolicyTypes) > 2, path.Child("policyTypes"), "must have at most two entries")
 	for i, rule := range spec.Ingress {
 		c.policyPorts(path.Child("ingress").Index(i).Child("ports"), rule.Ports)
 		c.policyPeers(path.Child("ingress").Index(i).Child("from"), rule.From)
@@ -107,7 +107,7 @@ func (c *checker) policyPorts(path *field.Path, ports []networkingv1.NetworkPoli
 		switch {
 		case port.EndPort == nil:
 		case port.Port == nil || port.Port.Type == intstr.String:
-			c.refuse(at.Child("endPort"), "can only be set when port is a number")
+			c.reject(at.Child("endPort"), "can only be set when port is a number")
 		default:
 			between(c, at.Child("endPort"), port.EndPort, port.Port.IntVal, 65535)
 		}
@@ -118,7 +118,7 @@ func (c *checker) policyPeers(path *field.Path, peers []networkingv1.NetworkPoli
 	for i, peer := range peers {
 		at := path.Index(i)
 		selects := peer.PodSelector != nil || peer.NamespaceSelector != nil
-		c.refuseIf(selects == (peer.IPBlock != nil), at, "must have either an ipBlock, or a podSelector or namespaceSelector")
+		c.rejectIf(selects == (peer.IPBlock != nil), at, "must have either an ipBlock, or a podSelector or namespaceSelector")
 		c.selector(at.Child("podSelector"), peer.PodSelector)
 		c.selector(at.Child("namespaceSelector"), peer.NamespaceSelector)
 		if peer.IPBlock != nil {
@@ -139,7 +139,7 @@ func (c *checker) ipBlock(path *field.Path, block *networkingv1.IPBlock) {
 		c.cidr(at, except)
 		if _, inner, err := netutils.ParseCIDRSloppy(except); err == nil {
 			innerBits, _ := inner.Mask.Size()
-			c.refuseIf(!outer.Contains(inner.IP) || innerBits <= outerBits, at, "must be a smaller range within cidr")
+			c.rejectIf(!outer.Contains(inner.IP) || innerBits <= outerBits, at, "must be a smaller range within cidr")
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 func (c *checker) pod(pod *corev1.Pod) {
 	c.podSpec(specPath(), &pod.Spec, nil)
-	// Only a Pod, not a template, is held to this.
+	// The server checks this for a Pod, but not for a pod template.
 	for i, container := range pod.Spec.Containers {
-		c.refuseIf(container.Image != strings.TrimSpace(container.Image), specPath().Child("containers").Index(i).Child("image"), "must not start or end with white space")
+		c.rejectIf(container.Image != strings.TrimSpace(container.Image), specPath().Child("containers").Index(i).Child("image"), "must not start or end with white space")
 	}
 }
 
@@ -33,7 +33,7 @@ func (c *checker) podTemplate(path *field.Path, template *corev1.PodTemplateSpec
 func (c *checker) podSpec(path *field.Path, spec *corev1.PodSpec, claims []string) {
 	c.require(len(spec.Containers) > 0, path.Child("containers"))
 	c.containers(path, spec, c.volumes(path.Child("volumes"), spec.Volumes, claims))
-	c.refuseIf(len(spec.EphemeralContainers) > 0, path.Child("ephemeralContainers"), "can only be added to a running Pod")
+	c.rejectIf(len(spec.EphemeralContainers) > 0, path.Child("ephemeralContainers"), "can only be added to a running Pod")
 
 	c.format(path.Child("serviceAccountName"), spec.ServiceAccountName, validation.IsDNS1123Subdomain)
 	c.format(path.Child("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
@@ -41,10 +41,10 @@ func (c *checker) podSpec(path *field.Path, spec *corev1.PodSpec, claims []strin
 	c.format(path.Child("hostname"), spec.Hostname, validation.IsDNS1123Label)
 	c.format(path.Child("subdomain"), spec.Subdomain, validation.IsDNS1123Label)
 	if spec.RuntimeClassName != nil {
-		c.refuse(path.Child("runtimeClassName"), validation.IsDNS1123Subdomain(*spec.RuntimeClassName)...)
+		c.reject(path.Child("runtimeClassName"), validation.IsDNS1123Subdomain(*spec.RuntimeClassName)...)
 	}
 	between(c, path.Child("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds, 1, math.MaxInt32)
-	c.refuseIf(spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false), path.Child("shareProcessNamespace"), "cannot be set together with hostPID")
+	c.rejectIf(spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false), path.Child("shareProcessNamespace"), "cannot be set together with hostPID")
 	if spec.OS != nil {
 		c.oneOf(path.Child("os", "name"), string(spec.OS.Name), "linux", "windows")
 	}
@@ -55,7 +55,7 @@ func (c *checker) podSpec(path *field.Path, spec *corev1.PodSpec, claims []strin
 		at := path.Child("hostAliases").Index(i)
 		c.ip(at.Child("ip"), alias.IP)
 		for j, hostname := range alias.Hostnames {
-			c.refuse(at.Child("hostnames").Index(j), validation.IsDNS1123Subdomain(hostname)...)
+			c.reject(at.Child("hostnames").Index(j), validation.IsDNS1123Subdomain(hostname)...)
 		}
 	}
 	c.podDNS(path.Child("dnsConfig"), spec)
@@ -71,15 +71,15 @@ func (c *checker) sysctls(path *field.Path, spec *corev1.PodSpec) {
 	for i, sysctl := range ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{}).Sysctls {
 		at := path.Index(i).Child("name")
 		unique(c, at, names, sysctl.Name)
-		c.refuseIf(sysctl.Name != "" && (len(sysctl.Name) > 253 || !sysctlName.MatchString(sysctl.Name)), at, `must be a name such as "net.core.somaxconn"`)
-		c.refuseIf(spec.HostNetwork && strings.HasPrefix(sysctl.Name, "net."), at, "cannot be a network setting when hostNetwork is true")
+		c.rejectIf(sysctl.Name != "" && (len(sysctl.Name) > 253 || !sysctlName.MatchString(sysctl.Name)), at, `must be a name such as "net.core.somaxconn"`)
+		c.rejectIf(spec.HostNetwork && strings.HasPrefix(sysctl.Name, "net."), at, "cannot be a network setting when hostNetwork is true")
 	}
 }
 
 func (c *checker) podDNS(path *field.Path, spec *corev1.PodSpec) {
 	config := ptr.Deref(spec.DNSConfig, corev1.PodDNSConfig{})
-	c.refuseIf(spec.DNSPolicy == corev1.DNSNone && len(config.Nameservers) == 0, path.Child("nameservers"), "must have an address when dnsPolicy is None")
-	c.refuseIf(len(config.Nameservers) > 3, path.Child("nameservers"), "must have at most 3 addresses")
+	c.rejectIf(spec.DNSPolicy == corev1.DNSNone && len(config.Nameservers) == 0, path.Child("nameservers"), "must have an address when dnsPolicy is None")
+	c.rejectIf(len(config.Nameservers) > 3, path.Child("nameservers"), "must have at most 3 addresses")
 	for i, address := range config.Nameservers {
 		c.ip(path.Child("nameservers").Index(i), address)
 	}
@@ -110,7 +110,7 @@ func (c *checker) containerSecurity(path *field.Path, context *corev1.SecurityCo
 	}
 	between(c, path.Child("runAsUser"), context.RunAsUser, 0, math.MaxInt32)
 	between(c, path.Child("runAsGroup"), context.RunAsGroup, 0, math.MaxInt32)
-	c.refuseIf(ptr.Deref(context.Privileged, false) && !ptr.Deref(context.AllowPrivilegeEscalation, true),
+	c.rejectIf(ptr.Deref(context.Privileged, false) && !ptr.Deref(context.AllowPrivilegeEscalation, true),
 		path.Child("allowPrivilegeEscalation"), "cannot be false in a privileged container")
 	c.seccomp(path.Child("seccompProfile"), context.SeccompProfile)
 }
@@ -122,6 +122,6 @@ func (c *checker) seccomp(path *field.Path, profile *corev1.SeccompProfile) {
 		c.require(profile.LocalhostProfile != nil, path.Child("localhostProfile"))
 		c.relativePath(path.Child("localhostProfile"), ptr.Deref(profile.LocalhostProfile, ""))
 	default:
-		c.refuseIf(profile.LocalhostProfile != nil, path.Child("localhostProfile"), "can only be set when type is Localhost")
+		c.rejectIf(profile.LocalhostProfile != nil, path.Child("localhostProfile"), "can only be set when type is Localhost")
 	}
 }

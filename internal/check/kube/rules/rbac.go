@@ -28,8 +28,8 @@ func (c *checker) policyRules(rules []rbacv1.PolicyRule, namespaced bool) {
 			c.require(len(rule.Resources) > 0, at.Child("resources"))
 			continue
 		}
-		c.refuseIf(namespaced, at.Child("nonResourceURLs"), "can only be set in a ClusterRole")
-		c.refuseIf(len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) > 0, at.Child("nonResourceURLs"), "cannot be set together with apiGroups, resources or resourceNames")
+		c.rejectIf(namespaced, at.Child("nonResourceURLs"), "can only be set in a ClusterRole")
+		c.rejectIf(len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) > 0, at.Child("nonResourceURLs"), "cannot be set together with apiGroups, resources or resourceNames")
 	}
 }
 
@@ -59,7 +59,7 @@ func (c *checker) subjects(subjects []rbacv1.Subject, namespaced bool) {
 			continue
 		}
 		c.format(at.Child("name"), subject.Name, validation.IsDNS1123Subdomain)
-		c.refuseIf(subject.APIGroup != "", at.Child("apiGroup"), "must be empty for a ServiceAccount")
+		c.rejectIf(subject.APIGroup != "", at.Child("apiGroup"), "must be empty for a ServiceAccount")
 		c.require(namespaced || subject.Namespace != "", at.Child("namespace"))
 	}
 }

@@ -18,9 +18,9 @@ func (c *checker) resources(path *field.Path, resources corev1.ResourceRequireme
 		limit, limited := resources.Limits[name]
 		switch {
 		case isExtended(name) || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
-			c.refuseIf(!limited || compareRounded(request, limit) != 0, at, "needs an equal limit, as this resource cannot be overcommitted")
+			c.rejectIf(!limited || compareRounded(request, limit) != 0, at, "needs an equal limit, as this resource cannot be overcommitted")
 		case limited:
-			c.refuseIf(compareRounded(request, limit) > 0, at, "must not exceed its limit")
+			c.rejectIf(compareRounded(request, limit) > 0, at, "must not exceed its limit")
 		}
 	}
 }
@@ -43,15 +43,15 @@ func (c *checker) containerResources(path *field.Path, list corev1.ResourceList)
 		standard := slices.Contains([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}, name) ||
 			strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 		at := path.Key(string(name))
-		c.refuseIf(!standard && !strings.Contains(string(name), "/"), at, `must be cpu, memory, ephemeral-storage, hugepages-<size>, or have a domain, as in "example.com/gpu"`)
-		c.refuseIf(isExtended(name) && quantity.MilliValue()%1000 != 0, at, "must be a whole number")
+		c.rejectIf(!standard && !strings.Contains(string(name), "/"), at, `must be cpu, memory, ephemeral-storage, hugepages-<size>, or have a domain, as in "example.com/gpu"`)
+		c.rejectIf(isExtended(name) && quantity.MilliValue()%1000 != 0, at, "must be a whole number")
 	}
 }
 
 func (c *checker) quantities(path *field.Path, list corev1.ResourceList) {
 	for name, quantity := range list {
-		c.refuseKey(path, string(name), validation.IsQualifiedName(string(name)))
-		c.refuseIf(quantity.Sign() < 0, path.Key(string(name)), "must not be negative")
+		c.rejectKey(path, string(name), validation.IsQualifiedName(string(name)))
+		c.rejectIf(quantity.Sign() < 0, path.Key(string(name)), "must not be negative")
 	}
 }
 
@@ -79,11 +79,11 @@ func (c *checker) limitRange(limits *corev1.LimitRange) {
 		unique(c, at.Child("type"), types, item.Type)
 		switch item.Type {
 		case corev1.LimitTypePod:
-			c.refuseIf(len(item.Default)+len(item.DefaultRequest) > 0, at, "cannot have default or defaultRequest when type is Pod")
+			c.rejectIf(len(item.Default)+len(item.DefaultRequest) > 0, at, "cannot have default or defaultRequest when type is Pod")
 		case corev1.LimitTypePersistentVolumeClaim:
 			_, hasMin := item.Min[corev1.ResourceStorage]
 			_, hasMax := item.Max[corev1.ResourceStorage]
-			c.refuseIf(!hasMin && !hasMax, at, "must have a min or max for storage")
+			c.rejectIf(!hasMin && !hasMax, at, "must have a min or max for storage")
 		}
 		ascending := []struct {
 			name string
@@ -93,7 +93,7 @@ func (c *checker) limitRange(limits *corev1.LimitRange) {
 			for _, upper := range ascending[j+1:] {
 				for name, quantity := range lower.list {
 					bound, bounded := upper.list[name]
-					c.refuseIf(bounded && compareRounded(quantity, bound) > 0, at.Child(lower.name).Key(string(name)), "must not exceed "+upper.name)
+					c.rejectIf(bounded && compareRounded(quantity, bound) > 0, at.Child(lower.name).Key(string(name)), "must not exceed "+upper.name)
 				}
 			}
 		}

@@ -1,8 +1,8 @@
-// Package rules holds what the API server demands of built-in kinds beyond their schemas.
+// Package rules checks what the API server requires of built-in kinds beyond their schemas.
 //
-// The server's own checks live in k8s.io/kubernetes, which can't be imported. These cover the common ones, and must
-// never be stricter: objects arrive without the server's defaults, so an empty value is judged only where the server
-// has no default for it. Fields that the schema requires, and its enums, are left to the schema.
+// The server's own checks are in k8s.io/kubernetes, which can't be imported. This package covers the common ones, and must never be
+// stricter. Objects arrive without the server's defaults, so an empty value is checked only where the server has no default for it.
+// Required fields and enums that are in the schema are not checked again here.
 package rules
 
 import (
@@ -121,16 +121,16 @@ func specPath() *field.Path { return field.NewPath("spec") }
 
 func (c *checker) add(errs field.ErrorList) { c.errs = append(c.errs, errs...) }
 
-// refuse records each reason, as apimachinery's Is... functions return them.
-func (c *checker) refuse(path *field.Path, reasons ...string) {
+// reject records an error for each reason. It accepts the results of apimachinery's Is... functions.
+func (c *checker) reject(path *field.Path, reasons ...string) {
 	for _, reason := range reasons {
 		c.errs = append(c.errs, field.Invalid(path, nil, reason))
 	}
 }
 
-func (c *checker) refuseIf(wrong bool, path *field.Path, reason string) {
+func (c *checker) rejectIf(wrong bool, path *field.Path, reason string) {
 	if wrong {
-		c.refuse(path, reason)
+		c.reject(path, reason)
 	}
 }
 
@@ -140,14 +140,14 @@ func (c *checker) require(present bool, path *field.Path) {
 	}
 }
 
-// format judges a value unless it is empty.
+// format runs check on a value, unless the value is empty.
 func (c *checker) format(path *field.Path, value string, check func(string) []string) {
 	if value != "" {
-		c.refuse(path, check(value)...)
+		c.reject(path, check(value)...)
 	}
 }
 
-// oneOf judges a value unless it is empty.
+// oneOf rejects a value that is neither empty nor allowed.
 func (c *checker) oneOf(path *field.Path, value string, allowed ...string) {
 	if value != "" && !slices.Contains(allowed, value) {
 		c.errs = append(c.errs, field.NotSupported(path, value, allowed))
@@ -155,7 +155,7 @@ func (c *checker) oneOf(path *field.Path, value string, allowed ...string) {
 }
 
 func (c *checker) port(path *field.Path, port int32) {
-	c.refuse(path, validation.IsValidPortNum(int(port))...)
+	c.reject(path, validation.IsValidPortNum(int(port))...)
 }
 
 func (c *checker) ip(path *field.Path, address string) {
@@ -176,19 +176,19 @@ func (c *checker) selector(path *field.Path, selector *metav1.LabelSelector) {
 	}
 }
 
-func atLeast[T int32 | int64](c *checker, path *field.Path, value *T, least T) {
-	if value != nil && *value < least {
-		c.refuse(path, fmt.Sprintf("must be at least %d", least))
+func atLeast[T int32 | int64](c *checker, path *field.Path, value *T, minimum T) {
+	if value != nil && *value < minimum {
+		c.reject(path, fmt.Sprintf("must be at least %d", minimum))
 	}
 }
 
-func between[T int32 | int64](c *checker, path *field.Path, value *T, least, most T) {
-	if value != nil && (*value < least || *value > most) {
-		c.refuse(path, fmt.Sprintf("must be between %d and %d", least, most))
+func between[T int32 | int64](c *checker, path *field.Path, value *T, minimum, maximum T) {
+	if value != nil && (*value < minimum || *value > maximum) {
+		c.reject(path, fmt.Sprintf("must be between %d and %d", minimum, maximum))
 	}
 }
 
-// unique refuses a key that seen has, and adds it. It passes over the zero key, which is some other rule's to refuse.
+// unique rejects a key that is already in seen, and adds it. It ignores the zero key, which other rules check.
 func unique[K comparable](c *checker, path *field.Path, seen map[K]bool, key K) {
 	var zero K
 	if key != zero && seen[key] {
@@ -199,8 +199,8 @@ func unique[K comparable](c *checker, path *field.Path, seen map[K]bool, key K) 
 
 func count(conditions ...bool) int {
 	n := 0
-	for _, holds := range conditions {
-		if holds {
+	for _, condition := range conditions {
+		if condition {
 			n++
 		}
 	}

@@ -40,9 +40,9 @@ func (c *checker) tolerations(path *field.Path, tolerations []corev1.Toleration)
 		at := path.Index(i)
 		exists := toleration.Operator == corev1.TolerationOpExists
 		c.format(at.Child("key"), toleration.Key, validation.IsQualifiedName)
-		c.refuseIf(toleration.Key == "" && !exists, at.Child("operator"), "must be Exists when key is empty")
-		c.refuseIf(exists && toleration.Value != "", at.Child("value"), "must be empty when operator is Exists")
-		c.refuseIf(toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute, at.Child("effect"), "must be NoExecute when tolerationSeconds is set")
+		c.rejectIf(toleration.Key == "" && !exists, at.Child("operator"), "must be Exists when key is empty")
+		c.rejectIf(exists && toleration.Value != "", at.Child("value"), "must be empty when operator is Exists")
+		c.rejectIf(toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute, at.Child("effect"), "must be NoExecute when tolerationSeconds is set")
 		if toleration.Operator == "" || toleration.Operator == corev1.TolerationOpEqual {
 			c.format(at.Child("value"), toleration.Value, validation.IsValidLabelValue)
 		}
@@ -55,7 +55,7 @@ func (c *checker) topologySpread(path *field.Path, constraints []corev1.Topology
 		at := path.Index(i)
 		atLeast(c, at.Child("maxSkew"), &constraint.MaxSkew, 1)
 		atLeast(c, at.Child("minDomains"), constraint.MinDomains, 1)
-		c.refuseIf(constraint.MinDomains != nil && constraint.WhenUnsatisfiable == corev1.ScheduleAnyway, at.Child("minDomains"), "can only be set when whenUnsatisfiable is DoNotSchedule")
+		c.rejectIf(constraint.MinDomains != nil && constraint.WhenUnsatisfiable == corev1.ScheduleAnyway, at.Child("minDomains"), "can only be set when whenUnsatisfiable is DoNotSchedule")
 		unique(c, at.Child("topologyKey"), seen, [2]string{constraint.TopologyKey, string(constraint.WhenUnsatisfiable)})
 		c.selector(at.Child("labelSelector"), constraint.LabelSelector)
 	}
@@ -71,7 +71,7 @@ func (c *checker) nodeSelector(path *field.Path, selector *corev1.NodeSelector) 
 		for j, requirement := range term.MatchExpressions {
 			for k, value := range requirement.Values {
 				if c.minor >= 33 {
-					c.refuse(at.Child("matchExpressions").Index(j).Child("values").Index(k), validation.IsValidLabelValue(value)...)
+					c.reject(at.Child("matchExpressions").Index(j).Child("values").Index(k), validation.IsValidLabelValue(value)...)
 				}
 			}
 		}
@@ -86,17 +86,17 @@ func (c *checker) nodeSelectorTerm(path *field.Path, term corev1.NodeSelectorTer
 		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
 			c.require(len(requirement.Values) > 0, at.Child("values"))
 		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
-			c.refuseIf(len(requirement.Values) > 0, at.Child("values"), "must be empty when operator is Exists or DoesNotExist")
+			c.rejectIf(len(requirement.Values) > 0, at.Child("values"), "must be empty when operator is Exists or DoesNotExist")
 		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
-			c.refuseIf(len(requirement.Values) != 1, at.Child("values"), "must have one value when operator is Gt or Lt")
+			c.rejectIf(len(requirement.Values) != 1, at.Child("values"), "must have one value when operator is Gt or Lt")
 		}
 	}
 	for i, requirement := range term.MatchFields {
 		at := path.Child("matchFields").Index(i)
 		c.oneOf(at.Child("key"), requirement.Key, "metadata.name")
-		c.refuseIf(len(requirement.Values) != 1, at.Child("values"), "must have one value")
+		c.rejectIf(len(requirement.Values) != 1, at.Child("values"), "must have one value")
 		for j, name := range requirement.Values {
-			c.refuse(at.Child("values").Index(j), validation.IsDNS1123Subdomain(name)...)
+			c.reject(at.Child("values").Index(j), validation.IsDNS1123Subdomain(name)...)
 		}
 	}
 }
@@ -117,6 +117,6 @@ func (c *checker) podAffinityTerm(path *field.Path, term corev1.PodAffinityTerm)
 	c.selector(path.Child("namespaceSelector"), term.NamespaceSelector)
 	c.format(path.Child("topologyKey"), term.TopologyKey, validation.IsQualifiedName)
 	for i, namespace := range term.Namespaces {
-		c.refuse(path.Child("namespaces").Index(i), validation.IsDNS1123Label(namespace)...)
+		c.reject(path.Child("namespaces").Index(i), validation.IsDNS1123Label(namespace)...)
 	}
 }

@@ -15,18 +15,18 @@ import (
 func (c *checker) service(service *corev1.Service) {
 	path, spec := specPath(), &service.Spec
 	serviceType := cmp.Or(spec.Type, corev1.ServiceTypeClusterIP)
-	balanced := serviceType == corev1.ServiceTypeLoadBalancer
-	onNodes := balanced || serviceType == corev1.ServiceTypeNodePort
+	isLoadBalancer := serviceType == corev1.ServiceTypeLoadBalancer
+	hasNodePorts := isLoadBalancer || serviceType == corev1.ServiceTypeNodePort
 	headless := spec.ClusterIP == corev1.ClusterIPNone
 
 	if serviceType == corev1.ServiceTypeExternalName {
 		name := strings.TrimSuffix(spec.ExternalName, ".")
 		c.require(name != "", path.Child("externalName"))
 		c.format(path.Child("externalName"), name, validation.IsDNS1123Subdomain)
-		c.refuseIf(spec.ClusterIP != "", path.Child("clusterIP"), "cannot be set when type is ExternalName")
+		c.rejectIf(spec.ClusterIP != "", path.Child("clusterIP"), "cannot be set when type is ExternalName")
 	} else {
 		c.require(len(spec.Ports) > 0 || headless, path.Child("ports"))
-		c.refuseIf(headless && onNodes, path.Child("clusterIP"), "cannot be None when type is NodePort or LoadBalancer")
+		c.rejectIf(headless && hasNodePorts, path.Child("clusterIP"), "cannot be None when type is NodePort or LoadBalancer")
 		if spec.ClusterIP != "" && !headless {
 			c.ip(path.Child("clusterIP"), spec.ClusterIP)
 		}
@@ -37,24 +37,24 @@ func (c *checker) service(service *corev1.Service) {
 		c.endpointIP(path.Child("externalIPs").Index(i), address)
 	}
 
-	const onlyBalanced = "can only be set when type is LoadBalancer"
-	c.refuseIf(!balanced && len(spec.LoadBalancerSourceRanges) > 0, path.Child("loadBalancerSourceRanges"), onlyBalanced)
-	c.refuseIf(!balanced && spec.LoadBalancerClass != nil, path.Child("loadBalancerClass"), onlyBalanced)
+	const onlyLoadBalancer = "can only be set when type is LoadBalancer"
+	c.rejectIf(!isLoadBalancer && len(spec.LoadBalancerSourceRanges) > 0, path.Child("loadBalancerSourceRanges"), onlyLoadBalancer)
+	c.rejectIf(!isLoadBalancer && spec.LoadBalancerClass != nil, path.Child("loadBalancerClass"), onlyLoadBalancer)
 	if spec.LoadBalancerClass != nil {
-		c.refuse(path.Child("loadBalancerClass"), validation.IsQualifiedName(*spec.LoadBalancerClass)...)
+		c.reject(path.Child("loadBalancerClass"), validation.IsQualifiedName(*spec.LoadBalancerClass)...)
 	}
 	families := map[corev1.IPFamily]bool{}
 	for i, family := range spec.IPFamilies {
 		unique(c, path.Child("ipFamilies").Index(i), families, family)
 	}
-	c.refuseIf(!balanced && spec.AllocateLoadBalancerNodePorts != nil, path.Child("allocateLoadBalancerNodePorts"), onlyBalanced)
+	c.rejectIf(!isLoadBalancer && spec.AllocateLoadBalancerNodePorts != nil, path.Child("allocateLoadBalancerNodePorts"), onlyLoadBalancer)
 	for i, block := range spec.LoadBalancerSourceRanges {
 		c.cidr(path.Child("loadBalancerSourceRanges").Index(i), strings.TrimSpace(block))
 	}
-	external := onNodes || serviceType == corev1.ServiceTypeClusterIP && len(spec.ExternalIPs) > 0
-	c.refuseIf(!external && spec.ExternalTrafficPolicy != "", path.Child("externalTrafficPolicy"), "can only be set on a Service that is reachable from outside")
-	c.refuseIf(spec.HealthCheckNodePort != 0 && (!balanced || spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal),
-		path.Child("healthCheckNodePort"), onlyBalanced+" and externalTrafficPolicy is Local")
+	external := hasNodePorts || serviceType == corev1.ServiceTypeClusterIP && len(spec.ExternalIPs) > 0
+	c.rejectIf(!external && spec.ExternalTrafficPolicy != "", path.Child("externalTrafficPolicy"), "can only be set on a Service that is reachable from outside")
+	c.rejectIf(spec.HealthCheckNodePort != 0 && (!isLoadBalancer || spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal),
+		path.Child("healthCheckNodePort"), onlyLoadBalancer+" and externalTrafficPolicy is Local")
 	if config := spec.SessionAffinityConfig; spec.SessionAffinity == corev1.ServiceAffinityClientIP && config != nil && config.ClientIP != nil {
 		between(c, path.Child("sessionAffinityConfig", "clientIP", "timeoutSeconds"), config.ClientIP.TimeoutSeconds, 1, 86400)
 	}
@@ -72,32 +72,32 @@ func (c *checker) servicePorts(path *field.Path, ports []corev1.ServicePort, ser
 			c.portOrName(at.Child("targetPort"), port.TargetPort)
 		}
 		if port.AppProtocol != nil {
-			c.refuse(at.Child("appProtocol"), validation.IsQualifiedName(*port.AppProtocol)...)
+			c.reject(at.Child("appProtocol"), validation.IsQualifiedName(*port.AppProtocol)...)
 		}
 		if port.NodePort != 0 && serviceType != corev1.ServiceTypeExternalName {
-			c.refuseIf(serviceType == corev1.ServiceTypeClusterIP, at.Child("nodePort"), "cannot be set when type is ClusterIP")
-			// The range of node ports is the cluster's own setting, and a dry run lets a negative one through.
-			c.refuseIf(port.NodePort > 65535, at.Child("nodePort"), "must be at most 65535")
+			c.rejectIf(serviceType == corev1.ServiceTypeClusterIP, at.Child("nodePort"), "cannot be set when type is ClusterIP")
+			// The node port range is a cluster setting, and a dry run accepts a negative port.
+			c.rejectIf(port.NodePort > 65535, at.Child("nodePort"), "must be at most 65535")
 			unique(c, at.Child("nodePort"), nodePorts, hostPort{protocol: protocol, port: port.NodePort})
 		}
 	}
 }
 
 func (c *checker) portName(path *field.Path, name string, ports int) {
-	c.refuseIf(name == "" && ports > 1, path, "must be set when there is more than one port")
+	c.rejectIf(name == "" && ports > 1, path, "must be set when there is more than one port")
 	c.format(path, name, validation.IsDNS1123Label)
 }
 
 func (c *checker) endpointIP(path *field.Path, address string) {
 	c.ip(path, address)
 	ip := netutils.ParseIPSloppy(address)
-	c.refuseIf(ip.IsUnspecified() || ip.IsLoopback() || ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast(), path, "cannot be an unspecified, loopback or link-local address")
+	c.rejectIf(ip.IsUnspecified() || ip.IsLoopback() || ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast(), path, "cannot be an unspecified, loopback or link-local address")
 }
 
 func (c *checker) endpoints(endpoints *corev1.Endpoints) { //nolint:staticcheck // Deprecated, but still served and still rendered.
 	for i, subset := range endpoints.Subsets {
 		at := field.NewPath("subsets").Index(i)
-		c.refuseIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0, at, "must have addresses or notReadyAddresses")
+		c.rejectIf(len(subset.Addresses)+len(subset.NotReadyAddresses) == 0, at, "must have addresses or notReadyAddresses")
 		for j, address := range subset.Addresses {
 			c.endpointIP(at.Child("addresses").Index(j).Child("ip"), address.IP)
 		}

@@ -17,7 +17,7 @@ func (c *checker) volumes(path *field.Path, volumes []corev1.Volume, claims []st
 	names := map[string]bool{}
 	for i := range volumes {
 		at, volume := path.Index(i), &volumes[i]
-		// A StatefulSet's claim replaces the volume of its name.
+		// A StatefulSet's claim replaces the volume with the same name.
 		if slices.Contains(claims, volume.Name) {
 			continue
 		}
@@ -31,8 +31,8 @@ func (c *checker) volumes(path *field.Path, volumes []corev1.Volume, claims []st
 	return names
 }
 
-// setFields counts the pointers that are set in a struct that is a union of them.
-func setFields[T any](union *T) int {
+// countSetFields counts the pointer fields of a struct that are not nil.
+func countSetFields[T any](union *T) int {
 	n := 0
 	value := reflect.ValueOf(union).Elem()
 	for i := range value.NumField() {
@@ -45,15 +45,15 @@ func setFields[T any](union *T) int {
 
 func (c *checker) volumeSource(path *field.Path, source *corev1.VolumeSource) {
 	// A volume with no source is an emptyDir.
-	c.refuseIf(setFields(source) > 1, path, "must have only one source")
+	c.rejectIf(countSetFields(source) > 1, path, "must have only one source")
 	if dir := source.EmptyDir; dir != nil && dir.SizeLimit != nil {
-		c.refuseIf(dir.SizeLimit.Sign() < 0, path.Child("emptyDir", "sizeLimit"), "must not be negative")
+		c.rejectIf(dir.SizeLimit.Sign() < 0, path.Child("emptyDir", "sizeLimit"), "must not be negative")
 	}
 	if host := source.HostPath; host != nil {
-		c.noBacksteps(path.Child("hostPath", "path"), host.Path)
+		c.noParentSegments(path.Child("hostPath", "path"), host.Path)
 	}
 	if nfs := source.NFS; nfs != nil {
-		c.refuseIf(nfs.Path != "" && !strings.HasPrefix(nfs.Path, "/"), path.Child("nfs", "path"), "must be an absolute path")
+		c.rejectIf(nfs.Path != "" && !strings.HasPrefix(nfs.Path, "/"), path.Child("nfs", "path"), "must be an absolute path")
 	}
 	if secret := source.Secret; secret != nil {
 		c.require(secret.SecretName != "", path.Child("secret", "secretName"))
@@ -85,7 +85,7 @@ func (c *checker) volumeSource(path *field.Path, source *corev1.VolumeSource) {
 }
 
 func (c *checker) projection(path *field.Path, source corev1.VolumeProjection) {
-	c.refuseIf(count(source.Secret != nil, source.ConfigMap != nil, source.DownwardAPI != nil, source.ServiceAccountToken != nil) > 1, path, "must have only one source")
+	c.rejectIf(count(source.Secret != nil, source.ConfigMap != nil, source.DownwardAPI != nil, source.ServiceAccountToken != nil) > 1, path, "must have only one source")
 	if secret := source.Secret; secret != nil {
 		c.require(secret.Name != "", path.Child("secret", "name"))
 		c.keyFiles(path.Child("secret", "items"), secret.Items)
@@ -114,7 +114,7 @@ func (c *checker) downwardFiles(path *field.Path, files []corev1.DownwardAPIVolu
 		at := path.Index(i)
 		c.relativePath(at.Child("path"), file.Path)
 		c.fileMode(at.Child("mode"), file.Mode)
-		c.refuseIf(count(file.FieldRef != nil, file.ResourceFieldRef != nil) != 1, at, "must have exactly one of fieldRef and resourceFieldRef")
+		c.rejectIf(count(file.FieldRef != nil, file.ResourceFieldRef != nil) != 1, at, "must have exactly one of fieldRef and resourceFieldRef")
 		if file.FieldRef != nil {
 			c.podField(at.Child("fieldRef"), file.FieldRef, "metadata.labels", "metadata.annotations")
 		}
@@ -126,16 +126,16 @@ func (c *checker) downwardFiles(path *field.Path, files []corev1.DownwardAPIVolu
 }
 
 func (c *checker) fileMode(path *field.Path, mode *int32) {
-	c.refuseIf(mode != nil && (*mode < 0 || *mode > 0o777), path, "must be between 0 and 0777 in octal, which is 511 in decimal")
+	c.rejectIf(mode != nil && (*mode < 0 || *mode > 0o777), path, "must be between 0 and 0777 in octal, which is 511 in decimal")
 }
 
 func (c *checker) relativePath(path *field.Path, value string) {
-	c.refuseIf(strings.HasPrefix(value, "/"), path, "must be a relative path")
-	c.noBacksteps(path, value)
+	c.rejectIf(strings.HasPrefix(value, "/"), path, "must be a relative path")
+	c.noParentSegments(path, value)
 }
 
-func (c *checker) noBacksteps(path *field.Path, value string) {
-	c.refuseIf(slices.Contains(strings.Split(value, "/"), ".."), path, `must not contain ".."`)
+func (c *checker) noParentSegments(path *field.Path, value string) {
+	c.rejectIf(slices.Contains(strings.Split(value, "/"), ".."), path, `must not contain ".."`)
 }
 
 func (c *checker) persistentVolumeClaim(claim *corev1.PersistentVolumeClaim) {
@@ -153,23 +153,23 @@ func (c *checker) accessModes(path *field.Path, modes []corev1.PersistentVolumeA
 	c.require(len(modes) > 0, path)
 	exclusive := slices.Contains(modes, corev1.ReadWriteOncePod)
 	shared := slices.ContainsFunc(modes, func(mode corev1.PersistentVolumeAccessMode) bool { return mode != corev1.ReadWriteOncePod })
-	c.refuseIf(exclusive && shared, path, "cannot have ReadWriteOncePod together with other modes")
+	c.rejectIf(exclusive && shared, path, "cannot have ReadWriteOncePod together with other modes")
 }
 
 func (c *checker) storageSize(path *field.Path, list corev1.ResourceList) {
 	size, present := list[corev1.ResourceStorage]
 	c.require(present, path.Key("storage"))
-	c.refuseIf(present && size.Sign() <= 0, path.Key("storage"), "must be greater than 0")
+	c.rejectIf(present && size.Sign() <= 0, path.Key("storage"), "must be greater than 0")
 }
 
 func (c *checker) persistentVolume(volume *corev1.PersistentVolume) {
 	path, spec := specPath(), &volume.Spec
 	c.accessModes(path.Child("accessModes"), spec.AccessModes)
 	c.storageSize(path.Child("capacity"), spec.Capacity)
-	c.refuseIf(len(spec.Capacity) > 1, path.Child("capacity"), "can only have storage")
-	c.refuseIf(setFields(&spec.PersistentVolumeSource) != 1, path, "must have exactly one source")
+	c.rejectIf(len(spec.Capacity) > 1, path.Child("capacity"), "can only have storage")
+	c.rejectIf(countSetFields(&spec.PersistentVolumeSource) != 1, path, "must have exactly one source")
 	c.format(path.Child("storageClassName"), spec.StorageClassName, validation.IsDNS1123Subdomain)
-	c.refuseIf(spec.Local != nil && spec.NodeAffinity == nil, path.Child("nodeAffinity"), "must be set for a local volume")
+	c.rejectIf(spec.Local != nil && spec.NodeAffinity == nil, path.Child("nodeAffinity"), "must be set for a local volume")
 	if spec.NodeAffinity != nil {
 		c.require(spec.NodeAffinity.Required != nil, path.Child("nodeAffinity", "required"))
 		c.nodeSelector(path.Child("nodeAffinity", "required"), spec.NodeAffinity.Required)
@@ -178,5 +178,5 @@ func (c *checker) persistentVolume(volume *corev1.PersistentVolume) {
 
 func (c *checker) storageClass(class *storagev1.StorageClass) {
 	c.format(field.NewPath("provisioner"), strings.ToLower(class.Provisioner), validation.IsQualifiedName)
-	c.refuseIf(ptr.Deref(class.ReclaimPolicy, "") == corev1.PersistentVolumeReclaimRecycle, field.NewPath("reclaimPolicy"), "must be Delete or Retain")
+	c.rejectIf(ptr.Deref(class.ReclaimPolicy, "") == corev1.PersistentVolumeReclaimRecycle, field.NewPath("reclaimPolicy"), "must be Delete or Retain")
 }

@@ -20,13 +20,13 @@ func (c *checker) deployment(deployment *appsv1.Deployment) {
 	path, spec := specPath(), &deployment.Spec
 	c.controller(spec.Selector, &spec.Template, spec.Replicas, spec.MinReadySeconds, nil)
 	atLeast(c, path.Child("revisionHistoryLimit"), spec.RevisionHistoryLimit, 0)
-	c.refuseIf(ptr.Deref(spec.ProgressDeadlineSeconds, 600) <= spec.MinReadySeconds, path.Child("progressDeadlineSeconds"), "must be greater than minReadySeconds")
+	c.rejectIf(ptr.Deref(spec.ProgressDeadlineSeconds, 600) <= spec.MinReadySeconds, path.Child("progressDeadlineSeconds"), "must be greater than minReadySeconds")
 	if rolling := spec.Strategy.RollingUpdate; rolling != nil {
 		at := path.Child("strategy", "rollingUpdate")
-		c.refuseIf(spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType, at, "cannot be set when type is Recreate")
-		c.share(at.Child("maxUnavailable"), rolling.MaxUnavailable)
-		c.amount(at.Child("maxSurge"), rolling.MaxSurge)
-		c.refuseIf(isZero(rolling.MaxUnavailable) && isZero(rolling.MaxSurge), at.Child("maxUnavailable"), "cannot be 0 when maxSurge is 0")
+		c.rejectIf(spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType, at, "cannot be set when type is Recreate")
+		c.countOrPercentUpTo100(at.Child("maxUnavailable"), rolling.MaxUnavailable)
+		c.countOrPercent(at.Child("maxSurge"), rolling.MaxSurge)
+		c.rejectIf(isZero(rolling.MaxUnavailable) && isZero(rolling.MaxSurge), at.Child("maxUnavailable"), "cannot be 0 when maxSurge is 0")
 	}
 }
 
@@ -36,10 +36,10 @@ func (c *checker) daemonSet(set *appsv1.DaemonSet) {
 	atLeast(c, path.Child("revisionHistoryLimit"), spec.RevisionHistoryLimit, 0)
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil && spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
 		at := path.Child("updateStrategy", "rollingUpdate")
-		c.share(at.Child("maxUnavailable"), rolling.MaxUnavailable)
-		c.share(at.Child("maxSurge"), rolling.MaxSurge)
+		c.countOrPercentUpTo100(at.Child("maxUnavailable"), rolling.MaxUnavailable)
+		c.countOrPercentUpTo100(at.Child("maxSurge"), rolling.MaxSurge)
 		surges := rolling.MaxSurge != nil && !isZero(rolling.MaxSurge)
-		c.refuseIf(surges != isZero(rolling.MaxUnavailable), at, "exactly one of maxUnavailable (1 by default) and maxSurge (0 by default) must be 0")
+		c.rejectIf(surges != isZero(rolling.MaxUnavailable), at, "exactly one of maxUnavailable (1 by default) and maxSurge (0 by default) must be 0")
 	}
 }
 
@@ -58,7 +58,7 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet) {
 	}
 	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		at := path.Child("updateStrategy", "rollingUpdate")
-		c.refuseIf(spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, at, "cannot be set when type is OnDelete")
+		c.rejectIf(spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, at, "cannot be set when type is OnDelete")
 		atLeast(c, at.Child("partition"), rolling.Partition, 0)
 	}
 	if policy := spec.PersistentVolumeClaimRetentionPolicy; policy != nil {
@@ -71,9 +71,9 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet) {
 	}
 }
 
-// Deferred reports whether the server accepts an object with a mistake at path, only for the controller to fail
-// when it makes pods or claims from it.
-func Deferred(kind, path string, minor int) bool {
+// FailsLater is true if the server accepts an object with a mistake at path, but the controller then fails to create pods or claims from
+// it.
+func FailsLater(kind, path string, minor int) bool {
 	if kind != "StatefulSet" {
 		return false
 	}
@@ -107,12 +107,12 @@ func (c *checker) controller(selector *metav1.LabelSelector, template *corev1.Po
 	atLeast(c, path.Child("replicas"), replicas, 0)
 	atLeast(c, path.Child("minReadySeconds"), &minReadySeconds, 0)
 	c.require(selector != nil, path.Child("selector"))
-	c.refuseIf(selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, path.Child("selector"), "must not be empty")
+	c.rejectIf(selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, path.Child("selector"), "must not be empty")
 	c.selects(path, selector, template)
 	c.podTemplate(path.Child("template"), template, claims)
 	pod := path.Child("template", "spec")
 	c.oneOf(pod.Child("restartPolicy"), string(template.Spec.RestartPolicy), "Always")
-	c.refuseIf(template.Spec.ActiveDeadlineSeconds != nil, pod.Child("activeDeadlineSeconds"), "cannot be set on pods that are kept running")
+	c.rejectIf(template.Spec.ActiveDeadlineSeconds != nil, pod.Child("activeDeadlineSeconds"), "cannot be set on pods that are kept running")
 }
 
 func (c *checker) selects(path *field.Path, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
@@ -127,35 +127,35 @@ func (c *checker) selects(path *field.Path, selector *metav1.LabelSelector, temp
 	requirements, _ := parsed.Requirements()
 	for _, requirement := range requirements {
 		if !requirement.Matches(labels.Set(template.Labels)) {
-			c.refuse(path.Child("template", "metadata", "labels").Key(requirement.Key()), fmt.Sprintf("does not match %s", path.Child("selector")))
+			c.reject(path.Child("template", "metadata", "labels").Key(requirement.Key()), fmt.Sprintf("does not match %s", path.Child("selector")))
 		}
 	}
 }
 
 func (c *checker) disruptionBudget(budget *policyv1.PodDisruptionBudget) {
 	path, spec := specPath(), &budget.Spec
-	c.refuseIf(spec.MinAvailable != nil && spec.MaxUnavailable != nil, path, "cannot have both minAvailable and maxUnavailable")
-	c.share(path.Child("minAvailable"), spec.MinAvailable)
-	c.share(path.Child("maxUnavailable"), spec.MaxUnavailable)
+	c.rejectIf(spec.MinAvailable != nil && spec.MaxUnavailable != nil, path, "cannot have both minAvailable and maxUnavailable")
+	c.countOrPercentUpTo100(path.Child("minAvailable"), spec.MinAvailable)
+	c.countOrPercentUpTo100(path.Child("maxUnavailable"), spec.MaxUnavailable)
 	c.selector(path.Child("selector"), spec.Selector)
 }
 
-// amount is a count of pods, or a percentage.
-func (c *checker) amount(path *field.Path, value *intstr.IntOrString) {
+// countOrPercent checks a number of pods or a percentage.
+func (c *checker) countOrPercent(path *field.Path, value *intstr.IntOrString) {
 	switch {
 	case value == nil:
 	case value.Type == intstr.String:
-		c.refuseIf(len(validation.IsValidPercent(value.StrVal)) > 0, path, `must be a number without quotes, or a percentage such as "25%"`)
+		c.rejectIf(len(validation.IsValidPercent(value.StrVal)) > 0, path, `must be a number without quotes, or a percentage such as "25%"`)
 	default:
 		atLeast(c, path, &value.IntVal, 0)
 	}
 }
 
-// share is an amount that cannot be more than all the pods.
-func (c *checker) share(path *field.Path, value *intstr.IntOrString) {
-	c.amount(path, value)
+// countOrPercentUpTo100 is like countOrPercent, but also rejects more than 100%.
+func (c *checker) countOrPercentUpTo100(path *field.Path, value *intstr.IntOrString) {
+	c.countOrPercent(path, value)
 	percent, ok := percentage(value)
-	c.refuseIf(ok && percent > 100, path, "must not be more than 100%")
+	c.rejectIf(ok && percent > 100, path, "must not be more than 100%")
 }
 
 func percentage(value *intstr.IntOrString) (int, bool) {

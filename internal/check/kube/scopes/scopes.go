@@ -1,4 +1,4 @@
-// Package scopes tells which kinds have no namespace, without a cluster to ask.
+// Package scopes reports which kinds are cluster-scoped, without asking a cluster.
 package scopes
 
 import (
@@ -10,10 +10,10 @@ import (
 
 type groupKind struct{ group, kind string }
 
-// Known has the kinds whose scope is known.
+// Known holds the kinds whose scope is known.
 type Known struct{ clusterScoped map[groupKind]bool }
 
-// Of knows the built-in kinds, and those that objects define.
+// Of returns the scopes of the built-in kinds, and of the kinds that CustomResourceDefinitions among objects define.
 func Of(objects []manifest.Object) (Known, error) {
 	builtin, err := catalog.Builtin(catalog.NewestMinor)
 	if err != nil {
