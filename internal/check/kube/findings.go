@@ -54,7 +54,7 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 		f := describe(r.gvk.Kind, err)
 		if err.Type != field.ErrorTypeTypeInvalid && r.gvk.Group == "apps" && rules.FailsLater(r.gvk.Kind, err.Field, r.minor) {
 			f.Rule, f.Severity = RuleFailsLater, finding.Warning
-			f = f.Fix("%s The server would take the StatefulSet, but none of its pods could start.", f.Remedy)
+			f = f.Fix("%s The API server would accept the StatefulSet, but none of its pods could start.", f.Remedy)
 		}
 		if err.Type != field.ErrorTypeRequired {
 			keys[f.Message] = lastKey(err.Field)

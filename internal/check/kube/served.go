@@ -46,7 +46,7 @@ func (r *objectCheck) migrationAdvice(lifecycle catalog.Lifecycle) string {
 	if next := cmp.Or(r.otherVersion(r.gvk.Kind), lifecycle.Replacement); next != "" {
 		return fmt.Sprintf("Move to %s.", next)
 	}
-	return "Stop using the kind; no other API version has it."
+	return "Stop using this kind, because no other API version has it."
 }
 
 func (r *objectCheck) unknownKindAdvice() string {

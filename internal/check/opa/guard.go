@@ -16,7 +16,7 @@ const (
 	// OPA's built-in functions can't be overridden, so calls are renamed to a wrapper with this prefix.
 	guardPrefix   = "sluice_guarded."
 	refusedCode   = "sluice_refused"
-	refusalRemedy = "Give the rule what it needs in a data file, or list the host in the policy task's network."
+	refusalRemedy = "Put the data that the rule needs in a data file, or list the host in the policy task's network."
 )
 
 // accessCheck returns the reason why a call is not allowed, or "" if it is allowed.
@@ -45,9 +45,9 @@ func refusedCalls(module *ast.Module, network []string) []finding.Finding {
 		}
 		switch name := ref.String(); {
 		case name == ast.OPARuntime.Name:
-			problems = append(problems, problemAt(term.Location, RuleRefused, name+": "+noEnvironment, "Give the rule what it needs in a data file."))
+			problems = append(problems, problemAt(term.Location, RuleRefused, name+": "+noEnvironment, "Put the data that the rule needs in a data file."))
 		case len(network) == 0 && (name == ast.HTTPSend.Name || name == ast.NetLookupIPAddr.Name):
-			problems = append(problems, problemAt(term.Location, RuleRefused, name+": a policy has no network unless it is granted", refusalRemedy))
+			problems = append(problems, problemAt(term.Location, RuleRefused, name+": a policy can only reach the hosts listed in the policy task's network", refusalRemedy))
 		}
 		return false
 	})
@@ -100,7 +100,7 @@ func checkHost(hosts []string, host string) string {
 	if slices.Contains(hosts, host) {
 		return ""
 	}
-	return fmt.Sprintf("the host %q is not granted", host)
+	return fmt.Sprintf("the host %q is not allowed", host)
 }
 
 func checkHTTPSend(hosts []string, operands []*ast.Term) string {

@@ -113,7 +113,7 @@ func compileProblems(file string, err error) []finding.Finding {
 
 // evaluationProblem converts an error from OPA's evaluator to a finding.
 func evaluationProblem(fallback *ast.Location, err error) finding.Finding {
-	const remedy = "Correct the rule so that it gives a verdict on this input."
+	const remedy = "Correct the rule so that it evaluates without an error on this input."
 	if halt, ok := errors.AsType[topdown.Halt](err); ok {
 		err = halt.Err
 	}

@@ -64,7 +64,7 @@ func parseSource(source Source, options Options) parsed {
 			p.problems = append(p.problems, finding.Finding{
 				Rule: RuleNoRules, File: root,
 				Message: fmt.Sprintf("there is no .rego file at or below %q", root),
-				Remedy:  "Correct the path, or take it out of the policy task's paths.",
+				Remedy:  "Correct the path, or remove it from the policy task's paths.",
 			})
 		}
 	}

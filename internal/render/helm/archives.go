@@ -131,7 +131,7 @@ func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
 	}
 	// A proxy's sign-in page must not be cached as the chart.
 	if _, err := unpack(data); err != nil {
-		return nil, fmt.Errorf("what came is not a chart archive: %w", err)
+		return nil, fmt.Errorf("the download is not a chart archive: %w", err)
 	}
 	p.cache.Put(key, data)
 	return data, nil

@@ -99,7 +99,7 @@ func (b *builder) dependencyFiles(i int, dependency *chart.Dependency, version s
 	}
 	if dependency.Repository == "" {
 		return nil, finding.Errorf(ruleDependency, "dependency %q has no repository, and is not in charts/", dependency.Name).
-			Fix("Give it a repository, or commit it under charts/. What git ignores is not read.")
+			Fix("Set its repository, or commit it under charts/. Sluice doesn't read files that git ignores.")
 	}
 	return b.download(i, Remote{Repository: dependency.Repository, Name: dependency.Name, Version: version, PassCredentials: b.passCredentials})
 }
@@ -110,7 +110,7 @@ func (b *builder) download(i int, wanted Remote) ([]*loader.BufferedFile, error)
 		if f.Rule != RuleDownload || errors.Is(cause, errOffline) {
 			return f
 		}
-		return f.Fix("Check the version, the network and the credentials (docs/credentials.md), or commit the chart under charts/. What git ignores is not read.")
+		return f.Fix("Check the version, the network and the credentials (docs/credentials.md), or commit the chart under charts/. Sluice doesn't read files that git ignores.")
 	}
 	exact := wanted
 	exact.Version = cmp.Or(b.resolved[i], wanted.Version)
@@ -145,7 +145,7 @@ func (b *builder) localDependency(dependency *chart.Dependency, relative, versio
 		return nil, err
 	}
 	if local.Name != dependency.Name || !chartutil.IsCompatibleRange(version, local.Version) {
-		return nil, finding.Errorf(ruleDependency, "%s holds %s %s, not %s at version %q", dir, local.Name, local.Version, dependency.Name, version).
+		return nil, finding.Errorf(ruleDependency, "%s contains the chart %s %s, not %s at version %q", dir, local.Name, local.Version, dependency.Name, version).
 			Fix("Correct the dependency, and run helm dependency update if the chart has a lock file.")
 	}
 	for _, name := range missing(local.Dependencies, vendoredCharts(files)) {
@@ -224,7 +224,7 @@ func readMetadata(dir string, files []*loader.BufferedFile) (chartMetadata, erro
 }
 
 func invalidChart(dir string, cause error) finding.Finding {
-	return finding.Errorf(ruleChart, "%v", cause).At(path.Join(dir, "Chart.yaml"), 0).Fix("Correct the chart; helm lint %s says more.", dir)
+	return finding.Errorf(ruleChart, "%v", cause).At(path.Join(dir, "Chart.yaml"), 0).Fix("Correct the chart. Run helm lint %s for details.", dir)
 }
 
 // vendoredCharts lists the charts under charts/. It skips unreadable ones, which Helm's loader reports later.

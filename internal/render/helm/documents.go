@@ -99,12 +99,12 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 				add(&objects, file, parsed.Documents)
 			} else if isTest, isKnown := classifyHook(*parsed.HelmHook); !isKnown {
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
-					At(file, 0).About(parsed.Documents[0].Label()).Fix("Name a hook that Helm has, or remove the annotation."))
+					At(file, 0).About(parsed.Documents[0].Label()).Fix("Use a hook name that Helm supports, or remove the annotation."))
 			} else if !isTest {
 				add(&hooks, file, parsed.Documents)
 			} else if request.WantsTests && isApplied(parsed.Documents[0]) {
-				findings = append(findings, finding.Warningf("test-hook", "the object is left out as a Helm test, though Argo CD would apply it for its other hook").
-					At(file, 0).About(parsed.Documents[0].Label()).Fix("Take test out of its helm.sh/hook to keep it, or set skipTests."))
+				findings = append(findings, finding.Warningf("test-hook", "the object is omitted because it is a Helm test, but Argo CD would apply it because it is also another type of hook").
+					At(file, 0).About(parsed.Documents[0].Label()).Fix("To keep the object, remove test from its helm.sh/hook. To silence this warning, set skipTests."))
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func repositoryAlias(repository string) (string, bool) {
 func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 	file, err := repo.LoadFile(p.downloader.settings().RepositoryConfig)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("the repositories.yaml of Helm can't be read")
+		return nil, errors.New("Helm's repositories.yaml can't be read")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
 	s := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
@@ -160,7 +160,7 @@ func (s *repoClient) findInIndex() (*repo.ChartVersion, error) {
 	}
 	found, err := index.Get(s.Name, s.Version)
 	if err == nil && len(found.URLs) == 0 {
-		return nil, errors.New("the index gives no URL for it")
+		return nil, errors.New("the repository's index has no URL for this version")
 	}
 	return found, err
 }

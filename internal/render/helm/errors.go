@@ -62,7 +62,7 @@ func (dirs chartDirs) templateFinding(err error) finding.Finding {
 	}
 	if strings.Contains(f.Message, "rendering template has a nested reference name") {
 		// Helm repeats this a thousand times.
-		f.Message = "a template includes itself without end"
+		f.Message = "a template includes itself in an endless loop"
 	}
 	return f
 }

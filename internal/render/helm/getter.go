@@ -49,7 +49,7 @@ func (s *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
 	}
 	config, err := transport.TLSConfigFor(&transport.Config{TLS: files})
 	if err != nil {
-		return nil, fmt.Errorf("the TLS files that Helm has for it can't be used: %w", err)
+		return nil, fmt.Errorf("the TLS files in Helm's repositories.yaml can't be used: %w", err)
 	}
 	limited := download.Limit(&http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true, TLSClientConfig: config}, mebibytes)
 	// Helm only accepts an *http.Transport, so this one forwards every request. The empty map stops HTTP/2 from registering https.

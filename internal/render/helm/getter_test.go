@@ -50,6 +50,9 @@ func TestOversizedDownloadIsRejected(t *testing.T) {
 }
 
 func TestDownloadUsesHelmsTLSFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("generating keys is slow")
+	}
 	server := httptest.NewUnstartedServer(&fakeRepository{})
 	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
 	server.StartTLS()
@@ -73,7 +76,7 @@ func TestDownloadUsesHelmsTLSFiles(t *testing.T) {
 		{repo.Entry{CertFile: certificate, KeyFile: key, CAFile: certificate, InsecureSkipTLSverify: true}, "db-1.0.0"},
 		{repo.Entry{CertFile: certificate, KeyFile: key}, "unknown authority"},
 		{repo.Entry{CAFile: authority}, "can't get chart db"},
-		{repo.Entry{CAFile: authority + ".absent"}, "the TLS files that Helm has for it can't be used"},
+		{repo.Entry{CAFile: authority + ".absent"}, "the TLS files in Helm's repositories.yaml can't be used"},
 	} {
 		p, recorded := isolatedPacker(t, cache.Folder{}, reuse.Empty()), repo.NewFile()
 		c.entry.Name, c.entry.URL = "private", server.URL

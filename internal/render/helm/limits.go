@@ -27,8 +27,8 @@ func (b *bundle) checkLimits() error {
 		for _, file := range files {
 			name := path.Join(within, file.Name)
 			if remaining -= int64(len(file.Data)); remaining < 0 || depth > maxArchiveDepth {
-				return finding.Errorf(ruleChart, "with its subcharts unpacked, the chart is over the limit of %d MiB, or of %d archives one inside another",
-					archive.MaxDecompressedChartSize>>20, maxArchiveDepth).At(b.inRepository(within), 0).Fix("Look for a subchart that holds more than it should.")
+				return finding.Errorf(ruleChart, "with its subcharts unpacked, the chart is over the limit of %d MiB, or of %d nested archives",
+					archive.MaxDecompressedChartSize>>20, maxArchiveDepth).At(b.inRepository(within), 0).Fix("Look for a subchart that is too large or nested too deeply.")
 			}
 			var err error
 			if parsedFile.MatchString(file.Name) {

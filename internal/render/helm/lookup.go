@@ -67,7 +67,7 @@ func (c *cluster) lookUp(q Query) (map[string]any, error) {
 	case len(c.answers[i].Object) > 0:
 		// Each call gets its own copy, because templates can modify it.
 		if err := kubejson.Unmarshal(c.answers[i].Object, &object); err != nil {
-			return nil, errors.New("the answer is not a JSON object")
+			return nil, errors.New("the cluster's response is not a JSON object")
 		}
 		c.recordSecrets(object)
 	}
@@ -123,8 +123,8 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 	}
 	for _, object := range result.Objects {
 		if c.leaksInto(object.Document) {
-			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object holds data from a Secret that the chart looked up, which would be written to git").
-				At(object.File, 0).About(c.redactSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, as a CA's certificate is."))
+			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object contains data from a Secret that the chart looked up, which would be written to git").
+				At(object.File, 0).About(c.redactSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, such as a CA certificate."))
 		}
 	}
 	return result

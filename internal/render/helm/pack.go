@@ -185,7 +185,7 @@ func readChart(reader *source.Reader, dir string) ([]*loader.BufferedFile, error
 		}
 		if remaining -= int64(len(content.Data)); remaining < 0 {
 			return nil, finding.Errorf(ruleChart, "the chart is over Helm's limit of %d MiB", archive.MaxDecompressedChartSize>>20).
-				At(name, 0).Fix("List what it doesn't need in .helmignore.")
+				At(name, 0).Fix("List the files that it doesn't need in .helmignore.")
 		}
 		files = append(files, &loader.BufferedFile{Name: inChart(name), Data: bytes.TrimPrefix(content.Data, []byte("\ufeff"))})
 	}

@@ -77,7 +77,7 @@ func assign(values map[string]any, all []assignment) (map[string]any, error) {
 		// Helm's message may quote the value.
 		if a.apply(values) != nil {
 			return nil, finding.Errorf("helm-parameter", "Helm can't set the parameter %q", a.name).
-				Fix("Write the name as --set takes it, such as a.b[0].c, and check that each step on the way is a map or a list in the values.")
+				Fix("Write the name in --set syntax, such as a.b[0].c, and check that each parent key is a map or a list in the values.")
 		}
 	}
 	return values, nil

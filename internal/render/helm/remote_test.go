@@ -194,6 +194,9 @@ func TestPassCredentialsCoversDependencies(t *testing.T) {
 }
 
 func TestDownloadWithAClientCertificate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("generating keys is slow")
+	}
 	secret := credentialstest.ServeWithClientCertificates(t, &fakeRepository{})
 	db := Remote{Repository: secret["url"], Name: "db", Version: "1.0.0"}
 	for want, entries := range map[string]map[string]string{"db-1.0.0": secret, `with the Secret "private"`: {"url": db.Repository, "insecure": "true"}} {

@@ -169,7 +169,7 @@ func (r *Renderer) prepare(request Request, files worker.Files) (j *job, finding
 // its disabled subcharts, and the data for its templates.
 func (j *job) resolve() (*chart.Chart, templateData, error) {
 	if err := chartutil.ValidateReleaseName(j.ReleaseName); err != nil {
-		return nil, templateData{}, finding.Errorf("release-name", "Helm refuses the release name: it may have at most 53 characters, all lower-case letters, digits, - or .").
+		return nil, templateData{}, finding.Errorf("release-name", "the release name is invalid: it may have at most 53 characters, all lower-case letters, digits, - or .").
 			Fix("Shorten or rename the element or the cluster.")
 	}
 	kubeVersion, err := j.kubeVersion()

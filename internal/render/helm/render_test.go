@@ -51,7 +51,7 @@ func TestErrorsAreTheSameWithEitherEngine(t *testing.T) {
 		`{{ include "inner" . }}`:          "chart/templates/_h.tpl:2 at <.Values.x.y>: nil pointer evaluating interface {}.y",
 		`{{ required "give x" .Values.x}}`: "chart/templates/a.yaml:1 give x",
 		`{{ tpl .Values.password . }}`:     "chart/templates/a.yaml:1 at <tpl .Values.password .>: error calling tpl: template: gotpl:1:",
-		`{{ include "loop" . }}`:           "chart/templates/_h.tpl:3 a template includes itself without end",
+		`{{ include "loop" . }}`:           "chart/templates/_h.tpl:3 a template includes itself in an endless loop",
 		`{{ range .Values.word }}{{end}}`:  "chart/templates/a.yaml:1 at <.Values.word>: range can't iterate over a value that is not a list or map",
 		`{{ nothing }}`:                    `chart/templates/a.yaml:1 function "nothing" not defined`,
 		`{{ template "absent" }}`:          `chart/templates/a.yaml:1 at <{{template "absent"}}>: template "absent" not defined`,

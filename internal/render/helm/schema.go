@@ -60,7 +60,7 @@ func (offlineLoader) Load(address string) (any, error) {
 	if strings.HasPrefix(address, "urn:") {
 		return true, nil // As in Helm, a URN accepts anything.
 	}
-	return nil, errors.New("a $ref that leaves the file is not followed")
+	return nil, errors.New("a $ref to another file or URL is not supported")
 }
 
 // checkSchemas does what chartutil.ValidateAgainstSchema does, and also finds the line that causes each violation. prefix is the key path
@@ -179,7 +179,7 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 		return f
 	case set.path == "":
 		reported := f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0).
-			Fix("Correct it in the Application's source.%s If the cascade task injects it, injected_values = {} stops that.", v.hint)
+			Fix("Correct it in the Application's source.%s If the cascade task injects it, set injected_values = {} to turn that off.", v.hint)
 		reported.Message = "the inline or injected value " + f.Message
 		j.inline = append(j.inline, InlineError{key, reported, f})
 		return reported

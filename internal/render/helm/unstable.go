@@ -62,8 +62,8 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 		if instabilityOf(site.Function) != clusterLookup {
 			sites = append(sites, site)
 		} else if j.Guard && !j.Lookups {
-			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup finds nothing, since rendering has no cluster to ask").
-				At(site.File, site.Line).Fix("Argo CD answers the same. Check what the chart does without the object, give the value in a layer, or turn lookups on (docs/lookups.md)."))
+			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup returns nothing, because the chart is rendered without a cluster").
+				At(site.File, site.Line).Fix("The same happens in Argo CD. Check what the chart does without the object, set the value in a values file, or turn lookups on (docs/lookups.md)."))
 		}
 	}
 	// If only the order of keys varies, use the probe's output: sorted order is valid and is the same every time.

@@ -83,6 +83,9 @@ func probeFindsEachUnstableFunction(t *testing.T, e Engine) {
 		`{{ .Values.m | values | first }}`:                            "values",
 		`{{ define "x" }}{{ . }}{{ end }}{{ template "x" uuidv4 }}`:   "uuidv4",
 	} {
+		if testing.Short() && (function == "genSelfSignedCert" || function == "htpasswd") {
+			continue // RSA keys and bcrypt hashes are slow.
+		}
 		result := renderExpression(t, e, expression, true)
 		if !slices.ContainsFunc(result.Unstable, func(u Unstable) bool { return u.Site.Function == function && u.Field.Place() == "data.value" }) {
 			t.Errorf("%s: want %s to be named, got %+v %v", expression, function, result.Unstable, result.Findings)

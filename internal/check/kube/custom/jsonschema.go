@@ -25,7 +25,7 @@ type JSONSchema struct {
 type noLoader struct{}
 
 func (noLoader) Load(string) (any, error) {
-	return nil, errors.New("a schema file must hold all that it refers to")
+	return nil, errors.New("a $ref to another file or URL is not supported")
 }
 
 // CompileJSONSchema compiles a schema file. A $ref to another file is an error.
