@@ -53,28 +53,28 @@ func decodeImage(s *hcl.Settings) string {
 func decodeQuantity(s *hcl.Settings, name string) (written string, value float64) {
 	written = strings.Trim(string(hcl.Get[json.RawMessage](s, name, nil)), `"`)
 	// A long exponent would take minutes to expand.
-	const longest = 20
-	if len(written) > longest || strings.ContainsAny(written, "eE") {
+	const maxLength = 20
+	if len(written) > maxLength || strings.ContainsAny(written, "eE") {
 		return written, 0
 	}
-	quantity, _ := resource.ParseQuantity(written) // A mistake is zero, which no caller accepts.
+	quantity, _ := resource.ParseQuantity(written) // An invalid quantity is zero, which no caller accepts.
 	return written, quantity.AsApproximateFloat64()
 }
 
 func decodeMemory(s *hcl.Settings) int64 {
-	const least, most = 64 << 20, 1 << 40
+	const minimum, maximum = 64 << 20, 1 << 40
 	written, bytes := decodeQuantity(s, "memory")
-	if written != "" && (bytes < least || bytes > most) {
+	if written != "" && (bytes < minimum || bytes > maximum) {
 		s.Invalid("memory", `%q is not an amount from "64Mi" to "1Ti". Write it as Kubernetes does, such as "512Mi" or "2Gi".`, written)
 	}
 	return int64(bytes)
 }
 
 func decodeCPUs(s *hcl.Settings) float64 {
-	const least, most = 0.01, 1024
+	const minimum, maximum = 0.01, 1024
 	written, cpus := decodeQuantity(s, "cpus")
-	if written != "" && (cpus < least || cpus > most) {
-		s.Invalid("cpus", `%q is not a number of CPUs from %v to %v, such as 2 or 0.5.`, written, least, most)
+	if written != "" && (cpus < minimum || cpus > maximum) {
+		s.Invalid("cpus", `%q is not a number of CPUs from %v to %v, such as 2 or 0.5.`, written, minimum, maximum)
 	}
 	return cpus
 }
@@ -89,7 +89,7 @@ func checkVariables(s *hcl.Settings, c runtimes.Container) {
 	}
 	for i, name := range c.Secrets {
 		if !variableName.MatchString(name) {
-			// It may be the secret itself.
+			// The item may be the secret itself, so the message doesn't quote it.
 			s.Invalid("secrets", "item %d is not the name of an environment variable. List names, not values.", i+1)
 		} else if _, isPlain := c.Env[name]; isPlain {
 			s.Invalid("secrets", "%s is in env too.", name)
@@ -115,26 +115,28 @@ func decodeMounts(container *hcl.Settings) (mounts []runtimes.Mount) {
 	return mounts
 }
 
-func (n *node) place(runtime runtimes.Runtime) *runtimes.Place {
-	// Git needs the clone, which only a container on this machine can be shown.
-	_, isBeside := runtime.(runtimes.Beside)
-	if !n.reaches || n.container.Image == "" || !isBeside {
+// networkContainer returns the container in which the task's git commands contact remotes, or nil for this process.
+func (n *node) networkContainer(runtime runtimes.Runtime) *runtimes.Place {
+	// Git needs the clone, which can be mounted only in a container on this machine.
+	_, isOnThisMachine := runtime.(runtimes.Beside)
+	if !n.usesGitRemotes || n.container.Image == "" || !isOnThisMachine {
 		return nil
 	}
 	return &runtimes.Place{Runtime: runtime, Container: n.container}
 }
 
-// Reaching returns the context for what is done on behalf of t outside its Run.
-func (p *Graph) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
-	n := p.nodes[slices.IndexFunc(p.nodes, func(n *node) bool { return n.task == t })]
-	return runtimes.WithPlace(ctx, n.place(runtime))
+// Reaching returns a context for running git on behalf of t, outside its Run.
+func (g *Graph) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
+	n := g.nodes[slices.IndexFunc(g.nodes, func(n *node) bool { return n.task == t })]
+	return runtimes.WithPlace(ctx, n.networkContainer(runtime))
 }
 
-// Fetching is the Place for the charts and repositories that all tasks share: that of the first source which has one.
-func (p *Graph) Fetching(runtime runtimes.Runtime) *runtimes.Place {
-	for _, n := range p.nodes {
-		if place := n.place(runtime); place != nil && n.gives == task.Source && n.off == "" {
-			return place
+// Fetching returns the container that downloads the charts and repositories which all tasks share.
+// It is that of the first fetch task that has one.
+func (g *Graph) Fetching(runtime runtimes.Runtime) *runtimes.Place {
+	for _, n := range g.nodes {
+		if container := n.networkContainer(runtime); container != nil && n.runsFor(task.Source) {
+			return container
 		}
 	}
 	return nil

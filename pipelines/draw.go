@@ -9,19 +9,19 @@ import (
 )
 
 // Text lists the tasks in an order that they can run in, each with what it waits for.
-func (p *Graph) Text() string {
+func (g *Graph) Text() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, n := range p.nodes {
-		var notes, above []string
-		for _, from := range n.parents() {
-			above = append(above, from.name)
+	for _, n := range g.nodes {
+		var notes, after []string
+		for _, from := range n.dependencies() {
+			after = append(after, from.name)
 		}
-		if len(above) > 0 {
-			notes = append(notes, "<- "+strings.Join(above, ", "))
+		if len(after) > 0 {
+			notes = append(notes, "<- "+strings.Join(after, ", "))
 		}
-		if n.off != "" {
-			notes = append(notes, "(off: "+n.off+")")
+		if n.offReason != "" {
+			notes = append(notes, "(off: "+n.offReason+")")
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", n.name, n.kind, strings.Join(notes, "  "))
 	}
@@ -34,28 +34,28 @@ func (p *Graph) Text() string {
 }
 
 // Mermaid draws the graph as a Mermaid flowchart.
-func (p *Graph) Mermaid() string {
+func (g *Graph) Mermaid() string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	escape := strings.NewReplacer(`"`, "#quot;", "#", "#35;", "&", "#38;", "<", "#60;", ">", "#62;", "`", "#96;")
-	for i, n := range p.nodes {
+	for i, n := range g.nodes {
 		fmt.Fprintf(&out, "  t%d[\"%s\"]\n", i, escape.Replace(n.label()))
 	}
-	for i, n := range p.nodes {
-		for _, from := range n.parents() {
-			fmt.Fprintf(&out, "  t%d --> t%d\n", slices.Index(p.nodes, from), i)
+	for i, n := range g.nodes {
+		for _, from := range n.dependencies() {
+			fmt.Fprintf(&out, "  t%d --> t%d\n", slices.Index(g.nodes, from), i)
 		}
 	}
 	return out.String()
 }
 
 // DOT draws the graph for Graphviz.
-func (p *Graph) DOT() string {
+func (g *Graph) DOT() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "digraph %s {\n  rankdir=LR;\n  node [shape=box];\n", strconv.Quote(p.Name))
-	for _, n := range p.nodes {
+	fmt.Fprintf(&out, "digraph %s {\n  rankdir=LR;\n  node [shape=box];\n", strconv.Quote(g.Name))
+	for _, n := range g.nodes {
 		fmt.Fprintf(&out, "  %q [label=%q];\n", n.name, n.label())
-		for _, from := range n.parents() {
+		for _, from := range n.dependencies() {
 			fmt.Fprintf(&out, "  %q -> %q;\n", from.name, n.name)
 		}
 	}
@@ -64,18 +64,18 @@ func (p *Graph) DOT() string {
 }
 
 func (n *node) label() string {
-	if n.off != "" {
+	if n.offReason != "" {
 		return fmt.Sprintf("%s (%s, off)", n.name, n.kind)
 	}
 	return fmt.Sprintf("%s (%s)", n.name, n.kind)
 }
 
-func (n *node) parents() []*node {
-	var parents []*node
+func (n *node) dependencies() []*node {
+	var found []*node
 	for _, e := range n.edges {
-		if !slices.Contains(parents, e.from) {
-			parents = append(parents, e.from)
+		if !slices.Contains(found, e.from) {
+			found = append(found, e.from)
 		}
 	}
-	return parents
+	return found
 }

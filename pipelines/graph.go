@@ -1,5 +1,5 @@
-// Package pipelines turns a pipeline's tasks into a graph and runs it. It knows
-// no task kind. It also holds the stock pipelines.
+// Package pipelines is the scheduler. It compiles a pipeline's task blocks into a graph, and runs the tasks in parallel.
+// It knows the task kinds only through package task. It also has the stock pipelines.
 package pipelines
 
 import (
@@ -21,27 +21,27 @@ type Graph struct {
 }
 
 type node struct {
-	// name is the address without its "task.".
+	// name is the task's address without the prefix "task.".
 	name, kind string
 	hasOps     bool
-	gives      task.OutputType
+	output     task.OutputType
 	task       task.Task
 	edges      []edge
-	// off says why it doesn't run, and is empty if it does.
-	off string
+	// offReason says why the task doesn't run. It is empty if the task is on.
+	offReason string
 
-	timeout   time.Duration
-	retries   int
-	container runtimes.Container
-	reaches   bool
+	timeout        time.Duration
+	retries        int
+	container      runtimes.Container
+	usesGitRemotes bool
 }
 
 type edge struct {
 	from    *node
 	setting string
-	// required is whether the task is off when all tasks in this setting are.
+	// required is true for an input. The task is turned off if all the tasks in this setting are off.
 	required bool
-	// streams is whether Items cross. Otherwise the task waits for from to finish.
+	// streams is true if Applications pass along the edge. Otherwise the task starts only after from has finished.
 	streams bool
 	// takesRequests is true for an input that accepts Applications. On any other edge a Request arrives as a Result.
 	takesRequests bool
@@ -49,45 +49,45 @@ type edge struct {
 
 const maxRetries = 10
 
-// Compile decodes every pipeline. Mistakes go to config's Findings, and plans are of use only if there are none.
+// Compile decodes every pipeline. Mistakes go to config's Findings. The graphs must not be run if there are any.
 func Compile(config *hcl.Config, kinds []task.Kind) map[string]*Graph {
-	plans := map[string]*Graph{}
+	graphs := map[string]*Graph{}
 	for _, name := range slices.Sorted(maps.Keys(config.Pipelines)) {
-		c := &compiler{plan: &Graph{Name: name}, kinds: kinds, nodes: map[*hcl.Task]*node{}}
+		c := &compiler{graph: &Graph{Name: name}, kinds: kinds, nodes: map[*hcl.Task]*node{}}
 		for _, block := range config.Pipelines[name] {
 			c.compile(block)
 		}
-		plans[name] = c.plan
+		graphs[name] = c.graph
 	}
-	return plans
+	return graphs
 }
 
 type compiler struct {
-	plan  *Graph
+	graph *Graph
 	kinds []task.Kind
 	nodes map[*hcl.Task]*node
 }
 
-// compile recurses into references, which can't cycle: the language has cut those.
+// compile recurses into references. Package hcl has already reported and removed any cycle.
 func (c *compiler) compile(block *hcl.Task) *node {
 	if n := c.nodes[block]; n != nil {
 		return n
 	}
-	n := &node{name: strings.TrimPrefix(block.Address, "task."), kind: block.Kind, off: block.Off}
+	n := &node{name: strings.TrimPrefix(block.Address, "task."), kind: block.Kind, offReason: block.Off}
 	c.nodes[block] = n
 	s := block.Settings
 
 	if kind, ok := c.kind(block); ok {
-		n.gives, n.hasOps = kind.Output, len(kind.Ops) > 0
-		n.reaches = kind.UsesGitRemotes
+		n.output, n.hasOps = kind.Output, len(kind.Ops) > 0
+		n.usesGitRemotes = kind.UsesGitRemotes
 		n.task = kind.Decode(task.Settings{
-			Settings: s,
-			Address:  block.Address,
-			SetOutput:   func(product task.OutputType) { n.gives = product },
-			Input:    func(name string, wants task.OutputType) { c.connectInput(n, s, name, wants) },
+			Settings:  s,
+			Address:   block.Address,
+			SetOutput: func(output task.OutputType) { n.output = output },
+			Input:     func(name string, accepts task.OutputType) { c.connectInput(n, s, name, accepts) },
 			Gate: func(name string) {
 				for _, from := range c.referenced(s, name) {
-					n.edges = append(n.edges, edge{from: from, setting: name, streams: from.gives.Streams()})
+					n.edges = append(n.edges, edge{from: from, setting: name, streams: from.output.Streams()})
 				}
 			},
 		})
@@ -97,9 +97,9 @@ func (c *compiler) compile(block *hcl.Task) *node {
 		n.decodeLimits(s)
 		s.Finish()
 	}
-	n.followInputsOff()
-	n.reachPastOff()
-	c.plan.nodes = append(c.plan.nodes, n)
+	n.turnOffWithoutInput()
+	n.inheritEdgesOfOffTasks()
+	c.graph.nodes = append(c.graph.nodes, n)
 	return n
 }
 
@@ -124,21 +124,21 @@ func (c *compiler) referenced(s *hcl.Settings, name string) []*node {
 	return nodes
 }
 
-func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, wants task.OutputType) {
+func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, accepts task.OutputType) {
 	s.Require(name)
 	inputs := c.referenced(s, name)
-	if len(inputs) == 0 && n.off == "" {
-		n.off = name + " names no task"
+	if len(inputs) == 0 && n.offReason == "" {
+		n.offReason = name + " names no task"
 	}
-	if wants == task.Source && len(inputs) > 1 {
+	if accepts == task.Source && len(inputs) > 1 {
 		s.Invalid(name, "it takes one task, not %d.", len(inputs))
 	}
 	for _, from := range inputs {
-		unknownKind := from.gives == ""
-		if fits := from.gives == wants || wants == task.Manifests && from.gives == task.CheckedManifests; !fits && !unknownKind {
-			s.Invalid(name, "it takes %s, but task.%s is a %s task, which gives %s.", wants, from.name, from.kind, from.gives)
+		unknownKind := from.output == ""
+		if fits := from.output == accepts || accepts == task.Manifests && from.output == task.CheckedManifests; !fits && !unknownKind {
+			s.Invalid(name, "it takes %s, but task.%s is a %s task, which gives %s.", accepts, from.name, from.kind, from.output)
 		}
-		n.edges = append(n.edges, edge{from: from, setting: name, required: true, streams: wants.Streams(), takesRequests: wants == task.Applications})
+		n.edges = append(n.edges, edge{from: from, setting: name, required: true, streams: accepts.Streams(), takesRequests: accepts == task.Applications})
 	}
 }
 
@@ -155,29 +155,29 @@ func (n *node) decodeLimits(s *hcl.Settings) {
 	n.container = decodeContainer(s)
 }
 
-// followInputsOff turns n off if every task in one of its required settings is off.
-func (n *node) followInputsOff() {
+// turnOffWithoutInput turns n off if every task in one of its required settings is off.
+func (n *node) turnOffWithoutInput() {
 	for _, e := range n.edges {
-		supplied := slices.ContainsFunc(n.edges, func(other edge) bool { return other.setting == e.setting && other.from.off == "" })
-		if e.required && !supplied && n.off == "" {
-			n.off = "task." + e.from.name + " is off"
+		hasInput := slices.ContainsFunc(n.edges, func(other edge) bool { return other.setting == e.setting && other.from.offReason == "" })
+		if e.required && !hasInput && n.offReason == "" {
+			n.offReason = "task." + e.from.name + " is off"
 		}
 	}
 }
 
-// reachPastOff keeps what stands above a task that is off. Without it, turning
-// off the last check of a chain would drop the earlier ones from a gate.
-func (n *node) reachPastOff() {
-	// The loop takes in the edges that it adds, which may lead to tasks that are off too.
+// inheritEdgesOfOffTasks makes n wait for whatever a task that is off would have waited for.
+// Otherwise turning off the last check of a chain would also drop the earlier checks from publish's require.
+func (n *node) inheritEdgesOfOffTasks() {
+	// The loop also visits the edges that it adds, since those may come from tasks that are off too.
 	for i := 0; i < len(n.edges); i++ {
 		e := n.edges[i]
-		if e.required || e.from.off == "" {
+		if e.required || e.from.offReason == "" {
 			continue
 		}
-		for _, above := range e.from.edges {
-			inherited := edge{from: above.from, setting: e.setting, streams: e.streams && above.streams}
-			if inherited.streams && above.from.gives != task.CheckedManifests {
-				// A gate passed nothing but verdicts on these Items, and there are none.
+		for _, earlier := range e.from.edges {
+			inherited := edge{from: earlier.from, setting: e.setting, streams: e.streams && earlier.streams}
+			if inherited.streams && earlier.from.output != task.CheckedManifests {
+				// A gate wants only the verdicts of checks, and this task is not a check.
 				continue
 			}
 			if !slices.Contains(n.edges, inherited) {
@@ -187,13 +187,13 @@ func (n *node) reachPastOff() {
 	}
 }
 
-// ancestors lists the running nodes above n, nearest first, and those that give it data before the rest.
-func (n *node) ancestors() []*node {
+// upstream lists the tasks that n depends on and that are on. Those that it gets data from come first, nearest first.
+func (n *node) upstream() []*node {
 	found := []*node{n}
 	for _, dataOnly := range []bool{true, false} {
 		for i := 0; i < len(found); i++ {
 			for _, e := range found[i].edges {
-				if e.from.off == "" && (e.required || !dataOnly) && !slices.Contains(found, e.from) {
+				if e.from.offReason == "" && (e.required || !dataOnly) && !slices.Contains(found, e.from) {
 					found = append(found, e.from)
 				}
 			}

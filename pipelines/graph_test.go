@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-func TestMistakesInAPlan(t *testing.T) {
+func TestMistakesInAGraph(t *testing.T) {
 	above := block("fetch", "s") + block("fetch", "s2") + block("list", "a")
 	for tasks, want := range map[string]string{
 		block("rendr", "b", "any = 1") + block("check", "c", "from = task.b"): `Did you mean "render"?`,
@@ -36,8 +36,8 @@ func whole(t *testing.T) *Graph {
 }
 
 func TestDrawing(t *testing.T) {
-	plan := whole(t)
-	expect(t, plan.Text(), `source          fetch
+	graph := whole(t)
+	expect(t, graph.Text(), `source          fetch
 apps["<a\"b>"]  list     <- source
 rendered        render   <- apps["<a\"b>"]
 checked         check    <- rendered
@@ -45,8 +45,8 @@ extra           check    <- rendered  (off: when is false)
 out             publish  <- checked, extra
 `)
 	for drawing, lines := range map[string][]string{
-		plan.Mermaid(): {`t1["apps[#quot;#60;a\#quot;b#62;#quot;] (list)"]`, `t4["extra (check, off)"]`, "t3 --> t5"},
-		plan.DOT():     {`"source" -> "apps[\"<a\\\"b>\"]";`, `"checked" -> "out";`},
+		graph.Mermaid(): {`t1["apps[#quot;#60;a\#quot;b#62;#quot;] (list)"]`, `t4["extra (check, off)"]`, "t3 --> t5"},
+		graph.DOT():     {`"source" -> "apps[\"<a\\\"b>\"]";`, `"checked" -> "out";`},
 	} {
 		for _, line := range lines {
 			if !strings.Contains(drawing, "  "+line+"\n") {
@@ -57,25 +57,25 @@ out             publish  <- checked, extra
 }
 
 func TestTrimming(t *testing.T) {
-	plan := whole(t)
-	expect(t, len(plan.Tasks(task.CheckedManifests)), 1)
-	if text := plan.Without(task.CheckedManifests).Text(); strings.Contains(text, "check") || !strings.HasSuffix(text, "publish  <- rendered\n") {
+	graph := whole(t)
+	expect(t, len(graph.Tasks(task.CheckedManifests)), 1)
+	if text := graph.Without(task.CheckedManifests).Text(); strings.Contains(text, "check") || !strings.HasSuffix(text, "publish  <- rendered\n") {
 		t.Errorf("without checks:\n%s", text)
 	}
 
 	var got log
-	outcomes, _ := execute(t.Context(), plan.Into(task.Manifests, "sink", body(got.receive)), Options{Jobs: 1})
+	outcomes, _ := execute(t.Context(), graph.Into(task.Manifests, "sink", body(got.receive)), Options{Jobs: 1})
 	expect(t, got.lines, []string{"sink one", "end east"})
 	expect(t, len(outcomes), 4)
-	expect(t, plan.Text(), whole(t).Text())
-	if plan.Into(task.Publication, "sink", nil) != nil {
-		t.Error("a plan was made for a product that no task gives")
+	expect(t, graph.Text(), whole(t).Text())
+	if graph.Into(task.Publication, "sink", nil) != nil {
+		t.Error("a graph was made for a output that no task gives")
 	}
 }
 
 func TestRenderingNeverPublishes(t *testing.T) {
-	plan := compile(t, block("list", "apps")+block("render", "staging", "from = task.apps")+block("publish", "out", "from = task.staging")+
+	graph := compile(t, block("list", "apps")+block("render", "staging", "from = task.apps")+block("publish", "out", "from = task.staging")+
 		block("render", "production", "from = task.apps", "depends_on = [task.out]"), nil)
-	outcomes, _ := execute(t.Context(), plan.Into(task.Manifests, "sink", emits()), Options{Jobs: 1})
+	outcomes, _ := execute(t.Context(), graph.Into(task.Manifests, "sink", emits()), Options{Jobs: 1})
 	expect(t, outcomes, map[string]string{"apps": "succeeded", "staging": "succeeded", "production": "succeeded", "sink": "succeeded"})
 }

@@ -20,21 +20,21 @@ type body func(ctx context.Context, run task.Run) error
 
 func (b body) Run(ctx context.Context, run task.Run) error { return b(ctx, run) }
 
-// bodies are by the setting "do". A task without one passes its Items on.
+// bodies are by the setting "do". A task without one passes its Applications on.
 type bodies map[string]body
 
 var errAsked = errors.New("as asked")
 
 func (b bodies) kinds() []task.Kind {
-	kind := func(name string, gives task.OutputType, declare func(task.Settings)) task.Kind {
-		return task.Kind{Name: name, Output: gives, Decode: func(s task.Settings) task.Task {
+	kind := func(name string, output task.OutputType, declare func(task.Settings)) task.Kind {
+		return task.Kind{Name: name, Output: output, Decode: func(s task.Settings) task.Task {
 			declare(s)
 			switch do := hcl.Get(s.Settings, "do", ""); {
 			case do == "fail":
 				return body(func(context.Context, task.Run) error { return errAsked })
 			case b[do] != nil:
 				return b[do]
-			case gives == task.Source:
+			case output == task.Source:
 				return body(func(_ context.Context, run task.Run) error {
 					run.Provide(&source.Source{Branch: do})
 					return nil
@@ -82,11 +82,11 @@ func resultOf(event task.Event) task.Result {
 	return *event.Result
 }
 
-func item(cluster, name string) task.Request {
+func request(cluster, name string) task.Request {
 	return task.Request{App: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
 }
 
-// emits sends each Item and ClusterEnd in turn.
+// emits sends each Request and ClusterEnd in turn.
 func emits(events ...task.Event) body {
 	return func(ctx context.Context, run task.Run) (err error) {
 		for i := 0; i < len(events) && err == nil; i++ {
@@ -100,7 +100,7 @@ func emits(events ...task.Event) body {
 	}
 }
 
-func app(cluster, name string) task.Event { return task.Event{Request: new(item(cluster, name))} }
+func app(cluster, name string) task.Event { return task.Event{Request: new(request(cluster, name))} }
 func end(cluster string) task.Event       { return task.Event{End: &task.ClusterEnd{Name: cluster}} }
 
 // log records what a task receives.
@@ -134,17 +134,17 @@ func tryCompile(tasks string, b bodies) (*Graph, *hcl.Config) {
 
 func compile(t *testing.T, tasks string, b bodies) *Graph {
 	t.Helper()
-	plan, config := tryCompile(tasks, b)
+	graph, config := tryCompile(tasks, b)
 	if findings := config.Findings(); len(findings) > 0 {
 		t.Fatal(findings, tasks)
 	}
-	return plan
+	return graph
 }
 
 // execute gives each task's status and summary.
-func execute(ctx context.Context, plan *Graph, options Options) (map[string]string, *report.Report) {
+func execute(ctx context.Context, graph *Graph, options Options) (map[string]string, *report.Report) {
 	options.Ledger = report.NewLedger()
-	plan.Run(ctx, options)
+	graph.Run(ctx, options)
 	outcomes, result := map[string]string{}, options.Ledger.Report()
 	for _, outcome := range result.Tasks {
 		outcomes[outcome.Name] = string(outcome.Status)

@@ -13,7 +13,7 @@ import (
 type inbox struct {
 	messages chan message
 	inputs   []*input
-	// backlog holds what streamed in before the task could start.
+	// backlog has the messages that arrived before the task could start.
 	backlog []message
 	// open lists the clusters that were seen and have not ended, oldest first.
 	open  []*task.ClusterEnd
@@ -24,7 +24,7 @@ type inbox struct {
 // input is the receiving end of one edge.
 type input struct {
 	edge
-	owner    *run
+	consumer *run
 	finished bool
 	ended    map[string]bool
 }
@@ -32,7 +32,7 @@ type input struct {
 // message is an event on its way, or says that its input has finished. One that has a Request also has its Result.
 type message struct {
 	task.Event
-	through  *input
+	input    *input
 	finished bool
 }
 
@@ -40,22 +40,22 @@ func newInbox(jobs int) *inbox {
 	return &inbox{messages: make(chan message, 4*jobs), seen: map[string]*task.ClusterEnd{}, ended: map[string]bool{}}
 }
 
-func (b *inbox) connect(owner *run, e edge) *input {
-	in := &input{edge: e, owner: owner, ended: map[string]bool{}}
+func (b *inbox) connect(consumer *run, e edge) *input {
+	in := &input{edge: e, consumer: consumer, ended: map[string]bool{}}
 	b.inputs = append(b.inputs, in)
 	return in
 }
 
-// awaitPrerequisites waits for the inputs that don't stream. It keeps the
-// queue drained, since a prerequisite may be waiting on a task that streams here.
+// awaitPrerequisites waits for the inputs that don't stream. Meanwhile it moves messages to the backlog,
+// since a prerequisite may be waiting for a task that is blocked on this queue.
 func (b *inbox) awaitPrerequisites(ctx context.Context) error {
 	for slices.ContainsFunc(b.inputs, func(in *input) bool { return !in.streams && !in.finished }) {
 		select {
 		case m := <-b.messages:
-			if m.through.streams {
+			if m.input.streams {
 				b.backlog = append(b.backlog, m)
 			} else {
-				m.through.finished = true
+				m.input.finished = true
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -77,18 +77,18 @@ func (b *inbox) receive(ctx context.Context, handle func(task.Event) error) erro
 				return fmt.Errorf("the Application %s came after the end of its cluster, %s", m.Result.App.Name, cluster.Name)
 			}
 			// Each consumer gets its own copy.
-			if m.through.takesRequests {
-				err = handle(task.Event{Request: new(*m.Request), Input: m.through.setting})
+			if m.input.takesRequests {
+				err = handle(task.Event{Request: new(*m.Request), Input: m.input.setting})
 			} else {
-				err = handle(task.Event{Result: new(*m.Result), Input: m.through.setting})
+				err = handle(task.Event{Result: new(*m.Result), Input: m.input.setting})
 			}
 		case m.End != nil:
 			cluster := b.cluster(m.End.Name)
 			cluster.Unreadable = cluster.Unreadable || m.End.Unreadable
-			m.through.ended[cluster.Name] = true
+			m.input.ended[cluster.Name] = true
 			err = b.endClusters(handle)
 		default:
-			m.through.finished = true
+			m.input.finished = true
 			err = b.endClusters(handle)
 		}
 		if err != nil {

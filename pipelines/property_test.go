@@ -25,7 +25,7 @@ type modelTask struct {
 	from, gates, dependsOn []*modelTask
 	off, fails             bool
 	pause                  time.Duration
-	// own is how many Items a list task emits for each cluster.
+	// own is how many Applications a list task emits for each cluster.
 	own int
 
 	finished atomic.Bool
@@ -118,7 +118,7 @@ func (m *modelTask) block() string {
 	return text + "}\n"
 }
 
-// endWatcher objects to an Item after its cluster's end, a second end, and a missing one.
+// endWatcher objects to an Application after its cluster's end, a second end, and a missing one.
 type endWatcher struct {
 	task.Run
 	t *testing.T
@@ -224,7 +224,7 @@ func TestRandomGraphs(t *testing.T) {
 					t.Errorf("%s: got %q, want one of %q", m.name, got, allowed)
 				}
 				if got == "succeeded" && m.kind != "list" && int(m.received.Load()) != m.gives() {
-					t.Errorf("%s succeeded on %d of %d Items", m.name, m.received.Load(), m.gives())
+					t.Errorf("%s succeeded on %d of %d Applications", m.name, m.received.Load(), m.gives())
 				}
 			}
 			if busy.peak > jobs {
@@ -265,7 +265,7 @@ func TestRandomAppsOfApps(t *testing.T) {
 			var grow func(depth int) task.Request
 			grow = func(depth int) task.Request {
 				total++
-				grown := item(fmt.Sprint("c", random.IntN(4)), fmt.Sprint("a", total))
+				grown := request(fmt.Sprint("c", random.IntN(4)), fmt.Sprint("a", total))
 				pauses[grown.App.Name] = time.Duration(random.IntN(5)) * time.Second
 				var children []task.Request
 				for range random.IntN(1 + 3*depth) {
@@ -275,7 +275,7 @@ func TestRandomAppsOfApps(t *testing.T) {
 				return grown
 			}
 			var got log
-			plan := compile(t, `
+			graph := compile(t, `
 				task "list" "roots" { do = "roots" }
 				task "render" "render" {
 					from = task.roots
@@ -296,7 +296,7 @@ func TestRandomAppsOfApps(t *testing.T) {
 				},
 				"sink": func(ctx context.Context, run task.Run) error { return got.receive(ctx, endWatcher{run, t}) },
 			})
-			outcomes, result := execute(t.Context(), plan, Options{Jobs: 1 + int(seed%2)})
+			outcomes, result := execute(t.Context(), graph, Options{Jobs: 1 + int(seed%2)})
 			items := slices.DeleteFunc(got.lines, func(line string) bool { return strings.HasPrefix(line, "end") })
 			if result.Failed() || len(items) != total || len(result.Applications) != total {
 				t.Fatalf("seed %d: %d of %d Applications arrived: %v", seed, len(items), total, outcomes)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -17,15 +16,14 @@ import (
 	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/runtimes"
-	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Options say how a plan runs.
+// Options say how a graph runs.
 type Options struct {
 	// Jobs is how many units of work may run at once, over all tasks.
 	Jobs int
-	// Runtime is where Ops run. If nil they run in this process, and work that overruns is only left behind.
+	// Runtime is where Ops run. If nil they run in this process, where work that times out can only be abandoned, not killed.
 	Runtime runtimes.Runtime
 	// Ledger receives everything that happens.
 	Ledger *report.Ledger
@@ -35,19 +33,16 @@ type Options struct {
 
 const ruleTaskFailed = "task-failed"
 
-// slot is the weight of one job. See run.weight.
-const slot = 3
-
 // Run runs each task in its own goroutine, and returns when all have ended.
-func (p *Graph) Run(ctx context.Context, options Options) {
+func (g *Graph) Run(ctx context.Context, options Options) {
 	options.Jobs = max(1, options.Jobs)
 	slots := semaphore.NewWeighted(int64(options.Jobs * slot))
 	if options.Watcher == nil {
-		options.Watcher = unwatched{}
+		options.Watcher = noWatcher{}
 	}
 	runs := map[*node]*run{}
-	for _, n := range p.nodes {
-		if n.off != "" {
+	for _, n := range g.nodes {
+		if n.offReason != "" {
 			continue
 		}
 		r := &run{node: n, options: options, slots: slots, inbox: newInbox(options.Jobs), listings: ownership.Graph{}}
@@ -57,17 +52,17 @@ func (p *Graph) Run(ctx context.Context, options Options) {
 				from.consumers = append(from.consumers, r.inbox.connect(r, e))
 			}
 		}
-		for _, above := range n.ancestors() {
-			from := runs[above]
+		for _, earlier := range n.upstream() {
+			from := runs[earlier]
 			if from == nil {
 				continue
 			}
-			if r.upstream = append(r.upstream, from); above.gives == task.Source {
+			if r.upstream = append(r.upstream, from); earlier.output == task.Source {
 				from.consumers = append(from.consumers, r.inbox.connect(r, edge{}))
 			}
 		}
 		runs[n] = r
-		options.Watcher.Plan(n.outcome("", ""), n.gives)
+		options.Watcher.Plan(n.outcome("", ""), n.output)
 	}
 
 	var running sync.WaitGroup
@@ -76,8 +71,8 @@ func (p *Graph) Run(ctx context.Context, options Options) {
 	}
 	running.Wait()
 
-	for _, n := range p.nodes {
-		outcome := n.outcome(report.Off, n.off)
+	for _, n := range g.nodes {
+		outcome := n.outcome(report.Off, n.offReason)
 		if r := runs[n]; r != nil {
 			outcome = r.outcome
 		}
@@ -85,12 +80,12 @@ func (p *Graph) Run(ctx context.Context, options Options) {
 	}
 }
 
-// run is one task, running. It implements task.Run.
+// run is one running task. It implements task.Run.
 type run struct {
 	node    *node
 	options Options
 	slots   *semaphore.Weighted
-	// ctx ends when the task does, or when one above it fails.
+	// ctx ends when the task does, or when an upstream task fails.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -108,23 +103,23 @@ type run struct {
 	outcome  report.Task
 }
 
-// upstreamFailure cancels the tasks below one that failed.
+// upstreamFailure cancels the tasks downstream of one that failed.
 type upstreamFailure struct{ name string }
 
 func (f upstreamFailure) Error() string { return "task." + f.name + " failed" }
 
-func (r *run) execute(whole context.Context) {
+func (r *run) execute(wholeRun context.Context) {
 	defer r.cancel(nil)
 	r.outcome = r.node.outcome(report.Succeeded, "")
 	defer func() { r.options.Watcher.End(r.outcome) }()
 	err := r.inbox.awaitPrerequisites(r.ctx)
 	if err == nil && r.options.Runtime != nil {
-		// Tasks share workers, so a failure above this one must not cut their making short.
-		r.workers, err = r.options.Runtime.Workers(whole, r.node.container)
+		// Tasks share workers, so an upstream failure must not cancel their start.
+		r.workers, err = r.options.Runtime.Workers(wholeRun, r.node.container)
 	}
 	if err == nil {
 		r.begin()
-		err = r.node.task.Run(r.reaching(r.ctx), r)
+		err = r.node.task.Run(r.withNetworkContainer(r.ctx), r)
 		if err == nil {
 			// A task that ignored its inputs has not succeeded until they have.
 			err = r.ReceiveUnloaded(r.ctx, func(task.Event) error { return nil })
@@ -133,13 +128,13 @@ func (r *run) execute(whole context.Context) {
 	}
 	if err == nil {
 		r.outcome.Summary = r.summary
-		// This fails only on an interrupt, which those below have seen for themselves.
+		// This fails only on an interrupt, which the downstream tasks see too.
 		_ = r.send(r.ctx, message{finished: true})
 		return
 	}
 
 	cause := context.Cause(r.ctx)
-	if _, isBelowFailure := errors.AsType[upstreamFailure](cause); isBelowFailure {
+	if _, isUpstream := errors.AsType[upstreamFailure](cause); isUpstream {
 		r.outcome.Status, r.outcome.Summary = report.Skipped, cause.Error()
 	} else if cause != nil {
 		r.outcome.Status, r.outcome.Summary = report.Skipped, "interrupted"
@@ -149,15 +144,15 @@ func (r *run) execute(whole context.Context) {
 		r.outcome.Status, r.outcome.Summary = report.Failed, failure.Message
 		cause = upstreamFailure{r.node.name}
 	}
-	for _, consumer := range r.consumers {
-		consumer.owner.cancel(cause)
+	for _, output := range r.consumers {
+		output.consumer.cancel(cause)
 	}
 }
 
 func (r *run) Sources() []*source.Source {
 	var sources []*source.Source
 	for _, from := range r.upstream {
-		if from.node.gives == task.Source {
+		if from.node.output == task.Source {
 			sources = append(sources, from.provided)
 		}
 	}
@@ -222,7 +217,7 @@ func (r *run) Emit(ctx context.Context, result task.Result) error {
 
 func (r *run) emit(ctx context.Context, event task.Event) error {
 	if event.Request == nil || !event.Request.Unselected {
-		r.options.Ledger.Observe(*event.Result, r.node.gives)
+		r.options.Ledger.Observe(*event.Result, r.node.output)
 	}
 	r.options.Watcher.Pass(r.node.name, event.Result.Held)
 	return r.send(ctx, message{Event: event})
@@ -233,92 +228,22 @@ func (r *run) EndCluster(ctx context.Context, end task.ClusterEnd) error {
 }
 
 func (r *run) send(ctx context.Context, m message) error {
-	for _, consumer := range r.consumers {
-		if !consumer.streams && !m.finished {
+	for _, m.input = range r.consumers {
+		if !m.input.streams && !m.finished {
 			continue
 		}
-		m.through = consumer
 		select {
-		case consumer.owner.inbox.messages <- m:
-		case <-consumer.owner.ctx.Done():
+		case m.input.consumer.inbox.messages <- m:
+		case <-m.input.consumer.ctx.Done():
 		case <-ctx.Done():
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (r *run) Container() runtimes.Container { return r.node.container }
-
-func (r *run) Image() string {
-	if r.workers == nil {
-		return ""
-	}
-	return r.workers.Image()
-}
-
-// reaching replaces the Place of whichever task ctx came from, since one may call on another.
-func (r *run) reaching(ctx context.Context) context.Context {
-	return runtimes.WithPlace(ctx, r.node.place(r.options.Runtime))
-}
-
-func (r *run) Jobs() int { return r.options.Jobs }
-
-func (r *run) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
-	const firstDelay, longestDelay = 250 * time.Millisecond, 10 * time.Second
-	for number := 0; ; number++ {
-		retry, err := task.Retryable(r.attempt(ctx, number, work))
-		if !retry || number == r.node.retries {
-			return err
-		}
-		select {
-		case <-time.After(min(firstDelay<<number, longestDelay)):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// weight is less than a slot where only the cores limit the work, so that none idles while a unit is on its way to the worker.
-func (r *run) weight(ctx context.Context) int64 {
-	pool, isPool := r.workers.(*runtimes.Pool)
-	if isPool && pool.Queues() && task.IsPure(ctx) && r.node.timeout == 0 && r.options.Jobs >= runtime.GOMAXPROCS(0) {
-		return 1
-	}
-	return slot
-}
-
-func (r *run) attempt(ctx context.Context, number int, work func(context.Context, worker.Attempt) error) error {
-	weight := r.weight(ctx)
-	if err := r.slots.Acquire(ctx, weight); err != nil {
-		return context.Cause(ctx)
-	}
-	defer r.slots.Release(weight)
-	attempt := worker.Attempt{Number: number, Runtime: r.workers}
-	if scarce, ok := r.workers.(runtimes.Scarce); ok && r.node.timeout > 0 && r.node.hasOps {
-		reserved, release, err := scarce.Reserve(ctx)
-		defer release()
-		if err != nil {
-			return err
-		}
-		attempt.Runtime = reserved
-	}
-	if r.node.timeout > 0 {
-		overran := finding.Errorf("task-timeout", "task.%s timed out after %s", r.node.name, r.node.timeout).
-			Fix("Raise the task's timeout, or look for a loop in what it ran.")
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, r.node.timeout, overran)
-		defer cancel()
-	}
-	err := work(r.reaching(ctx), attempt)
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
 func (r *run) Report(id application.ID, findings ...finding.Finding) bool {
-	if r.node.gives == task.Publication {
-		// What stops a publication takes consent, not a waiver.
+	if r.node.output == task.Publication {
+		// A waiver can't override what stops a publish. Only consent can.
 		findings = finding.Finalize(findings)
 	}
 	return r.options.Ledger.Add(id, findings...)

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -34,10 +36,10 @@ func TestQueuesAreBoundedAndApplicationsStream(t *testing.T) {
 		var listed atomic.Int64
 		var got log
 		resume := make(chan struct{})
-		plan := compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+block("publish", "c", "from = task.b", `do = "slow"`), bodies{
+		graph := compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+block("publish", "c", "from = task.b", `do = "slow"`), bodies{
 			"list": func(ctx context.Context, run task.Run) (err error) {
 				for err == nil && listed.Add(1) <= fleet {
-					err = run.EmitRequest(ctx, item("c", "a"))
+					err = run.EmitRequest(ctx, request("c", "a"))
 				}
 				return err
 			},
@@ -52,7 +54,7 @@ func TestQueuesAreBoundedAndApplicationsStream(t *testing.T) {
 			expect(t, listed.Load(), 12)
 			close(resume)
 		}()
-		execute(t.Context(), plan, Options{Jobs: 1})
+		execute(t.Context(), graph, Options{Jobs: 1})
 		expect(t, len(got.lines), fleet+1)
 	})
 }
@@ -60,11 +62,11 @@ func TestQueuesAreBoundedAndApplicationsStream(t *testing.T) {
 func TestIndependentTasksShareTheJobs(t *testing.T) {
 	for jobs, want := range map[int]time.Duration{1: 6 * time.Second, 2: 3 * time.Second, 6: time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			plan := compile(t, block("list", "a", `for_each = split("", "abcdef")`, `do = "sleep"`), bodies{"sleep": func(ctx context.Context, run task.Run) error {
+			graph := compile(t, block("list", "a", `for_each = split("", "abcdef")`, `do = "sleep"`), bodies{"sleep": func(ctx context.Context, run task.Run) error {
 				return run.Do(ctx, func(context.Context, worker.Attempt) error { time.Sleep(time.Second); return nil })
 			}})
 			started := time.Now()
-			execute(t.Context(), plan, Options{Jobs: jobs})
+			execute(t.Context(), graph, Options{Jobs: jobs})
 			expect(t, time.Since(started), want)
 		})
 	}
@@ -116,7 +118,7 @@ func TestAFailureSkipsThoseBelowAndIsReportedOnce(t *testing.T) {
 
 func TestTurningOffACheckKeepsThoseAboveItInTheGate(t *testing.T) {
 	var got log
-	plan := compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+
+	graph := compile(t, block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+
 		block("check", "first", "from = task.b", `do = "hold"`)+block("check", "second", "from = task.first", "when = false")+
 		block("check", "third", "from = task.second")+block("check", "beside", "from = task.b", "when = false")+
 		block("publish", "out", "from = task.b", "require = [task.third, task.beside]", `do = "log"`), bodies{
@@ -128,7 +130,7 @@ func TestTurningOffACheckKeepsThoseAboveItInTheGate(t *testing.T) {
 			})
 		},
 	})
-	outcomes, _ := execute(t.Context(), plan, Options{Jobs: 1})
+	outcomes, _ := execute(t.Context(), graph, Options{Jobs: 1})
 	expect(t, slices.Sorted(slices.Values(got.lines)), []string{"end east", "from one", "require holds one"})
 	expect(t, outcomes["second"], "off: when is false")
 	expect(t, outcomes["third"], "off: task.second is off")
@@ -166,7 +168,7 @@ func TestRetryAndTimeout(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var tries []string
-			plan := compile(t, block("list", "a", c.settings, `do = "try"`), bodies{"try": func(ctx context.Context, run task.Run) error {
+			graph := compile(t, block("list", "a", c.settings, `do = "try"`), bodies{"try": func(ctx context.Context, run task.Run) error {
 				return run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 					tries = append(tries, c.tries[attempt.Number])
 					if c.tries[attempt.Number] == hang {
@@ -181,7 +183,7 @@ func TestRetryAndTimeout(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), c.interruptAt)
 			defer cancel()
 			started := time.Now()
-			outcomes, _ := execute(ctx, plan, Options{Jobs: 1})
+			outcomes, _ := execute(ctx, graph, Options{Jobs: 1})
 			expect(t, outcomes["a"], c.outcome)
 			expect(t, tries, c.tries)
 			expect(t, time.Since(started), c.took)
@@ -202,14 +204,70 @@ func TestWaitingForASlotIsNotTimed(t *testing.T) {
 
 // BenchmarkApplication is what the engine itself spends on one Application, through the shape of the stock pipeline.
 func BenchmarkApplication(b *testing.B) {
-	plan, _ := tryCompile(block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+
+	graph, _ := tryCompile(block("list", "a", `do = "list"`)+block("render", "b", "from = task.a")+
 		block("check", "c", `for_each = ["x", "y"]`, "from = task.b")+block("publish", "d", "from = task.b", "require = task.c"), bodies{
 		"list": func(ctx context.Context, run task.Run) (err error) {
 			for i := 0; i < b.N && err == nil; i++ {
-				err = run.EmitRequest(ctx, item("c", fmt.Sprint(i)))
+				err = run.EmitRequest(ctx, request("c", fmt.Sprint(i)))
 			}
 			return err
 		},
 	})
-	execute(b.Context(), plan, Options{Jobs: 2})
+	execute(b.Context(), graph, Options{Jobs: 2})
+}
+
+func TestOwnersComeOnlyFromUpstreamTasks(t *testing.T) {
+	lists := func(parent string) body {
+		return func(_ context.Context, run task.Run) error {
+			run.List(ownership.Owner{Name: parent}, ownership.Listing{Failed: true})
+			run.ExplainEmpty(errors.New(parent))
+			return nil
+		}
+	}
+	var owners ownership.Graph
+	var whyEmpty error
+	execute(t.Context(), compile(t, block("list", "a", `do = "a"`)+block("list", "b", `do = "b"`)+block("render", "c", "from = task.a")+
+		block("publish", "out", "from = task.c", `do = "read"`), bodies{
+		"a": lists("upstream"), "b": lists("elsewhere"),
+		"read": func(ctx context.Context, run task.Run) error {
+			err := new(log).receive(ctx, run)
+			owners, whyEmpty = run.Owners(), run.WhyEmpty()
+			return err
+		},
+	}), Options{Jobs: 1})
+	expect(t, owners, ownership.Graph{{Name: "upstream"}: {Failed: true}})
+	expect(t, fmt.Sprint(whyEmpty), "upstream")
+}
+
+func TestAGateOnAListTaskGetsItsHolds(t *testing.T) {
+	var got log
+	held := app("east", "one")
+	held.Request.Held = true
+	execute(t.Context(), compile(t, block("list", "a")+block("list", "b", `do = "list"`)+block("render", "c", "from = task.a")+
+		block("publish", "out", "from = task.c", "require = task.b", `do = "log"`), bodies{
+		"list": emits(held),
+		"log": func(ctx context.Context, run task.Run) error {
+			return run.Receive(ctx, func(event task.Event) error {
+				if event.Result != nil && event.Result.Held {
+					got.lines = append(got.lines, event.Result.App.Name)
+				}
+				return nil
+			})
+		},
+	}), Options{Jobs: 1})
+	expect(t, got.lines, []string{"one"})
+}
+
+func TestNoRetryEndsTheAttempts(t *testing.T) {
+	attempts := 0
+	outcomes, _ := execute(t.Context(), compile(t, block("list", "a", "retry = 3", `do = "try"`), bodies{
+		"try": func(ctx context.Context, run task.Run) error {
+			return run.Do(ctx, func(context.Context, worker.Attempt) error {
+				attempts++
+				return task.NoRetry(errAsked)
+			})
+		},
+	}), Options{Jobs: 1})
+	expect(t, attempts, 1)
+	expect(t, outcomes["a"], "failed: as asked")
 }

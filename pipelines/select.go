@@ -1,0 +1,118 @@
+package pipelines
+
+import (
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// Commands other than `run` use only a part of a pipeline. These methods select that part.
+
+// Tasks returns the tasks that are on and have the given output type.
+func (g *Graph) Tasks(output task.OutputType) (tasks []task.Task) {
+	for _, n := range g.nodes {
+		if n.runsFor(output) {
+			tasks = append(tasks, n.task)
+		}
+	}
+	return tasks
+}
+
+func (n *node) runsFor(output task.OutputType) bool { return n.output == output && n.offReason == "" }
+
+// Swap replaces each of the Tasks that have the given output type with what swap returns for it.
+func (g *Graph) Swap(output task.OutputType, swap func(kind string, original task.Task) task.Task) {
+	for _, n := range g.nodes {
+		if n.runsFor(output) {
+			n.task = swap(n.kind, n.task)
+		}
+	}
+}
+
+// Without returns a copy of the graph without the tasks that have the given output type.
+// A task that took its input from one of them takes that task's own input instead.
+func (g *Graph) Without(output task.OutputType) *Graph {
+	selected, copies := &Graph{Name: g.Name}, map[*node]*node{}
+	for _, original := range g.nodes {
+		n := *original
+		n.edges = nil
+		for _, e := range original.edges {
+			if e.from = copies[e.from]; e.from.output != output {
+				n.edges = append(n.edges, e)
+				continue
+			}
+			for _, bypass := range e.from.edges {
+				if e.required && bypass.required {
+					e.from = bypass.from
+					n.edges = append(n.edges, e)
+				}
+			}
+		}
+		if copies[original] = &n; n.output != output {
+			selected.nodes = append(selected.nodes, &n)
+		}
+	}
+	return selected
+}
+
+// UpTo returns the graph without all that is downstream of the first tasks to have the given output type.
+func (g *Graph) UpTo(output task.OutputType) *Graph {
+	isDownstream := map[*node]bool{}
+	return g.where(func(n *node) bool {
+		isDownstream[n] = slices.ContainsFunc(n.edges, func(e edge) bool { return isDownstream[e.from] || e.from.runsFor(output) })
+		return !isDownstream[n]
+	})
+}
+
+// Into returns the smallest graph that sends the pipeline's final output of the given type to sink.
+// It never publishes. It returns nil if no task has that output type.
+func (g *Graph) Into(output task.OutputType, name string, sink task.Task) *Graph {
+	g = g.Without(task.Publication)
+	last := &node{name: name, task: sink, edges: g.finalEdges(output, name)}
+	if len(last.edges) == 0 {
+		return nil
+	}
+	needed := last.upstream()
+	return g.where(func(n *node) bool { return slices.Contains(needed, n) }).with(last)
+}
+
+// Instead returns a graph in which sink takes the place of the first publish task, and which never publishes.
+// The checks still run, but sink doesn't get their verdicts. It returns nil if no task renders.
+func (g *Graph) Instead(name string, sink task.Task) *Graph {
+	last := &node{name: name, task: sink}
+	if first := slices.IndexFunc(g.nodes, func(n *node) bool { return n.runsFor(task.Publication) }); first >= 0 {
+		last.edges = slices.DeleteFunc(slices.Clone(g.nodes[first].edges), func(e edge) bool { return !e.required })
+	} else if last.edges = g.finalEdges(task.Manifests, name); len(last.edges) == 0 {
+		return nil
+	}
+	return g.with(last).Without(task.Publication)
+}
+
+// finalEdges returns an edge from each task of the given output type, unless a later task of that type takes its output.
+func (g *Graph) finalEdges(output task.OutputType, setting string) (edges []edge) {
+	for _, n := range g.nodes {
+		if n.runsFor(output) {
+			edges = slices.DeleteFunc(edges, func(e edge) bool { return n.receivesFrom(e.from) })
+			edges = append(edges, edge{from: n, setting: setting, required: true, streams: true})
+		}
+	}
+	return edges
+}
+
+// receivesFrom reports whether the Applications that other emits reach n, directly or through other tasks.
+func (n *node) receivesFrom(other *node) bool {
+	return slices.ContainsFunc(n.edges, func(e edge) bool { return e.streams && (e.from == other || e.from.receivesFrom(other)) })
+}
+
+// where returns the graph of the nodes that keep accepts. It asks about them in order.
+func (g *Graph) where(keep func(*node) bool) *Graph {
+	selected := &Graph{Name: g.Name}
+	for _, n := range g.nodes {
+		if keep(n) {
+			selected.nodes = append(selected.nodes, n)
+		}
+	}
+	return selected
+}
+
+func (g *Graph) with(last *node) *Graph { return &Graph{g.Name, append(slices.Clone(g.nodes), last)} }
