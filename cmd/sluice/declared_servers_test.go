@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
 	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 func TestDeclaredChartsComeFromARealRegistry(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
 	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 // runStory runs one script of testdata/servers, with more variables and the cache folder on.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 func TestSchemasPull(t *testing.T) {

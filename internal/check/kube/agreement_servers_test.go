@@ -25,8 +25,8 @@ import (
 
 	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 func TestAgreementWithServer(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 // cluster is an API server with the controllers that deletion needs. Nothing else writes to an object, and no Pod runs.

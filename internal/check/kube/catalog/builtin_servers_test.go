@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sluice-run/sluice/internal/check/kube/kubetest"
+	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
 var update = flag.Bool("update", false, "write the built-in catalog for the kube-apiserver on PATH")
