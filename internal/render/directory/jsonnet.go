@@ -22,7 +22,7 @@ import (
 
 const ruleJsonnet = "jsonnet-error"
 
-// evaluate runs a Jsonnet file, which gives an object or a list of them.
+// evaluate runs a Jsonnet file, which must return an object or a list of objects.
 func evaluate(file File, request Request, round *filerequest.Round) (documents []*manifest.Document, err error) {
 	folders := append([]string{request.Dir}, request.Jsonnet.Libs...)
 	slices.Reverse(folders) // The last library wins.
@@ -30,11 +30,11 @@ func evaluate(file File, request Request, round *filerequest.Round) (documents [
 	vm := jsonnet.MakeVM()
 	vm.Importer(imports)
 	vm.SetTraceOut(io.Discard)
-	define(request.Jsonnet.ExtVars, vm.ExtVar, vm.ExtCode)
-	define(request.Jsonnet.TLAs, vm.TLAVar, vm.TLACode)
+	defineVariables(request.Jsonnet.ExtVars, vm.ExtVar, vm.ExtCode)
+	defineVariables(request.Jsonnet.TLAs, vm.TLAVar, vm.TLACode)
 	output, err := vm.EvaluateFile(file.Path)
 	if err != nil {
-		return nil, imports.explain(err)
+		return nil, imports.toFinding(err)
 	}
 	var objects []json.RawMessage
 	if json.Unmarshal([]byte(output), &objects) != nil {
@@ -43,14 +43,14 @@ func evaluate(file File, request Request, round *filerequest.Round) (documents [
 	for _, object := range objects {
 		more, err := parseJSON(file.Path, object)
 		if err != nil {
-			return nil, finding.From(err, ruleSyntax).Fix("Have the file give an object with a kind, or a list of them. Name a library .libsonnet.")
+			return nil, finding.From(err, ruleSyntax).Fix("Make the file return an object with a kind, or a list of such objects. If it is a library, rename it to end in .libsonnet.")
 		}
 		documents = append(documents, more...)
 	}
 	return documents, nil
 }
 
-func define(variables []application.JsonnetVar, asText, asCode func(name, value string)) {
+func defineVariables(variables []application.JsonnetVar, asText, asCode func(name, value string)) {
 	for _, v := range variables {
 		if v.Code {
 			asCode(v.Name, v.Value)
@@ -60,7 +60,7 @@ func define(variables []application.JsonnetVar, asText, asCode func(name, value 
 	}
 }
 
-// importer looks beside the importing file, and then in its folders.
+// importer resolves an import in the importing file's folder first, and then in folders.
 type importer struct {
 	round    *filerequest.Round
 	folders  []string
@@ -79,8 +79,8 @@ func (i *importer) Import(from, name string) (jsonnet.Contents, string, error) {
 	for _, candidate := range candidates {
 		switch answer, known := i.round.Ask(filerequest.Question{Path: candidate}); {
 		case !known:
-			i.askAhead(from, name)
-			return jsonnet.Contents{}, "", errors.New("not known yet")
+			i.prefetchImports(from, name)
+			return jsonnet.Contents{}, "", errors.New("the file has not been fetched yet")
 		case answer.Unreadable != "":
 			return jsonnet.Contents{}, "", errors.New(answer.Unreadable)
 		case answer.IsDir:
@@ -89,7 +89,7 @@ func (i *importer) Import(from, name string) (jsonnet.Contents, string, error) {
 			return i.read(File{candidate, answer.ID}), candidate, nil
 		}
 	}
-	return jsonnet.Contents{}, "", fmt.Errorf("the import %q is neither beside the file nor in the source's path or libs", name)
+	return jsonnet.Contents{}, "", fmt.Errorf("the import %q was not found beside the file, in the source's path or in its libs", name)
 }
 
 func (i *importer) candidates(from, name string) (paths []string) {
@@ -102,20 +102,21 @@ func (i *importer) candidates(from, name string) (paths []string) {
 }
 
 func (i *importer) read(file File) jsonnet.Contents {
-	// The evaluator wants the same Contents for a path each time.
+	// go-jsonnet requires the same Contents value each time a path is imported.
 	if _, ok := i.contents[file.Path]; !ok {
 		i.contents[file.Path] = jsonnet.MakeContentsRaw(i.round.Files[file.ID])
 	}
 	return i.contents[file.Path]
 }
 
-var importOf = regexp.MustCompile(`\bimport(?:str|bin)?\s*['"]([^'"\\\n]+)['"]`)
+var importPattern = regexp.MustCompile(`\bimport(?:str|bin)?\s*['"]([^'"\\\n]+)['"]`)
 
-// askAhead asks for all that a file seems to import, since evaluation stops at the first that is missing.
-func (i *importer) askAhead(from, name string) {
+// prefetchImports requests every file that from appears to import. Evaluation stops at the first missing file,
+// so each import would otherwise cost one more call to the worker.
+func (i *importer) prefetchImports(from, name string) {
 	names := []string{name}
 	if contents, ok := i.contents[from]; ok {
-		for _, match := range importOf.FindAllSubmatch(contents.Data(), -1) {
+		for _, match := range importPattern.FindAllSubmatch(contents.Data(), -1) {
 			names = append(names, string(match[1]))
 		}
 	}
@@ -126,14 +127,14 @@ func (i *importer) askAhead(from, name string) {
 	}
 }
 
-var position = regexp.MustCompile(`(?m)(?:^|: |\t)([^\s:][^\t\n:]*):\(?(\d+):[\d():-]+ ?`)
+var positionPattern = regexp.MustCompile(`(?m)(?:^|: |\t)([^\s:][^\t\n:]*):\(?(\d+):[\d():-]+ ?`)
 
-// explain keeps the first line of the evaluator's error, and points at the innermost file that it names.
-func (i *importer) explain(err error) error {
+// toFinding keeps the first line of a Jsonnet error, and points at the innermost file in its stack trace.
+func (i *importer) toFinding(err error) error {
 	first, _, _ := strings.Cut(err.Error(), "\n")
 	f := finding.Errorf(ruleJsonnet, "%s", strings.TrimPrefix(first, "RUNTIME ERROR: ")).At(i.main.Path, 0).
-		Fix("Correct the file, or the variables that the source gives it.")
-	for _, match := range position.FindAllStringSubmatch(err.Error(), -1) {
+		Fix("Correct the file, or the source's extVars and tlas.")
+	for _, match := range positionPattern.FindAllStringSubmatch(err.Error(), -1) {
 		if _, isFile := i.contents[match[1]]; isFile {
 			line, _ := strconv.Atoi(match[2])
 			f.Message = strings.TrimPrefix(f.Message, match[0])

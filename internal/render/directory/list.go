@@ -1,5 +1,5 @@
-// Package directory renders a folder of YAML, JSON and Jsonnet files as Argo CD does.
-// List, on the host, chooses the files. A Renderer, in a worker, reads them.
+// Package directory renders a folder of YAML, JSON and Jsonnet files, as Argo CD does for a directory source.
+// List chooses the files in the main process, and a Renderer parses them in a worker.
 package directory
 
 import (
@@ -14,30 +14,30 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// File is a path, and the id of its content among the worker's files.
+// File is a path in the repository. ID is the key of its content in worker.Files.
 type File struct{ Path, ID string }
 
-// List returns the files in dir that may hold manifests, in the order of a walk. It reads none of them.
+// List returns the files in dir that may contain manifests, in directory-walk order. It doesn't read them.
 func List(reader *source.Reader, dir string, options application.Directory) ([]File, error) {
-	top, err := reader.Stat(dir)
+	root, err := reader.Stat(dir)
 	if err != nil {
 		return nil, err
 	}
-	l := lister{reader: reader, top: top.Path, recurse: options.Recurse, anyName: options.DisableExtensionFilter}
-	if l.include, err = compile("include", options.Include); err != nil {
+	l := lister{reader: reader, root: root.Path, recurse: options.Recurse, anyExtension: options.DisableExtensionFilter}
+	if l.include, err = compileGlob("include", options.Include); err != nil {
 		return nil, err
 	}
-	if l.exclude, err = compile("exclude", options.Exclude); err != nil {
+	if l.exclude, err = compileGlob("exclude", options.Exclude); err != nil {
 		return nil, err
 	}
-	err = l.visit(top.Path)
+	err = l.visit(root.Path)
 	return l.files, err
 }
 
 type matcher func(string) bool
 
-// compile refuses a malformed pattern. In Argo CD that matches nothing, which for include prunes everything.
-func compile(field, pattern string) (matcher, error) {
+// compileGlob rejects a malformed pattern. Argo CD would match nothing with it, so a bad include would prune everything.
+func compileGlob(field, pattern string) (matcher, error) {
 	if pattern == "" {
 		return nil, nil
 	}
@@ -49,11 +49,11 @@ func compile(field, pattern string) (matcher, error) {
 }
 
 type lister struct {
-	reader           *source.Reader
-	top              string
-	recurse, anyName bool
-	include, exclude matcher
-	files            []File
+	reader                *source.Reader
+	root                  string
+	recurse, anyExtension bool
+	include, exclude      matcher
+	files                 []File
 }
 
 func (l *lister) visit(dir string) error {
@@ -63,14 +63,14 @@ func (l *lister) visit(dir string) error {
 	}
 	for _, name := range names {
 		name = path.Join(dir, name)
-		if !l.recurse && !l.wants(name) {
+		if !l.recurse && !l.matches(name) {
 			continue
 		}
 		entry, err := l.reader.Stat(name)
 		switch isFolder := entry.Kind == source.Dir && entry.Path == name || err != nil && l.reader.IsSubmodule(name); {
 		case isFolder && l.recurse:
 			err = l.visit(name)
-		case entry.Kind == source.Dir || !l.wants(name) || err != nil && l.reader.IsBrokenLink(name):
+		case entry.Kind == source.Dir || !l.matches(name) || err != nil && l.reader.IsBrokenLink(name):
 			continue
 		case err == nil:
 			l.files = append(l.files, File{name, entry.ID})
@@ -82,8 +82,8 @@ func (l *lister) visit(dir string) error {
 	return nil
 }
 
-func (l *lister) wants(name string) bool {
-	relative := strings.TrimPrefix(name, l.top+"/")
-	return (l.anyName || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))) &&
+func (l *lister) matches(name string) bool {
+	relative := strings.TrimPrefix(name, l.root+"/")
+	return (l.anyExtension || slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))) &&
 		(l.exclude == nil || !l.exclude(relative)) && (l.include == nil || l.include(relative))
 }

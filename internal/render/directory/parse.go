@@ -18,41 +18,41 @@ const ruleSyntax = "manifest-syntax"
 
 var errNoKind = errors.New("it has no kind")
 
-// parse returns the objects of a file. The error is a finding, and only a warning for a file that Argo CD passes over.
+// parse returns the objects in a file. The error is a finding, with severity warning if Argo CD would skip the file.
 func parse(name string, text []byte) ([]*manifest.Document, error) {
 	if path.Ext(name) == ".json" {
 		return parseJSON(name, text)
 	}
-	documents, good, err := parseYAML(name, text)
+	documents, valid, err := parseYAML(name, text)
 	if err == nil {
 		return documents, nil
 	}
-	marks := 0
-	for _, mark := range []string{"apiVersion:", "kind:", "metadata:"} {
-		if bytes.Contains(text, []byte(mark)) {
-			marks++
+	keysFound := 0
+	for _, key := range []string{"apiVersion:", "kind:", "metadata:"} {
+		if bytes.Contains(text, []byte(key)) {
+			keysFound++
 		}
 	}
 	f := finding.From(err, ruleSyntax)
 	switch {
-	case good > 0 || marks == 3:
+	case valid > 0 || keysFound == 3:
 		return nil, f
-	case marks == 2:
-		return nil, finding.Warningf("manifest-ignored", "the file is passed over, as in Argo CD: %s", f.Message).At(f.File, f.Line).
-			Fix("Correct it if it is meant as a manifest, or else exclude it.")
+	case keysFound == 2:
+		return nil, finding.Warningf("manifest-ignored", "the file is skipped, as it would be in Argo CD: %s", f.Message).At(f.File, f.Line).
+			Fix("If the file is a manifest, correct it. Otherwise add it to directory.exclude.")
 	}
 	return nil, nil
 }
 
-// parseYAML also counts the documents that came before an error.
-func parseYAML(name string, text []byte) (documents []*manifest.Document, good int, err error) {
+// parseYAML also returns the number of valid documents before the first error.
+func parseYAML(name string, text []byte) (documents []*manifest.Document, valid int, err error) {
 	texts, err := splitJSON(text)
 	if err != nil || len(texts) == 0 {
 		if texts, err = manifest.Split(text); err != nil {
 			return nil, 0, malformed(name, 0, err)
 		}
 	}
-	// Splitting drops carriage returns, which mustn't keep a document from being found again.
+	// Split drops carriage returns, so drop them here too, or the search for each document's line would fail.
 	rest, line := bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 1
 	for _, document := range texts {
 		if at := bytes.Index(rest, bytes.TrimSuffix(document, []byte("\n"))); at >= 0 {
@@ -60,16 +60,16 @@ func parseYAML(name string, text []byte) (documents []*manifest.Document, good i
 		}
 		more, isEmpty, err := parseObject(document)
 		if err != nil {
-			return nil, good, malformed(name, line, err)
+			return nil, valid, malformed(name, line, err)
 		}
 		if documents = append(documents, more...); !isEmpty {
-			good++
+			valid++
 		}
 	}
-	return documents, good, nil
+	return documents, valid, nil
 }
 
-// splitJSON cuts a stream of JSON objects. Its pieces are written anew, since not all JSON is YAML to the parser.
+// splitJSON splits a stream of JSON objects. It encodes each again, because the YAML parser rejects some valid JSON.
 func splitJSON(text []byte) (texts [][]byte, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return nil, errors.New("it is not a JSON object")
@@ -91,7 +91,7 @@ func splitJSON(text []byte) (texts [][]byte, err error) {
 func parseJSON(name string, text []byte) ([]*manifest.Document, error) {
 	texts, err := splitJSON(text)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		// The decoder's own words quote the file, which may be secret.
+		// The decoder's message quotes the file, which may contain secrets.
 		return nil, malformed(name, 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), errors.New("it is not JSON"))
 	}
 	if err == nil && len(texts) > 1 {
@@ -123,12 +123,12 @@ func parseObject(text []byte) (documents []*manifest.Document, isEmpty bool, err
 	return documents, head == nil, nil
 }
 
-// malformed takes the line that the document starts on.
+// malformed returns the finding for an invalid document that begins on line start, which is 0 if unknown.
 func malformed(name string, start int, err error) error {
 	line, cause := yamlfile.Cause(err)
 	if start > 0 && line > 0 {
 		start += line - 1
 	}
 	return finding.Errorf(ruleSyntax, "a document is not a Kubernetes object: %s", cause).At(name, start).
-		Fix("Correct it, or keep the file out with directory.exclude.")
+		Fix("Correct the document, or add the file to directory.exclude.")
 }

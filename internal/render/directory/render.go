@@ -18,18 +18,18 @@ import (
 
 const skipMarker = "+argocd:skip-file-rendering"
 
-// Request names all that the result depends on.
+// Request contains every input that the result depends on.
 type Request struct {
 	Dir   string
 	Files []File
-	// Jsonnet has had its build variables replaced, and its Libs are clean paths.
+	// In Jsonnet, build environment variables are already substituted and Libs are clean paths.
 	Jsonnet application.Jsonnet
-	// SkipMarked passes over a file that holds Argo CD's marker.
+	// SkipMarked skips files that contain Argo CD's skip-file-rendering marker.
 	SkipMarked bool
 	Answers    filerequest.Answers `json:",omitempty"`
 }
 
-// Result has no Objects if it has Questions, or an error among its Findings.
+// Result is the output of Render. Objects is empty if there are Questions, or if Findings has an error.
 type Result struct {
 	Objects   []manifest.Object
 	Findings  []finding.Finding
@@ -41,14 +41,14 @@ type Renderer struct {
 	files memo.Map[File, []*manifest.Document]
 }
 
-// NewRenderer returns a Renderer that has parsed nothing.
+// NewRenderer returns a Renderer with an empty cache.
 func NewRenderer() *Renderer {
 	r := &Renderer{}
 	r.files.Budget = 32 << 20
 	return r
 }
 
-// Render answers a Request. What is wrong with the files is in the Result.
+// Render parses the requested files. Mistakes in them are returned as findings, not as an error.
 func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (result Result, _ error) {
 	round := &filerequest.Round{Answers: request.Answers, Files: files}
 	for _, file := range request.Files {
@@ -80,12 +80,12 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	return result, nil
 }
 
-// asUTF8 follows a byte order mark.
+// asUTF8 converts text that starts with a byte order mark to UTF-8.
 func asUTF8(text []byte) []byte {
 	if len(text) == 0 || text[0] < 0xef {
 		return text
 	}
-	// What isn't text comes out as replacement characters, not as an error.
+	// Invalid bytes become replacement characters, so there is no error.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	return decoded
 }

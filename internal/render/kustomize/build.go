@@ -1,5 +1,5 @@
-// Package kustomize is the one adapter for Kustomize, which it runs in a worker on files that are held in memory.
-// Kustomize's library would clone, download and run Helm by itself, so it is given only kustomizations that need none of that.
+// Package kustomize runs `kustomize build` in a worker, on files in memory. No other package calls the Kustomize library.
+// The library would clone, download and run Helm itself, so kustomizations are first rewritten to refer only to local files.
 package kustomize
 
 import (
@@ -29,7 +29,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Version is the release of Kustomize that its results are compared with.
+// Version is the Kustomize release whose output this package matches.
 const Version = "v5.8.1"
 
 const ruleFailed = "kustomize-error"
@@ -43,20 +43,20 @@ func ParseOptions(flags string) Options {
 	return Options{slices.Contains(words, "--enable-helm"), slices.Contains(words, types.LoadRestrictionsNone.String())}
 }
 
-// Request is one `kustomize build`. It names all that the result depends on.
+// Request is one `kustomize build`. It contains every input that the result depends on.
 type Request struct {
 	Dir string
-	// Edits have had their build variables replaced. Their KubeVersion and APIVersions are those for charts.
+	// In Edits, build environment variables are already substituted. KubeVersion and APIVersions apply to helmCharts.
 	Edits application.Kustomize
 	Options
-	// SkipBareComponents has ignoreMissingComponents also drop a folder that has no kustomization file.
+	// SkipBareComponents makes ignoreMissingComponents also skip a folder that has no kustomization file.
 	SkipBareComponents bool
-	// Guard is as in a helm.Request.
+	// Guard is passed on to the helm.Request of each chart.
 	Guard   bool
 	Answers filerequest.Answers `json:",omitempty"`
 }
 
-// Result has nothing else if it has Questions.
+// Result is the output of Build. If there are Questions, the other fields are empty.
 type Result struct {
 	helm.Result
 	Questions []filerequest.Question
@@ -68,8 +68,8 @@ type Builder struct {
 	results memo.Map[string, Result]
 }
 
-// schema guards the library's OpenAPI schema, which a kustomization may replace. It is global because that is.
-var schema sync.RWMutex
+// schemaLock guards the library's global OpenAPI schema, which a kustomization may replace.
+var schemaLock sync.RWMutex
 
 // NewBuilder returns a Builder that renders helmCharts with charts.
 func NewBuilder(charts *helm.Renderer) *Builder {
@@ -78,15 +78,15 @@ func NewBuilder(charts *helm.Renderer) *Builder {
 	return b
 }
 
-// Build answers a Request. What is wrong with the files is in the Result.
+// Build builds a kustomization. Mistakes in its files are returned as findings, not as an error.
 func (b *Builder) Build(ctx context.Context, request Request, files worker.Files) (Result, error) {
-	isOwn := false
+	builtHere := false
 	result, err := b.results.Get(request.digest(), func() (Result, error) {
-		isOwn = true
+		builtHere = true
 		return b.build(context.WithoutCancel(ctx), request, files), nil
 	})
-	// Two clusters must not get one random password.
-	if result.Varies && !isOwn {
+	// Random output is never shared, or two clusters would get the same generated password.
+	if result.Varies && !builtHere {
 		result = b.build(ctx, request, files)
 	}
 	return result, err
@@ -94,18 +94,18 @@ func (b *Builder) Build(ctx context.Context, request Request, files worker.Files
 
 func (b *Builder) build(ctx context.Context, request Request, files worker.Files) Result {
 	w := newWalk(request, files)
-	top, err := w.start()
-	if err == nil && len(w.disk.round.Open) == 0 {
-		err = w.inflate(ctx, b.charts)
+	rootFile, err := w.start()
+	if err == nil && len(w.files.round.Open) == 0 {
+		err = w.renderCharts(ctx, b.charts)
 	}
-	if err == nil && len(w.disk.round.Open) == 0 && !finding.HasError(w.result.Findings) {
-		w.result.Objects, err = w.run(top)
+	if err == nil && len(w.files.round.Open) == 0 && !finding.HasError(w.result.Findings) {
+		w.result.Objects, err = w.run(rootFile)
 	}
 	switch {
-	case len(w.disk.round.Open) > 0:
-		return Result{Questions: w.disk.round.Open}
+	case len(w.files.round.Open) > 0:
+		return Result{Questions: w.files.round.Open}
 	case err != nil:
-		return Result{Result: helm.Result{Findings: []finding.Finding{w.explain(top, err)}}}
+		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}}}
 	}
 	return Result{Result: w.result}
 }
@@ -120,8 +120,8 @@ func (r Request) digest() string {
 	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.Guard), answers)
 }
 
-func (w *walk) run(top place) (objects []manifest.Object, err error) {
-	defer holdSchema(w.ownSchema)()
+func (w *walk) run(rootFile repoPath) (objects []manifest.Object, err error) {
+	defer lockSchema(w.customSchema)()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the build crashed: %v", cause)
@@ -132,10 +132,10 @@ func (w *walk) run(top place) (objects []manifest.Object, err error) {
 	if w.LoadAnywhere {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	built, err := krusty.MakeKustomizer(options).Run(w.disk, w.disk.name(top.parent()))
-	// The library takes a file that it can't read for one that isn't there.
-	if w.disk.failure != nil {
-		return nil, w.disk.failure
+	built, err := krusty.MakeKustomizer(options).Run(w.files, w.files.mountedPath(rootFile.parent()))
+	// The library treats an unreadable file as missing, so report the real cause.
+	if w.files.failure != nil {
+		return nil, w.files.failure
 	}
 	if err != nil {
 		return nil, err
@@ -160,47 +160,47 @@ func (w *walk) run(top place) (objects []manifest.Object, err error) {
 			return nil, err
 		}
 		for _, document := range parsed.Documents {
-			objects = append(objects, w.trace(tag, manifest.Object{Document: document, File: top.path}))
+			objects = append(objects, w.traceToChart(tag, manifest.Object{Document: document, File: rootFile.path}))
 		}
 	}
 	return objects, nil
 }
 
-// holdSchema lets builds that use the built-in schema run side by side, and any other alone.
-func holdSchema(replaces bool) (release func()) {
+// lockSchema lets builds that use the built-in schema run concurrently. A build that replaces the schema runs alone.
+func lockSchema(replaces bool) (release func()) {
 	if replaces {
-		schema.Lock()
+		schemaLock.Lock()
 		openapi.ResetOpenAPI()
 		return func() {
 			openapi.ResetOpenAPI()
-			schema.Unlock()
+			schemaLock.Unlock()
 		}
 	}
-	schema.RLock()
-	// Once it is loaded it is only read.
+	schemaLock.RLock()
+	// Load the schema now. After that, builds only read it.
 	openapi.Schema()
-	return schema.RUnlock
+	return schemaLock.RUnlock
 }
 
 var (
-	// The library tries each resource as a file first, and keeps that error in front of the real one.
+	// The library first tries each resource as a file, and puts that error before the real one.
 	triedAsFile = regexp.MustCompile(`(accumulating resources: )?accumulation err='accumulating resources from '[^']*': '[^']*' (must resolve to a file|is a folder)': `)
 	recursed    = regexp.MustCompile(`^(accumulating resources: |recursed accumulation of path '[^']*': )+`)
-	// It prints whole objects and patches, which may hold secrets.
-	content  = regexp.MustCompile(`(?s)(\{"|map\[|\[?patch: |from \[|bytes : |\n\s*(apiVersion|data|stringData):).*`)
-	config   = regexp.MustCompile("(?s) with config: `.*`")
-	literals = regexp.MustCompile(`(?s)literal sources \[.*`)
+	// The library's errors quote whole objects and patches, which may contain secrets.
+	quotedObject   = regexp.MustCompile(`(?s)(\{"|map\[|\[?patch: |from \[|bytes : |\n\s*(apiVersion|data|stringData):).*`)
+	quotedConfig   = regexp.MustCompile("(?s) with config: `.*`")
+	quotedLiterals = regexp.MustCompile(`(?s)literal sources \[.*`)
 )
 
-func (w *walk) explain(top place, err error) finding.Finding {
+func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
 	if f, ok := errors.AsType[finding.Finding](err); ok {
 		return f
 	}
 	text := recursed.ReplaceAllString(triedAsFile.ReplaceAllString(err.Error(), ""), "")
-	text = literals.ReplaceAllString(config.ReplaceAllString(text, ""), "a generator has a literal that is not KEY=VALUE")
-	for _, root := range slices.Sorted(maps.Keys(w.disk.mounts)) {
-		text = strings.ReplaceAll(text, "/"+root+"/", w.disk.mounts[root].prefix())
+	text = quotedLiterals.ReplaceAllString(quotedConfig.ReplaceAllString(text, ""), "a generator has a literal that is not KEY=VALUE")
+	for _, root := range slices.Sorted(maps.Keys(w.files.mounts)) {
+		text = strings.ReplaceAll(text, "/"+root+"/", w.files.mounts[root].prefix())
 	}
-	text = strings.Join(strings.Fields(content.ReplaceAllString(text, "…")), " ")
-	return finding.Errorf(ruleFailed, "%s", redact.URLs(text)).At(top.path, 0).Fix("Correct the kustomization, or the source's kustomize settings.")
+	text = strings.Join(strings.Fields(quotedObject.ReplaceAllString(text, "…")), " ")
+	return finding.Errorf(ruleFailed, "%s", redact.URLs(text)).At(rootFile.path, 0).Fix("Correct the kustomization, or the source's kustomize settings.")
 }

@@ -23,24 +23,24 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// chart is an entry of helmCharts. Its objects join the kustomization's resources, as the file output.
+// chart is an entry of helmCharts. Its objects are written to the file output, which is added to the kustomization's resources.
 type chart struct {
 	request   helm.Request
 	files     worker.Files
 	skipHooks bool
-	// inherits is whether its namespace is that of whichever kustomization includes this one.
-	inherits bool
-	output   place
+	// inheritsNamespace is true if the chart gets its namespace from a kustomization that includes this one.
+	inheritsNamespace bool
+	output            repoPath
 }
 
-func (w *walk) askForCharts(k *kustomization) error {
+func (w *walk) requestCharts(k *kustomization) error {
 	if len(k.HelmCharts) > 0 && !w.EnableHelm {
 		return k.errorf([]string{"helmCharts"}, "helmCharts needs the build option --enable-helm").
-			Fix("Set the variable kustomize_build_options to what argocd-cm has as kustomize.buildOptions.")
+			Fix("Set the variable kustomize_build_options to the value of kustomize.buildOptions in argocd-cm.")
 	}
 	var failures []error
 	for i, entry := range k.HelmCharts {
-		c, err := w.prepare(k, []string{"helmCharts", fmt.Sprint(i)}, entry)
+		c, err := w.prepareChart(k, []string{"helmCharts", fmt.Sprint(i)}, entry)
 		if failures = append(failures, err); err == nil {
 			name := fmt.Sprintf(".chart-%d", i)
 			c.output, k.Resources = k.dir().join(name), append(k.Resources, name)
@@ -51,7 +51,7 @@ func (w *walk) askForCharts(k *kustomization) error {
 	return errors.Join(failures...)
 }
 
-func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*chart, error) {
+func (w *walk) prepareChart(k *kustomization, key []string, entry types.HelmChart) (*chart, error) {
 	if entry.Name == "" || strings.Contains(entry.NameTemplate, "{{") {
 		return nil, k.errorf(key, "a chart needs a name, and its nameTemplate can't be a template").Fix("Set name and releaseName.")
 	}
@@ -59,12 +59,12 @@ func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*
 	if err != nil {
 		return nil, err
 	}
-	c := &chart{files: worker.Files{id: w.disk.round.Files[id]}, skipHooks: entry.SkipHooks, inherits: cmp.Or(entry.Namespace, k.Namespace) == ""}
+	c := &chart{files: worker.Files{id: w.files.round.Files[id]}, skipHooks: entry.SkipHooks, inheritsNamespace: cmp.Or(entry.Namespace, k.Namespace) == ""}
 	c.request = helm.Request{
 		Chart:       id,
 		ReleaseName: cmp.Or(entry.NameTemplate, entry.ReleaseName, "release-name"),
 		Namespace:   cmp.Or(entry.Namespace, k.namespace, "default"),
-		// The entry's own outrank those of the command line.
+		// The entry's settings override the Application's.
 		KubeVersion: cmp.Or(entry.KubeVersion, w.Edits.KubeVersion),
 		APIVersions: entry.ApiVersions,
 		SkipCRDs:    !entry.IncludeCRDs,
@@ -73,7 +73,7 @@ func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*
 	if len(entry.ApiVersions) == 0 {
 		c.request.APIVersions = w.Edits.APIVersions
 	}
-	first := layer{text: defaults}
+	first := valuesLayer{text: defaults}
 	if entry.ValuesFile != "" {
 		if first, err = w.readValues(k, key, entry.ValuesFile); err != nil {
 			return nil, err
@@ -81,7 +81,7 @@ func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*
 	}
 	if len(entry.ValuesInline) > 0 {
 		if first, err = mergeInline(first, entry); err != nil {
-			return nil, k.errorf(key, "valuesInline can't be merged: %v", err).Fix("Correct it, or the values file.")
+			return nil, k.errorf(key, "valuesInline can't be merged: %v", err).Fix("Correct valuesInline or the values file.")
 		}
 	}
 	c.add(first)
@@ -95,16 +95,16 @@ func (w *walk) prepare(k *kustomization, key []string, entry types.HelmChart) (*
 	return c, nil
 }
 
-type layer struct {
+type valuesLayer struct {
 	path string
 	text []byte
 }
 
-func (c *chart) add(l layer) {
+func (c *chart) add(l valuesLayer) {
 	c.request.Layers = append(c.request.Layers, helm.Layer{Path: l.path, ID: c.files.Add(l.text)})
 }
 
-// findChart looks under chartHome before it asks the chart's repository. It returns the Package's ID and the chart's values.yaml.
+// findChart looks in chartHome first, then in the chart repository. It returns the helm.Package ID and the chart's values.yaml.
 func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) (id string, defaults []byte, err error) {
 	home := types.HelmDefaultHome
 	if k.HelmGlobals != nil {
@@ -118,9 +118,9 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 		return "", nil, err
 	}
 	question := dir.question(filerequest.Chart)
-	switch _, err = w.disk.stat(dir); {
+	switch _, err = w.files.stat(dir); {
 	case errors.Is(err, fs.ErrNotExist) && entry.Repo == "":
-		return "", nil, k.errorf(key, "there is no chart in %s, and no repo to get it from", dir).Fix("Commit it there, or set repo.")
+		return "", nil, k.errorf(key, "there is no chart in %s, and no repo to get it from", dir).Fix("Commit the chart to that folder, or set repo.")
 	case errors.Is(err, fs.ErrNotExist):
 		question = filerequest.Question{About: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
 		if entry.Devel && entry.Version == "" {
@@ -129,50 +129,50 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 	case err != nil:
 		return "", nil, err
 	default:
-		if defaults, err = w.disk.read(dir.join("values.yaml")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if defaults, err = w.files.read(dir.join("values.yaml")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", nil, err
 		}
 	}
-	answer, known := w.disk.round.Ask(question)
+	answer, known := w.files.round.Ask(question)
 	if !known {
-		return "", nil, errUnknown
+		return "", nil, errNotFetched
 	}
 	if question.About == filerequest.RemoteChart {
-		defaults = w.disk.round.Files[answer.Values]
+		defaults = w.files.round.Files[answer.Values]
 	}
 	return answer.ID, defaults, nil
 }
 
-func (w *walk) readValues(k *kustomization, key []string, name string) (layer, error) {
+func (w *walk) readValues(k *kustomization, key []string, name string) (valuesLayer, error) {
 	if isURL(name) {
 		if err := w.download(k, &name); err != nil {
-			return layer{}, err
+			return valuesLayer{}, err
 		}
 	}
 	file, err := k.resolve(key, name)
 	if err != nil {
-		return layer{}, err
+		return valuesLayer{}, err
 	}
 	if !w.LoadAnywhere && !fs.ValidPath(path.Clean(name)) {
-		return layer{}, k.errorf(key, "%s is not in or below the kustomization's folder", file).
+		return valuesLayer{}, k.errorf(key, "%s is not in or below the kustomization's folder", file).
 			Fix("Move it, or add --load-restrictor LoadRestrictionsNone to the variable kustomize_build_options.")
 	}
-	text, err := w.disk.read(file)
+	text, err := w.files.read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = k.errorf(key, "%s doesn't exist", file).Fix("Correct the path, or commit the file.")
 	}
-	return layer{file.String(), text}, err
+	return valuesLayer{file.String(), text}, err
 }
 
-func mergeInline(file layer, entry types.HelmChart) (layer, error) {
+func mergeInline(file valuesLayer, entry types.HelmChart) (valuesLayer, error) {
 	merged, err := yaml.FromMap(entry.ValuesInline)
 	if err != nil {
-		return layer{}, err
+		return valuesLayer{}, err
 	}
 	other, err := yaml.Parse(string(file.text))
 	switch how := cmp.Or(entry.ValuesMerge, "override"); {
 	case !slices.Contains([]string{"override", "merge", "replace"}, how):
-		err = fmt.Errorf("valuesMerge is %q, and not override, merge or replace", how)
+		err = fmt.Errorf("valuesMerge is %q, but must be override, merge or replace", how)
 	case how == "replace" || errors.Is(err, io.EOF):
 		err = nil
 	case err != nil:
@@ -182,14 +182,14 @@ func mergeInline(file layer, entry types.HelmChart) (layer, error) {
 		merged, err = merge2.Merge(other, merged, yaml.MergeOptions{})
 	}
 	if err != nil {
-		return layer{}, err
+		return valuesLayer{}, err
 	}
 	text, err := merged.MarshalJSON()
-	return layer{text: text}, err
+	return valuesLayer{text: text}, err
 }
 
-// inflate renders the charts that the walk found.
-func (w *walk) inflate(ctx context.Context, renderer *helm.Renderer) error {
+// renderCharts renders the helmCharts entries that the walk found.
+func (w *walk) renderCharts(ctx context.Context, renderer *helm.Renderer) error {
 	for _, c := range w.charts {
 		result, err := renderer.Render(ctx, c.request, c.files)
 		if err != nil {
@@ -203,12 +203,12 @@ func (w *walk) inflate(ctx context.Context, renderer *helm.Renderer) error {
 				return err
 			}
 		}
-		w.disk.written[c.output] = output.Bytes()
+		w.files.overrides[c.output] = output.Bytes()
 	}
 	return nil
 }
 
-// write marks an object as the library marks those of a chart.
+// write appends an object to output, with the annotation that Kustomize puts on chart objects and with tagAnnotation.
 func (c *chart) write(output *bytes.Buffer, object manifest.Object, tag string) error {
 	node, err := yaml.Parse(string(object.YAML))
 	if err != nil {

@@ -17,10 +17,10 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 )
 
-// origin is a repository at a revision. The zero origin is the source's own.
+// origin is a git repository at a revision. The zero value is the Application source's own repository.
 type origin struct{ url, revision string }
 
-// prefix stands before its paths in messages.
+// prefix returns the text that precedes this repository's paths in messages.
 func (o origin) prefix() string {
 	if o.url == "" {
 		return ""
@@ -28,70 +28,70 @@ func (o origin) prefix() string {
 	return redact.URLs(o.url) + "//"
 }
 
-// place is a path in a repository.
-type place struct {
+// repoPath is a path in a repository.
+type repoPath struct {
 	origin
 	path string
 }
 
-func (p place) join(name string) place { return place{p.origin, path.Join(p.path, name)} }
-func (p place) parent() place          { return p.join("..") }
-func (p place) String() string         { return p.prefix() + p.path }
+func (p repoPath) join(name string) repoPath { return repoPath{p.origin, path.Join(p.path, name)} }
+func (p repoPath) parent() repoPath          { return p.join("..") }
+func (p repoPath) String() string            { return p.prefix() + p.path }
 
-func (p place) question(about filerequest.Subject) filerequest.Question {
+func (p repoPath) question(about filerequest.Subject) filerequest.Question {
 	return filerequest.Question{About: about, URL: p.url, Revision: p.revision, Path: p.path}
 }
 
-// disk is the file system that the library sees: a folder at its root for each repository.
-// It has only the methods that a build calls.
-type disk struct {
+// virtualFS is the file system that the library sees. Each repository is mounted as a top-level folder.
+// It implements only the methods that a build calls.
+type virtualFS struct {
 	filesys.FileSystem
 	round  *filerequest.Round
 	mounts map[string]origin
-	// written are files that stand over the repositories' own.
-	written map[place][]byte
-	failure error
+	// overrides are generated and rewritten files. They hide the repository's files at the same path.
+	overrides map[repoPath][]byte
+	failure   error
 }
 
-var errUnknown = errors.New("not known yet")
+var errNotFetched = errors.New("the file has not been fetched yet")
 
-// name returns the path by which the library knows a place.
-func (d *disk) name(p place) string {
+// mountedPath returns the path of p as the library sees it.
+func (d *virtualFS) mountedPath(p repoPath) string {
 	root := reuse.Digest(p.url, p.revision)[:16]
 	d.mounts[root] = p.origin
 	return path.Join("/", root, p.path)
 }
 
-func (d *disk) place(name string) (place, error) {
+func (d *virtualFS) parsePath(name string) (repoPath, error) {
 	root, rest, _ := strings.Cut(strings.TrimPrefix(path.Clean(filepath.ToSlash(name)), "/"), "/")
 	o, ok := d.mounts[root]
 	if !ok {
-		return place{}, errors.New("a path leads outside the repository")
+		return repoPath{}, errors.New("a path leads outside the repository")
 	}
-	return place{o, path.Clean(rest)}, nil
+	return repoPath{o, path.Clean(rest)}, nil
 }
 
-// stat finds a place. Its error is errUnknown, fs.ErrNotExist or a finding.
-func (d *disk) stat(p place) (filerequest.Answer, error) {
-	if _, ok := d.written[p]; ok {
+// stat looks up a path. The error is errNotFetched, fs.ErrNotExist or a finding.
+func (d *virtualFS) stat(p repoPath) (filerequest.Answer, error) {
+	if _, ok := d.overrides[p]; ok {
 		return filerequest.Answer{Path: p.path}, nil
 	}
 	answer, known := d.round.Ask(p.question(filerequest.Path))
 	switch {
 	case !known:
-		return answer, errUnknown
+		return answer, errNotFetched
 	case answer.Absent:
 		return answer, fmt.Errorf("%s: %w", p, fs.ErrNotExist)
 	case answer.Unreadable != "":
 		d.failure = finding.Errorf(source.RuleUnreadable, "%s%s", p.prefix(), answer.Unreadable).At(p.String(), 0).
-			Fix("Commit the content itself, inside this repository.")
+			Fix("Commit it as a regular file in this repository.")
 		return answer, d.failure
 	}
 	return answer, nil
 }
 
-func (d *disk) read(p place) ([]byte, error) {
-	if text, ok := d.written[p]; ok {
+func (d *virtualFS) read(p repoPath) ([]byte, error) {
+	if text, ok := d.overrides[p]; ok {
 		return text, nil
 	}
 	answer, err := d.stat(p)
@@ -101,8 +101,8 @@ func (d *disk) read(p place) ([]byte, error) {
 	return d.round.Files[answer.ID], err
 }
 
-func (d *disk) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
-	p, err := d.place(name)
+func (d *virtualFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	p, err := d.parsePath(name)
 	if err != nil {
 		return "", "", err
 	}
@@ -110,21 +110,21 @@ func (d *disk) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	if err != nil {
 		return "", "", err
 	}
-	dir, file := d.name(place{p.origin, answer.Path}), ""
+	dir, file := d.mountedPath(repoPath{p.origin, answer.Path}), ""
 	if !answer.IsDir {
 		dir, file = path.Dir(dir), path.Base(dir)
 	}
 	return filesys.ConfirmedDir(filepath.FromSlash(dir)), file, nil
 }
 
-func (d *disk) ReadFile(name string) ([]byte, error) {
-	p, err := d.place(name)
+func (d *virtualFS) ReadFile(name string) ([]byte, error) {
+	p, err := d.parsePath(name)
 	if err != nil {
 		return nil, err
 	}
 	text, err := d.read(p)
 	if err == nil {
-		if err = refuseDownloads(p, text); err != nil {
+		if err = rejectPluginURLs(p, text); err != nil {
 			d.failure = err
 		}
 	}

@@ -27,7 +27,7 @@ func (w *walk) edit(k *kustomization) error {
 	return nil
 }
 
-func badEdit(k *kustomization, format string, args ...any) finding.Finding {
+func overrideError(k *kustomization, format string, args ...any) finding.Finding {
 	return finding.Errorf("kustomize-override", format, args...).At(k.file.path, 0).Fix("Correct the source's kustomize settings.")
 }
 
@@ -43,7 +43,7 @@ func (w *walk) setImages(k *kustomization) error {
 		}
 		image := types.Image{Name: from}
 		if image.NewName, image.NewTag, image.Digest = util.SplitImageName(to); image.NewName == entry {
-			return badEdit(k, "the image %q has no new name, tag or digest", entry)
+			return overrideError(k, "the image %q has no new name, tag or digest", entry)
 		}
 		if from == "" {
 			image.Name, image.NewName = image.NewName, ""
@@ -52,19 +52,19 @@ func (w *walk) setImages(k *kustomization) error {
 	}
 	for _, old := range k.Images {
 		if image, ok := images[old.Name]; ok {
-			old = keepStarred(image, old)
+			old = resolveWildcards(image, old)
 		}
 		images[old.Name] = old
 	}
 	k.Images = nil
 	for _, name := range slices.Sorted(maps.Keys(images)) {
-		k.Images = append(k.Images, keepStarred(images[name], types.Image{}))
+		k.Images = append(k.Images, resolveWildcards(images[name], types.Image{}))
 	}
 	return nil
 }
 
-// keepStarred gives each part that is written * its old value.
-func keepStarred(image, old types.Image) types.Image {
+// resolveWildcards replaces each part of image that is "*" with its value in old.
+func resolveWildcards(image, old types.Image) types.Image {
 	for part, before := range map[*string]string{&image.NewName: old.NewName, &image.NewTag: old.NewTag, &image.Digest: old.Digest} {
 		if *part == "*" {
 			*part = before
@@ -77,7 +77,7 @@ func (w *walk) setReplicas(k *kustomization) error {
 	for _, replica := range w.Edits.Replicas {
 		count, err := replica.Count.Int64()
 		if err != nil {
-			return badEdit(k, "the replica count of %s is not a whole number", replica.Name)
+			return overrideError(k, "the replica count of %s is not a whole number", replica.Name)
 		}
 		k.Replicas = slices.DeleteFunc(k.Replicas, func(old types.Replica) bool { return old.Name == replica.Name })
 		k.Replicas = append(k.Replicas, types.Replica{Name: replica.Name, Count: count})
@@ -91,7 +91,7 @@ func (w *walk) addLabels(k *kustomization) error {
 	case len(e.CommonLabels) == 0:
 		return nil
 	case e.LabelIncludeTemplates && !e.LabelWithoutSelector:
-		return badEdit(k, "labelIncludeTemplates needs labelWithoutSelector")
+		return overrideError(k, "labelIncludeTemplates needs labelWithoutSelector")
 	case !e.LabelWithoutSelector:
 		return addPairs(k, &k.CommonLabels, e.CommonLabels, e.ForceCommonLabels, "forceCommonLabels") //nolint:staticcheck // Argo CD still writes it.
 	}
@@ -109,12 +109,12 @@ func (w *walk) addAnnotations(k *kustomization) error {
 func addPairs(k *kustomization, to *map[string]string, pairs map[string]string, force bool, forceName string) error {
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		if _, taken := (*to)[key]; taken && !force {
-			return badEdit(k, "the kustomization already has %s", key).Fix("Remove one of the two, or set %s.", forceName)
+			return overrideError(k, "the kustomization already has %s", key).Fix("Remove one of the two, or set %s.", forceName)
 		}
 		if *to == nil {
 			*to = map[string]string{}
 		}
-		// The command takes a value's own quotes for the shell's.
+		// `kustomize edit` strips the quotes around a value.
 		value := pairs[key]
 		if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
 			value = value[1 : len(value)-1]
@@ -128,7 +128,7 @@ func (w *walk) addPatches(k *kustomization) error {
 	for i, encoded := range w.Edits.Patches {
 		var patch types.Patch
 		if err := json.Unmarshal(encoded, &patch); err != nil {
-			return badEdit(k, "patches[%d] is not a patch: %v", i, err)
+			return overrideError(k, "patches[%d] is not a patch: %v", i, err)
 		}
 		k.Patches = append(k.Patches, patch)
 	}
@@ -151,8 +151,8 @@ func (w *walk) addComponents(k *kustomization) error {
 	return errors.Join(failures...)
 }
 
-// isMissing follows Argo CD, which looks for a URL on its disk too, and so drops it.
-func (w *walk) isMissing(component place) (bool, error) {
+// isMissing reports whether ignoreMissingComponents skips a component. As in Argo CD, a URL counts as a missing path.
+func (w *walk) isMissing(component repoPath) (bool, error) {
 	if !fs.ValidPath(component.path) {
 		return true, nil
 	}
@@ -160,7 +160,7 @@ func (w *walk) isMissing(component place) (bool, error) {
 		found, err := w.kustomizationFiles(component)
 		return len(found) == 0, err
 	}
-	_, err := w.disk.stat(component)
+	_, err := w.files.stat(component)
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	}

@@ -18,50 +18,50 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 )
 
-// isURL is whether the library would download it.
+// isURL reports whether the library would download name.
 func isURL(name string) bool {
 	parsed, err := url.Parse(name)
 	return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
-// isDownload tells a file's URL from a repository's by its look. The library tries the one and then the other.
-func isDownload(entry string) bool {
+// isFileURL guesses whether entry is the URL of a file and not of a git repository. The library would try both.
+func isFileURL(entry string) bool {
 	if !isURL(entry) {
 		return false
 	}
-	_, isBase := parseBase(entry)
+	_, isBase := parseRemoteBase(entry)
 	parsed, _ := url.Parse(entry) // isURL has parsed it.
 	return !isBase || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(parsed.Path))
 }
 
-// parseBase reads the URL of a folder in a git repository. An Origin is the library's only public way to its parser.
-func parseBase(entry string) (place, bool) {
+// parseRemoteBase parses the URL of a folder in a git repository. The library exposes its parser only through resource.Origin.
+func parseRemoteBase(entry string) (repoPath, bool) {
 	parsed := (&resource.Origin{}).Append(entry)
-	// That leaves its stand-in for the clone's folder, where the path is empty or has backslashes.
+	// Append leaves its placeholder for the clone folder in a path that is empty or has backslashes.
 	dir := strings.TrimPrefix(filepath.ToSlash(parsed.Path)+"/", "notCloned/")
-	return place{origin{parsed.Repo, parsed.Ref}, path.Clean(dir)}, parsed.Repo != ""
+	return repoPath{origin{parsed.Repo, parsed.Ref}, path.Clean(dir)}, parsed.Repo != ""
 }
 
-// download puts the file at a URL beside the kustomization, and has the entry name it there.
+// download saves the file at the URL *entry beside the kustomization, and rewrites *entry to the local name.
 func (w *walk) download(k *kustomization, entry *string) error {
-	answer, known := w.disk.round.Ask(filerequest.Question{About: filerequest.Download, URL: *entry})
+	answer, known := w.files.round.Ask(filerequest.Question{About: filerequest.Download, URL: *entry})
 	if !known {
-		return errUnknown
+		return errNotFetched
 	}
 	*entry = ".download-" + reuse.Digest(*entry)[:16]
-	w.disk.written[k.dir().join(*entry)] = w.disk.round.Files[answer.ID]
+	w.files.overrides[k.dir().join(*entry)] = w.files.round.Files[answer.ID]
 	return nil
 }
 
-// refuseDownloads finds a built-in plugin's configuration that names a file by URL, which no record would cover.
-func refuseDownloads(file place, text []byte) error {
+// rejectPluginURLs fails if a built-in plugin's configuration names a file by URL. Sluice couldn't track that file as an input.
+func rejectPluginURLs(file repoPath, text []byte) error {
 	if !bytes.Contains(text, []byte(konfig.BuiltinPluginApiVersion)) {
 		return nil
 	}
-	// What doesn't parse is for the library to report.
+	// The library reports parse errors later.
 	nodes, _ := kio.FromBytes(text)
 	for _, node := range nodes {
-		if node.GetApiVersion() == konfig.BuiltinPluginApiVersion && namesURL(node.YNode(), "") {
+		if node.GetApiVersion() == konfig.BuiltinPluginApiVersion && hasFileURL(node.YNode(), "") {
 			return finding.Errorf(ruleFailed, "the configuration of a %s names a file by URL, which Sluice doesn't download", node.GetKind()).
 				At(file.String(), 0).Fix("Commit the file, or name it in the kustomization's own fields.")
 		}
@@ -69,7 +69,7 @@ func refuseDownloads(file place, text []byte) error {
 	return nil
 }
 
-func namesURL(node *yaml.Node, key string) bool {
+func hasFileURL(node *yaml.Node, key string) bool {
 	if node.Kind == yaml.ScalarNode {
 		_, afterKey, _ := strings.Cut(node.Value, "=")
 		return slices.Contains([]string{"path", "paths", "files", "env", "envs", "targetfilepath"}, strings.ToLower(key)) && (isURL(node.Value) || isURL(afterKey))
@@ -78,7 +78,7 @@ func namesURL(node *yaml.Node, key string) bool {
 		if node.Kind == yaml.MappingNode {
 			key = node.Content[i-i%2].Value
 		}
-		if namesURL(child, key) {
+		if hasFileURL(child, key) {
 			return true
 		}
 	}

@@ -10,28 +10,28 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-// tagAnnotation follows a chart's object through a build, which may rename it. The library keeps this prefix from patches.
+// tagAnnotation identifies a chart's object throughout a build, which may rename it. Patches can't remove annotations with this prefix.
 const tagAnnotation = "internal.config.kubernetes.io/sluice-tag"
 
-// inflated is an object as its chart gave it.
-type inflated struct {
+// chartObject is an object as its chart rendered it, with its random fields.
+type chartObject struct {
 	manifest.Object
 	unstable []helm.Unstable
 }
 
-// tag returns one for each of a chart's objects.
+// tag records a chart's objects, and returns a unique tag for each.
 func (w *walk) tag(chart helm.Result) (tags []string) {
-	// These are about whether an object exists, or the chart renders, and so outlast any patch.
-	isWhole := func(u helm.Unstable) bool { return len(u.Field.Path) == 0 }
+	// An empty path means that the object's existence or the chart's success is random. No patch can change that.
+	isAboutWholeObject := func(u helm.Unstable) bool { return len(u.Field.Path) == 0 }
 	for _, u := range chart.Unstable {
-		if isWhole(u) {
+		if isAboutWholeObject(u) {
 			w.result.Unstable = append(w.result.Unstable, u)
 		}
 	}
 	for _, object := range chart.Objects {
-		own := slices.DeleteFunc(slices.Clone(chart.Unstable), func(u helm.Unstable) bool { return isWhole(u) || !u.Field.In(object.Document) })
-		tag := strconv.Itoa(len(w.inflated))
-		tags, w.inflated[tag] = append(tags, tag), inflated{object, own}
+		randomFields := slices.DeleteFunc(slices.Clone(chart.Unstable), func(u helm.Unstable) bool { return isAboutWholeObject(u) || !u.Field.In(object.Document) })
+		tag := strconv.Itoa(len(w.chartObjects))
+		tags, w.chartObjects[tag] = append(tags, tag), chartObject{object, randomFields}
 	}
 	return tags
 }
@@ -45,9 +45,9 @@ func untag(r *resource.Resource) (tag string, _ error) {
 	return tag, r.SetAnnotations(annotations)
 }
 
-// trace gives a built object the template that it came from, if any, and notes the random fields that it still has.
-func (w *walk) trace(tag string, built manifest.Object) manifest.Object {
-	before, isChart := w.inflated[tag]
+// traceToChart sets the template file of an object that came from a chart, and records the random fields that survived the build.
+func (w *walk) traceToChart(tag string, built manifest.Object) manifest.Object {
+	before, isChart := w.chartObjects[tag]
 	if !isChart {
 		return built
 	}

@@ -19,62 +19,62 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// walk goes through a kustomization and all that it includes, before the library does. It asks for every file
-// that they name, so that one round gets many, and rewrites what would have the library use the network.
+// walk visits a kustomization and everything that it includes, before the library runs. It requests all the files
+// they name together, to save calls to the worker, and rewrites entries that would make the library use the network.
 type walk struct {
 	Request
-	disk *disk
-	// visited has the namespace that each folder's charts were given.
-	visited map[place]string
+	files *virtualFS
+	// visited maps each visited folder to the namespace that it inherited.
+	visited map[repoPath]string
 	charts  []chart
-	// result has what the charts gave, beside their objects.
+	// result collects the charts' findings and random fields, and finally the built objects.
 	result helm.Result
-	// inflated has the charts' objects, by tag.
-	inflated map[string]inflated
-	// ownSchema is whether any kustomization has an openapi field, and managedBy whether the top one asks for that label.
-	ownSchema, managedBy bool
+	// chartObjects has the charts' objects by tag.
+	chartObjects map[string]chartObject
+	// customSchema is true if any kustomization has an openapi field. managedBy is true if the root one asks for the managed-by label.
+	customSchema, managedBy bool
 }
 
 func newWalk(request Request, files worker.Files) *walk {
 	round := &filerequest.Round{Answers: request.Answers, Files: files}
-	return &walk{Request: request, visited: map[place]string{}, inflated: map[string]inflated{}, disk: &disk{round: round, mounts: map[string]origin{}, written: map[place][]byte{}}}
+	return &walk{Request: request, visited: map[repoPath]string{}, chartObjects: map[string]chartObject{}, files: &virtualFS{round: round, mounts: map[string]origin{}, overrides: map[repoPath][]byte{}}}
 }
 
-// kustomization is one file, as it is being rewritten.
+// kustomization is a parsed kustomization file that the walk is rewriting.
 type kustomization struct {
 	*types.Kustomization
-	file    place
+	file    repoPath
 	outline func() yamlfile.Node
-	// namespace is that of its charts: its own, or else that of the nearest which includes it.
+	// namespace is the default for its charts: its own, or else that of the nearest kustomization that includes it.
 	namespace string
 }
 
-func (k *kustomization) dir() place { return k.file.parent() }
+func (k *kustomization) dir() repoPath { return k.file.parent() }
 
 func (k *kustomization) errorf(key []string, format string, args ...any) finding.Finding {
 	return finding.Errorf(ruleFailed, format, args...).At(k.file.String(), k.outline().At(key...).Line())
 }
 
-// start walks from the source's own kustomization, and returns its file.
-func (w *walk) start() (place, error) {
-	k, err := w.load(place{path: w.Dir})
+// start walks from the root kustomization, and returns the path of its file.
+func (w *walk) start() (repoPath, error) {
+	k, err := w.load(repoPath{path: w.Dir})
 	if err != nil {
-		return place{}, err
+		return repoPath{}, err
 	}
 	if err := w.edit(k); err != nil {
 		return k.file, err
 	}
-	// The library would put Sluice's version in that label.
+	// The library would put Sluice's version in the managed-by label, so run sets the label instead.
 	w.managedBy = slices.Contains(k.BuildMetadata, types.ManagedByLabelOption)
 	k.BuildMetadata = slices.DeleteFunc(k.BuildMetadata, func(option string) bool { return option == types.ManagedByLabelOption })
 	w.visited[k.dir()] = ""
 	return k.file, w.visit(k, "")
 }
 
-func (w *walk) kustomizationFiles(dir place) (found []place, _ error) {
+func (w *walk) kustomizationFiles(dir repoPath) (found []repoPath, _ error) {
 	var failures []error
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if answer, err := w.disk.stat(dir.join(name)); err == nil && !answer.IsDir {
+		if answer, err := w.files.stat(dir.join(name)); err == nil && !answer.IsDir {
 			found = append(found, dir.join(name))
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			failures = append(failures, err)
@@ -83,16 +83,16 @@ func (w *walk) kustomizationFiles(dir place) (found []place, _ error) {
 	return found, errors.Join(failures...)
 }
 
-func (w *walk) load(dir place) (*kustomization, error) {
+func (w *walk) load(dir repoPath) (*kustomization, error) {
 	found, err := w.kustomizationFiles(dir)
 	if err != nil {
 		return nil, err
 	}
 	if len(found) != 1 {
 		return nil, finding.Errorf(ruleFailed, "%s has %d kustomization files, and needs one", dir, len(found)).At(dir.String(), 0).
-			Fix("Give it one of kustomization.yaml, kustomization.yml and Kustomization.")
+			Fix("Keep exactly one of kustomization.yaml, kustomization.yml and Kustomization.")
 	}
-	text, err := w.disk.read(found[0])
+	text, err := w.files.read(found[0])
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +112,8 @@ func (w *walk) visit(k *kustomization, namespace string) error {
 	if k.namespace = namespace; k.Namespace != "" {
 		k.namespace = k.Namespace
 	}
-	w.ownSchema = w.ownSchema || len(k.OpenAPI) > 0
-	// It goes on past what isn't known yet, to ask for the rest. The first error is the one reported.
+	w.customSchema = w.customSchema || len(k.OpenAPI) > 0
+	// Continue after a file that isn't fetched yet, to request the others too. Only the first error is reported.
 	var failures []error
 	for _, field := range []struct {
 		name    string
@@ -123,21 +123,21 @@ func (w *walk) visit(k *kustomization, namespace string) error {
 			failures = append(failures, w.include(k, []string{field.name, fmt.Sprint(i)}, &field.entries[i]))
 		}
 	}
-	failures = append(failures, w.askForFiles(k), w.askForCharts(k))
+	failures = append(failures, w.requestFiles(k), w.requestCharts(k))
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
 	return w.save(k)
 }
 
-// include follows one entry that may be a file, a folder, a URL or a plugin's configuration.
+// include follows one entry, which may be a file, a folder, a URL or an inline plugin configuration.
 func (w *walk) include(k *kustomization, key []string, entry *string) error {
-	if isDownload(*entry) {
+	if isFileURL(*entry) {
 		return w.download(k, entry)
 	}
-	target, isRemote := parseBase(*entry)
+	target, isRemote := parseRemoteBase(*entry)
 	if !isRemote && isInline(*entry) {
-		return refuseDownloads(k.file, []byte(*entry))
+		return rejectPluginURLs(k.file, []byte(*entry))
 	}
 	if !isRemote {
 		var err error
@@ -145,7 +145,7 @@ func (w *walk) include(k *kustomization, key []string, entry *string) error {
 			return err
 		}
 	}
-	answer, err := w.disk.stat(target)
+	answer, err := w.files.stat(target)
 	if errors.Is(err, fs.ErrNotExist) {
 		return k.errorf(key, "%s doesn't exist", target).Fix("Correct the path, or commit the file.")
 	}
@@ -153,20 +153,20 @@ func (w *walk) include(k *kustomization, key []string, entry *string) error {
 		return err
 	}
 	if !answer.IsDir {
-		return k.errorf(key, "%s is a file, and a remote base must be a folder", target).Fix("Name its folder.")
+		return k.errorf(key, "%s is a file, and a remote base must be a folder", target).Fix("Use the URL of the folder that contains it.")
 	}
 	target.path = answer.Path
 	if isRemote {
-		*entry = strings.Repeat("../", strings.Count(w.disk.name(k.dir()), "/")) + w.disk.name(target)[1:]
+		*entry = strings.Repeat("../", strings.Count(w.files.mountedPath(k.dir()), "/")) + w.files.mountedPath(target)[1:]
 	}
 	return w.descend(k, key, target)
 }
 
-func (w *walk) descend(from *kustomization, key []string, dir place) error {
-	if namespace, again := w.visited[dir]; again {
-		if namespace != from.namespace && slices.ContainsFunc(w.charts, func(c chart) bool { return c.inherits }) {
-			return from.errorf(key, "%s is included under two namespaces, and a chart in the build takes its namespace from above", dir).
-				Fix("Give each entry of helmCharts a namespace.")
+func (w *walk) descend(from *kustomization, key []string, dir repoPath) error {
+	if namespace, seen := w.visited[dir]; seen {
+		if namespace != from.namespace && slices.ContainsFunc(w.charts, func(c chart) bool { return c.inheritsNamespace }) {
+			return from.errorf(key, "%s is included under two namespaces, and a chart in the build inherits its namespace", dir).
+				Fix("Set namespace in each entry of helmCharts.")
 		}
 		return nil
 	}
@@ -178,8 +178,8 @@ func (w *walk) descend(from *kustomization, key []string, dir place) error {
 	return w.visit(k, from.namespace)
 }
 
-// resolve finds a path that the file names, which must stay in its repository.
-func (k *kustomization) resolve(key []string, name string) (place, error) {
+// resolve joins name to the kustomization's folder. The result must be inside the repository.
+func (k *kustomization) resolve(key []string, name string) (repoPath, error) {
 	target := k.dir().join(name)
 	if path.IsAbs(name) || !fs.ValidPath(target.path) {
 		return target, k.errorf(key, "%s leads outside the repository", name).Fix("Use a relative path that stays inside it.")
@@ -187,79 +187,79 @@ func (k *kustomization) resolve(key []string, name string) (place, error) {
 	return target, nil
 }
 
-// askForFiles covers the fields that name only files.
-func (w *walk) askForFiles(k *kustomization) error {
+// requestFiles requests the files named by fields that can't name a folder.
+func (w *walk) requestFiles(k *kustomization) error {
 	var failures []error
-	ask := func(field string, name *string) {
+	request := func(field string, name *string) {
 		if isURL(*name) {
 			failures = append(failures, w.download(k, name))
 		} else if *name != "" && !isInline(*name) {
 			target, err := k.resolve([]string{field}, *name)
 			if failures = append(failures, err); err == nil {
-				w.disk.round.Ask(target.question(filerequest.Path))
+				w.files.round.Ask(target.question(filerequest.Path))
 			}
 		}
 	}
-	askAll := func(field string, names []string) {
+	requestAll := func(field string, names []string) {
 		for i := range names {
-			ask(field, &names[i])
+			request(field, &names[i])
 		}
 	}
-	askAll("crds", k.Crds)
-	askAll("configurations", k.Configurations)
+	requestAll("crds", k.Crds)
+	requestAll("configurations", k.Configurations)
 	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} { //nolint:staticcheck // Deprecated, and still in use.
 		for i := range patches {
-			ask("patches", &patches[i].Path)
+			request("patches", &patches[i].Path)
 		}
 	}
-	for merges, i := k.PatchesStrategicMerge, 0; i < len(merges); i++ { //nolint:staticcheck // Likewise.
-		ask("patchesStrategicMerge", (*string)(&merges[i]))
+	for merges, i := k.PatchesStrategicMerge, 0; i < len(merges); i++ { //nolint:staticcheck // The field is deprecated, but still in use.
+		request("patchesStrategicMerge", (*string)(&merges[i]))
 	}
 	for i := range k.Replacements {
-		ask("replacements", &k.Replacements[i].Path)
+		request("replacements", &k.Replacements[i].Path)
 	}
 	if name, ok := k.OpenAPI["path"]; ok {
-		ask("openapi", &name)
+		request("openapi", &name)
 		k.OpenAPI["path"] = name
 	}
-	askData := func(field string, data types.KvPairSources) {
-		askAll(field, data.EnvSources)
+	requestData := func(field string, data types.KvPairSources) {
+		requestAll(field, data.EnvSources)
 		for i, entry := range data.FileSources {
 			key, name, hasKey := strings.Cut(entry, "=")
 			if !hasKey {
 				key, name = path.Base(entry), entry
 			}
-			ask(field, &name)
+			request(field, &name)
 			data.FileSources[i] = key + "=" + name
 		}
 	}
 	for _, generator := range k.ConfigMapGenerator {
-		askData("configMapGenerator", generator.KvPairSources)
+		requestData("configMapGenerator", generator.KvPairSources)
 	}
 	for _, generator := range k.SecretGenerator {
-		askData("secretGenerator", generator.KvPairSources)
+		requestData("secretGenerator", generator.KvPairSources)
 	}
 	return errors.Join(failures...)
 }
 
 // save puts the rewritten file where the library will read it.
 func (w *walk) save(k *kustomization) error {
-	// The same as commonLabels, about which the library prints a warning.
+	// This is equivalent to commonLabels, and avoids the library's deprecation warning.
 	if labels := k.CommonLabels; len(labels) > 0 { //nolint:staticcheck // Argo CD still writes it.
 		k.Labels = append(k.Labels, types.Label{Pairs: labels, IncludeSelectors: true})
 	}
 	isEmpty := k.CheckEmpty() != nil
-	k.CommonLabels = nil //nolint:staticcheck // Likewise.
-	// An empty list makes a file valid, and would be lost in writing.
+	k.CommonLabels = nil //nolint:staticcheck // The field is deprecated, but still in use.
+	// A file with only an empty list is valid, but encoding drops the list. Empty metadata keeps the file valid.
 	if !isEmpty && k.MetaData == nil {
 		k.MetaData = &types.ObjectMeta{}
 	}
 	text, err := json.Marshal(k.Kustomization)
-	w.disk.written[k.file] = text
+	w.files.overrides[k.file] = text
 	return err
 }
 
-// isInline tells a patch or a plugin's configuration from the name of a file that holds one.
+// isInline reports whether entry is an inline patch or plugin configuration, and not a file name.
 func isInline(entry string) bool {
 	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{") || strings.Contains(entry, ": ")
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-// objects stand for a cluster. They are in an API server's order.
+// objects is the content of a lookup file, which replaces a live cluster. It is sorted as an API server would list it.
 type objects []*manifest.Document
 
 func openFile(tree *source.Tree, name string) (finder, error) {
@@ -40,11 +40,11 @@ func openFile(tree *source.Tree, name string) (finder, error) {
 		}
 		all = append(all, parsed.Documents...)
 	}
-	// A failed export leaves an empty file, which must not pass for an empty cluster.
+	// A failed export leaves an empty file, which must not be mistaken for an empty cluster.
 	if len(all) == 0 && !bytes.Contains(content.Data, []byte("items")) {
 		return nil, errors.New("the file is empty; for a cluster with no objects, write items: []")
 	}
-	// Of two with one name the last counts, as it would after kubectl apply.
+	// If an object appears twice, the last one wins, as with kubectl apply.
 	slices.Reverse(all)
 	order := func(a, b *manifest.Document) int {
 		return cmp.Or(cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name))
@@ -53,7 +53,7 @@ func openFile(tree *source.Tree, name string) (finder, error) {
 	return slices.CompactFunc(all, func(a, b *manifest.Document) bool { return order(a, b) == 0 }).find, nil
 }
 
-// find takes an object without a namespace to be of a kind that has none.
+// find treats an object without a namespace as cluster-scoped.
 func (all objects) find(q helm.Query) (map[string]any, error) {
 	items := []any{}
 	for _, d := range all {

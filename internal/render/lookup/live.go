@@ -13,9 +13,9 @@ import (
 
 var errOffline = errors.New("--offline forbids the network")
 
-// openCluster reads a live cluster with Helm's own function, which only ever gets and lists.
-func openCluster(p place) (finder, error) {
-	config, err := restConfig(p)
+// openCluster reads a live cluster with Helm's own lookup function, which only makes get and list requests.
+func openCluster(t target) (finder, error) {
+	config, err := restConfig(t)
 	if err != nil {
 		return nil, err
 	}
@@ -24,19 +24,19 @@ func openCluster(p place) (finder, error) {
 	return func(q helm.Query) (map[string]any, error) { return lookUp(q.APIVersion, q.Kind, q.Namespace, q.Name) }, nil
 }
 
-func restConfig(p place) (*rest.Config, error) {
-	if p.inCluster {
+func restConfig(t target) (*rest.Config, error) {
+	if t.inCluster {
 		return rest.InClusterConfig()
 	}
-	// The usual deferred loading would fall back on the Pod's own service account.
+	// client-go's deferred loading is avoided, because it would fall back to the Pod's service account.
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.MigrationRules = nil
 	kubeconfig, err := rules.Load()
 	if err != nil {
 		return nil, err
 	}
-	if kubeconfig.Contexts[p.context] == nil {
+	if kubeconfig.Contexts[t.context] == nil {
 		return nil, errors.New("the kubeconfig has no such context")
 	}
-	return clientcmd.NewNonInteractiveClientConfig(*kubeconfig, p.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	return clientcmd.NewNonInteractiveClientConfig(*kubeconfig, t.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
 }

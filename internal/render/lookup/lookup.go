@@ -1,5 +1,5 @@
-// Package lookup answers Helm's lookup function on the host, since a worker has no network:
-// from a file of objects, a kube context, or the cluster that Sluice runs in. Answers are held in memory only.
+// Package lookup implements Helm's lookup template function in the main process, because workers have no network.
+// It reads a file of objects, a kube context, or the cluster that Sluice runs in. Results are never written to disk.
 package lookup
 
 import (
@@ -15,53 +15,54 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// mostRounds bounds the renders of one Application. Each answers all the lookups that the one before came to.
-const mostRounds = 50
+// maxRenders limits how often one Application is rendered. Each render gets the results of the previous one's lookups.
+const maxRenders = 50
 
-// Clusters asks each question once a run, so that all Applications see one state. It is safe for concurrent use.
+// Clusters makes each lookup once per run, so all Applications see the same result. It is safe for concurrent use.
 type Clusters struct {
 	Settings
-	// Tree has the files of objects.
+	// Tree is the revision that lookup files are read from.
 	Tree    *source.Tree
 	Offline bool
 
-	finders memo.Map[place, finder]
-	answers memo.Map[question, []byte]
+	finders memo.Map[target, finder]
+	answers memo.Map[lookupKey, []byte]
 }
 
-// finder returns what lookup does: an object, a list, or an empty map.
+// finder returns what Helm's lookup would: an object, a list, or an empty map if nothing is found.
 type finder func(helm.Query) (map[string]any, error)
 
-type question struct {
-	place
+type lookupKey struct {
+	target
 	helm.Query
 }
 
-// Render calls render until the request has an answer to each lookup that the chart makes.
+// Render calls render repeatedly, adding lookup results to the request, until the chart makes no new lookups.
 func (c *Clusters) Render(ctx context.Context, cluster string, request helm.Request, render func(helm.Request) (helm.Result, error)) (helm.Result, error) {
-	at := c.placeOf(cluster)
-	for range mostRounds {
+	from := c.targetFor(cluster)
+	for range maxRenders {
 		result, err := render(request)
 		if err != nil || len(result.Unanswered) == 0 {
 			return result, err
 		}
 		for _, query := range result.Unanswered {
 			// Helm's client can't be cancelled.
-			answer, err := worker.Detached(ctx, func() (helm.Answer, error) { return c.answer(question{at, query}), nil })
+			answer, err := worker.Detached(ctx, func() (helm.Answer, error) { return c.answer(lookupKey{from, query}), nil })
 			if err != nil {
 				return helm.Result{}, err
 			}
 			request.Answers = append(request.Answers, answer)
 		}
 	}
-	return helm.Result{Findings: []finding.Finding{finding.Errorf(helm.RuleLookup, "the chart still makes new lookups after %d renders", mostRounds).
-		Fix("Look up no name that is random, and list a kind rather than follow a long chain of objects.")}}, nil
+	return helm.Result{Findings: []finding.Finding{finding.Errorf(helm.RuleLookup, "the chart still makes new lookups after %d renders", maxRenders).
+		Fix("Don't look up randomly generated names. To avoid a long chain of lookups, list all objects of the kind once.")}}, nil
 }
 
-// answer has no error of its own: a question may have come of an earlier one's missing answer, and never be asked again.
-func (c *Clusters) answer(q question) helm.Answer {
+// answer puts a failure in the Answer instead of returning an error. The chart may have made this lookup
+// only because an earlier result was still missing, and then the next render won't repeat it.
+func (c *Clusters) answer(q lookupKey) helm.Answer {
 	object, err := c.answers.Get(q, func() ([]byte, error) {
-		find, err := c.finders.Get(q.place, func() (finder, error) { return c.open(q.place) })
+		find, err := c.finders.Get(q.target, func() (finder, error) { return c.open(q.target) })
 		if err != nil {
 			return nil, err
 		}
@@ -77,22 +78,22 @@ func (c *Clusters) answer(q question) helm.Answer {
 	return helm.Answer{Query: q.Query, Object: object}
 }
 
-func (c *Clusters) open(p place) (finder, error) {
-	if p.file != "" {
-		return openFile(c.Tree, p.file)
+func (c *Clusters) open(t target) (finder, error) {
+	if t.file != "" {
+		return openFile(c.Tree, t.file)
 	}
 	if c.Offline {
 		return nil, errOffline
 	}
-	return openCluster(p)
+	return openCluster(t)
 }
 
-func (p place) describe() string {
+func (t target) describe() string {
 	switch {
-	case p.file != "":
-		return p.file
-	case p.inCluster:
+	case t.file != "":
+		return t.file
+	case t.inCluster:
 		return "the cluster that Sluice runs in"
 	}
-	return fmt.Sprintf("the kube context %q", p.context)
+	return fmt.Sprintf("the kube context %q", t.context)
 }

@@ -11,65 +11,65 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/inventory"
 )
 
-// grant is read from the process's environment alone, so that no repository can give it to itself.
-const grant = "SLUICE_LOOKUP_IN_CLUSTER"
+// allowInClusterEnv is read only from the process environment, so a repository can't give itself access.
+const allowInClusterEnv = "SLUICE_LOOKUP_IN_CLUSTER"
 
-// everyOther is the key for clusters that have none of their own.
-const everyOther = "*"
+// defaultKey matches clusters that have no entry of their own.
+const defaultKey = "*"
 
-// place is where a cluster's lookups go. The zero place is nowhere.
-type place struct {
+// target is the file or cluster that lookups read. The zero value means that lookups are off.
+type target struct {
 	file, context string
 	inCluster     bool
 }
 
-// Settings say where each cluster's lookups go.
+// Settings map each cluster to the file or kube context that its lookups read.
 type Settings struct {
-	places map[string]place
-	// granted is whether the cluster that Sluice runs in may be read.
-	granted bool
-	// IsPlugin extends that grant to Applications of any cluster.
+	targets map[string]target
+	// allowInCluster is true if lookups may read the cluster that Sluice runs in.
+	allowInCluster bool
+	// IsPlugin is true if Sluice runs as an Argo CD plugin. allowInCluster then applies to every destination cluster.
 	IsPlugin bool
 }
 
 // Decode reads lookup_files and lookup_contexts, which default to the variables of those names.
 func Decode(s *hcl.Settings) Settings {
-	settings := Settings{places: map[string]place{}, granted: os.Getenv(grant) == "true"}
+	settings := Settings{targets: map[string]target{}, allowInCluster: os.Getenv(allowInClusterEnv) == "true"}
 	for _, name := range []string{"lookup_files", "lookup_contexts"} {
 		entries := hcl.Get(s, name, s.VarMap(name))
 		for _, cluster := range slices.Sorted(maps.Keys(entries)) {
-			p := place{context: entries[cluster]}
+			t := target{context: entries[cluster]}
 			if name == "lookup_files" {
-				p = place{file: entries[cluster]}
+				t = target{file: entries[cluster]}
 			}
-			switch _, repeated := settings.places[cluster]; {
+			switch _, repeated := settings.targets[cluster]; {
 			case repeated:
 				s.Invalid(name, "%q is in lookup_files too.", cluster)
-			case cluster != everyOther && strings.ContainsAny(cluster, "*?["):
-				s.Invalid(name, `%q is a pattern. A key is a cluster's name, or "*" for all the others.`, cluster)
-			case path.IsAbs(p.file) || strings.HasPrefix(path.Clean(p.file), "../"):
-				s.Invalid(name, "%q is not a path inside the repository.", p.file)
+			case cluster != defaultKey && strings.ContainsAny(cluster, "*?["):
+				s.Invalid(name, `%q is a pattern. Use a cluster's name, or "*" for all other clusters.`, cluster)
+			case path.IsAbs(t.file) || strings.HasPrefix(path.Clean(t.file), "../"):
+				s.Invalid(name, "%q is not a path inside the repository.", t.file)
 			}
-			settings.places[cluster] = p
+			settings.targets[cluster] = t
 		}
 	}
 	return settings
 }
 
-func (s Settings) placeOf(cluster string) place {
-	p, found := s.places[cluster]
+func (s Settings) targetFor(cluster string) target {
+	t, found := s.targets[cluster]
 	if !found {
-		p, found = s.places[everyOther]
+		t, found = s.targets[defaultKey]
 	}
 	if !found {
-		return place{inCluster: s.granted && (cluster == inventory.LocalName || s.IsPlugin)}
+		return target{inCluster: s.allowInCluster && (cluster == inventory.LocalName || s.IsPlugin)}
 	}
-	p.context = strings.ReplaceAll(p.context, "{cluster}", cluster)
-	if p.file != "" {
-		p.file = path.Clean(strings.ReplaceAll(p.file, "{cluster}", cluster))
+	t.context = strings.ReplaceAll(t.context, "{cluster}", cluster)
+	if t.file != "" {
+		t.file = path.Clean(strings.ReplaceAll(t.file, "{cluster}", cluster))
 	}
-	return p
+	return t
 }
 
-// IsOn reports whether a cluster's lookups are answered.
-func (s Settings) IsOn(cluster string) bool { return s.placeOf(cluster) != place{} }
+// IsOn reports whether lookups are enabled for a cluster.
+func (s Settings) IsOn(cluster string) bool { return s.targetFor(cluster) != target{} }

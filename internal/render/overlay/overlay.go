@@ -1,4 +1,4 @@
-// Package overlay merges objects written by hand over those that were rendered.
+// Package overlay patches rendered objects with the objects written in the HCL configuration, and adds those that are new.
 package overlay
 
 import (
@@ -17,8 +17,8 @@ import (
 
 const ruleOverlay = "overlay-invalid"
 
-// Apply takes each overlay in turn, and merges it over the object that it names as a JSON merge
-// patch (RFC 7386). One that names none is added at the end. objects is not changed. The error is a finding.
+// Apply merges each overlay, in order, into the object of the same kind and name as a JSON merge patch (RFC 7386).
+// An overlay that matches no object is appended. objects is not modified. The error is a finding.
 func Apply(objects []manifest.Object, overlays []application.Overlay) ([]manifest.Object, error) {
 	if len(overlays) == 0 {
 		return objects, nil
@@ -42,12 +42,12 @@ func identify(d *manifest.Document) identity { return identity{d.Group(), d.Kind
 type collection struct {
 	objects []manifest.Object
 	byName  map[identity][]int
-	// addedBy has the List of the overlay that added an object, by the object's index.
+	// addedBy maps an object's index to the List of the overlay that added it.
 	addedBy map[int]int
 }
 
 func (c *collection) index(d *manifest.Document, at int) {
-	// Objects with only generateName are all different.
+	// Objects with only generateName never match each other.
 	if d.Name != "" {
 		c.byName[identify(d)] = append(c.byName[identify(d)], at)
 	}
@@ -58,42 +58,42 @@ func (c *collection) apply(overlay application.Overlay) error {
 	if err != nil {
 		return err
 	}
-	alone, err := manifest.New(merge(nil, patch))
+	standalone, err := manifest.New(merge(nil, patch))
 	if err != nil {
 		return err
 	}
-	if alone.APIVersion == "" || alone.Kind == "" {
+	if standalone.APIVersion == "" || standalone.Kind == "" {
 		return errors.New("an object lacks apiVersion or kind")
 	}
-	targets, err := c.targets(alone, overlay.DefaultNamespace, overlay.List)
+	targets, err := c.targets(standalone, overlay.DefaultNamespace, overlay.List)
 	if err != nil {
 		return err
 	}
 	if len(targets) == 0 {
-		c.index(alone, len(c.objects))
+		c.index(standalone, len(c.objects))
 		c.addedBy[len(c.objects)] = overlay.List
-		c.objects = append(c.objects, manifest.Object{Document: alone, File: overlay.File})
+		c.objects = append(c.objects, manifest.Object{Document: standalone, File: overlay.File})
 	}
 	for _, i := range targets {
-		if c.objects[i].Document, err = patched(c.objects[i].Document, alone, patch); err != nil {
+		if c.objects[i].Document, err = patched(c.objects[i].Document, standalone, patch); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// targets finds the object that an overlay names. There are several only if it was rendered more than once.
+// targets returns the indexes of the objects that an overlay matches. There are several only if the object was rendered twice.
 func (c *collection) targets(overlay *manifest.Document, defaultNamespace string, list int) ([]int, error) {
 	byNamespace := map[string][]int{}
-	var namesakes []int
+	var sameName []int
 	var namespaces []string
 	for _, i := range c.byName[identify(overlay)] {
 		namespace := cmp.Or(c.objects[i].Namespace, defaultNamespace)
-		// Namesakes that one list puts in two namespaces are two objects, whichever is written first.
+		// If one list has the same name in two namespaces, those are separate objects, in either order.
 		if list != 0 && c.addedBy[i] == list && namespace != cmp.Or(overlay.Namespace, defaultNamespace) {
 			continue
 		}
-		namesakes = append(namesakes, i)
+		sameName = append(sameName, i)
 		if byNamespace[namespace] = append(byNamespace[namespace], i); len(byNamespace[namespace]) == 1 {
 			namespaces = append(namespaces, namespace)
 		}
@@ -103,13 +103,13 @@ func (c *collection) targets(overlay *manifest.Document, defaultNamespace string
 	}
 	if len(namespaces) > 1 {
 		return nil, finding.Errorf(ruleOverlay, "%s is in several namespaces: %s", overlay.Label(), strings.Join(namespaces, ", ")).
-			Fix("Set metadata.namespace to the one that is meant.")
+			Fix("Set metadata.namespace to choose which object to patch.")
 	}
-	return namesakes, nil
+	return sameName, nil
 }
 
 func patched(target, overlay *manifest.Document, patch map[string]any) (*manifest.Document, error) {
-	// To Kubernetes they are one object, but their fields may differ.
+	// Kubernetes treats both versions as one object, but their fields may differ.
 	if target.APIVersion != overlay.APIVersion {
 		return nil, finding.Errorf(ruleOverlay, "%s is written as %s, but was rendered as %s", overlay.Label(), overlay.APIVersion, target.APIVersion).
 			Fix("Write it as %s.", target.APIVersion)
@@ -126,7 +126,7 @@ func patched(target, overlay *manifest.Document, patch map[string]any) (*manifes
 	return result, nil
 }
 
-// merge changes target, which may be nil, and never patch.
+// merge modifies target, which may be nil. It never modifies patch.
 func merge(target, patch map[string]any) map[string]any {
 	if target == nil {
 		target = make(map[string]any, len(patch))
@@ -136,8 +136,8 @@ func merge(target, patch map[string]any) map[string]any {
 		case nil:
 			delete(target, key)
 		case map[string]any:
-			below, _ := target[key].(map[string]any)
-			target[key] = merge(below, value)
+			nested, _ := target[key].(map[string]any)
+			target[key] = merge(nested, value)
 		default:
 			target[key] = value
 		}
@@ -156,7 +156,7 @@ func decode(text json.RawMessage) (map[string]any, error) {
 	return fields, err
 }
 
-// exactNumbers types each number as the YAML parser would, so that a large integer keeps its digits.
+// exactNumbers converts each number to the type that the YAML parser would use, so large integers lose no digits.
 func exactNumbers(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case map[string]any:

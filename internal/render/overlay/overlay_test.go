@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// thing writes an object of one made-up kind.
+// thing returns the YAML of an object of a made-up kind.
 func thing(metadata, rest string) string {
 	return "{apiVersion: example.com/v1, kind: Thing, metadata: {" + metadata + "}, " + rest + "}"
 }
@@ -30,7 +30,7 @@ func rendered(t *testing.T, texts []string) (objects []manifest.Object) {
 	return objects
 }
 
-func written(t *testing.T, texts []string) (overlays []application.Overlay) {
+func overlaysOf(t *testing.T, texts []string) (overlays []application.Overlay) {
 	for i, text := range texts {
 		asJSON, err := yaml.YAMLToJSON([]byte(text))
 		if err != nil {
@@ -49,7 +49,7 @@ func stream(t *testing.T, objects []manifest.Object) string {
 	return text.String()
 }
 
-func TestTheRule(t *testing.T) {
+func TestApply(t *testing.T) {
 	const a, aHome, aEast, aWest = "name: a", "name: a, namespace: home", "name: a, namespace: east", "name: a, namespace: west"
 	for name, c := range map[string]struct{ objects, overlays, want []string }{
 		"maps merge, and lists and scalars replace": {
@@ -70,7 +70,7 @@ func TestTheRule(t *testing.T) {
 		"a later overlay merges over an earlier one": {
 			nil, []string{thing(a, "p: 1, q: 1"), thing(a, "q: 2")}, []string{thing(a, "p: 1, q: 2")},
 		},
-		"a namespace picks among namesakes": {
+		"a namespace chooses between objects of the same name": {
 			[]string{thing(aEast, ""), thing(aWest, "")}, []string{thing(aWest, "p: 1")}, []string{thing(aEast, ""), thing(aWest, "p: 1")},
 		},
 		"another namespace makes another object": {
@@ -79,10 +79,10 @@ func TestTheRule(t *testing.T) {
 		"a rendered object without a namespace is in the Application's": {
 			[]string{thing(a, "p: 1")}, []string{thing(aHome, "q: 1")}, []string{thing(aHome, "p: 1, q: 1")},
 		},
-		"an overlay without one prefers the Application's": {
+		"an overlay without a namespace prefers the Application's": {
 			[]string{thing(aEast, ""), thing(aHome, "")}, []string{thing(a, "p: 1")}, []string{thing(aEast, ""), thing(aHome, "p: 1")},
 		},
-		"and else takes the only namesake": {
+		"an overlay without a namespace matches the only object of that name": {
 			[]string{thing(aEast, "")}, []string{thing(a, "p: 1")}, []string{thing(aEast, "p: 1")},
 		},
 		"an object that was rendered twice is changed twice": {
@@ -92,7 +92,7 @@ func TestTheRule(t *testing.T) {
 			[]string{"{apiVersion: v1, kind: Thing, metadata: {name: a}}"}, []string{thing(a, "")},
 			[]string{"{apiVersion: v1, kind: Thing, metadata: {name: a}}", thing(a, "")},
 		},
-		"objects without names never meet": {
+		"objects without names are never merged": {
 			[]string{thing("generateName: a-", "p: 1")}, []string{thing("generateName: a-", "p: 2")},
 			[]string{thing("generateName: a-", "p: 1"), thing("generateName: a-", "p: 2")},
 		},
@@ -100,7 +100,7 @@ func TestTheRule(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			objects := rendered(t, c.objects)
 			before := slices.Clone(objects)
-			got, err := Apply(objects, written(t, c.overlays))
+			got, err := Apply(objects, overlaysOf(t, c.overlays))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -114,7 +114,7 @@ func TestTheRule(t *testing.T) {
 	}
 }
 
-func TestMistakes(t *testing.T) {
+func TestInvalidOverlays(t *testing.T) {
 	objects := rendered(t, []string{thing("name: a, namespace: east", ""), thing("name: a, namespace: west", ""), thing("name: b", "")})
 	for text, want := range map[string]string{
 		`{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "a"}}`: "Thing/a is in several namespaces: east, west",
@@ -130,7 +130,7 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
-func TestNamesakesOfOneList(t *testing.T) {
+func TestSameNameTwiceInOneList(t *testing.T) {
 	east, bare := thing("name: a, namespace: east", "p: 1"), thing("name: a", "q: 1")
 	for _, c := range []struct {
 		overlays []string
@@ -142,7 +142,7 @@ func TestNamesakesOfOneList(t *testing.T) {
 		{[]string{east, east}, [2]int{1, 1}, []string{east}},
 		{[]string{east, bare}, [2]int{1, 2}, []string{thing("name: a, namespace: east", "p: 1, q: 1")}},
 	} {
-		overlays := written(t, c.overlays)
+		overlays := overlaysOf(t, c.overlays)
 		overlays[0].List, overlays[1].List = c.lists[0], c.lists[1]
 		got, err := Apply(nil, overlays)
 		if got, want := stream(t, got), stream(t, rendered(t, c.want)); err != nil || got != want {
@@ -152,7 +152,7 @@ func TestNamesakesOfOneList(t *testing.T) {
 }
 
 func TestBlame(t *testing.T) {
-	overlays := written(t, []string{
+	overlays := overlaysOf(t, []string{
 		thing("name: a", "spec: {first: 1, both: 1, twice: 1}"), thing("name: a", "spec: {both: 2}"),
 		thing("name: b", "spec: {first: 1}"), thing("name: b", "spec: {second: 1}"),
 	})
