@@ -9,9 +9,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Subject says what changes.
+// Subject names the object or Application that changes.
 func (c Change) Subject() string {
-	if c.Application == several {
+	if c.Application == severalApplications {
 		c.Application = words.Count(len(c.Applications), "Application")
 	}
 	switch {
@@ -23,9 +23,9 @@ func (c Change) Subject() string {
 	return fmt.Sprintf("%s/%s/%s in %s", c.Object.Kind, c.Object.Namespace, c.Object.Name, c.Application)
 }
 
-// Names lists the Applications if the Subject only counts them.
+// Names lists the Applications if Subject shows only their number, and otherwise returns nil.
 func (c Change) Names() []string {
-	if c.Application != several {
+	if c.Application != severalApplications {
 		return nil
 	}
 	var names []string
@@ -36,7 +36,7 @@ func (c Change) Names() []string {
 	return slices.Compact(names)
 }
 
-// Lines shows the change as a diff does. Each starts with +, - or a space.
+// Lines formats the change as diff lines. Each starts with +, - or a space.
 func (c Change) Lines() (lines []string) {
 	mark := map[Action]string{Remove: "- ", Add: "+ "}[c.Action]
 	for _, label := range c.Objects {
@@ -72,7 +72,7 @@ func appendLines(lines []string, prefix, text string) []string {
 	return lines
 }
 
-// Summary is one sentence on the whole.
+// Summary describes the whole diff in one sentence.
 func (d *Diff) Summary() string {
 	if len(d.Changes) == 0 {
 		return "No changes against " + d.Base
@@ -86,31 +86,31 @@ func (d *Diff) Summary() string {
 	return fmt.Sprintf("%s to %s on %s, against %s", count, words.Count(len(ids), "Application"), words.Count(len(clusters), "cluster"), d.Base)
 }
 
-// Note is a list of what the changes leave out.
+// Note is a titled list of Applications or clusters.
 type Note struct {
 	Title string   `json:"title"`
 	Names []string `json:"names"`
 }
 
-// Notes name what won't change, or can't be compared.
+// Notes lists the Applications and clusters that won't be updated or can't be compared.
 func (d *Diff) Notes() (notes []Note) {
 	var pinned []string
 	for _, pin := range d.Pinned {
 		name := pin.Cluster
 		if pin.Application != "" {
-			name = names([]Ref{{pin.Application, pin.Cluster}})[0]
+			name = refNames([]Ref{{pin.Application, pin.Cluster}})[0]
 		}
 		pinned = append(pinned, name+" ("+pin.Revision+")")
 	}
 	notes = []Note{
-		{"Held by errors, so they keep what they have", names(d.Held)},
-		{"Not compared, because they fail at the base", names(d.Unknown)},
+		{"Held by errors, so they keep what they have", refNames(d.Held)},
+		{"Not compared, because they fail at the base", refNames(d.Unknown)},
 		{"Pinned, so they don't get this change", pinned},
 	}
 	return slices.DeleteFunc(notes, func(n Note) bool { return len(n.Names) == 0 })
 }
 
-func names(refs []Ref) (names []string) {
+func refNames(refs []Ref) (names []string) {
 	for _, ref := range refs {
 		switch {
 		case ref.Name == "":

@@ -1,4 +1,5 @@
-// Package diff compares two states of a fleet by object and field, and folds the changes that clusters share.
+// Package diff computes the output of `sluice diff`. It compares two versions of a fleet's manifests by object and field,
+// and groups a change that many clusters share into one entry.
 package diff
 
 import (
@@ -8,22 +9,22 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Diff is what `sluice diff --format json` prints. Its fields are a contract: add, never change.
+// Diff is what `sluice diff --format json` prints. Users depend on its fields: add new ones, but never change one.
 type Diff struct {
 	Version int `json:"version"`
-	// Base says what was compared with.
+	// Base describes the branch or commit that was compared with.
 	Base string `json:"base"`
 	// Changes has removals first, then edits, then additions.
 	Changes []Change `json:"changes"`
-	// Held are the Applications that fail, and so keep what they have. One that did render has its Changes listed too.
+	// Held are the Applications that failed and keep what they last published. If one rendered, Changes lists its changes too.
 	Held []Ref `json:"held"`
 	// Unknown are the Applications that can't be compared, because they fail at the base.
 	Unknown []Ref `json:"unknown"`
-	// Pinned are the clusters and Applications that read another revision, and don't change.
+	// Pinned are the clusters and Applications that don't change because they are pinned to another revision.
 	Pinned []Pin `json:"pinned"`
 }
 
-// Ref names an Application, or with no Name a whole cluster.
+// Ref names an Application, or a whole cluster if Name is empty.
 type Ref struct {
 	Name    string `json:"name"`
 	Cluster string `json:"cluster"`
@@ -46,12 +47,12 @@ const (
 	Add    Action = "add"
 )
 
-// Change is one thing that happens alike on one or more clusters. Where it is several, its texts have Placeholder for each one's name.
+// Change is one change, shared by one or more clusters. If there are several, Placeholder replaces the cluster name in its text.
 type Change struct {
 	Action Action `json:"action"`
-	// Application is "<application>" if the names of the Applications have no common form.
+	// Application is "<application>" if the Applications' names differ by more than the cluster name.
 	Application string `json:"application"`
-	// Object is nil if the whole Application comes or goes. Then Objects lists what it has.
+	// Object is nil if a whole Application is added or removed. Objects then lists the Application's objects.
 	Object  *Object  `json:"object,omitempty"`
 	Objects []string `json:"objects,omitempty"`
 	// Fields are for an edit, and Manifest for an added object.
@@ -70,7 +71,7 @@ type Object struct {
 	Name      string `json:"name"`
 }
 
-// Field is one difference in an object. It has Before and After as JSON, or else a Patch of lines.
+// Field is one changed field of an object. It has either Before and After as JSON, or a line-by-line Patch.
 type Field struct {
 	Path   string          `json:"path"`
 	Before json.RawMessage `json:"before,omitempty"`
@@ -78,7 +79,7 @@ type Field struct {
 	Patch  string          `json:"patch,omitempty"`
 }
 
-// Touched lists the Applications that change, in order.
+// Touched returns the Applications that change, sorted.
 func (d *Diff) Touched() []application.ID {
 	var ids []application.ID
 	for _, change := range d.Changes {
@@ -92,7 +93,7 @@ func (d *Diff) Touched() []application.ID {
 
 func (r Ref) id() application.ID { return application.ID{Cluster: r.Cluster, Name: r.Name} }
 
-// Refs names ids, in order and once each.
+// Refs converts ids to Refs, sorted and without duplicates.
 func Refs(ids []application.ID) []Ref {
 	refs := []Ref{}
 	for _, id := range slices.Compact(slices.SortedFunc(slices.Values(ids), application.ID.Compare)) {

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// show compares a text on each cluster, in which @ stands for the cluster's name.
+// show returns the diff of before and after on all clusters. Each @ is replaced by the cluster's name.
 func show(t *testing.T, clusters []string, before, after string) string {
 	t.Helper()
 	c := NewComparison(redact.NewValues("open-sesame"))
@@ -38,15 +38,15 @@ const head = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"
 func TestFields(t *testing.T) {
 	const subject = "change Thing/a in web-x x1\n"
 	for name, c := range map[string]struct{ before, after, want string }{
-		"a number is not a string": {"v: 1", `v: "1"`, "  v\n-   1\n+   \"1\""},
-		"null is not absence":      {"v: {}", "v: {a.b: null}", "  v[\"a.b\"]\n+   null"},
-		"large numbers":            {"v: 9007199254740992", "v: 9007199254740993", "  v\n-   9007199254740992\n+   9007199254740993"},
-		"items go by name":         {"v: [{name: b, w: 1}]", "v: [{name: a}, {name: b, w: 2}]", "  v[name=a]\n+   name: a\n  v[name=b].w\n-   1\n+   2"},
-		"and their order counts":   {"v: [{name: a}, {name: b}]", "v: [{name: b}, {name: a}]", "  v (order)\n-   - a\n-   - b\n+   - b\n+   - a"},
-		"other lists go by line":   {"v: [a, c]", "v: [a, b, c]", "  v\n    - a\n+   - b\n    - c"},
-		"and so do texts":          {`v: "a\nb\n"`, `v: "a\nc\n"`, "  v\n    a\n-   b\n+   c"},
-		"a sensitive value":        {"v: the old one", "v: say open-sesame", "  v\n-   (hidden)\n+   (hidden)"},
-		"and in a list":            {"v: []", "v: [open-sesame]", "  v\n-   []\n+   - (hidden)"},
+		"a number is not a string":                {"v: 1", `v: "1"`, "  v\n-   1\n+   \"1\""},
+		"null is not absence":                     {"v: {}", "v: {a.b: null}", "  v[\"a.b\"]\n+   null"},
+		"large numbers":                           {"v: 9007199254740992", "v: 9007199254740993", "  v\n-   9007199254740992\n+   9007199254740993"},
+		"list items are matched by name":          {"v: [{name: b, w: 1}]", "v: [{name: a}, {name: b, w: 2}]", "  v[name=a]\n+   name: a\n  v[name=b].w\n-   1\n+   2"},
+		"the order of named items matters":        {"v: [{name: a}, {name: b}]", "v: [{name: b}, {name: a}]", "  v (order)\n-   - a\n-   - b\n+   - b\n+   - a"},
+		"other lists are compared by line":        {"v: [a, c]", "v: [a, b, c]", "  v\n    - a\n+   - b\n    - c"},
+		"multi-line strings are compared by line": {`v: "a\nb\n"`, `v: "a\nc\n"`, "  v\n    a\n-   b\n+   c"},
+		"a sensitive value":                       {"v: the old one", "v: say open-sesame", "  v\n-   (hidden)\n+   (hidden)"},
+		"a sensitive value in a list":             {"v: []", "v: [open-sesame]", "  v\n-   []\n+   - (hidden)"},
 		"a Secret within an object": {
 			"v: [{kind: Secret, data: {k: b2xk}}]", "v: [{kind: Secret, data: {k: bmV3}}]", "  v[0].data.k\n-   (hidden)\n+   (hidden)",
 		},
@@ -57,18 +57,18 @@ func TestFields(t *testing.T) {
 	}
 }
 
-func TestANamespaceIsPartOfAnObjectsIdentity(t *testing.T) {
+func TestNamespaceIsPartOfObjectIdentity(t *testing.T) {
 	in := func(namespace string) string { return strings.Replace(head, "}", ", namespace: "+namespace+"}", 1) }
 	if got := show(t, []string{"x"}, head, in("shop")); !strings.HasPrefix(got, "change ") {
-		t.Errorf("naming the default namespace gave:\n%s", got)
+		t.Errorf("naming the default namespace: got\n%s", got)
 	}
 	if got := show(t, []string{"x"}, head, in("other")); !strings.HasPrefix(got, "remove Thing/a in web-x x1\nadd ") {
-		t.Errorf("a move gave:\n%s", got)
+		t.Errorf("a move: got\n%s", got)
 	}
 }
 
-func TestOneChangeOnManyClustersFolds(t *testing.T) {
-	// Some of these names are in the values by chance.
+func TestSameChangeOnManyClustersIsGrouped(t *testing.T) {
+	// Some of these cluster names also appear in unrelated values.
 	clusters := []string{"prod", "web", "1", "2", "app"}
 	for i := range 95 {
 		clusters = append(clusters, fmt.Sprint("edge-", i))
@@ -81,7 +81,7 @@ func TestOneChangeOnManyClustersFolds(t *testing.T) {
 	}
 }
 
-func TestOneChangeToDifferentlyNamedApplicationsFolds(t *testing.T) {
+func TestSameChangeToDifferentlyNamedApplicationsIsGrouped(t *testing.T) {
 	c := NewComparison(redact.Values{})
 	for _, name := range []string{"qa", "prod-eu", "prod-us"} {
 		id := application.ID{Cluster: "hub", Name: name}

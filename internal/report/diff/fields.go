@@ -15,14 +15,14 @@ import (
 	"github.com/sluice-run/sluice/internal/base/keypath"
 )
 
-// field is a Field that can be a map's key.
+// field is a comparable form of Field, for use in map keys.
 type field struct{ path, before, after, patch string }
 
 func (f field) export() Field {
 	return Field{Path: f.path, Before: json.RawMessage(f.before), After: json.RawMessage(f.after), Patch: f.patch}
 }
 
-// absent stands for the side of a difference that has no value, which null does have.
+// absent marks a missing key, which is different from a null value.
 type absent struct{}
 
 func compareValues(path string, before, after any) []field {
@@ -67,7 +67,7 @@ func compareLists(path string, before, after []any) (fields []field) {
 	now, newNames := byName(after)
 	switch {
 	case old != nil && now != nil:
-		// Order counts: a variable sees those before it, and init containers run in turn.
+		// Order matters: an environment variable can refer to earlier ones, and init containers run in order.
 		oldNames = slices.DeleteFunc(oldNames, func(name string) bool { return now[name] == nil })
 		newNames = slices.DeleteFunc(newNames, func(name string) bool { return old[name] == nil })
 		if !slices.Equal(oldNames, newNames) {
@@ -83,7 +83,7 @@ func compareLists(path string, before, after []any) (fields []field) {
 	return []field{{path: path, patch: patch(asYAML(asJSON(before)), asYAML(asJSON(after)))}}
 }
 
-// byName indexes a list whose items each have a name of their own. For any other it returns nil.
+// byName indexes a list by the name field of its items. It returns nil unless every item has a unique name.
 func byName(list []any) (items map[string]any, names []string) {
 	items = map[string]any{}
 	for _, item := range list {
@@ -97,7 +97,7 @@ func byName(list []any) (items map[string]any, names []string) {
 	return items, names
 }
 
-// patch is a unified diff without line numbers, so that one edit folds wherever in a text it falls.
+// patch returns a unified diff without line numbers, so the same edit is grouped even if it is on different lines.
 func patch(before, after string) string {
 	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
 		before, after = before+"\n", after+"\n"
@@ -131,7 +131,7 @@ func asJSON(value any) string {
 func asYAML(encoded string) string {
 	text, err := yaml.JSONToYAML([]byte(encoded))
 	if err != nil {
-		// JSON allows characters that YAML doesn't, and shows them as well.
+		// JSON allows some characters that YAML doesn't, so fall back to JSON.
 		return encoded + "\n"
 	}
 	return string(text)

@@ -11,30 +11,30 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Placeholder stands for a cluster's name in what several clusters share.
+// Placeholder replaces the cluster name in a change that several clusters share.
 const Placeholder = "<cluster>"
 
-// several is the Application of a change to Applications whose names have no common form.
-const several = "<application>"
+// severalApplications is the value of Change.Application if the Applications have no name in common.
+const severalApplications = "<application>"
 
-// Changes folds the differences: each is stated once, with all the Applications that have it.
+// Changes groups the differences, so that each appears once with all the Applications that have it.
 func (c *Comparison) Changes() []Change {
-	counts := map[fact]int{}
+	counts := map[difference]int{}
 	for _, e := range c.entries {
-		for _, reading := range e.readings() {
-			counts[reading]++
+		for _, variant := range e.variants() {
+			counts[variant]++
 		}
 	}
-	members, literal := map[fact][]application.ID{}, map[fact]fact{}
+	members, literal := map[difference][]application.ID{}, map[difference]difference{}
 	for _, e := range c.entries {
-		// Of readings that are shared equally, the first is the most literal.
-		best := slices.MaxFunc(e.readings(), func(a, b fact) int { return cmp.Compare(counts[a], counts[b]) })
-		members[best], literal[best] = append(members[best], e.id), e.fact
+		// Choose the variant that the most entries share. In a tie, MaxFunc returns the first, which is the most literal.
+		best := slices.MaxFunc(e.variants(), func(a, b difference) int { return cmp.Compare(counts[a], counts[b]) })
+		members[best], literal[best] = append(members[best], e.id), e.difference
 	}
 
-	// The fields of one object that change on the same clusters make one Change.
+	// The fields of one object that change in the same Applications form one Change.
 	type key struct {
-		fact
+		difference
 		members string
 	}
 	changes := map[key]*Change{}
@@ -42,7 +42,7 @@ func (c *Comparison) Changes() []Change {
 		refs := Refs(ids)
 		if len(refs) == 1 {
 			f = literal[f]
-		} else if f.application == several {
+		} else if f.application == severalApplications {
 			f.application = commonName(ids)
 		}
 		k := key{f, fmt.Sprintf("%q", refs)}
@@ -62,59 +62,59 @@ func (c *Comparison) Changes() []Change {
 	return sorted
 }
 
-// readings are the ways to state an entry, from the literal to the general. A cluster's name may
-// be in a text by chance, so no one way folds everything.
-func (e entry) readings() []fact {
-	f := e.fact
-	general := func(text *string) {
-		// A cluster may be named as a number is, or as true.
-		if changed := generalise(*text, e.id.Cluster); text != &f.field.before && text != &f.field.after || json.Valid([]byte(changed)) {
+// variants returns the entry's difference with more and more of its cluster's name replaced by Placeholder.
+// Several are needed, because a value may contain the cluster's name by chance.
+func (e entry) variants() []difference {
+	f := e.difference
+	generalize := func(text *string) {
+		// Before and after must stay valid JSON, even if the cluster's name is a number or "true".
+		if changed := replaceClusterName(*text, e.id.Cluster); text != &f.field.before && text != &f.field.after || json.Valid([]byte(changed)) {
 			*text = changed
 		}
 	}
 	f.application = GeneralName(e.id)
-	readings := []fact{e.fact, f}
+	variants := []difference{e.difference, f}
 	for _, texts := range [][]*string{
 		{&f.object.Name}, {&f.object.Namespace}, {&f.field.path, &f.field.before, &f.field.after, &f.field.patch, &f.text},
 	} {
 		for _, text := range texts {
-			general(text)
+			generalize(text)
 		}
-		readings = append(readings, f)
+		variants = append(variants, f)
 	}
-	readings = slices.Compact(readings)
+	variants = slices.Compact(variants)
 	if f.object == (Object{}) {
-		return readings
+		return variants
 	}
 	// Applications are often named for an environment, and not for their cluster.
-	for _, reading := range readings {
-		if reading.application = several; reading != readings[len(readings)-1] {
-			readings = append(readings, reading)
+	for _, variant := range variants {
+		if variant.application = severalApplications; variant != variants[len(variants)-1] {
+			variants = append(variants, variant)
 		}
 	}
-	return readings
+	return variants
 }
 
-// commonName is the name that all of ids share, or else several.
+// commonName returns the name that all ids share, or else severalApplications.
 func commonName(ids []application.ID) string {
 	for _, name := range []func(application.ID) string{func(id application.ID) string { return id.Name }, GeneralName} {
 		if !slices.ContainsFunc(ids, func(id application.ID) bool { return name(id) != name(ids[0]) }) {
 			return name(ids[0])
 		}
 	}
-	return several
+	return severalApplications
 }
 
-// GeneralName is an Application's name with Placeholder for its cluster's.
+// GeneralName returns an Application's name with its cluster's name replaced by Placeholder.
 func GeneralName(id application.ID) string {
 	if element, ok := strings.CutSuffix(id.Name, "-"+id.Cluster); ok {
 		return element + "-" + Placeholder
 	}
-	return generalise(id.Name, id.Cluster)
+	return replaceClusterName(id.Name, id.Cluster)
 }
 
-// generalise puts Placeholder wherever a cluster's name stands in text as a word of its own.
-func generalise(text, cluster string) string {
+// replaceClusterName replaces cluster with Placeholder wherever it is a whole word in text.
+func replaceClusterName(text, cluster string) string {
 	if cluster == "" || !strings.Contains(text, cluster) {
 		return text
 	}
@@ -137,14 +137,14 @@ func generalise(text, cluster string) string {
 	}
 }
 
-func newChange(f fact, refs []Ref) *Change {
+func newChange(f difference, refs []Ref) *Change {
 	change := &Change{Action: f.action, Application: f.application, Applications: refs}
 	for _, ref := range refs {
 		change.Clusters = append(change.Clusters, ref.Cluster)
 	}
 	change.Clusters = slices.Compact(change.Clusters)
 	if f.object == (Object{}) {
-		_ = json.Unmarshal([]byte(f.text), &change.Objects) // listing wrote it.
+		_ = json.Unmarshal([]byte(f.text), &change.Objects) // objectLabels encoded it.
 	} else {
 		change.Object, change.Manifest = &f.object, f.text
 	}

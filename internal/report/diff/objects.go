@@ -14,14 +14,14 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Side is the files of one Application in one state. It is nil if there is no such Application.
+// Side is the files of one Application before or after the change. It is nil if the Application doesn't exist on that side.
 type Side [][]byte
 
-// Comparison gathers the differences of Applications, one at a time.
+// Comparison collects differences, one Application at a time.
 type Comparison struct {
 	entries []entry
 	secrets redact.Values
-	// Most documents, and so most pairs of them, are the same on every cluster.
+	// These are caches. Most documents, and so most pairs of documents, are the same on every cluster.
 	documents memo.Map[string, []*manifest.Document]
 	fields    map[[2]string][]field
 	manifests map[string]string
@@ -30,11 +30,11 @@ type Comparison struct {
 // entry is one difference in one Application.
 type entry struct {
 	id application.ID
-	fact
+	difference
 }
 
-// fact is what an entry says. For a whole Application, object is zero and text lists its objects.
-type fact struct {
+// difference is an entry without its Application's ID. For a whole Application, object is zero and text lists its objects.
+type difference struct {
 	action      Action
 	application string
 	object      Object
@@ -42,55 +42,55 @@ type fact struct {
 	text        string
 }
 
-// NewComparison returns a Comparison with no differences. It hides the values that hold one of secrets.
+// NewComparison returns an empty Comparison. It hides every value that contains one of secrets.
 func NewComparison(secrets redact.Values) *Comparison {
 	c := &Comparison{secrets: secrets, fields: map[[2]string][]field{}, manifests: map[string]string{}}
 	c.documents.Budget = 64 << 20
 	return c
 }
 
-// Add compares one Application. namespace is that of its objects that name none.
+// Add compares one Application. namespace is the default for objects that have none.
 func (c *Comparison) Add(id application.ID, namespace string, before, after Side) error {
 	old, err := c.parse(before)
 	if err != nil {
-		return fmt.Errorf("the base's files of %s can't be read: %w", id.Name, err)
+		return fmt.Errorf("can't read the files of %s at the base: %w", id.Name, err)
 	}
 	now, err := c.parse(after)
 	if err != nil {
 		return err
 	}
-	note := func(f fact) {
+	add := func(f difference) {
 		f.application = id.Name
 		c.entries = append(c.entries, entry{id, f})
 	}
 	if after == nil {
-		note(fact{action: Remove, text: listing(old)})
+		add(difference{action: Remove, text: objectLabels(old)})
 		return nil
 	}
 	if before == nil {
-		note(fact{action: Add, text: listing(now)})
+		add(difference{action: Add, text: objectLabels(now)})
 	}
-	gone, kept := index(old, namespace), index(now, namespace)
-	for key, document := range kept {
-		was := gone[key]
-		delete(gone, key)
-		if was == nil {
-			note(fact{action: Add, object: identify(document), text: c.manifest(document)})
+	oldByKey, newByKey := index(old, namespace), index(now, namespace)
+	for key, document := range newByKey {
+		oldDocument := oldByKey[key]
+		delete(oldByKey, key)
+		if oldDocument == nil {
+			add(difference{action: Add, object: identify(document), text: c.manifest(document)})
 			continue
 		}
-		for _, f := range c.compare(was, document) {
-			note(fact{action: Edit, object: identify(document), field: f})
+		for _, f := range c.compare(oldDocument, document) {
+			add(difference{action: Edit, object: identify(document), field: f})
 		}
 	}
-	for _, document := range gone {
-		note(fact{action: Remove, object: identify(document)})
+	for _, document := range oldByKey {
+		add(difference{action: Remove, object: identify(document)})
 	}
 	return nil
 }
 
 func (c *Comparison) parse(files Side) (documents []*manifest.Document, err error) {
 	for _, file := range files {
-		// No YAML value can have a marker alone at the start of a line.
+		// Splitting is safe, because a line of only "---" can't be part of a YAML value.
 		for text := range bytes.SplitAfterSeq(file, []byte("\n---\n")) {
 			text = bytes.TrimSuffix(text, []byte("---\n"))
 			parsed, err := c.documents.GetSized(string(text), len(text), func() ([]*manifest.Document, error) { return manifest.ParseStream(text) })
@@ -107,28 +107,28 @@ func identify(d *manifest.Document) Object {
 	return Object{Group: d.Group(), Kind: d.Kind, Namespace: d.Namespace, Name: d.Name}
 }
 
-// slot tells apart the objects that Argo CD does. Of two in one slot, the later stands.
-type slot struct {
+// objectKey identifies an object as Argo CD does. If two objects have the same key, the later one wins.
+type objectKey struct {
 	Object
 	hook string
-	// nameless counts those that have only generateName.
+	// nameless numbers the objects that have only generateName.
 	nameless int
 }
 
-func index(documents []*manifest.Document, namespace string) map[slot]*manifest.Document {
-	slots := map[slot]*manifest.Document{}
+func index(documents []*manifest.Document, namespace string) map[objectKey]*manifest.Document {
+	byKey := map[objectKey]*manifest.Document{}
 	for _, d := range documents {
-		key := slot{Object: identify(d), hook: d.Hook}
+		key := objectKey{Object: identify(d), hook: d.Hook}
 		key.Namespace = cmp.Or(key.Namespace, namespace)
-		for d.Name == "" && slots[key] != nil {
+		for d.Name == "" && byKey[key] != nil {
 			key.nameless++
 		}
-		slots[key] = d
+		byKey[key] = d
 	}
-	return slots
+	return byKey
 }
 
-func listing(documents []*manifest.Document) string {
+func objectLabels(documents []*manifest.Document) string {
 	labels := []string{}
 	for _, d := range documents {
 		labels = append(labels, d.Label())

@@ -7,14 +7,14 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
-// hidden is a Secret's value. It compares as itself, and encodes as a word.
+// hidden wraps a secret value. It is compared by its real value, but encoded as "(hidden)".
 type hidden struct{ value any }
 
 func (hidden) MarshalJSON() ([]byte, error) { return []byte(`"(hidden)"`), nil }
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-// hideSecrets covers the data of each Secret in value. One may lie within another object, such as a policy that creates it.
+// hideSecrets hides the data of each Secret in value, including one nested in another object, such as a policy that creates it.
 func hideSecrets(value any) {
 	switch value := value.(type) {
 	case []any:
@@ -47,7 +47,7 @@ func hideSecret(secret map[string]any) {
 	}
 }
 
-// hideKnown covers each scalar in value that holds one of secrets, whatever object it is in.
+// hideKnown hides each scalar in value that contains one of secrets, in any kind of object.
 func hideKnown(value any, secrets redact.Values) any {
 	switch value := value.(type) {
 	case []any:
@@ -66,7 +66,7 @@ func hideKnown(value any, secrets redact.Values) any {
 	return value
 }
 
-// hiddenLike covers value if other is covered: what a secret replaces, or gives way to, is likely to be one too.
+// hiddenLike hides value if other is hidden, because the old or new value of a secret is probably secret too.
 func hiddenLike(other, value any) any {
 	if _, isHidden := other.(hidden); isHidden && value != (absent{}) {
 		return hidden{value}

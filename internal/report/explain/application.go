@@ -12,24 +12,24 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Application is what `explain APP` says. Its fields are a contract: add, never change.
+// Application is the output of `sluice explain APP`. Users depend on its JSON fields: add new ones, but never change one.
 type Application struct {
 	Name    string      `json:"name"`
 	Cluster string      `json:"cluster"`
 	Status  task.Status `json:"status"`
 	Objects int         `json:"objects"`
-	// File declares it. Tree describes the revision that it renders from, and Revision is its cluster's pin, if any.
+	// File declares the Application. Tree describes the revision that it renders from. Revision is its cluster's pin, if any.
 	File     string   `json:"file"`
 	Tree     string   `json:"tree"`
 	Revision string   `json:"revision,omitempty"`
 	Sources  []Source `json:"sources"`
-	// Overlays merge over what the Sources give, and so outrank any value.
+	// Overlays patch the rendered objects, so they override any Helm value.
 	Overlays []Overlay `json:"overlays,omitempty"`
-	// Errors are why it is held.
+	// Errors are the findings that hold the Application.
 	Errors []report.Finding `json:"errors"`
 }
 
-// HasChart reports whether a source has values.
+// HasChart reports whether any source is a Helm chart.
 func (a Application) HasChart() bool {
 	return slices.ContainsFunc(a.Sources, func(s Source) bool { return s.Type == "helm" })
 }
@@ -41,45 +41,45 @@ type Overlay struct {
 	Line   int    `json:"line"`
 }
 
-// OverlayOf names an overlay, and leaves out its content.
+// OverlayOf returns an overlay's object name and position, without its content.
 func OverlayOf(overlay application.Overlay) Overlay {
 	var object struct {
 		Kind     string
 		Metadata struct{ Name string }
 	}
-	_ = json.Unmarshal(overlay.JSON, &object) // What is missing stays empty.
+	_ = json.Unmarshal(overlay.JSON, &object) // Missing fields stay empty.
 	return Overlay{object.Kind + "/" + object.Metadata.Name, overlay.File, overlay.Line}
 }
 
-// Source is one of an Application's.
+// Source is one source of an Application.
 type Source struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
-	// Files are what a source that is no chart read.
+	// Files lists the files that the source read. It is empty for a Helm chart.
 	Files []string `json:"files,omitempty"`
 
 	Layers   []Step    `json:"layers,omitempty"`
 	Settings []Setting `json:"values,omitempty"`
-	// Switches are the false values that would each, if true, have an empty chart render something.
+	// Switches is set for a chart that renders nothing. It lists the false values that would make it render objects if set to true.
 	Switches []Setting `json:"switches,omitempty"`
 }
 
-// Step is a layer of the cascade.
+// Step is one entry in the list of a chart's layers of values.
 type Step struct {
 	Place
-	// Skipped is whether there is no such file.
+	// Skipped is true if the layer is optional and its file doesn't exist.
 	Skipped bool `json:"skipped,omitempty"`
 }
 
-// mostTrials bounds the renders that are spent on one empty chart.
-const mostTrials = 200
+// maxTrialRenders limits how often Switches renders one chart.
+const maxTrialRenders = 200
 
-// Switches finds them by trial: renders says whether the chart gives objects with one more parameter.
+// Switches sets each false value to true in turn, and returns those for which renders reports that the chart rendered objects.
 func (c *Cascade) Switches(ctx context.Context, renders func(helm.Parameter) bool) []Setting {
-	off := slices.DeleteFunc(c.Settings(nil), func(s Setting) bool { return s.identity != "false" })
-	slices.SortStableFunc(off, func(a, b Setting) int { return len(a.path) - len(b.path) })
+	falseValues := slices.DeleteFunc(c.Settings(nil), func(s Setting) bool { return s.unmasked != "false" })
+	slices.SortStableFunc(falseValues, func(a, b Setting) int { return len(a.path) - len(b.path) })
 	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-	return slices.DeleteFunc(off[:min(len(off), mostTrials)], func(s Setting) bool {
+	return slices.DeleteFunc(falseValues[:min(len(falseValues), maxTrialRenders)], func(s Setting) bool {
 		var steps []string
 		for _, key := range s.path {
 			steps = append(steps, escaper.Replace(key))

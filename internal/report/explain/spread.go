@@ -18,71 +18,71 @@ func (r Ref) compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Cluster, other.Cluster), cmp.Compare(r.Name, other.Name))
 }
 
-// Spread is the values that one key has across a fleet. Its fields are a contract: add, never change.
+// Spread lists the values that one key has across a fleet. Users depend on its JSON fields: add new ones, but never change one.
 type Spread struct {
 	Key string `json:"key"`
-	// Differs is whether there is more than one value, counting none as one.
+	// Differs is true if the key has more than one value. Being unset counts as a value.
 	Differs bool `json:"differs"`
-	// Groups have the most common value first.
+	// Groups is sorted with the most common value first.
 	Groups []Group `json:"groups"`
-	// Unset are the Applications without the key whose chart has it elsewhere.
+	// Unset lists the Applications that lack the key, although other Applications of the same chart have it.
 	Unset []Ref `json:"unset"`
 }
 
-// Group is the Applications that have one value from one Place.
+// Group lists the Applications that get the same value from the same Place.
 type Group struct {
-	Mention
+	Assignment
 	Applications []Ref `json:"applications"`
 
-	identity string
+	unmasked string
 }
 
-// Survey gathers settings across a fleet. The zero Survey is empty.
+// Survey collects the values of a fleet's Applications. The zero value is ready to use.
 type Survey struct {
 	byChart map[string][]Ref
-	// byKey is by chart below that.
-	byKey map[string]map[string]*answers
+	// byKey is indexed by key, then by chart.
+	byKey map[string]map[string]*keyValues
 }
 
-// answers are what one chart's Applications have for one key.
-type answers struct {
-	// isOwn is whether the chart's defaults have the key.
-	isOwn  bool
-	groups map[groupKey]*Group
+// keyValues are the values that one key has in the Applications of one chart.
+type keyValues struct {
+	// inDefaults is true if the chart's defaults have the key.
+	inDefaults bool
+	groups     map[groupKey]*Group
 }
 
 type groupKey struct {
 	Place
-	identity string
+	unmasked string
 }
 
-// Add notes what one chart of an Application has.
+// Add records the values of one chart of an Application.
 func (s *Survey) Add(id application.ID, chart string, settings []Setting) {
 	if s.byKey == nil {
-		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*answers{}
+		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*keyValues{}
 	}
 	ref := Ref{id.Name, id.Cluster}
 	s.byChart[chart] = append(s.byChart[chart], ref)
 	for _, setting := range settings {
 		if s.byKey[setting.Key] == nil {
-			s.byKey[setting.Key] = map[string]*answers{}
+			s.byKey[setting.Key] = map[string]*keyValues{}
 		}
-		a := cmp.Or(s.byKey[setting.Key][chart], &answers{groups: map[groupKey]*Group{}})
+		a := cmp.Or(s.byKey[setting.Key][chart], &keyValues{groups: map[groupKey]*Group{}})
 		s.byKey[setting.Key][chart] = a
-		a.isOwn = a.isOwn || slices.ContainsFunc(append(setting.Overrides, setting.Mention), func(m Mention) bool { return m.Role == ChartDefaults })
+		a.inDefaults = a.inDefaults || slices.ContainsFunc(append(setting.Overrides, setting.Assignment), func(m Assignment) bool { return m.Role == ChartDefaults })
 		if !setting.Removed {
-			join(a.groups, Group{setting.Mention, []Ref{ref}, setting.identity})
+			addToGroup(a.groups, Group{setting.Assignment, []Ref{ref}, setting.unmasked})
 		}
 	}
 }
 
-func join(groups map[groupKey]*Group, more Group) {
-	key := groupKey{more.Place, more.identity}
-	group := cmp.Or(groups[key], &Group{Mention: more.Mention, identity: more.identity})
+func addToGroup(groups map[groupKey]*Group, more Group) {
+	key := groupKey{more.Place, more.unmasked}
+	group := cmp.Or(groups[key], &Group{Assignment: more.Assignment, unmasked: more.unmasked})
 	group.Applications, groups[key] = append(group.Applications, more.Applications...), group
 }
 
-// Spreads are in order of key.
+// Spreads returns the values of every key, sorted by key.
 func (s *Survey) Spreads() []Spread {
 	spreads := []Spread{}
 	for _, key := range slices.Sorted(maps.Keys(s.byKey)) {
@@ -95,16 +95,16 @@ func (s *Survey) Spreads() []Spread {
 
 func (s *Survey) spread(key string) Spread {
 	spread, groups, counts := Spread{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
-	// Layers are shared, so a chart is also given the keys of others.
-	hasOwner := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *answers) bool { return a.isOwn })
+	// Charts share values files, so each also receives the others' keys. Prefer the charts whose defaults have the key.
+	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *keyValues) bool { return a.inDefaults })
 	for chart, a := range s.byKey[key] {
-		if hasOwner && !a.isOwn {
+		if inAnyDefaults && !a.inDefaults {
 			continue
 		}
 		has := map[Ref]bool{}
 		for _, group := range a.groups {
-			join(groups, *group)
-			counts[group.identity] += len(group.Applications)
+			addToGroup(groups, *group)
+			counts[group.unmasked] += len(group.Applications)
 			for _, ref := range group.Applications {
 				has[ref] = true
 			}
@@ -116,7 +116,7 @@ func (s *Survey) spread(key string) Spread {
 		spread.Groups = append(spread.Groups, *group)
 	}
 	slices.SortFunc(spread.Groups, func(a, b Group) int {
-		return cmp.Or(counts[b.identity]-counts[a.identity], cmp.Compare(a.identity, b.identity),
+		return cmp.Or(counts[b.unmasked]-counts[a.unmasked], cmp.Compare(a.unmasked, b.unmasked),
 			len(b.Applications)-len(a.Applications), a.Applications[0].compare(b.Applications[0]))
 	})
 	slices.SortFunc(spread.Unset, Ref.compare)
@@ -124,12 +124,12 @@ func (s *Survey) spread(key string) Spread {
 	return spread
 }
 
-// Reader is an Application that reads a file. Its fields are a contract: add, never change.
+// Reader is an Application that reads a file. Users depend on its JSON fields: add new ones, but never change one.
 type Reader struct {
 	Ref
-	// Revision is empty if it reads the run's own tree.
+	// Revision is empty unless the Application is pinned to another revision than the run's.
 	Revision string `json:"revision,omitempty"`
-	// Absent is whether it looked for the file, and found none.
+	// Absent is true if the Application looked for the file, but it doesn't exist.
 	Absent bool `json:"absent,omitempty"`
 }
 

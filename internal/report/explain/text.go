@@ -11,16 +11,16 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Text prints explanations for a person.
+// Text prints explanations to a terminal.
 type Text struct {
 	report.Terminal
-	// Whole cuts nothing short.
+	// Whole is true if long values and lists are printed in full.
 	Whole bool
 }
 
 const (
-	widestValue = 48
-	namesShown  = 5
+	maxValueWidth = 48
+	maxNames      = 5
 )
 
 func (p Place) String() string {
@@ -57,14 +57,14 @@ func (t Text) table(rows [][]string) {
 	_ = table.Flush() // A failed write to the terminal has nowhere to be reported.
 }
 
-func (t Text) value(m Mention) string {
-	if runes := []rune(string(m.Value)); len(runes) > widestValue && !t.Whole {
-		return string(runes[:widestValue-1]) + "…"
+func (t Text) value(m Assignment) string {
+	if runes := []rune(string(m.Value)); len(runes) > maxValueWidth && !t.Whole {
+		return string(runes[:maxValueWidth-1]) + "…"
 	}
 	return string(m.Value)
 }
 
-// Application prints one. With a key, it prints only what bears on that.
+// Application prints the explanation of one Application. If hasKey is true, it leaves out the list of layers.
 func (t Text) Application(a Application, hasKey bool) {
 	state := words.Count(a.Objects, "object")
 	if a.Status == task.Held {
@@ -88,7 +88,7 @@ func (t Text) Application(a Application, hasKey bool) {
 	}
 	t.overlays(a.Overlays)
 	if a.Status != task.Held && a.Objects == 0 && !hasKey {
-		t.emptiness(a)
+		t.whyEmpty(a)
 	}
 	if len(a.Errors) > 0 {
 		t.line("")
@@ -123,26 +123,26 @@ func (t Text) overlays(overlays []Overlay) {
 		rows = append(rows, []string{o.Object, fmt.Sprintf("%s:%d", o.File, o.Line)})
 	}
 	t.line("")
-	t.line("Objects that the configuration adds, or merges over the rendered ones whatever the values:")
+	t.line("Objects that the configuration adds or patches after rendering, regardless of values:")
 	t.table(rows)
 }
 
 func (t Text) settings(settings []Setting) {
 	var rows [][]string
 	for _, s := range settings {
-		value := t.value(s.Mention)
+		value := t.value(s.Assignment)
 		if s.Removed {
 			value = "(removed)"
 		}
 		rows = append(rows, []string{s.Key, value, s.String()})
-		for _, lost := range s.Overrides {
-			rows = append(rows, []string{"  overrides", t.value(lost), lost.String()})
+		for _, overridden := range s.Overrides {
+			rows = append(rows, []string{"  overrides", t.value(overridden), overridden.String()})
 		}
 	}
 	t.table(rows)
 }
 
-func (t Text) emptiness(a Application) {
+func (t Text) whyEmpty(a Application) {
 	var switches []Setting
 	for _, s := range a.Sources {
 		switches = append(switches, s.Switches...)
@@ -152,13 +152,13 @@ func (t Text) emptiness(a Application) {
 		t.line("It is empty because it is turned off. It renders objects if any one of these is true:")
 		t.settings(switches)
 	case a.HasChart():
-		t.line("It is empty: no template gives an object with these values, or with any one false value made true.")
+		t.line("It is empty: no template renders an object with these values, or with any single false value set to true.")
 	default:
-		t.line("It is empty: its files give no object.")
+		t.line("It is empty: its files contain no objects.")
 	}
 }
 
-// Spreads prints the keys that differ, and counts the rest. One key alone is printed either way.
+// Spreads prints the keys whose values differ, and counts the rest. A single key is always printed.
 func (t Text) Spreads(spreads []Spread) {
 	same := 0
 	for _, s := range spreads {
@@ -168,10 +168,10 @@ func (t Text) Spreads(spreads []Spread) {
 		}
 		var rows [][]string
 		for _, g := range s.Groups {
-			rows = append(rows, []string{t.value(g.Mention), g.String(), t.reach(g.Applications)})
+			rows = append(rows, []string{t.value(g.Assignment), g.String(), t.describeApplications(g.Applications)})
 		}
 		if len(s.Unset) > 0 {
-			rows = append(rows, []string{"(not set)", "", t.reach(s.Unset)})
+			rows = append(rows, []string{"(not set)", "", t.describeApplications(s.Unset)})
 		}
 		t.line("%s %s:", s.Key, map[bool]string{true: "differs", false: "is the same everywhere"}[s.Differs])
 		t.table(rows)
@@ -181,7 +181,7 @@ func (t Text) Spreads(spreads []Spread) {
 	}
 }
 
-func (t Text) reach(refs []Ref) string {
+func (t Text) describeApplications(refs []Ref) string {
 	if len(refs) == 1 {
 		return refs[0].Name + " on " + refs[0].Cluster
 	}
@@ -189,14 +189,14 @@ func (t Text) reach(refs []Ref) string {
 	for _, ref := range refs {
 		clusters = append(clusters, ref.Cluster)
 	}
-	clusters, shown := slices.Compact(clusters), namesShown
+	clusters, shown := slices.Compact(clusters), maxNames
 	if t.Whole {
 		shown = len(clusters)
 	}
 	return words.Count(len(refs), "Application") + " on " + words.Some(clusters, shown)
 }
 
-// Readers prints a row for each.
+// Readers prints the Applications that read file.
 func (t Text) Readers(file string, readers []Reader) {
 	var rows [][]string
 	for _, r := range readers {
@@ -211,7 +211,7 @@ func (t Text) Readers(file string, readers []Reader) {
 	}
 	if len(rows) == 0 {
 		t.line("No Application reads %s.", file)
-		t.line("That doesn't count what the configuration, a module or a policy reads.")
+		t.line("Reads by the configuration, modules and policies are not tracked.")
 		return
 	}
 	t.line("%s is read by:", file)

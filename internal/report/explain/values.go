@@ -1,4 +1,5 @@
-// Package explain says where an Application's values came from, and how they differ across a fleet.
+// Package explain computes the output of `sluice explain`: which file set each Helm value of an Application,
+// how a value differs across the fleet, and which Applications read a file.
 package explain
 
 import (
@@ -12,10 +13,10 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-// Role is the part that a Place has in the cascade.
+// Role is the kind of layer that set a value.
 type Role string
 
-// The roles. ByHelm is for a value that Helm made itself, as it does for import-values.
+// The roles. ByHelm is for a value that Helm set itself, for example through import-values.
 const (
 	ChartDefaults       Role = "chart defaults"
 	ApplicationDefaults Role = "application defaults"
@@ -26,52 +27,52 @@ const (
 	ByHelm              Role = "set by Helm"
 )
 
-// Place is where something was written.
+// Place is the location where a value was set.
 type Place struct {
 	Role Role   `json:"role"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Section is the key of the file that the values stand under, if they are only a part of it.
+	// Section is the key under which the values are nested, if they are only part of the file.
 	Section string `json:"section,omitempty"`
-	// Revision is empty for the run's own tree.
+	// Revision is empty if the file was read at the run's revision.
 	Revision string `json:"revision,omitempty"`
 	Commit   string `json:"commit,omitempty"`
 }
 
-// Layer is a Place that sets values.
+// Layer is a set of values and the Place that they came from.
 type Layer struct {
 	Place
 	helm.Setter
 }
 
-// Mention is a value at a Place. Value is JSON.
-type Mention struct {
+// Assignment is a value, as JSON, and the Place that set it.
+type Assignment struct {
 	Value json.RawMessage `json:"value"`
 	Place
 }
 
-// Setting is one key's value, which is a scalar, a list or an empty map.
+// Setting is the final value of one key: a scalar, a list or an empty map.
 type Setting struct {
 	Key string `json:"key"`
-	Mention
-	// Removed is whether the Mention took the key away, so that templates don't see it.
+	Assignment
+	// Removed is true if the Assignment deleted the key, so templates don't see it.
 	Removed bool `json:"removed,omitempty"`
-	// Overrides are what it outranked, strongest first.
-	Overrides []Mention `json:"overrides"`
+	// Overrides lists the values that this one replaced, highest precedence first.
+	Overrides []Assignment `json:"overrides"`
 
 	path []string
-	// identity tells values apart, hidden or not.
-	identity string
+	// unmasked is the real value as JSON. It is used to compare values that are hidden in the output.
+	unmasked string
 }
 
-// Cascade is a chart's merged values, and the Layers that they came from, weakest first.
+// Cascade is a chart's merged values and the Layers that they came from, lowest precedence first.
 type Cascade struct {
 	Values map[string]any
 	Layers []Layer
 	Veil   Veil
 }
 
-// Disown takes the keys of values out of the Layers that have a role, which were given them by a merge.
+// Disown removes the keys of values from every Layer with the given role. Use it if those keys were merged in from another layer.
 func (c *Cascade) Disown(values map[string]any, role Role) {
 	for i, layer := range c.Layers {
 		if layer.Role == role {
@@ -80,12 +81,12 @@ func (c *Cascade) Disown(values map[string]any, role Role) {
 	}
 }
 
-func without(values, taken map[string]any) map[string]any {
+func without(values, removed map[string]any) map[string]any {
 	rest := maps.Clone(values)
-	for key, value := range taken {
+	for key, value := range removed {
 		below, _ := rest[key].(map[string]any)
-		if takenBelow, isMap := value.(map[string]any); isMap && below != nil {
-			rest[key] = without(below, takenBelow)
+		if removedBelow, isMap := value.(map[string]any); isMap && below != nil {
+			rest[key] = without(below, removedBelow)
 		} else {
 			delete(rest, key)
 		}
@@ -93,7 +94,7 @@ func without(values, taken map[string]any) map[string]any {
 	return rest
 }
 
-// Settings explains each key at or below under, in order.
+// Settings explains each key at or below the path under, sorted by key.
 func (c *Cascade) Settings(under []string) []Setting {
 	paths := map[string][]string{}
 	collect := func(values any) {
@@ -103,7 +104,7 @@ func (c *Cascade) Settings(under []string) []Setting {
 	}
 	collect(c.Values)
 	for _, layer := range c.Layers {
-		collect(layer.whole())
+		collect(layer.nestedValues())
 	}
 	settings := []Setting{}
 	for _, path := range slices.SortedFunc(maps.Values(paths), slices.Compare) {
@@ -117,72 +118,72 @@ func (c *Cascade) Settings(under []string) []Setting {
 func (c *Cascade) explain(path []string) (Setting, bool) {
 	final, depth := descend(c.Values, path)
 	if entries, _ := final.(map[string]any); depth == len(path) && len(entries) > 0 {
-		// Its own keys tell the story.
+		// A map with entries is explained through its keys.
 		return Setting{}, false
 	}
-	setting := Setting{Key: keypath.Format(path), Removed: depth < len(path), Overrides: []Mention{}, path: path}
-	claims := c.claims(path)
-	winner := slices.IndexFunc(claims, func(claim claim) bool {
-		_, isList := claim.value.([]any)
+	setting := Setting{Key: keypath.Format(path), Removed: depth < len(path), Overrides: []Assignment{}, path: path}
+	candidates := c.candidates(path)
+	winner := slices.IndexFunc(candidates, func(candidate candidate) bool {
+		_, isList := candidate.value.([]any)
 		if setting.Removed {
-			return claim.value == nil || !claim.isExact
+			return candidate.value == nil || !candidate.isExact
 		}
 		// A parameter may set one item of a list.
-		return claim.isExact && (bytes.Equal(encode(claim.value), encode(final)) || isList && claim.Role == Parameters)
+		return candidate.isExact && (bytes.Equal(encode(candidate.value), encode(final)) || isList && candidate.Role == Parameters)
 	})
 	switch {
 	// Helm gives each subchart an empty map of globals.
 	case winner < 0 && (setting.Removed || string(encode(final)) == "{}"):
 		return setting, false
 	case setting.Removed:
-		setting.Mention = c.mention(path, claims[winner].value, claims[winner].Place)
+		setting.Assignment = c.assignment(path, candidates[winner].value, candidates[winner].Place)
 	case winner < 0:
-		setting.Mention = c.mention(path, final, Place{Role: ByHelm})
+		setting.Assignment = c.assignment(path, final, Place{Role: ByHelm})
 	default:
-		setting.Mention = c.mention(path, final, claims[winner].Place)
+		setting.Assignment = c.assignment(path, final, candidates[winner].Place)
 	}
 	if !setting.Removed {
-		setting.identity = string(encode(final))
+		setting.unmasked = string(encode(final))
 	}
-	for _, claim := range claims[winner+1:] {
-		if claim.isExact {
-			setting.Overrides = append(setting.Overrides, c.mention(path, claim.value, claim.Place))
+	for _, candidate := range candidates[winner+1:] {
+		if candidate.isExact {
+			setting.Overrides = append(setting.Overrides, c.assignment(path, candidate.value, candidate.Place))
 		}
 	}
 	return setting, true
 }
 
-func (c *Cascade) mention(path []string, value any, at Place) Mention {
-	return Mention{encode(c.Veil.cover(c.Values, path, value)), at}
+func (c *Cascade) assignment(path []string, value any, at Place) Assignment {
+	return Assignment{encode(c.Veil.mask(c.Values, path, value)), at}
 }
 
-// claim is a Layer's value for a key or, unless isExact, one above it that leaves no room for the key.
-type claim struct {
+// candidate is a Layer's value for a key. If isExact is false, it is a non-map value of a parent key, which removes the key.
+type candidate struct {
 	Place
 	value   any
 	isExact bool
 }
 
-// claims are strongest first.
-func (c *Cascade) claims(path []string) (claims []claim) {
-	for _, spelling := range spellings(path) {
+// candidates returns each Layer's value for path, highest precedence first.
+func (c *Cascade) candidates(path []string) (candidates []candidate) {
+	for _, sourcePath := range sourcePaths(path) {
 		for _, layer := range slices.Backward(c.Layers) {
-			value, depth := descend(layer.whole(), spelling)
-			if _, isMap := value.(map[string]any); depth <= len(layer.Key) || depth < len(spelling) && isMap {
+			value, depth := descend(layer.nestedValues(), sourcePath)
+			if _, isMap := value.(map[string]any); depth <= len(layer.Key) || depth < len(sourcePath) && isMap {
 				continue
 			}
 			at := layer.Place
 			if layer.Setter.Line != nil {
-				at.Line = layer.Setter.Line(spelling[len(layer.Key):depth]...)
+				at.Line = layer.Setter.Line(sourcePath[len(layer.Key):depth]...)
 			}
-			claims = append(claims, claim{at, value, depth == len(spelling)})
+			candidates = append(candidates, candidate{at, value, depth == len(sourcePath)})
 		}
 	}
-	return claims
+	return candidates
 }
 
-// spellings are the keys that may set path, strongest first. A subchart's globals come from the charts above it.
-func spellings(path []string) (all [][]string) {
+// sourcePaths returns the paths that can set path, highest precedence first. A subchart inherits globals from its parent charts.
+func sourcePaths(path []string) (all [][]string) {
 	if global := slices.Index(path, "global"); global > 0 {
 		for depth := range global {
 			all = append(all, slices.Concat(path[:depth], path[global:]))
@@ -191,7 +192,7 @@ func spellings(path []string) (all [][]string) {
 	return append(all, path)
 }
 
-func (l Layer) whole() any {
+func (l Layer) nestedValues() any {
 	values := l.Values
 	for _, key := range slices.Backward(l.Key) {
 		values = map[string]any{key: values}
@@ -199,7 +200,7 @@ func (l Layer) whole() any {
 	return values
 }
 
-// descend follows path as far as it goes, and returns what it found there.
+// descend follows path as far as it exists, and returns the value there and the number of keys followed.
 func descend(value any, path []string) (found any, depth int) {
 	for depth, key := range path {
 		var next any
@@ -221,7 +222,7 @@ func descend(value any, path []string) (found any, depth int) {
 	return value, len(path)
 }
 
-// leaves doesn't enter lists, since a layer replaces a list whole.
+// leaves calls found with the path of each leaf value. A list is a leaf, because a layer replaces it as a whole.
 func leaves(path []string, value any, found func(path []string)) {
 	entries, _ := value.(map[string]any)
 	if len(entries) == 0 && len(path) > 0 {
@@ -236,11 +237,11 @@ func encode(value any) json.RawMessage {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Helm's values were JSON before.
+	_ = encoder.Encode(value) // Helm values can always be encoded as JSON.
 	return bytes.TrimSpace(text.Bytes())
 }
 
-// Near returns what stands beside the first step of path that the values lack, and the path above it.
+// Near returns the longest prefix of path that exists in the values, and the keys directly under it.
 func (c *Cascade) Near(path []string) (above, keys []string) {
 	value, depth := descend(c.Values, path)
 	entries, _ := value.(map[string]any)

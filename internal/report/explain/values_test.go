@@ -25,26 +25,26 @@ func summary(settings []Setting) string {
 		if s.Removed {
 			line = fmt.Sprintf("%s removed by %s", s.Key, s.Place)
 		}
-		for _, lost := range s.Overrides {
-			line += fmt.Sprintf(" over %s", lost.File)
+		for _, overridden := range s.Overrides {
+			line += fmt.Sprintf(" over %s", overridden.File)
 		}
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "; ")
 }
 
-func TestTheLayerThatHelmObeyedIsNamed(t *testing.T) {
+func TestSettingsNameTheWinningLayer(t *testing.T) {
 	for name, c := range map[string]struct {
 		layers      []string
 		final, want string
 	}{
-		"the last of equals":        {[]string{"{a: 1}", "{a: 1}"}, "{a: 1}", "a=1 by 1 over 0"},
-		"a null above the key":      {[]string{"{a: {b: 1}}", "{a: null}"}, "{}", "a removed by 1 over 0; a.b removed by 1 over 0"},
-		"a null that a map undid":   {[]string{"{a: {b: 1}}", "{a: null}", "{a: {c: 2}}"}, "{a: {b: 1, c: 2}}", "a.b=1 by 0; a.c=2 by 2"},
-		"a scalar for a map":        {[]string{"{a: {b: 1}}", "{a: x}"}, "{a: x}", `a="x" by 1 over 0; a.b removed by 1 over 0`},
-		"a list is replaced whole":  {[]string{"{a: [1, 2]}", "{a: [3]}"}, "{a: [3]}", "a=[3] by 1 over 0"},
-		"a parent's global":         {[]string{"{global: {g: 1}}", "{sub: {global: {g: 2}}}"}, "{global: {g: 1}, sub: {global: {g: 1}}}", "global.g=1 by 0; sub.global.g=1 by 0 over 1"},
-		"a value that Helm brought": {[]string{"{a: 1}"}, "{a: 2}", "a=2 by set by Helm over 0"},
+		"the last of two equal values": {[]string{"{a: 1}", "{a: 1}"}, "{a: 1}", "a=1 by 1 over 0"},
+		"a null above the key":         {[]string{"{a: {b: 1}}", "{a: null}"}, "{}", "a removed by 1 over 0; a.b removed by 1 over 0"},
+		"a null followed by a map":     {[]string{"{a: {b: 1}}", "{a: null}", "{a: {c: 2}}"}, "{a: {b: 1, c: 2}}", "a.b=1 by 0; a.c=2 by 2"},
+		"a scalar replaces a map":      {[]string{"{a: {b: 1}}", "{a: x}"}, "{a: x}", `a="x" by 1 over 0; a.b removed by 1 over 0`},
+		"a list is replaced whole":     {[]string{"{a: [1, 2]}", "{a: [3]}"}, "{a: [3]}", "a=[3] by 1 over 0"},
+		"a parent's global":            {[]string{"{global: {g: 1}}", "{sub: {global: {g: 2}}}"}, "{global: {g: 1}, sub: {global: {g: 1}}}", "global.g=1 by 0; sub.global.g=1 by 0 over 1"},
+		"a value that Helm set":        {[]string{"{a: 1}"}, "{a: 2}", "a=2 by set by Helm over 0"},
 	} {
 		cascade := Cascade{Values: values(t, c.final)}
 		for i, text := range c.layers {

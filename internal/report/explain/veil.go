@@ -12,9 +12,9 @@ import (
 
 const hidden = "(hidden)"
 
-// Veil hides the values that are, or look like, secrets.
+// Veil masks values that are secrets or look like secrets.
 type Veil struct {
-	// Known are hidden even if it is Lifted.
+	// Known values are masked even if Lifted is true. Lifted turns off all other masking, for --show-secrets.
 	Known  redact.Values
 	Lifted bool
 
@@ -23,15 +23,15 @@ type Veil struct {
 
 var (
 	secretName = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|token|secret|credentials?|(api|access|private|secret|license|encryption|signing|tls|ssh)[._-]?key)s?$`)
-	// These name a Secret, and aren't one.
+	// These keys hold the name of a Secret, not its data.
 	referenceName = regexp.MustCompile(`(?i)^existing|pullsecrets?$`)
 )
 
-func namesSecret(key string) bool {
+func isSecretName(key string) bool {
 	return secretName.MatchString(key) && !referenceName.MatchString(key)
 }
 
-// Learn notes what the Secrets among objects hold.
+// Learn records the data of the Secrets among objects, so that values which end up in them are masked.
 func (v *Veil) Learn(objects []manifest.Object) {
 	v.inSecrets = map[string]bool{}
 	for _, object := range objects {
@@ -39,7 +39,7 @@ func (v *Veil) Learn(objects []manifest.Object) {
 		if object.Kind != "Secret" {
 			continue
 		}
-		_ = json.Unmarshal(object.JSON, &secret) // The entries that are strings are read all the same.
+		_ = json.Unmarshal(object.JSON, &secret) // String entries are decoded even after an error.
 		for _, encoded := range secret.Data {
 			decoded, _ := base64.StdEncoding.DecodeString(encoded)
 			v.inSecrets[encoded], v.inSecrets[string(decoded)] = true, true
@@ -50,10 +50,10 @@ func (v *Veil) Learn(objects []manifest.Object) {
 	}
 }
 
-// isInSecret also finds a long text as a part of an entry, such as a password in a connection string.
+// isInSecret reports whether a Secret contains text. Long text also matches part of an entry, like a password in a connection string.
 func (v Veil) isInSecret(text string) bool {
-	const telling = 8
-	if len(text) >= telling {
+	const minSubstringLength = 8
+	if len(text) >= minSubstringLength {
 		for entry := range v.inSecrets {
 			if strings.Contains(entry, text) {
 				return true
@@ -63,39 +63,39 @@ func (v Veil) isInSecret(text string) bool {
 	return text != "" && v.inSecrets[text]
 }
 
-// cover returns a copy of a value that stands at path in values, or once did.
-func (v Veil) cover(values any, path []string, value any) any {
+// mask returns a masked copy of value, which is the final or an overridden value at path in values.
+func (v Veil) mask(values any, path []string, value any) any {
 	final, _ := descend(values, path)
 	text, _ := final.(string)
-	// What a secret overrode is likely to be one too.
+	// A value that a secret overrode is probably secret too.
 	isSecret := v.isInSecret(text)
 	for depth, key := range path {
 		parent, _ := descend(values, path[:depth])
-		isSecret = isSecret || isSecretIn(parent, key)
+		isSecret = isSecret || isSecretKey(parent, key)
 	}
-	return v.copy(value, isSecret)
+	return v.maskedCopy(value, isSecret)
 }
 
-// isSecretIn also knows a Secret's data, and an environment variable's value.
-func isSecretIn(parent any, key string) bool {
+// isSecretKey reports whether key in parent has a secret-like name, is a Secret's data, or is the value of a secret environment variable.
+func isSecretKey(parent any, key string) bool {
 	entries, _ := parent.(map[string]any)
 	name, _ := entries["name"].(string)
 	_, isMap := entries[key].(map[string]any)
-	return !isMap && namesSecret(key) || key == "stringData" || key == "data" && entries["kind"] == "Secret" || key == "value" && namesSecret(name)
+	return !isMap && isSecretName(key) || key == "stringData" || key == "data" && entries["kind"] == "Secret" || key == "value" && isSecretName(name)
 }
 
-func (v Veil) copy(value any, isSecret bool) any {
+func (v Veil) maskedCopy(value any, isSecret bool) any {
 	switch value := value.(type) {
 	case map[string]any:
 		copied := map[string]any{}
 		for key, entry := range value {
-			copied[key] = v.copy(entry, isSecret || isSecretIn(value, key))
+			copied[key] = v.maskedCopy(entry, isSecret || isSecretKey(value, key))
 		}
 		return copied
 	case []any:
 		copied := []any{}
 		for _, item := range value {
-			copied = append(copied, v.copy(item, isSecret))
+			copied = append(copied, v.maskedCopy(item, isSecret))
 		}
 		return copied
 	case string:

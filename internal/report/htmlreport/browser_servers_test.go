@@ -64,7 +64,7 @@ func TestReportInChromium(t *testing.T) {
 	mux.HandleFunc("GET /report", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(page) })
 	mux.HandleFunc("POST /seen", func(_ http.ResponseWriter, r *http.Request) {
 		var seen map[string]string
-		_ = json.NewDecoder(r.Body).Decode(&seen) // The comparison shows it.
+		_ = json.NewDecoder(r.Body).Decode(&seen) // A bad body fails the comparison below.
 		posted <- seen
 	})
 	server := httptest.NewServer(mux)
@@ -73,7 +73,7 @@ func TestReportInChromium(t *testing.T) {
 	// The counts are of cells, findings and changes.
 	want := map[string]string{
 		"at first": "15000 1 1", "searched by name": "11 0 0", "searched in changes": "500 0 1", "only held": "1 1 0", "one selected": "15000 0 1",
-		"first row": "cluster-77", "tasks": "3 2", "message": markup, "made of text": "0",
+		"first row": "cluster-77", "tasks": "3 2", "message": markup, "injected elements": "0",
 		"light": "rgb(244, 245, 247)", "dark": "rgb(16, 20, 25)",
 	}
 	stop := browse(t, server.URL+"/visit.html")
@@ -89,7 +89,7 @@ func TestReportInChromium(t *testing.T) {
 }
 
 func browse(t *testing.T, url string) (stop func() (log string)) {
-	// Not t.TempDir, which fails the test if a dying helper process writes one more file.
+	// t.TempDir would fail the test if a Chromium process wrote a file while exiting.
 	profile, err := os.MkdirTemp("", "chromium")
 	if err != nil {
 		t.Fatal(err)
@@ -97,7 +97,7 @@ func browse(t *testing.T, url string) (stop func() (log string)) {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1400,1000", "--user-data-dir=" + profile,
-		// Without something to wait for, it would quit once the page has loaded.
+		// Without a debugging port, Chromium would quit as soon as the page has loaded.
 		"--remote-debugging-port=0",
 	}
 	if os.Geteuid() == 0 {

@@ -1,4 +1,4 @@
-// Package htmlreport presents a run as one page that needs no other file and no network.
+// Package htmlreport writes the report for --html: a single page that needs no other files and no network.
 package htmlreport
 
 import (
@@ -21,13 +21,13 @@ var files embed.FS
 
 // Run is what the page shows. Diff may be nil.
 type Run struct {
-	// Title is the command, and Source what it read.
+	// Title is the command that ran, and Source describes the revision that it read.
 	Title, Source string
 	Report        *report.Report
 	Diff          *diff.Diff
 }
 
-// data is what the page's script is given.
+// data is the JSON that page.js reads.
 type data struct {
 	Applications []report.Application `json:"applications"`
 	Findings     []report.Finding     `json:"findings"`
@@ -50,10 +50,10 @@ func Page(run Run) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Both are embedded.
+	// Reading an embedded file can't fail.
 	style, _ := files.ReadFile("page.css")
 	script, _ := files.ReadFile("page.js")
-	// A browser reads a Windows checkout's line ends as plain ones before it takes the digest.
+	// Browsers convert CRLF to LF before they hash a script, so do the same for a build from a Windows checkout.
 	script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
 	digest := sha256.Sum256(script)
 	var out bytes.Buffer
@@ -68,11 +68,11 @@ func Page(run Run) ([]byte, error) {
 }
 
 func (run Run) data() data {
-	const mostLines = 2000
+	const maxLines = 2000
 	r := run.Report
 	d := data{Findings: append(append([]report.Finding{}, r.Findings...), r.Waived...), Tasks: r.Tasks, Applications: []report.Application{}, Changes: []change{}}
 	for _, a := range r.Applications {
-		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, element(a.Name, a.Cluster)), "", ""
+		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, columnName(a.Name, a.Cluster)), "", ""
 		d.Applications = append(d.Applications, a)
 	}
 	if run.Diff == nil {
@@ -81,15 +81,15 @@ func (run Run) data() data {
 	d.Notes = run.Diff.Notes()
 	for _, c := range run.Diff.Changes {
 		lines := c.Lines()
-		if len(lines) > mostLines {
-			lines = append(lines[:mostLines], "  ("+words.Count(len(lines)-mostLines, "more line")+", which sluice diff -v shows)")
+		if len(lines) > maxLines {
+			lines = append(lines[:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+", which sluice diff -v shows)")
 		}
 		d.Changes = append(d.Changes, change{c.Action, c.Subject(), c.Names(), append([]string{}, lines...), c.Applications})
 	}
 	return d
 }
 
-// element finds the name that an Application shares with its twins, for one that came with none.
-func element(name, cluster string) string {
+// columnName returns an Application's name without its cluster's. It names the grid column if the Application has no element.
+func columnName(name, cluster string) string {
 	return cmp.Or(strings.Trim(strings.ReplaceAll(diff.GeneralName(application.ID{Cluster: cluster, Name: name}), diff.Placeholder, ""), "-._"), name)
 }

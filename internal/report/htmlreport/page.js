@@ -6,12 +6,12 @@ const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s
 const key = (a) => JSON.stringify([a.cluster, a.name]);
 const distinct = (values) => [...new Set(values)];
 
-// The worst comes first. A mark tells them apart where colour doesn't.
+// The states are ordered worst first. Each symbol distinguishes its state without relying on colour.
 const states = { held: "✕", removed: "−", changed: "Δ", warned: "!", rendered: "", reused: "" };
 const rank = (state) => Object.keys(states).indexOf(state);
 const view = { words: [], states: new Set(), selected: null };
 
-// Text from a repository only ever becomes a text node.
+// Strings are appended as text nodes, so text from a repository is never parsed as HTML.
 function make(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
@@ -19,8 +19,8 @@ function make(tag, className, ...children) {
   return node;
 }
 
-// link gives each finding and change its Applications, and each Application its states.
-function link() {
+// linkData attaches the affected Applications to each finding and change, and computes each Application's states.
+function linkData() {
   const applications = new Map(data.applications.map((a) => [key(a), a]));
   for (const change of data.changes) {
     for (const ref of change.applications) {
@@ -39,31 +39,31 @@ function link() {
   const onCluster = Map.groupBy(data.applications, (a) => a.cluster);
   for (const f of data.findings) {
     const clusters = new Set(f.clusters);
-    f.hits = f.applications.length
+    f.affected = f.applications.length
       ? f.applications.flatMap((name) => named.get(name) ?? []).filter((a) => clusters.has(a.cluster))
       : f.clusters.flatMap((name) => onCluster.get(name) ?? []);
     f.text = [f.rule, f.message, f.file, ...f.objects, ...f.clusters].join(" ").toLowerCase();
-    if (!f.waiver && f.severity === "warning" && f.applications.length) f.hits.forEach((a) => a.states.add("warned"));
+    if (!f.waiver && f.severity === "warning" && f.applications.length) f.affected.forEach((a) => a.states.add("warned"));
   }
   for (const change of data.changes) {
-    change.hits = change.applications.map((ref) => applications.get(key(ref)));
+    change.affected = change.applications.map((ref) => applications.get(key(ref)));
     change.text = [change.subject, ...change.lines].join(" ").toLowerCase();
-    change.hits.forEach((a) => a.status === "removed" || a.states.add("changed"));
+    change.affected.forEach((a) => a.status === "removed" || a.states.add("changed"));
   }
   for (const a of data.applications) a.state = Object.keys(states).find((state) => a.states.has(state));
 }
 
-// filter keeps what matches every word, in its own text or with that of an Application that it hit.
+// filter keeps an item if every search word is in its own text or in that of an Application it affects.
 function filter() {
   const hasState = (a) => !view.states.size || [...view.states].some((state) => a.states.has(state));
-  const lacking = (words, text) => words.filter((word) => !text.includes(word));
-  const applications = new Set(data.applications.filter((a) => hasState(a) && !lacking(view.words, a.text).length));
+  const missingWords = (words, text) => words.filter((word) => !text.includes(word));
+  const applications = new Set(data.applications.filter((a) => hasState(a) && !missingWords(view.words, a.text).length));
   const keep = (item) => {
-    const rest = lacking(view.words, item.text);
-    const hits = item.hits.filter((a) => hasState(a) && !lacking(rest, a.text).length);
-    hits.forEach((a) => applications.add(a));
-    if (view.selected) return hits.includes(view.selected);
-    return hits.length > 0 || (!item.hits.length && !rest.length && !view.states.size);
+    const rest = missingWords(view.words, item.text);
+    const affected = item.affected.filter((a) => hasState(a) && !missingWords(rest, a.text).length);
+    affected.forEach((a) => applications.add(a));
+    if (view.selected) return affected.includes(view.selected);
+    return affected.length > 0 || (!item.affected.length && !rest.length && !view.states.size);
   };
   return { findings: data.findings.filter(keep), changes: data.changes.filter(keep), applications: [...applications] };
 }
@@ -74,7 +74,7 @@ function drawGrid(applications) {
     .map(([name, row]) => ({ name, row, worst: worst(row) }))
     .sort((a, b) => a.worst - b.worst || a.name.localeCompare(b.name, "en", { numeric: true }));
   const columns = distinct(applications.map((a) => a.element)).sort();
-  // Where clusters share few elements, columns would be mostly gaps.
+  // If clusters share few elements, aligned columns would be mostly empty, so the cells wrap instead.
   const loose = columns.length > 200 || columns.length * rows.length > Math.max(2000, 4 * applications.length);
   const grid = byId("grid");
   grid.className = loose ? "loose" : "";
@@ -168,7 +168,7 @@ function shape(tag, attributes) {
   return node;
 }
 
-// drawPipeline has a row for each task: the graph, the task, and when it ran.
+// drawPipeline draws a row for each task, with its node in the graph, its name and a timing bar.
 function drawPipeline() {
   const [rowHeight, step] = [40, 16];
   const points = new Map();
@@ -213,7 +213,7 @@ function drawFilters() {
   }
 }
 
-link();
+linkData();
 drawFilters();
 drawPipeline();
 draw();

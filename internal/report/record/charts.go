@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-// Chart is an archive that came from outside the repository.
+// Chart identifies a chart archive that the run downloaded.
 type Chart struct {
 	Repository string `json:"repository"`
 	Name       string `json:"name"`
@@ -17,24 +17,24 @@ type Chart struct {
 	Digest     string `json:"digest"`
 }
 
-// Hold returns a Vendor that keeps ranges at the recorded versions. next, which may be nil, answers the rest.
-func (r *Record) Hold(next helm.Vendor) helm.Vendor { return held{r.Charts, next} }
+// Hold returns a Vendor that resolves chart ranges to the recorded versions. next is asked first, and may be nil.
+func (r *Record) Hold(next helm.Vendor) helm.Vendor { return recordedVersions{r.Charts, next} }
 
-type held struct {
+type recordedVersions struct {
 	charts []Chart
 	next   helm.Vendor
 }
 
-// Version takes the newest recorded version that fits, as the recorded run took the newest that there was.
-func (h held) Version(repository, name, versionRange string) (string, error) {
-	if h.next != nil {
-		if version, err := h.next.Version(repository, name, versionRange); version != "" || err != nil {
+// Version returns the newest recorded version in the range, because the recorded run chose the newest one available.
+func (v recordedVersions) Version(repository, name, versionRange string) (string, error) {
+	if v.next != nil {
+		if version, err := v.next.Version(repository, name, versionRange); version != "" || err != nil {
 			return version, err
 		}
 	}
 	var newest *semver.Version
 	wanted, invalid := semver.NewConstraint(versionRange)
-	for _, chart := range h.charts {
+	for _, chart := range v.charts {
 		version, err := semver.NewVersion(chart.Version)
 		fits := err == nil && chart.Repository == repository && chart.Name == name && (versionRange == "" || invalid == nil && wanted.Check(version))
 		if fits && (newest == nil || version.GreaterThan(newest)) {
@@ -47,37 +47,37 @@ func (h held) Version(repository, name, versionRange string) (string, error) {
 	return newest.Original(), nil
 }
 
-func (h held) Archive(repository, name, version string) ([]byte, error) {
-	if h.next == nil {
+func (v recordedVersions) Archive(repository, name, version string) ([]byte, error) {
+	if v.next == nil {
 		return nil, nil
 	}
-	return h.next.Archive(repository, name, version)
+	return v.next.Archive(repository, name, version)
 }
 
-// Drift lists what a rerun had that was not as recorded, any of which may change the result.
+// Drift describes each input of rerun that differs from the record, and so may change the result.
 func (r *Record) Drift(rerun *Record) (drift []string) {
 	if rerun.Sluice != r.Sluice {
 		drift = append(drift, fmt.Sprintf("The record is of Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
 	}
-	for _, was := range r.Charts {
+	for _, recorded := range r.Charts {
 		for _, now := range rerun.Charts {
-			if digest := now.Digest; digest != was.Digest && now == (Chart{was.Repository, was.Name, was.Version, digest}) {
-				drift = append(drift, fmt.Sprintf("Chart %s %s has been replaced in %s: it was %s.", was.Name, was.Version, was.Repository, was.Digest))
+			if digest := now.Digest; digest != recorded.Digest && now == (Chart{recorded.Repository, recorded.Name, recorded.Version, digest}) {
+				drift = append(drift, fmt.Sprintf("Chart %s %s has been replaced in %s: its recorded digest is %s.", recorded.Name, recorded.Version, recorded.Repository, recorded.Digest))
 			}
 		}
 	}
 	for _, name := range sortedKeys(r.Images) {
 		if rerun.Images[name] != r.Images[name] {
-			drift = append(drift, fmt.Sprintf("task.%s ran in the image %s, and doesn't here.", name, r.Images[name]))
+			drift = append(drift, fmt.Sprintf("task.%s ran in the image %s when it was recorded, but not in this run.", name, r.Images[name]))
 		}
 	}
 	for _, name := range r.Withheld {
 		if !slices.Contains(rerun.Withheld, name) {
-			drift = append(drift, fmt.Sprintf("The record leaves out the value of var.%s. Give it with --var.", name))
+			drift = append(drift, fmt.Sprintf("The record leaves out the value of var.%s. Set it with --var.", name))
 		}
 	}
 	if len(r.Source.Untracked) > 0 {
-		drift = append(drift, "The record leaves out files that git didn't track: "+some(r.Source.Untracked)+".")
+		drift = append(drift, "The record leaves out files that git didn't track: "+firstNames(r.Source.Untracked)+".")
 	}
 	return drift
 }

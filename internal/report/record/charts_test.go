@@ -5,11 +5,11 @@ import (
 	"testing"
 )
 
-func TestARangeStaysAtItsRecordedVersion(t *testing.T) {
+func TestRangeResolvesToRecordedVersion(t *testing.T) {
 	r := &Record{Charts: []Chart{{"repo", "web", "1.2.0", "a"}, {"repo", "web", "1.10.0", "b"}, {"repo", "web", "2.0.0", "c"}, {"other", "web", "1.99.0", "d"}}}
 	for versions, want := range map[string]string{"^1": "1.10.0", "~1.2": "1.2.0", "": "2.0.0", "^3": ""} {
 		if got, err := r.Hold(nil).Version("repo", "web", versions); got != want || err != nil {
-			t.Errorf("%q gives %q (%v), want %q", versions, got, err, want)
+			t.Errorf("range %q: got %q (%v), want %q", versions, got, err, want)
 		}
 	}
 	drift := r.Drift(&Record{Charts: []Chart{{"repo", "web", "1.2.0", "a"}, {"repo", "web", "2.0.0", "replaced"}}})

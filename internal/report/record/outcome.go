@@ -15,14 +15,14 @@ import (
 // Outcome is how a run ended.
 type Outcome struct {
 	Failed bool `json:"failed"`
-	// Applications counts those that weren't held or removed. Digest covers their names and inputs.
+	// Applications counts the Applications that weren't held or removed. Digest covers their names and input digests.
 	Applications int    `json:"applications"`
 	Digest       string `json:"digest"`
 	// Findings has every error, and the first warnings.
 	Findings []Finding `json:"findings"`
 }
 
-// Finding is one cause, as in the report.
+// Finding is the stored form of a report.Finding.
 type Finding struct {
 	Rule         string           `json:"rule"`
 	Severity     finding.Severity `json:"severity"`
@@ -33,9 +33,9 @@ type Finding struct {
 	Clusters     []string         `json:"clusters,omitempty"`
 }
 
-// OutcomeOf sums up a report.
+// OutcomeOf summarizes a report.
 func OutcomeOf(r *report.Report) Outcome {
-	const mostWarnings, mostNames = 50, 10
+	const maxWarnings, maxNames = 50, 10
 	o, digest := Outcome{Failed: r.Failed(), Findings: []Finding{}}, sha256.New()
 	for _, a := range r.Applications {
 		if a.Status == task.Rendered || a.Status == task.Reused {
@@ -47,8 +47,8 @@ func OutcomeOf(r *report.Report) Outcome {
 	warnings := 0
 	for _, f := range r.Findings {
 		if f.Severity != finding.Error {
-			f.Applications, f.Clusters = f.Applications[:min(len(f.Applications), mostNames)], f.Clusters[:min(len(f.Clusters), mostNames)]
-			if warnings++; warnings > mostWarnings {
+			f.Applications, f.Clusters = f.Applications[:min(len(f.Applications), maxNames)], f.Clusters[:min(len(f.Clusters), maxNames)]
+			if warnings++; warnings > maxWarnings {
 				break
 			}
 		}
@@ -61,7 +61,7 @@ func (f Finding) String() string {
 	line, _, _ := strings.Cut(f.Message, "\n")
 	text := fmt.Sprintf("[%s] %s", f.Rule, finding.Finding{File: f.File, Line: f.Line, Message: line}.Error())
 	if len(f.Applications) > 0 {
-		text += " (" + some(f.Applications) + ")"
+		text += " (" + firstNames(f.Applications) + ")"
 	}
 	return text
 }
@@ -75,10 +75,10 @@ func (o Outcome) errors() []Finding {
 	return slices.DeleteFunc(slices.Clone(o.Findings), func(f Finding) bool { return f.Severity != finding.Error })
 }
 
-// isOfPublishing reports whether a rerun may well not meet it.
-func (f Finding) isOfPublishing() bool { return strings.HasPrefix(f.Rule, "publish-") }
+// isFromPublish reports whether f has a rule of the publish task, which a rerun never runs.
+func (f Finding) isFromPublish() bool { return strings.HasPrefix(f.Rule, "publish-") }
 
-// mayHide reports whether f could have stopped a run, a cluster or an Application before other was met.
+// mayHide reports whether f could have stopped the run, a cluster or an Application before other was detected.
 func (f Finding) mayHide(other Finding) bool {
 	covers := func(own, others []string) bool {
 		return len(own) == 0 || slices.ContainsFunc(others, func(name string) bool { return slices.Contains(own, name) })
@@ -88,10 +88,10 @@ func (f Finding) mayHide(other Finding) bool {
 
 var globSyntax = regexp.MustCompile(`[\\*?\[]`)
 
-// Selections are what to rerun, each wider than the last: the Applications that failed, and then
-// their whole clusters, since a check may depend on an Application's neighbours.
+// Selections returns the filters to rerun with, narrowest first: the Applications that failed, and then
+// their whole clusters, because a check may depend on other Applications in the cluster.
 func (r *Record) Selections() []Selection {
-	failures := slices.DeleteFunc(r.Outcome.errors(), Finding.isOfPublishing)
+	failures := slices.DeleteFunc(r.Outcome.errors(), Finding.isFromPublish)
 	if len(failures) == 0 || slices.ContainsFunc(failures, func(f Finding) bool { return len(f.Clusters) == 0 }) {
 		return []Selection{r.Selection}
 	}
@@ -115,24 +115,24 @@ func asGlobs(names []string) []string {
 	return slices.Compact(names)
 }
 
-// Verdict is how a rerun stands to a record.
-type Verdict struct {
-	// Repeated, Gone and New sort the errors. OfPublishing are recorded ones that no rerun meets,
-	// and Unmet those that a new error may be hiding.
+// Comparison is the difference between a rerun's errors and the recorded ones.
+type Comparison struct {
+	// Repeated errors are in both runs, Gone only in the record, and New only in the rerun. Two kinds of missing error
+	// don't count as Gone: OfPublishing, because a rerun never publishes, and Unmet, which a new error may be hiding.
 	Repeated, Gone, New, OfPublishing, Unmet []Finding
-	// OtherInputs is whether neither run failed, and yet they rendered from different inputs.
+	// OtherInputs is true if both runs passed, but rendered from different inputs.
 	OtherInputs bool
 }
 
-// Compare judges a rerun.
-func (r *Record) Compare(rerun *Record) (v Verdict) {
+// Compare compares a rerun with the record.
+func (r *Record) Compare(rerun *Record) (v Comparison) {
 	before, now := r.Outcome.errors(), rerun.Outcome.errors()
 	v.New = slices.DeleteFunc(slices.Clone(now), func(f Finding) bool { return slices.ContainsFunc(before, f.equals) })
 	for _, f := range before {
 		switch {
 		case slices.ContainsFunc(now, f.equals):
 			v.Repeated = append(v.Repeated, f)
-		case f.isOfPublishing():
+		case f.isFromPublish():
 			v.OfPublishing = append(v.OfPublishing, f)
 		case slices.ContainsFunc(v.New, func(other Finding) bool { return other.mayHide(f) }):
 			v.Unmet = append(v.Unmet, f)
@@ -140,11 +140,11 @@ func (r *Record) Compare(rerun *Record) (v Verdict) {
 			v.Gone = append(v.Gone, f)
 		}
 	}
-	// The build is among an Application's inputs.
+	// Input digests include the Sluice build, so they are compared only if the builds are the same.
 	v.OtherInputs = !r.Outcome.Failed && !rerun.Outcome.Failed &&
 		(r.Outcome.Applications != rerun.Outcome.Applications || r.Sluice == rerun.Sluice && r.Outcome.Digest != rerun.Outcome.Digest)
 	return v
 }
 
-// IsSame reports whether the rerun ended as the record did, as far as it could.
-func (v Verdict) IsSame() bool { return len(v.Gone)+len(v.New) == 0 && !v.OtherInputs }
+// IsSame reports whether the rerun ended like the recorded run, apart from publishing.
+func (v Comparison) IsSame() bool { return len(v.Gone)+len(v.New) == 0 && !v.OtherInputs }

@@ -15,7 +15,7 @@ func failing(findings ...Finding) *Record {
 	return &Record{Outcome: Outcome{Failed: true, Findings: findings}}
 }
 
-func TestAnErrorIsGoneOnlyIfNoNewOneCanHideIt(t *testing.T) {
+func TestErrorIsGoneOnlyIfNoNewErrorHidesIt(t *testing.T) {
 	on := func(rule, cluster, name string) Finding {
 		return Finding{Rule: rule, Clusters: strings.Fields(cluster), Applications: strings.Fields(name)}
 	}
@@ -25,18 +25,18 @@ func TestAnErrorIsGoneOnlyIfNoNewOneCanHideIt(t *testing.T) {
 	}{{on("new", "", ""), false}, {on("new", "a", ""), false}, {on("new", "a", "web"), false}, {on("new", "a", "db"), true}, {on("new", "b", ""), true}} {
 		v := failing(on("old", "a", "web")).Compare(failing(c.now))
 		if v.IsSame() || len(v.Gone)+len(v.Unmet) != 1 || len(v.Gone) == 1 != c.isGone {
-			t.Errorf("%v gives %+v", c.now, v)
+			t.Errorf("new error %v: got %+v", c.now, v)
 		}
 	}
 }
 
-func TestARerunsErrorCountsWhateverItsRule(t *testing.T) {
+func TestPublishErrorInRerunIsCompared(t *testing.T) {
 	f := Finding{Rule: "publish-approval"}
 	if v := failing(f).Compare(failing(f)); len(v.Repeated) != 1 {
-		t.Errorf("repeated, it gives %+v", v)
+		t.Errorf("a repeated error: got %+v", v)
 	}
 	if v := (&Record{}).Compare(failing(f)); v.IsSame() {
-		t.Errorf("new, it gives %+v", v)
+		t.Errorf("a new error: got %+v", v)
 	}
 }
 

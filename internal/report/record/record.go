@@ -1,4 +1,4 @@
-// Package record is the file that lets another machine repeat a run.
+// Package record reads and writes the file that --record saves, from which `sluice reproduce` repeats a run on another machine.
 package record
 
 import (
@@ -16,13 +16,13 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// Version rises only for a change that an earlier release would misread.
+// Version is the format version. Raise it only for a change that an earlier release would misread.
 const Version = 1
 
 // Record is a stored format: every later release must read it.
 type Record struct {
 	Version int `json:"record_version"`
-	// Sluice is the build that made it.
+	// Sluice identifies the build that wrote the record.
 	Sluice  string    `json:"sluice"`
 	Started time.Time `json:"started"`
 
@@ -33,16 +33,16 @@ type Record struct {
 	Runtime   string    `json:"runtime,omitempty"`
 
 	Source Source `json:"source"`
-	// Config is the configuration files, if they were not the source's own sluice.hcl and sluice.d.
+	// Config lists the configuration files, unless they were the source's own sluice.hcl and sluice.d.
 	Config []ConfigFile `json:"config,omitempty"`
-	// Variables were given, and Discovered found. Withheld names those whose values are left out.
+	// Variables were set by the user, and Discovered by Sluice. Withheld names the variables whose values are left out as secret.
 	Variables  map[string]string `json:"variables,omitempty"`
 	Discovered map[string]string `json:"discovered,omitempty"`
 	Withheld   []string          `json:"withheld,omitempty"`
 
 	Pins   []Pin   `json:"pins,omitempty"`
 	Charts []Chart `json:"charts,omitempty"`
-	// Images has the digest of each task's image, by task.
+	// Images maps a task's name to the digest of its container image.
 	Images map[string]string `json:"images,omitempty"`
 
 	Outcome Outcome `json:"outcome"`
@@ -55,14 +55,14 @@ type Selection struct {
 	Shard        string   `json:"shard,omitempty"`
 }
 
-// ConfigFile is a file of the source, or else has Text. With neither, it held credentials.
+// ConfigFile is either in the source or stored in Text. If it is neither, it was left out because it may contain secrets.
 type ConfigFile struct {
 	Name     string `json:"name"`
 	InSource bool   `json:"in_source,omitempty"`
 	Text     string `json:"text,omitempty"`
 }
 
-// Pin is the commit that a revision stood for. URL is empty for the source's own repository.
+// Pin is the commit that a revision resolved to. URL is empty for the source's own repository.
 type Pin struct {
 	URL      string `json:"url,omitempty"`
 	Revision string `json:"revision"`
@@ -76,16 +76,16 @@ func (r *Record) Encode() ([]byte, error) {
 	return append(content, '\n'), err
 }
 
-const largestFile = 2 * largestPatch
+const maxRecordSize = 2 * maxPatchSize
 
-// Read opens a record.
+// Read reads and validates the record in the named file.
 func Read(name string) (*Record, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), largestFile+1))
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxRecordSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +97,13 @@ func Read(name string) (*Record, error) {
 }
 
 func decode(content []byte) (*Record, error) {
-	// A later version may have any shape, so its number is read alone.
+	// Read the version first, because a later format may have different fields.
 	var versioned struct {
 		Version int `json:"record_version"`
 	}
 	switch err := json.Unmarshal(content, &versioned); {
-	case len(content) > largestFile:
-		return nil, fmt.Errorf("it is over the limit of %d MiB for a record", largestFile>>20)
+	case len(content) > maxRecordSize:
+		return nil, fmt.Errorf("it is over the limit of %d MiB for a record", maxRecordSize>>20)
 	case err != nil:
 		return nil, fmt.Errorf("it is not a record, or is damaged: %w", err)
 	case versioned.Version < 1:
@@ -118,7 +118,7 @@ func decode(content []byte) (*Record, error) {
 	return r, r.validate()
 }
 
-// validate looks at what becomes an argument of git, or a path on the disk.
+// validate checks the fields that are later used as git arguments or file paths.
 func (r *Record) validate() error {
 	commits := []string{r.Source.Commit, r.Source.Base}
 	for _, pin := range r.Pins {

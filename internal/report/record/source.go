@@ -15,31 +15,31 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// Source is the files that a run read: those of a commit that will stay within reach, and how its own differed.
+// Source describes the files that a run read, as a commit that other clones can fetch plus the files that differ from it.
 type Source struct {
-	// Commit is the run's own, which nobody may be able to fetch later.
+	// Commit is the commit that the run read. It may not be fetchable later, as with a pull request's merge commit.
 	Commit string `json:"commit,omitempty"`
-	// Base is on the source branch. If it is empty, Files are all that there are.
+	// Base is a commit on the source branch. If it is empty, Files has every file.
 	Base  string `json:"base,omitempty"`
 	Files []File `json:"files,omitempty"`
-	// Dirty is whether Files include changes that were not committed.
+	// Dirty is true if Files includes uncommitted changes.
 	Dirty bool `json:"dirty,omitempty"`
-	// Untracked are files that the run could see, and that are left out: git doesn't know them, and they may be secret.
+	// Untracked names files that the run could read but git doesn't track. Their content is left out, because it may be secret.
 	Untracked []string `json:"untracked,omitempty"`
 }
 
-// File is a path that differs from the base's.
+// File is a file that differs from the base commit.
 type File struct {
 	Path string `json:"path"`
 	// Mode is file, executable, link, submodule or deleted.
 	Mode string `json:"mode"`
-	// ID is git's for the content, which Gzip holds.
+	// ID is the git object id, and Gzip is the compressed content.
 	ID   string `json:"id,omitempty"`
 	Gzip []byte `json:"gzip,omitempty"`
 }
 
 const (
-	largestPatch = 32 << 20
+	maxPatchSize = 32 << 20
 	deleted      = "deleted"
 )
 
@@ -50,11 +50,11 @@ func modeOf(e source.Entry) string {
 	return map[source.Kind]string{source.File: "file", source.Symlink: "link", source.Submodule: "submodule"}[e.Kind]
 }
 
-// Capture describes tree, a revision of repo. On an error the Source has the commit alone.
+// Capture describes tree, which is a revision of repo. After an error, the returned Source has only the commit.
 func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch string) (Source, error) {
-	alone := Source{Commit: tree.Commit, Base: tree.Commit}
+	commitOnly := Source{Commit: tree.Commit, Base: tree.Commit}
 	if repo == nil || tree.Commit == "" {
-		return alone, nil
+		return commitOnly, nil
 	}
 	s := Source{Commit: tree.Commit, Base: repo.Lasting(ctx, tree.Commit, branch), Dirty: tree.Dirty}
 	if s.Base == s.Commit && !s.Dirty {
@@ -62,13 +62,13 @@ func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch stri
 	}
 	base, err := filesOf(ctx, repo, s.Base)
 	if err != nil {
-		return alone, err
+		return commitOnly, err
 	}
 	files := byPath(tree.Files())
 	if s.Dirty {
 		tracked, err := repo.Tracked(ctx)
 		if err != nil {
-			return alone, err
+			return commitOnly, err
 		}
 		for _, name := range slices.Sorted(maps.Keys(files)) {
 			if !tracked[name] {
@@ -76,16 +76,16 @@ func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch stri
 				delete(files, name)
 			}
 		}
-		const mostNamed = 100
-		s.Untracked = s.Untracked[:min(len(s.Untracked), mostNamed)]
+		const maxUntracked = 100
+		s.Untracked = s.Untracked[:min(len(s.Untracked), maxUntracked)]
 	}
-	if s.Files, err = differences(tree, base, files); err != nil {
-		return alone, err
+	if s.Files, err = changedFiles(tree, base, files); err != nil {
+		return commitOnly, err
 	}
 	return s, nil
 }
 
-func differences(tree *source.Tree, base, now map[string]source.Entry) (files []File, err error) {
+func changedFiles(tree *source.Tree, base, now map[string]source.Entry) (files []File, err error) {
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		entry := now[name]
@@ -98,8 +98,8 @@ func differences(tree *source.Tree, base, now map[string]source.Entry) (files []
 			if err != nil {
 				return nil, err
 			}
-			if size += len(content); size > largestPatch {
-				return nil, fmt.Errorf("the files that differ from the source branch's are over %d MiB", largestPatch>>20)
+			if size += len(content); size > maxPatchSize {
+				return nil, fmt.Errorf("the files that differ from the source branch's are over %d MiB", maxPatchSize>>20)
 			}
 			file.Gzip = compress(content)
 		}
@@ -116,7 +116,7 @@ func differences(tree *source.Tree, base, now map[string]source.Entry) (files []
 func compress(content []byte) []byte {
 	var out bytes.Buffer
 	writer := gzip.NewWriter(&out)
-	// It writes to memory.
+	// Writing to a buffer can't fail.
 	_, _ = writer.Write(content)
 	_ = writer.Close()
 	return out.Bytes()
@@ -144,23 +144,23 @@ func (s Source) Tree(ctx context.Context, repo *git.Repo) (*source.Tree, error) 
 		return source.NewTree(nil, nil), nil
 	}
 	if _, found := repo.Commit(ctx, s.Base); s.Base != "" && !found && repo.Fetch(ctx, s.Base) != nil {
-		// Some servers won't be asked for a commit by its id.
+		// Some servers refuse to fetch a commit by its id.
 		err := repo.FetchHistory(ctx)
 		if _, found := repo.Commit(ctx, s.Base); !found {
-			return nil, fmt.Errorf("this clone lacks commit %s, which the record builds on: %w", s.Base, cmp.Or(err, fmt.Errorf("%s doesn't have it", git.Origin)))
+			return nil, fmt.Errorf("this clone lacks commit %s, which the record needs: %w", s.Base, cmp.Or(err, fmt.Errorf("%s doesn't have it", git.Origin)))
 		}
 	}
 	files, err := filesOf(ctx, repo, s.Base)
 	if err != nil {
 		return nil, err
 	}
-	blobs, room := patched{repo, map[string][]byte{}}, int64(largestPatch)
+	blobs, bytesLeft := patchedBlobs{repo, map[string][]byte{}}, int64(maxPatchSize)
 	for _, file := range s.Files {
-		entry, content, err := file.open(room)
+		entry, content, err := file.open(bytesLeft)
 		if err != nil {
 			return nil, fmt.Errorf("the record's copy of %s is damaged: %w", file.Path, err)
 		}
-		if files[file.Path], room = entry, room-int64(len(content)); file.Mode == deleted {
+		if files[file.Path], bytesLeft = entry, bytesLeft-int64(len(content)); file.Mode == deleted {
 			delete(files, file.Path)
 		} else {
 			blobs.contents[entry.ID] = content
@@ -171,7 +171,7 @@ func (s Source) Tree(ctx context.Context, repo *git.Repo) (*source.Tree, error) 
 	return tree, nil
 }
 
-func (f File) open(room int64) (entry source.Entry, content []byte, err error) {
+func (f File) open(bytesLeft int64) (entry source.Entry, content []byte, err error) {
 	entry = source.Entry{Path: f.Path, ID: f.ID, Executable: f.Mode == "executable"}
 	entry.Kind = map[string]source.Kind{"link": source.Symlink, "submodule": source.Submodule}[f.Mode]
 	if f.Mode == deleted || entry.Kind == source.Submodule {
@@ -181,22 +181,22 @@ func (f File) open(room int64) (entry source.Entry, content []byte, err error) {
 	if err != nil {
 		return entry, nil, err
 	}
-	if content, err = io.ReadAll(io.LimitReader(reader, room+1)); err != nil {
+	if content, err = io.ReadAll(io.LimitReader(reader, bytesLeft+1)); err != nil {
 		return entry, nil, err
 	}
-	// Results are cached by id, so a false one would spoil later runs.
-	if int64(len(content)) > room || git.BlobID(content, len(f.ID) == 2*sha256.Size) != f.ID {
-		return entry, nil, fmt.Errorf("it doesn't have the id %s", f.ID)
+	// The result cache trusts blob ids, so a wrong id would corrupt later runs.
+	if int64(len(content)) > bytesLeft || git.BlobID(content, len(f.ID) == 2*sha256.Size) != f.ID {
+		return entry, nil, fmt.Errorf("its content doesn't match the blob id %s", f.ID)
 	}
 	return entry, content, nil
 }
 
-type patched struct {
+type patchedBlobs struct {
 	repo     *git.Repo
 	contents map[string][]byte
 }
 
-func (p patched) Blob(id string) ([]byte, error) {
+func (p patchedBlobs) Blob(id string) ([]byte, error) {
 	if content, ok := p.contents[id]; ok {
 		return content, nil
 	}

@@ -10,32 +10,32 @@ import (
 	"github.com/sluice-run/sluice/internal/base/words"
 )
 
-var soundsSecret = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|private|(^|[_-])(api)?key$|(^|[_-])auth$`)
+var secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|private|(^|[_-])(api)?key$|(^|[_-])auth$`)
 
-// A setting's name, and the start of a text that is written out.
+// literalSetting matches a setting's name followed by a literal string or a heredoc.
 var literalSetting = regexp.MustCompile(`([\w-]+)"?\s*[=:]\s*(?:"[^"$]|<<)`)
 
-// MayHoldSecret reports whether HCL has credentials in a URL, a Secret's data, or a text for a name that sounds secret.
+// MayHoldSecret reports whether HCL text has credentials in a URL, a Secret, or a literal string for a name such as "password".
 func MayHoldSecret(text string) bool {
 	return redact.URLs(text) != text || secretObject.MatchString(text) ||
-		slices.ContainsFunc(literalSetting.FindAllStringSubmatch(text, -1), func(match []string) bool { return soundsSecret.MatchString(match[1]) })
+		slices.ContainsFunc(literalSetting.FindAllStringSubmatch(text, -1), func(match []string) bool { return secretName.MatchString(match[1]) })
 }
 
 var (
 	secretObject = regexp.MustCompile(`\bSecret\b|\bstringData\b`)
-	// A list or an object may stand on the command line as HCL.
+	// A --var value may be an HCL list or object.
 	composite = regexp.MustCompile(`^\s*[{\[]`)
 )
 
-// SetVariables keeps the given values, but for those that are sensitive or are named as secrets are. Call it after Outcome is set.
+// SetVariables stores the variables, except those that are sensitive or have secret-like names. Set Outcome first: this masks its messages.
 func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool) {
-	// A shorter value is likely to stand in a message by chance.
-	const shortestSecret = 6
+	// A shorter value would often match part of a message by chance.
+	const minSecretLength = 6
 	r.Variables = map[string]string{}
 	for _, name := range sortedKeys(given) {
 		value := given[name]
-		if !sensitive[name] && !soundsSecret.MatchString(name) && (!composite.MatchString(value) || !MayHoldSecret(value)) {
-			// A URL without its credentials will often do, but is not what was given.
+		if !sensitive[name] && !secretName.MatchString(name) && (!composite.MatchString(value) || !MayHoldSecret(value)) {
+			// A URL often works without its credentials, so it is kept, but also listed as withheld.
 			if r.Variables[name] = redact.URLs(value); r.Variables[name] != value {
 				r.Withheld = append(r.Withheld, name)
 			}
@@ -43,7 +43,7 @@ func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool
 		}
 		r.Withheld = append(r.Withheld, name)
 		for i := range r.Outcome.Findings {
-			if f := &r.Outcome.Findings[i]; len(value) >= shortestSecret {
+			if f := &r.Outcome.Findings[i]; len(value) >= minSecretLength {
 				f.Message = strings.ReplaceAll(f.Message, value, "***")
 			}
 		}
@@ -52,4 +52,4 @@ func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool
 
 func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
 
-func some(names []string) string { return words.Some(names, 3) }
+func firstNames(names []string) string { return words.Some(names, 3) }
