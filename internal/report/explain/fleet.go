@@ -41,11 +41,11 @@ type Group struct {
 type Survey struct {
 	byChart map[string][]Ref
 	// byKey is indexed by key, then by chart.
-	byKey map[string]map[string]*keyValues
+	byKey map[string]map[string]*chartValues
 }
 
-// keyValues are the values that one key has in the Applications of one chart.
-type keyValues struct {
+// chartValues are the values that one key has in the Applications of one chart.
+type chartValues struct {
 	// inDefaults is true if the chart's defaults have the key.
 	inDefaults bool
 	groups     map[groupKey]*Group
@@ -59,15 +59,15 @@ type groupKey struct {
 // Add records the values of one chart of an Application.
 func (s *Survey) Add(id application.ID, chart string, settings []Setting) {
 	if s.byKey == nil {
-		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*keyValues{}
+		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*chartValues{}
 	}
 	ref := Ref{id.Name, id.Cluster}
 	s.byChart[chart] = append(s.byChart[chart], ref)
 	for _, setting := range settings {
 		if s.byKey[setting.Key] == nil {
-			s.byKey[setting.Key] = map[string]*keyValues{}
+			s.byKey[setting.Key] = map[string]*chartValues{}
 		}
-		a := cmp.Or(s.byKey[setting.Key][chart], &keyValues{groups: map[groupKey]*Group{}})
+		a := cmp.Or(s.byKey[setting.Key][chart], &chartValues{groups: map[groupKey]*Group{}})
 		s.byKey[setting.Key][chart] = a
 		a.inDefaults = a.inDefaults || slices.ContainsFunc(append(setting.Overrides, setting.Assignment), func(m Assignment) bool { return m.Role == ChartDefaults })
 		if !setting.Removed {
@@ -96,7 +96,7 @@ func (s *Survey) Spreads() []Spread {
 func (s *Survey) spread(key string) Spread {
 	spread, groups, counts := Spread{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
 	// Charts share values files, so each also receives the others' keys. Prefer the charts whose defaults have the key.
-	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *keyValues) bool { return a.inDefaults })
+	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *chartValues) bool { return a.inDefaults })
 	for chart, a := range s.byKey[key] {
 		if inAnyDefaults && !a.inDefaults {
 			continue
