@@ -66,8 +66,8 @@ func (f Finding) String() string {
 	return text
 }
 
-func (f Finding) equals(other Finding) bool {
-	return f.Rule == other.Rule && f.Message == other.Message && f.File == other.File && f.Line == other.Line &&
+func (f Finding) equalsButForMessage(other Finding) bool {
+	return f.Rule == other.Rule && f.File == other.File && f.Line == other.Line &&
 		slices.Equal(f.Applications, other.Applications) && slices.Equal(f.Clusters, other.Clusters)
 }
 
@@ -127,10 +127,16 @@ type Comparison struct {
 // Compare compares a rerun with the record.
 func (r *Record) Compare(rerun *Record) (v Comparison) {
 	before, now := r.Outcome.errors(), rerun.Outcome.errors()
-	v.New = slices.DeleteFunc(slices.Clone(now), func(f Finding) bool { return slices.ContainsFunc(before, f.equals) })
+	isIn := func(findings []Finding, f Finding) bool {
+		// Another version of Sluice may word the same error differently.
+		return slices.ContainsFunc(findings, func(other Finding) bool {
+			return f.equalsButForMessage(other) && (f.Message == other.Message || r.Sluice != rerun.Sluice)
+		})
+	}
+	v.New = slices.DeleteFunc(slices.Clone(now), func(f Finding) bool { return isIn(before, f) })
 	for _, f := range before {
 		switch {
-		case slices.ContainsFunc(now, f.equals):
+		case isIn(now, f):
 			v.Repeated = append(v.Repeated, f)
 		case f.isFromPublish():
 			v.OfPublishing = append(v.OfPublishing, f)

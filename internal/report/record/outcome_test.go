@@ -58,3 +58,14 @@ func TestSecretsWithinVariablesAreWithheld(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnotherVersionMayRewordAnError(t *testing.T) {
+	failed := func(version, message string) *Record {
+		return &Record{Sluice: version, Outcome: Outcome{Failed: true, Findings: []Finding{{Rule: "a", Severity: finding.Error, Message: message}}}}
+	}
+	for version, want := range map[string]bool{"v1": false, "v2": true} {
+		if got := failed("v1", "old words").Compare(failed(version, "new words")).IsSame(); got != want {
+			t.Errorf("a rerun by %s is the same: got %t, want %t", version, got, want)
+		}
+	}
+}
