@@ -13,31 +13,31 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Ledger records a run as it goes. It is safe for concurrent use.
+// Ledger collects the findings and outcomes of a run, and builds its Report. It is safe for concurrent use.
 type Ledger struct {
-	// Waivers, if set before anything is added, lift findings.
+	// Waivers must be set before the first finding is added.
 	Waivers waiver.Set
-	// Lenient lets an Application go on past errors that could be waived, so that later tasks are heard too.
+	// Lenient lets an Application continue after an error that could be waived, so that later tasks report their findings too.
 	Lenient bool
-	// Secrets are hidden in all that it reports.
+	// Secrets are redacted from findings and task summaries.
 	Secrets redact.Values
-	// Overlooked are rules whose errors let an Application go on in that way. It still counts as held.
+	// Overlooked are the rules whose errors don't stop an Application from reaching later tasks. It is still reported as held.
 	Overlooked []string
 
 	mu           sync.Mutex
 	applications map[application.ID]*Application
-	settled      map[application.ID]task.Status
-	causes       map[cause]*hits
+	overrides    map[application.ID]task.Status
+	findings     map[findingKey]*affected
 	tasks        []Task
 }
 
-// cause is a finding less its Object, with the reason of the waiver that lifted it, if one did.
-type cause struct {
+// findingKey groups findings that differ only in what they affect. It has no Object, and has the waiver's reason if it was waived.
+type findingKey struct {
 	finding.Finding
-	waiver string
+	waiverReason string
 }
 
-type hits struct {
+type affected struct {
 	applications, clusters, objects map[string]bool
 }
 
@@ -45,147 +45,142 @@ type hits struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		applications: map[application.ID]*Application{},
-		settled:      map[application.ID]task.Status{},
-		causes:       map[cause]*hits{},
+		overrides:    map[application.ID]task.Status{},
+		findings:     map[findingKey]*affected{},
 	}
 }
 
-// Add records findings, and reports whether an error among them stands.
-func (l *Ledger) Add(id application.ID, findings ...finding.Finding) (failed bool) {
+// Add records findings, and reports whether one of them is an error that must stop the Application.
+func (c *Ledger) Add(id application.ID, findings ...finding.Finding) (failed bool) {
 	for _, f := range findings {
-		if w := l.Waivers.Covering(id, f); w != nil {
-			l.add(id, f, w.Reason)
+		if w := c.Waivers.Covering(id, f); w != nil {
+			c.add(id, f, w.Reason)
 			continue
 		}
-		l.add(id, f, "")
-		if f.Severity == finding.Error && id.Name != "" && slices.Contains(l.Overlooked, f.Rule) {
-			l.SetStatus(id, task.Held)
+		c.add(id, f, "")
+		if f.Severity == finding.Error && id.Name != "" && slices.Contains(c.Overlooked, f.Rule) {
+			c.SetStatus(id, task.Held)
 			continue
 		}
-		failed = failed || f.Severity == finding.Error && (f.Final || !l.Lenient)
+		failed = failed || f.Severity == finding.Error && (f.Final || !c.Lenient)
 	}
 	return failed
 }
 
 // AddFailure records why a task, or the run as a whole, failed.
-func (l *Ledger) AddFailure(f finding.Finding) {
+func (c *Ledger) AddFailure(f finding.Finding) {
 	f.Final = true
-	l.add(application.ID{}, f, "")
+	c.add(application.ID{}, f, "")
 }
 
-func (l *Ledger) add(id application.ID, f finding.Finding, waiver string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	key := cause{f.About(""), waiver}
-	h := l.causes[key]
-	if h == nil {
-		h = &hits{map[string]bool{}, map[string]bool{}, map[string]bool{}}
-		l.causes[key] = h
+func (c *Ledger) add(id application.ID, f finding.Finding, waiverReason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := findingKey{f.About(""), waiverReason}
+	group := c.findings[key]
+	if group == nil {
+		group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+		c.findings[key] = group
 	}
-	h.applications[id.Name], h.clusters[id.Cluster], h.objects[f.Object] = true, true, true
+	group.applications[id.Name], group.clusters[id.Cluster], group.objects[f.Object] = true, true, true
 }
 
-// Observe notes an Item that a task emitted. An Application is held until
-// something renders it, and for good once any task holds it.
-func (l *Ledger) Observe(item task.Result, product task.OutputType) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	a := l.application(item.App.ID())
-	a.Element, a.Revision, a.Commit = item.App.Element, item.App.Cluster.Revision, item.App.Cluster.Commit
-	if product == task.Manifests {
-		a.Objects, a.InputDigest, a.Reason = item.Count(), item.InputDigest, item.Reason
+// Observe records a Result that a task emitted. An Application is reported as held
+// if no task renders it, or if any task holds it.
+func (c *Ledger) Observe(result task.Result, output task.OutputType) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.application(result.App.ID())
+	a.Element, a.Revision, a.Commit = result.App.Element, result.App.Cluster.Revision, result.App.Cluster.Commit
+	if output == task.Manifests {
+		a.Objects, a.InputDigest, a.Reason = result.Count(), result.InputDigest, result.Reason
 	}
 	switch {
-	case item.Held:
+	case result.Held:
 		a.Status = task.Held
-	case product != task.Manifests || a.Status == task.Held || a.Status == task.Rendered:
-	case item.IsReused():
+	case output != task.Manifests || a.Status == task.Held || a.Status == task.Rendered:
+	case result.IsReused():
 		a.Status = task.Reused
 	default:
 		a.Status = task.Rendered
 	}
 }
 
-// SetStatus sets an Application's status. Where several tasks do, held wins.
-func (l *Ledger) SetStatus(id application.ID, status task.Status) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.application(id)
-	if l.settled[id] != task.Held {
-		l.settled[id] = status
+// SetStatus sets an Application's status. It overrides the one from Observe, and Held is never replaced.
+func (c *Ledger) SetStatus(id application.ID, status task.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.application(id)
+	if c.overrides[id] != task.Held {
+		c.overrides[id] = status
 	}
 }
 
-func (l *Ledger) application(id application.ID) *Application {
-	if l.applications[id] == nil {
-		l.applications[id] = &Application{Name: id.Name, Cluster: id.Cluster}
+func (c *Ledger) application(id application.ID) *Application {
+	if c.applications[id] == nil {
+		c.applications[id] = &Application{Name: id.Name, Cluster: id.Cluster}
 	}
-	return l.applications[id]
+	return c.applications[id]
 }
 
-// Unrendered is the Report's Held, less those that were only Overlooked.
-func (l *Ledger) Unrendered() []application.ID {
-	held := l.Report().Held()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// Unrendered is like Report.Held, but leaves out the Applications that continued because of Overlooked.
+func (c *Ledger) Unrendered() []application.ID {
+	held := c.Report().Held()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return slices.DeleteFunc(held, func(id application.ID) bool {
-		a := l.applications[id]
+		a := c.applications[id]
 		return a != nil && (a.Status == task.Rendered || a.Status == task.Reused)
 	})
 }
 
 // AddTask records how a task ended.
-func (l *Ledger) AddTask(outcome Task) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	outcome.Summary = l.clean(outcome.Summary)
-	l.tasks = append(l.tasks, outcome)
+func (c *Ledger) AddTask(outcome Task) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	outcome.Summary = c.redacted(outcome.Summary)
+	c.tasks = append(c.tasks, outcome)
 }
 
 // Report returns all that was recorded, in an order that doesn't depend on scheduling.
-func (l *Ledger) Report() *Report {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	r := &Report{Version: 1, Applications: []Application{}, Findings: []Finding{}, Waived: []Finding{}, Tasks: append([]Task{}, l.tasks...)}
-	for _, id := range slices.SortedFunc(maps.Keys(l.applications), application.ID.Compare) {
-		a := *l.applications[id]
-		a.Status = cmp.Or(l.settled[id], a.Status, task.Held)
+func (c *Ledger) Report() *Report {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := &Report{Version: 1, Applications: []Application{}, Findings: []Finding{}, Waived: []Finding{}, Tasks: append([]Task{}, c.tasks...)}
+	for _, id := range slices.SortedFunc(maps.Keys(c.applications), application.ID.Compare) {
+		a := *c.applications[id]
+		a.Status = cmp.Or(c.overrides[id], a.Status, task.Held)
 		r.Applications = append(r.Applications, a)
 	}
-	for _, f := range slices.SortedFunc(maps.Keys(l.causes), compareFindings) {
-		h := l.causes[f]
+	for _, f := range slices.SortedFunc(maps.Keys(c.findings), compareFindings) {
+		group := c.findings[f]
 		list := &r.Findings
-		if f.waiver != "" {
+		if f.waiverReason != "" {
 			list = &r.Waived
 		}
 		*list = append(*list, Finding{
-			Waiver: f.waiver, Final: f.Final,
+			Waiver: f.waiverReason, Final: f.Final,
 			Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Revision: f.Revision,
-			Message: l.clean(f.Message), Remedy: l.clean(f.Remedy), excerpt: l.clean(f.Excerpt),
-			Applications: names(h.applications), Clusters: names(h.clusters), Objects: names(h.objects),
+			Message: c.redacted(f.Message), Remedy: c.redacted(f.Remedy), excerpt: c.redacted(f.Excerpt),
+			Applications: sortedNames(group.applications), Clusters: sortedNames(group.clusters), Objects: sortedNames(group.objects),
 		})
 	}
 	return r
 }
 
-// Errors come before warnings.
-func compareFindings(a, b cause) int {
+// compareFindings sorts errors before warnings.
+func compareFindings(a, b findingKey) int {
 	return cmp.Or(
 		cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule),
 		cmp.Compare(a.Message, b.Message), cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Remedy, b.Remedy), cmp.Compare(a.Excerpt, b.Excerpt),
-		cmp.Compare(a.waiver, b.waiver),
+		cmp.Compare(a.waiverReason, b.waiverReason),
 	)
 }
 
-func names(set map[string]bool) []string {
-	sorted := []string{}
-	for name := range set {
-		if name != "" {
-			sorted = append(sorted, name)
-		}
-	}
+func sortedNames(set map[string]bool) []string {
+	sorted := slices.AppendSeq([]string{}, maps.Keys(set)) // It is never nil, so that the JSON has [] and not null.
 	slices.Sort(sorted)
-	return sorted
+	return slices.DeleteFunc(sorted, func(name string) bool { return name == "" })
 }
 
-func (l *Ledger) clean(text string) string { return redact.URLs(l.Secrets.Hide(text)) }
+func (c *Ledger) redacted(text string) string { return redact.URLs(c.Secrets.Hide(text)) }

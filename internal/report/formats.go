@@ -14,24 +14,24 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// text is a finding as a paragraph, for formats that have no field for the rest.
+// text returns a finding and its details as one paragraph, for formats that have only a message field.
 func (f Finding) text() string {
-	const shown = 10
+	const maxObjects = 10
 	lines := []string{f.Message}
 	if f.Revision != "" {
 		lines = append(lines, "At "+f.position())
 	}
 	if len(f.Objects) > 0 {
-		lines = append(lines, "For "+words.Some(f.Objects, shown))
+		lines = append(lines, "For "+words.Some(f.Objects, maxObjects))
 	}
-	if reach := f.reach(); reach != "" {
-		lines = append(lines, "In "+reach)
+	if affects := f.affects(); affects != "" {
+		lines = append(lines, "In "+affects)
 	}
 	return strings.TrimSpace(strings.Join(append(lines, f.Remedy), "\n"))
 }
 
-// lineHere is the line in the run's own tree, which isn't known for a file of a pinned revision.
-func (f Finding) lineHere() int {
+// lineInCheckout returns 0 for a file of a pinned revision, whose lines may differ from those of the run's own revision.
+func (f Finding) lineInCheckout() int {
 	if f.Revision != "" {
 		return 0
 	}
@@ -48,7 +48,7 @@ func (r *Report) GitHubAnnotations() []byte {
 		if f.File != "" {
 			out = fmt.Appendf(out, "file=%s,", property.Replace(f.File))
 		}
-		if f.lineHere() > 0 {
+		if f.lineInCheckout() > 0 {
 			out = fmt.Appendf(out, "line=%d,", f.Line)
 		}
 		out = fmt.Appendf(out, "title=%s::%s\n", property.Replace(f.Rule), data.Replace(f.text()))
@@ -56,7 +56,7 @@ func (r *Report) GitHubAnnotations() []byte {
 	return out
 }
 
-// SARIF encodes the findings as SARIF 2.1.0. Waived ones are there as suppressed.
+// SARIF encodes the findings as SARIF 2.1.0. Waived findings are marked as suppressed.
 func (r *Report) SARIF(version string) ([]byte, error) {
 	type object = map[string]any
 	results, rules := []object{}, []object{}
@@ -65,12 +65,12 @@ func (r *Report) SARIF(version string) ([]byte, error) {
 		if !slices.Contains(seen, f.Rule) {
 			seen, rules = append(seen, f.Rule), append(rules, object{"id": f.Rule})
 		}
-		// Code scanning refuses a result that has no location.
+		// GitHub code scanning rejects a result that has no location.
 		address := url.URL{Path: cmp.Or(f.File, "sluice.hcl")}
-		location := object{"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(1, f.lineHere())}}
+		location := object{"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(1, f.lineInCheckout())}}
 		result := object{
 			"ruleId": f.Rule, "level": f.Severity,
-			// Square brackets would make a link.
+			// SARIF reads unescaped square brackets as a link.
 			"message":    object{"text": strings.NewReplacer("[", `\[`, "]", `\]`).Replace(f.text())},
 			"locations":  []object{{"physicalLocation": location}},
 			"properties": object{"applications": f.Applications, "clusters": f.Clusters, "objects": f.Objects},
@@ -112,7 +112,7 @@ type junitFailure struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit encodes a test case for each Application, and one for each finding that is about none.
+// JUnit encodes a test case for each Application, and one for each finding that affects no Application.
 func (r *Report) JUnit() ([]byte, error) {
 	suite := junitSuite{Name: "sluice"}
 	byName := map[string][]Finding{}

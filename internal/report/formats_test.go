@@ -11,27 +11,27 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-const awkward = "<a> & 100%\n::stop-commands::x\x1b[2J https://ci:hunter2@example.invalid"
+const unsafeText = "<a> & 100%\n::stop-commands::x\x1b[2J https://ci:hunter2@example.invalid"
 
-func awkwardReport() *Report {
-	ledger := NewLedger()
+func reportWithUnsafeText() *Report {
+	collector := NewLedger()
 	for _, name := range []string{"one", "two"} {
 		app := &application.Application{Name: "web-" + name, Cluster: &application.Cluster{Name: name}}
-		held := ledger.Add(app.ID(), finding.Errorf("a-rule", "%s", awkward).At("a b,c.yaml", 3).About("Pod/"+name))
-		ledger.Observe(task.Result{App: app, Held: held}, task.Manifests)
+		held := collector.Add(app.ID(), finding.Errorf("a-rule", "%s", unsafeText).At("a b,c.yaml", 3).About("Pod/"+name))
+		collector.Observe(task.Result{App: app, Held: held}, task.Manifests)
 	}
-	return ledger.Report()
+	return collector.Report()
 }
 
-func TestOneCauseIsOneFinding(t *testing.T) {
-	r := awkwardReport()
+func TestEqualFindingsAreGrouped(t *testing.T) {
+	r := reportWithUnsafeText()
 	if len(r.Findings) != 1 || len(r.Findings[0].Applications) != 2 || r.Count(task.Held) != 2 || !r.Failed() {
 		t.Errorf("got %+v", r)
 	}
 }
 
-func TestTextStaysText(t *testing.T) {
-	r := awkwardReport()
+func TestEveryFormatEscapesUnsafeText(t *testing.T) {
+	r := reportWithUnsafeText()
 	var terminal strings.Builder
 	Terminal{Writer: &terminal}.Findings(r)
 	if text := terminal.String(); strings.ContainsAny(text, "\x1b") || strings.Contains(text, "hunter2") || !strings.Contains(text, "| ::stop") {

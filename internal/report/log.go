@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Console is where a run speaks to whoever started it. Other text is written to it.
+// Console shows a run's report to the user. Any other text goes through its Write method.
 type Console interface {
 	io.Writer
 	Findings(*Report)
@@ -18,10 +18,10 @@ type Console interface {
 	Summary(*Report, time.Duration)
 }
 
-// Log is a Console of JSON lines.
+// Log is a Console that writes JSON lines.
 type Log struct{ logger *slog.Logger }
 
-// NewLog returns a Log that writes to out: if quiet, only errors.
+// NewLog returns a Log that writes to out. If quiet is true, it writes only errors.
 func NewLog(out io.Writer, quiet bool) Log {
 	options := &slog.HandlerOptions{}
 	if quiet {
@@ -39,7 +39,7 @@ func (l Log) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Error logs why a command could not do its work.
+// Error logs why a command failed.
 func (l Log) Error(message string) { l.logger.Error(message) }
 
 // Findings implements Console.

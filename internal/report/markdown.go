@@ -11,44 +11,44 @@ import (
 	"github.com/sluice-run/sluice/internal/report/diff"
 )
 
-// marker starts the Markdown, so that a CI job can find the comment that it wrote before.
-const marker = "<!-- sluice -->"
+// commentMarker starts the Markdown, so that a CI job can find the comment that it wrote before.
+const commentMarker = "<!-- sluice -->"
 
-// commentLimit is the most characters that GitHub takes in a comment. Counting bytes stays within it.
+// commentLimit is GitHub's limit on the characters in a comment. We count bytes, which errs on the safe side.
 const commentLimit = 65536
 
-// Markdown presents a run, and its changes if d isn't nil, in at most commentLimit bytes.
-// It is cut between findings and between changes, and says what it leaves out.
-// All that comes from a repository stands in code, where it is neither markup nor a mention.
+// Markdown formats the report, and the changes if d isn't nil, in at most commentLimit bytes.
+// It leaves out whole findings and changes that don't fit, and says how many.
+// Text from the repository is always formatted as code, so that it can't add markup or @-mention anyone.
 func (r *Report) Markdown(d *diff.Diff) []byte {
 	verdict := "OK"
 	if r.Failed() {
 		verdict = "FAILED"
 	}
 	out := &strings.Builder{}
-	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s.\n\n", marker, verdict, r.Tally())
+	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s.\n\n", commentMarker, verdict, r.Tally())
 	var changes []diff.Change
 	if d != nil {
 		changes = d.Changes
 		summary, _ := strings.CutSuffix(d.Summary(), d.Base)
-		fmt.Fprintf(out, "**%s%s.**\n\n", summary, code(d.Base))
+		fmt.Fprintf(out, "**%s%s.**\n\n", summary, inlineCode(d.Base))
 		for _, note := range d.Notes() {
-			fmt.Fprintf(out, "%s: %s\n\n", note.Title, code(words.Some(note.Names, 50)))
+			fmt.Fprintf(out, "%s: %s\n\n", note.Title, inlineCode(words.Some(note.Names, 50)))
 		}
 	}
 	firstWarning := slices.IndexFunc(append(slices.Clone(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != finding.Error })
-	firstKept := slices.IndexFunc(append(slices.Clone(changes), diff.Change{}), func(c diff.Change) bool { return c.Action != diff.Remove })
-	// Errors get only a share, so that they never crowd out a removal.
-	section(out, "Removals", "removal", changes[:firstKept], commentLimit*3/4, changeMarkdown)
-	section(out, "Errors", "error", r.Findings[:firstWarning], out.Len()+commentLimit/4, Finding.markdown)
-	section(out, "Changes", "change", changes[firstKept:], commentLimit*15/16, changeMarkdown)
-	section(out, "Warnings", "warning", r.Findings[firstWarning:], commentLimit, Finding.markdown)
+	firstNonRemoval := slices.IndexFunc(append(slices.Clone(changes), diff.Change{}), func(c diff.Change) bool { return c.Action != diff.Remove })
+	// Removals are written first and errors get a quarter of the space, so that errors never push a removal out.
+	writeSection(out, "Removals", "removal", changes[:firstNonRemoval], commentLimit*3/4, changeMarkdown)
+	writeSection(out, "Errors", "error", r.Findings[:firstWarning], out.Len()+commentLimit/4, Finding.markdown)
+	writeSection(out, "Changes", "change", changes[firstNonRemoval:], commentLimit*15/16, changeMarkdown)
+	writeSection(out, "Warnings", "warning", r.Findings[firstWarning:], commentLimit, Finding.markdown)
 	return []byte(out.String())
 }
 
-// section writes as many items as fit below limit: in full if all do, and otherwise briefly.
-func section[T any](out *strings.Builder, title, noun string, items []T, limit int, write func(T, int) string) {
-	// This much is left for the headings and last lines of the sections to come.
+// writeSection writes items until out would exceed limit bytes. If they don't all fit, it shortens each before it leaves any out.
+func writeSection[T any](out *strings.Builder, title, noun string, items []T, limit int, write func(T, int) string) {
+	// These bytes are kept for the headings and "Not shown" lines of later sections.
 	const reserve = 1000
 	if len(items) == 0 {
 		return
@@ -57,10 +57,10 @@ func section[T any](out *strings.Builder, title, noun string, items []T, limit i
 	room := min(limit, commentLimit-reserve) - out.Len()
 	var text strings.Builder
 	var shown int
-	for _, detail := range []int{200, 30, 8} {
+	for _, maxLines := range []int{200, 30, 8} {
 		text.Reset()
 		for shown = 0; shown < len(items); shown++ {
-			item := write(items[shown], detail)
+			item := write(items[shown], maxLines)
 			if text.Len()+len(item) > room {
 				break
 			}
@@ -76,63 +76,63 @@ func section[T any](out *strings.Builder, title, noun string, items []T, limit i
 	}
 }
 
-// changeMarkdown shows a change, with at most detail lines and names.
-func changeMarkdown(c diff.Change, detail int) string {
-	subject := code(c.Subject())
+// changeMarkdown formats a change. maxLines also limits each list of names.
+func changeMarkdown(c diff.Change, maxLines int) string {
+	subject := inlineCode(c.Subject())
 	if names := c.Names(); names != nil {
-		subject += " (" + code(words.Some(names, detail)) + ")"
+		subject += " (" + inlineCode(words.Some(names, maxLines)) + ")"
 	}
-	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, code(reachOf(c.Clusters, detail)))
+	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, inlineCode(clusterList(c.Clusters, maxLines)))
 	lines := c.Lines()
-	if len(lines) > detail {
-		lines = append(lines[:detail], "  ("+words.Count(len(lines)-detail, "more line")+")")
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+")")
 	}
-	return text + fenced("diff", lines)
+	return text + codeBlock("diff", lines)
 }
 
-func (f Finding) markdown(detail int) string {
-	heading := code(f.Rule)
+func (f Finding) markdown(maxLines int) string {
+	heading := inlineCode(f.Rule)
 	if position := f.position(); position != "" {
-		heading += " at " + code(position)
+		heading += " at " + inlineCode(position)
 	}
 	lines := strings.Split(f.text(), "\n")
-	return heading + "\n\n" + fenced("text", lines[:min(len(lines), detail)])
+	return heading + "\n\n" + codeBlock("text", lines[:min(len(lines), maxLines)])
 }
 
-func code(text string) string {
-	const longest = 4000
-	text = clip(text, longest)
+func inlineCode(text string) string {
+	const maxBytes = 4000
+	text = truncate(text, maxBytes)
 	ticks := backticks(text, 1)
 	return ticks + " " + text + " " + ticks
 }
 
-func fenced(language string, lines []string) string {
-	const longest = 400
+func codeBlock(language string, lines []string) string {
+	const maxBytes = 400
 	if len(lines) == 0 {
 		return ""
 	}
 	var body strings.Builder
 	for _, line := range lines {
-		body.WriteString(clip(line, longest) + "\n")
+		body.WriteString(truncate(line, maxBytes) + "\n")
 	}
 	fence := backticks(body.String(), 3)
 	return fence + language + "\n" + body.String() + fence + "\n\n"
 }
 
-// backticks returns a run of them that text doesn't have.
-func backticks(text string, least int) string {
-	ticks := strings.Repeat("`", least)
+// backticks returns the shortest run of at least minLength backticks that text doesn't contain.
+func backticks(text string, minLength int) string {
+	ticks := strings.Repeat("`", minLength)
 	for strings.Contains(text, ticks) {
 		ticks += "`"
 	}
 	return ticks
 }
 
-// GitHub doesn't take a run of more than 80 backticks for the start of code, so a text may not call for one.
+// GitHub doesn't accept more than 80 backticks as a code delimiter, so long runs of them in the text must be shortened.
 var manyBackticks = regexp.MustCompile("(`{16})`+")
 
-// clip makes text one line of at most about limit bytes, which backticks can enclose.
-func clip(text string, limit int) string {
+// truncate turns text into one line of at most about limit bytes that is safe to enclose in backticks.
+func truncate(text string, limit int) string {
 	if text = manyBackticks.ReplaceAllString(Printable(text), "$1…"); len(text) <= limit {
 		return text
 	}

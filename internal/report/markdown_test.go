@@ -16,22 +16,22 @@ func TestMarkdownFitsACommentAndKeepsRemovals(t *testing.T) {
 	text := func() string { return strings.Repeat(strings.Repeat("値`", random.IntN(300))+"\n", random.IntN(40)) }
 	for range 12 {
 		r, d := &Report{}, &diff.Diff{Base: text(), Held: []diff.Ref{{Name: text()}}, Pinned: []diff.Pin{{Cluster: text()}}}
-		d.Changes = []diff.Change{{Action: diff.Remove, Application: "doomed", Clusters: []string{"a"}}}
+		d.Changes = []diff.Change{{Action: diff.Remove, Application: "removed-app", Clusters: []string{"a"}}}
 		for i := range random.IntN(200) {
 			d.Changes = append(d.Changes, diff.Change{Action: diff.Add, Application: fmt.Sprint(i), Manifest: text(), Clusters: []string{text()}})
 			r.Findings = append(r.Findings, Finding{Severity: []finding.Severity{finding.Error, finding.Warning}[i/100], Message: text(), File: text()})
 		}
 		got := string(r.Markdown(d))
-		if len(got) > commentLimit || !utf8.ValidString(got) || !strings.Contains(got, "doomed") {
-			t.Fatalf("%d bytes; valid: %v; the removal is shown: %v", len(got), utf8.ValidString(got), strings.Contains(got, "doomed"))
+		if len(got) > commentLimit || !utf8.ValidString(got) || !strings.Contains(got, "removed-app") {
+			t.Fatalf("%d bytes; valid: %v; the removal is shown: %v", len(got), utf8.ValidString(got), strings.Contains(got, "removed-app"))
 		}
-		if left := len(d.Changes) - 1 - strings.Count(got, "**add**"); left > 0 && !strings.Contains(got, fmt.Sprintf("Not shown: %d more change", left)) {
-			t.Fatalf("%d changes are left out without a word", left)
+		if omitted := len(d.Changes) - 1 - strings.Count(got, "**add**"); omitted > 0 && !strings.Contains(got, fmt.Sprintf("Not shown: %d more change", omitted)) {
+			t.Fatalf("%d changes are left out, but the Markdown doesn't say so", omitted)
 		}
 	}
 }
 
-func TestMarkdownKeepsARepositorysTextInCode(t *testing.T) {
+func TestMarkdownFormatsRepositoryTextAsCode(t *testing.T) {
 	r := &Report{Findings: []Finding{{Rule: "a`b", Severity: finding.Error, File: "x\n# y", Message: "```\n@everyone <img>"}}}
 	want := "`` a`b `` at ` x # y `\n\n````text\n```\n@everyone <img>\n````\n"
 	if got := string(r.Markdown(nil)); !strings.Contains(got, want) {
@@ -39,7 +39,7 @@ func TestMarkdownKeepsARepositorysTextInCode(t *testing.T) {
 	}
 }
 
-func TestMarkdownNeedsNoMoreBackticksThanGitHubTakes(t *testing.T) {
+func TestMarkdownStaysWithinGitHubsBacktickLimit(t *testing.T) {
 	long := strings.Repeat("`", 300) + " @everyone"
 	r := &Report{Findings: []Finding{{Severity: finding.Error, File: long, Message: long}}}
 	if got := string(r.Markdown(nil)); strings.Contains(got, long[:81]) || strings.Count(got, "@everyone") != 2 {
@@ -47,7 +47,7 @@ func TestMarkdownNeedsNoMoreBackticksThanGitHubTakes(t *testing.T) {
 	}
 }
 
-func TestARepositorysTextCommandsNoRunnerOrTerminal(t *testing.T) {
+func TestTerminalEscapesControlCharactersAndCICommands(t *testing.T) {
 	const text = "a ##[error]b \u202ec \x1b[2J\n::warning::d"
 	var out strings.Builder
 	terminal := Terminal{Writer: &out}
@@ -61,8 +61,8 @@ func TestARepositorysTextCommandsNoRunnerOrTerminal(t *testing.T) {
 	}
 }
 
-func TestAWrappedListHasNoSpaceAtALinesEnd(t *testing.T) {
-	if got := wrapped(strings.Repeat("cluster, ", 60) + "last"); strings.Contains(got, " \n") || strings.Count(got, "\n") != 5 {
+func TestWrapListLeavesNoTrailingSpaces(t *testing.T) {
+	if got := wrapList(strings.Repeat("cluster, ", 60) + "last"); strings.Contains(got, " \n") || strings.Count(got, "\n") != 5 {
 		t.Errorf("got %q", got)
 	}
 }

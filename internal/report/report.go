@@ -1,4 +1,4 @@
-// Package report gathers what happened in a run, and presents it to people and to programs.
+// Package report collects what happened in a run, and writes it for a terminal or as JSON, Markdown, SARIF or JUnit.
 package report
 
 import (
@@ -12,17 +12,17 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Report is what --report writes. Its fields are a contract: add, never change.
+// Report is what --report writes. Other programs read it, so fields may be added but never changed.
 type Report struct {
 	Version      int           `json:"version"`
 	Applications []Application `json:"applications"`
 	Findings     []Finding     `json:"findings"`
-	// Waived are the findings that a waiver lifted.
+	// Waived are the findings that a waiver covers.
 	Waived []Finding `json:"waived"`
 	Tasks  []Task    `json:"tasks"`
 }
 
-// Application is what became of one Application.
+// Application is the outcome for one Application.
 type Application struct {
 	Name        string      `json:"name"`
 	Cluster     string      `json:"cluster"`
@@ -32,11 +32,11 @@ type Application struct {
 	Revision    string      `json:"revision,omitempty"`
 	Commit      string      `json:"commit,omitempty"`
 	InputDigest string      `json:"input_digest,omitempty"`
-	// Reason says why it was rendered, and not reused.
+	// Reason says why the Application was rendered and not taken from the result cache.
 	Reason string `json:"reason,omitempty"`
 }
 
-// Finding is one cause, with everything that it hit.
+// Finding is one error or warning, with all the Applications, clusters and objects that it affects.
 type Finding struct {
 	Rule         string           `json:"rule"`
 	Severity     finding.Severity `json:"severity"`
@@ -48,9 +48,9 @@ type Finding struct {
 	Applications []string         `json:"applications"`
 	Clusters     []string         `json:"clusters"`
 	Objects      []string         `json:"objects"`
-	// Waiver is the reason that the waiver gives.
+	// Waiver is the reason written in the waiver that covers the finding, if one does.
 	Waiver string `json:"waiver,omitempty"`
-	// Final is whether no waiver can lift it.
+	// Final is true if the finding can't be waived.
 	Final bool `json:"-"`
 
 	excerpt string
@@ -67,14 +67,14 @@ const (
 	Off       TaskStatus = "off"
 )
 
-// Task is how one task ended. Summary says what it did, or why it didn't.
+// Task is how one task ended. Summary says what the task did, or why it failed or didn't run.
 type Task struct {
 	Name    string     `json:"name"`
 	Kind    string     `json:"kind"`
 	Status  TaskStatus `json:"status"`
 	Summary string     `json:"summary"`
 	Seconds float64    `json:"seconds"`
-	// After names the tasks that it depends on. Started is zero if it never did.
+	// After names the tasks that it depends on. Started is zero if the task never started.
 	After   []string  `json:"after"`
 	Started time.Time `json:"started,omitzero"`
 	// Image identifies the image that it ran in, if it named one.
@@ -92,7 +92,7 @@ func (r *Report) JSON() ([]byte, error) {
 	return append(encoded, '\n'), err
 }
 
-// Count is the number of Applications that have a status.
+// Count returns the number of Applications that have the given status.
 func (r *Report) Count(status task.Status) (n int) {
 	for _, a := range r.Applications {
 		if a.Status == status {
@@ -102,7 +102,7 @@ func (r *Report) Count(status task.Status) (n int) {
 	return n
 }
 
-// Held lists the Applications that were held, and with no Name the clusters that could not be read.
+// Held returns the held Applications. An ID without a Name is a cluster that could not be read.
 func (r *Report) Held() (held []application.ID) {
 	for _, a := range r.Applications {
 		if a.Status == task.Held {
@@ -119,10 +119,10 @@ func (r *Report) Held() (held []application.ID) {
 	return held
 }
 
-// Complete reports whether every task that was on ran to its end.
+// Complete reports whether no task failed or was skipped.
 func (r *Report) Complete() bool {
 	return !slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Status == Failed || t.Status == Skipped })
 }
 
-// Label is its kind, if it has one, and its name.
+// Label returns the task's kind, if it has one, followed by its name.
 func (t Task) Label() string { return strings.TrimSpace(t.Kind + " " + t.Name) }

@@ -13,46 +13,46 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Terminal prints reports for a person.
+// Terminal is a Console that writes plain text.
 type Terminal struct {
 	io.Writer
 	Color bool
-	// Quiet leaves out warnings, and the summary of a run that went well.
+	// Quiet leaves out warnings, and the summary of a run that succeeded.
 	Quiet bool
 }
 
 const (
 	red, green, yellow, faint = "31", "32", "33", "2"
-	// shownPerRule keeps one noisy rule from burying the others. The report has them all.
-	shownPerRule = 20
-	namesShown   = 3
+	// maxPerRule keeps one noisy rule from hiding the others. The --report file has every finding.
+	maxPerRule    = 20
+	maxNamesShown = 3
 )
 
-func (t Terminal) paint(color, text string) string {
+func (t Terminal) colored(color, text string) string {
 	if !t.Color {
 		return text
 	}
 	return "\x1b[" + color + "m" + text + "\x1b[0m"
 }
 
-// Findings prints warnings and then errors, which thus stand nearest to the prompt.
+// Findings prints warnings first, so that the errors end up nearest to the prompt.
 func (t Terminal) Findings(r *Report) {
 	for _, severity := range []finding.Severity{finding.Warning, finding.Error} {
 		counts := map[string]int{}
-		var crowded []string
+		var truncated []string
 		for _, f := range r.Findings {
 			if f.Severity != severity || t.Quiet && severity == finding.Warning {
 				continue
 			}
-			// A configuration is mended in one pass, so all of its mistakes are shown.
-			if counts[f.Rule]++; counts[f.Rule] <= shownPerRule || f.excerpt != "" {
+			// Findings with an excerpt are mistakes in the configuration. All are shown, so that they can be fixed in one pass.
+			if counts[f.Rule]++; counts[f.Rule] <= maxPerRule || f.excerpt != "" {
 				t.finding(f)
-			} else if counts[f.Rule] == shownPerRule+1 {
-				crowded = append(crowded, f.Rule)
+			} else if counts[f.Rule] == maxPerRule+1 {
+				truncated = append(truncated, f.Rule)
 			}
 		}
-		for _, rule := range crowded {
-			fmt.Fprintf(t, "%s of %s are not shown. --report FILE writes them all.\n\n", words.Count(counts[rule]-shownPerRule, "more "+string(severity)), Printable(rule))
+		for _, rule := range truncated {
+			fmt.Fprintf(t, "%s of %s are not shown. --report FILE writes them all.\n\n", words.Count(counts[rule]-maxPerRule, "more "+string(severity)), Printable(rule))
 		}
 	}
 }
@@ -62,10 +62,10 @@ func (t Terminal) finding(f Finding) {
 	if f.Severity == finding.Error {
 		color = red
 	}
-	fmt.Fprintf(t, "%s %s\n", t.paint(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
-	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.Some(f.Objects, namesShown)}, {"in", f.reach()}, {"fix", f.Remedy}} {
+	fmt.Fprintf(t, "%s %s\n", t.colored(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
+	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.Some(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.Remedy}} {
 		if detail[1] != "" {
-			fmt.Fprintf(t, "  %s %s\n", t.paint(faint, fmt.Sprintf("%-3s", detail[0])), indented(detail[1], "      "))
+			fmt.Fprintf(t, "  %s %s\n", t.colored(faint, fmt.Sprintf("%-3s", detail[0])), indented(detail[1], "      "))
 		}
 	}
 	fmt.Fprintln(t)
@@ -79,17 +79,17 @@ func (f Finding) position() string {
 	return position
 }
 
-// reach says what a finding hit.
-func (f Finding) reach() string {
+// affects names the Applications that a finding affects, or else the clusters.
+func (f Finding) affects() string {
 	switch {
 	case len(f.Applications) == 1:
 		return f.Applications[0]
 	case len(f.Applications) > 1:
-		return words.Count(len(f.Applications), "Application") + ": " + words.Some(f.Applications, namesShown)
+		return words.Count(len(f.Applications), "Application") + ": " + words.Some(f.Applications, maxNamesShown)
 	case len(f.Clusters) == 1:
 		return "cluster " + f.Clusters[0]
 	case len(f.Clusters) > 1:
-		return words.Count(len(f.Clusters), "cluster") + ": " + words.Some(f.Clusters, namesShown)
+		return words.Count(len(f.Clusters), "cluster") + ": " + words.Some(f.Clusters, maxNamesShown)
 	}
 	return ""
 }
@@ -102,7 +102,7 @@ func (t Terminal) Reasons(r *Report) {
 			fmt.Fprintf(table, "rendered\t%s\t%s\n", Printable(a.Name), Printable(a.Reason))
 		}
 	}
-	_ = table.Flush() // A failed write to the terminal has nowhere to be reported.
+	_ = table.Flush() // There is nowhere to report a failed write to the terminal.
 }
 
 // Summary prints a line for each task, and one for the run.
@@ -112,22 +112,22 @@ func (t Terminal) Summary(r *Report, elapsed time.Duration) {
 	}
 	table := tabwriter.NewWriter(t, 0, 0, 2, ' ', 0)
 	for _, outcome := range r.Tasks {
-		mark := map[TaskStatus]string{
-			Succeeded: t.paint(green, "done"), Failed: t.paint(red, "failed"), Skipped: t.paint(yellow, "skipped"), Off: t.paint("90", "off"),
+		status := map[TaskStatus]string{
+			Succeeded: t.colored(green, "done"), Failed: t.colored(red, "failed"), Skipped: t.colored(yellow, "skipped"), Off: t.colored("90", "off"),
 		}[outcome.Status]
 		summary, _, _ := strings.Cut(outcome.Summary, "\n")
-		fmt.Fprintf(table, "%s\t%s\t%s\n", mark, Printable(outcome.Label()), Printable(summary))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", status, Printable(outcome.Label()), Printable(summary))
 	}
-	_ = table.Flush() // A failed write to the terminal has nowhere to be reported.
+	_ = table.Flush() // There is nowhere to report a failed write to the terminal.
 
-	verdict := t.paint(green, "OK")
+	verdict := t.colored(green, "OK")
 	if r.Failed() {
-		verdict = t.paint(red, "FAILED")
+		verdict = t.colored(red, "FAILED")
 	}
 	fmt.Fprintf(t, "\n%s: %s (%.1fs)\n", verdict, r.Tally(), elapsed.Seconds())
 }
 
-// Tally counts the Applications and findings of each sort.
+// Tally returns the counts of Applications and findings, such as "3 rendered, 1 held, 2 errors".
 func (r *Report) Tally() string {
 	parts := []string{fmt.Sprintf("%d rendered", r.Count(task.Rendered))}
 	add := func(n int, text string) {
@@ -149,30 +149,30 @@ func (r *Report) Tally() string {
 	return strings.Join(parts, ", ")
 }
 
-// Error prints why a command could not do its work.
+// Error prints why a command failed.
 func (t Terminal) Error(message string) { fmt.Fprintln(t, "sluice:", indented(message, "")) }
 
 func indented(text, indent string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
 		if lines[i] = Printable(line); i > 0 {
-			lines[i] = inert(lines[i])
+			lines[i] = escapeCICommand(lines[i])
 		}
 	}
 	return strings.Join(lines, "\n"+indent)
 }
 
-// inert defuses a line that starts with a command. A CI runner obeys it, however it is indented.
-func inert(line string) string {
+// escapeCICommand prefixes a line that looks like a CI workflow command, which the runner would execute even if it is indented.
+func escapeCICommand(line string) string {
 	if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "::") || strings.HasPrefix(trimmed, "##") {
 		return "| " + line
 	}
 	return line
 }
 
-// Printable keeps a repository's text from steering the terminal, the order in which it reads, or a CI runner.
+// Printable makes untrusted text safe to print. It replaces control characters, including those that reverse the
+// direction of text, and breaks up "##[", which GitHub Actions executes as a command anywhere in a line.
 func Printable(text string) string {
-	// GitHub obeys this form of a command anywhere in a line.
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			return ' '

@@ -1,4 +1,4 @@
-// Package waiver says which findings the configuration's waivers cover.
+// Package waiver decides which findings the configuration's waivers cover.
 package waiver
 
 import (
@@ -13,10 +13,10 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// RuleSecret is the one rule whose objects a waiver can keep off the branch.
+// RuleSecret is the only rule whose objects a waiver can keep off the branch.
 const RuleSecret = "secret-data"
 
-// Waiver lets the findings that match all of its conditions pass.
+// Waiver accepts the findings that match all of its conditions, so that they don't hold an Application.
 type Waiver struct {
 	Rule, Reason                                    string
 	Clusters, Applications, Objects, Files, Message Patterns
@@ -24,7 +24,7 @@ type Waiver struct {
 	Omit bool
 	// Expired is the last day on which the waiver applied, if that day has passed.
 	Expired string
-	// File and Line are where its block is.
+	// File and Line locate the waiver block in the configuration.
 	File string
 	Line int
 
@@ -34,7 +34,7 @@ type Waiver struct {
 // Set is the waivers of one run. It is safe for concurrent use.
 type Set []*Waiver
 
-// Covering returns the first waiver that covers a finding, or nil.
+// Covering returns the first waiver that covers a finding, or nil. It marks every matching waiver as used.
 func (set Set) Covering(id application.ID, f finding.Finding) *Waiver {
 	var first *Waiver
 	for _, w := range set {
@@ -48,7 +48,7 @@ func (set Set) Covering(id application.ID, f finding.Finding) *Waiver {
 	return first
 }
 
-// Omits reports whether the Secret that f is about stays off the branch. That wins over a waiver that would let it pass.
+// Omits reports whether the Secret that f is about stays off the branch. That takes precedence over a waiver that would publish it.
 func (set Set) Omits(id application.ID, f finding.Finding) bool {
 	return slices.ContainsFunc(set, func(w *Waiver) bool { return w.Omit && w.matches(id, f) })
 }
@@ -66,7 +66,7 @@ func (set Set) Expired() (warnings []finding.Finding) {
 	for _, w := range set {
 		if w.Expired != "" {
 			warnings = append(warnings, finding.Warningf("waiver-expired", "the waiver of %s expired after %s", w.Rule, w.Expired).
-				At(w.File, w.Line).Fix("Fix what it waived and delete it, or give it a later date."))
+				At(w.File, w.Line).Fix("Fix the findings that it waived and delete the waiver, or set expires to a later date."))
 		}
 	}
 	return warnings
@@ -79,16 +79,16 @@ func (set Set) Unused(held []application.ID) (warnings []finding.Finding) {
 		isForHeld := slices.ContainsFunc(held, func(id application.ID) bool { return w.appliesTo(id) || id.Name == "" && w.Clusters.match(id.Cluster) })
 		if w.Expired == "" && !w.used.Load() && !isForHeld {
 			warnings = append(warnings, finding.Warningf("waiver-unused", "the waiver of %s matches no finding", w.Rule).
-				At(w.File, w.Line).Fix("Delete it, or correct what it matches."))
+				At(w.File, w.Line).Fix("Delete the waiver, or correct its rule and patterns."))
 		}
 	}
 	return warnings
 }
 
-// Patterns match any text if there are none.
+// Patterns match a text if any one of them does. Nil Patterns match every text.
 type Patterns []*regexp.Regexp
 
-// Compile returns Patterns in which * stands for any text, and nothing else is special.
+// Compile returns Patterns in which * matches any text, and nothing else is special.
 func Compile(patterns ...string) (compiled Patterns) {
 	for _, pattern := range patterns {
 		compiled = append(compiled, regexp.MustCompile(`(?s)^`+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+`$`))
@@ -100,7 +100,7 @@ func (p Patterns) match(text string) bool {
 	return p == nil || slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
-// Digest identifies what the set covers today.
+// Digest identifies what the set covers, for use in cache keys. It changes when a waiver expires.
 func (set Set) Digest() string {
 	hash := sha256.New()
 	for _, w := range set {

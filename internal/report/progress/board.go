@@ -1,4 +1,4 @@
-// Package progress shows a run while it goes: live on a terminal, and as plain lines elsewhere.
+// Package progress shows the progress of a run: as a live display on a terminal, and as log lines elsewhere.
 package progress
 
 import (
@@ -12,33 +12,33 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Board keeps the state of each task. It is the engine's Watcher, and safe for concurrent use.
+// Board records the progress of each task. It implements pipelines.Watcher, and is safe for concurrent use.
 type Board struct {
 	mu   sync.Mutex
 	rows []*row
-	// guess is how many Applications there were last time, and announced how many the tasks expect.
-	guess, announced int
-	// first is when the first Application was rendered.
-	first time.Time
-	// ended is called with each task's outcome.
-	ended func(report.Task)
+	// lastRunTotal is the number of Applications in the previous run. expected is the sum of the calls to Expect.
+	lastRunTotal, expected int
+	// firstRendered is when the first Application was rendered.
+	firstRendered time.Time
+	// onEnd is called with each task's outcome.
+	onEnd func(report.Task)
 }
 
 type row struct {
 	report.Task
-	gives        task.OutputType
-	running      bool
-	passed, held int
+	output        task.OutputType
+	running       bool
+	emitted, held int
 }
 
-// NewBoard returns a Board that expects about guess Applications, until a task knows better.
-func NewBoard(guess int) *Board { return &Board{guess: guess} }
+// NewBoard returns a Board that estimates the total as lastRunTotal Applications, until the tasks provide a better number.
+func NewBoard(lastRunTotal int) *Board { return &Board{lastRunTotal: lastRunTotal} }
 
-// Plan adds a task, after those that it depends on.
-func (b *Board) Plan(t report.Task, gives task.OutputType) {
+// Plan adds a task. The tasks that it depends on must be added first.
+func (b *Board) Plan(t report.Task, output task.OutputType) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.rows = append(b.rows, &row{Task: t, gives: gives})
+	b.rows = append(b.rows, &row{Task: t, output: output})
 }
 
 func (b *Board) update(name string, change func(*row)) {
@@ -47,38 +47,38 @@ func (b *Board) update(name string, change func(*row)) {
 	change(b.rows[slices.IndexFunc(b.rows, func(r *row) bool { return r.Name == name })])
 }
 
-// Start notes that a task has begun.
+// Start records that a task has started.
 func (b *Board) Start(name string) { b.update(name, func(r *row) { r.running = true }) }
 
-// Expect notes that a task will give about so many Applications.
-func (b *Board) Expect(name string, count int) { b.update(name, func(*row) { b.announced += count }) }
+// Expect records that a task will emit about count Applications.
+func (b *Board) Expect(name string, count int) { b.update(name, func(*row) { b.expected += count }) }
 
-// Pass counts an Application that a task is done with.
+// Pass counts an Application that a task has emitted.
 func (b *Board) Pass(name string, held bool) {
 	b.update(name, func(r *row) {
-		if r.passed++; held {
+		if r.emitted++; held {
 			r.held++
 		}
-		if r.gives == task.Manifests && b.first.IsZero() {
-			b.first = time.Now()
+		if r.output == task.Manifests && b.firstRendered.IsZero() {
+			b.firstRendered = time.Now()
 		}
 	})
 }
 
-// End notes how a task ended.
+// End records how a task ended.
 func (b *Board) End(outcome report.Task) {
 	b.update(outcome.Name, func(r *row) {
-		if r.Task, r.running = outcome, false; b.ended != nil {
-			b.ended(outcome)
+		if r.Task, r.running = outcome, false; b.onEnd != nil {
+			b.onEnd(outcome)
 		}
 	})
 }
 
-// snapshot is a Board at one moment.
+// snapshot is a copy of the progress at one moment.
 type snapshot struct {
 	rows        []row
 	done, total int
-	// isExact is whether total is known, and not guessed.
+	// isExact is true if total is known, and false if it is an estimate.
 	isExact bool
 	elapsed time.Duration
 }
@@ -86,29 +86,29 @@ type snapshot struct {
 func (b *Board) snapshot() snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	s := snapshot{isExact: true, elapsed: time.Since(b.first)}
+	s := snapshot{isExact: true, elapsed: time.Since(b.firstRendered)}
 	var listed int
 	for _, r := range b.rows {
 		s.rows = append(s.rows, *r)
-		if r.gives == task.Applications {
-			listed += r.passed
+		if r.output == task.Applications {
+			listed += r.emitted
 			s.isExact = s.isExact && r.Status != ""
 		}
-		if r.gives == task.Manifests {
-			s.done = max(s.done, r.passed)
+		if r.output == task.Manifests {
+			s.done = max(s.done, r.emitted)
 		}
 	}
-	if s.total = max(listed, s.done); !s.isExact && b.announced > 0 {
-		s.total = max(s.total, b.announced)
+	if s.total = max(listed, s.done); !s.isExact && b.expected > 0 {
+		s.total = max(s.total, b.expected)
 	} else if !s.isExact || s.done > listed {
-		// Rendering finds more, in an app-of-apps.
-		s.total, s.isExact = max(s.total, b.guess), false
+		// Rendering an app-of-apps finds more Applications than were listed.
+		s.total, s.isExact = max(s.total, b.lastRunTotal), false
 	}
 	return s
 }
 
-// overall says how far the run is, and how long the rest may take.
-func (s snapshot) overall() string {
+// totalLine returns the number of Applications rendered so far, and an estimate of the time left.
+func (s snapshot) totalLine() string {
 	about := "about "
 	if s.isExact {
 		about = ""
@@ -117,7 +117,7 @@ func (s snapshot) overall() string {
 		return words.Count(s.done, "Application") + " rendered"
 	}
 	text := fmt.Sprintf("%d of %s%d Applications", s.done, about, s.total)
-	// The first few also load the charts, and say little about the rest.
+	// The first few renders also load the charts, so they are a poor basis for an estimate.
 	if s.done >= 10 {
 		left := s.elapsed * time.Duration(s.total-s.done) / time.Duration(s.done)
 		text += fmt.Sprintf(", %s left", max(time.Second, left.Round(time.Second)))

@@ -11,14 +11,14 @@ import (
 // Host is the CI service whose log is being written. It decides how lines are grouped.
 type Host int
 
-// The hosts.
+// The CI services.
 const (
 	Other Host = iota
 	GitHub
 	GitLab
 )
 
-// Lines writes a line as each task ends, and one every ten seconds between, until stop is called.
+// Lines writes a line as each task ends, and the overall progress every ten seconds, until stop is called.
 func Lines(b *Board, out io.Writer, host Host, title string) (stop func()) {
 	title = report.Printable(title)
 	switch host {
@@ -28,11 +28,11 @@ func Lines(b *Board, out io.Writer, host Host, title string) (stop func()) {
 		fmt.Fprintf(out, "\x1b[0Ksection_start:%d:sluice[collapsed=true]\r\x1b[0K%s\n", time.Now().Unix(), title)
 	}
 	started := time.Now()
-	say := func(text string) {
+	logLine := func(text string) {
 		fmt.Fprintf(out, "[%5.1fs] %s\n", time.Since(started).Seconds(), report.Printable(text))
 	}
-	b.ended = func(t report.Task) { say(t.Label() + " " + string(t.Status)) }
-	stopTicking := every(10*time.Second, func() { say(b.snapshot().overall()) })
+	b.onEnd = func(t report.Task) { logLine(t.Label() + " " + string(t.Status)) }
+	stopTicking := every(10*time.Second, func() { logLine(b.snapshot().totalLine()) })
 	return func() {
 		stopTicking()
 		switch host {

@@ -16,25 +16,25 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Live draws a Board at the foot of a terminal. What is written to it appears above that.
+// Live draws a Board at the bottom of a terminal. Text that is written to Live appears above the display.
 type Live struct {
 	terminal *os.File
 	color    bool
 
 	mu    sync.Mutex
 	drawn []string
-	// midLine is whether the last write didn't end its line, which drawing would break.
+	// midLine is true if the last write didn't end with a newline. Drawing would then break that line.
 	midLine bool
 }
 
-// NewLive returns a Live that has drawn nothing.
+// NewLive returns a Live that draws nothing until Show is called.
 func NewLive(terminal *os.File, color bool) *Live { return &Live{terminal: terminal, color: color} }
 
-// Show draws until stop is called, which leaves no trace. A run that ends at once is never drawn.
+// Show draws until stop is called, which erases the display. A very short run is never drawn.
 func (l *Live) Show(b *Board) (stop func()) {
 	var last []row
 	stopTicking := every(150*time.Millisecond, func() {
-		// Only a change redraws, so that git can ask for a password in peace.
+		// Redraw only after a change, so that a password prompt from git isn't overwritten.
 		now := b.snapshot()
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -43,7 +43,7 @@ func (l *Live) Show(b *Board) (stop func()) {
 		}
 		width, height, err := term.GetSize(int(l.terminal.Fd()))
 		if last = now.rows; err == nil && width > 1 && height > 2 {
-			l.replace(now.lines(width-1, height-2, l.color))
+			l.redraw(now.lines(width-1, height-2, l.color))
 		}
 	})
 	return func() {
@@ -53,18 +53,18 @@ func (l *Live) Show(b *Board) (stop func()) {
 }
 
 func sameState(a, b row) bool {
-	return a.running == b.running && a.Status == b.Status && a.passed == b.passed
+	return a.running == b.running && a.Status == b.Status && a.emitted == b.emitted
 }
 
 func (l *Live) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.replace(nil)
+	l.redraw(nil)
 	l.midLine = len(text) > 0 && text[len(text)-1] != '\n'
 	return l.terminal.Write(text)
 }
 
-func (l *Live) replace(lines []string) {
+func (l *Live) redraw(lines []string) {
 	var out strings.Builder
 	if len(l.drawn) > 0 {
 		fmt.Fprintf(&out, "\r\x1b[%dA\x1b[J", len(l.drawn))
@@ -73,10 +73,10 @@ func (l *Live) replace(lines []string) {
 		out.WriteString(line + "\n")
 	}
 	l.drawn = lines
-	_, _ = io.WriteString(l.terminal, out.String()) // A failed write to the terminal has nowhere to be reported.
+	_, _ = io.WriteString(l.terminal, out.String()) // There is nowhere to report a failed write to the terminal.
 }
 
-// lines fit the terminal, since one that wraps or scrolls away can't be erased.
+// lines returns the display, cut to fit the terminal, because a line that wraps or scrolls away can't be erased.
 func (s snapshot) lines(width, height int, color bool) []string {
 	rows := s.rows
 	if len(rows) >= height {
@@ -87,31 +87,31 @@ func (s snapshot) lines(width, height int, color bool) []string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	depths := map[string]int{}
 	for _, r := range s.rows {
-		for _, above := range r.After {
-			depths[r.Name] = max(depths[r.Name], depths[above]+1)
+		for _, dependency := range r.After {
+			depths[r.Name] = max(depths[r.Name], depths[dependency]+1)
 		}
 	}
 	for _, r := range rows {
-		branch := ""
+		indent := ""
 		if depth := depths[r.Name]; depth > 0 {
-			branch = strings.Repeat(" ", min(depth, 8)-1) + "└ "
+			indent = strings.Repeat(" ", min(depth, 8)-1) + "└ "
 		}
-		mark, _ := r.mark()
-		fmt.Fprintf(table, "%s %s%s\t%s\n", mark, branch, report.Printable(r.Label()), r.detail(s.total))
+		icon, _ := r.icon()
+		fmt.Fprintf(table, "%s %s%s\t%s\n", icon, indent, report.Printable(r.Label()), r.detail(s.total))
 	}
 	_ = table.Flush() // It writes to memory.
-	lines := strings.Split(text.String()+s.overall(), "\n")
+	lines := strings.Split(text.String()+s.totalLine(), "\n")
 	for i, line := range lines {
-		lines[i] = cut(line, width)
+		lines[i] = truncate(line, width)
 		if i < len(rows) && color {
-			mark, code := rows[i].mark()
-			lines[i] = strings.Replace(lines[i], mark, "\x1b["+code+"m"+mark+"\x1b[0m", 1)
+			icon, code := rows[i].icon()
+			lines[i] = strings.Replace(lines[i], icon, "\x1b["+code+"m"+icon+"\x1b[0m", 1)
 		}
 	}
 	return lines
 }
 
-func (r row) mark() (mark, color string) {
+func (r row) icon() (icon, color string) {
 	switch {
 	case r.running:
 		return "▸", "36"
@@ -131,24 +131,24 @@ func (r row) detail(total int) string {
 		return report.Printable(summary)
 	case !r.running:
 		return "waiting"
-	case !r.gives.Streams() && r.gives != task.Publication:
+	case !r.output.Streams() && r.output != task.Publication:
 		return "running"
-	case r.gives == task.Publication:
+	case r.output == task.Publication:
 		return "collecting"
 	}
-	filled := barWidth * r.passed / max(total, r.passed, 1)
-	text := fmt.Sprintf("%s%s %d", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), r.passed)
+	filled := barWidth * r.emitted / max(total, r.emitted, 1)
+	text := fmt.Sprintf("%s%s %d", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), r.emitted)
 	if r.held > 0 {
 		text += fmt.Sprintf(", %d held", r.held)
 	}
 	return text
 }
 
-// cut takes a letter of an East Asian script, and anything after those in Unicode, for two cells.
-func cut(line string, width int) string {
+// truncate cuts line to width columns. East Asian characters, and all code points above them, count as two columns.
+func truncate(line string, width int) string {
 	const firstWide = 0x2e80
-	for i, letter := range line {
-		if width--; letter >= firstWide {
+	for i, char := range line {
+		if width--; char >= firstWide {
 			width--
 		}
 		if width < 0 {
@@ -158,7 +158,7 @@ func cut(line string, width int) string {
 	return line
 }
 
-// every calls tick at intervals, until stop, which waits for it.
+// every calls tick at each interval until stop is called. stop waits for a running tick to return.
 func every(interval time.Duration, tick func()) (stop func()) {
 	ticker, stopped := time.NewTicker(interval), make(chan struct{})
 	var running sync.WaitGroup

@@ -14,19 +14,20 @@ import (
 	"time"
 )
 
-// Folder is a cache. It only ever saves time, so its failures are misses. The zero Folder keeps nothing.
+// Folder is a cache on disk. It exists only to save time, so an I/O error is treated as a miss. The zero Folder stores nothing.
 type Folder struct {
 	Dir string
-	// Limit is the size in bytes that Tidy keeps it to.
+	// Limit is the size in bytes that Tidy enforces.
 	Limit int64
-	// Refresh makes every Get miss.
+	// Refresh makes every Get miss, while Put still stores. --no-cache sets it so that downloads are fetched again.
+	// The result cache (package reuse) has its own switch.
 	Refresh bool
 
-	// added counts the bytes that this run has put.
+	// added counts the bytes that this run has stored.
 	added *atomic.Int64
 }
 
-// Default is $SLUICE_CACHE_DIR, or else "sluice" in the user's cache folder.
+// Default returns the Folder at $SLUICE_CACHE_DIR, or else at "sluice" in the user's cache folder.
 func Default() (Folder, error) {
 	megabytes, err := strconv.ParseUint(cmp.Or(os.Getenv("SLUICE_CACHE_MAX_MB"), "1024"), 10, 32)
 	if err != nil {
@@ -39,10 +40,10 @@ func Default() (Folder, error) {
 	return f, nil
 }
 
-// IsOn reports whether the folder keeps anything.
+// IsOn reports whether the cache is enabled.
 func (f Folder) IsOn() bool { return f.Dir != "" && f.Limit > 0 }
 
-// Get returns what Put stored under key, if it is still whole.
+// Get returns what Put stored under key, unless it is missing or corrupt.
 func (f Folder) Get(key string) ([]byte, bool) {
 	if !f.IsOn() || f.Refresh {
 		return nil, false
@@ -53,43 +54,43 @@ func (f Folder) Get(key string) ([]byte, bool) {
 		return nil, false
 	}
 	entry, err := os.ReadFile(name)
-	if err != nil || len(entry) < sha256.Size || !bytes.Equal(seal(key, entry[sha256.Size:]), entry[:sha256.Size]) {
+	if err != nil || len(entry) < sha256.Size || !bytes.Equal(checksum(key, entry[sha256.Size:]), entry[:sha256.Size]) {
 		return nil, false
 	}
-	// The time says when it was last used, near enough.
+	// Trim reads the modification time as the time of last use, which need only be right to the hour.
 	if time.Since(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(name, time.Time{}, time.Now())
 	}
 	return entry[sha256.Size:], true
 }
 
-// Put stores content under key. The entry appears whole or not at all, and one that a crash tears fails its seal.
+// Put stores content under key. The write is atomic, and an entry that a crash corrupts fails its checksum.
 func (f Folder) Put(key string, content []byte) {
-	if !f.IsOn() || os.MkdirAll(f.entries(), 0o700) != nil {
+	if !f.IsOn() || os.MkdirAll(f.entriesDir(), 0o700) != nil {
 		return
 	}
-	file, err := os.CreateTemp(f.entries(), "new-")
+	file, err := os.CreateTemp(f.entriesDir(), "new-")
 	if err != nil {
 		return
 	}
-	_, err = file.Write(append(seal(key, content), content...))
+	_, err = file.Write(append(checksum(key, content), content...))
 	if cmp.Or(err, file.Close()) != nil || os.Rename(file.Name(), f.path(key)) != nil {
 		_ = os.Remove(file.Name())
 	} else if f.added != nil {
-		f.added.Add(onDisk(int64(len(content))))
+		f.added.Add(diskUsage(int64(len(content))))
 	}
 }
 
-func seal(key string, content []byte) []byte {
+func checksum(key string, content []byte) []byte {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", key)
 	hash.Write(content)
 	return hash.Sum(nil)
 }
 
-func (f Folder) entries() string { return filepath.Join(f.Dir, "v1") }
+func (f Folder) entriesDir() string { return filepath.Join(f.Dir, "v1") }
 
 func (f Folder) path(key string) string {
 	digest := sha256.Sum256([]byte(key))
-	return filepath.Join(f.entries(), hex.EncodeToString(digest[:]))
+	return filepath.Join(f.entriesDir(), hex.EncodeToString(digest[:]))
 }

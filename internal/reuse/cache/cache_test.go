@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func open(t *testing.T) Folder {
+func newFolder(t *testing.T) Folder {
 	t.Setenv("SLUICE_CACHE_DIR", t.TempDir())
 	t.Setenv("SLUICE_CACHE_MAX_MB", "1")
 	f, err := Default()
@@ -19,8 +19,8 @@ func open(t *testing.T) Folder {
 	return f
 }
 
-func TestTidyDropsWhatWasUsedLongestAgo(t *testing.T) {
-	f := open(t)
+func TestLeastRecentlyUsedEntriesAreEvicted(t *testing.T) {
+	f := newFolder(t)
 	for i := range 8 {
 		f.Put(fmt.Sprint(i), make([]byte, 200<<10))
 		if err := os.Chtimes(f.path(fmt.Sprint(i)), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)); err != nil {
@@ -40,15 +40,15 @@ func TestTidyDropsWhatWasUsedLongestAgo(t *testing.T) {
 	}
 }
 
-func TestAnEntryIsWholeOrMissing(t *testing.T) {
-	f := open(t)
+func TestGetNeverReturnsACorruptEntry(t *testing.T) {
+	f := newFolder(t)
 	var running sync.WaitGroup
 	for i := range 8 {
 		running.Go(func() {
 			for range 20 {
 				f.Put("key", bytes.Repeat([]byte{byte(i)}, 50_000))
 				if got, ok := f.Get("key"); ok && !bytes.Equal(got, bytes.Repeat(got[:1], 50_000)) {
-					t.Error("read a mixture")
+					t.Error("Get returned a mixture of two entries")
 				}
 				_, _, _ = f.Trim(int64(i) << 14)
 			}
@@ -61,6 +61,6 @@ func TestAnEntryIsWholeOrMissing(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, ok := f.Get("other"); ok {
-		t.Error("an entry was believed under another key")
+		t.Error("Get returned an entry that was stored under another key")
 	}
 }
