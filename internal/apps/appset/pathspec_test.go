@@ -32,7 +32,11 @@ func TestPathspecsMatchLikeGit(t *testing.T) {
 
 	tree, random, matching := sourcetest.Tree(files), rand.New(rand.NewPCG(1, 2)), 0
 	tokens := []string{"a", "b", "a/", "b/", "/", "./", "*", "*", "**", "?", ".json", "[a]", "[!a]", "[a-b]", "[[:alpha:]]", `\*`, "-"}
-	for range 200 {
+	rounds := 200
+	if testing.Short() {
+		rounds = 40
+	}
+	for range rounds {
 		pattern := ""
 		for range 1 + random.IntN(4) {
 			pattern += tokens[random.IntN(len(tokens))]
@@ -45,7 +49,7 @@ func TestPathspecsMatchLikeGit(t *testing.T) {
 		}
 		matching += min(1, len(got))
 	}
-	if matching < 30 {
+	if matching < rounds*15/100 {
 		t.Errorf("only %d patterns match anything", matching)
 	}
 }

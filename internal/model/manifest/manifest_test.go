@@ -95,7 +95,11 @@ func TestDuplicateKeysAreRecorded(t *testing.T) {
 
 func TestEncodingSurvivesBothYAMLVersions(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	rounds := 5000
+	if testing.Short() {
+		rounds = 500
+	}
+	for range rounds {
 		fields := map[string]any{randomText(random): randomValue(random, 3), "z": randomValue(random, 1)}
 		document, err := New(fields)
 		if err != nil {

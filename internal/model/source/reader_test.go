@@ -64,6 +64,9 @@ func TestWalk(t *testing.T) {
 		t.Errorf("got %v, %v, want %v", got, err, want)
 	}
 	for root, want := range map[string]string{"dangling": "link to nothing", "circle": "contains it", "vendor": "submodule", "fan0": "repeat more than"} {
+		if root == "fan0" && testing.Short() {
+			continue // Reaching the limit on repeated links takes seconds.
+		}
 		if _, err := tree.Reader().Walk(root, skip); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", root, err, want)
 		}

@@ -68,6 +68,9 @@ func fetch(t *testing.T, address string, secret map[string]string) string {
 }
 
 func TestGitLogsInOverHTTP(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs a git server")
+	}
 	backend := gitOverHTTP(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user+":"+password != "ci:it's $secret" && r.Header.Get("Authorization") != "Bearer t0ken" {
@@ -89,6 +92,9 @@ func TestGitLogsInOverHTTP(t *testing.T) {
 }
 
 func TestGitSendsAClientCertificate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it generates keys and runs a git server")
+	}
 	secret := credentialstest.ServeWithClientCertificates(t, gitOverHTTP(t))
 	if got := fetch(t, secret["url"]+"/private", secret); got != "inside" {
 		t.Errorf("got %s", got)

@@ -9,6 +9,9 @@ import (
 )
 
 func TestLargeBlobsReadBackFromDeltas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("packing large blobs is slow")
+	}
 	for _, format := range []string{"sha1", "sha256"} {
 		t.Setenv("GIT_DEFAULT_HASH", format)
 		repo, err := Init(t.Context(), t.TempDir(), "main")

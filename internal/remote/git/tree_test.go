@@ -39,6 +39,9 @@ func contentOf(t *testing.T, tree *source.Tree) map[string]string {
 }
 
 func TestTheWorkingTreeIsWhatACommitWouldHoldAndChangesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a git repository for each case")
+	}
 	const commit = "git add -A; git commit -q --allow-empty -m x"
 	for name, change := range map[string]string{
 		"edits":                    "echo new >a; rm dir/b; echo c >'dir/naïve \"c\"'; echo x >':(top)*'; echo i >ignored",
@@ -131,6 +134,9 @@ func TestAMissingObjectDoesNotBreakLaterReads(t *testing.T) {
 
 // SSH's ControlPersist and git's credential cache both leave such a process.
 func TestAProcessLeftHoldingStderrIsNotAnError(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a timeout")
+	}
 	out, err := openAt(t, repotest.New(t).Path).Run(t.Context(), "-c", "alias.linger=!sleep 2 >/dev/null & echo done", "linger")
 	if out != "done" || err != nil {
 		t.Errorf("got %q, %v", out, err)
@@ -138,6 +144,9 @@ func TestAProcessLeftHoldingStderrIsNotAnError(t *testing.T) {
 }
 
 func TestDefaultBranchIsTheSameInEveryClone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes several git clones")
+	}
 	origin := repotest.New(t)
 	origin.Sh("git commit -q --allow-empty -m a; git checkout -qb trunk")
 	ci, alone := origin.Clone("--depth=1 --branch=main"), origin.Clone("--branch=main")

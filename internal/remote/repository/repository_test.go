@@ -24,6 +24,9 @@ func TestSame(t *testing.T) {
 }
 
 func TestRevisions(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs git for each of many revisions")
+	}
 	dir := repotest.New(t)
 	commit := func(then string) string {
 		return dir.Sh("git commit -q --allow-empty -m '" + then + "'; " + then + "; git rev-parse HEAD")

@@ -152,6 +152,9 @@ func TestConcurrentUnitsShareAnEncryptedBatch(t *testing.T) {
 }
 
 func TestAUnitThatCrashesItsBatchFailsAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it crashes and restarts child processes")
+	}
 	startFakeEngine(t)
 	b := mustOpen(t, options(t), runtimes.Container{Memory: 128 << 20})
 	for faulty, want := range map[string]string{

@@ -41,6 +41,9 @@ func TestPureUnitsShareAWorkerAndItsDocuments(t *testing.T) {
 }
 
 func TestOnlyTheUnitThatCrashedTheSharedWorkerFails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it crashes and restarts child processes")
+	}
 	for action, want := range map[string]string{"eat": "task-memory", "overflow": "worker-died"} {
 		// The bystander hangs in the first worker, and finishes only when it is retried in a second one.
 		bystander := unit{"hang once", filepath.Join(t.TempDir(), "began")}

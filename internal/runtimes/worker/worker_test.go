@@ -224,6 +224,9 @@ func TestAUnitIsRetriedIfItsWorkerDies(t *testing.T) {
 }
 
 func TestAUnitIsStoppedAtItsLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for child processes to reach their limits")
+	}
 	p := pool(t)
 	pidOf(t, p)
 	if _, err := testOp.Call(t.Context(), p, unit{Action: "eat"}, nil); finding.From(err, "").Rule != "task-memory" {
