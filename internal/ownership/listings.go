@@ -1,7 +1,7 @@
 package ownership
 
-// Graph records which Owner lists which Applications. It says what a stream of Applications can't: which ones a
-// failure may have hidden, and which ones a filter left out.
+// Graph records which Owner lists which Applications. Unlike the rendered Applications alone, it shows
+// which ones a failure may have hidden, and which ones a filter left out.
 type Graph map[Owner]Listing
 
 // Add merges more into an Owner's Listing.

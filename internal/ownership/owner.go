@@ -3,44 +3,93 @@ package ownership
 
 import (
 	"cmp"
+	"iter"
+	"maps"
+	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Owner is what gives an Application: a parent, an ApplicationSet, or a set in a parent's output.
-// The zero Owner is the repository's files. It is part of the branch's state.
+// Owner is what lists an Application: a parent, an ApplicationSet, or an ApplicationSet that a parent renders.
+// The zero Owner stands for the repository's files. Owner is stored in the branch's state.
 type Owner struct {
-	// Cluster and Name are the parent's.
+	// Cluster and Name identify the parent. They are empty if there is none.
 	Cluster string `json:"cluster,omitempty"`
 	Name    string `json:"name,omitempty"`
 	// Set is an ApplicationSet, as NAMESPACE/NAME with the namespace as it was written.
 	Set string `json:"set,omitempty"`
 }
 
-// Parent is zero for an Owner that has none.
+// Parent returns the Owner of the Applications that a parent renders directly, outside any ApplicationSet.
+func Parent(id application.ID) Owner { return Owner{Cluster: id.Cluster, Name: id.Name} }
+
+// Parent returns the parent's ID, or the zero ID if there is no parent.
 func (o Owner) Parent() application.ID { return application.ID{Cluster: o.Cluster, Name: o.Name} }
 
-// Compare orders by parent, then set.
+// HasParent is false for the repository's files, and for an ApplicationSet in one of them.
+func (o Owner) HasParent() bool { return o.Name != "" }
+
+// Compare orders by parent, then by ApplicationSet.
 func (o Owner) Compare(other Owner) int {
 	return cmp.Or(o.Parent().Compare(other.Parent()), cmp.Compare(o.Set, other.Set))
 }
 
-// Listing is what one Owner gave.
+// Listing is what one Owner listed in this run.
 type Listing struct {
 	// Applications include those that are invalid or not selected.
 	Applications []*application.Application
-	// Failed is whether it may have others. Then one that isn't listed is not gone.
+	// Failed is true if the list may be incomplete. An Application that is missing from it must not be removed.
 	Failed bool
-	// Partial is whether it gave one that Kubernetes would refuse, which may be an old one under a new name.
-	// Those listed go out, and one that isn't is not gone.
+	// Partial is true if the Owner listed an Application that Kubernetes would refuse, which may be an old one under
+	// a new name. The listed Applications are published, but a missing one must not be removed.
 	Partial bool
-	// Suspect is whether, having failed, it may well hide an Application that another Owner used to give.
+	// Suspect is true if the Owner failed and is likely to list Applications, so any Application may have moved to it.
 	Suspect bool
-	// HandedOver is whether the parent's output is to have a set's Applications in place of the set.
+	// HandedOver is true if an ApplicationSet's Applications replace the ApplicationSet in its parent's manifests.
 	HandedOver bool
-	// NeverDeletes is whether a set's own policy keeps the Applications that it no longer generates.
+	// NeverDeletes is true if an ApplicationSet's policy keeps the Applications that it no longer generates.
 	NeverDeletes bool
-	// Skipped names the Applications and sets in files that are left to Argo CD. Only the zero Owner has any.
+	// Skipped names the Applications and ApplicationSets in files that are left to Argo CD. Only the zero Owner has any.
 	Skipped []string
 }
 
+// Owners maps each Application to its one Owner.
+type Owners map[application.ID]Owner
+
+// ParentOf returns the ID of an Application's parent, or the zero ID if it has none.
+func (o Owners) ParentOf(id application.ID) application.ID { return o[id].Parent() }
+
+// Owners picks one Owner for each listed Application. Where several list it, the last in Compare order wins, so a
+// parent wins over a file. An Application that renders itself is not its own Owner.
+func (g Graph) Owners() Owners {
+	owners := Owners{}
+	for _, owner := range slices.SortedFunc(maps.Keys(g), Owner.Compare) {
+		for _, app := range g[owner].Applications {
+			if app.ID() != owner.Parent() {
+				owners[app.ID()] = owner
+			}
+		}
+	}
+	return owners
+}
+
+// ByParent groups Owners under their parent, in order: the parent itself if it lists anything, then its ApplicationSets.
+func (g Graph) ByParent() map[application.ID][]Owner {
+	grouped := map[application.ID][]Owner{}
+	for _, owner := range slices.SortedFunc(maps.Keys(g), Owner.Compare) {
+		if owner.HasParent() && (owner.Set != "" || len(g[owner].Applications) > 0) {
+			grouped[owner.Parent()] = append(grouped[owner.Parent()], owner)
+		}
+	}
+	return grouped
+}
+
+// Ancestry yields start, its parent, its grandparent and so on. It stops at the zero value, and before it would repeat.
+func Ancestry[T comparable](start T, parentOf func(T) T) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		var none T
+		for next, seen := start, map[T]bool{}; next != none && !seen[next] && yield(next); next = parentOf(next) {
+			seen[next] = true
+		}
+	}
+}
