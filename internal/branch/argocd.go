@@ -11,12 +11,12 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Site is how Argo CD knows the branch.
+// Site is the settings in the Argo CD Applications that Sluice itself adds.
 type Site struct {
 	RepoURL string `json:"repo_url"`
-	// Namespace is Argo CD's own.
+	// Namespace is the one that Argo CD runs in.
 	Namespace string `json:"namespace"`
-	// Project is that of the Applications which make Applications.
+	// Project is the project of the bootstrap and root Applications.
 	Project string `json:"project"`
 }
 
@@ -26,8 +26,8 @@ const (
 	inCluster     = "https://kubernetes.default.svc"
 
 	// An Application lists all that it owns in its status, which etcd limits to 1.5 MB.
-	// This many also leave each pointer 10 kB of the 10 MB that Argo CD reads from one folder.
-	groupSize = 1000
+	// This limit also leaves each file 10 kB of the 10 MB that Argo CD reads from one folder.
+	maxGroupFiles = 1000
 )
 
 type argoApplication struct {
@@ -56,8 +56,8 @@ type argoSource struct {
 	Directory      json.RawMessage `json:"directory,omitempty"`
 }
 
-// Argo CD asks git which files changed, and of a renamed file git gives only the new name. So an
-// Application whose files may turn up in another's folder must watch that folder too, or it never prunes.
+// Argo CD asks git which files changed, and git reports only the new name of a renamed file. So an
+// Application whose files may move to another's folder must watch that folder too, or it never prunes.
 const (
 	watchOwnFolder    = "."
 	watchManifests    = "/clusters"
@@ -71,7 +71,7 @@ func (s Site) application(name, branch, folder string) *argoApplication {
 	return a
 }
 
-// parent is an Application whose folder holds Applications.
+// parent returns an Application that syncs a folder of Applications.
 func (s Site) parent(name, branch, folder string) *argoApplication {
 	a := s.application(name, branch, folder)
 	a.Spec.Project, a.Spec.Destination = s.Project, application.Destination{Server: inCluster, Namespace: s.Namespace}
@@ -79,15 +79,15 @@ func (s Site) parent(name, branch, folder string) *argoApplication {
 	return a
 }
 
-// bootstrap leads to the clusters of one hub, or to all if hub is empty. It has no finalizer, so deleting it deletes nothing else.
-func (s Site) bootstrap(branch, hub, comment string) ([]byte, error) {
+// bootstrapFile syncs the root files of one hub, or of all if hub is empty. It has no finalizer, so deleting it deletes nothing else.
+func (s Site) bootstrapFile(branch, hub, comment string) ([]byte, error) {
 	a := s.parent(parentName(branch), branch, path.Join(rootFolder, hub))
 	a.Spec.Source.Directory = json.RawMessage(`{"recurse":true}`)
 	return encodeApplications(comment, a)
 }
 
-// root leads to a cluster's pointers. The finalizer makes them go when the cluster does.
-func (s Site) root(branch, cluster string, groups []int) ([]byte, error) {
+// rootFile syncs a cluster's Argo CD Application files. Its finalizer deletes those Applications when the cluster is removed.
+func (s Site) rootFile(branch, cluster string, groups []int) ([]byte, error) {
 	var parents []*argoApplication
 	for _, group := range groups {
 		name := parentName(branch) + "." + portable(cluster, notInLabels, 32)
@@ -96,14 +96,14 @@ func (s Site) root(branch, cluster string, groups []int) ([]byte, error) {
 		}
 		a := s.parent(name, branch, groupFolder(cluster, group))
 		a.Metadata.Finalizers = []string{finalizer}
-		// Left to guess, Argo CD would run Kustomize if an Application were named kustomization.
+		// Without this, Argo CD would run Kustomize if an Application were named kustomization.
 		a.Spec.Source.Directory = json.RawMessage(`{"include":"*.yaml"}`)
 		parents = append(parents, a)
 	}
 	return encodeApplications("", parents...)
 }
 
-// With a cluster and a group added it still fits a label value, which Argo CD may track by.
+// parentName leaves room for a cluster and a group within 63 characters, since Argo CD may track by label.
 func parentName(branch string) string { return "sluice." + portable(branch, notInLabels, 20) }
 
 func encodeApplications(comment string, applications ...*argoApplication) ([]byte, error) {
@@ -117,13 +117,13 @@ func encodeApplications(comment string, applications ...*argoApplication) ([]byt
 		if err != nil {
 			return nil, err
 		}
-		out.WriteString("---\n")
+		out.WriteString(documentMarker)
 		out.Write(document.YAML)
 	}
 	return out.Bytes(), nil
 }
 
-// fieldsOf gives a value's JSON as maps, with its numbers exact.
+// fieldsOf converts a value to maps through JSON, and keeps its numbers exact.
 func fieldsOf(value any) (fields map[string]any, err error) {
 	asJSON, err := json.Marshal(value)
 	if err != nil {
@@ -135,7 +135,7 @@ func fieldsOf(value any) (fields map[string]any, err error) {
 	return fields, err
 }
 
-// Hydrator is the content of a hydrator.metadata file, as Argo CD's source hydrator spells it.
+// Hydrator is the content of a hydrator.metadata file, in the format of Argo CD's source hydrator.
 type Hydrator struct {
 	RepoURL string `json:"repoURL,omitempty"`
 	DrySHA  string `json:"drySha,omitempty"`

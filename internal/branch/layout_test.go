@@ -11,17 +11,21 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-func TestPointerKeepsAllButTheSource(t *testing.T) {
-	w, i := newWorld(t), item("prod/web-prod", "")
-	i.App.ArgoCD = application.ArgoCD{
-		Project: "shop", Labels: map[string]string{"tier": "1"}, Finalizers: []string{finalizer},
-		Annotations:       map[string]string{generatePaths: "/values", "argocd.argoproj.io/sync-wave": "2"},
-		SyncPolicy:        json.RawMessage(`{"automated":{"prune":true},"retry":{"limit":10000000}}`),
-		IgnoreDifferences: json.RawMessage(`[{"kind":"Deployment","jsonPointers":["/spec/replicas"]}]`),
+func TestArgoApplicationKeepsAllButTheSource(t *testing.T) {
+	layout := Layout{Branch: "rendered", Site: Site{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}}
+	document, err := layout.Pointer(&application.Application{
+		Name: "web-prod", Cluster: &application.Cluster{Name: "prod"}, Destination: application.Destination{Name: "prod", Namespace: "shop"},
+		ArgoCD: application.ArgoCD{
+			Project: "shop", Labels: map[string]string{"tier": "1"}, Finalizers: []string{finalizer},
+			Annotations:       map[string]string{generatePaths: "/values", "argocd.argoproj.io/sync-wave": "2"},
+			SyncPolicy:        json.RawMessage(`{"automated":{"prune":true},"retry":{"limit":10000000}}`),
+			IgnoreDifferences: json.RawMessage(`[{"kind":"Deployment","jsonPointers":["/spec/replicas"]}]`),
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
-	w.run(from(1), i)
-	w.wantFile("clusters/prod/web-prod/manifest.yaml", emptyManifest)
-	w.wantFile("argocd/clusters/prod/web-prod.yaml", header+`---
+	const want = header + `---
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -52,7 +56,10 @@ spec:
       prune: true
     retry:
       limit: 10000000
-`)
+`
+	if got := string(argoFileContent(document)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }
 
 func FuzzObjectFileNames(f *testing.F) {
@@ -88,7 +95,7 @@ func TestNamesThatCannotBeFolders(t *testing.T) {
 		"": false, "..": false, ".git": false, "git~1": false, "a/b": false, "a:b": false, "a\nb": false, "a.": false, "_empty": false, strings.Repeat("a", 251): false,
 	} {
 		if err := CheckNames(&application.Application{Name: "x", Cluster: &application.Cluster{Name: name}}); (err == nil) != valid {
-			t.Errorf("%q gives %v", name, err)
+			t.Errorf("%q returns %v", name, err)
 		}
 	}
 }

@@ -2,66 +2,150 @@ package branch
 
 import (
 	"bytes"
+	"hash/maphash"
+	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// identity names an object, whatever its content.
-type identity struct {
-	group, kind, namespace, name string
+const documentMarker = "---\n"
+
+// ObjectKey identifies a Kubernetes object.
+type ObjectKey struct {
+	Group, Kind, Namespace, Name string
 }
 
-func identify(d *manifest.Document) identity { return identity{d.Group(), d.Kind, d.Namespace, d.Name} }
+func keyOf(d *manifest.Document) ObjectKey { return ObjectKey{d.Group(), d.Kind, d.Namespace, d.Name} }
 
-// within gives the identity that the object has once it is applied to a namespace.
-func (i identity) within(namespace string) identity {
-	if i.kind == "Namespace" || i.kind == "CustomResourceDefinition" {
-		i.namespace = ""
-	} else if i.namespace == "" {
-		i.namespace = namespace
+// In returns the key that the object has once it is applied to a destination namespace.
+func (k ObjectKey) In(namespace string) ObjectKey {
+	if k.Kind == "Namespace" || k.Kind == "CustomResourceDefinition" {
+		k.Namespace = ""
+	} else if k.Namespace == "" {
+		k.Namespace = namespace
 	}
-	return i
+	return k
 }
 
-func (i identity) label() string { return i.kind + "/" + i.name }
+// Label names the object in findings.
+func (k ObjectKey) Label() string { return k.Kind + "/" + k.Name }
 
-// holdsData reports whether deleting the object deletes more than itself.
-func (i identity) holdsData() bool {
-	return i.group == "" && (i.kind == "Namespace" || i.kind == "PersistentVolumeClaim") ||
-		i.group == "apiextensions.k8s.io" && i.kind == "CustomResourceDefinition"
+// ObjectSummary is enough to compare two objects without parsing either. It is small, as a Fleet has one for each object.
+type ObjectSummary struct {
+	Key unique.Handle[ObjectKey]
+	// Hash is a hash of the object's YAML. It has no meaning outside this process.
+	Hash uint64
 }
 
-// scan lists the objects in a file that Sluice wrote. It relies on the canonical
-// form, since parsing every changed file of a fleet would take as long as rendering did.
-func scan(content []byte) []identity {
-	var found []identity
-	inMetadata := false
-	for line := range bytes.Lines(content) {
-		if string(line) == "---\n" {
-			found, inMetadata = append(found, identity{}), false
+var hashSeed = maphash.MakeSeed()
+
+func summarize(key ObjectKey, yaml []byte) ObjectSummary {
+	return ObjectSummary{unique.Make(key), maphash.Bytes(hashSeed, yaml)}
+}
+
+// EncodeManifests lays objects out as an Application's files on a branch. It passes the content of each file to put,
+// which must copy it and return its blob id. buffer is scratch space.
+func (l Layout) EncodeManifests(id application.ID, branch string, objects []manifest.Object, buffer *bytes.Buffer, put func([]byte) (string, error)) (files []File, err error) {
+	if len(objects) == 0 {
+		blob, err := put([]byte(emptyManifest))
+		return []File{{manifestPath(branch, id, manifestName), blob, []ObjectSummary{}}}, err
+	}
+	names, perFile := []string{manifestName}, len(objects)
+	if l.FilePerObject {
+		names, perFile = objectFileNames(objects), 1
+	}
+	for chunk := range slices.Chunk(objects, perFile) {
+		file := File{FilePath: manifestPath(branch, id, names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
+		for i, object := range chunk {
+			file.objects[i] = summarize(keyOf(object.Document), object.YAML)
 		}
-		if len(found) == 0 || line[0] == '\n' || line[0] == ' ' && !inMetadata {
+		buffer.Reset()
+		buffer.WriteString(header)
+		if err := manifest.Write(buffer, chunk); err != nil {
+			return nil, err
+		}
+		if file.Blob, err = put(buffer.Bytes()); err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// ParseFiles reads and parses the objects in files.
+func ParseFiles(blobs Reader, files []File) (objects []manifest.Object, err error) {
+	for _, file := range files {
+		content, err := blobs.Get(file.Blob)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parseObjects(content)...)
+	}
+	return objects, nil
+}
+
+func parseObjects(content []byte) (objects []manifest.Object) {
+	// Only a file that was edited by hand before Sluice adopted it can be invalid. Nothing in such a file needs keeping.
+	documents, _ := manifest.ParseStream(content)
+	for _, document := range documents {
+		objects = append(objects, manifest.Object{Document: document})
+	}
+	return objects
+}
+
+// Objects lists the objects in the file. It scans lines and relies on the canonical form that Sluice writes, because
+// parsing every changed file of a fleet would take as long as rendering did.
+func (f File) Objects(blobs Reader) (objects []ObjectSummary, err error) {
+	if f.objects != nil {
+		return f.objects, nil
+	}
+	content, err := blobs.Get(f.Blob)
+	for _, yaml := range SplitObjects(content) {
+		objects = append(objects, summarize(scanKey(yaml), yaml))
+	}
+	return objects, err
+}
+
+// SplitObjects returns the YAML of each object in a file of manifests.
+func SplitObjects(content []byte) (objects [][]byte) {
+	start, offset := -1, 0
+	for line := range bytes.Lines(content) {
+		if offset += len(line); string(line) == documentMarker {
+			start, objects = offset, append(objects, nil)
+		} else if start >= 0 {
+			objects[len(objects)-1] = content[start:offset]
+		}
+	}
+	return objects
+}
+
+func scanKey(yaml []byte) (key ObjectKey) {
+	inMetadata := false
+	for line := range bytes.Lines(yaml) {
+		if line[0] == '\n' || line[0] == ' ' && !inMetadata {
 			continue
 		}
 		if line[0] != ' ' {
 			inMetadata = string(line) == "metadata:\n"
 		}
-		key, value, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), ": ")
+		field, value, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), ": ")
 		if strings.HasPrefix(value, `"`) {
 			value, _ = strconv.Unquote(value)
 		}
-		switch object := &found[len(found)-1]; key {
+		switch field {
 		case "apiVersion":
-			object.group = (&manifest.Document{APIVersion: value}).Group()
+			key.Group = (&manifest.Document{APIVersion: value}).Group()
 		case "kind":
-			object.kind = value
+			key.Kind = value
 		case "  name":
-			object.name = value
+			key.Name = value
 		case "  namespace":
-			object.namespace = value
+			key.Namespace = value
 		}
 	}
-	return found
+	return key
 }

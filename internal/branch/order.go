@@ -2,84 +2,236 @@ package branch
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
+const ruleSuperseded = "publish-superseded"
+
 // History answers questions about the source repository.
 type History interface {
-	// Newer reports whether a result from commit must stand against one from this run's source commit.
+	// Newer reports whether a run from commit supersedes this run.
 	Newer(ctx context.Context, commit string) (bool, error)
 	// PinNewer reports whether theirs is a later position of a branch or tag than ours.
 	PinNewer(ctx context.Context, ref, ours, theirs string) (bool, error)
 }
 
-// yield returns why this run must leave alone what the recorded runs covered, or nil if it needn't.
-func (p *planner) yield(ctx context.Context, ours Stamp, recorded ...Stamp) (*finding.Finding, error) {
-	for _, theirs := range recorded {
-		newer, err := p.newer(ctx, theirs.Source)
-		if err != nil {
-			return nil, err
+// Run is a run that wants to publish.
+type Run struct {
+	// Source is the commit that it rendered.
+	Source string
+	Filter application.Filter
+	// History is nil if the run publishes nothing that Argo CD syncs. Then no other run counts as newer.
+	History History
+}
+
+// Order says what a run may change, given the runs that published before it.
+type Order struct {
+	// Source and Filter are the run's.
+	Source string
+	Filter application.Filter
+	// Allowed are the selected Applications that the run may add, update or remove, in order of ID.
+	Allowed []application.ID
+	// Superseded has a warning for each Application that a newer run has covered.
+	// Held has an error for each one where it is unclear which run is newer.
+	Superseded, Held []Finding
+	// State is the branch's state with this run recorded in it. Its records of Applications are still the old ones.
+	State State
+}
+
+// Finding is a finding about an Application. ID has no Name for a whole cluster, and is zero for the whole run.
+type Finding struct {
+	ID application.ID
+	finding.Finding
+}
+
+// Order compares the run with those that the state records. It doesn't change its arguments.
+func (r Run) Order(ctx context.Context, from *Snapshot, published, rendered *Fleet) (Order, error) {
+	o := Order{Source: r.Source, Filter: r.Filter, State: from.State}
+	if newer, err := r.isNewer(ctx, from.State.SiteSource); err != nil {
+		return o, err
+	} else if !newer {
+		o.State.Site, o.State.SiteSource = rendered.Layout.Site, r.Source
+	}
+	// wholeFleet is the newest run of the whole fleet before this one.
+	wholeFleet := RunVersion{Source: from.State.Source}
+	for _, commit := range from.Unrecorded {
+		if newer, err := r.isNewer(ctx, commit); err != nil {
+			return o, err
+		} else if newer {
+			wholeFleet.Source = commit
 		}
-		if newer {
+	}
+	var err error
+	if o.State.Source = wholeFleet.Source; r.Filter.IsZero() {
+		if o.State.Source, err = r.newest(ctx, wholeFleet.Source); err != nil {
+			return o, err
+		}
+	}
+	if o.State.Shards, err = r.recordShard(ctx, from.State.Shards); err != nil {
+		return o, err
+	}
+	o.State.Clusters = map[string]ClusterState{}
+	for _, name := range sortedUnion(maps.Keys(rendered.Clusters), maps.Keys(published.Clusters), maps.Keys(from.State.Clusters)) {
+		if o.State.Clusters[name] = from.State.Clusters[name]; r.Filter.HasCluster(name) {
+			earlier := append(shardRuns(from.State.Shards, name), wholeFleet)
+			if err := r.orderCluster(ctx, &o, name, published.In(name), rendered.Clusters[name], earlier); err != nil {
+				return o, err
+			}
+		}
+	}
+	return o, nil
+}
+
+// orderCluster adds one cluster to o. rendered is nil if the run didn't find the cluster.
+func (r Run) orderCluster(ctx context.Context, o *Order, name string, published map[string]*Application, rendered *Cluster, earlier []RunVersion) error {
+	state, exists := o.State.Clusters[name], rendered != nil
+	if !exists {
+		rendered = &Cluster{}
+	}
+	ours := RunVersion{Source: r.Source, Pins: rendered.pins}
+	whole := len(r.Filter.Names) == 0 && !rendered.unreadable
+	// A run that saw no Application of a pinned cluster can't tell whether its pin is stale, so it may remove nothing.
+	mayRemove := !rendered.unreadable && (whole || !exists || len(rendered.Applications) > 0 || len(state.Order.Pins) == 0)
+
+	clusterReason, err := r.supersededBy(ctx, ours, append(earlier, state.Order)...)
+	if err != nil {
+		return err
+	}
+	partial := map[string]RunVersion{}
+	maps.Copy(partial, state.Partial)
+	for _, app := range sortedUnion(maps.Keys(rendered.Applications), maps.Keys(published), maps.Keys(partial)) {
+		id := application.ID{Cluster: name, Name: app}
+		next, seen := rendered.Applications[app]
+		if !r.Filter.Has(id) || !seen && !mayRemove {
+			continue
+		}
+		reason := clusterReason
+		if reason == nil {
+			if reason, err = r.supersededBy(ctx, ours, partial[app]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case reason == nil && whole:
+			delete(partial, app)
+		case reason == nil:
+			partial[app] = ours.replacing(partial[app])
+		case !seen && published[app] == nil:
+		case reason.Severity == finding.Error:
+			o.Held = append(o.Held, Finding{id, *reason})
+		default:
+			o.Superseded = append(o.Superseded, Finding{id, *reason})
+		}
+		if reason == nil && (next != nil || !seen && published[app] != nil) {
+			o.Allowed = append(o.Allowed, id)
+		}
+	}
+	if state.Partial = partial; whole && clusterReason == nil {
+		state.Order = ours.replacing(state.Order)
+	}
+	o.State.Clusters[name] = state
+	return nil
+}
+
+// supersededBy returns why this run must not change what the recorded runs covered, or nil if it may.
+func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunVersion) (*finding.Finding, error) {
+	for _, theirs := range recorded {
+		if newer, err := r.isNewer(ctx, theirs.Source); err != nil {
+			return nil, err
+		} else if newer {
 			return new(finding.Warningf(ruleSuperseded, "this run, from commit %.7s, is superseded by one from commit %.7s", ours.Source, theirs.Source).
 				Fix("Nothing is wrong if two runs raced. To go back, commit a revert.")), nil
 		}
 	}
 	for _, theirs := range recorded {
 		for _, ref := range slices.Sorted(maps.Keys(ours.Pins)) {
-			if theirs.Pins[ref] == "" || theirs.Pins[ref] == ours.Pins[ref] {
+			if r.History == nil || theirs.Pins[ref] == "" || theirs.Pins[ref] == ours.Pins[ref] {
 				continue
 			}
-			newer, err := p.History.PinNewer(ctx, ref, ours.Pins[ref], theirs.Pins[ref])
-			if err != nil {
+			newer, err := r.History.PinNewer(ctx, ref, ours.Pins[ref], theirs.Pins[ref])
+			short := strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
+			switch {
+			case err != nil:
 				return nil, err
-			}
-			if !newer {
-				continue
-			}
-			if theirs.Source == ours.Source {
-				return new(finding.Warningf(ruleSuperseded, "this run, with %s at %.7s, is superseded by one with it at %.7s", shortRef(ref), ours.Pins[ref], theirs.Pins[ref]).
+			case newer && theirs.Source == ours.Source:
+				return new(finding.Warningf(ruleSuperseded, "this run, with %s at %.7s, is superseded by one with it at %.7s", short, ours.Pins[ref], theirs.Pins[ref]).
 					Fix("Nothing is wrong if two runs raced.")), nil
+			case newer:
+				// This run has the newer source and the older pin. Publishing would roll the pin back, and a mere warning would lose the commit.
+				return new(finding.Errorf("publish-pin-moved", "%s moved on from %.7s during this run, and %.7s is already published", short, ours.Pins[ref], theirs.Pins[ref]).
+					Fix("Run again.")), nil
 			}
-			// Neither run is newer in both ways. To publish would take the pin back, and to keep quiet would lose the commit.
-			return new(finding.Errorf("publish-pin-moved", "%s moved on from %.7s during this run, and %.7s is already published", shortRef(ref), ours.Pins[ref], theirs.Pins[ref]).
-				Fix("Run again.")), nil
 		}
 	}
 	return nil, nil
 }
 
-const ruleSuperseded = "publish-superseded"
-
-func (p *planner) newer(ctx context.Context, commit string) (bool, error) {
-	if commit == "" || commit == p.Source {
+func (r Run) isNewer(ctx context.Context, commit string) (bool, error) {
+	if r.History == nil || commit == "" || commit == r.Source {
 		return false, nil
 	}
-	return p.History.Newer(ctx, commit)
+	return r.History.Newer(ctx, commit)
 }
 
-// newest returns the later of this run's source commit and the one given.
-func (p *planner) newest(ctx context.Context, commit string) (string, error) {
-	if newer, err := p.newer(ctx, commit); newer || err != nil {
+// newest returns the later of commit and this run's source commit.
+func (r Run) newest(ctx context.Context, commit string) (string, error) {
+	if newer, err := r.isNewer(ctx, commit); newer || err != nil {
 		return commit, err
 	}
-	return p.Source, nil
+	return r.Source, nil
 }
 
-// succeeding returns ours as it is to be recorded over previous. A run of the same commit that rendered less forgets no pin.
-func (ours Stamp) succeeding(previous Stamp) Stamp {
-	if previous.Source != ours.Source || len(previous.Pins) == 0 {
-		return ours
+// recordShard returns State.Shards after this run. A shard's commit orders the clusters that the branch has never had.
+func (r Run) recordShard(ctx context.Context, recorded map[application.Shard]string) (shards map[application.Shard]string, err error) {
+	shards = map[application.Shard]string{}
+	for shard, commit := range recorded {
+		keep := true
+		if r.Filter.IsZero() {
+			if keep, err = r.isNewer(ctx, commit); err != nil {
+				return nil, err
+			}
+		}
+		if keep {
+			shards[shard] = commit
+		}
+	}
+	if shard := r.Filter.Shard; !shard.IsWhole() && !r.Filter.HasGlobs() {
+		shards[shard], err = r.newest(ctx, shards[shard])
+	}
+	return shards, err
+}
+
+// shardRuns returns the recorded runs of every shard that includes the cluster.
+func shardRuns(shards map[application.Shard]string, cluster string) (runs []RunVersion) {
+	for shard, commit := range shards {
+		if shard.Has(cluster) {
+			runs = append(runs, RunVersion{Source: commit})
+		}
+	}
+	slices.SortFunc(runs, func(a, b RunVersion) int { return strings.Compare(a.Source, b.Source) })
+	return runs
+}
+
+// replacing returns what to record in place of previous. A second run of a commit keeps the pins that it didn't use.
+func (v RunVersion) replacing(previous RunVersion) RunVersion {
+	if previous.Source != v.Source || len(previous.Pins) == 0 {
+		return v
 	}
 	pins := maps.Clone(previous.Pins)
-	maps.Copy(pins, ours.Pins)
-	return Stamp{Source: ours.Source, Pins: pins}
+	maps.Copy(pins, v.Pins)
+	return RunVersion{Source: v.Source, Pins: pins}
 }
 
-func shortRef(ref string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
+func sortedUnion(sets ...iter.Seq[string]) (all []string) {
+	for _, set := range sets {
+		all = slices.AppendSeq(all, set)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }

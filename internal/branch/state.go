@@ -15,27 +15,29 @@ import (
 )
 
 // The state is a commit, whose tree has StateFile and a copy of every file as Sluice last wrote it.
-// The copies share their objects with the branch, so they cost nothing.
+// The copies share their blobs with the branch, so they cost nothing.
 const (
 	StateFile     = "state.json"
 	writtenFolder = "written/"
 
-	// StateVersion rises only for a change that an earlier release would misread, or lose to its harm.
+	// StateVersion rises only for a change that an earlier release would misread, or whose loss would do harm when an earlier release rewrites the state.
 	StateVersion = 1
 )
 
-// StateRef is where the state of a branch is kept.
+// StateRef returns the ref that holds the state of a branch.
 func StateRef(branch string) string { return "refs/sluice/state/" + branch }
 
-// WrittenPath is where the state keeps its copy of a file.
-func WrittenPath(at Place) string { return writtenFolder + url.PathEscape(at.Branch) + "/" + at.Path }
+// WrittenPath returns the path of the state's copy of a file.
+func WrittenPath(at FilePath) string {
+	return writtenFolder + url.PathEscape(at.Branch) + "/" + at.Path
+}
 
 // ParseWrittenPath undoes WrittenPath.
-func ParseWrittenPath(name string) (Place, bool) {
+func ParseWrittenPath(name string) (FilePath, bool) {
 	name, isCopy := strings.CutPrefix(name, writtenFolder)
 	escaped, name, _ := strings.Cut(name, "/")
 	branch, err := url.PathUnescape(escaped)
-	return Place{branch, name}, isCopy && err == nil
+	return FilePath{branch, name}, isCopy && err == nil
 }
 
 // State is the content of StateFile. It is a stored format: every later release must read it.
@@ -45,48 +47,54 @@ type State struct {
 	Source string `json:"source,omitempty"`
 	// Shards has the same for each shard, as "I/N", that has been published since.
 	Shards map[application.Shard]string `json:"shards,omitempty"`
-	// Site is as the configuration at SiteSource gave it.
+	// Site comes from the configuration at the commit SiteSource.
 	Site       Site                    `json:"site"`
 	SiteSource string                  `json:"site_source,omitempty"`
 	Branches   map[string]BranchState  `json:"branches,omitempty"`
 	Clusters   map[string]ClusterState `json:"clusters,omitempty"`
 }
 
-// BranchState ties the state to one branch.
+// BranchState is the record of one branch.
 type BranchState struct {
-	// Commit is the last that Sluice made.
+	// Commit is the last commit that Sluice made on it.
 	Commit string `json:"commit,omitempty"`
-	// Base is, for a staging branch, the commit of the real branch that it last took in.
+	// Base is, for a staging branch, the commit of the live branch that was last merged into it.
 	Base string `json:"base,omitempty"`
 }
 
-// ClusterState is what is known of a cluster. It can outlast the cluster, so that an older run doesn't bring it back.
+// ClusterState is the record of a cluster. It can outlast the cluster, so that an older run doesn't bring the cluster back.
 type ClusterState struct {
-	// Order is that of the newest run that covered the whole cluster.
-	Order Stamp `json:"order,omitzero"`
-	// Partial has that of later runs which covered only some Applications, removed ones included.
-	Partial      map[string]Stamp            `json:"partial,omitempty"`
+	// Order is the newest run that covered the whole cluster.
+	Order RunVersion `json:"order,omitzero"`
+	// Partial has, by Application, any later run that covered only some Applications. It includes removed ones.
+	Partial      map[string]RunVersion       `json:"partial,omitempty"`
 	Applications map[string]ApplicationState `json:"applications,omitempty"`
-	// Unasked counts the Applications that shards have removed or emptied without consent.
-	Unasked Unasked `json:"unasked,omitzero"`
+	// RemovalsWithoutConsent counts the Applications that shards have removed or emptied without consent.
+	RemovalsWithoutConsent RemovalsWithoutConsent `json:"unasked,omitzero"`
 }
 
 // ApplicationState describes the files that were last written for an Application.
 type ApplicationState struct {
 	InputDigest string `json:"input_digest,omitempty"`
 	Lifecycle   bool   `json:"lifecycle,omitempty"`
-	// Owner is what gave it.
+	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
-	// Repointed is whether its files hold its children's pointers, and so are not what it rendered.
-	Repointed bool `json:"repointed,omitempty"`
+	// ChildrenRewritten is true if its children were pointed at the branch, so that its files differ from what it rendered.
+	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.
 	Random []volatile.Mark `json:"random,omitempty"`
 }
 
-// Stamp says how new a run was.
-type Stamp struct {
+// RemovalsWithoutConsent is how much of max_removals the shards of one source commit have used.
+type RemovalsWithoutConsent struct {
 	Source string `json:"source"`
-	// Pins maps each branch or tag that was rendered from, in full, to its commit.
+	Count  int    `json:"count"`
+}
+
+// RunVersion is the commits that a run rendered. It tells which of two runs is newer.
+type RunVersion struct {
+	Source string `json:"source"`
+	// Pins maps the full ref name of each pinned branch or tag to its commit.
 	Pins map[string]string `json:"pins,omitempty"`
 }
 
@@ -111,7 +119,7 @@ func DecodeState(content []byte) (State, error) {
 		return State{}, DamagedState("it has no version")
 	}
 	for _, commit := range state.commits() {
-		// These become git's arguments.
+		// These are passed to git as arguments.
 		if !commitID.MatchString(commit) {
 			return State{}, DamagedState("it has something else where a commit id should be")
 		}
@@ -127,9 +135,9 @@ func DamagedState(cause string) finding.Finding {
 
 func (s State) commits() []string {
 	commits := slices.AppendSeq([]string{s.Source, s.SiteSource}, maps.Values(s.Shards))
-	add := func(stamp Stamp) {
-		commits = append(commits, stamp.Source)
-		for _, commit := range stamp.Pins {
+	add := func(run RunVersion) {
+		commits = append(commits, run.Source)
+		for _, commit := range run.Pins {
 			commits = append(commits, commit)
 		}
 	}
@@ -138,21 +146,22 @@ func (s State) commits() []string {
 	}
 	for _, cluster := range s.Clusters {
 		add(cluster.Order)
-		for _, stamp := range cluster.Partial {
-			add(stamp)
+		for _, run := range cluster.Partial {
+			add(run)
 		}
 	}
 	return commits
 }
 
-// Encode gives equal states equal bytes.
+// Encode returns equal bytes for equal states.
 func (s State) Encode() ([]byte, error) {
 	s.Version = StateVersion
 	content, err := json.MarshalIndent(s, "", " ")
 	return append(content, '\n'), err
 }
 
-func (s State) application(id application.ID) (ApplicationState, bool) {
-	a, known := s.Clusters[id.Cluster].Applications[id.Name]
-	return a, known
+// Application returns the record of an Application, if there is one.
+func (s State) Application(id application.ID) (ApplicationState, bool) {
+	record, known := s.Clusters[id.Cluster].Applications[id.Name]
+	return record, known
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// claims notices two tasks of a run that publish to one branch. Each would take the other's Applications for gone.
+// claims detects two tasks of a run that publish to the same branch. Each would remove the other's Applications.
 type claims struct {
 	mu    sync.Mutex
 	count map[claim]int
@@ -24,7 +24,7 @@ func (c *claims) add(p *publication) {
 	c.count[claim{p.target, p.stateRef()}]++
 }
 
-// check comes once all manifests are in, by when a rival that takes the same ones has started.
+// check must be called after all manifests have arrived. By then any other task that reads them has called add.
 func (c *claims) check(p *publication) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

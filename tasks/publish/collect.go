@@ -14,23 +14,25 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Manifests wait for their cluster's verdicts, so that what a check refuses, a
-// Secret say, is not stored even as garbage. Past this many bytes they don't.
-const mostWaiting = 64 << 20
+// Manifests wait in memory until their cluster's checks are done, so that nothing a check refuses, such as a Secret, is
+// stored even as an unreferenced blob. Beyond this many bytes they are stored without waiting.
+const maxWaitingBytes = 64 << 20
 
-// collector turns a stream of Items into a Fleet.
+// collector turns the task's inputs into a Fleet.
 type collector struct {
 	run      task.Run
 	settings *settings
-	fleet    *branch.Fleet
-	// intact has the files of Applications that were not rendered again.
-	intact branch.Intact
-	// toFolder is whether all Items are manifests, and all files go to one place.
-	toFolder bool
+	builder  *branch.Builder
+	// reusable has the files of Applications that were not rendered again.
+	reusable branch.Reusable
+	// noChecks is true if every input has manifests. oneBranch puts the files of all clusters on the main branch.
+	noChecks, oneBranch bool
+	// observe, if set, is called with each Result.
+	observe func(task.Result)
 
 	waiting     map[string][]task.Result
 	waitingSize int
-	// seen has what came through manifests, for the clusters that are open.
+	// seen has what came through the manifests setting, for the clusters that haven't ended.
 	seen map[string]map[string]fingerprint
 	// pins maps revisions, as written, to commits.
 	pins map[string]string
@@ -41,54 +43,67 @@ type fingerprint struct {
 	objects [sha256.Size]byte
 }
 
-func (c *collector) collect(ctx context.Context) error {
-	c.waiting, c.seen, c.pins = map[string][]task.Result{}, map[string]map[string]fingerprint{}, map[string]string{}
+func newCollector(run task.Run, s *settings, builder *branch.Builder, reusable branch.Reusable) *collector {
+	return &collector{
+		run: run, settings: s, builder: builder, reusable: reusable,
+		waiting: map[string][]task.Result{}, seen: map[string]map[string]fingerprint{}, pins: map[string]string{},
+	}
+}
+
+func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 	err := c.run.ReceiveUnloaded(ctx, func(event task.Event) error {
 		if event.End != nil {
-			c.fleet.EndCluster(*event.End)
+			c.builder.EndCluster(event.End.Name, event.End.Unreadable)
 			delete(c.seen, event.End.Name)
 			return c.store(ctx, event.End.Name)
 		}
-		c.take(*event.Result, c.toFolder || event.Input == manifestsSetting)
-		if c.waitingSize <= mostWaiting {
+		if c.observe != nil {
+			c.observe(*event.Result)
+		}
+		c.receive(*event.Result, c.noChecks || event.Input == manifestsSetting)
+		if c.waitingSize <= maxWaitingBytes {
 			return nil
 		}
 		return c.store(ctx, slices.Collect(maps.Keys(c.waiting))...)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.fleet.Trace(ctx, c.run.Owners(), func(cluster *application.Cluster) string {
-		// A child whose branch can't be told is held, or will be once it is selected. Its pointer only has to lead nowhere.
+	return c.builder.Finish(ctx, c.run.Owners(), func(cluster *application.Cluster) string {
 		if name, err := c.settings.branchOf(cluster); err == nil {
 			return name
 		}
+		// This child is held, or will be once it is selected, so any branch that lacks its folder will do.
 		return c.settings.layout.Branch
 	})
 }
 
-func (c *collector) take(item task.Result, isManifests bool) {
-	for _, tree := range item.Trees() {
+func rendered(r task.Result) branch.Rendered {
+	return branch.Rendered{App: r.App, Trees: r.Trees(), InputDigest: r.InputDigest, Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields}
+}
+
+func (c *collector) receive(result task.Result, isManifests bool) {
+	for _, tree := range result.Trees() {
 		if tree.Pin != "" {
 			c.pins[tree.Pin] = tree.Commit
 		}
 	}
-	if item.Held {
-		c.fleet.Hold(item)
+	if result.Held {
+		c.builder.Hold(rendered(result))
 	}
-	if item.Held || !isManifests {
+	if result.Held || !isManifests {
 		return
 	}
-	digest, cluster := sha256.New(), item.App.Cluster.Name
-	if fmt.Fprintln(digest, item.InputDigest); item.InputDigest == "" {
-		for _, object := range item.Objects {
+	digest, cluster := sha256.New(), result.App.Cluster.Name
+	if fmt.Fprintln(digest, result.InputDigest); result.InputDigest == "" {
+		for _, object := range result.Objects {
 			fmt.Fprintln(digest, object.Digest)
 		}
 	}
-	this := fingerprint{item.App, [sha256.Size]byte(digest.Sum(nil))}
-	if first, again := c.seen[cluster][item.App.Name]; again {
-		if first != this {
-			c.hold(item, finding.Errorf("publish-repeated", "two tasks give different Applications or manifests for one folder").At(item.App.File, 0).
+	current := fingerprint{result.App, [sha256.Size]byte(digest.Sum(nil))}
+	if first, again := c.seen[cluster][result.App.Name]; again {
+		if first != current {
+			c.hold(result, finding.Errorf("publish-repeated", "two tasks give different Applications or manifests for one folder").At(result.App.File, 0).
 				Fix("Rename one, or list only one of the tasks in manifests."))
 		}
 		return
@@ -96,30 +111,30 @@ func (c *collector) take(item task.Result, isManifests bool) {
 	if c.seen[cluster] == nil {
 		c.seen[cluster] = map[string]fingerprint{}
 	}
-	c.seen[cluster][item.App.Name] = this
-	c.waiting[cluster] = append(c.waiting[cluster], item)
-	c.waitingSize += manifest.Size(item.Objects)
+	c.seen[cluster][result.App.Name] = current
+	c.waiting[cluster] = append(c.waiting[cluster], result)
+	c.waitingSize += manifest.Size(result.Objects)
 }
 
-func (c *collector) hold(item task.Result, cause error) {
-	c.run.Report(item.App.ID(), finding.From(cause, ruleFailed))
-	c.run.SetStatus(item.App.ID(), task.Held)
-	c.fleet.Hold(item)
+func (c *collector) hold(result task.Result, cause error) {
+	c.run.Report(result.App.ID(), finding.From(cause, ruleFailed))
+	c.run.SetStatus(result.App.ID(), task.Held)
+	c.builder.Hold(rendered(result))
 }
 
 func (c *collector) store(ctx context.Context, clusters ...string) error {
 	for _, cluster := range clusters {
-		for _, item := range c.waiting[cluster] {
-			c.waitingSize -= manifest.Size(item.Objects)
-			name, err := c.settings.branchOf(item.App.Cluster)
+		for _, result := range c.waiting[cluster] {
+			c.waitingSize -= manifest.Size(result.Objects)
+			name, err := c.settings.branchOf(result.App.Cluster)
 			if err == nil {
-				err = branch.CheckNames(item.App)
+				err = branch.CheckNames(result.App)
 			}
 			if err != nil {
-				c.hold(item, err)
+				c.hold(result, err)
 				continue
 			}
-			if err := c.add(ctx, item, name); err != nil {
+			if err := c.add(ctx, result, name); err != nil {
 				return err
 			}
 		}
@@ -128,19 +143,19 @@ func (c *collector) store(ctx context.Context, clusters ...string) error {
 	return nil
 }
 
-func (c *collector) add(ctx context.Context, item task.Result, name string) error {
-	if !item.IsLoaded() || !item.IsComplete() {
-		if reused, err := c.fleet.Reuse(ctx, item, c.intact, name); reused {
+func (c *collector) add(ctx context.Context, result task.Result, name string) error {
+	if !result.IsLoaded() || !result.IsComplete() {
+		if reused, err := c.builder.Reuse(ctx, rendered(result), c.reusable, name); reused {
 			return err
 		}
 	}
-	if item = item.Complete(ctx); item.Held {
-		c.run.SetStatus(item.App.ID(), task.Held)
-		c.fleet.Hold(item)
+	if result = result.Complete(ctx); result.Held {
+		c.run.SetStatus(result.App.ID(), task.Held)
+		c.builder.Hold(rendered(result))
 		return nil
 	}
-	if c.toFolder {
-		return c.fleet.Add(ctx, item, name, c.settings.layout.Branch)
+	if c.oneBranch {
+		return c.builder.Add(ctx, rendered(result), name, c.settings.layout.Branch)
 	}
-	return c.fleet.Add(ctx, item, name, name)
+	return c.builder.Add(ctx, rendered(result), name, name)
 }

@@ -13,36 +13,36 @@ import (
 )
 
 // commit turns the plan into commits, and sets refs.
-func (t *try) commit(ctx context.Context) error {
-	author, before := t.target.Author(ctx), t.plan.State.Branches
-	written, edits := byBranch(t.plan.Written), byBranch(t.plan.Edits)
-	t.refs, t.plan.State.Branches = git.Refs{}, map[string]branch.BranchState{}
-	for _, name := range slices.Sorted(maps.Keys(t.bases)) {
-		b, ref := t.bases[name], t.ref(name)
+func (a *attempt) commit(ctx context.Context) error {
+	author, before := a.target.Author(ctx), a.plan.State.Branches
+	written, edits := byBranch(a.plan.Files.Written), byBranch(a.plan.Files.Edits)
+	a.refs, a.plan.State.Branches = git.Refs{}, map[string]branch.BranchState{}
+	for _, name := range slices.Sorted(maps.Keys(a.bases)) {
+		b, ref := a.bases[name], a.ref(name)
 		state := branch.BranchState{Commit: b.ours, Base: before[name].Base}
 		if b.start() == "" {
 			edits[name] = written[name]
 		}
 		if len(edits[name]) > 0 {
-			if err := t.commitBranch(ctx, author, name, edits[name], &state); err != nil {
+			if err := a.commitBranch(ctx, author, name, edits[name], &state); err != nil {
 				return err
 			}
-			t.refs[ref], t.committed = state.Commit, append(t.committed, ref)
+			a.refs[ref], a.committed = state.Commit, append(a.committed, ref)
 		} else if b.tip != "" {
-			t.refs[ref] = b.tip
+			a.refs[ref] = b.tip
 		}
 		if len(written[name]) > 0 {
-			t.plan.State.Branches[name] = state
+			a.plan.State.Branches[name] = state
 		}
 	}
-	return t.commitState(ctx, author)
+	return a.commitState(ctx, author)
 }
 
-// byBranch puts deletions first, so that a file can take the place of a folder.
+// byBranch groups edits by branch. Deletions come first, so that a file can replace a folder.
 func byBranch(files branch.Files) map[string][]git.Edit {
-	edits, places := map[string][]git.Edit{}, files.Places()
+	edits, paths := map[string][]git.Edit{}, files.Paths()
 	for _, deletions := range []bool{true, false} {
-		for _, at := range places {
+		for _, at := range paths {
 			if (files[at] == "") == deletions {
 				edits[at.Branch] = append(edits[at.Branch], git.Edit{Path: at.Path, ID: files[at]})
 			}
@@ -51,17 +51,17 @@ func byBranch(files branch.Files) map[string][]git.Edit {
 	return edits
 }
 
-func (t *try) commitBranch(ctx context.Context, author *git.Author, name string, edits []git.Edit, state *branch.BranchState) error {
-	b, merged := t.bases[name], ""
-	if t.stagingSuffix != "" {
+func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name string, edits []git.Edit, state *branch.BranchState) error {
+	b, merged := a.bases[name], ""
+	if a.stagingSuffix != "" {
 		if b.live == "" {
-			if err := t.startLive(ctx, author, name); err != nil {
+			if err := a.startLive(ctx, author, name); err != nil {
 				return err
 			}
 		}
 		if b.tip != "" && b.live != b.tip && b.live != state.Base {
-			// Taking the live branch in keeps the next pull request free of conflicts after a squash or rebase.
-			theirs, err := t.othersEdits(ctx, name, state.Base)
+			// Merging the live branch in keeps the next pull request free of conflicts after a squash or rebase.
+			theirs, err := a.foreignEdits(ctx, name, state.Base)
 			if err != nil {
 				return err
 			}
@@ -69,19 +69,19 @@ func (t *try) commitBranch(ctx context.Context, author *git.Author, name string,
 		}
 		state.Base = b.live
 	}
-	tree, err := t.target.WriteTree(ctx, b.start(), edits)
+	tree, err := a.target.WriteTree(ctx, b.start(), edits)
 	if err != nil {
 		return err
 	}
-	message := t.plan.Message(name, t.provenance)
-	// What was looked over after a run without --push is the very commit that goes out.
-	if local := t.local[t.ref(name)]; local != "" && local != b.tip && merged == "" && !author.Signs {
-		made, err := t.target.Describe(ctx, local)
+	message := a.plan.Message(name, a.provenance)
+	// Reuse the commit of an earlier run without --push, so that the commit which was reviewed is the one pushed.
+	if local := a.local[a.ref(name)]; local != "" && local != b.tip && merged == "" && !author.Signs {
+		made, err := a.target.Describe(ctx, local)
 		if err != nil {
 			return err
 		}
-		// In a shallow clone a commit may only seem to have no parent.
-		if made.Tree == tree && made.Message == message && strings.Join(made.Parents, " ") == b.start() && (b.start() != "" || !t.target.IsShallow(ctx)) {
+		// In a shallow clone, a commit that seems to have no parent may have one.
+		if made.Tree == tree && made.Message == message && strings.Join(made.Parents, " ") == b.start() && (b.start() != "" || !a.target.IsShallow(ctx)) {
 			state.Commit = local
 			return nil
 		}
@@ -91,33 +91,33 @@ func (t *try) commitBranch(ctx context.Context, author *git.Author, name string,
 }
 
 // startLive makes an empty live branch, since a pull request needs one to merge into.
-func (t *try) startLive(ctx context.Context, author *git.Author, name string) error {
-	tree, err := t.target.WriteTree(ctx, "", nil)
+func (a *attempt) startLive(ctx context.Context, author *git.Author, name string) error {
+	tree, err := a.target.WriteTree(ctx, "", nil)
 	if err != nil {
 		return err
 	}
-	t.bases[name].live, err = author.Commit(ctx, tree, "Start the branch\n\n"+t.provenance.Trailers())
-	t.refs[heads+name] = t.bases[name].live
+	a.bases[name].live, err = author.Commit(ctx, tree, "Start the branch\n\n"+a.provenance.Trailers())
+	a.refs[heads+name] = a.bases[name].live
 	return err
 }
 
-// othersEdits returns what people changed on the live branch since the commit given, outside Sluice's files.
-func (t *try) othersEdits(ctx context.Context, name, since string) (edits []git.Edit, err error) {
-	if since == "" || t.target.Obtain(ctx, since) != nil {
-		// With no common point, all of their files count as new.
-		if since, err = t.target.WriteTree(ctx, "", nil); err != nil {
+// foreignEdits returns what people changed on the live branch after the commit since, except in Sluice's files.
+func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits []git.Edit, err error) {
+	if since == "" || a.target.Obtain(ctx, since) != nil {
+		// Without that commit, all their files count as new.
+		if since, err = a.target.WriteTree(ctx, "", nil); err != nil {
 			return nil, err
 		}
 	}
-	if edits, err = t.target.Diff(ctx, since, t.bases[name].live); err != nil {
+	if edits, err = a.target.Diff(ctx, since, a.bases[name].live); err != nil {
 		return nil, err
 	}
 	var theirs []git.Edit
 	for _, edit := range edits {
-		at := branch.Place{Branch: name, Path: edit.Path}
-		ours := t.plan.Written[at] != "" || t.recordedFiles[at] != ""
+		at := branch.FilePath{Branch: name, Path: edit.Path}
+		ours := a.plan.Files.Written[at] != "" || a.recordedFiles[at] != ""
 		if !ours && edit.ID != "" && edit.Mode == "100644" {
-			if ours, err = branch.LooksGenerated(t.store, edit.Path, edit.ID); err != nil {
+			if ours, err = branch.LooksGenerated(a.store, edit.Path, edit.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -128,43 +128,43 @@ func (t *try) othersEdits(ctx context.Context, name, since string) (edits []git.
 	return theirs, nil
 }
 
-func (t *try) commitState(ctx context.Context, author *git.Author) error {
-	content, err := t.plan.State.Encode()
+func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
+	content, err := a.plan.State.Encode()
 	if err != nil {
 		return err
 	}
 	changed := branch.Files{}
-	for at := range t.recordedFiles {
-		if t.plan.Written[at] == "" {
-			changed[branch.Place{Path: branch.WrittenPath(at)}] = ""
+	for at := range a.recordedFiles {
+		if a.plan.Files.Written[at] == "" {
+			changed[branch.FilePath{Path: branch.WrittenPath(at)}] = ""
 		}
 	}
-	for at, id := range t.plan.Written {
-		if t.recordedFiles[at] != id {
-			changed[branch.Place{Path: branch.WrittenPath(at)}] = id
+	for at, id := range a.plan.Files.Written {
+		if a.recordedFiles[at] != id {
+			changed[branch.FilePath{Path: branch.WrittenPath(at)}] = id
 		}
 	}
-	if err := t.remember(ctx, changed); err != nil {
+	if err := a.addCachePages(ctx, changed); err != nil {
 		return err
 	}
-	if t.refs[t.stateRef()] = t.state; len(changed) == 0 && bytes.Equal(content, t.recorded) {
+	if a.refs[a.stateRef()] = a.state; len(changed) == 0 && bytes.Equal(content, a.recorded) {
 		return nil
 	}
-	if changed[branch.Place{Path: branch.StateFile}], err = t.store.Put(ctx, content); err != nil {
+	if changed[branch.FilePath{Path: branch.StateFile}], err = a.store.Put(ctx, content); err != nil {
 		return err
 	}
-	if err := t.store.Flush(); err != nil {
+	if err := a.store.Flush(); err != nil {
 		return err
 	}
-	base := t.state
-	if t.damaged {
+	base := a.state
+	if a.damaged {
 		base = ""
 	}
-	tree, err := t.target.WriteTree(ctx, base, byBranch(changed)[""])
+	tree, err := a.target.WriteTree(ctx, base, byBranch(changed)[""])
 	if err != nil {
 		return err
 	}
-	message := fmt.Sprintf("Record the run from %.7s\n\n%s", t.provenance.Source, t.provenance.Trailers())
-	t.refs[t.stateRef()], err = author.Commit(ctx, tree, message, t.state)
+	message := fmt.Sprintf("Record the run from %.7s\n\n%s", a.provenance.Source, a.provenance.Trailers())
+	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, a.state)
 	return err
 }

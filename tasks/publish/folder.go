@@ -13,23 +13,19 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/atomicfile"
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// ToFolder returns a task that lays the manifests it receives out in dir as on the
-// branch. It borrows the settings of like, a publish task, or has the defaults if like is nil.
-func ToFolder(deps Deps, like task.Task, dir string) task.Task {
-	f := &folder{deps: deps, settings: defaults(), dir: dir}
-	if p, ok := like.(*publish); ok {
-		f.settings = p.settings
-	}
-	return f
+// ToFolder returns a task that writes the manifests it receives to dir, in the layout of the branch.
+// It uses the settings of publisher if that is a publish task, and otherwise the defaults.
+func ToFolder(deps Deps, publisher task.Task, dir string) task.Task {
+	return &folder{deps: deps, settings: settingsOf(publisher), dir: dir}
 }
 
 type folder struct {
 	deps     Deps
-	settings settings
+	settings *settings
 	dir      string
 }
 
@@ -39,36 +35,37 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(temporary) }()
-	store, origin := &spool{dir: temporary, paths: map[string]string{}}, ""
+	store, origin := &tempStore{dir: temporary, paths: map[string]string{}}, ""
 	if f.deps.Checkout != nil {
 		origin = f.deps.Checkout.OriginURL(ctx)
 	}
-	fleet := branch.NewFleet(f.settings.layoutFor(run, origin), store)
-	if err := (&collector{run: run, settings: &f.settings, fleet: fleet, toFolder: true}).collect(ctx); err != nil {
+	c := newCollector(run, f.settings, branch.NewBuilder(f.settings.layoutWithURL(run, origin), store), nil)
+	c.noChecks, c.oneBranch = true, true
+	fleet, err := c.collect(ctx)
+	if err != nil {
 		return err
 	}
-
 	snapshot, err := f.read(store)
 	if err != nil {
 		return err
 	}
-	// Nothing syncs a folder, so there is no order to keep and no consent to ask.
-	plan, err := fleet.Plan(ctx, snapshot, branch.Rules{Filter: f.deps.Filter, Consents: func(application.ID) bool { return true }})
+	// Argo CD doesn't sync a folder, so the order of runs doesn't matter and nothing needs consent.
+	made, err := planner{store, contentID}.plan(ctx, snapshot, fleet, branch.Run{Filter: f.deps.Filter}, plan.Rules{Consent: plan.Consent{All: true}})
 	if err != nil {
 		return err
 	}
-	if err := f.write(store, plan.Edits); err != nil {
+	if err := f.write(store, made.Files.Edits); err != nil {
 		return err
 	}
-	if len(plan.Changes) == 0 {
+	if len(made.Applications) == 0 {
 		run.Summarize("%s is up to date", f.dir)
 	} else {
-		run.Summarize("%s in %s", branch.Tally(plan.Changes), f.dir)
+		run.Summarize("%s in %s", plan.Tally(made.Applications), f.dir)
 	}
 	return nil
 }
 
-func (f *folder) read(store *spool) (*branch.Snapshot, error) {
+func (f *folder) read(store *tempStore) (*branch.Snapshot, error) {
 	s := &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
 	for _, top := range branch.Folders() {
 		err := filepath.WalkDir(filepath.Join(f.dir, top), func(name string, entry fs.DirEntry, err error) error {
@@ -79,7 +76,7 @@ func (f *folder) read(store *spool) (*branch.Snapshot, error) {
 			if err != nil {
 				return err
 			}
-			at := branch.Place{Branch: f.settings.layout.Branch, Path: filepath.ToSlash(relative)}
+			at := branch.FilePath{Branch: f.settings.layout.Branch, Path: filepath.ToSlash(relative)}
 			if s.Present[at] = branch.NotAFile; entry.Type().IsRegular() {
 				s.Present[at], err = store.link(name)
 			}
@@ -92,10 +89,11 @@ func (f *folder) read(store *spool) (*branch.Snapshot, error) {
 	return s, s.Adopt(store, f.settings.layout.Branch)
 }
 
-// write makes pointers first and deletes them last, so that the next run knows its own files wherever this one stops.
-func (f *folder) write(store *spool, edits branch.Files) error {
-	places := edits.Places()
-	for _, at := range places {
+// write creates Argo CD Application files first and deletes them last, so that the next run recognizes Sluice's files
+// even if this one is interrupted.
+func (f *folder) write(store *tempStore, edits branch.Files) error {
+	paths := edits.Paths()
+	for _, at := range paths {
 		if edits[at] == "" {
 			continue
 		}
@@ -111,7 +109,7 @@ func (f *folder) write(store *spool, edits branch.Files) error {
 			return err
 		}
 	}
-	for _, at := range slices.Backward(places) {
+	for _, at := range slices.Backward(paths) {
 		if edits[at] != "" {
 			continue
 		}
@@ -126,17 +124,17 @@ func (f *folder) write(store *spool, edits branch.Files) error {
 	return nil
 }
 
-// spool is a Store of plain files.
-type spool struct {
+// tempStore is a branch.Store in a temporary folder.
+type tempStore struct {
 	dir   string
 	paths map[string]string
 }
 
 func contentID(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-func (s *spool) Put(_ context.Context, content []byte) (string, error) {
+func (s *tempStore) Put(_ context.Context, content []byte) (string, error) {
 	id := contentID(content)
-	// A linked file won't do: it may be overwritten before its content is copied.
+	// A linked file with this content is not enough, because it may be overwritten before it is copied.
 	name := filepath.Join(s.dir, id)
 	if s.paths[id] == name {
 		return id, nil
@@ -145,12 +143,12 @@ func (s *spool) Put(_ context.Context, content []byte) (string, error) {
 	return id, os.WriteFile(name, content, 0o600)
 }
 
-func (s *spool) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
+func (s *tempStore) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
 	return s.Put(ctx, content)
 }
 
-// link makes an existing file's content available where it lies.
-func (s *spool) link(name string) (string, error) {
+// link makes an existing file's content readable through Get, without copying it.
+func (s *tempStore) link(name string) (string, error) {
 	content, err := os.ReadFile(name)
 	id := contentID(content)
 	if s.paths[id] == "" {
@@ -159,6 +157,6 @@ func (s *spool) link(name string) (string, error) {
 	return id, err
 }
 
-func (s *spool) Get(id string) ([]byte, error) { return os.ReadFile(s.paths[id]) }
+func (s *tempStore) Get(id string) ([]byte, error) { return os.ReadFile(s.paths[id]) }
 
-func (s *spool) Flush() error { return nil }
+func (s *tempStore) Flush() error { return nil }

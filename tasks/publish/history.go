@@ -8,12 +8,12 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
-// history answers a plan's questions about the source. It is made after the
-// state is read, so what it learns from origin is never older than the state.
+// history implements branch.History with git. It is made after the state is read,
+// so what it learns from origin is never older than the state.
 type history struct {
 	repo   *git.Repo
 	source string
-	// tip is where origin has the source branch, or empty if that isn't known.
+	// tip is the commit of origin's source branch, or empty if that isn't known.
 	tip    string
 	online bool
 
@@ -21,13 +21,13 @@ type history struct {
 	pinNewer map[[3]string]bool
 }
 
-// history also refuses to push from a commit that the source branch lacks.
-func (t *try) history(ctx context.Context) (*history, error) {
-	h := &history{repo: t.sourceRepo, source: t.provenance.Source, newer: map[string]bool{}, pinNewer: map[[3]string]bool{}}
-	ref := heads + t.source.Branch
-	if t.sourceRepo == t.target {
-		if h.online = t.reached; h.online {
-			h.tip = t.remote[ref]
+// history returns the source's history. It also refuses to push from a commit that the source branch lacks.
+func (a *attempt) history(ctx context.Context) (*history, error) {
+	h := &history{repo: a.sourceRepo, source: a.provenance.Source, newer: map[string]bool{}, pinNewer: map[[3]string]bool{}}
+	ref := heads + a.source.Branch
+	if a.sourceRepo == a.target {
+		if h.online = a.originAnswered; h.online {
+			h.tip = a.remote[ref]
 		}
 	} else if h.online = h.repo.OriginURL(ctx) != ""; h.online {
 		refs, err := h.repo.RemoteRefsLike(ctx, ref)
@@ -36,7 +36,7 @@ func (t *try) history(ctx context.Context) (*history, error) {
 		}
 		h.tip = refs[ref]
 	}
-	if !t.deps.Push || t.deps.AllowOffBranch {
+	if !a.deps.Push || a.deps.AllowOffBranch {
 		return h, nil
 	}
 	tip := h.tip
@@ -44,10 +44,10 @@ func (t *try) history(ctx context.Context) (*history, error) {
 		// A source with no origin has only its own branch.
 		tip, _ = h.repo.Commit(ctx, ref)
 	}
-	if isOn, err := h.behind(ctx, h.source, tip); isOn || err != nil {
+	if isOn, err := h.isInHistoryOf(ctx, h.source, tip); isOn || err != nil {
 		return h, err
 	}
-	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so it is not pushed from", h.source, t.source.Branch).
+	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so it is not pushed from", h.source, a.source.Branch).
 		Fix("Merge and push it first, set the variable source_branch if that is wrong, or run with --allow-off-branch.")
 }
 
@@ -59,8 +59,8 @@ func (h *history) relate(ctx context.Context, a, b, tip string) (git.Relation, e
 	return relation, nil
 }
 
-// behind reports whether commit is tip or one of its ancestors.
-func (h *history) behind(ctx context.Context, commit, tip string) (bool, error) {
+// isInHistoryOf reports whether commit is tip or one of its ancestors.
+func (h *history) isInHistoryOf(ctx context.Context, commit, tip string) (bool, error) {
 	if tip == "" {
 		return false, nil
 	}
@@ -75,9 +75,9 @@ func (h *history) Newer(ctx context.Context, commit string) (newer bool, err err
 	relation, err := h.relate(ctx, h.source, commit, h.tip)
 	newer = relation == git.Before
 	if err == nil && relation == git.Unrelated {
-		// Of two sides of a merge, each lacks the other's changes. The first to publish stands until the merge does.
-		if newer, err = h.behind(ctx, commit, h.tip); newer {
-			newer, err = h.behind(ctx, h.source, h.tip)
+		// Each side of a merge lacks the other's changes. The first one to publish stays until the merge is published.
+		if newer, err = h.isInHistoryOf(ctx, commit, h.tip); newer {
+			newer, err = h.isInHistoryOf(ctx, h.source, h.tip)
 		}
 	}
 	h.newer[commit] = newer
@@ -96,7 +96,7 @@ func (h *history) PinNewer(ctx context.Context, ref, ours, theirs string) (newer
 		}
 	}
 	local, _ := h.repo.Commit(ctx, ref)
-	// Where the ref is now comes before ancestry: a branch can be reset, and a tag moved.
+	// The ref's current position counts more than ancestry, because a branch can be reset and a tag moved.
 	if now := cmp.Or(remote[ref], local); now == ours || now == theirs {
 		newer = now == theirs
 	} else {

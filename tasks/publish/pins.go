@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -10,63 +9,47 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// pinWatch notes the clusters, and the Applications of other clusters, that read another revision than the run's.
-type pinWatch struct {
-	task.Run
+// pinTracker records the clusters, and the Applications of other clusters, that are pinned to another revision.
+type pinTracker struct {
 	pinned   map[application.ID]string
 	elements map[application.ID]string
 }
 
-func newPinWatch(run task.Run) *pinWatch {
-	return &pinWatch{run, map[application.ID]string{}, map[application.ID]string{}}
-}
-
-func (p *pinWatch) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error) error {
-	return p.Run.ReceiveUnloaded(ctx, func(event task.Event) error {
-		if item := event.Result; item != nil {
-			p.note(*item)
-		}
-		// There are no gates here, whatever the setting was called.
-		event.Input = manifestsSetting
-		return handle(event)
-	})
-}
-
-func (p *pinWatch) note(item task.Result) {
-	if item.App.Element != "" {
-		p.elements[item.App.ID()] = item.App.Element
+func (p *pinTracker) observe(result task.Result) {
+	if result.App.Element != "" {
+		p.elements[result.App.ID()] = result.App.Element
 	}
-	if item.Tree != nil && item.Tree.Pin != "" {
-		p.pinned[application.ID{Cluster: item.App.Cluster.Name}] = item.Tree.Pin
+	if result.Tree != nil && result.Tree.Pin != "" {
+		p.pinned[application.ID{Cluster: result.App.Cluster.Name}] = result.Tree.Pin
 		return
 	}
-	for _, tree := range item.Pins {
+	for _, tree := range result.Pins {
 		if tree.URL == "" && tree.Pin != "" {
-			p.pinned[item.App.ID()] = tree.Pin
+			p.pinned[result.App.ID()] = tree.Pin
 		}
 	}
 }
 
-// leftBehind lists what is pinned and doesn't change. Of a pinned cluster that changes in part,
-// those are the Applications whose element changes on a cluster that has no pin.
-func (p *pinWatch) leftBehind(changed []application.ID) []diff.Pin {
-	touched, movedOn := map[application.ID]bool{}, map[string]bool{}
+// unchangedPins lists what is pinned and doesn't change. For a pinned cluster that changes in part, it lists
+// the Applications whose element changes on a cluster that has no pin.
+func (p *pinTracker) unchangedPins(changed []application.ID) []diff.Pin {
+	changes, changedElements := map[application.ID]bool{}, map[string]bool{}
 	for _, id := range changed {
 		cluster := application.ID{Cluster: id.Cluster}
-		touched[id], touched[cluster] = true, true
+		changes[id], changes[cluster] = true, true
 		if p.pinned[cluster] == "" {
-			movedOn[p.elements[id]] = true
+			changedElements[p.elements[id]] = true
 		}
 	}
 	behind := maps.Clone(p.pinned)
 	for id, element := range p.elements {
-		if cluster := (application.ID{Cluster: id.Cluster}); p.pinned[cluster] != "" && touched[cluster] && movedOn[element] {
+		if cluster := (application.ID{Cluster: id.Cluster}); p.pinned[cluster] != "" && changes[cluster] && changedElements[element] {
 			behind[id] = p.pinned[cluster]
 		}
 	}
 	pins := []diff.Pin{}
 	for _, id := range slices.SortedFunc(maps.Keys(behind), application.ID.Compare) {
-		if !touched[id] {
+		if !changes[id] {
 			pins = append(pins, diff.Pin{Cluster: id.Cluster, Application: id.Name, Revision: behind[id]})
 		}
 	}

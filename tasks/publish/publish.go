@@ -1,4 +1,7 @@
-// Package publish is the task that commits manifests to a branch, and the sink that writes them to a folder.
+// Package publish is the task that commits manifests to a branch. It also serves `sluice diff` and `sluice render --out`.
+//
+// A run collects the results, reads the branch, asks git which runs are newer, calls plan.Make, and commits. If its push
+// loses a race, it starts again from reading the branch.
 package publish
 
 import (
@@ -14,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -49,7 +53,7 @@ type Deps struct {
 	Version string
 }
 
-// Kind is the row for the table of kinds.
+// Kind describes the publish task.
 func Kind(deps Deps) task.Kind {
 	shared := &claims{count: map[claim]int{}}
 	return task.Kind{Name: "publish", Output: task.Publication, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
@@ -61,9 +65,9 @@ type publish struct {
 	deps     Deps
 	settings settings
 	claims   *claims
-	// keepsMemory is whether the run's memory is kept beside this task's branch.
-	keepsMemory bool
-	listings    memo.Map[string, []source.Entry]
+	// storesCache is true if the run's result cache is stored beside this task's branch.
+	storesCache bool
+	trees       memo.Map[string, []source.Entry]
 }
 
 // publication is one run of the task.
@@ -71,15 +75,15 @@ type publication struct {
 	*settings
 	deps   Deps
 	source *source.Source
-	// sourceRepo has the source's history, and target the branch. They are often one.
+	// sourceRepo has the source's history, and target the branch. They are often the same repository.
 	sourceRepo, target *git.Repo
 	hasOrigin          bool
-	// sharesRemote is whether the source's branches are among target's.
+	// sharesRemote is true if the source's branches are in target too.
 	sharesRemote bool
-	keepsMemory  bool
-	// readsOnly is whether no branch will move, so that any may be the target.
-	readsOnly bool
-	listings  *memo.Map[string, []source.Entry]
+	storesCache  bool
+	// readOnly is true if no branch will move, so that any branch may be the target.
+	readOnly bool
+	trees    *memo.Map[string, []source.Entry]
 
 	store      *git.BlobWriter
 	fleet      *branch.Fleet
@@ -87,23 +91,22 @@ type publication struct {
 }
 
 func (t *publish) Run(ctx context.Context, run task.Run) error {
-	if t.keepsMemory {
-		// Reading it opens the same repository.
+	if t.storesCache {
+		// Loading the backend opens the same repository, so wait for that first.
 		t.deps.Cache.Backend()
 	}
 	p, err := t.open(ctx, run.Sources())
 	if err != nil {
 		return err
 	}
-	// On the way to success it has been flushed already.
+	// This only matters after a failure. A successful run has already flushed.
 	defer func() { _ = p.store.Flush() }()
 	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
 		return err
 	}
 	t.claims.add(p)
-	p.fleet = branch.NewFleet(p.layoutFor(run, p.target.OriginURL(ctx)), p.store)
-	c := &collector{run: run, settings: p.settings, fleet: p.fleet, intact: p.intact()}
-	if err := c.collect(ctx); err != nil {
+	c := newCollector(run, p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
+	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}
 	if err := t.claims.check(p); err != nil {
@@ -112,21 +115,19 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	}
 	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
 	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
-		// The fetch task names a revision. That is a pin, and the commit that says so is the source.
+		// The fetch task names a revision. That counts as a pin, and the configuration's own commit is the source.
 		c.pins[cmp.Or(p.source.Tree.Ref, p.source.Tree.Commit)], p.provenance.Source = p.source.Tree.Commit, own
 	}
 
 	var result *outcome
-	var final error
 	err = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) (err error) {
-		result, err = p.transact(ctx)
+		result, err = p.publishWithRetries(ctx)
 		if f, ok := errors.AsType[finding.Finding](err); ok && f.Rule != ruleRemote && ctx.Err() == nil {
-			// Another try would meet the same refusal.
-			final, err = f, nil
+			return task.NoRetry(f)
 		}
 		return err
 	})
-	if err = cmp.Or(err, final); err != nil {
+	if err != nil {
 		p.holdAll(run)
 		return finding.From(err, ruleFailed)
 	}
@@ -134,23 +135,23 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 }
 
 func (t *publish) open(ctx context.Context, sources []*source.Source) (p *publication, err error) {
-	w := t.deps
+	deps := t.deps
 	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
 		return nil, finding.Errorf(ruleFailed, "only what was rendered from a commit can be published").Fix("Commit the source first.")
 	}
-	p = &publication{settings: &t.settings, deps: w, source: sources[0], sourceRepo: w.Checkout, keepsMemory: t.keepsMemory, listings: &t.listings}
+	p = &publication{settings: &t.settings, deps: deps, source: sources[0], sourceRepo: deps.Checkout, storesCache: t.storesCache, trees: &t.trees}
 	if p.source.URL != "" {
-		if p.sourceRepo, err = w.Remotes.Get(ctx, p.source.URL); err != nil {
+		if p.sourceRepo, err = deps.Remotes.Get(ctx, p.source.URL); err != nil {
 			return nil, err
 		}
 	}
-	p.target = cmp.Or(w.Checkout, p.sourceRepo)
+	p.target = cmp.Or(deps.Checkout, p.sourceRepo)
 	if p.repository != "" && !git.SameURL(p.repository, p.target.OriginURL(ctx)) {
-		if p.target, err = w.Remotes.Get(ctx, p.repository); err != nil {
+		if p.target, err = deps.Remotes.Get(ctx, p.repository); err != nil {
 			return nil, err
 		}
-		if w.Checkout != nil {
-			if err := p.target.CommitAs(ctx, w.Checkout); err != nil {
+		if deps.Checkout != nil {
+			if err := p.target.CommitAs(ctx, deps.Checkout); err != nil {
 				return nil, err
 			}
 		}
@@ -158,7 +159,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 	url := p.target.OriginURL(ctx)
 	p.hasOrigin = url != ""
 	p.sharesRemote = p.target == p.sourceRepo || git.SameRepository(url, p.sourceRepo.OriginURL(ctx)) || p.source.URL == "" && git.SameRepository(url, p.sourceURL)
-	if w.Push && !p.hasOrigin {
+	if deps.Push && !p.hasOrigin {
 		return nil, finding.Errorf(ruleTarget, "there is nowhere to push: the repository has no remote named origin").
 			Fix("Add one, or set repository in the publish task.")
 	}
@@ -166,21 +167,21 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 	return p, err
 }
 
-// ref is where commits for a branch go.
+// ref returns the ref that gets a branch's commits: the staging branch, if there is one.
 func (p *publication) ref(name string) string { return heads + name + p.stagingSuffix }
 
 func (p *publication) stateRef() string { return branch.StateRef(p.layout.Branch + p.stagingSuffix) }
 
 // checkTargets refuses branches that hold something other than rendered manifests, or that someone is working on.
 func (p *publication) checkTargets(ctx context.Context, names []string) error {
-	if p.readsOnly {
+	if p.readOnly {
 		return nil
 	}
 	checkedOut, err := p.target.CheckedOut(ctx)
 	if err != nil {
 		return err
 	}
-	// On macOS and Windows, two refs that differ in case are one file.
+	// On macOS and Windows, two refs that differ in case are the same file.
 	sources := map[string]string{strings.ToLower(heads + p.source.Branch): "is the source branch"}
 	for _, revision := range p.source.Pinned() {
 		if ref := strings.ToLower(heads + strings.TrimPrefix(revision, heads)); sources[ref] == "" {
@@ -193,8 +194,8 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 			if what := sources[strings.ToLower(ref)]; what != "" && p.sharesRemote {
 				return finding.Errorf(ruleTarget, "branch %s %s", ref[len(heads):], what).Fix("Publish to a branch of its own.")
 			}
-			if rival, clash := taken[strings.ToLower(ref)]; clash && rival != name {
-				return finding.Errorf(ruleTarget, "branches %s and %s would share a ref", rival, name).Fix("Rename one.")
+			if other, clash := taken[strings.ToLower(ref)]; clash && other != name {
+				return finding.Errorf(ruleTarget, "branches %s and %s would share a ref", other, name).Fix("Rename one.")
 			}
 			taken[strings.ToLower(ref)] = name
 		}
@@ -207,8 +208,8 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 	}
 	for ref, name := range taken {
 		for i := len(heads); i < len(ref); i++ {
-			if rival, clash := taken[ref[:i]]; clash && ref[i] == '/' {
-				return finding.Errorf(ruleTarget, "git can't have both a branch %s and a branch %s", rival, name).Fix("Rename one, so that it isn't a folder of the other.")
+			if other, clash := taken[ref[:i]]; clash && ref[i] == '/' {
+				return finding.Errorf(ruleTarget, "git can't have both a branch %s and a branch %s", other, name).Fix("Rename one, so that it isn't a folder of the other.")
 			}
 		}
 	}
@@ -216,30 +217,24 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 }
 
 func (p *publication) holdAll(run task.Run) {
-	for _, id := range p.fleet.IDs() {
+	for id := range p.fleet.All {
 		run.SetStatus(id, task.Held)
 	}
 }
 
 func (p *publication) report(run task.Run, o *outcome) error {
 	run.Report(application.ID{}, o.warnings...)
-	for _, note := range o.plan.Notes {
-		if !o.withheld || note.Finding.Severity == finding.Error {
-			run.Report(note.ID, note.Finding)
+	for _, f := range o.plan.Findings {
+		if !o.withheld || f.Severity == finding.Error {
+			run.Report(f.ID, f.Finding)
 		}
 	}
-	for _, id := range o.plan.Held {
-		run.SetStatus(id, task.Held)
-	}
 	if o.withheld {
+		setStatuses(run, plan.Plan{Held: o.plan.Held})
 		p.holdAll(run)
 		return finding.Errorf("publish-withheld", "nothing was published, because something failed and on_failure is publish_nothing").At(p.position("on_failure"))
 	}
-	for _, change := range o.plan.Changes {
-		if change.Verb == branch.Removed {
-			run.SetStatus(change.ID, task.Removed)
-		}
-	}
+	setStatuses(run, o.plan)
 	run.Summarize("%s", p.summary(o))
 	return nil
 }
@@ -251,7 +246,7 @@ func (p *publication) summary(o *outcome) string {
 	} else if len(o.committed) == 1 {
 		where = o.committed[0][len(heads):]
 	}
-	tally := cmp.Or(branch.Tally(o.plan.Changes), "no Application changed")
+	tally := cmp.Or(plan.Tally(o.plan.Applications), "no Application changed")
 	var line string
 	switch {
 	case len(o.committed) == 0 && o.plan.Superseded > 0:
@@ -261,7 +256,7 @@ func (p *publication) summary(o *outcome) string {
 	case len(o.committed) == 0:
 		return where + " is up to date"
 	case p.deps.DryRun:
-		line = fmt.Sprintf("dry run, for %s: %s%s", where, tally, named(o.plan.Changes))
+		line = fmt.Sprintf("dry run, for %s: %s%s", where, tally, listChanges(o.plan.Applications))
 	case !p.deps.Push && p.target != p.deps.Checkout:
 		line = fmt.Sprintf("%s; only --push writes to %s of another repository", tally, where)
 	default:
@@ -278,7 +273,7 @@ func (p *publication) summary(o *outcome) string {
 	return line
 }
 
-func named(changes []branch.Change) string {
+func listChanges(changes []plan.ApplicationChange) string {
 	var names []string
 	for _, change := range changes {
 		names = append(names, strings.ToLower(string(change.Verb))+" "+change.ID.Name)

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// base is what a branch's next commit builds on.
-type base struct {
+// branchBase is what a branch's next commit builds on.
+type branchBase struct {
 	// tip is empty if the branch doesn't exist.
 	tip string
 	// live is, when tip is a staging branch's, the commit of the branch that Argo CD syncs.
@@ -22,43 +23,42 @@ type base struct {
 	ours string
 }
 
-// start is the commit whose files the branch has now.
-func (b *base) start() string { return cmp.Or(b.tip, b.live) }
+// start returns the commit whose files the branch has now.
+func (b *branchBase) start() string { return cmp.Or(b.tip, b.live) }
 
-// read fetches and lists the state and the branches.
-func (t *try) read(ctx context.Context) (*branch.Snapshot, error) {
-	names := t.fleet.Branches()
-	if err := t.obtain(ctx, names); err != nil {
+// read fetches and lists the state, the named branches, and any other branch that the state describes.
+func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, error) {
+	if err := a.fetch(ctx, names); err != nil {
 		return nil, err
 	}
 	s := &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
-	if err := t.readState(ctx, s, names); err != nil {
+	if err := a.readState(ctx, s, names); err != nil {
 		return nil, err
 	}
 	if others := slices.DeleteFunc(slices.Sorted(maps.Keys(s.State.Branches)), func(name string) bool { return slices.Contains(names, name) }); len(others) > 0 {
-		if err := t.obtain(ctx, others); err != nil {
+		if err := a.fetch(ctx, others); err != nil {
 			return nil, err
 		}
 		names = append(names, others...)
 	}
-	if err := t.checkTargets(ctx, names); err != nil {
+	if err := a.checkTargets(ctx, names); err != nil {
 		return nil, err
 	}
-	t.bases = map[string]*base{}
+	a.bases = map[string]*branchBase{}
 	for _, name := range names {
-		if err := t.readBranch(ctx, s, name); err != nil {
+		if err := a.readBranch(ctx, s, name); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-func (t *try) obtain(ctx context.Context, names []string) error {
-	commits := []string{t.remote[t.stateRef()]}
+func (a *attempt) fetch(ctx context.Context, names []string) error {
+	commits := []string{a.remote[a.stateRef()]}
 	for _, name := range names {
-		commits = append(commits, t.remote[t.ref(name)], t.remote[heads+name])
+		commits = append(commits, a.remote[a.ref(name)], a.remote[heads+name])
 	}
-	if err := t.target.Obtain(ctx, commits...); err != nil {
+	if err := a.target.Obtain(ctx, commits...); err != nil {
 		return fetchFailure(ctx, err)
 	}
 	return nil
@@ -71,64 +71,64 @@ func fetchFailure(ctx context.Context, err error) error {
 	return finding.Errorf(ruleRemote, "fetching from origin failed: %v", err).Fix(remoteRemedy)
 }
 
-// tipOf chooses between origin's ref and the clone's. A push builds only on origin's, so
-// that nothing from a local trial gets out. Otherwise runs follow one another until origin moves.
-func (t *try) tipOf(ctx context.Context, ref string) (string, error) {
-	local, remote := t.local[ref], t.remote[ref]
-	if t.deps.Push || local == "" {
+// tipOf chooses between origin's ref and the clone's. A push builds only on origin's, so that no local commit
+// is published by accident. Without a push, a run builds on the clone's ref while that is ahead.
+func (a *attempt) tipOf(ctx context.Context, ref string) (string, error) {
+	local, remote := a.local[ref], a.remote[ref]
+	if a.deps.Push || local == "" {
 		return remote, nil
 	}
 	if remote == "" {
 		return local, nil
 	}
-	if isAhead, err := t.target.IsAncestor(ctx, remote, local); !isAhead {
+	if isAhead, err := a.target.IsAncestor(ctx, remote, local); !isAhead {
 		return remote, err
 	}
 	return local, nil
 }
 
-func (t *try) readState(ctx context.Context, s *branch.Snapshot, names []string) (err error) {
-	if t.state, err = t.tipOf(ctx, t.stateRef()); err != nil {
+func (a *attempt) readState(ctx context.Context, s *branch.Snapshot, names []string) (err error) {
+	if a.state, err = a.tipOf(ctx, a.stateRef()); err != nil {
 		return err
 	}
-	// The clone's state describes the clone's branches, and is of no use once one is deleted or overtaken.
-	for i := 0; i < len(names) && t.state != t.remote[t.stateRef()]; i++ {
-		ref := t.ref(names[i])
-		tip, err := t.tipOf(ctx, ref)
+	// The clone's state describes the clone's branches, so it is useless once one of them is deleted or behind origin's.
+	for i := 0; i < len(names) && a.state != a.remote[a.stateRef()]; i++ {
+		ref := a.ref(names[i])
+		tip, err := a.tipOf(ctx, ref)
 		if err != nil {
 			return err
 		}
-		if tip != t.local[ref] || i == 0 && tip == "" {
-			t.state = t.remote[t.stateRef()]
+		if tip != a.local[ref] || i == 0 && tip == "" {
+			a.state = a.remote[a.stateRef()]
 		}
 	}
-	if t.state == "" {
+	if a.state == "" {
 		return nil
 	}
-	err = t.decodeState(ctx, s)
+	err = a.decodeState(ctx, s)
 	if f, ok := errors.AsType[finding.Finding](err); ok && f.Severity == finding.Warning {
-		// The branch says which files are Sluice's, and how new they are, as it does when there is no state.
-		t.warnings, t.damaged, t.pages = append(t.warnings, f), true, nil
+		// Go on as if there were no state: the branch itself shows which files are Sluice's, and how new they are.
+		a.warnings, a.damaged, a.cachePages = append(a.warnings, f), true, nil
 		clear(s.Written)
 		return nil
 	}
 	return err
 }
 
-func (t *try) decodeState(ctx context.Context, s *branch.Snapshot) error {
-	entries, err := t.entries(ctx, t.state)
+func (a *attempt) decodeState(ctx context.Context, s *branch.Snapshot) error {
+	entries, err := a.entries(ctx, a.state)
 	if err != nil {
 		return err
 	}
 	var content []byte
-	t.pages = map[string]string{}
+	a.cachePages = map[string]string{}
 	for _, entry := range entries {
 		if at, isCopy := branch.ParseWrittenPath(entry.Path); isCopy {
 			s.Written[at] = entry.ID
-		} else if name, isPage := pageName(entry.Path); isPage {
-			t.pages[name] = entry.ID
+		} else if name, isPage := strings.CutPrefix(entry.Path, cacheFolder); isPage {
+			a.cachePages[name] = entry.ID
 		} else if entry.Path == branch.StateFile {
-			if content, err = t.target.Blob(entry.ID); err != nil {
+			if content, err = a.target.Blob(entry.ID); err != nil {
 				return branch.DamagedState(err.Error())
 			}
 		}
@@ -139,32 +139,32 @@ func (t *try) decodeState(ctx context.Context, s *branch.Snapshot) error {
 	if s.State, err = branch.DecodeState(content); err != nil {
 		return err
 	}
-	t.recorded, t.recordedFiles = content, maps.Clone(s.Written)
+	a.recorded, a.recordedFiles = content, maps.Clone(s.Written)
 	return nil
 }
 
-func (t *try) readBranch(ctx context.Context, s *branch.Snapshot, name string) (err error) {
+func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name string) (err error) {
 	recorded, isRecorded := s.State.Branches[name]
-	b := &base{ours: recorded.Commit}
-	t.bases[name] = b
-	if b.tip, err = t.tipOf(ctx, t.ref(name)); err != nil {
+	b := &branchBase{ours: recorded.Commit}
+	a.bases[name] = b
+	if b.tip, err = a.tipOf(ctx, a.ref(name)); err != nil {
 		return err
 	}
-	if t.stagingSuffix != "" {
-		if b.live, err = t.tipOf(ctx, heads+name); err != nil {
+	if a.stagingSuffix != "" {
+		if b.live, err = a.tipOf(ctx, heads+name); err != nil {
 			return err
 		}
 	}
 	if b.tip != "" && b.live != "" && b.live != b.tip {
-		// Once it is merged, what happens to the live branch is what there is to build on, hand edits too.
-		if isMerged, err := t.target.IsAncestor(ctx, b.tip, b.live); err != nil {
+		// Once the staging branch is merged, build on the live branch, including any hand edits to it.
+		if isMerged, err := a.target.IsAncestor(ctx, b.tip, b.live); err != nil {
 			return err
 		} else if isMerged {
 			b.tip = b.live
 		}
 	}
 	if b.start() == "" {
-		// Someone deleted it. It comes back whole, or Argo CD would prune what this run holds or leaves out.
+		// Someone deleted the branch. Restore all of it, or Argo CD would prune what this run holds or doesn't select.
 		for at, id := range s.Written {
 			if at.Branch == name {
 				s.Present[at] = id
@@ -173,7 +173,7 @@ func (t *try) readBranch(ctx context.Context, s *branch.Snapshot, name string) (
 		return nil
 	}
 
-	entries, err := t.entries(ctx, b.start())
+	entries, err := a.entries(ctx, b.start())
 	if err != nil {
 		return err
 	}
@@ -181,30 +181,30 @@ func (t *try) readBranch(ctx context.Context, s *branch.Snapshot, name string) (
 		if entry.Kind != source.File {
 			entry.ID = branch.NotAFile
 		}
-		s.Present[branch.Place{Branch: name, Path: entry.Path}] = entry.ID
+		s.Present[branch.FilePath{Branch: name, Path: entry.Path}] = entry.ID
 	}
 	if b.tip == "" {
 		// The staging branch was merged or abandoned, and what it held no longer counts.
-		maps.DeleteFunc(s.Written, func(at branch.Place, id string) bool { return at.Branch == name && s.Present[at] != id })
-		return s.Adopt(t.store, name)
+		maps.DeleteFunc(s.Written, func(at branch.FilePath, id string) bool { return at.Branch == name && s.Present[at] != id })
+		return s.Adopt(a.store, name)
 	}
 	if b.tip == recorded.Commit {
 		return nil
 	}
-	newest, err := t.target.Newest(ctx, b.tip, branch.SourceTrailer)
+	newest, err := a.target.Newest(ctx, b.tip, branch.SourceTrailer)
 	if err != nil || isRecorded && (newest.ID == "" || newest.ID == recorded.Commit) {
 		return err
 	}
 	// The branch was pushed or copied without its state.
 	b.ours, s.Unrecorded = newest.ID, append(s.Unrecorded, branch.SourcesIn(newest.Message)...)
-	return s.Adopt(t.store, name)
+	return s.Adopt(a.store, name)
 }
 
-// entries lists a commit once a run, though the branch is read before rendering and again after.
-func (t *try) entries(ctx context.Context, commit string) ([]source.Entry, error) {
-	entries, err := t.listings.Get(commit, func() ([]source.Entry, error) { return t.target.Entries(ctx, commit) })
+// entries lists a commit's files. The list is cached, because the branch is read before rendering and again after.
+func (a *attempt) entries(ctx context.Context, commit string) ([]source.Entry, error) {
+	entries, err := a.trees.Get(commit, func() ([]source.Entry, error) { return a.target.Entries(ctx, commit) })
 	if err != nil {
-		t.listings.Forget(commit)
+		a.trees.Forget(commit)
 	}
 	return entries, err
 }

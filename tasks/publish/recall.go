@@ -3,7 +3,6 @@ package publish
 import (
 	"context"
 	"maps"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -13,120 +12,127 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// recollection is the branch as a reuse.Backend. The zero value has nothing.
-type recollection struct {
-	repo    *git.Repo
-	pages   map[string]string
-	intact  branch.Intact
-	written branch.Files
+// cacheFolder is where the state keeps the pages of the result cache. The name is part of the stored format.
+const cacheFolder = "memory/"
+
+// branchBackend is the branch as a reuse.Backend. The zero value is empty.
+type branchBackend struct {
+	repo     *git.Repo
+	pages    map[string]string
+	reusable branch.Reusable
+	written  branch.Files
 }
 
-// Shelf makes a publish task the keeper of the run's memory. The function that it returns reads
-// what earlier runs left beside the branch. Whatever stops it, the task itself reports later.
-func Shelf(ctx context.Context, keeper task.Task) func() reuse.Backend {
-	t := keeper.(*publish)
-	t.keepsMemory = true
+// Shelf makes a publish task store the result cache beside its branch, and returns a function that reads what earlier
+// runs stored there. If reading fails the backend is empty, and the task reports the cause when it runs.
+// It is also empty for a task of another kind.
+func Shelf(ctx context.Context, publisher task.Task) func() reuse.Backend {
+	t, isPublish := publisher.(*publish)
+	if isPublish {
+		t.storesCache = true
+	}
 	return func() reuse.Backend {
+		if !isPublish || t.deps.Checkout == nil {
+			return branchBackend{}
+		}
 		if t.settings.timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, t.settings.timeout)
 			defer cancel()
 		}
-		shelf, _ := t.recall(ctx)
-		return shelf
+		backend, _ := t.readBackend(ctx)
+		return backend
 	}
 }
 
-func (t *publish) recall(ctx context.Context) (recollection, error) {
-	w := t.deps
-	if w.Checkout == nil {
-		return recollection{}, nil
-	}
-	p, err := t.open(ctx, []*source.Source{{Tree: w.Tree}})
+func (t *publish) readBackend(ctx context.Context) (branchBackend, error) {
+	p, err := t.open(ctx, []*source.Source{{Tree: t.deps.Tree}})
 	if err != nil {
-		return recollection{}, err
+		return branchBackend{}, err
 	}
-	p.fleet = branch.NewFleet(p.layout, p.store)
-	attempt := &try{publication: p}
-	if err := attempt.listRefs(ctx); err != nil {
-		return recollection{}, err
+	a := &attempt{publication: p}
+	if err := a.listRefs(ctx); err != nil {
+		return branchBackend{}, err
 	}
-	snapshot, err := attempt.read(ctx)
+	snapshot, err := a.read(ctx, []string{p.layout.Branch})
 	if err != nil {
-		return recollection{}, err
+		return branchBackend{}, err
 	}
-	return recollection{p.target, attempt.pages, snapshot.Intact(), snapshot.Written}, nil
+	return a.backend(snapshot), nil
 }
 
-func (r recollection) Page(name string) []byte {
-	if r.pages[name] == "" {
+func (a *attempt) backend(s *branch.Snapshot) branchBackend {
+	return branchBackend{a.target, a.cachePages, s.Reusable(), s.Written}
+}
+
+func (b branchBackend) Page(name string) []byte {
+	if b.pages[name] == "" {
 		return nil
 	}
-	content, _ := r.repo.Blob(r.pages[name])
+	content, _ := b.repo.Blob(b.pages[name])
 	return content
 }
 
-func (r recollection) Manifests(id application.ID, inputDigest string) func() ([][]byte, error) {
-	ids := r.intact.Blobs(id, inputDigest)
-	if ids == nil {
+func (b branchBackend) Manifests(id application.ID, inputDigest string) func() ([][]byte, error) {
+	blobs := b.reusable.Blobs(id, inputDigest)
+	if blobs == nil {
 		return nil
 	}
-	return func() (files [][]byte, err error) {
-		for _, id := range ids {
-			content, err := r.repo.Blob(id)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, content)
+	return func() ([][]byte, error) { return readBlobs(blobs, b.repo.Blob) }
+}
+
+// readBlobs returns nil only if ids is nil.
+func readBlobs(ids []string, read func(id string) ([]byte, error)) (files [][]byte, err error) {
+	if ids != nil {
+		files = make([][]byte, len(ids))
+	}
+	for i, id := range ids {
+		if files[i], err = read(id); err != nil {
+			return nil, err
 		}
-		return files, nil
 	}
+	return files, nil
 }
 
-// intact is what this task's branch held when the run began.
-func (p *publication) intact() branch.Intact {
-	if !p.keepsMemory {
-		return branch.Intact{}
-	}
-	recalled := p.deps.Cache.Backend().(recollection)
-	p.store.Has(maps.Values(recalled.written))
-	return recalled.intact
-}
-
-const memoryFolder = "memory/"
-
-// remember adds the run's memory to the edits of the state.
-func (t *try) remember(ctx context.Context, edits branch.Files) error {
-	// A run that is out of date has nothing to teach the next.
-	if !t.keepsMemory || t.plan.Superseded > 0 {
+// reusable returns the files on this task's branch that the result cache refers to.
+func (p *publication) reusable() branch.Reusable {
+	if !p.storesCache {
 		return nil
 	}
-	pages, err := t.deps.Cache.Changed()
+	backend, _ := p.deps.Cache.Backend().(branchBackend)
+	p.store.Has(maps.Values(backend.written))
+	return backend.reusable
+}
+
+// addCachePages adds the run's cache records to the edits of the state. A superseded run writes none.
+func (a *attempt) addCachePages(ctx context.Context, edits branch.Files) error {
+	if !a.storesCache || a.plan.Superseded > 0 {
+		return nil
+	}
+	pages, err := a.deps.Cache.Changed()
 	if err != nil {
 		return err
 	}
 	clusters := map[string]bool{}
-	for name := range t.plan.State.Clusters {
+	for name := range a.plan.State.Clusters {
 		clusters[reuse.ClusterPage(name)] = true
 	}
-	for name := range t.pages {
+	for name := range a.cachePages {
 		if !reuse.Keeps(name, clusters) {
-			edits[branch.Place{Path: memoryFolder + name}] = ""
+			edits[branch.FilePath{Path: cacheFolder + name}] = ""
 		}
 	}
 	for name, content := range pages {
 		if !reuse.Keeps(name, clusters) {
 			continue
 		}
-		id, err := t.store.Put(ctx, content)
+		id, err := a.store.Put(ctx, content)
 		if err != nil {
 			return err
 		}
-		if id != t.pages[name] {
-			edits[branch.Place{Path: memoryFolder + name}] = id
+		if id != a.cachePages[name] {
+			edits[branch.FilePath{Path: cacheFolder + name}] = id
 		}
 	}
 	return nil
 }
-
-func pageName(path string) (string, bool) { return strings.CutPrefix(path, memoryFolder) }

@@ -2,21 +2,15 @@ package publish
 
 import (
 	"path"
-	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Removals name the Applications that the source consents to take off the branch. None is the zero Filter.
+// Removals are the configuration's removal blocks. None of them is the zero Filter.
 type Removals []application.Filter
 
-// Covers reports whether any of them names the Application.
-func (r Removals) Covers(id application.ID) bool {
-	return slices.ContainsFunc(r, func(removal application.Filter) bool { return removal.Has(id) })
-}
-
-// DecodeRemovals reads the configuration's removal blocks. Mistakes go to its Findings.
+// DecodeRemovals reads the configuration's removal blocks. It reports mistakes through the blocks' Settings.
 func DecodeRemovals(blocks []*hcl.Settings) (removals Removals) {
 	for _, s := range blocks {
 		removal := application.Filter{Clusters: globs(s, "clusters"), Names: globs(s, "applications")}
@@ -24,7 +18,7 @@ func DecodeRemovals(blocks []*hcl.Settings) (removals Removals) {
 		if !s.Has("clusters") && !s.Has("applications") {
 			s.Invalid("", "A removal block needs clusters, applications or both.")
 		}
-		// An empty list names nothing, though a Filter would take it for everything.
+		// An empty list names nothing here, but in a Filter it would select everything.
 		if !removal.IsZero() && s.Has("clusters") == (len(removal.Clusters) > 0) && s.Has("applications") == (len(removal.Names) > 0) {
 			removals = append(removals, removal)
 		}

@@ -17,15 +17,12 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-const (
-	manifestsSetting = "manifests"
-	placeholderURL   = branch.PlaceholderURL
-)
+const manifestsSetting = "manifests"
 
 type settings struct {
-	// layout has no RepoURL if none was given or found.
+	// layout has no RepoURL if none was set or found.
 	layout branch.Layout
-	// repository is where to publish, credentials included. It is empty for the source's own.
+	// repository is where to publish, credentials included. It is empty for the source repository.
 	repository    string
 	clusterBranch *hcl.Deferred[string]
 	stagingSuffix string
@@ -34,7 +31,7 @@ type settings struct {
 	hydrator      bool
 	timeout       time.Duration
 
-	// sourceURL is how Argo CD knows the source repository, without credentials.
+	// sourceURL is the source repository's URL as Argo CD has it, without credentials.
 	sourceURL string
 	position  func(name string) (file string, line int)
 }
@@ -78,12 +75,12 @@ func decode(block task.Settings) settings {
 	if d.maxRemovals = hcl.Get(s, "max_removals", d.maxRemovals); d.maxRemovals < 0 {
 		s.Invalid("max_removals", "it can't be negative.")
 	}
-	d.timeout, _ = time.ParseDuration(hcl.Get(s, "timeout", "")) // The engine reports a mistake in it.
+	d.timeout, _ = time.ParseDuration(hcl.Get(s, "timeout", "")) // The scheduler reports an invalid value.
 	d.hydrator = hcl.Get(s, "hydrator_metadata", false)
 	return d
 }
 
-// branchOf is the branch that holds a cluster's manifests. The error is a finding.
+// branchOf returns the branch that holds a cluster's manifests. The error is a finding.
 func (s *settings) branchOf(cluster *application.Cluster) (string, error) {
 	name, err := s.clusterBranch.Get(func() map[string]cty.Value { return map[string]cty.Value{"cluster": clusterValue(cluster)} }, s.layout.Branch)
 	if err == nil && !git.ValidBranch(name) {
@@ -92,7 +89,7 @@ func (s *settings) branchOf(cluster *application.Cluster) (string, error) {
 	return name, err
 }
 
-// clusterValue is `cluster`, as expressions see it.
+// clusterValue returns the value of `cluster` in expressions.
 func clusterValue(c *application.Cluster) cty.Value {
 	labels, layers := cty.MapValEmpty(cty.String), cty.ListValEmpty(cty.String)
 	if len(c.Labels) > 0 {
@@ -115,11 +112,11 @@ func clusterValue(c *application.Cluster) cty.Value {
 	})
 }
 
-// layoutFor fills in the repository's URL: found, if the settings have none, or else a placeholder.
-func (s *settings) layoutFor(run task.Run, found string) branch.Layout {
+// layoutWithURL returns the layout with the repository's URL: that of the settings, else origin, else a placeholder.
+func (s *settings) layoutWithURL(run task.Run, origin string) branch.Layout {
 	layout := s.layout
-	if layout.RepoURL = cmp.Or(layout.RepoURL, redact.URLs(found)); layout.RepoURL == "" {
-		layout.RepoURL = placeholderURL
+	if layout.RepoURL = cmp.Or(layout.RepoURL, redact.URLs(origin)); layout.RepoURL == "" {
+		layout.RepoURL = branch.PlaceholderURL
 		run.Report(application.ID{}, branch.NoRepoURL())
 	}
 	return layout

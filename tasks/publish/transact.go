@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,101 +12,101 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
 const (
-	// A try is lost only to another publisher's win, so this many get through however they race.
-	mostTries = 50
-	// A lock that outlasts this many tries, with no ref moving, is not a rival's.
-	mostStalls = 6
+	// An attempt loses only when another publisher wins, so this many publishers at once all get through.
+	maxAttempts = 50
+	// A lock that lasts this many attempts while no ref moves doesn't belong to another push.
+	maxLockRetries = 6
 
-	// seenRefs remember where origin's branches were, which spares the next fetch and tells origin's commits from the user's.
+	// seenRefs record where origin's branches were. That shortens the next fetch, and tells origin's commits from the user's.
 	seenRefs = "refs/sluice/seen/"
 )
 
-// outcome is what one try made.
+// outcome is the result of one attempt.
 type outcome struct {
-	plan *branch.Plan
-	// refs are the state and every branch that it describes, as they are to be.
+	plan plan.Plan
+	// refs has the new commit of the state and of every branch that it describes.
 	refs git.Refs
 	// committed are the refs of the branches that get a commit.
 	committed []string
-	// withheld is whether on_failure stopped it all.
+	// withheld is true if on_failure stopped the whole publication.
 	withheld bool
 	warnings []finding.Finding
 }
 
-// try is one pass from reading the refs to moving them.
-type try struct {
+// attempt is one pass from reading the refs to moving them.
+type attempt struct {
 	*publication
 	outcome
 	local, remote git.Refs
-	// reached is whether remote is origin's answer.
-	reached bool
+	// originAnswered is false if remote is only what the clone last fetched.
+	originAnswered bool
 	// state is the commit that recorded and recordedFiles were read from, if any.
 	state         string
 	recorded      []byte
 	recordedFiles branch.Files
-	// pages are the ids of the memory's pages there.
-	pages map[string]string
-	// damaged is whether state could not be read, so that the next is made from nothing.
+	// cachePages has the blob id of each page of the result cache in that commit.
+	cachePages map[string]string
+	// damaged is true if that commit couldn't be read. The next state then starts from an empty tree.
 	damaged bool
-	bases   map[string]*base
+	bases   map[string]*branchBase
 }
 
-// transact publishes the fleet, again on the new tips each time that it loses a race.
-func (p *publication) transact(ctx context.Context) (*outcome, error) {
+// publishWithRetries publishes the fleet. Each time it loses a race, it plans again on the new tips.
+func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) {
 	if err := p.store.Flush(); err != nil {
 		return nil, err
 	}
-	repo := p.deps.Checkout
-	if repo == nil {
-		repo = p.target
+	planner, err := newGitPlanner(ctx, p.target, p.store)
+	if err != nil {
+		return nil, err
 	}
-	turn, err := repo.TakeTurn(ctx, "publish", "packed-refs")
+	turn, err := cmp.Or(p.deps.Checkout, p.target).TakeTurn(ctx, "publish", "packed-refs")
 	if err != nil {
 		return nil, err
 	}
 	defer turn.End()
 
-	for number, stalls := 1, 0; ; number++ {
-		t := &try{publication: p}
-		if err := t.prepare(ctx); err != nil || t.withheld || p.deps.DryRun {
-			return &t.outcome, err
+	for number, lockRetries := 1, 0; ; number++ {
+		a := &attempt{publication: p}
+		if err := a.prepare(ctx, planner); err != nil || a.withheld || p.deps.DryRun {
+			return &a.outcome, err
 		}
-		if err := turn.MayLock(t.lockable()...); err != nil {
+		if err := turn.MayLock(a.refsToLock()...); err != nil {
 			return nil, err
 		}
-		refusal := t.push(ctx)
-		if refusal == nil {
-			return &t.outcome, t.keep(ctx)
+		pushErr := a.push(ctx)
+		if pushErr == nil {
+			return &a.outcome, a.updateClone(ctx)
 		}
-		// Hosts word a lost race in many ways. Whether the refs have moved is the same on all.
-		now, err := t.listRemote(ctx)
+		// Hosts report a lost race in many different words, so look at whether the refs moved.
+		now, err := a.listRemote(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err != nil:
-			return nil, finding.Errorf(ruleRemote, "the push failed, and origin no longer answers: %v", refusal).Fix(remoteRemedy)
-		case t.stands(now):
-			// Only the answer was lost.
-			return &t.outcome, t.keep(ctx)
-		case t.moved(now):
-			stalls = 0
-		case errors.Is(refusal, git.ErrContended) && stalls < mostStalls:
-			stalls++
-		case errors.Is(refusal, git.ErrContended):
-			return nil, finding.Errorf(ruleRemote, "origin can't lock a ref, though no other push gets through: %v", refusal).
+			return nil, finding.Errorf(ruleRemote, "the push failed, and origin no longer answers: %v", pushErr).Fix(remoteRemedy)
+		case a.isPublished(now):
+			// The push succeeded, and only its response was lost.
+			return &a.outcome, a.updateClone(ctx)
+		case a.refsMoved(now):
+			lockRetries = 0
+		case errors.Is(pushErr, git.ErrContended) && lockRetries < maxLockRetries:
+			lockRetries++
+		case errors.Is(pushErr, git.ErrContended):
+			return nil, finding.Errorf(ruleRemote, "origin can't lock a ref, though no other push gets through: %v", pushErr).
 				Fix("Run again. If it stays so, look on origin for a stale lock, or a branch whose name clashes.")
 		default:
-			return nil, finding.Errorf(ruleRefused, "origin refused the push: %v", refusal).
+			return nil, finding.Errorf(ruleRefused, "origin refused the push: %v", pushErr).
 				Fix("Check that these credentials may push to the branch and to %s, that no protection rule or hook forbids it, and that the host takes atomic pushes.", p.stateRef())
 		}
-		if number == mostTries {
-			return nil, finding.Errorf(ruleRemote, "other pushes came first %d times in a row: %v", mostTries, refusal).Fix("Run again, with fewer runs at once.")
+		if number == maxAttempts {
+			return nil, finding.Errorf(ruleRemote, "other pushes came first %d times in a row: %v", maxAttempts, pushErr).Fix("Run again, with fewer runs at once.")
 		}
 		select {
 		case <-time.After(rand.N(min(50*time.Millisecond<<min(number, 8), 2*time.Second))):
@@ -117,72 +118,69 @@ func (p *publication) transact(ctx context.Context) (*outcome, error) {
 
 const remoteRemedy = "Check the network and git's credentials. Setting retry on the publish task rides out short faults."
 
-func (t *try) listRefs(ctx context.Context) (err error) {
-	if t.local, err = t.target.LocalRefs(ctx); err != nil {
+func (a *attempt) listRefs(ctx context.Context) (err error) {
+	if a.local, err = a.target.LocalRefs(ctx); err != nil {
 		return err
 	}
-	if t.hasOrigin {
-		t.remote, err = t.listRemote(ctx)
-		if t.reached = err == nil; ctx.Err() != nil {
+	if a.hasOrigin {
+		a.remote, err = a.listRemote(ctx)
+		if a.originAnswered = err == nil; ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err != nil && (t.deps.Push || t.target != t.deps.Checkout) {
+		if err != nil && (a.deps.Push || a.target != a.deps.Checkout) {
 			return finding.Errorf(ruleRemote, "origin can't be read: %v", err).Fix(remoteRemedy)
 		}
 		if err != nil {
-			t.warnings = append(t.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this builds on what the clone has: %v", err))
-			t.remote = lastFetched(t.local)
+			a.warnings = append(a.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this builds on what the clone has: %v", err))
+			a.remote = lastFetched(a.local)
 		}
 	}
 	return nil
 }
 
 // prepare makes the commits, and moves no ref.
-func (t *try) prepare(ctx context.Context) error {
-	if err := t.listRefs(ctx); err != nil {
+func (a *attempt) prepare(ctx context.Context, planner planner) error {
+	if err := a.listRefs(ctx); err != nil {
 		return err
 	}
-	snapshot, err := t.read(ctx)
+	snapshot, err := a.read(ctx, a.fleet.Branches())
 	if err != nil {
 		return err
 	}
-	history, err := t.history(ctx)
+	history, err := a.history(ctx)
 	if err != nil {
 		return err
 	}
-	rules := branch.Rules{
-		Source: t.provenance.Source, History: history, Filter: t.deps.Filter, MaxRemovals: t.maxRemovals, ReportsDrift: t.deps.Cache.NoCache,
-		Consents: func(id application.ID) bool { return t.deps.AllowRemoval || t.deps.Removals.Covers(id) },
-	}
-	if t.hydrator {
-		if rules.Hydrator, err = t.describeSource(ctx); err != nil {
+	rules := plan.Rules{Consent: plan.Consent{All: a.deps.AllowRemoval, Removals: a.deps.Removals}, MaxRemovals: a.maxRemovals, ReportDrift: a.deps.Cache.NoCache}
+	if a.hydrator {
+		if rules.Hydrator, err = a.describeSource(ctx); err != nil {
 			return err
 		}
 	}
-	if t.plan, err = t.fleet.Plan(ctx, snapshot, rules); err != nil {
+	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, branch.Run{Source: a.provenance.Source, Filter: a.deps.Filter, History: history}, rules); err != nil {
 		return err
 	}
-	if t.deps.Filter.MustMatch() && len(t.fleet.IDs())+len(t.plan.Changes)+len(t.plan.Held)+t.plan.Superseded == 0 && !t.fleet.Failed() {
-		return t.deps.Filter.Unmatched()
+	if a.deps.Filter.MustMatch() && a.fleet.IsEmpty() && len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {
+		return a.deps.Filter.Unmatched()
 	}
-	if t.withheld = t.allOrNothing && (t.fleet.Failed() || len(t.plan.Held) > 0); t.withheld {
+	if a.withheld = a.allOrNothing && (a.fleet.Failed() || len(a.plan.Held) > 0); a.withheld {
 		return nil
 	}
-	return t.commit(ctx)
+	return a.commit(ctx)
 }
 
-func (t *try) describeSource(ctx context.Context) (*branch.Hydrator, error) {
-	commit, err := t.sourceRepo.Describe(ctx, t.provenance.Source)
+func (a *attempt) describeSource(ctx context.Context) (*branch.Hydrator, error) {
+	commit, err := a.sourceRepo.Describe(ctx, a.provenance.Source)
 	subject, body, _ := strings.Cut(commit.Message, "\n")
-	url := t.sourceURL
-	if t.source.URL != "" {
-		url = redact.URLs(t.source.URL)
+	url := a.sourceURL
+	if a.source.URL != "" {
+		url = redact.URLs(a.source.URL)
 	}
 	return &branch.Hydrator{RepoURL: url, DrySHA: commit.ID, Author: commit.Author, Date: commit.Date, Subject: subject, Body: strings.TrimSpace(body)}, err
 }
 
-func (t *try) listRemote(ctx context.Context) (git.Refs, error) {
-	return t.target.RemoteRefsLike(ctx, heads+"*", t.stateRef())
+func (a *attempt) listRemote(ctx context.Context) (git.Refs, error) {
+	return a.target.RemoteRefsLike(ctx, heads+"*", a.stateRef())
 }
 
 func lastFetched(local git.Refs) git.Refs {
@@ -195,27 +193,28 @@ func lastFetched(local git.Refs) git.Refs {
 	return refs
 }
 
-// push sends the branches that didn't change too. A listing is not atomic, and that is how one read halfway through a rival's push is caught.
-func (t *try) push(ctx context.Context) error {
-	if !t.deps.Push || t.stands(t.remote) {
+// push also sends the branches that didn't change. Listing refs is not atomic, and this catches a list that was read
+// halfway through another push.
+func (a *attempt) push(ctx context.Context) error {
+	if !a.deps.Push || a.isPublished(a.remote) {
 		return nil
 	}
-	return t.target.Push(ctx, t.refs)
+	return a.target.Push(ctx, a.refs)
 }
 
-func (t *try) stands(remote git.Refs) bool {
-	return !slices.ContainsFunc(t.refNames(), func(ref string) bool { return remote[ref] != t.refs[ref] })
+func (a *attempt) isPublished(remote git.Refs) bool {
+	return !slices.ContainsFunc(a.refNames(), func(ref string) bool { return remote[ref] != a.refs[ref] })
 }
 
-func (t *try) moved(now git.Refs) bool {
-	return slices.ContainsFunc(t.refNames(), func(ref string) bool { return now[ref] != t.remote[ref] })
+func (a *attempt) refsMoved(now git.Refs) bool {
+	return slices.ContainsFunc(a.refNames(), func(ref string) bool { return now[ref] != a.remote[ref] })
 }
 
-func (t *try) refNames() []string { return slices.Sorted(maps.Keys(t.refs)) }
+func (a *attempt) refNames() []string { return slices.Sorted(maps.Keys(a.refs)) }
 
-func (t *try) lockable() []string {
-	names := t.refNames()
-	for _, ref := range t.refNames() {
+func (a *attempt) refsToLock() []string {
+	names := a.refNames()
+	for _, ref := range a.refNames() {
 		if name, ok := strings.CutPrefix(ref, heads); ok {
 			names = append(names, seenRefs+name, "refs/remotes/"+git.Origin+"/"+name)
 		}
@@ -223,39 +222,39 @@ func (t *try) lockable() []string {
 	return names
 }
 
-// keep moves the clone's own refs. After a push they are only a convenience.
-func (t *try) keep(ctx context.Context) error {
-	if t.target != t.deps.Checkout {
+// updateClone moves the clone's own refs. After a push they are only a convenience.
+func (a *attempt) updateClone(ctx context.Context) error {
+	if a.target != a.deps.Checkout {
 		return nil
 	}
-	if t.deps.Push {
-		// The branch is out, so an interrupt now must not be reported as if it weren't.
+	if a.deps.Push {
+		// The branch is already pushed, so an interrupt must not make the run report a failure.
 		ctx = context.WithoutCancel(ctx)
 	}
-	err := t.updateLocal(ctx)
-	if err != nil && t.deps.Push {
-		t.warnings = append(t.warnings, finding.Warningf(ruleLocal, "the push succeeded, but this clone's branch was not moved: %v", err))
+	err := a.moveLocalRefs(ctx)
+	if err != nil && a.deps.Push {
+		a.warnings = append(a.warnings, finding.Warningf(ruleLocal, "the push succeeded, but this clone's branch was not moved: %v", err))
 		return nil
 	}
 	return err
 }
 
-func (t *try) updateLocal(ctx context.Context) error {
-	refs := maps.Clone(t.refs)
-	for ref, id := range t.refs {
+func (a *attempt) moveLocalRefs(ctx context.Context) error {
+	refs := maps.Clone(a.refs)
+	for ref, id := range a.refs {
 		name, isBranch := strings.CutPrefix(ref, heads)
 		if !isBranch {
 			continue
 		}
-		if t.deps.Push {
+		if a.deps.Push {
 			refs[seenRefs+name] = id
-		} else if t.reached {
-			refs[seenRefs+name] = t.remote[ref]
+		} else if a.originAnswered {
+			refs[seenRefs+name] = a.remote[ref]
 		}
-		if t.local[ref] == "" || t.local[ref] == id {
+		if a.local[ref] == "" || a.local[ref] == id {
 			continue
 		}
-		wouldLose, err := t.target.HasCommitsWithout(ctx, branch.SourceTrailer, t.local[ref], id, t.local[seenRefs+name])
+		wouldLose, err := a.target.HasCommitsWithout(ctx, branch.SourceTrailer, a.local[ref], id, a.local[seenRefs+name])
 		if err != nil {
 			return err
 		}
@@ -264,12 +263,12 @@ func (t *try) updateLocal(ctx context.Context) error {
 		}
 		f := finding.Errorf(ruleLocal, "this clone's branch %s has commits that origin's lacks and Sluice didn't make, so it was left as it is", name).
 			Fix("Rebase them on origin's branch and push them, or delete the local branch.")
-		if !t.deps.Push {
+		if !a.deps.Push {
 			return f
 		}
 		f.Severity = finding.Warning
-		t.warnings = append(t.warnings, f)
+		a.warnings = append(a.warnings, f)
 		delete(refs, ref)
 	}
-	return t.target.UpdateRefs(ctx, refs, t.local)
+	return a.target.UpdateRefs(ctx, refs, a.local)
 }

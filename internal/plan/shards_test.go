@@ -1,4 +1,4 @@
-package branch
+package plan
 
 import (
 	"fmt"
@@ -8,26 +8,25 @@ import (
 	"testing"
 
 	"github.com/sluice-run/sluice/internal/model/application"
-	"github.com/sluice-run/sluice/internal/task"
 )
 
-func (w *world) runShard(rules Rules, shard application.Shard, items []task.Result) *Plan {
+func (w *world) runShard(rules options, shard application.Shard, items []result) Plan {
 	w.Helper()
 	rules.Filter.Shard = shard
-	return w.run(rules, slices.DeleteFunc(slices.Clone(items), func(i task.Result) bool { return !rules.Filter.Has(i.App.ID()) })...)
+	return w.run(rules, slices.DeleteFunc(slices.Clone(items), func(i result) bool { return !rules.Filter.Has(i.App.ID()) })...)
 }
 
 // Each commit is split in its own way, and clusters come and go.
-func TestShardsOfSeveralCommitsInAnyOrderGiveTheNewestTree(t *testing.T) {
+func TestShardsOfSeveralCommitsInAnyOrderPublishTheNewestTree(t *testing.T) {
 	const newest = 3
 	for seed := range uint64(100) {
 		random, sharded, whole := rand.New(rand.NewPCG(seed, 0)), newWorld(t), newWorld(t)
 		var runs []func()
 		for n := 1; n <= newest; n++ {
-			var items []task.Result
+			var items []result
 			for _, id := range []string{"a/x", "a/y", "b/x", "b/y", "c/x", "d/x"} {
 				if value := random.IntN(3); value > 0 {
-					items = append(items, item(id, configMap(value)))
+					items = append(items, rendered(id, configMap(value)))
 				}
 			}
 			for number, of := uint64(1), 1+random.Uint64N(4); number <= of; number++ {
@@ -48,20 +47,20 @@ func TestShardsOfSeveralCommitsInAnyOrderGiveTheNewestTree(t *testing.T) {
 
 func TestShardsShareTheLimitOnRemovals(t *testing.T) {
 	shards := []application.Shard{{Number: 1, Of: 2}, {Number: 2, Of: 2}}
-	fleet := func(each int) (items []task.Result) {
+	fleet := func(each int) (items []result) {
 		for _, cluster := range []string{"a", "d"} {
 			for i := range each {
-				items = append(items, item(fmt.Sprint(cluster, "/app", i), configMap(1)))
+				items = append(items, rendered(fmt.Sprint(cluster, "/app", i), configMap(1)))
 			}
 		}
 		return items
 	}
 	w := newWorld(t)
 	w.run(from(1), fleet(9)...)
-	expect := func(plan *Plan, removed, held int) {
+	expect := func(plan Plan, removed, held int) {
 		t.Helper()
-		if len(plan.Changes) != removed || len(plan.Held) != held {
-			t.Errorf("%d removed and %d held, want %d and %d", len(plan.Changes), len(plan.Held), removed, held)
+		if len(plan.Applications) != removed || len(plan.Held) != held {
+			t.Errorf("%d removed and %d held, want %d and %d", len(plan.Applications), len(plan.Held), removed, held)
 		}
 	}
 	for _, shard := range shards {

@@ -1,4 +1,4 @@
-package branch
+package plan
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
@@ -48,15 +49,15 @@ func (s *tree) mutate(random *rand.Rand) {
 	}
 }
 
-func (s *tree) gives(name string) bool {
+func (s *tree) lists(name string) bool {
 	owner, declared := s.owners[name]
 	_, hasSet := s.sets[owner.Name]
-	return declared && (owner.Name == "" || s.gives(owner.Name) && (owner.Set == "" || hasSet))
+	return declared && (owner.Name == "" || s.lists(owner.Name) && (owner.Set == "" || hasSet))
 }
 
 // discover does what the argocd and render tasks would. broken names an Application, or a parent's set as PARENT/set.
-func (s *tree) discover(w *world, filter application.Filter, broken string) *Fleet {
-	f, lineage := w.fleet(), ownership.Graph{}
+func (s *tree) discover(w *world, filter application.Filter, broken string) *branch.Fleet {
+	f, listings := w.builder(), ownership.Graph{}
 	var list func(owner ownership.Owner) (stream string)
 	render := func(name string) (stream string) {
 		_, hasSet := s.sets[name]
@@ -76,67 +77,58 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *Fle
 			}
 			i := held("c/" + name)
 			if name == broken {
-				lineage.Add(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
+				listings.Add(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
 			} else {
-				i = item("c/"+name, render(name))
+				i = rendered("c/"+name, render(name))
 			}
 			i.App.Parent, listing.Applications = owner.Name, append(listing.Applications, i.App)
 			stream += "---\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: " + name + "}, spec: {source: {path: elsewhere}}}\n"
-			switch {
-			case !filter.Has(i.App.ID()):
-			case i.Held:
-				f.Hold(i)
-			default:
-				if err := f.Add(w.Context(), i, w.layout.Branch, w.layout.Branch); err != nil {
-					w.Fatal(err)
-				}
+			if filter.Has(i.App.ID()) {
+				w.add(f, i)
 			}
 		}
-		lineage.Add(owner, listing)
+		listings.Add(owner, listing)
 		return stream
 	}
 	list(ownership.Owner{})
-	if err := f.Trace(w.Context(), lineage, func(*application.Cluster) string { return w.layout.Branch }); err != nil {
-		w.Fatal(err)
-	}
-	return f
+	return w.finish(f, listings)
 }
 
 // holders follows the branch as Argo CD would, and says what applies each Application that has manifests, and each set.
 func (w *world) holders() map[string][]string {
 	holders := map[string][]string{}
+	published, err := w.Fleet(w.store)
+	w.must(err)
 	var follow func(name, holder string)
 	follow = func(name, holder string) {
-		content := w.file("clusters/c/" + name + "/" + manifestName)
-		if content == "" {
+		app := published.Find(application.ID{Cluster: "c", Name: name})
+		if app == nil || len(app.Manifests) == 0 {
 			return
 		}
 		holders[name] = append(holders[name], holder)
-		b, err := readBrood(objects(content))
-		if err != nil {
-			w.Fatal(err)
-		}
-		for _, object := range b.objects {
+		b, err := branch.ReadParent(w.store, app)
+		w.must(err)
+		for _, object := range b.Objects {
 			if argoapp.IsSet(object.Document) {
 				holders[name+"/set"] = []string{name}
-			} else if argoapp.IsApplication(object.Document) && !slices.ContainsFunc(b.pointers, func(e pointer) bool { return e.Digest == object.Digest }) {
+			} else if argoapp.IsApplication(object.Document) && !slices.ContainsFunc(b.Children, func(e branch.Child) bool { return e.Digest == object.Digest }) {
 				w.Errorf("%s has %s with its old source", name, object.Name)
 			}
 		}
-		for _, e := range b.pointers {
-			follow(e.Name, name+" "+e.set)
+		for _, e := range b.Children {
+			follow(e.Name, name+" "+e.Set)
 		}
 	}
-	for at := range w.Present {
-		if l := locate(at.Path); l.role == pointerFile {
-			follow(l.id.Name, "the argocd folder")
+	for id, app := range published.All {
+		if app.HasArgoFile() {
+			follow(id.Name, "the argocd folder")
 		}
 	}
 	return holders
 }
 
-// TestFamiliesLoseNothingUnasked runs random histories of edits, failures and filters.
-func TestFamiliesLoseNothingUnasked(t *testing.T) {
+// TestNoChildIsLostOrMovedWithoutConsent runs random histories of edits, failures and filters.
+func TestNoChildIsLostOrMovedWithoutConsent(t *testing.T) {
 	for seed := range uint64(60) {
 		w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
 		s := &tree{sets: map[string]bool{"root": false}, owners: map[string]ownership.Owner{
@@ -164,13 +156,13 @@ func TestFamiliesLoseNothingUnasked(t *testing.T) {
 				switch isSet := name == parent+"/set"; {
 				case len(is) > 1:
 					t.Fatalf("%s is applied twice: %s", name, history)
-				case is == nil && s.gives(name):
+				case is == nil && s.lists(name):
 					t.Fatalf("%s is lost: %s", name, history)
 				case consents:
 				case is == nil && isSet && slices.ContainsFunc(slices.Collect(maps.Values(before)), func(h []string) bool { return h[0] == parent+" "+theSet }):
 					t.Fatalf("%s vanishes with Applications in it: %s", name, history)
 				case is != nil && !slices.Equal(is, was):
-					t.Fatalf("%s changes hands: %s", name, history)
+					t.Fatalf("%s changes its owner: %s", name, history)
 				}
 			}
 		}

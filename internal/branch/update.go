@@ -1,0 +1,169 @@
+package branch
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// Replacement replaces one Application's files. Before is nil for an addition, and After for a removal.
+type Replacement struct {
+	ID            application.ID
+	Before, After *Application
+	// ManifestsOnly leaves the Application's other files as they are.
+	ManifestsOnly bool
+}
+
+// Update is the change to the branches' files that a list of Replacements leads to.
+type Update struct {
+	// Written replaces Snapshot.Written.
+	Written Files
+	// Edits are the files that change. An empty blob id deletes a file.
+	Edits Files
+	// Drafts holds the blobs that are new. Store them before committing Edits.
+	Drafts *Drafts
+	// Branches lists, for each Application whose files change, the branches where they do.
+	Branches map[application.ID][]string
+	Findings []Finding
+}
+
+// UpdateInput is what NewUpdate works from.
+type UpdateInput struct {
+	From                *Snapshot
+	Published, Rendered *Fleet
+	Order               Order
+	// Hydrator, if set, describes the source commit for hydrator.metadata files.
+	Hydrator *Hydrator
+}
+
+// updater collects an Update.
+type updater struct {
+	UpdateInput
+	Update
+}
+
+// NewUpdate lays out the files for replacements, and the files that lead Argo CD to them. It adds their content to
+// drafts, and stores nothing. It fails if a file that Sluice didn't write is in the way.
+func NewUpdate(in UpdateInput, replacements []Replacement, drafts *Drafts) (Update, error) {
+	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, Drafts: drafts, Branches: map[application.ID][]string{}}}
+	groups, hubs := newGroups(in.Published), maps.Clone(in.Published.Hubs)
+	for _, r := range replacements {
+		var old []FilePath
+		files := Files{}
+		if r.After != nil {
+			for _, file := range r.After.Manifests {
+				files[file.FilePath] = file.Blob
+			}
+		}
+		if r.ManifestsOnly {
+			for _, file := range r.Before.Manifests {
+				old = append(old, file.FilePath)
+			}
+		} else if r.Before != nil {
+			old = r.Before.paths
+		}
+		if r.After != nil && !r.ManifestsOnly {
+			hubs[r.ID.Cluster] = cmp.Or(in.Rendered.Hubs[r.ID.Cluster], hubs[r.ID.Cluster])
+			if !r.After.State.Owner.HasParent() {
+				files[FilePath{in.Rendered.Layout.Branch, argoFilePath(r.ID, u.assignGroup(groups, r))}] = r.After.argoBlob
+			}
+			if err := u.addMetadata(r, files); err != nil {
+				return Update{}, err
+			}
+		}
+		if branches := u.replace(r.ID, old, files); len(branches) > 0 {
+			u.Branches[r.ID] = branches
+		}
+	}
+	if err := u.replaceShared(hubs); err != nil {
+		return Update{}, err
+	}
+	err := u.checkForeignFiles()
+	return u.Update, err
+}
+
+func (u *updater) report(id application.ID, f finding.Finding) {
+	u.Findings = append(u.Findings, Finding{id, f})
+}
+
+// replace deletes the old files and writes the new ones. It returns the branches that this changes.
+func (u *updater) replace(id application.ID, old []FilePath, files Files) (branches []string) {
+	edit := func(at FilePath, blob string) {
+		if u.From.Present[at] == blob {
+			return
+		}
+		if u.Edits[at] = blob; !slices.Contains(branches, at.Branch) {
+			branches = append(branches, at.Branch)
+		}
+	}
+	for _, at := range old {
+		if files[at] == "" {
+			delete(u.Written, at)
+			edit(at, "")
+		}
+	}
+	for at, blob := range files {
+		u.Written[at] = blob
+		edit(at, blob)
+	}
+	for _, at := range old {
+		if _, edited := u.Edits[at]; edited && u.From.Present[at] != u.From.Written[at] {
+			u.report(id, finding.Warningf(ruleEdited, "a file on branch %s was changed by hand, and this run repairs it", at.Branch).About(at.Path).
+				Fix("Make the change in the source."))
+		}
+	}
+	return branches
+}
+
+// SameManifests reports whether r leaves the Application's manifests as Sluice last wrote them.
+func (s *Snapshot) SameManifests(r Replacement) bool {
+	return r.Before != nil && r.After != nil && len(r.Before.Manifests) == len(r.After.Manifests) &&
+		!slices.ContainsFunc(r.After.Manifests, func(f File) bool { return s.Written[f.FilePath] != f.Blob })
+}
+
+// addMetadata adds an Application's hydrator.metadata to files. That file changes only when the manifests do.
+func (u *updater) addMetadata(r Replacement, files Files) error {
+	if u.Hydrator == nil {
+		return nil
+	}
+	at := manifestPath(r.After.Branch, r.ID, metadataName)
+	if files[at] = u.From.Written[at]; files[at] != "" && u.From.SameManifests(r) {
+		return nil
+	}
+	content, err := Hydrator{RepoURL: u.Hydrator.RepoURL, DrySHA: cmp.Or(r.After.commit, u.Order.Source)}.encode()
+	files[at] = u.Drafts.Add("", content)
+	return err
+}
+
+// BlobChange is the blobs of an Application's manifests and Argo CD Application file, before and after an Update.
+// A side is nil if the Application doesn't exist there.
+type BlobChange struct {
+	ID            application.ID
+	Before, After []string
+}
+
+// BlobChanges lists the Applications whose files differ from those present on the branch, in order of ID.
+func (u Update) BlobChanges(from *Snapshot) (changes []BlobChange) {
+	before, after := groupFiles(from.Written), groupFiles(u.Written)
+	for _, id := range slices.SortedFunc(maps.Keys(u.Branches), application.ID.Compare) {
+		changes = append(changes, BlobChange{id, before.Find(id).blobsIn(from.Present), after.Find(id).blobsIn(u.Written)})
+	}
+	return changes
+}
+
+func (a *Application) blobsIn(files Files) []string {
+	if a == nil {
+		return nil
+	}
+	blobs := []string{}
+	for _, at := range a.paths {
+		if blob := files[at]; blob != "" && blob != NotAFile && path.Base(at.Path) != metadataName {
+			blobs = append(blobs, blob)
+		}
+	}
+	return blobs
+}

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/volatile"
+)
+
+// keepRandomValues copies the published values of waived random fields into the new manifests. It reads the files as
+// Sluice wrote them, so no value is taken from a hand edit.
+func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) {
+	d.steps = slices.Clone(d.steps)
+	for i, s := range d.steps {
+		if s.isRemoval() || s.After.Random == nil || s.Before == nil || len(s.Before.Manifests) == 0 {
+			continue
+		}
+		objects, err := branch.ParseFiles(blobs, s.After.Manifests)
+		if err != nil {
+			return d, err
+		}
+		if len(objects) != len(s.After.Templates) {
+			return d, fmt.Errorf("%d rendered objects read back as %d", len(s.After.Templates), len(objects))
+		}
+		for i := range objects {
+			objects[i].File = s.After.Templates[i]
+		}
+		published, err := branch.ParseFiles(in.published.Blobs, s.Before.Manifests)
+		if err != nil {
+			return d, err
+		}
+		record, _ := in.published.Snapshot.State.Application(s.ID)
+		if len(record.Random) == 0 && record.InputDigest == "" {
+			d = d.report(s.ID, finding.Warningf("publish-state", "there is no record of what the waived random fields were made from, so an edit to the same line or to an argument doesn't go out").
+				Fix("If you made one in this commit, change the field again."))
+		}
+		objects, renewed := volatile.Carry(s.After.Random, objects, published, record.Random)
+		for _, field := range renewed {
+			d = d.report(s.ID, finding.Warningf("publish-renewed", "%s has a new random value, because what it is made from has changed", field.Place()).
+				At(field.Template, 0).About(field.Label()).Fix("Update whatever else holds the old value, or give the value in a layer."))
+		}
+		if d.steps[i], err = in.withObjects(s, objects, blobs); err != nil {
+			return d, err
+		}
+	}
+	return d, nil
+}
+
+// withObjects returns s with other objects in its new manifests.
+func (in inputs) withObjects(s step, objects []manifest.Object, blobs *branch.Drafts) (_ step, err error) {
+	s.After = new(*s.After)
+	s.After.Manifests, err = in.desired.Layout.EncodeManifests(s.ID, s.After.Branch, objects, &bytes.Buffer{}, func(content []byte) (string, error) {
+		return blobs.Add(s.After.Element, content), nil
+	})
+	return s, err
+}

@@ -1,0 +1,68 @@
+package publish
+
+import (
+	"context"
+
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/plan"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// planner is the one way to plan.Make, for `run`, `diff` and `render --out`. It does the I/O before and after.
+type planner struct {
+	store branch.Store
+	// blobID returns the id that store would assign to content.
+	blobID func(content []byte) string
+}
+
+func newGitPlanner(ctx context.Context, repo *git.Repo, store branch.Store) (planner, error) {
+	format, err := repo.Run(ctx, "rev-parse", "--show-object-format")
+	return planner{store, func(content []byte) string { return git.BlobID(content, format == "sha256") }}, err
+}
+
+// plan asks git which runs are newer, makes the plan, and stores the blobs that it adds. It moves no ref.
+func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *branch.Fleet, run branch.Run, rules plan.Rules) (made plan.Plan, err error) {
+	if err := p.store.Flush(); err != nil {
+		return made, err
+	}
+	blobs := readOnlyBlobs{p, ctx}
+	published, err := from.Fleet(blobs)
+	if err != nil {
+		return made, err
+	}
+	if rules.Order, err = run.Order(ctx, from, published, rendered); err != nil {
+		return made, err
+	}
+	if made, err = plan.Make(plan.Side{Fleet: published, Blobs: blobs, Snapshot: from}, plan.Side{Fleet: rendered, Blobs: blobs}, rules); err != nil {
+		return made, err
+	}
+	return made, made.Files.Drafts.Store(ctx, p.store)
+}
+
+// readOnlyBlobs fails once ctx is done, which is how a long plan.Make is interrupted.
+type readOnlyBlobs struct {
+	planner
+	ctx context.Context
+}
+
+func (b readOnlyBlobs) ID(content []byte) string { return b.blobID(content) }
+
+func (b readOnlyBlobs) Get(id string) ([]byte, error) {
+	if b.ctx.Err() != nil {
+		return nil, context.Cause(b.ctx)
+	}
+	return b.store.Get(id)
+}
+
+// setStatuses marks in the report the Applications that a plan holds or removes.
+func setStatuses(run task.Run, made plan.Plan) {
+	for _, id := range made.Held {
+		run.SetStatus(id, task.Held)
+	}
+	for _, change := range made.Applications {
+		if change.Verb == plan.Removed {
+			run.SetStatus(change.ID, task.Removed)
+		}
+	}
+}
