@@ -146,7 +146,7 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 			return nil, err
 		} else if newer {
 			return new(finding.Warningf(ruleSuperseded, "this run, from commit %.7s, is superseded by one from commit %.7s", ours.Source, theirs.Source).
-				Fix("Nothing is wrong if two runs raced. To go back, commit a revert.")), nil
+				Fix("This is normal if two runs overlapped. To roll back, commit a revert.")), nil
 		}
 	}
 	for _, theirs := range recorded {
@@ -161,7 +161,7 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 				return nil, err
 			case newer && theirs.Source == ours.Source:
 				return new(finding.Warningf(ruleSuperseded, "this run, with %s at %.7s, is superseded by one with it at %.7s", short, ours.Pins[ref], theirs.Pins[ref]).
-					Fix("Nothing is wrong if two runs raced.")), nil
+					Fix("This is normal if two runs overlapped.")), nil
 			case newer:
 				// This run has the newer source and the older pin. Publishing would roll the pin back, and a mere warning would lose the commit.
 				return new(finding.Errorf("publish-pin-moved", "%s moved on from %.7s during this run, and %.7s is already published", short, ours.Pins[ref], theirs.Pins[ref]).

@@ -71,7 +71,7 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 	}
 	if f := u.Rendered; f.otherNamespace != "" {
 		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, and the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
-			Fix(`Set argocd_namespace in the argocd and publish tasks. "sluice init" does.`))
+			Fix(`Set argocd_namespace in the argocd and publish tasks, or run "sluice init", which sets it.`))
 	}
 	u.replace(application.ID{}, old, files)
 	return u.replaceRootMetadata(oldMetadata)
@@ -109,7 +109,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 	if len(hubSizes) > 1 {
 		for cluster := range groupsOf {
 			if hubs[cluster] == "" {
-				u.report(application.ID{Cluster: cluster}, finding.Warningf("publish-hub-unknown", "there are several hubs, and a cluster belongs to none, so no hub's own bootstrap file leads to it").
+				u.report(application.ID{Cluster: cluster}, finding.Warningf("publish-hub-unknown", "the cluster belongs to none of the hubs, so no hub's bootstrap file includes it").
 					Fix("Set instance in the task that lists the clusters."))
 			}
 		}
@@ -130,7 +130,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 		if comment = ""; hubSizes[hub] == 0 {
 			add(folder+"/"+placeholderName, []byte(header+"# There are no clusters here.\n"))
 		} else if hubSizes[hub] > maxFolderBytes {
-			u.report(application.ID{}, tooLarge(folder).Fix("Share the clusters among more hubs."))
+			u.report(application.ID{}, tooLarge(folder).Fix("Spread the clusters over more hubs."))
 		}
 	}
 	return files, nil

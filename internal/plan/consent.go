@@ -53,9 +53,9 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	case removed && listings[s.oldOwner].NeverDeletes:
 		return because("an Application leaves an ApplicationSet whose applicationsSync policy deletes none, so removing it needs consent")
 	case s.changesOwner() && s.newOwner.Parent() == s.ID:
-		return because("nothing is to point at an Application any more, so Argo CD would prune it, which needs consent")
+		return because("no parent or file lists this Application now, so Argo CD would prune it, which needs consent")
 	case s.changesOwner() && s.oldOwner.Parent() != s.ID:
-		return []finding.Finding{finding.Errorf(ruleRemoval, "an Application moves from %s to %s, and the first may prune it before the second has it", describe(s.oldOwner), describe(s.newOwner)).
+		return []finding.Finding{finding.Errorf(ruleRemoval, "an Application moves from %s to %s, and the old owner may prune it before the new one syncs it", describe(s.oldOwner), describe(s.newOwner)).
 			Fix("To keep its workloads, follow the migration guide before you consent.")}
 	case s.all && removals > in.MaxRemovals:
 		return because("removing or emptying %d Applications in one run needs consent, as the limit is %d", removals, in.MaxRemovals)
@@ -81,7 +81,7 @@ func (in inputs) holdWithoutConsent(d draft) draft {
 			objections = in.objections(s, removals)
 		}
 		for i, f := range objections {
-			objections[i] = f.Fix("%s", strings.TrimSpace("If that is meant, name it in a removal block, or run with --allow-removal. "+f.Remedy))
+			objections[i] = f.Fix("%s", strings.TrimSpace("If you intend that, name the Application in a removal block, or run with --allow-removal. "+f.Remedy))
 		}
 		return objections
 	})
@@ -97,7 +97,7 @@ func dataWarnings(leaving []Change) (warnings []finding.Finding) {
 		switch key := change.Object; key.Group + "/" + key.Kind {
 		case "/Namespace", "/PersistentVolumeClaim", "apiextensions.k8s.io/CustomResourceDefinition":
 			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s leaves the branch, and pruning it deletes all that it holds", key.Kind).About(key.Label()).
-				Fix("To keep one, publish it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false before it goes."))
+				Fix("To keep it on the cluster, first publish it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false."))
 		}
 	}
 	return warnings
@@ -130,7 +130,7 @@ func (in inputs) hubChangesWithoutConsent() map[string]finding.Finding {
 	changes := map[string]finding.Finding{}
 	for id := range in.published.All {
 		if from, to := in.published.Hubs[id.Cluster], in.desired.Hubs[id.Cluster]; from != "" && to != "" && from != to && !in.Consent.Covers(id) {
-			changes[id.Cluster] = finding.Errorf(ruleRemoval, "a cluster moves from hub %s to hub %s, so the first would delete its Applications and their workloads", from, to).
+			changes[id.Cluster] = finding.Errorf(ruleRemoval, "a cluster moves from hub %s to hub %s, so the old hub would delete its Applications and their workloads", from, to).
 				Fix("To keep the workloads, follow the migration guide before you consent.")
 		}
 	}
@@ -142,7 +142,7 @@ func (in inputs) checkNamespaceChange() error {
 	from, to := in.published.Snapshot.State.Site.Namespace, in.Order.State.Site.Namespace
 	for id := range in.published.All {
 		if from != "" && from != to && !in.Consent.Covers(id) {
-			return finding.Errorf(ruleRemoval, "argocd_namespace changes from %s to %s, so Argo CD would delete every Application and make it anew", from, to).
+			return finding.Errorf(ruleRemoval, "argocd_namespace changes from %s to %s, so Argo CD would delete and recreate every Application", from, to).
 				Fix("If no Argo CD syncs the branch yet, or that is what you want, run once with --allow-removal.")
 		}
 	}
@@ -166,7 +166,7 @@ func (in inputs) holdHandOvers(d draft) (_ draft, err error) {
 			case listing.HandedOver && old.Sets[owner.Set] != nil:
 				change = "gives way to its Applications in its parent's output, and pruning it would delete them"
 			case !listing.HandedOver && slices.ContainsFunc(old.Children, func(c branch.Child) bool { return c.Set == "" && in.published.Owners[c.ID] == owner }):
-				change = "takes the place of its Applications in its parent's output, and the parent would prune them"
+				change = "replaces its Applications in its parent's manifests, and the parent would prune them"
 			default:
 				continue
 			}

@@ -11,13 +11,13 @@ func (in inputs) warnAboutDrift(d draft) draft {
 		}
 		var cause string
 		if record, _ := from.State.Application(s.ID); record.InputDigest != "" && record.InputDigest == s.After.State.InputDigest {
-			cause = "though none of its inputs did"
+			cause = "although none of the Application's inputs did"
 		} else if from.State.Clusters[s.ID.Cluster].Order.Source == in.Order.Source {
-			cause = "though the source commit is the same: a pin, a chart's range, a lookup, a variable or Sluice's version has moved"
+			cause = "although the source commit is the same: a pin, a chart's version range, a lookup, a variable or Sluice's version has changed"
 		} else {
 			continue
 		}
-		d = d.report(s.ID, finding.Warningf("publish-drift", "the manifests changed, %s", cause).Fix("Read the branch's new commit. To hold them still, pin exact versions."))
+		d = d.report(s.ID, finding.Warningf("publish-drift", "the manifests changed, %s", cause).Fix("Read the branch's new commit. To prevent this, pin exact versions."))
 	}
 	return d
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
-const destinationUnpublished = "it is still given, with a destination that isn't published"
+const destinationUnpublished = "it moves to another cluster, where it isn't published yet"
 
 func heldBecause(reason string) []finding.Finding {
-	return []finding.Finding{finding.Errorf("publish-family", "an Application keeps what it last published, because %s", reason).Fix("Mend that, and run again.")}
+	return []finding.Finding{finding.Errorf("publish-family", "not updated, because %s", reason).Fix("Fix that, and run again.")}
 }
 
 // findParents returns the Applications that have children on either side. See ownership.Published.Parents.
@@ -73,7 +73,7 @@ func (in inputs) holdRelatives(d draft) draft {
 		case ancestor != "":
 			return heldBecause(ancestor + ", which gives it, is held")
 		case s.isRemoval() && keepsChildren[s.ID]:
-			return heldBecause("removing it would delete children of it that stay")
+			return heldBecause("removing it would delete children that are not being removed")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):
 			return heldBecause(destinationUnpublished)
 		case s.changesOwner() && s.newOwner.HasParent() && steps[s.newOwner.Parent()] == nil:

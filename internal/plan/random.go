@@ -35,13 +35,13 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) 
 		}
 		record, _ := in.published.Snapshot.State.Application(s.ID)
 		if len(record.Random) == 0 && record.InputDigest == "" {
-			d = d.report(s.ID, finding.Warningf("publish-state", "there is no record of what the waived random fields were made from, so an edit to the same line or to an argument doesn't go out").
-				Fix("If you made one in this commit, change the field again."))
+			d = d.report(s.ID, finding.Warningf("publish-state", "the branch's state has no record of what the waived random fields were made from, so an edit to their lines or arguments is not published").
+				Fix("If this commit has such an edit, change the field again."))
 		}
 		objects, renewed := volatile.Carry(s.After.Random, objects, published, record.Random)
 		for _, field := range renewed {
 			d = d.report(s.ID, finding.Warningf("publish-renewed", "%s has a new random value, because what it is made from has changed", field.Place()).
-				At(field.Template, 0).About(field.Label()).Fix("Update whatever else holds the old value, or give the value in a layer."))
+				At(field.Template, 0).About(field.Label()).Fix("Update whatever else holds the old value, or set the value in a values file."))
 		}
 		if d.steps[i], err = in.withObjects(s, objects, blobs); err != nil {
 			return d, err

@@ -103,7 +103,7 @@ func (c *collector) receive(result task.Result, isManifests bool) {
 	current := fingerprint{result.App, [sha256.Size]byte(digest.Sum(nil))}
 	if first, again := c.seen[cluster][result.App.Name]; again {
 		if first != current {
-			c.hold(result, finding.Errorf("publish-repeated", "two tasks give different Applications or manifests for one folder").At(result.App.File, 0).
+			c.hold(result, finding.Errorf("publish-repeated", "two tasks return different Applications or manifests for the same folder of the branch").At(result.App.File, 0).
 				Fix("Rename one, or list only one of the tasks in manifests."))
 		}
 		return

@@ -47,8 +47,8 @@ func (a *attempt) history(ctx context.Context) (*history, error) {
 	if isOn, err := h.isInHistoryOf(ctx, h.source, tip); isOn || err != nil {
 		return h, err
 	}
-	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so it is not pushed from", h.source, a.source.Branch).
-		Fix("Merge and push it first, set the variable source_branch if that is wrong, or run with --allow-off-branch.")
+	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so its manifests are not pushed", h.source, a.source.Branch).
+		Fix("Merge and push it first, set the variable source_branch if that is the wrong branch, or run with --allow-off-branch.")
 }
 
 func (h *history) relate(ctx context.Context, a, b, tip string) (git.Relation, error) {

@@ -137,7 +137,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 func (t *publish) open(ctx context.Context, sources []*source.Source) (p *publication, err error) {
 	deps := t.deps
 	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
-		return nil, finding.Errorf(ruleFailed, "only what was rendered from a commit can be published").Fix("Commit the source first.")
+		return nil, finding.Errorf(ruleFailed, "the source is not a commit, and only manifests that were rendered from a commit can be published").Fix("Commit the source first.")
 	}
 	p = &publication{settings: &t.settings, deps: deps, source: sources[0], sourceRepo: deps.Checkout, storesCache: t.storesCache, trees: &t.trees}
 	if p.source.URL != "" {

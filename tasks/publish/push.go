@@ -99,11 +99,11 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 		case errors.Is(pushErr, git.ErrContended) && lockRetries < maxLockRetries:
 			lockRetries++
 		case errors.Is(pushErr, git.ErrContended):
-			return nil, finding.Errorf(ruleRemote, "origin can't lock a ref, though no other push gets through: %v", pushErr).
-				Fix("Run again. If it stays so, look on origin for a stale lock, or a branch whose name clashes.")
+			return nil, finding.Errorf(ruleRemote, "origin can't lock a ref, although no other push is changing it: %v", pushErr).
+				Fix("Run again. If it fails again, look on origin for a stale lock, or a branch whose name clashes.")
 		default:
 			return nil, finding.Errorf(ruleRefused, "origin refused the push: %v", pushErr).
-				Fix("Check that these credentials may push to the branch and to %s, that no protection rule or hook forbids it, and that the host takes atomic pushes.", p.stateRef())
+				Fix("Check that these credentials may push to the branch and to %s, that no protection rule or hook forbids it, and that the host accepts atomic pushes.", p.stateRef())
 		}
 		if number == maxAttempts {
 			return nil, finding.Errorf(ruleRemote, "other pushes came first %d times in a row: %v", maxAttempts, pushErr).Fix("Run again, with fewer runs at once.")
@@ -116,7 +116,7 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 	}
 }
 
-const remoteRemedy = "Check the network and git's credentials. Setting retry on the publish task rides out short faults."
+const remoteRemedy = "Check the network and git's credentials. To survive short outages, set retry on the publish task."
 
 func (a *attempt) listRefs(ctx context.Context) (err error) {
 	if a.local, err = a.target.LocalRefs(ctx); err != nil {
@@ -131,7 +131,7 @@ func (a *attempt) listRefs(ctx context.Context) (err error) {
 			return finding.Errorf(ruleRemote, "origin can't be read: %v", err).Fix(remoteRemedy)
 		}
 		if err != nil {
-			a.warnings = append(a.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this builds on what the clone has: %v", err))
+			a.warnings = append(a.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this run builds on what the clone last fetched: %v", err))
 			a.remote = lastFetched(a.local)
 		}
 	}
@@ -261,7 +261,7 @@ func (a *attempt) moveLocalRefs(ctx context.Context) error {
 		if !wouldLose {
 			continue
 		}
-		f := finding.Errorf(ruleLocal, "this clone's branch %s has commits that origin's lacks and Sluice didn't make, so it was left as it is", name).
+		f := finding.Errorf(ruleLocal, "this clone's branch %s has unpushed commits that Sluice didn't make, so it was not moved", name).
 			Fix("Rebase them on origin's branch and push them, or delete the local branch.")
 		if !a.deps.Push {
 			return f
