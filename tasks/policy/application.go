@@ -14,51 +14,51 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// unrendered is whether an Item failed before it had objects. One that only
-// failed another check is still judged, so that one run shows every mistake.
-func unrendered(item task.Result) bool {
-	return item.Held && len(item.Objects) == 0
+// failedToRender is true if an Application was held before it had objects. One that only
+// failed another check is still checked, so that one run shows every error.
+func failedToRender(result task.Result) bool {
+	return result.Held && len(result.Objects) == 0
 }
 
-func (c *checker) checkApplication(ctx context.Context, item *task.Result) error {
-	if unrendered(*item) {
+func (c *checker) checkApplication(ctx context.Context, result *task.Result) error {
+	if failedToRender(*result) {
 		return nil
 	}
 	files := maps.Clone(c.files)
-	unit := applicationUnit{c.bundle, clusterOf(item.App.Cluster), memberOf(*item, files)}
-	verdict, err := call(ctx, c.run, c.ops.checkApplication, unit, files)
+	request := applicationRequest{c.bundle, clusterOf(result.App.Cluster), newAppInput(*result, files)}
+	response, err := call(ctx, c.run, c.ops.checkApplication, request, files)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
-		c.run.Report(item.App.ID(), finding.From(err, opa.RuleEvaluation))
-		c.hold(item)
+		c.run.Report(result.App.ID(), finding.From(err, opa.RuleEvaluation))
+		c.hold(result)
 		return nil
 	}
-	c.objects.Add(int64(len(item.Objects)))
-	if c.run.Report(item.App.ID(), verdict.findings(*item)...) {
-		c.hold(item)
+	c.objects.Add(int64(len(result.Objects)))
+	if c.run.Report(result.App.ID(), response.findings(*result)...) {
+		c.hold(result)
 	}
 	return nil
 }
 
-func (v applicationVerdict) findings(item task.Result) []finding.Finding {
+func (a applicationResponse) findings(result task.Result) []finding.Finding {
 	var findings []finding.Finding
-	for i, results := range v.Objects {
-		object := item.Objects[i]
-		for _, result := range results {
-			f := result.About(object.Label())
-			// A pack's Rego is not the user's to open, but the template is.
+	for i, found := range a.Objects {
+		object := result.Objects[i]
+		for _, r := range found {
+			f := r.About(object.Label())
+			// Users can't open a built-in pack's Rego, so point at the template instead.
 			if strings.HasPrefix(f.File, packPrefix) {
 				f = f.At(object.File, 0)
-				f.Revision = item.Tree.Pin
-				f, _ = overlay.Blame(f, item.App.Overlays, object, "")
+				f.Revision = result.Tree.Pin
+				f, _ = overlay.Blame(f, result.App.Overlays, object, "")
 			}
 			findings = append(findings, f)
 		}
 	}
-	for _, result := range v.Whole {
-		findings = append(findings, result.Finding)
+	for _, r := range a.Whole {
+		findings = append(findings, r.Finding)
 	}
 	return findings
 }
@@ -67,19 +67,19 @@ func clusterOf(cluster *application.Cluster) opa.Cluster {
 	return opa.Cluster{Name: cluster.Name, KubeVersion: cluster.KubeVersion, Labels: cluster.Labels}
 }
 
-// memberOf describes an Item, and adds its objects to files.
-func memberOf(item task.Result, files worker.Files) member {
-	app := item.App
-	m := member{Application: opa.Application{
+// newAppInput describes an Application to a worker, and adds its objects to files.
+func newAppInput(result task.Result, files worker.Files) appInput {
+	app := result.App
+	input := appInput{Application: opa.Application{
 		Name:      app.Name,
 		Namespace: app.Destination.Namespace,
 		Labels:    app.ArgoCD.Labels,
 		File:      path.Join("clusters", app.Cluster.Name, app.Name, "manifest.yaml"),
 	}}
-	for _, object := range item.Objects {
+	for _, object := range result.Objects {
 		id := object.Digest + ".json"
 		files[id] = object.JSON
-		m.Objects = append(m.Objects, id)
+		input.Objects = append(input.Objects, id)
 	}
-	return m
+	return input
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/sluice-run/sluice/policies"
 )
 
-// packPrefix starts the paths of the packs' files. No path in a repository can start so.
+// packPrefix is the prefix of the built-in packs' files. No repository path starts with a slash.
 const packPrefix = "/packs/"
 
-// read gathers the policy's files. A path that is absent is left for the compiler to report with the rest.
-func (t *Task) read(tree *source.Tree) (opa.Source, error) {
+// readFiles reads the policy's files. It skips a missing path, which the compiler reports along with other errors.
+func (t *Task) readFiles(tree *source.Tree) (opa.Source, error) {
 	reader := tree.Reader()
 	var names []string
 	for _, root := range slices.Concat(t.options.Paths, t.options.Data) {
@@ -39,13 +39,13 @@ func (t *Task) read(tree *source.Tree) (opa.Source, error) {
 	return rules, nil
 }
 
-// bundle is a whole policy. It crosses to a worker as one file, whose id then stands for it.
+// bundle is a whole policy. It is sent to a worker as one file, and that file's id identifies it.
 type bundle struct {
 	Source  opa.Source
 	Options opa.Options
 }
 
-func pack(rules opa.Source, options opa.Options) (id string, files worker.Files, err error) {
+func encodeBundle(rules opa.Source, options opa.Options) (id string, files worker.Files, err error) {
 	encoded, err := json.Marshal(bundle{rules, options})
 	files = worker.Files{}
 	return files.Add(encoded), files, err
@@ -59,12 +59,12 @@ func compile(encoded []byte) (*opa.Policy, error) {
 	return opa.Compile(b.Source, b.Options)
 }
 
-// changeable matches the functions whose answers depend on the clock or on chance.
-var changeable = regexp.MustCompile(`now_ns|rand\.|rfc4122|decode_verify|parse_and_verify|encode_sign`)
+// impureBuiltins matches the Rego functions whose results depend on the time or are random.
+var impureBuiltins = regexp.MustCompile(`now_ns|rand\.|rfc4122|decode_verify|parse_and_verify|encode_sign`)
 
-// fingerprint is empty for a policy that may judge the same input differently another day.
-func (t *Task) fingerprint(rules opa.Source, bundle string) string {
-	if len(t.options.Network) > 0 || slices.ContainsFunc(rules.Files, func(f opa.File) bool { return changeable.Match(f.Data) }) {
+// cacheKey is empty for a policy that may return different results for the same input.
+func (t *Task) cacheKey(rules opa.Source, bundle string) string {
+	if len(t.options.Network) > 0 || slices.ContainsFunc(rules.Files, func(f opa.File) bool { return impureBuiltins.Match(f.Data) }) {
 		return ""
 	}
 	return "policy " + bundle

@@ -14,11 +14,10 @@ import (
 
 const rulePartialCluster = "policy-partial-cluster"
 
-// wholeClusters is a task.Run that keeps each Item back until the cluster rules have seen its cluster.
-type wholeClusters struct {
-	task.Run
-	checker *checker
-	deps    Deps
+// clusterChecker runs the cluster rules. It buffers a cluster's Results until the cluster ends.
+type clusterChecker struct {
+	*checker
+	deps Deps
 	// canDeny is false if the cluster rules only warn.
 	canDeny bool
 
@@ -27,95 +26,92 @@ type wholeClusters struct {
 	ended   map[string]bool
 }
 
-func (w *wholeClusters) Emit(ctx context.Context, item task.Result) error {
-	if w.keep(item) {
-		return nil
+// add buffers result. A hold that arrives after its cluster has ended is emitted at once.
+func (c *clusterChecker) add(ctx context.Context, result task.Result) error {
+	name := result.App.Cluster.Name
+	c.mu.Lock()
+	isLate := c.ended[name]
+	if !isLate {
+		c.waiting[name] = append(c.waiting[name], result)
 	}
-	return w.Run.Emit(ctx, item)
+	c.mu.Unlock()
+	if isLate {
+		return c.run.Emit(ctx, result)
+	}
+	return nil
 }
 
-// keep is false for a hold that comes after the end of its cluster.
-func (w *wholeClusters) keep(item task.Result) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	name := item.App.Cluster.Name
-	if !w.ended[name] {
-		w.waiting[name] = append(w.waiting[name], item)
-	}
-	return !w.ended[name]
-}
+func (c *clusterChecker) endCluster(ctx context.Context, end task.ClusterEnd) error {
+	c.mu.Lock()
+	results := c.waiting[end.Name]
+	delete(c.waiting, end.Name)
+	c.ended[end.Name] = true
+	c.mu.Unlock()
 
-func (w *wholeClusters) EndCluster(ctx context.Context, end task.ClusterEnd) error {
-	w.mu.Lock()
-	items := w.waiting[end.Name]
-	delete(w.waiting, end.Name)
-	w.ended[end.Name] = true
-	w.mu.Unlock()
-
-	if len(items) > 0 {
-		slices.SortStableFunc(items, func(a, b task.Result) int { return a.App.ID().Compare(b.App.ID()) })
-		results := w.judge(ctx, end, items)
+	if len(results) > 0 {
+		slices.SortStableFunc(results, func(a, b task.Result) int { return a.App.ID().Compare(b.App.ID()) })
+		findings := c.checkCluster(ctx, end, results)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		w.report(results, items)
+		c.report(findings, results)
 	}
-	for _, item := range items {
-		if err := w.Run.Emit(ctx, item); err != nil {
+	for _, result := range results {
+		if err := c.run.Emit(ctx, result); err != nil {
 			return err
 		}
 	}
-	return w.Run.EndCluster(ctx, end)
+	return c.run.EndCluster(ctx, end)
 }
 
-// judge runs the cluster rules, unless the cluster is partial: on a part, a
-// rule may miss a clash, or miss an object that it requires.
-func (w *wholeClusters) judge(ctx context.Context, end task.ClusterEnd, items []task.Result) []opa.Result {
-	if end.Unreadable || slices.ContainsFunc(items, unrendered) {
-		return notRun("an Application of the cluster did not render", "Correct what stops it from rendering.", w.canDeny)
+// checkCluster runs the cluster rules, unless Applications are missing. A rule could
+// then overlook a conflict, or report that a required object is absent.
+func (c *clusterChecker) checkCluster(ctx context.Context, end task.ClusterEnd, results []task.Result) []opa.Result {
+	if end.Unreadable || slices.ContainsFunc(results, failedToRender) {
+		return skippedFinding("one of the cluster's Applications did not render", "Fix that Application first.", c.canDeny)
 	}
-	if len(w.deps.Filter.Names) > 0 {
-		// A look at one Application harms nothing, but --app must not be a way to publish past a rule.
-		return notRun("--app selects part of the cluster", "Select whole clusters, with --cluster.", w.canDeny && w.deps.Publishing)
+	if len(c.deps.Filter.Names) > 0 {
+		// Previewing one Application is harmless, but --app must not be a way to publish without these rules.
+		return skippedFinding("--app selects part of the cluster", "Select whole clusters, with --cluster.", c.canDeny && c.deps.Publishing)
 	}
-	files := maps.Clone(w.checker.files)
-	unit := clusterUnit{Bundle: w.checker.bundle, Cluster: clusterOf(items[0].App.Cluster)}
-	for i, item := range items {
+	files := maps.Clone(c.files)
+	request := clusterRequest{Bundle: c.bundle, Cluster: clusterOf(results[0].App.Cluster)}
+	for i, result := range results {
 		// One Application comes once through each input.
-		if i == 0 || item.App.Name != items[i-1].App.Name {
-			unit.Members = append(unit.Members, memberOf(item, files))
+		if i == 0 || result.App.Name != results[i-1].App.Name {
+			request.Apps = append(request.Apps, newAppInput(result, files))
 		}
 	}
-	verdict, err := call(ctx, w.Run, w.checker.ops.checkCluster, unit, files)
+	response, err := call(ctx, c.run, c.ops.checkCluster, request, files)
 	if err != nil {
 		return []opa.Result{{Finding: finding.From(err, opa.RuleEvaluation)}}
 	}
-	return verdict.Results
+	return response.Results
 }
 
-func notRun(why, remedy string, holds bool) []opa.Result {
+func skippedFinding(why, remedy string, isError bool) []opa.Result {
 	f := finding.Warningf(rulePartialCluster, "the cluster rules were not run, because %s", why).Fix("%s", remedy)
-	if holds {
+	if isError {
 		f.Severity = finding.Error
 	}
 	return []opa.Result{{Finding: f}}
 }
 
-// report holds the Applications that a result names, or all if it names none.
-func (w *wholeClusters) report(results []opa.Result, items []task.Result) {
-	cluster := items[0].App.Cluster.Name
-	for _, result := range results {
-		names := result.Applications
+// report reports each finding on the Applications that it names, or on the whole cluster, and holds them for an error.
+func (c *clusterChecker) report(findings []opa.Result, results []task.Result) {
+	cluster := results[0].App.Cluster.Name
+	for _, f := range findings {
+		names := f.Applications
 		if len(names) == 0 {
 			names = []string{""}
 		}
 		for _, name := range names {
-			if !w.Report(application.ID{Cluster: cluster, Name: name}, result.Finding) {
+			if !c.run.Report(application.ID{Cluster: cluster, Name: name}, f.Finding) {
 				continue
 			}
-			for i := range items {
-				if name == "" || name == items[i].App.Name {
-					w.checker.hold(&items[i])
+			for i := range results {
+				if name == "" || name == results[i].App.Name {
+					c.hold(&results[i])
 				}
 			}
 		}

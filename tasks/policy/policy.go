@@ -20,12 +20,12 @@ import (
 // Deps is what a policy task needs from the command that runs it.
 type Deps struct {
 	Filter application.Filter
-	// Publishing makes it an error, and not a warning, to select only part of a cluster that has cluster rules.
+	// Publishing makes it an error, not a warning, to select only part of a cluster if there are cluster rules.
 	Publishing bool
 	Cache      *reuse.Cache
 }
 
-// Kind returns the row for the table of task kinds.
+// Kind returns the entry for the table of task kinds.
 func Kind(deps Deps) task.Kind {
 	ops := newOps()
 	return task.Kind{
@@ -42,7 +42,7 @@ type Task struct {
 	ops     *ops
 	options opa.Options
 	packs   []string
-	// file and line are the block's, for mistakes that are in no policy file.
+	// file and line are the block's position, for errors that are not in a policy file.
 	file string
 	line int
 }
@@ -51,48 +51,46 @@ type Task struct {
 func (t *Task) Run(ctx context.Context, run task.Run) error {
 	sources := run.Sources()
 	if len(sources) == 0 {
-		return errors.New("there is no fetch task above this one to read policies from")
+		return errors.New("this task has no upstream fetch task to read policies from")
 	}
-	rules, err := t.read(sources[0].Tree)
+	rules, err := t.readFiles(sources[0].Tree)
 	if err != nil {
 		return err
 	}
-	c := &checker{run: run, ops: t.ops}
-	if c.bundle, c.files, err = pack(rules, t.options); err != nil {
+	c := &checker{ops: t.ops}
+	if c.bundle, c.files, err = encodeBundle(rules, t.options); err != nil {
 		return err
 	}
-	prepared, err := call(ctx, run, t.ops.prepare, c.bundle, c.files)
+	compiled, err := call(ctx, run, t.ops.prepare, c.bundle, c.files)
 	if err != nil {
 		return err
 	}
-	run.Report(application.ID{}, prepared.Warnings...)
-	if problems := t.located(prepared.Problems); len(problems) > 0 {
+	run.Report(application.ID{}, compiled.Warnings...)
+	if problems := t.withPositions(compiled.Problems); len(problems) > 0 {
 		run.Report(application.ID{}, problems[1:]...)
 		return problems[0]
 	}
 
-	run = task.NewCachedCheck(run, t.deps.Cache, t.fingerprint(rules, c.bundle), func(item task.Result, _ string) { c.objects.Add(int64(item.Count())) })
-	c.run = run
-	if prepared.HasClusterRules {
-		run = &wholeClusters{
-			Run: run, checker: c, deps: t.deps, canDeny: prepared.ClusterRulesDeny,
-			waiting: map[string][]task.Result{}, ended: map[string]bool{},
-		}
+	c.run = task.NewCachedCheck(run, t.deps.Cache, t.cacheKey(rules, c.bundle), func(result task.Result, _ string) { c.objects.Add(int64(result.Count())) })
+	emit, endCluster := c.run.Emit, c.run.EndCluster
+	if compiled.HasClusterRules {
+		clusters := &clusterChecker{checker: c, deps: t.deps, canDeny: compiled.ClusterRulesDeny, waiting: map[string][]task.Result{}, ended: map[string]bool{}}
+		emit, endCluster = clusters.add, clusters.endCluster
 	}
-	check := func(ctx context.Context, item task.Result) error {
-		if err := c.checkApplication(ctx, &item); err != nil {
+	check := func(ctx context.Context, result task.Result) error {
+		if err := c.checkApplication(ctx, &result); err != nil {
 			return err
 		}
-		return run.Emit(ctx, item)
+		return emit(ctx, result)
 	}
-	if err := task.Each(ctx, run, task.Handlers{Result: check}); err != nil {
+	if err := task.Each(ctx, c.run, task.Handlers{Result: check, EndCluster: endCluster}); err != nil {
 		return err
 	}
 	run.Summarize("%s", c.summary())
 	return nil
 }
 
-func (t *Task) located(problems []finding.Finding) []finding.Finding {
+func (t *Task) withPositions(problems []finding.Finding) []finding.Finding {
 	problems = slices.Clone(problems)
 	for i, problem := range problems {
 		if problem.File == "" {
@@ -120,14 +118,14 @@ func (c *checker) summary() string {
 	return summary
 }
 
-func (c *checker) hold(item *task.Result) {
-	if !item.Held {
+func (c *checker) hold(result *task.Result) {
+	if !result.Held {
 		c.held.Add(1)
 	}
-	item.Held = true
+	result.Held = true
 }
 
-// call does one unit of work in one of the run's slots.
+// call runs op in one of the --jobs slots.
 func call[In, Out any](ctx context.Context, run task.Run, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
 	err = run.Do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
 		out, err = op.Call(ctx, attempt.Runtime, in, files)

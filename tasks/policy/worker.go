@@ -11,64 +11,64 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// ops is the work that crosses to a worker.
+// ops are the functions that run in a worker.
 type ops struct {
-	prepare          *worker.Op[string, prepared]
-	checkApplication *worker.Op[applicationUnit, applicationVerdict]
-	checkCluster     *worker.Op[clusterUnit, clusterVerdict]
+	prepare          *worker.Op[string, compileResult]
+	checkApplication *worker.Op[applicationRequest, applicationResponse]
+	checkCluster     *worker.Op[clusterRequest, clusterResponse]
 }
 
-// prepared is what compiling a bundle found.
-type prepared struct {
+// compileResult is the outcome of compiling a bundle.
+type compileResult struct {
 	Problems, Warnings                []finding.Finding
 	HasClusterRules, ClusterRulesDeny bool
 }
 
-// member is an Application, with the ids of the files that hold its objects as JSON.
-type member struct {
+// appInput is an Application and the ids of its objects' JSON in worker.Files.
+type appInput struct {
 	Application opa.Application
 	Objects     []string
 }
 
-type applicationUnit struct {
+type applicationRequest struct {
 	Bundle  string
 	Cluster opa.Cluster
-	Member  member
+	App     appInput
 }
 
-type applicationVerdict struct {
-	// Objects has the results of each object of the unit, in order.
+type applicationResponse struct {
+	// Objects has the results for each object, in order. Whole has those of the Application rules.
 	Objects [][]opa.Result
 	Whole   []opa.Result
 }
 
-type clusterUnit struct {
+type clusterRequest struct {
 	Bundle  string
 	Cluster opa.Cluster
-	Members []member
+	Apps    []appInput
 }
 
-type clusterVerdict struct {
+type clusterResponse struct {
 	Results []opa.Result
 }
 
-// evaluator is a worker's memory.
+// evaluator evaluates policies in a worker. It caches compiled policies and the results for each object.
 type evaluator struct {
 	policies memo.Map[string, *opa.Policy]
 	results  memo.Map[resultKey, []opa.Result]
 }
 
-// resultKey is all that the results of the ordinary rules depend on.
+// resultKey identifies everything that the results of the object rules depend on.
 type resultKey struct {
 	bundle, object, view string
 }
 
-// rememberedResults bounds memory when rules read the context, and so seldom repeat.
-const rememberedResults = 20_000
+// maxCachedResults limits memory use. Rules that read the cluster or the Application rarely get a hit.
+const maxCachedResults = 20_000
 
 func newOps() *ops {
 	e := &evaluator{}
-	e.results.Budget = rememberedResults
+	e.results.Budget = maxCachedResults
 	return &ops{
 		prepare:          worker.NewOp("policy.prepare", e.prepare).Pure(),
 		checkApplication: worker.NewOp("policy.application", e.checkApplication).Pure(),
@@ -80,43 +80,43 @@ func (e *evaluator) policy(bundle string, files worker.Files) (*opa.Policy, erro
 	return e.policies.Get(bundle, func() (*opa.Policy, error) { return compile(files[bundle]) })
 }
 
-func (e *evaluator) prepare(_ context.Context, bundle string, files worker.Files) (prepared, error) {
+func (e *evaluator) prepare(_ context.Context, bundle string, files worker.Files) (compileResult, error) {
 	policy, err := e.policy(bundle, files)
-	if broken, ok := errors.AsType[*opa.Error](err); ok {
-		return prepared{Problems: broken.Problems}, nil
+	if invalid, ok := errors.AsType[*opa.Error](err); ok {
+		return compileResult{Problems: invalid.Problems}, nil
 	}
 	if err != nil {
-		return prepared{}, err
+		return compileResult{}, err
 	}
-	return prepared{
+	return compileResult{
 		Warnings:         policy.Warnings(),
 		HasClusterRules:  policy.Has(opa.ClusterScope),
 		ClusterRulesDeny: policy.CanDeny(opa.ClusterScope),
 	}, nil
 }
 
-func (e *evaluator) checkApplication(ctx context.Context, unit applicationUnit, files worker.Files) (verdict applicationVerdict, err error) {
-	policy, err := e.policy(unit.Bundle, files)
+func (e *evaluator) checkApplication(ctx context.Context, request applicationRequest, files worker.Files) (response applicationResponse, err error) {
+	policy, err := e.policy(request.Bundle, files)
 	if err != nil {
-		return verdict, err
+		return response, err
 	}
-	at := opa.Context{Cluster: unit.Cluster, Application: unit.Member.Application}
-	view := policy.View(opa.ObjectScope, at)
-	for _, object := range unit.Member.Objects {
-		results, err := e.once(resultKey{unit.Bundle, object, view}, func() ([]opa.Result, error) {
-			return policy.CheckObject(ctx, at, files[object])
+	scope := opa.Context{Cluster: request.Cluster, Application: request.App.Application}
+	view := policy.View(opa.ObjectScope, scope)
+	for _, object := range request.App.Objects {
+		results, err := e.cached(resultKey{request.Bundle, object, view}, func() ([]opa.Result, error) {
+			return policy.CheckObject(ctx, scope, files[object])
 		})
 		if err != nil {
-			return verdict, err
+			return response, err
 		}
-		verdict.Objects = append(verdict.Objects, results)
+		response.Objects = append(response.Objects, results)
 	}
-	verdict.Whole, err = policy.CheckApplication(ctx, at, unit.Member.load(files))
-	return verdict, err
+	response.Whole, err = policy.CheckApplication(ctx, scope, request.App.load(files))
+	return response, err
 }
 
-// once shares results but not errors: those come from the context of whoever asked first.
-func (e *evaluator) once(key resultKey, check func() ([]opa.Result, error)) ([]opa.Result, error) {
+// cached shares results between callers, but not errors, which may come from the first caller's context.
+func (e *evaluator) cached(key resultKey, check func() ([]opa.Result, error)) ([]opa.Result, error) {
 	ranHere := false
 	results, err := e.results.Get(key, func() ([]opa.Result, error) {
 		ranHere = true
@@ -132,22 +132,22 @@ func (e *evaluator) once(key resultKey, check func() ([]opa.Result, error)) ([]o
 	return check()
 }
 
-func (e *evaluator) checkCluster(ctx context.Context, unit clusterUnit, files worker.Files) (verdict clusterVerdict, err error) {
-	policy, err := e.policy(unit.Bundle, files)
+func (e *evaluator) checkCluster(ctx context.Context, request clusterRequest, files worker.Files) (response clusterResponse, err error) {
+	policy, err := e.policy(request.Bundle, files)
 	if err != nil {
-		return verdict, err
+		return response, err
 	}
-	members := make([]opa.Member, len(unit.Members))
-	for i, m := range unit.Members {
-		members[i] = opa.Member{Application: m.Application, Objects: m.load(files)}
+	apps := make([]opa.Member, len(request.Apps))
+	for i, app := range request.Apps {
+		apps[i] = opa.Member{Application: app.Application, Objects: app.load(files)}
 	}
-	verdict.Results, err = policy.CheckCluster(ctx, unit.Cluster, members)
-	return verdict, err
+	response.Results, err = policy.CheckCluster(ctx, request.Cluster, apps)
+	return response, err
 }
 
-func (m member) load(files worker.Files) []json.RawMessage {
-	objects := make([]json.RawMessage, len(m.Objects))
-	for i, id := range m.Objects {
+func (app appInput) load(files worker.Files) []json.RawMessage {
+	objects := make([]json.RawMessage, len(app.Objects))
+	for i, id := range app.Objects {
 		objects[i] = files[id]
 	}
 	return objects
