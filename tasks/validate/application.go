@@ -3,6 +3,7 @@ package validate
 import (
 	"context"
 
+	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -16,70 +17,70 @@ const (
 	ruleFailed  = "schema-check-failed"
 )
 
-// check judges an Item, and holds it if an error stands. Of two definitions of one kind the earlier counts.
-// One that only failed another check is still judged, so that one run shows every mistake.
-func (c *checker) check(ctx context.Context, item *task.Result, definitions []definition, incomplete bool) error {
-	if len(item.Objects) == 0 {
+// check validates an Application, and holds it if there is an error that no waiver covers. If two CRDs define a kind, the first wins.
+// An Application that another check has held is still validated, so that one run shows every error.
+func (c *checker) check(ctx context.Context, result *task.Result, crds []crd, incomplete bool) error {
+	if len(result.Objects) == 0 {
 		return nil
 	}
-	findings, err := c.judge(ctx, *item, definitions, incomplete)
+	findings, err := c.validateObjects(ctx, *result, crds, incomplete)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
-		// No waiver can stand in for a check that was not made.
+		// A check that could not run can't be waived.
 		findings = finding.Finalize([]finding.Finding{finding.From(err, ruleFailed)})
 	}
-	if c.Report(item.App.ID(), findings...) && !item.Held {
-		item.Held = true
+	if c.Report(result.App.ID(), findings...) && !result.Held {
+		result.Held = true
 		c.held.Add(1)
 	}
 	return nil
 }
 
-func (c *checker) judge(ctx context.Context, item task.Result, definitions []definition, incomplete bool) ([]finding.Finding, error) {
-	var u unit
-	var verdicts []verdict
+func (c *checker) validateObjects(ctx context.Context, result task.Result, crds []crd, incomplete bool) ([]finding.Finding, error) {
+	var request checkRequest
+	var outcomes []kube.Verdict
 	err := c.Do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) (err error) {
 		files := worker.Files{}
-		if u, err = c.library.gather(ctx, item, definitions, files, attempt.Number); err != nil {
+		if request, err = c.schemas.newRequest(ctx, result, crds, files, attempt.Number); err != nil {
 			return err
 		}
-		verdicts, err = c.settings.op.Call(ctx, attempt.Runtime, u, files)
+		outcomes, err = c.settings.op.Call(ctx, attempt.Runtime, request, files)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	findings := versionGap(u)
-	places, unchecked := make([]place, len(item.Objects)), 0
-	for i, object := range item.Objects {
-		v := verdicts[i]
-		for _, f := range v.Findings {
-			findings = append(findings, locate(at(f, item, object), v.Keys[f.Message], item, object))
+	findings := checkVersion(request)
+	keys, unchecked := make([]objectKey, len(result.Objects)), 0
+	for i, object := range result.Objects {
+		outcome := outcomes[i]
+		for _, f := range outcome.Findings {
+			findings = append(findings, addLine(aboutObject(f, result, object), outcome.Keys[f.Message], result, object))
 		}
-		if v.Unchecked {
+		if outcome.Unchecked {
 			unchecked++
 			findings = append(findings, c.missingSchema(object, incomplete)...)
 		}
-		places[i] = placeOf(object, v.ClusterScoped, item.App.Destination.Namespace)
+		keys[i] = keyOf(object, outcome.ClusterScoped, result.App.Destination.Namespace)
 	}
-	note := encodeNote(item, places, unchecked)
-	c.Note(item.App.ID(), note)
-	c.replay(item, note)
-	return append(append(findings, repeats(item, places)...), c.scales.oversize(item)...), nil
+	note := encodeNote(result, keys, unchecked)
+	c.Note(result.App.ID(), note)
+	c.addToTotals(result, note)
+	return append(append(findings, findDuplicates(result, keys)...), c.sizes.check(result)...), nil
 }
 
-// at ties a finding to an object and its template, unless it is about a file of schemas.
-func at(f finding.Finding, item task.Result, object manifest.Object) finding.Finding {
+// aboutObject points a finding at an object and its template. A finding about a schema file keeps that file.
+func aboutObject(f finding.Finding, result task.Result, object manifest.Object) finding.Finding {
 	if f.File == "" {
-		f.File, f.Revision = object.File, item.Tree.Pin
+		f.File, f.Revision = object.File, result.Tree.Pin
 	}
 	return f.About(object.Label())
 }
 
-// missingSchema names no template, so that a kind is reported once for the whole fleet.
+// missingSchema returns a finding without a template, so that the report lists each kind once for the whole fleet.
 func (c *checker) missingSchema(object manifest.Object, incomplete bool) []finding.Finding {
 	f := finding.Warningf(ruleMissing, "there is no schema for %s %s, so only its metadata was checked", object.APIVersion, object.Kind).
 		About(object.Label()).Fix("Put its CustomResourceDefinition in %s/, or run `sluice schemas pull`.", defaultCRDs)
@@ -92,7 +93,7 @@ func (c *checker) missingSchema(object manifest.Object, incomplete bool) []findi
 	switch {
 	case c.settings.missing == "ignore":
 		return nil
-	case c.library.partial:
+	case c.schemas.partial:
 		f.Remedy = "If another Application renders its CustomResourceDefinition, leave out --app. " + f.Remedy
 	case c.settings.missing == "error":
 		f.Severity = finding.Error
@@ -100,11 +101,11 @@ func (c *checker) missingSchema(object manifest.Object, incomplete bool) []findi
 	return []finding.Finding{f}
 }
 
-func versionGap(u unit) []finding.Finding {
-	nearest := catalog.NearestMinor(u.Minor)
-	if nearest == u.Minor || u.PulledMinor == u.Minor {
+func checkVersion(request checkRequest) []finding.Finding {
+	nearest := catalog.NearestMinor(request.Minor)
+	if nearest == request.Minor || request.PulledMinor == request.Minor {
 		return nil
 	}
-	return []finding.Finding{finding.Warningf(ruleVersion, "Kubernetes 1.%d has no built-in schemas, so those of 1.%d stand in", u.Minor, nearest).
-		Fix("Run `sluice schemas pull` to check against the cluster's own. 1.%d to 1.%d are built in.", catalog.OldestMinor, catalog.NewestMinor)}
+	return []finding.Finding{finding.Warningf(ruleVersion, "Kubernetes 1.%d has no built-in schemas, so those of 1.%d are used", request.Minor, nearest).
+		Fix("Run `sluice schemas pull` to check against the cluster's own schemas. Those of 1.%d to 1.%d are built in.", catalog.OldestMinor, catalog.NewestMinor)}
 }

@@ -16,15 +16,15 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// folder is an entry of the crds setting, which may be a single file.
-type folder struct {
+// crdFolder is an entry of the crds setting. It may also be a single file.
+type crdFolder struct {
 	path  string
 	files []string
 }
 
-func (t *validate) listFolders(tree *source.Tree) ([]folder, error) {
-	var folders []folder
-	for _, root := range t.crds {
+func (t *validateTask) listFolders(tree *source.Tree) ([]crdFolder, error) {
+	var folders []crdFolder
+	for _, root := range t.crdPaths {
 		files, err := tree.Reader().Walk(root, func(name string, isDir bool) bool {
 			return !isDir && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 		})
@@ -36,14 +36,14 @@ func (t *validate) listFolders(tree *source.Tree) ([]folder, error) {
 		case err != nil:
 			return nil, err
 		default:
-			folders = append(folders, folder{root, files})
+			folders = append(folders, crdFolder{root, files})
 		}
 	}
 	return folders, nil
 }
 
-func (t *validate) readFolders(tree *source.Tree, folders []folder) ([]definition, error) {
-	var all []definition
+func (t *validateTask) readFolders(tree *source.Tree, folders []crdFolder) ([]crd, error) {
+	var all []crd
 	for _, f := range folders {
 		before := len(all)
 		for _, name := range f.files {
@@ -51,22 +51,22 @@ func (t *validate) readFolders(tree *source.Tree, folders []folder) ([]definitio
 			if err != nil {
 				return nil, err
 			}
-			definitions, err := readDefinitions(content)
+			crds, err := parseCRDs(content)
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, definitions...)
+			all = append(all, crds...)
 		}
 		if len(all) == before && !t.crdsAreDefault {
-			return nil, finding.Errorf(pulled.RuleUnreadable, "%s holds no apiextensions.k8s.io/v1 CustomResourceDefinition", f.path).At(t.file, t.line).
+			return nil, finding.Errorf(pulled.RuleUnreadable, "%s contains no apiextensions.k8s.io/v1 CustomResourceDefinition", f.path).At(t.file, t.line).
 				Fix("Correct the path. JSON schemas belong in schema_locations.")
 		}
 	}
 	return all, nil
 }
 
-// readDefinitions passes over other objects, so that an operator's whole install file will do.
-func readDefinitions(file source.Content) (definitions []definition, err error) {
+// parseCRDs skips other objects, so that an operator's whole install file can be used.
+func parseCRDs(file source.Content) (crds []crd, err error) {
 	text := bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n"))
 	texts, err := manifest.Split(text)
 	if err != nil {
@@ -89,8 +89,8 @@ func readDefinitions(file source.Content) (definitions []definition, err error) 
 				return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be read: %v", d.Label(), err).At(file.Path, linesAbove+1).
 					Fix("Replace it with the definition that the cluster has.")
 			}
-			definitions = append(definitions, definition{Document: d})
+			crds = append(crds, crd{Document: d})
 		}
 	}
-	return definitions, nil
+	return crds, nil
 }

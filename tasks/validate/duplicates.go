@@ -18,54 +18,54 @@ const (
 	ruleOwnedTwice = "object-owned-twice"
 )
 
-// place is what makes two objects one to Argo CD. The version is no part of it.
-type place struct {
+// objectKey is how Argo CD identifies an object. It doesn't include the API version.
+type objectKey struct {
 	group, kind, namespace, name string
 }
 
-// placeOf takes a kind of unknown scope for a namespaced one, as Argo CD does.
-func placeOf(object manifest.Object, clusterScoped bool, defaultNamespace string) place {
-	p := place{object.Group(), object.Kind, cmp.Or(object.Namespace, defaultNamespace), object.Name}
+// keyOf treats a kind of unknown scope as namespaced, as Argo CD does.
+func keyOf(object manifest.Object, clusterScoped bool, defaultNamespace string) objectKey {
+	key := objectKey{object.Group(), object.Kind, cmp.Or(object.Namespace, defaultNamespace), object.Name}
 	if clusterScoped {
-		p.namespace = ""
+		key.namespace = ""
 	}
-	return p
+	return key
 }
 
-func repeats(item task.Result, places []place) (findings []finding.Finding) {
-	earlier := make(map[place]manifest.Object, len(places))
-	for i, object := range item.Objects {
-		if first, seen := earlier[places[i]]; seen && object.Name != "" {
+func findDuplicates(result task.Result, keys []objectKey) (findings []finding.Finding) {
+	earlier := make(map[objectKey]manifest.Object, len(keys))
+	for i, object := range result.Objects {
+		if first, seen := earlier[keys[i]]; seen && object.Name != "" {
 			where := "this template and by " + first.File
 			if first.File == object.File {
 				where = "this template twice"
 			}
 			f := finding.Warningf(ruleRepeated, "one object is rendered by %s; Argo CD applies only the last", where).Fix("Remove or rename one of the two.")
 			if object.Hook != "" || first.Hook != "" {
-				f = f.Fix("Give the hook a name of its own if both are needed: Argo CD, unlike Helm, does not keep hooks apart.")
+				f = f.Fix("If both are needed, rename the hook. Unlike Helm, Argo CD treats a hook and another object of the same name as one object.")
 			}
-			findings = append(findings, at(f, item, object))
+			findings = append(findings, aboutObject(f, result, object))
 		}
-		earlier[places[i]] = object
+		earlier[keys[i]] = object
 	}
 	return findings
 }
 
-// owners notices an object that two Applications send to one destination. It spans the run, since the
-// Applications of many clusters may all go to their hub. It only warns, so no Application waits for it.
-type owners struct {
+// sharedObjects finds objects that two Applications deploy to the same destination. It covers the whole run, because the
+// Applications of many clusters may deploy to their hub. It only warns, so no Application waits for it.
+type sharedObjects struct {
 	mu     sync.Mutex
-	first  map[address]owner
-	rivals map[address][]owner
+	first  map[objectAddress]objectSource
+	others map[objectAddress][]objectSource
 }
 
-// address and owner are kept for every object of the fleet, so they share all that they can.
-type address struct {
+// An objectAddress and an objectSource are kept for every object of the fleet, so their fields are interned.
+type objectAddress struct {
 	destination unique.Handle[destination]
-	place       unique.Handle[place]
+	object      unique.Handle[objectKey]
 }
 
-type owner struct {
+type objectSource struct {
 	id       *application.ID
 	template unique.Handle[templateFile]
 }
@@ -74,11 +74,11 @@ type destination struct{ instance, cluster string }
 
 type templateFile struct{ path, revision string }
 
-func newOwners() *owners {
-	return &owners{first: map[address]owner{}, rivals: map[address][]owner{}}
+func newSharedObjects() *sharedObjects {
+	return &sharedObjects{first: map[objectAddress]objectSource{}, others: map[objectAddress][]objectSource{}}
 }
 
-// destinationOf calls Argo CD's own cluster by the instance's name, which is its hub's.
+// destinationOf replaces "in-cluster" with the name of the Argo CD instance, which is also the name of its hub.
 func destinationOf(app *application.Application) destination {
 	name := cmp.Or(app.Destination.Name, app.Destination.Server, app.Cluster.Name)
 	if name == "in-cluster" || name == "https://kubernetes.default.svc" {
@@ -87,41 +87,41 @@ func destinationOf(app *application.Application) destination {
 	return destination{app.Cluster.Instance, name}
 }
 
-func (o *owners) add(item task.Result, places []place, templates []string) {
-	id, to := item.App.ID(), unique.Make(destinationOf(item.App))
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for i, where := range places {
-		if where.name == "" {
+func (s *sharedObjects) add(result task.Result, keys []objectKey, templates []string) {
+	id, to := result.App.ID(), unique.Make(destinationOf(result.App))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, object := range keys {
+		if object.name == "" {
 			continue
 		}
-		key := address{to, unique.Make(where)}
-		claimant := owner{&id, unique.Make(templateFile{templates[i], item.Tree.Pin})}
-		if first, taken := o.first[key]; !taken {
-			o.first[key] = claimant
+		address := objectAddress{to, unique.Make(object)}
+		from := objectSource{&id, unique.Make(templateFile{templates[i], result.Tree.Pin})}
+		if first, taken := s.first[address]; !taken {
+			s.first[address] = from
 		} else if *first.id != id {
-			o.rivals[key] = append(o.rivals[key], claimant)
+			s.others[address] = append(s.others[address], from)
 		}
 	}
 }
 
-func (o *owners) report(run task.Run) {
-	for key, all := range o.rivals {
-		all = append(all, o.first[key])
-		slices.SortStableFunc(all, func(a, b owner) int { return a.id.Compare(*b.id) })
-		all = slices.CompactFunc(all, func(a, b owner) bool { return *a.id == *b.id })
+func (s *sharedObjects) report(run task.Run) {
+	for address, all := range s.others {
+		all = append(all, s.first[address])
+		slices.SortStableFunc(all, func(a, b objectSource) int { return a.id.Compare(*b.id) })
+		all = slices.CompactFunc(all, func(a, b objectSource) bool { return *a.id == *b.id })
 		var paths []string
-		for _, claimant := range all {
-			paths = append(paths, claimant.template.Value().path)
+		for _, from := range all {
+			paths = append(paths, from.template.Value().path)
 		}
 		slices.Sort(paths)
-		where, file := key.place.Value(), all[0].template.Value()
-		f := finding.Warningf(ruleOwnedTwice, "more than one Application sends this object to the same destination, from %s", words.Some(slices.Compact(paths), 3)).
-			At(file.path, 0).About(where.kind + "/" + where.name).
+		object, file := address.object.Value(), all[0].template.Value()
+		f := finding.Warningf(ruleOwnedTwice, "more than one Application deploys this object to the same destination, from %s", words.Some(slices.Compact(paths), 3)).
+			At(file.path, 0).About(object.kind + "/" + object.name).
 			Fix("Render it in one Application only. Otherwise each overwrites the other's copy, and pruning one deletes it for all.")
 		f.Revision = file.revision
-		for _, claimant := range all {
-			run.Report(*claimant.id, f)
+		for _, from := range all {
+			run.Report(*from.id, f)
 		}
 	}
 }

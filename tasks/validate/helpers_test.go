@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// repository is files by path. A file's path is its id too.
+// repository maps paths to file contents. A file's path is also its id.
 type repository map[string]string
 
 func (r repository) Blob(id string) ([]byte, error) { return []byte(r[id]), nil }
@@ -29,35 +29,35 @@ func (r repository) tree() *source.Tree {
 	return source.NewTree(entries, r)
 }
 
-func newTask() *validate {
-	return &validate{
-		deps: Deps{Cache: reuse.Empty()}, op: worker.NewOp("validate", newJudge().judge),
-		crds: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
+func newTask() *validateTask {
+	return &validateTask{
+		deps: Deps{Cache: reuse.Empty()}, op: worker.NewOp("validate", newObjectChecker().checkAll),
+		crdPaths: []string{defaultCRDs}, crdsAreDefault: true, missing: "warning",
 	}
 }
 
-func newItem(t testing.TB, cluster, name, stream string) task.Result {
+func newResult(t testing.TB, cluster, name, stream string) task.Result {
 	t.Helper()
 	documents, err := manifest.ParseStream([]byte(stream))
 	if err != nil {
 		t.Fatal(err)
 	}
-	item := task.Result{Tree: repository{}.tree(), App: &application.Application{
+	result := task.Result{Tree: repository{}.tree(), App: &application.Application{
 		Name: name, Cluster: &application.Cluster{Name: cluster, KubeVersion: "1.34.0"},
 		Destination: application.Destination{Name: cluster, Namespace: name},
 	}}
 	for _, document := range documents {
-		item.Objects = append(item.Objects, manifest.Object{Document: document, File: name + ".yaml"})
+		result.Objects = append(result.Objects, manifest.Object{Document: document, File: name + ".yaml"})
 	}
-	return item
+	return result
 }
 
-// recorder is an engine that feeds Items in order, ends their clusters, and keeps what came of it.
-type recorder struct {
+// fakeRun is a task.Run that delivers Results in order, ends their clusters, and records the task's output.
+type fakeRun struct {
 	task.Run
-	files repository
-	items []task.Result
-	// beforeEnd, if set, runs between the last Item and the first ClusterEnd.
+	files   repository
+	results []task.Result
+	// beforeEnd, if set, runs between the last Result and the first ClusterEnd.
 	beforeEnd func()
 	emitted   chan task.Result
 
@@ -67,9 +67,9 @@ type recorder struct {
 	summary  string
 }
 
-func (r *recorder) run(t testing.TB, v *validate) *recorder {
+func (r *fakeRun) run(t testing.TB, v *validateTask) *fakeRun {
 	t.Helper()
-	r.emitted = make(chan task.Result, len(r.items))
+	r.emitted = make(chan task.Result, len(r.results))
 	if err := v.Run(t.Context(), r); err != nil {
 		t.Fatal(err)
 	}
@@ -77,29 +77,29 @@ func (r *recorder) run(t testing.TB, v *validate) *recorder {
 	return r
 }
 
-func (r *recorder) Sources() []*source.Source { return []*source.Source{{Tree: r.files.tree()}} }
-func (r *recorder) Jobs() int                 { return 2 }
+func (r *fakeRun) Sources() []*source.Source { return []*source.Source{{Tree: r.files.tree()}} }
+func (r *fakeRun) Jobs() int                 { return 2 }
 
-func (r *recorder) EndCluster(context.Context, task.ClusterEnd) error { return nil }
+func (r *fakeRun) EndCluster(context.Context, task.ClusterEnd) error { return nil }
 
-func (r *recorder) Summarize(format string, args ...any) { r.summary = fmt.Sprintf(format, args...) }
+func (r *fakeRun) Summarize(format string, args ...any) { r.summary = fmt.Sprintf(format, args...) }
 
-func (r *recorder) Emit(_ context.Context, item task.Result) error {
-	r.emitted <- item
+func (r *fakeRun) Emit(_ context.Context, result task.Result) error {
+	r.emitted <- result
 	return nil
 }
 
-func (r *recorder) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
+func (r *fakeRun) Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error {
 	return work(ctx, worker.Attempt{})
 }
 
-func (r *recorder) Receive(_ context.Context, handle func(task.Event) error) error {
+func (r *fakeRun) Receive(_ context.Context, handle func(task.Event) error) error {
 	var clusters []string
-	for _, item := range r.items {
-		if err := handle(task.Event{Result: &item}); err != nil {
+	for _, result := range r.results {
+		if err := handle(task.Event{Result: &result}); err != nil {
 			return err
 		}
-		clusters = append(clusters, item.App.Cluster.Name)
+		clusters = append(clusters, result.App.Cluster.Name)
 	}
 	if r.beforeEnd != nil {
 		r.beforeEnd()
@@ -113,7 +113,7 @@ func (r *recorder) Receive(_ context.Context, handle func(task.Event) error) err
 	return nil
 }
 
-func (r *recorder) Report(id application.ID, findings ...finding.Finding) bool {
+func (r *fakeRun) Report(id application.ID, findings ...finding.Finding) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, f := range findings {
@@ -123,8 +123,8 @@ func (r *recorder) Report(id application.ID, findings ...finding.Finding) bool {
 	return finding.HasError(findings)
 }
 
-// widgetDefinition allows sizes up to most.
-func widgetDefinition(most int) string {
+// widgetCRD returns a CRD that allows sizes up to maxSize.
+func widgetCRD(maxSize int) string {
 	return fmt.Sprintf(`---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -138,7 +138,7 @@ spec:
       served: true
       storage: true
       schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer, maximum: %d}}}}
-`, most)
+`, maxSize)
 }
 
 func widget(name string, size int) string {

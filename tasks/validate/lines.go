@@ -11,16 +11,16 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// locate adds the line that wrote a key. Helm keeps no map from its output to its input, so this goes by the key's
-// name, and says nothing where that is ambiguous.
-func locate(f finding.Finding, key string, item task.Result, object manifest.Object) finding.Finding {
-	f, isFromOverlay := overlay.Blame(f, item.App.Overlays, object, key)
+// addLine adds the line that sets a key to a finding. Helm doesn't map its output back to its input,
+// so this searches for the key's name, and adds nothing if the match is ambiguous.
+func addLine(f finding.Finding, key string, result task.Result, object manifest.Object) finding.Finding {
+	f, isFromOverlay := overlay.Blame(f, result.App.Overlays, object, key)
 	if isFromOverlay || key == "" || len(linesWithKey(object.YAML, key)) != 1 {
 		return f
 	}
-	reader := item.Tree.Reader()
+	reader := result.Tree.Reader()
 	linesIn := func(name string) []int {
-		// A packaged dependency's template, or an optional layer, is not there to read.
+		// A packaged dependency's template or an optional layer may not exist as a file. It then has no lines.
 		content, _ := reader.ReadFile(name)
 		return linesWithKey(content.Data, key)
 	}
@@ -28,7 +28,7 @@ func locate(f finding.Finding, key string, item task.Result, object manifest.Obj
 	if len(inTemplate) == 1 {
 		f.Line = inTemplate[0]
 	}
-	_, helm := item.App.Chart()
+	_, helm := result.App.Chart()
 	for _, layer := range slices.Backward(helm.Layers) {
 		lines := linesIn(layer.Path)
 		if len(lines) == 1 && len(inTemplate) <= 1 {

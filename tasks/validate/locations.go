@@ -28,24 +28,24 @@ import (
 )
 
 const (
-	downloadTimeout  = 30 * time.Second
-	largestSchemaMiB = 16
+	downloadTimeout = 30 * time.Second
+	maxSchemaMiB    = 16
 )
 
-// location is a path or URL as kubeconform's -schema-location takes it.
+// location is a path or URL template, in the format of kubeconform's -schema-location.
 type location struct {
 	*template.Template
 	text string
 }
 
-// placeholders have the names and the values that kubeconform gives them under -strict.
+// placeholders are the template's variables. They match kubeconform's with -strict.
 type placeholders struct {
 	Group, ResourceKind, ResourceAPIVersion, KindSuffix, NormalizedKubernetesVersion, StrictSuffix string
 }
 
-func parseLocations(s task.Settings, written []string) (parsed []location) {
-	for _, text := range written {
-		// That is kubeconform's word for Kubernetes' own kinds, which are built in.
+func parseLocations(s task.Settings, texts []string) (parsed []location) {
+	for _, text := range texts {
+		// In kubeconform this means Kubernetes' own kinds, whose schemas Sluice has built in.
 		if text == "default" {
 			continue
 		}
@@ -64,15 +64,15 @@ func parseLocation(text string) (location, error) {
 		text += "/{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json"
 	}
 	parsed, err := template.New("").Parse(text)
-	var trial string
+	var sample string
 	if err == nil {
-		trial, err = location{parsed, text}.expand(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"}, "1.34.0")
+		sample, err = location{parsed, text}.expand(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"}, "1.34.0")
 	}
 	if err != nil {
-		return location{}, errors.New("is not a template of {{.Group}}, {{.ResourceKind}}, {{.ResourceAPIVersion}}, {{.KindSuffix}}, " +
+		return location{}, errors.New("is not a valid template. It may use {{.Group}}, {{.ResourceKind}}, {{.ResourceAPIVersion}}, {{.KindSuffix}}, " +
 			"{{.NormalizedKubernetesVersion}} and {{.StrictSuffix}}")
 	}
-	if !isURL(trial) && (strings.Contains(text, "://") || !fs.ValidPath(trial)) {
+	if !isURL(sample) && (strings.Contains(text, "://") || !fs.ValidPath(sample)) {
 		return location{}, errors.New("is neither a path inside the repository nor an HTTP URL")
 	}
 	return location{parsed, text}, nil
@@ -103,26 +103,26 @@ func isURL(name string) bool {
 	return strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://")
 }
 
-// locations reads each schema once a run.
+// locations finds schemas in schema_locations. It reads each one once per run.
 type locations struct {
 	list  []location
 	tree  *source.Tree
 	cache cache.Folder
-	files memo.Map[request, *source.Content]
+	files memo.Map[readKey, *source.Content]
 }
 
-// request has the attempt in it so that a retry asks again, and nothing else does.
-type request struct {
+// readKey includes the attempt number, so that only a retry reads the schema again.
+type readKey struct {
 	name    string
 	attempt int
 }
 
-// A kind comes from a template, and must not steer a path or a URL.
-var plainKind = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*/[\w-]+/[\w-]+$`)
+// safeKind keeps a rendered apiVersion or kind from redirecting a path or URL, for example with "..".
+var safeKind = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*/[\w-]+/[\w-]+$`)
 
 // find returns the kind's schema from the first location that has one, or nil.
 func (l *locations) find(ctx context.Context, kind schema.GroupVersionKind, kubeVersion string, attempt int) (*source.Content, error) {
-	if len(l.list) == 0 || !plainKind.MatchString(kind.Group+"/"+kind.Version+"/"+kind.Kind) {
+	if len(l.list) == 0 || !safeKind.MatchString(kind.Group+"/"+kind.Version+"/"+kind.Kind) {
 		return nil, nil
 	}
 	for _, candidate := range l.list {
@@ -131,7 +131,7 @@ func (l *locations) find(ctx context.Context, kind schema.GroupVersionKind, kube
 			return nil, err
 		}
 		file, err := worker.Detached(ctx, func() (*source.Content, error) {
-			return l.files.Get(request{name, attempt}, func() (*source.Content, error) { return l.read(context.WithoutCancel(ctx), name) })
+			return l.files.Get(readKey{name, attempt}, func() (*source.Content, error) { return l.read(context.WithoutCancel(ctx), name) })
 		})
 		if !errors.Is(err, fs.ErrNotExist) {
 			return file, err
@@ -149,14 +149,14 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 	data, cached := l.cache.Get(key)
 	if !cached {
 		var err error
-		client := &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, largestSchemaMiB)}
+		client := &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxSchemaMiB)}
 		if data, err = download.Get(ctx, client, name, nil); errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		} else if err != nil {
 			return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(name), err).
 				Fix("Try again, or commit the schema and name its path in schema_locations.")
 		}
-		// A proxy's login page must not outlive the run.
+		// A response that isn't JSON, such as a proxy's login page, must not be cached.
 		if json.Valid(data) {
 			l.cache.Put(key, data)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-func TestLocationsExpandAsKubeconformsDo(t *testing.T) {
+func TestLocationsExpandLikeKubeconform(t *testing.T) {
 	kind := schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: "ServiceMonitor"}
 	for written, want := range map[string]string{
 		"./s/{{ .Group }}/{{ .ResourceKind }}_{{ .ResourceAPIVersion }}.json": "s/monitoring.coreos.com/servicemonitor_v1.json",
@@ -52,7 +52,7 @@ func TestDownloadedSchemas(t *testing.T) {
 	}))
 	defer server.Close()
 	cacheDir := t.TempDir()
-	check := func(folders ...string) *recorder {
+	check := func(folders ...string) *fakeRun {
 		v := newTask()
 		v.deps.Downloads.Dir, v.deps.Downloads.Limit = cacheDir, 1<<20
 		for _, folder := range folders {
@@ -62,7 +62,7 @@ func TestDownloadedSchemas(t *testing.T) {
 			}
 			v.locations = append(v.locations, l)
 		}
-		r := (&recorder{items: []task.Result{newItem(t, "a", "x", widget("big", 7)), newItem(t, "b", "x", widget("small", 1))}}).run(t, v)
+		r := (&fakeRun{results: []task.Result{newResult(t, "a", "x", widget("big", 7)), newResult(t, "b", "x", widget("small", 1))}}).run(t, v)
 		if strings.Contains(fmt.Sprintf("%#v", r.findings), "hunter2") {
 			t.Errorf("a finding shows the password: %v", r.findings)
 		}

@@ -19,69 +19,69 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// library finds the schema of each custom kind.
-type library struct {
+// schemaFinder finds the schema for each kind.
+type schemaFinder struct {
 	// folders parses the files of the crds setting when an object first needs them.
-	folders   func() ([]definition, error)
+	folders   func() ([]crd, error)
 	pulled    *pulled.Files
 	locations *locations
-	// partial is whether --app may have left out the Application that renders a definition.
+	// partial is true if --app may have left out the Application that renders a CRD.
 	partial bool
-	// kinds holds what each CustomResourceDefinition defines, by its digest.
+	// kinds maps the digest of each CRD to the kind that it defines.
 	kinds memo.Map[string, schema.GroupKind]
 }
 
-// definition is a CustomResourceDefinition, and the Application that rendered it if one did.
-type definition struct {
+// crd is a CustomResourceDefinition. app is the Application that rendered it, if any.
+type crd struct {
 	*manifest.Document
-	owner application.ID
+	app application.ID
 }
 
-func (t *validate) openLibrary(tree *source.Tree) (*library, error) {
+func (t *validateTask) newSchemaFinder(tree *source.Tree) (*schemaFinder, error) {
 	folders, err := t.listFolders(tree)
 	if err != nil {
 		return nil, err
 	}
-	l := &library{
-		folders:   sync.OnceValues(func() ([]definition, error) { return t.readFolders(tree, folders) }),
+	f := &schemaFinder{
+		folders:   sync.OnceValues(func() ([]crd, error) { return t.readFolders(tree, folders) }),
 		pulled:    pulled.In(tree),
 		partial:   len(t.deps.Filter.Names) > 0,
 		locations: &locations{list: t.locations, tree: tree, cache: t.deps.Downloads},
 	}
-	l.kinds.Budget = 100_000
-	return l, nil
+	f.kinds.Budget = 100_000
+	return f, nil
 }
 
-// definitionsOf puts the last first, since of two repeated objects Argo CD applies the last.
-func definitionsOf(item task.Result) (definitions []definition) {
-	for _, object := range slices.Backward(item.Objects) {
+// crdsOf returns an Application's CRDs in reverse order, because Argo CD applies the last of two duplicates.
+func crdsOf(result task.Result) (crds []crd) {
+	for _, object := range slices.Backward(result.Objects) {
 		if custom.IsDefinition(object.APIVersion, object.Kind) {
-			definitions = append(definitions, definition{object.Document, item.App.ID()})
+			crds = append(crds, crd{object.Document, result.App.ID()})
 		}
 	}
-	return definitions
+	return crds
 }
 
 func kindOf(object manifest.Object) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(object.APIVersion, object.Kind)
 }
 
-// needsOthers reports whether an Item has an object of a custom kind that it doesn't define itself.
-func (l *library) needsOthers(item task.Result, own []definition) bool {
-	return slices.ContainsFunc(item.Objects, func(object manifest.Object) bool {
+// needsOtherCRDs reports whether an Application uses a custom kind that its own CRDs don't define.
+func (f *schemaFinder) needsOtherCRDs(result task.Result, own []crd) bool {
+	return slices.ContainsFunc(result.Objects, func(object manifest.Object) bool {
 		kind := kindOf(object).GroupKind()
-		return !catalog.IsBuiltinGroup(kind.Group) && l.defining(kind, own) == nil
+		return !catalog.IsBuiltinGroup(kind.Group) && f.findCRD(kind, own) == nil
 	})
 }
 
-// defining returns the first of the definitions that defines kind, or nil.
-func (l *library) defining(kind schema.GroupKind, definitions []definition) *manifest.Document {
-	for _, d := range definitions {
-		// Its name gives the group away, which spares decoding most of them.
+// findCRD returns the first of crds that defines kind, or nil.
+func (f *schemaFinder) findCRD(kind schema.GroupKind, crds []crd) *manifest.Document {
+	for _, d := range crds {
+		// A CRD's name ends with its group, so most CRDs can be skipped without decoding them.
 		if _, group, _ := strings.Cut(d.Name, "."); group != kind.Group {
 			continue
 		}
-		defined, err := l.kinds.Get(d.Digest, func() (schema.GroupKind, error) {
+		defined, err := f.kinds.Get(d.Digest, func() (schema.GroupKind, error) {
 			parsed, err := custom.ParseDefinition(d.JSON)
 			if err != nil {
 				return schema.GroupKind{}, err
@@ -95,39 +95,39 @@ func (l *library) defining(kind schema.GroupKind, definitions []definition) *man
 	return nil
 }
 
-// gather describes an Item to a worker, and adds all that that needs to files.
-func (l *library) gather(ctx context.Context, item task.Result, rendered []definition, files worker.Files, attempt int) (u unit, err error) {
-	if u.Minor, err = catalog.ParseMinor(item.App.Cluster.KubeVersion); err != nil {
-		return u, err
+// newRequest builds the worker's request for an Application, and adds its objects and their schemas to files.
+func (f *schemaFinder) newRequest(ctx context.Context, result task.Result, rendered []crd, files worker.Files, attempt int) (request checkRequest, err error) {
+	if request.Minor, err = catalog.ParseMinor(result.App.Cluster.KubeVersion); err != nil {
+		return request, err
 	}
-	known, err := l.pulledFor(item.App)
+	pulledFile, err := f.pulledFor(result.App)
 	if err != nil {
-		return u, err
+		return request, err
 	}
-	if known != nil {
-		u.Pulled, u.PulledMinor, files[known.ID] = known.ID, known.Catalog.Minor(), known.Data
+	if pulledFile != nil {
+		request.Pulled, request.PulledMinor, files[pulledFile.ID] = pulledFile.ID, pulledFile.Catalog.Minor(), pulledFile.Data
 	}
-	s := search{l, item.App.Cluster.KubeVersion, u.Minor, rendered, known, files, attempt}
-	for _, object := range item.Objects {
+	s := schemaSearch{f, result.App.Cluster.KubeVersion, request.Minor, rendered, pulledFile, files, attempt}
+	for _, object := range result.Objects {
 		kind := kindOf(object)
 		found, err := s.schemaOf(ctx, kind)
 		if err != nil {
-			return u, err
+			return request, err
 		}
-		doubtful := l.partial && !catalog.IsBuiltinGroup(kind.Group) && found.Origin != fromRender
-		u.Subjects = append(u.Subjects, subject{addDocument(files, object.Document), found, doubtful})
+		mayBeOutdated := f.partial && !catalog.IsBuiltinGroup(kind.Group) && found.Origin != fromRender
+		request.Objects = append(request.Objects, objectCheck{addDocument(files, object.Document), found, mayBeOutdated})
 	}
-	return u, nil
+	return request, nil
 }
 
-// pulledFor prefers the destination's file: what builds a cluster, or governs it, goes to its hub.
-func (l *library) pulledFor(app *application.Application) (*pulled.File, error) {
+// pulledFor prefers the destination's catalog, because an Application that builds or manages a cluster deploys to its hub.
+func (f *schemaFinder) pulledFor(app *application.Application) (*pulled.File, error) {
 	if name := destinationOf(app).cluster; name != app.Cluster.Name && !strings.Contains(name, "/") {
-		if known, err := l.pulled.Of(name); known != nil || err != nil {
-			return known, err
+		if pulledFile, err := f.pulled.Of(name); pulledFile != nil || err != nil {
+			return pulledFile, err
 		}
 	}
-	return l.pulled.Of(app.Cluster.Name)
+	return f.pulled.Of(app.Cluster.Name)
 }
 
 func addDocument(files worker.Files, document *manifest.Document) string {
@@ -136,39 +136,39 @@ func addDocument(files worker.Files, document *manifest.Document) string {
 	return id
 }
 
-// search looks for the schemas of one Application.
-type search struct {
-	*library
+// schemaSearch looks for the schemas of one Application.
+type schemaSearch struct {
+	*schemaFinder
 	kubeVersion string
 	minor       int
-	rendered    []definition
-	known       *pulled.File
+	rendered    []crd
+	pulledFile  *pulled.File
 	files       worker.Files
 	attempt     int
 }
 
-// schemaOf tries the render, the folders, the pulled catalog and the locations, in that order.
-func (s search) schemaOf(ctx context.Context, kind schema.GroupVersionKind) (schemaFile, error) {
+// schemaOf tries rendered CRDs, the crds folders, the pulled catalog and schema_locations, in that order.
+func (s schemaSearch) schemaOf(ctx context.Context, kind schema.GroupVersionKind) (schemaFile, error) {
 	if catalog.IsBuiltinGroup(kind.Group) {
-		// A cluster set to another version than it was pulled at, to try an upgrade, keeps only its custom kinds.
-		if s.known != nil && s.known.Catalog.Minor() == s.minor {
-			return schemaFile{ID: s.known.Catalog.Fingerprint(kind), Origin: fromPulled}, nil
+		// If the cluster's version differs from the pulled one, as when trying an upgrade, only custom kinds use the pulled catalog.
+		if s.pulledFile != nil && s.pulledFile.Catalog.Minor() == s.minor {
+			return schemaFile{ID: s.pulledFile.Catalog.Fingerprint(kind), Origin: fromPulled}, nil
 		}
 		return schemaFile{Origin: fromBuiltin}, nil
 	}
-	if crd := s.defining(kind.GroupKind(), s.rendered); crd != nil {
-		return schemaFile{ID: addDocument(s.files, crd), Origin: fromRender}, nil
+	if document := s.findCRD(kind.GroupKind(), s.rendered); document != nil {
+		return schemaFile{ID: addDocument(s.files, document), Origin: fromRender}, nil
 	}
 	inFolders, err := s.folders()
 	if err != nil {
 		return schemaFile{}, err
 	}
-	if crd := s.defining(kind.GroupKind(), inFolders); crd != nil {
-		return schemaFile{ID: addDocument(s.files, crd), Origin: fromFolder}, nil
+	if document := s.findCRD(kind.GroupKind(), inFolders); document != nil {
+		return schemaFile{ID: addDocument(s.files, document), Origin: fromFolder}, nil
 	}
-	if s.known != nil {
-		if served, _ := s.known.Catalog.Kind(kind); served.Schema != "" {
-			return schemaFile{ID: s.known.Catalog.Fingerprint(kind), Origin: fromPulled}, nil
+	if s.pulledFile != nil {
+		if served, _ := s.pulledFile.Catalog.Kind(kind); served.Schema != "" {
+			return schemaFile{ID: s.pulledFile.Catalog.Fingerprint(kind), Origin: fromPulled}, nil
 		}
 	}
 	file, err := s.locations.find(ctx, kind, s.kubeVersion, s.attempt)

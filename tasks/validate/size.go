@@ -18,42 +18,42 @@ const (
 	ruleLargeObject      = "object-too-large"
 	ruleLargeApplication = "application-too-large"
 
-	// largestDirectory is the default of Argo CD's reposerver.max.combined.directory.manifests.size.
-	largestDirectory = 10_000_000
-	// largestStored is the default of etcd's --max-request-bytes.
-	largestStored = 3 << 19
+	// maxDirectoryBytes is the default of Argo CD's reposerver.max.combined.directory.manifests.size.
+	maxDirectoryBytes = 10_000_000
+	// maxEtcdBytes is the default of etcd's --max-request-bytes.
+	maxEtcdBytes = 3 << 19
 )
 
-// scales decodes each large object once.
-type scales struct {
+// sizeChecker finds objects and Applications that are too large to sync. It decodes each large object only once.
+type sizeChecker struct {
 	annotations memo.Map[string, map[string]string]
 }
 
-// oversize only warns: the limits can be raised, or avoided by hand, where Sluice can't see it.
-func (s *scales) oversize(item task.Result) (findings []finding.Finding) {
-	if manifest.Size(item.Objects) > largestDirectory {
-		findings = append(findings, finding.Warningf(ruleLargeApplication, "the manifests come to more than 10 MB, which Argo CD by default refuses to read from a folder").
-			At(item.App.Origin(), 0).Fix("Split the Application, or raise reposerver.max.combined.directory.manifests.size in argocd-cmd-params-cm."))
+// check returns only warnings, because the limits may have been raised or worked around where Sluice can't see it.
+func (s *sizeChecker) check(result task.Result) (findings []finding.Finding) {
+	if manifest.Size(result.Objects) > maxDirectoryBytes {
+		findings = append(findings, finding.Warningf(ruleLargeApplication, "the manifests are larger than 10 MB in total, which Argo CD by default refuses to read from a folder").
+			At(result.App.Origin(), 0).Fix("Split the Application, or raise reposerver.max.combined.directory.manifests.size in argocd-cmd-params-cm."))
 	}
-	for _, object := range item.Objects {
+	for _, object := range result.Objects {
 		switch {
-		case len(object.JSON) > largestStored:
-			findings = append(findings, at(finding.Warningf(ruleLargeObject, "the object is larger than 1.5 MiB, the most that etcd stores by default").
-				Fix("Split the object, or make it smaller."), item, object))
-		case s.overflowsAnnotation(object, item.App):
-			findings = append(findings, at(finding.Warningf(ruleLargeObject, "the object is too large for client-side apply, which copies it into 256 KiB of annotations").
-				Fix("Add the sync option ServerSideApply=true to the Application, or to the object's argocd.argoproj.io/sync-options annotation."), item, object))
+		case len(object.JSON) > maxEtcdBytes:
+			findings = append(findings, aboutObject(finding.Warningf(ruleLargeObject, "the object is larger than 1.5 MiB, the most that etcd stores by default").
+				Fix("Split the object, or make it smaller."), result, object))
+		case s.overflowsAnnotation(object, result.App):
+			findings = append(findings, aboutObject(finding.Warningf(ruleLargeObject, "the object is too large for client-side apply, which copies it into 256 KiB of annotations").
+				Fix("Add the sync option ServerSideApply=true to the Application, or to the object's argocd.argoproj.io/sync-options annotation."), result, object))
 		}
 	}
 	return findings
 }
 
-func (s *scales) overflowsAnnotation(object manifest.Object, app *application.Application) bool {
-	// The object's own annotations count twice: as they are, and in the copy.
+func (s *sizeChecker) overflowsAnnotation(object manifest.Object, app *application.Application) bool {
+	// The object's own annotations count twice: once as they are, and once in last-applied-configuration.
 	if 2*len(object.JSON) <= apivalidation.TotalAnnotationSizeLimitB {
 		return false
 	}
-	// What doesn't decode has no annotations or options, and the schema check says why.
+	// An object that can't be decoded is treated as having no annotations. The schema check reports it.
 	annotations, _ := s.annotations.Get(object.Digest, func() (map[string]string, error) {
 		var fields struct {
 			Metadata struct{ Annotations map[string]string }

@@ -1,4 +1,4 @@
-// Package validate is the task that judges manifests offline, as each cluster's API server would.
+// Package validate is the task that checks manifests against schemas offline, as each cluster's API server would.
 package validate
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
@@ -29,15 +30,15 @@ type Deps struct {
 	Downloads cache.Folder
 }
 
-// Kind returns the row for the table of task kinds.
+// Kind returns the entry for the table of task kinds.
 func Kind(deps Deps) task.Kind {
-	op := worker.NewOp("validate", newJudge().judge).Pure()
+	op := worker.NewOp("validate", newObjectChecker().checkAll).Pure()
 	return task.Kind{Name: "validate", Output: task.CheckedManifests, Ops: []worker.Handler{op}, Decode: func(s task.Settings) task.Task {
 		s.Input("manifests", task.Manifests)
-		t := &validate{
+		t := &validateTask{
 			deps:           deps,
 			op:             op,
-			crds:           s.Paths("crds", defaultCRDs),
+			crdPaths:       s.Paths("crds", defaultCRDs),
 			crdsAreDefault: !s.Has("crds"),
 			locations:      parseLocations(s, hcl.Get[[]string](s.Settings, "schema_locations", nil)),
 			missing:        s.OneOf("missing_schemas", "warning", "error", "ignore"),
@@ -49,35 +50,36 @@ func Kind(deps Deps) task.Kind {
 
 const defaultCRDs = "schemas/crds"
 
-// validate is a decoded block.
-type validate struct {
+// validateTask is a decoded validate block.
+type validateTask struct {
 	deps Deps
-	op   *worker.Op[unit, []verdict]
+	op   *worker.Op[checkRequest, []kube.Verdict]
 
-	crds           []string
+	crdPaths       []string
 	crdsAreDefault bool
 	locations      []location
-	missing        string
+	// missing is the missing_schemas setting.
+	missing string
 	// file and line are where crds is set.
 	file string
 	line int
 }
 
-func (t *validate) Run(ctx context.Context, run task.Run) error {
+func (t *validateTask) Run(ctx context.Context, run task.Run) error {
 	sources := run.Sources()
 	if len(sources) == 0 {
-		return errors.New("there is no fetch task above this one to read schemas from")
+		return errors.New("this task has no upstream fetch task to read schemas from")
 	}
-	schemas, err := t.openLibrary(sources[0].Tree)
+	schemas, err := t.newSchemaFinder(sources[0].Tree)
 	if err != nil {
 		return err
 	}
-	c := &checker{settings: t, library: schemas, owners: newOwners(), clusters: map[string]*cluster{}, names: map[string]bool{}}
-	c.CachedCheck = task.NewCachedCheck(run, t.deps.Cache, t.fingerprint(sources[0].Tree), c.replay)
-	if err := task.Each(ctx, c, task.Handlers{Result: c.admit, EndCluster: c.endCluster}); err != nil {
+	c := &checker{settings: t, schemas: schemas, shared: newSharedObjects(), clusters: map[string]*openCluster{}, names: map[string]bool{}}
+	c.CachedCheck = task.NewCachedCheck(run, t.deps.Cache, t.cacheKey(sources[0].Tree), c.addToTotals)
+	if err := task.Each(ctx, c, task.Handlers{Result: c.handle, EndCluster: c.endCluster}); err != nil {
 		return err
 	}
-	c.owners.report(run)
+	c.shared.report(run)
 	if t.deps.Filter.IsZero() {
 		run.Report(application.ID{}, schemas.pulled.Strays(slices.Sorted(maps.Keys(c.names)))...)
 	}
@@ -85,57 +87,56 @@ func (t *validate) Run(ctx context.Context, run task.Run) error {
 	return nil
 }
 
-// checker is one run. It keeps back each Item that may need the
-// CustomResourceDefinitions of another, until their cluster ends.
+// checker is one run of the task. An Application that may need another Application's CRDs waits until their cluster ends.
 type checker struct {
 	*task.CachedCheck
-	settings *validate
-	library  *library
-	owners   *owners
-	scales   scales
+	settings *validateTask
+	schemas  *schemaFinder
+	shared   *sharedObjects
+	sizes    sizeChecker
 
 	mu       sync.Mutex
-	clusters map[string]*cluster
+	clusters map[string]*openCluster
 	// names has every cluster and destination of the run.
 	names map[string]bool
 
 	checked, unchecked, held atomic.Int64
 }
 
-// cluster is what has arrived of a cluster that hasn't ended.
-type cluster struct {
-	definitions []definition
-	waiting     []task.Result
-	// incomplete is whether an Application failed before it had objects.
+// openCluster is the state of a cluster that hasn't ended.
+type openCluster struct {
+	crds    []crd
+	waiting []task.Result
+	// incomplete is true if an Application failed before it had objects, so that CRDs may be missing.
 	incomplete bool
 }
 
-// admit checks an Item at once, if it holds all that it takes to judge it.
-func (c *checker) admit(ctx context.Context, item task.Result) error {
-	own := definitionsOf(item)
-	waits := c.library.needsOthers(item, own)
+// handle checks an Application at once, unless it uses a custom kind that it doesn't define.
+func (c *checker) handle(ctx context.Context, result task.Result) error {
+	own := crdsOf(result)
+	waits := c.schemas.needsOtherCRDs(result, own)
 
 	c.mu.Lock()
-	name := item.App.Cluster.Name
+	name := result.App.Cluster.Name
 	if c.clusters[name] == nil {
-		c.clusters[name] = &cluster{}
+		c.clusters[name] = &openCluster{}
 	}
-	c.names[destinationOf(item.App).cluster] = true
+	c.names[destinationOf(result.App).cluster] = true
 	open := c.clusters[name]
-	open.definitions = append(open.definitions, own...)
-	open.incomplete = open.incomplete || item.Held && len(item.Objects) == 0
+	open.crds = append(open.crds, own...)
+	open.incomplete = open.incomplete || result.Held && len(result.Objects) == 0
 	if waits {
-		open.waiting = append(open.waiting, item)
+		open.waiting = append(open.waiting, result)
 	}
 	c.mu.Unlock()
 
 	if waits {
 		return nil
 	}
-	if err := c.check(ctx, &item, own, false); err != nil {
+	if err := c.check(ctx, &result, own, false); err != nil {
 		return err
 	}
-	return c.Emit(ctx, item)
+	return c.Emit(ctx, result)
 }
 
 func (c *checker) endCluster(ctx context.Context, end task.ClusterEnd) error {
@@ -146,24 +147,24 @@ func (c *checker) endCluster(ctx context.Context, end task.ClusterEnd) error {
 	c.mu.Unlock()
 
 	if ended != nil {
-		if err := c.release(ctx, ended); err != nil {
+		if err := c.checkWaiting(ctx, ended); err != nil {
 			return err
 		}
 	}
 	return c.EndCluster(ctx, end)
 }
 
-func (c *checker) release(ctx context.Context, ended *cluster) error {
-	// Where two Applications define one kind, the choice must not depend on which rendered first.
-	slices.SortStableFunc(ended.definitions, func(a, b definition) int { return a.owner.Compare(b.owner) })
+func (c *checker) checkWaiting(ctx context.Context, ended *openCluster) error {
+	// If two Applications define the same kind, the choice must not depend on which was rendered first.
+	slices.SortStableFunc(ended.crds, func(a, b crd) int { return a.app.Compare(b.app) })
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * c.Jobs())
-	for _, item := range ended.waiting {
+	for _, result := range ended.waiting {
 		group.Go(func() error {
-			if err := c.check(ctx, &item, append(definitionsOf(item), ended.definitions...), ended.incomplete); err != nil {
+			if err := c.check(ctx, &result, append(crdsOf(result), ended.crds...), ended.incomplete); err != nil {
 				return err
 			}
-			return c.Emit(ctx, item)
+			return c.Emit(ctx, result)
 		})
 	}
 	return group.Wait()

@@ -12,121 +12,119 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// unit is one Application's objects. Its strings are the ids of files.
-type unit struct {
-	// Minor is the cluster's Kubernetes version.
+// checkRequest asks a worker to validate one Application's objects. Its strings are ids in worker.Files.
+type checkRequest struct {
+	// Minor is the cluster's Kubernetes minor version.
 	Minor int
-	// Pulled is the cluster's pulled catalog, if it has one.
+	// Pulled is the catalog that `sluice schemas pull` saved for the cluster, if there is one.
 	Pulled      string
 	PulledMinor int
-	Subjects    []subject
+	Objects     []objectCheck
 }
 
-// subject is an object and the schema to judge it by.
-type subject struct {
+// objectCheck is an object and the schema to validate it against.
+type objectCheck struct {
 	Object string
 	Schema schemaFile
-	// Doubtful is whether the cluster may render a newer schema, which this run didn't see.
-	Doubtful bool
+	// MayBeOutdated is true if an Application that this run didn't select may render a newer schema.
+	MayBeOutdated bool
 }
 
 // schemaFile says where an object's schema is.
 type schemaFile struct {
-	// ID is a file's, or the pulled catalog's fingerprint for the kind.
+	// ID is the id of a file, or the pulled catalog's fingerprint of the kind.
 	ID     string
-	Origin origin
+	Origin schemaOrigin
 	// Name is the path or URL of a JSON schema.
 	Name string
 }
 
-type origin int
+type schemaOrigin int
 
 const (
-	fromBuiltin origin = iota
+	fromBuiltin schemaOrigin = iota
 	fromPulled
 	fromRender
 	fromFolder
 	fromLocation
 )
 
-type verdict = kube.Verdict
-
-// judge is a worker's memory.
-type judge struct {
-	validators  memo.Map[server, *kube.Validator]
-	definitions memo.Map[string, *custom.Definition]
+// objectChecker validates objects in a worker. It caches compiled schemas and the outcome for each object.
+type objectChecker struct {
+	validators  memo.Map[apiServer, *kube.Validator]
+	crds        memo.Map[string, *custom.Definition]
 	jsonSchemas memo.Map[string, *custom.JSONSchema]
-	verdicts    memo.Map[question, verdict]
+	outcomes    memo.Map[outcomeKey, kube.Verdict]
 }
 
-// server is a Kubernetes version and its pulled catalog, or none for the built-in one.
-type server struct {
+// apiServer is a Kubernetes minor version and the id of its pulled catalog, which is empty for the built-in catalog.
+type apiServer struct {
 	minor  int
 	pulled string
 }
 
-// question is all that a verdict depends on.
-type question struct {
+// outcomeKey identifies everything that an object's outcome depends on.
+type outcomeKey struct {
 	minor int
-	subject
+	objectCheck
 }
 
-func newJudge() *judge {
-	j := &judge{}
-	j.validators.Budget, j.definitions.Budget, j.jsonSchemas.Budget = 16<<20, 32<<20, 32<<20
-	j.verdicts.Budget = 20_000
-	return j
+func newObjectChecker() *objectChecker {
+	c := &objectChecker{}
+	c.validators.Budget, c.crds.Budget, c.jsonSchemas.Budget = 16<<20, 32<<20, 32<<20
+	c.outcomes.Budget = 20_000
+	return c
 }
 
-func (j *judge) judge(ctx context.Context, u unit, files worker.Files) ([]verdict, error) {
-	verdicts := make([]verdict, len(u.Subjects))
-	for i, s := range u.Subjects {
+func (c *objectChecker) checkAll(ctx context.Context, request checkRequest, files worker.Files) ([]kube.Verdict, error) {
+	outcomes := make([]kube.Verdict, len(request.Objects))
+	for i, object := range request.Objects {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
 		var err error
-		// Others share the answer, so this caller's deadline must not spoil it. CEL's cost budget bounds the work.
-		verdicts[i], err = j.verdicts.Get(question{u.Minor, s}, func() (verdict, error) { return j.answer(context.WithoutCancel(ctx), u, s, files) })
+		// Other callers share the outcome, so this caller's deadline must not cancel it. CEL's cost budget limits the work.
+		outcomes[i], err = c.outcomes.Get(outcomeKey{request.Minor, object}, func() (kube.Verdict, error) { return c.checkObject(context.WithoutCancel(ctx), request, object, files) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	return verdicts, nil
+	return outcomes, nil
 }
 
-func (j *judge) answer(ctx context.Context, u unit, s subject, files worker.Files) (verdict, error) {
-	cluster := server{minor: u.Minor}
-	if s.Schema.Origin == fromPulled {
-		cluster.pulled = u.Pulled
+func (c *objectChecker) checkObject(ctx context.Context, request checkRequest, object objectCheck, files worker.Files) (kube.Verdict, error) {
+	cluster := apiServer{minor: request.Minor}
+	if object.Schema.Origin == fromPulled {
+		cluster.pulled = request.Pulled
 	}
-	validator, err := j.validator(cluster, files[cluster.pulled])
+	validator, err := c.validator(cluster, files[cluster.pulled])
 	if err != nil {
-		return verdict{}, err
+		return kube.Verdict{}, err
 	}
-	source, data := kube.Source{Doubtful: s.Doubtful}, files[s.Schema.ID]
-	switch s.Schema.Origin {
+	source, data := kube.Source{Doubtful: object.MayBeOutdated}, files[object.Schema.ID]
+	switch object.Schema.Origin {
 	case fromRender, fromFolder:
-		source.Definition, err = j.definitions.GetSized(s.Schema.ID, len(data), func() (*custom.Definition, error) { return custom.ParseDefinition(data) })
+		source.Definition, err = c.crds.GetSized(object.Schema.ID, len(data), func() (*custom.Definition, error) { return custom.ParseDefinition(data) })
 		if err != nil {
-			return verdict{}, err
+			return kube.Verdict{}, err
 		}
 	case fromLocation:
-		source.JSONSchema, err = j.jsonSchemas.GetSized(s.Schema.ID, len(data), func() (*custom.JSONSchema, error) { return custom.CompileJSONSchema(data) })
+		source.JSONSchema, err = c.jsonSchemas.GetSized(object.Schema.ID, len(data), func() (*custom.JSONSchema, error) { return custom.CompileJSONSchema(data) })
 		if err != nil {
-			return verdict{Findings: finding.Finalize([]finding.Finding{notASchema(s.Schema.Name, err)})}, nil
+			return kube.Verdict{Findings: finding.Finalize([]finding.Finding{notASchema(object.Schema.Name, err)})}, nil
 		}
 	}
-	return validator.Check(ctx, files[s.Object], source)
+	return validator.Check(ctx, files[object.Object], source)
 }
 
-func (j *judge) validator(s server, pulledCatalog []byte) (*kube.Validator, error) {
-	return j.validators.GetSized(s, len(pulledCatalog), func() (*kube.Validator, error) {
-		if s.pulled == "" {
-			builtin, err := catalog.Builtin(s.minor)
-			return kube.NewValidator(builtin, s.minor), err
+func (c *objectChecker) validator(server apiServer, pulledCatalog []byte) (*kube.Validator, error) {
+	return c.validators.GetSized(server, len(pulledCatalog), func() (*kube.Validator, error) {
+		if server.pulled == "" {
+			builtin, err := catalog.Builtin(server.minor)
+			return kube.NewValidator(builtin, server.minor), err
 		}
 		parsed, err := catalog.Parse(pulledCatalog)
-		return kube.NewValidator(parsed, s.minor), err
+		return kube.NewValidator(parsed, server.minor), err
 	})
 }
 
