@@ -18,129 +18,130 @@ import (
 
 const ruleFinding = "exec-finding"
 
-// verdict is a finding, and the members that it is about, by path. With none it is about all.
-type verdict struct {
+// gateFinding is a finding and the Applications that it is about. It is stored in the result cache.
+type gateFinding struct {
 	finding.Finding
-	Members []string `json:",omitempty"`
+	// Apps are keys of invocation.apps. If there are none, the finding is about all of them.
+	Apps []string `json:"Members,omitempty"`
 }
 
-// check reports what a gate finds in a unit's members, and returns those that it holds.
-func (j *job) check(ctx context.Context, u unit) map[application.ID]bool {
-	verdicts := j.judge(ctx, u)
+// check runs a gate on Applications, reports its findings, and returns the Applications to hold.
+func (j *job) check(ctx context.Context, inv invocation) map[application.ID]bool {
+	findings := j.runGate(ctx, inv)
 	if ctx.Err() != nil {
 		return nil
 	}
-	return j.report(u, verdicts)
+	return j.report(inv, findings)
 }
 
-func (j *job) report(u unit, verdicts []verdict) (held map[application.ID]bool) {
+func (j *job) report(inv invocation, findings []gateFinding) (held map[application.ID]bool) {
 	held = map[application.ID]bool{}
-	for _, v := range verdicts {
-		if v.Members == nil {
-			v.Members = slices.Collect(maps.Keys(u.members))
+	for _, gf := range findings {
+		if gf.Apps == nil {
+			gf.Apps = slices.Collect(maps.Keys(inv.apps))
 		}
-		for _, name := range v.Members {
-			item, f := u.members[name], v.Finding
+		for _, name := range gf.Apps {
+			result, f := inv.apps[name], gf.Finding
 			if f.Object != "" && f.File != j.tool.File {
-				f.Revision = item.Tree.Pin
+				f.Revision = result.Tree.Pin
 			}
-			if j.run.Report(item.App.ID(), f) {
-				held[item.App.ID()] = true
+			if j.run.Report(result.App.ID(), f) {
+				held[result.App.ID()] = true
 			}
 		}
 	}
 	return held
 }
 
-// judge returns what the tool finds, or found before in the same inputs. If it fails, that is the one verdict, and Final.
-func (j *job) judge(ctx context.Context, u unit) (verdicts []verdict) {
-	key := j.key(u)
-	if earlier, ok := reuse.Get[[]verdict](j.deps.Cache, reuse.Shared("exec", key)); ok {
+// runGate returns the tool's findings, from the cache if possible. If the tool fails, it returns one Final finding.
+func (j *job) runGate(ctx context.Context, inv invocation) (findings []gateFinding) {
+	key := j.cacheKey(inv)
+	if cached, ok := reuse.Get[[]gateFinding](j.deps.Cache, reuse.Shared("exec", key)); ok {
 		j.reused.Add(1)
-		return earlier
+		return cached
 	}
-	u, err := j.load(ctx, u)
+	inv, err := j.load(ctx, inv)
 	if err == nil {
-		err = j.call(ctx, u, func(result tool.Result) (err error) {
-			verdicts, err = j.read(u, result)
+		err = j.call(ctx, inv, func(output tool.Result) (err error) {
+			findings, err = j.readFindings(inv, output)
 			return err
 		})
 	}
 	if err != nil {
-		return []verdict{{Finding: j.failure(err)}}
+		return []gateFinding{{Finding: j.finalFinding(err)}}
 	}
-	// An error may be a passing fault, and may quote what a hold keeps off the branch.
-	hasError := slices.ContainsFunc(verdicts, func(v verdict) bool { return v.Severity == finding.Error })
-	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Result) bool { return item.Held }) {
-		reuse.Put(j.deps.Cache, reuse.Shared("exec", key), verdicts)
+	// Errors are not cached, because they may be temporary, and may quote content that a hold keeps off the branch.
+	hasError := slices.ContainsFunc(findings, func(gf gateFinding) bool { return gf.Severity == finding.Error })
+	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool { return result.Held }) {
+		reuse.Put(j.deps.Cache, reuse.Shared("exec", key), findings)
 	}
-	return verdicts
+	return findings
 }
 
-func (j *job) read(u unit, result tool.Result) (verdicts []verdict, err error) {
+func (j *job) readFindings(inv invocation, output tool.Result) (findings []gateFinding, err error) {
 	if j.gate.Format != formatStatus {
-		if verdicts, err = j.readReports(u, result); err != nil {
+		if findings, err = j.readReports(inv, output); err != nil {
 			return nil, err
 		}
-	} else if result.Status != 0 {
-		verdicts = []verdict{{Finding: j.tool.Problem(ruleFinding, "exited with status %d%s", result.Status, result.Ending())}}
+	} else if output.Status != 0 {
+		findings = []gateFinding{{Finding: j.tool.Errorf(ruleFinding, "exited with status %d%s", output.Status, output.LogTail())}}
 	}
-	// A tool that fails what it calls warnings has the last word.
-	failsWarnings := result.Status != 0 && !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.Severity == finding.Error })
-	for i := range verdicts {
-		v := &verdicts[i]
-		if failsWarnings || v.Severity == finding.Error {
-			v.Severity = j.gate.Severity
+	// If the tool exits with an error status but reports only warnings, those warnings are why it failed.
+	promoteWarnings := output.Status != 0 && !slices.ContainsFunc(findings, func(gf gateFinding) bool { return gf.Severity == finding.Error })
+	for i := range findings {
+		gf := &findings[i]
+		if promoteWarnings || gf.Severity == finding.Error {
+			gf.Severity = j.gate.Severity
 		}
-		for _, text := range []*string{&v.Rule, &v.Message, &v.Remedy, &v.File, &v.Object} {
-			*text = redact.URLs(tool.Relative(j.runner.Secrets.Hide(tool.Printable(*text)), result.Folder))
+		for _, text := range []*string{&gf.Rule, &gf.Message, &gf.Remedy, &gf.File, &gf.Object} {
+			*text = redact.URLs(tool.TrimWorkDir(j.runner.Secrets.Hide(tool.Printable(*text)), output.WorkDir))
 		}
 	}
-	return verdicts, nil
+	return findings, nil
 }
 
-func (j *job) readReports(u unit, result tool.Result) (verdicts []verdict, err error) {
-	reports, err := j.runner.Answers(result, j.outputs)
+func (j *job) readReports(inv invocation, output tool.Result) (findings []gateFinding, err error) {
+	reports, err := j.runner.Outputs(output, j.outputs)
 	for _, report := range reports {
-		claims, mistake := parse(j.gate.Format, report)
-		if mistake != nil {
-			err = j.tool.Problem(tool.RuleOutput, "gave no valid %s report: %s%s", j.gate.Format, j.runner.Secrets.Hide(mistake.Error()), result.Ending()).
-				Fix("Have it print only the report to stdout, or name the report's file in outputs.")
+		reported, parseErr := parseReport(j.gate.Format, report)
+		if parseErr != nil {
+			err = j.tool.Errorf(tool.RuleOutput, "gave no valid %s report: %s%s", j.gate.Format, j.runner.Secrets.Hide(parseErr.Error()), output.LogTail()).
+				Fix("Make it print only the report to stdout, or list the report's file in outputs.")
 		}
-		for _, c := range claims {
-			c.File = path.Clean(tool.Relative(c.File, result.Folder))
-			verdicts = append(verdicts, j.place(u, c))
+		for _, tf := range reported {
+			tf.File = path.Clean(tool.TrimWorkDir(tf.File, output.WorkDir))
+			findings = append(findings, j.attribute(inv, tf))
 		}
 	}
-	if result.Status != 0 && (err != nil || len(verdicts) == 0) {
-		return nil, j.runner.Failure(result)
+	if output.Status != 0 && (err != nil || len(findings) == 0) {
+		return nil, j.runner.ExitError(output)
 	}
-	return verdicts, err
+	return findings, err
 }
 
-// place ties a claim to the Application, object and template that it is about.
-func (j *job) place(u unit, c claim) verdict {
-	v := verdict{Finding: finding.Finding{
-		Rule: path.Join(j.gate.Label, c.Rule), Severity: c.Severity, Message: c.Message, Remedy: c.Remedy, Object: c.Object,
+// attribute works out which Applications, object and template a tool's finding is about.
+func (j *job) attribute(inv invocation, tf toolFinding) gateFinding {
+	gf := gateFinding{Finding: finding.Finding{
+		Rule: path.Join(j.gate.Label, tf.Rule), Severity: tf.Severity, Message: tf.Message, Remedy: tf.Remedy, Object: tf.Object,
 	}.At(j.tool.File, j.tool.Line)}
-	item, inManifest := u.members[c.File]
-	for _, name := range slices.Sorted(maps.Keys(u.members)) {
-		if member := u.members[name]; name == c.File || !inManifest && slices.Contains(c.Applications, member.App.Name) || j.per == perApplication {
-			v.Members, item = append(v.Members, name), member
+	result, inManifest := inv.apps[tf.File]
+	for _, name := range slices.Sorted(maps.Keys(inv.apps)) {
+		if candidate := inv.apps[name]; name == tf.File || !inManifest && slices.Contains(tf.Applications, candidate.App.Name) || j.per == perApplication {
+			gf.Apps, result = append(gf.Apps, name), candidate
 		}
 	}
-	if !inManifest && slices.ContainsFunc(u.inputs.Files, func(f tool.File) bool { return f.Path == c.File }) {
-		v.File, v.Line = c.File, c.Line
-		return v
+	if !inManifest && slices.ContainsFunc(inv.inputs.Files, func(f tool.File) bool { return f.Path == tf.File }) {
+		gf.File, gf.Line = tf.File, tf.Line
+		return gf
 	}
 	line := 0
-	for _, object := range item.Objects {
-		// Each has a marker's line before it.
+	for _, object := range result.Objects {
+		// Each object follows a "---" line.
 		line += 1 + bytes.Count(object.YAML, []byte("\n"))
-		if object.Label() == c.Object || c.Object == "" && inManifest && 0 < c.Line && c.Line <= line {
-			v.Object, v.File, v.Line = object.Label(), cmp.Or(object.File, v.File), 0
+		if object.Label() == tf.Object || tf.Object == "" && inManifest && 0 < tf.Line && tf.Line <= line {
+			gf.Object, gf.File, gf.Line = object.Label(), cmp.Or(object.File, gf.File), 0
 			break
 		}
 	}
-	return v
+	return gf
 }

@@ -15,16 +15,16 @@ import (
 
 const rulePartial = "exec-partial"
 
-// group is the Items of clusters that have ended.
+// group has the Results that one invocation receives: those of a cluster, or of the whole fleet.
 type group struct {
-	items []task.Result
-	ends  []task.ClusterEnd
+	results []task.Result
+	ends    []task.ClusterEnd
 }
 
-// inGroups keeps Items back until their cluster, or the whole fleet, has ended.
-func (j *job) inGroups(ctx context.Context, inputs tool.Inputs) error {
+// runPerGroup collects Results until their cluster or the whole fleet has ended, and then runs the tool on them.
+func (j *job) runPerGroup(ctx context.Context, inputs tool.Inputs) error {
 	running, ctx := errgroup.WithContext(ctx)
-	// One is the receiver, which waits while the rest are busy.
+	// The extra goroutine receives events. It blocks while all the others are busy.
 	running.SetLimit(1 + j.run.Jobs())
 	waiting, ended, fleet := map[string][]task.Result{}, map[string]bool{}, group{}
 	running.Go(func() error {
@@ -41,52 +41,52 @@ func (j *job) inGroups(ctx context.Context, inputs tool.Inputs) error {
 			g := group{waiting[event.End.Name], []task.ClusterEnd{*event.End}}
 			delete(waiting, event.End.Name)
 			if ended[event.End.Name] = true; j.per == perFleet {
-				fleet = group{append(fleet.items, g.items...), append(fleet.ends, g.ends...)}
+				fleet = group{append(fleet.results, g.results...), append(fleet.ends, g.ends...)}
 			} else {
-				running.Go(func() error { return j.settle(ctx, g, inputs) })
+				running.Go(func() error { return j.runGroup(ctx, g, inputs) })
 			}
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		return j.settle(ctx, fleet, inputs)
+		return j.runGroup(ctx, fleet, inputs)
 	})
 	return running.Wait()
 }
 
-// settle runs the tool on a group, and passes that on.
-func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
-	u := unit{inputs: inputs, members: map[string]task.Result{}}
-	for _, item := range g.items {
+// runGroup runs the tool on a group, emits its Results and ends its clusters.
+func (j *job) runGroup(ctx context.Context, g group, inputs tool.Inputs) error {
+	inv := invocation{inputs: inputs, apps: map[string]task.Result{}}
+	for _, result := range g.results {
 		// One Application may come through several inputs.
-		if first, again := u.members[pathOf(item)]; isRendered(item) && !again {
-			u.members[pathOf(item)] = item
-		} else if isRendered(item) && j.gate == nil && first.InputDigest != item.InputDigest {
-			return j.tool.Problem(tool.RuleFailed, "was given different manifests for %s by two tasks", item.App.Name).Fix("List only one of them in manifests.")
+		if first, isDuplicate := inv.apps[manifestPath(result)]; isRendered(result) && !isDuplicate {
+			inv.apps[manifestPath(result)] = result
+		} else if isRendered(result) && j.gate == nil && first.InputDigest != result.InputDigest {
+			return j.tool.Errorf(tool.RuleFailed, "received different manifests for %s from two tasks", result.App.Name).Fix("List only one of them in manifests.")
 		}
 		if j.per == perCluster {
-			u.subject, u.env = item.App.Cluster.Name, tool.ClusterVariables(item.App.Cluster)
+			inv.logLabel, inv.env = result.App.Cluster.Name, tool.ClusterVariables(result.App.Cluster)
 		}
 	}
 	var held map[application.ID]bool
 	var changed map[string]task.Result
-	if len(u.members) > 0 {
-		if held = j.report(u, j.partial(g)); len(held) == 0 && j.gate != nil {
-			held = j.check(ctx, u)
+	if len(inv.apps) > 0 {
+		if held = j.report(inv, j.checkPartial(g)); len(held) == 0 && j.gate != nil {
+			held = j.check(ctx, inv)
 		} else if len(held) == 0 {
-			changed, held = j.transformTogether(ctx, u)
+			changed, held = j.transformGroup(ctx, inv)
 		}
 	}
-	for _, item := range g.items {
-		isHeld := item.Held || held[item.App.ID()]
+	for _, result := range g.results {
+		isHeld := result.Held || held[result.App.ID()]
 		if j.gate == nil {
-			if item = given(changed, item); isHeld || item.Held {
-				isHeld, item = true, item.Failed()
+			if result = transformedOrHeld(changed, result); isHeld || result.Held {
+				isHeld, result = true, result.Failed()
 			}
 		}
-		item.Held = isHeld
-		if err := j.run.Emit(ctx, item); err != nil {
+		result.Held = isHeld
+		if err := j.run.Emit(ctx, result); err != nil {
 			return err
 		}
 	}
@@ -98,51 +98,51 @@ func (j *job) settle(ctx context.Context, g group, inputs tool.Inputs) error {
 	return nil
 }
 
-// given returns what a transformer made of item. What it has not been through must not be published.
-func given(changed map[string]task.Result, item task.Result) task.Result {
-	if after, ok := changed[pathOf(item)]; ok {
+// transformedOrHeld returns a transformer's output for result. Without one it holds result, which must not be published untransformed.
+func transformedOrHeld(changed map[string]task.Result, result task.Result) task.Result {
+	if after, ok := changed[manifestPath(result)]; ok {
 		return after
 	}
-	item.Held = true
-	return item
+	result.Held = true
+	return result
 }
 
-// partial objects to a group that is not whole: on a part, a tool may miss a clash, or give other manifests.
-func (j *job) partial(g group) []verdict {
-	filter := j.deps.Filter
+// checkPartial returns a finding if the group lacks Applications. The tool could then miss a conflict, or return different manifests.
+func (s *settings) checkPartial(g group) []gateFinding {
+	filter := s.deps.Filter
 	var f finding.Finding
 	switch {
-	case slices.ContainsFunc(g.ends, func(end task.ClusterEnd) bool { return end.Unreadable }) || slices.ContainsFunc(g.items, func(i task.Result) bool { return !isRendered(i) }):
-		f = j.tool.Problem(rulePartial, "needs the whole %s, and an Application of it did not render", j.per)
-	case len(filter.Names) > 0 || j.per == perFleet && !filter.IsZero():
-		// A look at a part harms nothing, but a filter must not be a way to publish past a tool.
-		if f = j.tool.Problem(rulePartial, "needs the whole %s, and only a part is selected", j.per); !j.deps.Publishing {
+	case slices.ContainsFunc(g.ends, func(end task.ClusterEnd) bool { return end.Unreadable }) || slices.ContainsFunc(g.results, func(r task.Result) bool { return !isRendered(r) }):
+		f = s.tool.Errorf(rulePartial, "needs the whole %s, but one of its Applications did not render", s.per)
+	case len(filter.Names) > 0 || s.per == perFleet && !filter.IsZero():
+		// Previewing a selection is harmless, but a filter must not be a way to publish without the tool seeing everything.
+		if f = s.tool.Errorf(rulePartial, "needs the whole %s, but only part of it is selected", s.per); !s.deps.Publishing {
 			f.Severity = finding.Warning
 		}
 	default:
 		return nil
 	}
-	if j.gate != nil && j.gate.Severity == finding.Warning {
+	if s.gate != nil && s.gate.Severity == finding.Warning {
 		f.Severity = finding.Warning
 	}
-	return []verdict{{Finding: f.Fix("If a part will do for this tool, add a waiver.")}}
+	return []gateFinding{{Finding: f.Fix("If the tool doesn't need every Application, add a waiver.")}}
 }
 
-// transformTogether returns the members as the tool left their files, or else holds them all.
-func (j *job) transformTogether(ctx context.Context, u unit) (changed map[string]task.Result, held map[application.ID]bool) {
+// transformGroup returns each Application with the objects that the tool left in its file. If the tool fails, it holds them all.
+func (j *job) transformGroup(ctx context.Context, inv invocation) (changed map[string]task.Result, held map[application.ID]bool) {
 	changed = map[string]task.Result{}
-	u, err := j.load(ctx, u)
-	key := j.key(u)
-	if slices.ContainsFunc(slices.Collect(maps.Values(u.members)), func(item task.Result) bool { return item.Held || len(item.RandomFields) > 0 }) {
+	inv, err := j.load(ctx, inv)
+	key := j.cacheKey(inv)
+	if slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool { return result.Held || len(result.RandomFields) > 0 }) {
 		key = ""
 	}
 	var files map[string][]byte
 	if err == nil {
-		err = j.edit(ctx, key, u, func(result tool.Result) error {
-			files = result.Files
+		err = j.callForFiles(ctx, key, inv, func(output tool.Result) error {
+			files = output.Files
 			for _, name := range slices.Sorted(maps.Keys(files)) {
-				if _, known := u.members[name]; !known {
-					return j.tool.Problem(tool.RuleOutput, "wrote %s, which is no Application's file", name).Fix("Add objects to a manifest.yaml, and keep other files out of %s/.", folder)
+				if _, known := inv.apps[name]; !known {
+					return j.tool.Errorf(tool.RuleOutput, "wrote %s, which is not an Application's manifest file", name).Fix("Add objects to a manifest.yaml, and keep other files out of %s/.", manifestsDir)
 				}
 			}
 			return nil
@@ -152,20 +152,20 @@ func (j *job) transformTogether(ctx context.Context, u unit) (changed map[string
 		return nil, nil
 	}
 	if err != nil {
-		return nil, j.report(u, []verdict{{Finding: j.failure(err)}})
+		return nil, j.report(inv, []gateFinding{{Finding: j.finalFinding(err)}})
 	}
-	for name, item := range u.members {
+	for name, result := range inv.apps {
 		text, exists := files[name]
-		objects, err := j.objects(item, text)
+		objects, err := j.parseObjects(result, text)
 		if !exists {
-			err = j.tool.Problem(tool.RuleOutput, "deleted an Application's file").Fix("A transformer can't remove an Application. Remove it from the source.")
+			err = j.tool.Errorf(tool.RuleOutput, "deleted an Application's file").Fix("A transformer can't remove an Application. Remove it from the source.")
 		}
 		if err != nil {
-			changed[name] = j.hold(item, err)
+			changed[name] = j.hold(result, err)
 			continue
 		}
-		after, record := j.accept(item, objects, "")
-		changed[name] = j.conclude(after, record)
+		after, record := j.postRender(result, objects, "")
+		changed[name] = j.reportRecord(after, record)
 	}
 	return changed, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// job is one run of a task.
+// job is one run of an exec task. It may invoke the tool many times.
 type job struct {
 	*settings
 	run    task.Run
@@ -28,78 +28,77 @@ func (s *settings) open(ctx context.Context, run task.Run) (*job, error) {
 	return &job{settings: s, run: run, runner: runner}, err
 }
 
-func (j *job) choose(tree *source.Tree, usual ...string) (tool.Inputs, error) {
-	inputs, err := tool.Select(tree, j.tool.InputsOr(usual...), tool.Scripts(".", j.tool.Command)...)
-	return inputs, j.tool.Locate(err)
+func (j *job) selectInputs(tree *source.Tree, defaults ...string) (tool.Inputs, error) {
+	inputs, err := tool.Select(tree, j.tool.InputsOr(defaults...), tool.Scripts(".", j.tool.Command)...)
+	return inputs, j.tool.AddPosition(err)
 }
 
-// unit is one run of the tool.
-type unit struct {
-	// subject labels its log.
-	subject string
-	inputs  tool.Inputs
-	env     map[string]string
-	// members are the Applications whose manifests it is given, by path.
-	members map[string]task.Result
+// invocation is one run of the tool.
+type invocation struct {
+	logLabel string
+	inputs   tool.Inputs
+	env      map[string]string
+	// apps are the Applications whose manifests the tool receives, by the path of their manifest file.
+	apps map[string]task.Result
 }
 
-// key identifies all that a unit's answer follows from, and is empty if it must not be reused. It needs no objects.
-func (j *job) key(u unit) string {
-	// Without the checks it isn't known which manifests are random.
-	if j.runner.Fingerprint == "" || len(u.members) > 0 && !j.deps.PostRender.Checking {
+// cacheKey identifies all of an invocation's inputs, without loading objects. It is empty if the output must not be cached.
+func (j *job) cacheKey(inv invocation) string {
+	// Random fields are detected only by a run that checks, so other runs can't tell if the manifests are repeatable.
+	if j.runner.Fingerprint == "" || len(inv.apps) > 0 && !j.deps.PostRender.Checking {
 		return ""
 	}
-	parts := []any{j.deps.Cache.Build, j.runner.Fingerprint, j.outputs, j.per, fmt.Sprint(j.gate, j.allowEmpty, j.deps.PostRender.Checking), u.inputs.Digest(), u.env}
-	for _, name := range slices.Sorted(maps.Keys(u.members)) {
-		if u.members[name].InputDigest == "" {
+	parts := []any{j.deps.Cache.Build, j.runner.Fingerprint, j.outputs, j.per, fmt.Sprint(j.gate, j.allowEmpty, j.deps.PostRender.Checking), inv.inputs.Digest(), inv.env}
+	for _, name := range slices.Sorted(maps.Keys(inv.apps)) {
+		if inv.apps[name].InputDigest == "" {
 			return ""
 		}
-		parts = append(parts, name, u.members[name].InputDigest)
+		parts = append(parts, name, inv.apps[name].InputDigest)
 	}
 	return reuse.Digest(parts...)
 }
 
-// call runs a unit whose members are loaded. read is given its result, and an error from that counts as the tool's own, so it is retried.
-func (j *job) call(ctx context.Context, u unit, read func(tool.Result) error) error {
+// call runs the tool. The objects of inv.apps must be loaded. An error from read counts as the tool's failure, so it is retried.
+func (j *job) call(ctx context.Context, inv invocation, read func(tool.Result) error) error {
 	j.ran.Add(1)
 	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
-		files, err := worker.Detached(ctx, u.inputs.Read)
+		files, err := worker.Detached(ctx, inv.inputs.Read)
 		if err != nil {
-			return j.tool.Locate(err)
+			return j.tool.AddPosition(err)
 		}
-		request := tool.Request{Command: j.tool.Command, Files: slices.Clone(u.inputs.Files), Env: u.env, Outputs: j.outputs}
-		if err := j.addManifests(&request, u.members); err != nil {
+		request := tool.Request{Command: j.tool.Command, Files: slices.Clone(inv.inputs.Files), Env: inv.env, Outputs: j.outputs}
+		if err := j.addManifests(&request, inv.apps); err != nil {
 			return err
 		}
-		var expected []int
+		var allowedStatuses []int
 		if request.Stdout = len(request.Outputs) == 0; j.gate != nil {
-			expected, request.Stdout = j.gate.Statuses, request.Stdout && j.gate.Format != formatStatus
+			allowedStatuses, request.Stdout = j.gate.Statuses, request.Stdout && j.gate.Format != formatStatus
 		}
-		result, err := j.runner.Call(ctx, attempt, u.subject, request, files, expected...)
+		output, err := j.runner.Call(ctx, attempt, inv.logLabel, request, files, allowedStatuses...)
 		if err != nil {
 			return err
 		}
-		return read(result)
+		return read(output)
 	})
 }
 
-// edit is call for a tool whose answer is files. It keeps those that read accepts in the cache folder, under key.
-func (j *job) edit(ctx context.Context, key string, u unit, read func(tool.Result) error) error {
+// callForFiles is like call, for a tool that outputs files. If read accepts them, they are cached on this machine under key.
+func (j *job) callForFiles(ctx context.Context, key string, inv invocation, read func(tool.Result) error) error {
 	if files, isHit := reuse.Get[map[string][]byte](j.deps.Cache, reuse.Local("exec", key)); isHit && read(tool.Result{Files: files}) == nil {
 		j.reused.Add(1)
 		return nil
 	}
-	return j.call(ctx, u, func(result tool.Result) error {
-		if err := read(result); err != nil || key == "" {
+	return j.call(ctx, inv, func(output tool.Result) error {
+		if err := read(output); err != nil || key == "" {
 			return err
 		}
-		for name, content := range result.Files {
+		for name, content := range output.Files {
 			if j.runner.Secrets.In([]byte(name)) || j.runner.Secrets.In(content) {
 				return nil
 			}
 		}
-		// The files may have Secrets in them, so they must not be pushed.
-		reuse.Put(j.deps.Cache, reuse.Local("exec", key), result.Files)
+		// The files may contain Secrets, so they must not be pushed.
+		reuse.Put(j.deps.Cache, reuse.Local("exec", key), output.Files)
 		return nil
 	})
 }

@@ -15,19 +15,19 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// folder is where a tool finds the manifests.
-const folder = "rendered"
+// manifestsDir is the folder in which a tool finds the manifests.
+const manifestsDir = "rendered"
 
-// onManifests runs a tool on what was rendered.
-type onManifests struct{ *settings }
+// manifestsTask runs a tool on rendered manifests.
+type manifestsTask struct{ *settings }
 
-func (t onManifests) Run(ctx context.Context, run task.Run) error {
+func (t manifestsTask) Run(ctx context.Context, run task.Run) error {
 	sources := run.Sources()
 	if len(sources) == 0 {
-		return errors.New("there is no fetch task above this one to read inputs from")
+		return errors.New("this task has no upstream fetch task to read inputs from")
 	}
 	if t.gate != nil && !t.deps.PostRender.Checking {
-		run.Summarize("not run, as nothing is checked")
+		run.Summarize("not run, because this command runs no checks")
 		return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: run.Emit})
 	}
 	j, err := t.open(ctx, run)
@@ -35,73 +35,73 @@ func (t onManifests) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	defer j.summarize()
-	inputs, err := j.choose(sources[0].Tree)
+	inputs, err := j.selectInputs(sources[0].Tree)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(inputs.Files, func(f tool.File) bool { return strings.HasPrefix(f.Path+"/", folder+"/") }) {
-		return t.tool.Problem(tool.RuleFailed, "has an input in %s/, where the manifests go", folder).Fix(`Add "!%s" to inputs.`, folder)
+	if slices.ContainsFunc(inputs.Files, func(f tool.File) bool { return strings.HasPrefix(f.Path+"/", manifestsDir+"/") }) {
+		return t.tool.Errorf(tool.RuleFailed, "has an input in %s/, where the manifests go", manifestsDir).Fix(`Add "!%s" to inputs.`, manifestsDir)
 	}
 	if t.per != perApplication {
-		return j.inGroups(ctx, inputs)
+		return j.runPerGroup(ctx, inputs)
 	}
-	return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: func(ctx context.Context, item task.Result) error {
-		if !isRendered(item) {
-			return run.Emit(ctx, item)
+	return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: func(ctx context.Context, result task.Result) error {
+		if !isRendered(result) {
+			return run.Emit(ctx, result)
 		}
-		u := unit{item.App.Name, inputs, tool.Variables(item.App), map[string]task.Result{folder + "/manifest.yaml": item}}
+		inv := invocation{result.App.Name, inputs, tool.Variables(result.App), map[string]task.Result{manifestsDir + "/manifest.yaml": result}}
 		if t.gate != nil {
-			item.Held = j.check(ctx, u)[item.App.ID()] || item.Held
-		} else if !item.Held {
-			item = j.transform(ctx, u, item)
+			result.Held = j.check(ctx, inv)[result.App.ID()] || result.Held
+		} else if !result.Held {
+			result = j.transform(ctx, inv, result)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		return run.Emit(ctx, item)
+		return run.Emit(ctx, result)
 	}})
 }
 
-// isRendered is true too of an Item that a check has held, which other checks may have more to say of.
-func isRendered(item task.Result) bool { return !item.Held || item.Count() > 0 }
+// isRendered is also true if a check has held the Application, so that other checks can still report on its objects.
+func isRendered(result task.Result) bool { return !result.Held || result.Count() > 0 }
 
-func pathOf(item task.Result) string {
-	return strings.Join([]string{folder, url.PathEscape(item.App.Cluster.Name), url.PathEscape(item.App.Name), "manifest.yaml"}, "/")
+func manifestPath(result task.Result) string {
+	return strings.Join([]string{manifestsDir, url.PathEscape(result.App.Cluster.Name), url.PathEscape(result.App.Name), "manifest.yaml"}, "/")
 }
 
-// load reads the objects of a unit's members. A transformer needs what was omitted and what is random too, which aren't stored.
-func (j *job) load(ctx context.Context, u unit) (unit, error) {
-	u.members = maps.Clone(u.members)
-	for name, item := range u.members {
+// load loads the objects of inv.apps. A transformer also needs omitted Secrets and random fields, which are not cached.
+func (j *job) load(ctx context.Context, inv invocation) (invocation, error) {
+	inv.apps = maps.Clone(inv.apps)
+	for name, result := range inv.apps {
 		if j.gate == nil {
-			item = item.Complete(ctx)
+			result = result.Complete(ctx)
 		}
-		if u.members[name] = item.Loaded(ctx); !isRendered(u.members[name]) {
-			return u, j.tool.Problem(tool.RuleFailed, "was not run, because manifests that had been rendered before could not be again")
+		if inv.apps[name] = result.Loaded(ctx); !isRendered(inv.apps[name]) {
+			return inv, j.tool.Errorf(tool.RuleFailed, "was not run, because cached manifests could not be read, and rendering them again failed")
 		}
 	}
-	return u, nil
+	return inv, nil
 }
 
-func (j *job) addManifests(request *tool.Request, members map[string]task.Result) error {
-	request.Texts = map[string][]byte{}
-	for name, item := range members {
-		text := bytes.NewBuffer(make([]byte, 0, manifest.Size(item.Objects)))
-		if err := manifest.Write(text, item.Objects); err != nil {
+func (j *job) addManifests(request *tool.Request, apps map[string]task.Result) error {
+	request.InlineFiles = map[string][]byte{}
+	for name, result := range apps {
+		text := bytes.NewBuffer(make([]byte, 0, manifest.Size(result.Objects)))
+		if err := manifest.Write(text, result.Objects); err != nil {
 			return err
 		}
-		if request.Texts[name] = text.Bytes(); j.per == perApplication {
+		if request.InlineFiles[name] = text.Bytes(); j.per == perApplication {
 			request.Stdin = text.Bytes()
 		} else if j.gate == nil {
-			request.Outputs = []string{folder}
+			request.Outputs = []string{manifestsDir}
 		}
 	}
 	return nil
 }
 
-// failure is the finding for an error that leaves nothing to go on with.
-func (j *job) failure(err error) finding.Finding {
-	f := finding.From(j.tool.Locate(finding.From(err, tool.RuleFailed)), tool.RuleFailed)
+// finalFinding turns an error into a finding that can't be waived.
+func (j *job) finalFinding(err error) finding.Finding {
+	f := finding.From(j.tool.AddPosition(finding.From(err, tool.RuleFailed)), tool.RuleFailed)
 	f.Final = true
 	return f
 }

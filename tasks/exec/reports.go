@@ -14,15 +14,15 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// The ways in which a gate says what it found.
+// The values of the findings setting, which says how a gate reports problems.
 const (
 	formatStatus = "status"
 	formatSARIF  = "sarif"
 	formatJSON   = "json"
 )
 
-// claim is a finding as a tool gives it. Its JSON is that of Sluice's own report.
-type claim struct {
+// toolFinding is a finding as a tool reports it. Its JSON fields are those of Sluice's own report.
+type toolFinding struct {
 	Rule, Message, Remedy string
 	Severity              finding.Severity
 	File, Object          string
@@ -30,14 +30,14 @@ type claim struct {
 	Applications          []string
 }
 
-func parse(format string, report []byte) ([]claim, error) {
+func parseReport(format string, report []byte) ([]toolFinding, error) {
 	if report = bytes.TrimSpace(bytes.TrimPrefix(report, []byte("\ufeff"))); len(report) == 0 {
 		return nil, errors.New("it is empty")
 	}
 	if format == formatSARIF {
 		return parseSARIF(report)
 	}
-	var list struct{ Findings *[]claim }
+	var list struct{ Findings *[]toolFinding }
 	if report[0] == '[' {
 		report = slices.Concat([]byte(`{"findings":`), report, []byte("}"))
 	}
@@ -47,19 +47,19 @@ func parse(format string, report []byte) ([]claim, error) {
 	if list.Findings == nil {
 		return nil, errors.New("it has no list of findings")
 	}
-	claims := *list.Findings
-	for i, c := range claims {
-		if claims[i].Severity = cmp.Or(c.Severity, finding.Error); c.Message == "" {
+	reported := *list.Findings
+	for i, tf := range reported {
+		if reported[i].Severity = cmp.Or(tf.Severity, finding.Error); tf.Message == "" {
 			return nil, fmt.Errorf("finding %d has no message", i+1)
 		}
-		if !slices.Contains([]finding.Severity{finding.Error, finding.Warning}, claims[i].Severity) {
+		if !slices.Contains([]finding.Severity{finding.Error, finding.Warning}, reported[i].Severity) {
 			return nil, fmt.Errorf("the severity of finding %d is neither error nor warning", i+1)
 		}
 	}
-	return claims, nil
+	return reported, nil
 }
 
-// These types have what is read of SARIF 2.1.0.
+// These types have the fields of SARIF 2.1.0 that Sluice reads.
 type (
 	sarifRun struct {
 		Tool        struct{ Driver struct{ Rules []sarifRule } }
@@ -95,7 +95,7 @@ type (
 	}
 )
 
-func parseSARIF(report []byte) (claims []claim, err error) {
+func parseSARIF(report []byte) (reported []toolFinding, err error) {
 	var log struct{ Runs []sarifRun }
 	if err := json.Unmarshal(report, &log); err != nil {
 		return nil, err
@@ -105,26 +105,26 @@ func parseSARIF(report []byte) (claims []claim, err error) {
 	}
 	for _, run := range log.Runs {
 		for _, invocation := range run.Invocations {
-			// Some tools say this of a run that found something, too.
+			// Some tools also set executionSuccessful to false when they ran and found problems.
 			if ok := invocation.ExecutionSuccessful; ok != nil && !*ok && len(run.Results) == 0 {
 				return nil, errors.New("it says that the tool failed")
 			}
 		}
 		for _, result := range run.Results {
-			if result.stands() {
-				claims = append(claims, run.claim(result))
+			if result.isProblem() {
+				reported = append(reported, run.toFinding(result))
 			}
 		}
 	}
-	return claims, nil
+	return reported, nil
 }
 
-func (r sarifResult) stands() bool {
+func (r sarifResult) isProblem() bool {
 	isSuppressed := slices.ContainsFunc(r.Suppressions, func(s struct{ Status string }) bool { return s.Status == "" || s.Status == "accepted" })
 	return !isSuppressed && !slices.Contains([]string{"pass", "notApplicable", "informational"}, r.Kind)
 }
 
-func (run sarifRun) claim(result sarifResult) claim {
+func (run sarifRun) toFinding(result sarifResult) toolFinding {
 	rules := run.Tool.Driver.Rules
 	rule := sarifRule{ID: result.RuleID}
 	if i := slices.IndexFunc(rules, func(r sarifRule) bool { return r.ID == result.RuleID }); i >= 0 {
@@ -132,26 +132,26 @@ func (run sarifRun) claim(result sarifResult) claim {
 	} else if i := result.RuleIndex; result.RuleID == "" && i != nil && 0 <= *i && *i < len(rules) {
 		rule = rules[*i]
 	}
-	c := claim{Rule: rule.ID, Severity: finding.Warning, Message: cmp.Or(result.Message.Text, rule.MessageStrings[result.Message.ID].Text, rule.ID, "no message")}
+	tf := toolFinding{Rule: rule.ID, Severity: finding.Warning, Message: cmp.Or(result.Message.Text, rule.MessageStrings[result.Message.ID].Text, rule.ID, "no message")}
 	for i, argument := range result.Message.Arguments {
-		c.Message = strings.ReplaceAll(c.Message, "{"+strconv.Itoa(i)+"}", argument)
+		tf.Message = strings.ReplaceAll(tf.Message, "{"+strconv.Itoa(i)+"}", argument)
 	}
 	if cmp.Or(result.Level, rule.DefaultConfiguration.Level) == "error" {
-		c.Severity = finding.Error
+		tf.Severity = finding.Error
 	}
 	if rule.HelpURI != "" {
-		c.Remedy = "See " + rule.HelpURI
+		tf.Remedy = "See " + rule.HelpURI
 	}
 	if len(result.Locations) == 0 {
-		return c
+		return tf
 	}
-	at := result.Locations[0].PhysicalLocation
-	c.File, c.Line = at.ArtifactLocation.URI, at.Region.StartLine
-	if i := at.ArtifactLocation.Index; c.File == "" && i != nil && 0 <= *i && *i < len(run.Artifacts) {
-		c.File = run.Artifacts[*i].Location.URI
+	location := result.Locations[0].PhysicalLocation
+	tf.File, tf.Line = location.ArtifactLocation.URI, location.Region.StartLine
+	if i := location.ArtifactLocation.Index; tf.File == "" && i != nil && 0 <= *i && *i < len(run.Artifacts) {
+		tf.File = run.Artifacts[*i].Location.URI
 	}
-	if unescaped, err := url.PathUnescape(c.File); err == nil {
-		c.File = unescaped
+	if unescaped, err := url.PathUnescape(tf.File); err == nil {
+		tf.File = unescaped
 	}
-	return c
+	return tf
 }

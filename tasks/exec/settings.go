@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// What one run of the tool is given, of manifests.
+// The values of the per setting, which says whose manifests one invocation of the tool receives.
 const (
 	perApplication = "application"
 	perCluster     = "cluster"
@@ -24,7 +24,7 @@ const (
 // Deps is what an exec task needs from the command that runs it.
 type Deps struct {
 	Filter application.Filter
-	// Publishing makes it an error, and not a warning, to select only part of what a tool must see whole.
+	// Publishing makes it an error, not a warning, to select only part of the cluster or fleet that a tool needs.
 	Publishing bool
 	// Tools says whether tools may run, and where their output is logged.
 	Tools      tool.Policy
@@ -34,12 +34,12 @@ type Deps struct {
 	Renderer func(*tool.Plugin) task.Task
 }
 
-// Kind returns the row for the table of kinds.
+// Kind returns the entry for the table of task kinds.
 func Kind(deps Deps) task.Kind {
 	return task.Kind{Name: "exec", Ops: tool.Ops(), Decode: func(s task.Settings) task.Task { return decode(s, deps) }}
 }
 
-// settings is a decoded block.
+// settings is a decoded exec block.
 type settings struct {
 	deps    Deps
 	tool    *tool.Tool
@@ -51,24 +51,24 @@ type settings struct {
 	allowEmpty bool
 }
 
-// gate says how to read a tool's verdict.
+// gate has the settings of a tool that checks its input without changing it.
 type gate struct {
-	// Label starts the rule of each of the tool's own findings.
+	// Label is the prefix of the rule ids that the tool reports.
 	Label    string
 	Format   string
 	Severity finding.Severity
-	// Statuses are those with which the tool says that it found something.
+	// Statuses are the exit statuses that mean that the tool found problems, as opposed to failing.
 	Statuses []int
 }
 
 func decode(s task.Settings, deps Deps) task.Task {
 	t := &settings{deps: deps, tool: tool.Decode(s.Settings, s.Address)}
-	subjects := slices.DeleteFunc([]string{"source", "applications", "manifests"}, func(name string) bool { return !s.Has(name) })
-	if len(subjects) != 1 {
+	inputs := slices.DeleteFunc([]string{"source", "applications", "manifests"}, func(name string) bool { return !s.Has(name) })
+	if len(inputs) != 1 {
 		s.Invalid("", "An exec task takes exactly one of source, applications and manifests.")
-		subjects = append(subjects, "")
+		inputs = append(inputs, "")
 	}
-	if subjects[0] == "applications" {
+	if inputs[0] == "applications" {
 		s.OneOf("role", "renderer")
 		s.Input("applications", task.Applications)
 		s.SetOutput(task.Manifests)
@@ -77,15 +77,15 @@ func decode(s task.Settings, deps Deps) task.Task {
 	if t.outputs = s.Paths("outputs"); s.OneOf("role", "gate", "transformer") == "gate" {
 		t.gate = decodeGate(s, t.outputs)
 	}
-	if subjects[0] == "source" {
+	if inputs[0] == "source" {
 		s.Input("source", task.Source)
 		s.SetOutput(task.Source)
 		if t.gate == nil && len(t.outputs) == 0 {
 			s.Invalid("role", "a transformer of the source needs outputs, the files and folders that it writes.")
 		}
-		return onSource{t}
+		return sourceTask{t}
 	}
-	if t.per = s.OneOf("per", perApplication, perCluster, perFleet); subjects[0] == "" {
+	if t.per = s.OneOf("per", perApplication, perCluster, perFleet); inputs[0] == "" {
 		return nil
 	}
 	s.Input("manifests", task.Manifests)
@@ -93,10 +93,10 @@ func decode(s task.Settings, deps Deps) task.Task {
 		s.SetOutput(task.Manifests)
 		t.allowEmpty = hcl.Get(s.Settings, "allow_empty", false)
 		if t.per != perApplication && len(t.outputs) > 0 {
-			s.Invalid("outputs", "a transformer of several Applications edits the files in %s/, and has no other outputs.", folder)
+			s.Invalid("outputs", "a transformer of several Applications edits the files in %s/, and has no other outputs.", manifestsDir)
 		}
 	}
-	return onManifests{t}
+	return manifestsTask{t}
 }
 
 func decodeGate(s task.Settings, outputs []string) *gate {
@@ -106,7 +106,7 @@ func decodeGate(s task.Settings, outputs []string) *gate {
 	}
 	err := json.Unmarshal(hcl.Get(s.Settings, "finding_statuses", json.RawMessage("[1]")), &g.Statuses)
 	if err != nil || slices.ContainsFunc(g.Statuses, func(status int) bool { return status < 1 || status > 255 }) {
-		s.Invalid("finding_statuses", "it is a list of numbers from 1 to 255.")
+		s.Invalid("finding_statuses", "it must be a list of numbers from 1 to 255.")
 	}
 	if g.Format == formatStatus && len(outputs) > 0 {
 		s.Invalid("outputs", `a gate's outputs are its report, so set findings too. To change files, set role = "transformer".`)

@@ -11,14 +11,14 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// onSource runs a tool on the repository's files, and gives those as they then are.
-type onSource struct{ *settings }
+// sourceTask runs a tool on the repository's files. It passes on the files, with a transformer's changes.
+type sourceTask struct{ *settings }
 
-func (t onSource) Run(ctx context.Context, run task.Run) error {
-	given := run.Sources()[0]
+func (t sourceTask) Run(ctx context.Context, run task.Run) error {
+	upstream := run.Sources()[0]
 	if t.gate != nil && !t.deps.PostRender.Checking {
-		run.Provide(given)
-		run.Summarize("not run, as nothing is checked")
+		run.Provide(upstream)
+		run.Summarize("not run, because this command runs no checks")
 		return nil
 	}
 	j, err := t.open(ctx, run)
@@ -27,81 +27,81 @@ func (t onSource) Run(ctx context.Context, run task.Run) error {
 	}
 	defer j.summarize()
 	if t.gate != nil {
-		run.Provide(given)
-		return j.judgeSource(ctx, given.Tree)
+		run.Provide(upstream)
+		return j.checkSource(ctx, upstream.Tree)
 	}
-	tree, err := j.transformSource(ctx, given.Tree)
+	tree, err := j.transformSource(ctx, upstream.Tree)
 	if err != nil {
 		return err
 	}
-	derived := &source.Source{Tree: tree, URL: given.URL, Branch: given.Branch, Pins: j.transformPins(given, tree)}
-	derived.NotePinned(given.Pinned()...)
-	run.Provide(derived)
+	transformed := &source.Source{Tree: tree, URL: upstream.URL, Branch: upstream.Branch, Pins: j.transformPins(upstream, tree)}
+	transformed.NotePinned(upstream.Pinned()...)
+	run.Provide(transformed)
 	return nil
 }
 
-func (j *job) judgeSource(ctx context.Context, tree *source.Tree) error {
-	inputs, err := j.choose(tree, ".")
+func (j *job) checkSource(ctx context.Context, tree *source.Tree) error {
+	inputs, err := j.selectInputs(tree, ".")
 	if err != nil {
 		return err
 	}
 	failed := false
-	for _, v := range j.judge(ctx, unit{inputs: inputs}) {
-		if v.Final {
-			return v.Finding
+	for _, gf := range j.runGate(ctx, invocation{inputs: inputs}) {
+		if gf.Final {
+			return gf.Finding
 		}
-		failed = j.run.Report(application.ID{}, v.Finding) || failed
+		failed = j.run.Report(application.ID{}, gf.Finding) || failed
 	}
 	if failed {
-		return j.tool.Problem(ruleFinding, "did not pass the source")
+		return j.tool.Errorf(ruleFinding, "found errors in the source")
 	}
 	return nil
 }
 
-func (j *job) transformSource(ctx context.Context, tree *source.Tree) (derived *source.Tree, err error) {
-	inputs, err := j.choose(tree, ".")
+func (j *job) transformSource(ctx context.Context, tree *source.Tree) (transformed *source.Tree, err error) {
+	inputs, err := j.selectInputs(tree, ".")
 	if err != nil {
 		return nil, err
 	}
-	u := unit{subject: tree.Pin, inputs: inputs}
-	err = j.edit(ctx, j.key(u), u, func(result tool.Result) error {
-		// An output that is missing would remove whatever it declared.
-		if _, err := j.runner.Answers(result, j.outputs); err != nil {
+	inv := invocation{logLabel: tree.Pin, inputs: inputs}
+	err = j.callForFiles(ctx, j.cacheKey(inv), inv, func(output tool.Result) error {
+		// A missing output would remove whatever those files declared.
+		if _, err := j.runner.Outputs(output, j.outputs); err != nil {
 			return err
 		}
-		if err := j.checkFiles(result.Files); err != nil {
+		if err := j.checkFiles(output.Files); err != nil {
 			return err
 		}
-		if derived, err = tree.With(j.outputs, result.Files); err != nil {
-			return j.tool.Problem(tool.RuleOutput, "can't replace its outputs: %v", err)
+		if transformed, err = tree.With(j.outputs, output.Files); err != nil {
+			return j.tool.Errorf(tool.RuleOutput, "can't replace its outputs: %v", err)
 		}
 		return nil
 	})
-	return derived, err
+	return transformed, err
 }
 
 func (j *job) checkFiles(files map[string][]byte) error {
 	isBlank := true
 	for _, content := range files {
 		if j.runner.Secrets.In(content) {
-			return j.tool.Problem(tool.RuleSecret, "put the value of one of its secrets in a file of the source")
+			return j.tool.Errorf(tool.RuleSecret, "put the value of one of its secrets in a file of the source")
 		}
 		isBlank = isBlank && len(content) == 0
 	}
 	if isBlank {
-		return j.tool.Problem(tool.RuleEmpty, "left all its outputs empty")
+		return j.tool.Errorf(tool.RuleEmpty, "left all its outputs empty")
 	}
 	return nil
 }
 
-// transformPins gives the revisions that clusters are pinned to the same treatment as the run's own.
-func (j *job) transformPins(given *source.Source, own *source.Tree) func(context.Context, []string) map[string]source.Pin {
+// transformPins returns a Pins function that also runs the transformer on the revisions that clusters are pinned to.
+func (j *job) transformPins(upstream *source.Source, ownTree *source.Tree) func(context.Context, []string) map[string]source.Pin {
 	var trees memo.Map[*source.Tree, *source.Tree]
 	return func(ctx context.Context, revisions []string) map[string]source.Pin {
-		pins := maps.Clone(given.Pins(ctx, revisions))
+		pins := maps.Clone(upstream.Pins(ctx, revisions))
 		for revision, pin := range pins {
-			if from := pin.Tree; from == given.Tree {
-				pin.Tree = own
+			if from := pin.Tree; from == upstream.Tree {
+				pin.Tree = ownTree
 			} else if pin.Err == nil {
 				pin.Tree, pin.Err = trees.Get(from, func() (*source.Tree, error) { return j.transformSource(ctx, from) })
 			}

@@ -14,67 +14,67 @@ import (
 
 const ruleRandom = "exec-random-field"
 
-// transform returns an Application with the objects that the tool makes of its own, or else held.
-func (j *job) transform(ctx context.Context, u unit, item task.Result) task.Result {
-	digest, key := j.key(u), reuse.RenderKey{App: item.App.ID(), Transformer: j.tool.Name}
+// transform returns one Application with the objects that the tool outputs for it, or held if that fails.
+func (j *job) transform(ctx context.Context, inv invocation, result task.Result) task.Result {
+	digest, key := j.cacheKey(inv), reuse.RenderKey{App: result.App.ID(), Transformer: j.tool.Name}
 	if digest != "" {
 		if hit, isHit := j.deps.PostRender.Cached(j.deps.Cache, key, digest); isHit {
 			j.reused.Add(1)
-			return j.conclude(item.FromCache(hit, func(ctx context.Context) task.Result {
-				after, _ := j.transformAnew(ctx, u, item)
+			return j.reportRecord(result.FromCache(hit, func(ctx context.Context) task.Result {
+				after, _ := j.transformUncached(ctx, inv, result)
 				return after
 			}), hit.Render)
 		}
 	}
-	after, record := j.transformAnew(ctx, u, item)
+	after, record := j.transformUncached(ctx, inv, result)
 	if after.Held {
 		return after
 	}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
-	if after = j.conclude(after, record); !after.Held && digest != "" && record.Digest != "" {
-		if j.deps.Cache.PutRender(key, record); len(j.runner.Leaks(after.Objects)) == 0 {
+	if after = j.reportRecord(after, record); !after.Held && digest != "" && record.Digest != "" {
+		if j.deps.Cache.PutRender(key, record); len(j.runner.FindSecrets(after.Objects)) == 0 {
 			j.deps.Cache.PutObjects(record, after.Objects)
 		}
 	}
 	return after
 }
 
-func (j *job) transformAnew(ctx context.Context, u unit, item task.Result) (task.Result, *reuse.Render) {
+func (j *job) transformUncached(ctx context.Context, inv invocation, result task.Result) (task.Result, *reuse.Render) {
 	var objects []manifest.Object
-	u, err := j.load(ctx, u)
-	for _, only := range u.members {
-		item = only
+	inv, err := j.load(ctx, inv)
+	for _, loaded := range inv.apps {
+		result = loaded
 	}
 	if err == nil {
-		err = j.call(ctx, u, func(result tool.Result) error {
-			answers, err := j.runner.Answers(result, j.outputs)
+		err = j.call(ctx, inv, func(output tool.Result) error {
+			outputs, err := j.runner.Outputs(output, j.outputs)
 			if err == nil {
-				objects, err = j.objects(item, answers...)
+				objects, err = j.parseObjects(result, outputs...)
 			}
 			return err
 		})
 	}
 	if ctx.Err() != nil {
-		return task.Result{App: item.App, Tree: item.Tree, Held: true}, nil
+		return task.Result{App: result.App, Tree: result.Tree, Held: true}, nil
 	}
 	if err != nil {
-		return j.hold(item, err), nil
+		return j.hold(result, err), nil
 	}
-	return j.accept(item, objects, j.key(u))
+	return j.postRender(result, objects, j.cacheKey(inv))
 }
 
-// objects reads the tool's answer for item. An object that keeps its name keeps its template, for findings and waivers.
-func (j *job) objects(item task.Result, answers ...[]byte) ([]manifest.Object, error) {
-	objects, err := j.runner.Objects(j.tool.File, answers...)
+// parseObjects parses the tool's output. An object whose name is unchanged keeps its template, for findings and waivers.
+func (j *job) parseObjects(result task.Result, outputs ...[]byte) ([]manifest.Object, error) {
+	objects, err := j.runner.ParseObjects(j.tool.File, outputs...)
 	if err != nil {
 		return nil, err
 	}
-	if len(objects) == 0 && len(item.Objects) > 0 && !j.allowEmpty {
-		return nil, j.tool.Empty()
+	if len(objects) == 0 && len(result.Objects) > 0 && !j.allowEmpty {
+		return nil, j.tool.NoObjectsError()
 	}
 	type name struct{ group, label, namespace string }
 	templates := map[name]string{}
-	for _, object := range item.Objects {
+	for _, object := range result.Objects {
 		templates[name{object.Group(), object.Label(), object.Namespace}] = object.File
 	}
 	for i, object := range objects {
@@ -85,53 +85,53 @@ func (j *job) objects(item task.Result, answers ...[]byte) ([]manifest.Object, e
 	return objects, nil
 }
 
-// accept passes the tool's objects through the post-render stage, and returns item with them.
+// postRender passes the tool's objects through the post-render stage, and returns result with them.
 // digest identifies the tool's inputs. If it is empty, a digest of the objects is used.
-func (j *job) accept(item task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
-	out := j.deps.PostRender.Apply(item.App.ID(), objects, cmp.Or(digest, item.InputDigest))
-	// The digest stays empty for what was made from a Helm lookup. Omitted Secrets are left out of it, since it is pushed.
+func (j *job) postRender(result task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
+	out := j.deps.PostRender.Apply(result.App.ID(), objects, cmp.Or(digest, result.InputDigest))
+	// The digest stays empty after a Helm lookup. It leaves out omitted Secrets, because it is pushed.
 	if digest == "" && out.Record.Digest != "" {
-		digests := []string{item.InputDigest}
+		digests := []string{result.InputDigest}
 		for _, object := range out.Objects {
 			digests = append(digests, object.Digest)
 		}
 		out.Record.Digest = reuse.Digest(digests)
 	}
-	item, record := item.WithObjects(out.Objects), out.Record
-	if record.HasRandomFields = len(item.RandomFields) > 0; j.deps.PostRender.Checking {
-		record.Findings = slices.Concat(record.Findings, j.runner.Leaks(item.Objects), j.lostRandomFields(item))
+	result, record := result.WithObjects(out.Objects), out.Record
+	if record.HasRandomFields = len(result.RandomFields) > 0; j.deps.PostRender.Checking {
+		record.Findings = slices.Concat(record.Findings, j.runner.FindSecrets(result.Objects), j.lostRandomFields(result))
 	}
-	item.Omitted, item.InputDigest = slices.Concat(item.Omitted, out.Omitted), record.InputDigest()
-	item.Reason = cmp.Or(item.Reason, j.tool.Name+" was run")
-	return item, record
+	result.Omitted, result.InputDigest = slices.Concat(result.Omitted, out.Omitted), record.InputDigest()
+	result.Reason = cmp.Or(result.Reason, j.tool.Name+" was run")
+	return result, record
 }
 
 // lostRandomFields finds the waived random fields whose published values can no longer be kept.
-func (j *job) lostRandomFields(item task.Result) (findings []finding.Finding) {
-	for _, field := range item.RandomFields {
-		if len(field.Path) > 0 && !slices.ContainsFunc(item.Objects, func(o manifest.Object) bool { return o.File == field.Template && field.In(o.Document) }) {
-			findings = append(findings, j.tool.Problem(ruleRandom, "renamed or dropped an object that has a random field, so its published value can't be kept").
-				About(field.Label()).Fix("Give the value in a layer, or add a waiver if the object is meant to go."))
+func (j *job) lostRandomFields(result task.Result) (findings []finding.Finding) {
+	for _, field := range result.RandomFields {
+		if len(field.Path) > 0 && !slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return o.File == field.Template && field.In(o.Document) }) {
+			findings = append(findings, j.tool.Errorf(ruleRandom, "renamed or dropped an object that has a random field, so its published value can't be kept").
+				About(field.Label()).Fix("Set the field's value in a values file, or add a waiver if you meant to remove the object."))
 		}
 	}
 	return findings
 }
 
-// conclude reports what the guards found.
-func (j *job) conclude(item task.Result, record *reuse.Render) task.Result {
+// reportRecord reports the findings of the post-render stage, and holds the Application if one is an error.
+func (j *job) reportRecord(result task.Result, record *reuse.Render) task.Result {
 	findings := j.deps.PostRender.Findings(record)
 	for i, f := range findings {
 		if f.File != j.tool.File {
-			findings[i].Revision = item.Tree.Pin
+			findings[i].Revision = result.Tree.Pin
 		}
 	}
-	if j.run.Report(item.App.ID(), findings...) {
-		return item.Failed()
+	if j.run.Report(result.App.ID(), findings...) {
+		return result.Failed()
 	}
-	return item
+	return result
 }
 
-func (j *job) hold(item task.Result, cause error) task.Result {
-	j.run.Report(item.App.ID(), j.failure(cause))
-	return item.Failed()
+func (j *job) hold(result task.Result, cause error) task.Result {
+	j.run.Report(result.App.ID(), j.finalFinding(cause))
+	return result.Failed()
 }

@@ -11,13 +11,13 @@ import (
 
 // combine renders the parts of a task.Combination and joins them.
 // A part's findings are reported under its own name, so that its waivers apply.
-func (r *render) combine(ctx context.Context, run task.Run, request task.Request) task.Result {
+func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Request) task.Result {
 	var parts []task.Result
 	var failures []finding.Finding
 	for _, each := range request.Combine.Parts {
 		part, _ := r.renderOrReuse(ctx, run, each)
 		if part = part.Loaded(ctx); part.Held {
-			failures = append(failures, finding.Errorf(ruleFailed, "it is made from %s, which failed", part.App.Name).Fix("Correct that first."))
+			failures = append(failures, finding.Errorf(ruleFailed, "the Application includes the objects of %s, which failed", part.App.Name).Fix("Fix that Application first."))
 		}
 		parts = append(parts, part)
 	}
@@ -40,6 +40,6 @@ func (r *render) combine(ctx context.Context, run task.Run, request task.Request
 	if !slices.ContainsFunc(parts, func(part task.Result) bool { return part.InputDigest == "" }) {
 		result.InputDigest = reuse.Digest(contents)
 	}
-	result.Reason = "it is joined from other Applications"
+	result.Reason = "it combines the objects of other Applications"
 	return result
 }

@@ -17,161 +17,161 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// mostRounds stops files that name ever more files, as remote bases could.
-const mostRounds = 1000
+// maxRounds ends an endless chain of references between files, which remote bases could form.
+const maxRounds = 1000
 
-// dialogue answers a worker's Questions about one source.
+// fileServer serves the files that a worker requests while it builds a Kustomize or Jsonnet source.
 //
-// The same Answers bring the same Questions. So those of an earlier run, answered anew,
-// give the digest of that run's result exactly if it still holds, and nothing is parsed.
-type dialogue struct {
-	*located
-	// subject identifies the request, apart from the Answers.
-	subject string
-	asked   []filerequest.Question
-	answers filerequest.Answers
-	// files is nil if only the Answers are wanted.
+// The same responses always lead to the same requests. So the list of requests is cached, and a later run only
+// serves it again. If the responses are unchanged, so is the digest, and the result is reused without parsing anything.
+type fileServer struct {
+	*resolvedSource
+	// settingsDigest identifies the build's inputs other than the responses.
+	settingsDigest string
+	served         []filerequest.Question
+	responses      filerequest.Answers
+	// files collects the content for the worker. It is nil if only a digest is needed.
 	files    worker.Files
 	warnings []finding.Finding
 	charts   []*helm.Package
 }
 
-func (s *located) dialogue(subject string, files worker.Files) *dialogue {
-	return &dialogue{located: s, subject: subject, answers: filerequest.Answers{}, files: files}
+func (s *resolvedSource) newFileServer(settingsDigest string, files worker.Files) *fileServer {
+	return &fileServer{resolvedSource: s, settingsDigest: settingsDigest, responses: filerequest.Answers{}, files: files}
 }
 
-func (d *dialogue) noteKey() string {
-	return reuse.Digest("questions", d.tree.Pin, d.subject, fmt.Sprint(d.submodules.mounted))
+func (f *fileServer) cacheKey() reuse.Key {
+	return reuse.Shared(reuse.Digest("questions", f.tree.Pin, f.settingsDigest, fmt.Sprint(f.submodules.mounted)))
 }
 
-// recall returns the identity that the last run's Questions have now, or nil.
-func (d *dialogue) recall(ctx context.Context) *identity {
-	questions, ok := reuse.Get[[]filerequest.Question](d.deps.Cache, reuse.Shared(d.noteKey()))
-	// A question that fails may no longer be asked.
-	if !ok || d.answerAll(ctx, questions) != nil {
+// replay serves the last run's requests again, and returns the inputs that they refer to now. It returns nil on a miss.
+func (f *fileServer) replay(ctx context.Context) *inputSet {
+	requests, ok := reuse.Get[[]filerequest.Question](f.deps.Cache, f.cacheKey())
+	// An error is only a miss, because the build may no longer make the request that failed.
+	if !ok || f.serveAll(ctx, requests) != nil {
 		return nil
 	}
-	return d.identity()
+	return f.inputs()
 }
 
-// converse calls round until it has no more Questions.
-func (d *dialogue) converse(ctx context.Context, round func(filerequest.Answers, worker.Files) ([]filerequest.Question, error)) error {
-	for range mostRounds {
-		// A call that has timed out may still be reading its own.
-		questions, err := round(maps.Clone(d.answers), maps.Clone(d.files))
+// serveWorker calls the worker and serves its requests, until it makes no more.
+func (f *fileServer) serveWorker(ctx context.Context, callWorker func(filerequest.Answers, worker.Files) ([]filerequest.Question, error)) error {
+	for range maxRounds {
+		// Pass copies, because a call that timed out may still be reading them.
+		requests, err := callWorker(maps.Clone(f.responses), maps.Clone(f.files))
 		if err != nil {
 			return err
 		}
-		if len(questions) == 0 {
-			// Notes are published.
-			if !slices.ContainsFunc(d.asked, func(q filerequest.Question) bool { return redact.URLs(q.URL) != q.URL }) {
-				reuse.Put(d.deps.Cache, reuse.Shared(d.noteKey()), d.asked)
+		if len(requests) == 0 {
+			// The record is pushed with the branch, so it must not contain a URL with credentials.
+			if !slices.ContainsFunc(f.served, func(request filerequest.Question) bool { return redact.URLs(request.URL) != request.URL }) {
+				reuse.Put(f.deps.Cache, f.cacheKey(), f.served)
 			}
 			return nil
 		}
-		if err := d.answerAll(ctx, questions); err != nil {
+		if err := f.serveAll(ctx, requests); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("the files of %s name one another more than %d deep", d.dir, mostRounds)
+	return fmt.Errorf("the files of %s refer to one another more than %d levels deep", f.dir, maxRounds)
 }
 
-func (d *dialogue) identity() *identity {
-	id, parts := &identity{}, []string{d.subject}
-	for _, q := range d.asked {
-		answer := d.answers[q]
-		// The ID of a chart covers its values.
-		answer.Values = ""
-		if parts = append(parts, fmt.Sprintf("%#v %#v", q, answer)); answer.ID != "" {
-			id.add(describeQuestion(q), answer.ID)
+func (f *fileServer) inputs() *inputSet {
+	inputs, digests := &inputSet{}, []string{f.settingsDigest}
+	for _, request := range f.served {
+		response := f.responses[request]
+		// A chart's ID already covers its values.yaml.
+		response.Values = ""
+		if digests = append(digests, fmt.Sprintf("%#v %#v", request, response)); response.ID != "" {
+			inputs.add(describeRequest(request), response.ID)
 		}
 	}
-	id.digest = reuse.Digest(parts)
-	return id
+	inputs.digest = reuse.Digest(digests)
+	return inputs
 }
 
-func describeQuestion(q filerequest.Question) string {
-	if q.URL == "" || q.Path == "" {
-		return q.Path + redact.URLs(q.URL)
+func describeRequest(request filerequest.Question) string {
+	if request.URL == "" || request.Path == "" {
+		return request.Path + redact.URLs(request.URL)
 	}
-	return redact.URLs(q.URL) + "//" + q.Path
+	return redact.URLs(request.URL) + "//" + request.Path
 }
 
-func (d *dialogue) answerAll(ctx context.Context, questions []filerequest.Question) error {
-	for _, q := range questions {
-		answer, err := d.answer(ctx, q)
+func (f *fileServer) serveAll(ctx context.Context, requests []filerequest.Question) error {
+	for _, request := range requests {
+		response, err := f.serve(ctx, request)
 		if err != nil {
 			return err
 		}
-		d.asked, d.answers[q] = append(d.asked, q), answer
+		f.served, f.responses[request] = append(f.served, request), response
 	}
 	return nil
 }
 
-func (d *dialogue) answer(ctx context.Context, q filerequest.Question) (answer filerequest.Answer, err error) {
-	switch q.About {
+func (f *fileServer) serve(ctx context.Context, request filerequest.Question) (response filerequest.Answer, err error) {
+	switch request.About {
 	case filerequest.Download:
-		content, err := d.download(ctx, q.URL)
-		return filerequest.Answer{ID: d.hand(content)}, err
+		content, err := f.download(ctx, request.URL)
+		return filerequest.Answer{ID: f.addContent(content)}, err
 	case filerequest.RemoteChart:
-		s := &located{job: d.job}
-		if err := s.resolveChart(ctx, helm.Remote{Repository: q.URL, Name: q.Path, Version: q.Revision}); err != nil {
-			return answer, err
+		s := &resolvedSource{job: f.job}
+		if err := s.resolveChartVersion(ctx, helm.Remote{Repository: request.URL, Name: request.Path, Version: request.Revision}); err != nil {
+			return response, err
 		}
-		return d.answerChart(ctx, &chart{located: s})
+		return f.serveChart(ctx, &helmSource{resolvedSource: s})
 	}
-	tree, reader := d.tree, d.reader
-	if q.URL != "" {
-		if tree, err = d.treeOf(ctx, q.URL, q.Revision); err != nil {
-			return answer, err
+	tree, reader := f.tree, f.reader
+	if request.URL != "" {
+		if tree, err = f.treeOf(ctx, request.URL, request.Revision); err != nil {
+			return response, err
 		}
-		if tree, err = d.filesOf(ctx, tree); err != nil {
-			return answer, err
+		if tree, err = f.withSubmodules(ctx, tree); err != nil {
+			return response, err
 		}
-		if tree != d.tree {
-			reader = d.readerOf(tree)
+		if tree != f.tree {
+			reader = f.readerOf(tree)
 		}
 	}
-	if q.About == filerequest.Chart {
-		return d.answerChart(ctx, &chart{located: &located{job: d.job, tree: tree, dir: q.Path}})
+	if request.About == filerequest.Chart {
+		return f.serveChart(ctx, &helmSource{resolvedSource: &resolvedSource{job: f.job, tree: tree, dir: request.Path}})
 	}
-	return d.answerPath(reader, q.Path)
+	return f.servePath(reader, request.Path)
 }
 
-func (d *dialogue) hand(content []byte) (id string) {
-	if d.files == nil {
+func (f *fileServer) addContent(content []byte) (id string) {
+	if f.files == nil {
 		return worker.Files{}.Add(content)
 	}
-	return d.files.Add(content)
+	return f.files.Add(content)
 }
 
-func (d *dialogue) answerPath(reader *source.Reader, name string) (filerequest.Answer, error) {
+func (f *fileServer) servePath(reader *source.Reader, name string) (filerequest.Answer, error) {
 	entry, err := reader.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return filerequest.Answer{Absent: true}, nil
 	case err != nil:
 		return filerequest.Answer{Unreadable: finding.From(err, ruleFailed).Message}, nil
-	case entry.Kind != source.Dir && d.files != nil:
+	case entry.Kind != source.Dir && f.files != nil:
 		content, err := reader.ReadFile(name)
 		if err != nil {
 			return filerequest.Answer{}, err
 		}
-		d.files[entry.ID] = content.Data
+		f.files[entry.ID] = content.Data
 	}
 	return filerequest.Answer{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
 }
 
-func (d *dialogue) answerChart(ctx context.Context, c *chart) (filerequest.Answer, error) {
-	if id, known := c.known(); known && d.files == nil {
+func (f *fileServer) serveChart(ctx context.Context, c *helmSource) (filerequest.Answer, error) {
+	if id, isCached := c.cachedID(); isCached && f.files == nil {
 		return filerequest.Answer{ID: id}, nil
 	}
 	if err := c.pack(ctx); err != nil {
 		return filerequest.Answer{}, err
 	}
-	if d.files != nil {
-		d.files[c.packed.ID] = c.packed.Data
+	if f.files != nil {
+		f.files[c.packed.ID] = c.packed.Data
 	}
-	d.warnings, d.charts = append(d.warnings, c.packed.Warnings...), append(d.charts, c.packed)
-	return filerequest.Answer{ID: c.packed.ID, Values: d.hand(c.packed.Unpacked["values.yaml"])}, nil
+	f.warnings, f.charts = append(f.warnings, c.packed.Warnings...), append(f.charts, c.packed)
+	return filerequest.Answer{ID: c.packed.ID, Values: f.addContent(c.packed.Unpacked["values.yaml"])}, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -20,29 +21,37 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// valuesFile is a values file, or the file of a parameter.
+// valuesFile is an entry of valueFiles or fileParameters, or a layer.
 type valuesFile struct {
-	// tree is nil for one that is in no repository.
+	// tree is nil for a file that is not in a repository.
 	tree   *source.Tree
 	reader *source.Reader
-	// name is its path there, and target where links led. label is what findings call it.
+	// name is the path in tree, and target is that path with symbolic links resolved. label is the name used in findings.
 	name, target, label string
 	id                  string
-	// content is set in place of reader.
+	// content is set if reader is nil.
 	content []byte
-	// isGlob is whether name is a pattern, and absent whether it was skipped.
+	// isGlob is true if the entry is a glob. absent is true if the file is missing and optional.
 	isGlob, absent bool
 }
 
-// values are the files of one chart.
-type values struct {
+// helmValues are the values files and file parameters of one Helm source.
+type helmValues struct {
 	layers []valuesFile
-	// parameters has a file for each of names.
+	// parameters[i] is the file of the parameter names[i].
 	parameters []valuesFile
 	names      []string
 }
 
-func (v *values) request(settings helm.Request, chartID string) helm.Request {
+// inlineValues returns valuesObject if it is set, and otherwise values, as Argo CD does.
+func inlineValues(options application.Helm) []byte {
+	if len(options.ValuesObject) == 0 || string(options.ValuesObject) == "null" {
+		return []byte(options.Values)
+	}
+	return options.ValuesObject
+}
+
+func (v *helmValues) request(settings helm.Request, chartID string) helm.Request {
 	settings.Chart = chartID
 	for _, file := range v.layers {
 		if !file.absent {
@@ -55,14 +64,14 @@ func (v *values) request(settings helm.Request, chartID string) helm.Request {
 	return settings
 }
 
-func (v *values) read(chart *helm.Package) (worker.Files, error) {
-	files := worker.Files{chart.ID: chart.Data}
+// read adds the content of the files to files, and returns it.
+func (v *helmValues) read(files worker.Files) (worker.Files, error) {
 	for _, file := range slices.Concat(v.layers, v.parameters) {
 		if file.absent {
 			continue
 		}
 		if files[file.id] = file.content; file.reader != nil {
-			// An attempt that timed out may still be reading.
+			// Use a new reader, because an attempt that timed out may still be using the old one.
 			content, err := file.reader.Another().ReadFile(file.name)
 			if err != nil {
 				return nil, err
@@ -73,32 +82,33 @@ func (v *values) read(chart *helm.Package) (worker.Files, error) {
 	return files, nil
 }
 
-// findValues lists the files, weakest first, and reads none but those at URLs. Without a reader for the chart's own, their names stand for them.
-func (c *chart) findValues(ctx context.Context, own *source.Reader) (*values, error) {
-	v := &values{}
+// findValues lists the files, lowest precedence first. It downloads those at URLs, and reads no others.
+// chartFiles is nil for a remote chart that was not downloaded. The files inside it are then identified by name.
+func (c *helmSource) findValues(ctx context.Context, chartFiles *source.Reader) (*helmValues, error) {
+	v := &helmValues{}
 	if defaults := c.options.Defaults; len(defaults) > 0 {
 		v.layers = append(v.layers, valuesFile{id: worker.Files{}.Add(defaults), content: defaults})
 	}
 	if len(c.options.Layers) > 0 {
 		reader := c.reader
-		if c.tree != c.item.Tree {
-			reader = c.readerOf(c.item.Tree)
+		if c.tree != c.request.Tree {
+			reader = c.readerOf(c.request.Tree)
 		}
 		for _, layer := range c.options.Layers {
-			file := valuesFile{tree: c.item.Tree, reader: reader, name: layer.Path, label: layer.Path}
+			file := valuesFile{tree: c.request.Tree, reader: reader, name: layer.Path, label: layer.Path}
 			if err := c.stat(&file, layer.Optional); err != nil {
 				return nil, err
 			}
 			v.layers = append(v.layers, file)
 		}
 	}
-	listed, err := c.findValueFiles(ctx, own)
+	listed, err := c.findValueFiles(ctx, chartFiles)
 	if err != nil {
 		return nil, err
 	}
 	v.layers = append(v.layers, listed...)
 	for _, p := range c.options.FileParameters {
-		file, err := c.resolve(ctx, own, p.Path, false)
+		file, err := c.resolveEntry(ctx, chartFiles, p.Path, false)
 		if err = cmp.Or(err, c.stat(&file, false)); err != nil {
 			return nil, err
 		}
@@ -107,11 +117,11 @@ func (c *chart) findValues(ctx context.Context, own *source.Reader) (*values, er
 	return v, nil
 }
 
-func (c *chart) findValueFiles(ctx context.Context, own *source.Reader) (files []valuesFile, err error) {
-	// Globs came with the rule that a file counts once.
-	modern := c.deps.ArgoCD.AtLeast(3, 4)
+func (c *helmSource) findValueFiles(ctx context.Context, chartFiles *source.Reader) (files []valuesFile, err error) {
+	// Argo CD 3.4 added globs, and also began to ignore a file that is listed twice.
+	hasGlobs := c.deps.ArgoCD.AtLeast(3, 4)
 	for _, entry := range c.options.ValueFiles {
-		file, err := c.resolve(ctx, own, entry, modern)
+		file, err := c.resolveEntry(ctx, chartFiles, entry, hasGlobs)
 		if err != nil {
 			return nil, err
 		}
@@ -126,14 +136,14 @@ func (c *chart) findValueFiles(ctx context.Context, own *source.Reader) (files [
 		}
 		files = append(files, matches...)
 	}
-	if modern {
-		files = onceEach(files)
+	if hasGlobs {
+		files = dropRepeats(files)
 	}
 	return files, nil
 }
 
-// onceEach keeps a file's first mention by name, or else its first match.
-func onceEach(files []valuesFile) (kept []valuesFile) {
+// dropRepeats keeps one entry for each file: the first that names it explicitly, or else the first glob match.
+func dropRepeats(files []valuesFile) (kept []valuesFile) {
 	type key struct {
 		tree         *source.Tree
 		target, file string
@@ -153,16 +163,16 @@ func onceEach(files []valuesFile) (kept []valuesFile) {
 
 var globEscaper = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
-// resolve says where an entry of valueFiles or fileParameters leads.
-func (c *chart) resolve(ctx context.Context, own *source.Reader, entry string, globs bool) (valuesFile, error) {
-	file, dir, name := valuesFile{tree: c.tree, reader: own}, c.dir, entry
+// resolveEntry finds the repository and path, or the URL, that an entry of valueFiles or fileParameters refers to.
+func (c *helmSource) resolveEntry(ctx context.Context, chartFiles *source.Reader, entry string, globs bool) (valuesFile, error) {
+	file, dir, name := valuesFile{tree: c.tree, reader: chartFiles}, c.dir, entry
 	if strings.HasPrefix(entry, "$") && c.refs != nil {
 		ref, rest, _ := strings.Cut(entry[1:], "/")
-		target, err := c.referenced(ref)
+		target, err := c.sourceWithRef(ref)
 		if err != nil {
 			return file, err
 		}
-		if file.tree, file.reader, name = target.tree, target.reader, "/"+rest; target.tree != cmp.Or(c.tree, c.item.Tree) {
+		if file.tree, file.reader, name = target.tree, target.reader, "/"+rest; target.tree != cmp.Or(c.tree, c.request.Tree) {
 			file.label = "$" + ref + "/"
 		}
 	} else if c.remote != nil {
@@ -170,7 +180,7 @@ func (c *chart) resolve(ctx context.Context, own *source.Reader, entry string, g
 	}
 	name = c.expand(name)
 	if address, err := url.Parse(name); err == nil && address.Scheme != "" {
-		return c.fetch(ctx, name, address.Scheme)
+		return c.downloadValues(ctx, name, address.Scheme)
 	}
 	if path.IsAbs(name) {
 		dir = ""
@@ -182,29 +192,29 @@ func (c *chart) resolve(ctx context.Context, own *source.Reader, entry string, g
 		return file, c.invalid("the file %s is not inside the repository", entry)
 	}
 	if file.reader == nil {
-		// It is one of a remote chart's own.
+		// The file is inside a remote chart that was not downloaded.
 		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, c.deps.ArgoCD.String())}, nil
 	}
 	file.label += file.name
 	return file, nil
 }
 
-func (c *chart) referenced(ref string) (*located, error) {
+func (c *helmSource) sourceWithRef(ref string) (*resolvedSource, error) {
 	switch target := c.refs[ref]; {
 	case target == nil:
-		return nil, c.invalid("no source has the ref %q", ref).Fix("Give a source that ref, or correct the name.%s", suggest.Hint(ref, slices.Sorted(maps.Keys(c.refs))))
+		return nil, c.invalid("no source has the ref %q", ref).Fix("Set that ref on a source, or correct the name.%s", suggest.Hint(ref, slices.Sorted(maps.Keys(c.refs))))
 	case target.remote != nil:
-		return nil, c.invalid("the ref %q is that of a chart, and Argo CD reads files only from git", ref)
+		return nil, c.invalid("the ref %q refers to a chart, and Argo CD reads referenced files only from git", ref)
 	case c.RepoURL != "" && c.tree != nil && c.tree.URL == target.tree.URL && c.tree.Commit != target.tree.Commit:
-		return nil, c.invalid("the ref %q is in the chart's own repository at another commit, which Argo CD refuses", ref).Fix("Give both sources one targetRevision.")
+		return nil, c.invalid("the ref %q is in the chart's own repository at another commit, which Argo CD refuses", ref).Fix("Use the same targetRevision in both sources.")
 	default:
 		return target, nil
 	}
 }
 
-func (c *chart) fetch(ctx context.Context, address, scheme string) (file valuesFile, err error) {
+func (c *helmSource) downloadValues(ctx context.Context, address, scheme string) (file valuesFile, err error) {
 	if scheme != "https" && scheme != "http" {
-		return file, c.invalid("a values file's URL starts with %s:, and only http: and https: are read", scheme)
+		return file, c.invalid("a values file's URL starts with %s:, and only http: and https: are supported", scheme)
 	}
 	file.label = redact.URLs(address)
 	file.content, err = c.download(ctx, address)
@@ -212,14 +222,14 @@ func (c *chart) fetch(ctx context.Context, address, scheme string) (file valuesF
 	return file, err
 }
 
-func (c *chart) stat(file *valuesFile, optional bool) error {
+func (c *helmSource) stat(file *valuesFile, optional bool) error {
 	if file.reader == nil {
 		return nil
 	}
 	entry, err := file.reader.Stat(file.name)
 	file.id, file.target = entry.ID, entry.Path
 	if file.absent = errors.Is(err, fs.ErrNotExist); file.absent {
-		return c.missing(*file, optional)
+		return c.missingError(*file, optional)
 	}
 	if err == nil && entry.Kind == source.Dir {
 		_, err = file.reader.ReadFile(file.name)
@@ -227,25 +237,25 @@ func (c *chart) stat(file *valuesFile, optional bool) error {
 	return err
 }
 
-func (c *chart) missing(file valuesFile, optional bool) error {
+func (c *helmSource) missingError(file valuesFile, optional bool) error {
 	if optional {
 		return nil
 	}
-	f := finding.Errorf("values-missing", "there is no file %s", file.label).At(c.item.App.File, 0).
-		Fix("Correct the path, or commit the file. ignoreMissingValueFiles skips a values file that is absent.")
+	f := finding.Errorf("values-missing", "there is no file %s", file.label).At(c.request.App.File, 0).
+		Fix("Correct the path, or commit the file. To skip a missing values file, set ignoreMissingValueFiles.")
 	if file.tree != nil && file.tree.Pin != "" {
 		f.Message += " in " + file.tree.Pin
 	}
 	return f
 }
 
-func (c *chart) expandGlob(pattern valuesFile) (files []valuesFile, err error) {
+func (c *helmSource) expandGlob(pattern valuesFile) (files []valuesFile, err error) {
 	matches, err := pattern.reader.Glob(pattern.name)
 	if errors.Is(err, path.ErrBadPattern) {
 		return nil, c.invalid("%s is not a valid glob", pattern.label)
 	}
 	if pattern.absent = len(matches) == 0; pattern.absent || err != nil {
-		return []valuesFile{pattern}, cmp.Or(err, c.missing(pattern, c.options.IgnoreMissingValueFiles))
+		return []valuesFile{pattern}, cmp.Or(err, c.missingError(pattern, c.options.IgnoreMissingValueFiles))
 	}
 	for _, match := range matches {
 		file := pattern

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
+	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
@@ -25,24 +26,24 @@ import (
 
 type files = map[string]string
 
-func with(base, more files) files {
+func with(base, extraFiles files) files {
 	all := maps.Clone(base)
-	maps.Copy(all, more)
+	maps.Copy(all, extraFiles)
 	return all
 }
 
 const testCommit = "0123456789abcdef0123456789abcdef01234567"
 
-// scene is an Application named app, for the namespace there, and the repository that it is in.
-type scene struct {
+// fixture is an Application named "app" with the destination namespace "there", and its repository.
+type fixture struct {
 	files files
 	// sources is YAML: one source, or a list.
 	sources string
-	// argoCD is 3.4 if it is empty. options are Kustomize's.
+	// argoCD defaults to 3.4. options are Kustomize's build options.
 	argoCD, options string
 	unchecked       bool
-	// shelf has what earlier renders left.
-	shelf pages
+	// cache has the records of earlier renders.
+	cache pages
 }
 
 type pages map[string][]byte
@@ -50,7 +51,7 @@ type pages map[string][]byte
 func (p pages) Page(name string) []byte                                   { return p[name] }
 func (p pages) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
 
-func (s scene) parse(t *testing.T) (sources []application.Source) {
+func (s fixture) parse(t *testing.T) (sources []application.Source) {
 	t.Helper()
 	text := s.sources
 	if !strings.HasPrefix(text, "[") {
@@ -62,14 +63,14 @@ func (s scene) parse(t *testing.T) (sources []application.Source) {
 	return sources
 }
 
-func (s scene) job(t *testing.T) *job {
+func (s fixture) job(t *testing.T) *job {
 	t.Helper()
 	deps := Deps{PostRender: postrender.Stage{Checking: !s.unchecked}, Kustomize: kustomize.ParseOptions(s.options), ArgoCD: argoversion.Version{Major: 3, Minor: 4}}
 	if s.argoCD != "" {
 		deps.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
 	deps.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
-	deps.Cache = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.shelf }})
+	deps.Cache = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.cache }})
 	deps.Charts = helm.NewPacker(cache.Folder{}, deps.Cache)
 	t.Cleanup(deps.Repositories.Close)
 	tree := sourcetest.Tree(s.files)
@@ -78,36 +79,36 @@ func (s scene) job(t *testing.T) *job {
 		Name: "app", File: "app.yaml", Sources: s.parse(t), Destination: application.Destination{Namespace: "there"},
 		Cluster: &application.Cluster{Name: "east", KubeVersion: "1.34.2", APIVersions: []string{"cluster.example/v1"}},
 	}
-	return &job{render: &render{deps: deps, ops: newOps()}, run: inProcess{}, item: task.Request{App: app, Tree: tree}}
+	return &job{renderTask: &renderTask{deps: deps, ops: newOps()}, run: inProcess{}, request: task.Request{App: app, Tree: tree}}
 }
 
-// outcome has the digest that was known before rendering, which may be empty, and the digest of what was rendered.
+// outcome is the result of a render. digestBefore was computed without rendering, and may be empty.
 type outcome struct {
-	objects           []manifest.Object
-	findings          []finding.Finding
-	expected, written string
+	objects                   []manifest.Object
+	findings                  []finding.Finding
+	digestBefore, digestAfter string
 }
 
-func (s scene) render(t *testing.T) (o outcome) {
+func (s fixture) render(t *testing.T) (o outcome) {
 	t.Helper()
 	j := s.job(t)
-	var before *identity
-	err := j.plan(t.Context())
+	var before *inputSet
+	err := j.prepare(t.Context())
 	if err == nil {
-		before, err = j.identify(t.Context())
+		before, err = j.findInputs(t.Context())
 	}
 	if err != nil {
 		return outcome{findings: []finding.Finding{finding.From(err, ruleFailed)}}
 	}
 	result, after := j.renderAll(t.Context())
 	if o.objects, o.findings = result.Objects, result.Findings; before != nil {
-		o.expected = before.digest
+		o.digestBefore = before.digest
 	}
 	if after != nil {
-		o.written = after.digest
+		o.digestAfter = after.digest
 	}
-	if changed, err := j.deps.Cache.Changed(); err == nil && s.shelf != nil {
-		maps.Copy(s.shelf, changed)
+	if changed, err := j.deps.Cache.Changed(); err == nil && s.cache != nil {
+		maps.Copy(s.cache, changed)
 	}
 	return o
 }
@@ -128,21 +129,21 @@ func (o outcome) names() string {
 	return strings.Join(names, " ")
 }
 
-// expectation is a row of a table. It wants names, JSON, or an error.
-type expectation struct {
+// testCase is a row of a table test. It expects object names, JSON or an error.
+type testCase struct {
 	name    string
 	sources string
-	// more stand over the table's own files.
-	more            files
+	// extraFiles are added to the table's files, and replace those with the same path.
+	extraFiles      files
 	argoCD, options string
-	// names are those of all objects, in order. has is part of their JSON. fails is the start of "rule file:line: message".
+	// names are the names of all objects, in order. has is part of their JSON. fails is the start of "rule file:line: message".
 	names, has, fails string
 }
 
-func expect(t *testing.T, base files, table []expectation) {
+func expect(t *testing.T, base files, table []testCase) {
 	for _, e := range table {
 		t.Run(e.name, func(t *testing.T) {
-			o := scene{files: with(base, e.more), sources: e.sources, argoCD: e.argoCD, options: e.options}.render(t)
+			o := fixture{files: with(base, e.extraFiles), sources: e.sources, argoCD: e.argoCD, options: e.options}.render(t)
 			if e.fails != "" {
 				if !finding.HasError(o.findings) || len(o.objects) > 0 || !strings.HasPrefix(o.findings[0].Rule+" "+o.findings[0].Error(), e.fails) {
 					t.Fatalf("got %#v and the objects %q, want %s", o.findings, o.names(), e.fails)
@@ -159,11 +160,20 @@ func expect(t *testing.T, base files, table []expectation) {
 	}
 }
 
+// newGitRepo skips the test under -short, because running git is slow.
+func newGitRepo(t *testing.T) repotest.Dir {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs git")
+	}
+	return repotest.New(t)
+}
+
 func configMap(name string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
 }
 
-// serve returns the URL of a server of site, which may be changed between requests.
+// serve starts an HTTP server for the files in site, and returns its URL. site may be changed between requests.
 func serve(t *testing.T, site files) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if content, ok := site[r.URL.Path]; ok {

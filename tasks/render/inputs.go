@@ -10,69 +10,69 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
-// identity names all that a result depends on.
-type identity struct {
+// inputSet is everything that a render depends on. The result cache hits if its digest is unchanged.
+type inputSet struct {
 	digest string
-	// inputs only tell a person what changed.
-	inputs []input
+	// list is used only to tell the user which input changed.
+	list []input
 }
 
 type input struct {
-	name, id string
-	// changes, if set, lists the files in it that differ from the last run's.
-	changes func() []string
+	name, digest string
+	// changedFiles is optional. It lists the input's files that differ from the last run's.
+	changedFiles func() []string
 }
 
-func (id *identity) add(name, digest string) {
-	id.inputs = append(id.inputs, input{name: name, id: digest})
+func (s *inputSet) add(name, digest string) {
+	s.list = append(s.list, input{name: name, digest: digest})
 }
 
-// join makes the Application's identity of those of its parts.
-func (j *job) join(parts []*identity) *identity {
-	whole, build := &identity{}, reuse.Digest(j.deps.Cache.Build, j.run.Image())
-	whole.add("Sluice's version", build)
+// joinInputs combines the inputs of each source, in the order of j.renderers, into those of the Application.
+func (j *job) joinInputs(perSource []*inputSet) *inputSet {
+	all, build := &inputSet{}, reuse.Digest(j.deps.Cache.Build, j.run.Image())
+	all.add("Sluice's version", build)
 	digests := append([]string{build}, j.deps.PostRender.Key()...)
-	for i, part := range parts {
-		// The pin stands in the findings that are recorded.
-		digests = append(digests, part.digest, j.parts[i].base().pin())
-		for _, in := range part.inputs {
-			if len(parts) > 1 {
+	for i, inputs := range perSource {
+		// Cached findings name the source's revision, so it is part of the digest.
+		digests = append(digests, inputs.digest, j.renderers[i].resolved().pin())
+		for _, in := range inputs.list {
+			if len(perSource) > 1 {
 				in.name += fmt.Sprintf(" (source %d)", i+1)
 			}
-			whole.inputs = append(whole.inputs, in)
+			all.list = append(all.list, in)
 		}
 	}
-	if overlays := j.item.App.Overlays; len(overlays) > 0 {
+	if overlays := j.request.App.Overlays; len(overlays) > 0 {
 		digests = append(digests, reuse.Digest(asJSON(overlays)))
-		whole.add("its overlays", digests[len(digests)-1])
+		all.add("its overlays", digests[len(digests)-1])
 	}
-	whole.digest = reuse.Digest(digests)
-	return whole
+	all.digest = reuse.Digest(digests)
+	return all
 }
 
-// lines has a line for each input: a short digest, and its name.
-func (id *identity) lines() string {
+// encode returns a line for each input, with a short digest and the name. It is stored in the cache record.
+func (s *inputSet) encode() string {
 	var lines strings.Builder
-	for _, in := range id.inputs {
-		fmt.Fprintf(&lines, "%.8s %s\n", in.id, strings.ReplaceAll(in.name, "\n", " "))
+	for _, in := range s.list {
+		fmt.Fprintf(&lines, "%.8s %s\n", in.digest, strings.ReplaceAll(in.name, "\n", " "))
 	}
 	return lines.String()
 }
 
-func parseInputs(lines string) map[string]string {
+func decodeInputs(lines string) map[string]string {
 	inputs := map[string]string{}
 	for line := range strings.Lines(lines) {
-		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		inputs[name] = id
+		digest, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		inputs[name] = digest
 	}
 	return inputs
 }
 
-// changed names what differs in the input of that name.
-func (id *identity) changed(name string) string {
-	for _, in := range id.inputs {
-		if in.name == name && in.changes != nil {
-			if files := in.changes(); len(files) > 0 {
+// describeChange returns the changed files of the named input if they are known, or else its name.
+func (s *inputSet) describeChange(name string) string {
+	for _, in := range s.list {
+		if in.name == name && in.changedFiles != nil {
+			if files := in.changedFiles(); len(files) > 0 {
 				return words.Some(files, 3)
 			}
 		}
@@ -80,8 +80,8 @@ func (id *identity) changed(name string) string {
 	return name
 }
 
-// why says what made it necessary to render.
-func (j *job) why(last, now *reuse.Render) string {
+// renderReason explains why the result cache missed.
+func (j *job) renderReason(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
 		return "it calls lookup"
@@ -90,17 +90,17 @@ func (j *job) why(last, now *reuse.Render) string {
 	case last == nil:
 		return "there is no earlier result"
 	case last.Digest == now.Digest && !slices.Equal(last.Omitted, now.Omitted):
-		return "a waiver omits other Secrets"
+		return "the Secrets that waivers omit changed"
 	case last.Digest == now.Digest:
-		return "its earlier result was not kept"
+		return "its earlier output is no longer cached"
 	}
-	before, after := parseInputs(last.Inputs), parseInputs(now.Inputs)
+	before, after := decodeInputs(last.Inputs), decodeInputs(now.Inputs)
 	var reasons []string
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if before[name] == "" {
 			reasons = append(reasons, name+" was added")
 		} else if before[name] != after[name] {
-			reasons = append(reasons, j.rendered.changed(name)+" changed")
+			reasons = append(reasons, j.renderedInputs.describeChange(name)+" changed")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
@@ -108,12 +108,12 @@ func (j *job) why(last, now *reuse.Render) string {
 			reasons = append(reasons, name+" was removed")
 		}
 	}
-	const most = 8
+	const maxReasons = 8
 	switch reasons = slices.Compact(reasons); {
 	case reasons == nil:
-		return "the order or place of its inputs changed"
-	case len(reasons) > most:
-		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
+		return "its inputs were reordered, or a setting or revision changed"
+	case len(reasons) > maxReasons:
+		reasons = append(reasons[:maxReasons], fmt.Sprintf("and %d more", len(reasons)-maxReasons))
 	}
 	return strings.Join(reasons, "; ")
 }

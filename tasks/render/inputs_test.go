@@ -6,10 +6,9 @@ import (
 	"testing"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
-// TestDigestFollowsInputs changes each file in turn, takes it away, and adds others. A digest must never stand for two results.
+// TestDigestFollowsInputs edits, removes and adds files one at a time. Different results must never have the same digest.
 func TestDigestFollowsInputs(t *testing.T) {
 	jsonnet := files{
 		"j/main.jsonnet":    "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: import 'a.libsonnet'}}",
@@ -17,27 +16,27 @@ func TestDigestFollowsInputs(t *testing.T) {
 		"j/sub/b.libsonnet": "'one'",
 	}
 	for name, c := range map[string]struct {
-		scene
+		fixture
 		added files
 	}{
 		"helm": {
-			scene{files: valuesChart(), sources: "path: web, helm: {valueFiles: [a.yaml, /shared/*, late.yaml], ignoreMissingValueFiles: true, fileParameters: [{name: f, path: b.yaml}]}"},
+			fixture{files: valuesChart(), sources: "path: web, helm: {valueFiles: [a.yaml, /shared/*, late.yaml], ignoreMissingValueFiles: true, fileParameters: [{name: f, path: b.yaml}]}"},
 			files{"web/late.yaml": "k: late", "shared/d.yaml": "k: d", "web/.argocd-source.yaml": "helm: {values: 'k: x'}", "web/templates/new.yaml": configMap("new")},
 		},
 		"directory": {
-			scene{files: files{"d/a.yaml": configMap("one"), "d/sub/l.yaml": "-> ../../far.yaml", "far.yaml": configMap("far")}, sources: "path: d, directory: {recurse: true}"},
+			fixture{files: files{"d/a.yaml": configMap("one"), "d/sub/l.yaml": "-> ../../far.yaml", "far.yaml": configMap("far")}, sources: "path: d, directory: {recurse: true}"},
 			files{"d/sub/new.yaml": configMap("new"), "d/.argocd-source-app.yaml": "directory: {exclude: a.yaml}"},
 		},
 		"a directory that changes type": {
-			scene{files: files{"d/a.yaml": configMap("one")}, sources: "path: d"},
+			fixture{files: files{"d/a.yaml": configMap("one")}, sources: "path: d"},
 			files{"d/kustomization.yaml": "resources: []", "d/Chart.yaml": chartYAML},
 		},
 		"jsonnet": {
-			scene{files: jsonnet, sources: "path: j, directory: {jsonnet: {libs: [lib]}}"},
+			fixture{files: jsonnet, sources: "path: j, directory: {jsonnet: {libs: [lib]}}"},
 			files{"j/a.libsonnet": "'nearer'", "lib/sub/b.libsonnet": "'nearer'"},
 		},
 		"kustomize": {
-			scene{options: "--enable-helm", sources: "path: k, kustomize: {components: [../extra, ../late], ignoreMissingComponents: true}", files: with(overlayFiles(), files{
+			fixture{options: "--enable-helm", sources: "path: k, kustomize: {components: [../extra, ../late], ignoreMissingComponents: true}", files: with(overlayFiles(), files{
 				"k/kustomization.yaml": "resources: [../base]\nhelmCharts: [{name: web, valuesFile: v.yaml, includeCRDs: true}]\ntransformers: [t.yaml]",
 				"k/t.yaml":             "apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: t}\npath: p.yaml\ntarget: {kind: Deployment}",
 				"k/p.yaml":             "- {op: add, path: /spec/x, value: one}",
@@ -47,32 +46,32 @@ func TestDigestFollowsInputs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c.shelf = pages{}
+			c.cache = pages{}
 			first := c.render(t)
 			after := func(changed files) outcome {
-				s := c.scene
-				s.files, s.shelf = changed, maps.Clone(c.shelf)
+				s := c.fixture
+				s.files, s.cache = changed, maps.Clone(c.cache)
 				return s.render(t)
 			}
-			if again := after(with(c.files, files{"unrelated.txt": "x"})); first.written == "" || again.expected != first.written {
-				t.Fatalf("an unrelated file: %q is not reused as %q: %v", first.written, again.expected, first.findings)
+			if again := after(with(c.files, files{"unrelated.txt": "x"})); first.digestAfter == "" || again.digestBefore != first.digestAfter {
+				t.Fatalf("an unrelated file: %q is not reused as %q: %v", first.digestAfter, again.digestBefore, first.findings)
 			}
 			for name, content := range c.files {
-				less := maps.Clone(c.files)
-				delete(less, name)
-				if o := after(less); o.expected == first.written && (o.json() != first.json() || finding.HasError(o.findings)) {
+				without := maps.Clone(c.files)
+				delete(without, name)
+				if o := after(without); o.digestBefore == first.digestAfter && (o.json() != first.json() || finding.HasError(o.findings)) {
 					t.Errorf("without %s it is reused", name)
 				}
-				if !strings.HasPrefix(content, "->") && after(with(c.files, files{name: content + "\n"})).expected == first.written {
+				if !strings.HasPrefix(content, "->") && after(with(c.files, files{name: content + "\n"})).digestBefore == first.digestAfter {
 					t.Errorf("with %s edited it is reused", name)
 				}
 			}
 			for name, content := range c.added {
-				if o := after(with(c.files, files{name: content})); o.expected == first.written || o.json() == first.json() {
-					t.Errorf("with %s added it is reused, or gives the same", name)
+				if o := after(with(c.files, files{name: content})); o.digestBefore == first.digestAfter || o.json() == first.json() {
+					t.Errorf("with %s added it is reused, or renders the same objects", name)
 				}
 			}
-			if c.unchecked = true; after(c.files).expected == first.written {
+			if c.unchecked = true; after(c.files).digestBefore == first.digestAfter {
 				t.Error("a checked result and an unchecked one share a digest")
 			}
 		})
@@ -94,20 +93,20 @@ func TestDigestFollowsSettings(t *testing.T) {
 		"path: j, directory: {jsonnet: {extVars: [{name: a, value: '1', code: true}]}}", "path: j, directory: {jsonnet: {tlas: [{name: a, value: '1'}]}}",
 		"[{path: k}, {path: web}]", "[{path: web}, {path: k}]",
 	} {
-		o := scene{files: all, sources: sources}.render(t)
-		if other, taken := seen[o.written]; taken || o.written == "" {
+		o := fixture{files: all, sources: sources}.render(t)
+		if other, taken := seen[o.digestAfter]; taken || o.digestAfter == "" {
 			t.Errorf("%s has the digest of %q: %v", sources, other, o.findings)
 		}
-		seen[o.written] = sources
+		seen[o.digestAfter] = sources
 	}
 }
 
-func TestDigestFollowsWhatIsElsewhere(t *testing.T) {
-	other, site := repotest.New(t), files{"/c.yaml": configMap("one"), "/v.yaml": "k: one"}
+func TestDigestFollowsRemoteInputs(t *testing.T) {
+	other, site := newGitRepo(t), files{"/c.yaml": configMap("one"), "/v.yaml": "k: one"}
 	other.Sh("mkdir base; echo 'resources: []' >base/kustomization.yaml; echo 'k: one' >v.yaml; git add .; git commit -qm 1")
 	url := serve(t, site)
-	s := scene{
-		shelf:   pages{},
+	s := fixture{
+		cache:   pages{},
 		files:   with(valuesChart(), files{"k/kustomization.yaml": "resources: ['file://" + other.Path + "//base', '" + url + "/c.yaml']"}),
 		sources: "[{path: k}, {path: web, helm: {valueFiles: [$v/v.yaml, '" + url + "/v.yaml']}}, {ref: v, repoURL: 'file://" + other.Path + "'}]",
 	}
@@ -125,7 +124,7 @@ func TestDigestFollowsWhatIsElsewhere(t *testing.T) {
 	} {
 		step.change()
 		now := s.render(t)
-		if now.written == "" || (now.expected == last.written) != step.reused {
+		if now.digestAfter == "" || (now.digestBefore == last.digestAfter) != step.reused {
 			t.Errorf("after a change to %s: reused is not %v: %v", step.name, step.reused, now.findings)
 		}
 		last = now

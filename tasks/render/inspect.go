@@ -13,27 +13,27 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Origin is what an Application is made from.
+// Origin describes the sources and files that an Application is rendered from.
 type Origin struct {
 	// Sources leaves out those that are only a ref.
 	Sources []Inspection
-	// Reads has all that was asked of each tree, absent paths and listings too.
+	// Reads has every path that was looked up in each tree, including missing paths and folder listings.
 	Reads map[*source.Tree]source.Reads
 }
 
-// Inspection is one source.
+// Inspection describes one source.
 type Inspection struct {
-	// Source has had its Overrides merged in.
+	// Source is the source after its Overrides, the .argocd-source files, were merged into it.
 	Source    application.Source
 	Overrides []source.Content
 	// Type is helm, kustomize, directory or plugin.
 	Type string
 	// Tree is nil for a remote chart.
 	Tree *source.Tree
-	// Downloads are the chart archives that go into it. A remote chart's own is the first.
+	// Downloads are the chart archives that the source uses. For a remote chart, the first is the chart itself.
 	Downloads []helm.Download
 
-	// Layers are a chart's values files, weakest first. Request and Files are what would be rendered.
+	// Layers are a chart's values files, lowest precedence first. Request and Files are what a worker would receive.
 	Layers  []Layer
 	Request helm.Request
 	Files   worker.Files
@@ -45,18 +45,18 @@ type Inspection struct {
 type Layer struct {
 	// Tree is nil for the Application's defaults, a URL and a file in a remote chart.
 	Tree *source.Tree
-	// Path is the one in Tree. Label is the Path of its helm.Layer, which is empty for the defaults.
+	// Path is the path in Tree. Label is the helm.Layer's Path, which is empty for the defaults.
 	Path, Label string
-	// Absent is whether it was skipped. Then Path may be a glob.
+	// Absent is true if the file is missing and optional. Path may then be a glob.
 	Absent  bool
 	Content []byte
 }
 
-// Inspect says what an Item is made from, whether it was rendered, reused or neither. It runs no template of a Helm
-// source. Kustomize and Jsonnet sources are built in this process, since only that tells which files they read.
+// Inspect returns the Origin of an Application, for `sluice explain`. It runs no templates of a Helm source.
+// It builds Kustomize and Jsonnet sources in this process, because only a build shows which files they read.
 // deps.Cache must be open. Never call it inside Run.Do.
-func Inspect(ctx context.Context, deps Deps, from *source.Source, item task.Request) (*Origin, error) {
-	j := &job{render: &render{deps: deps, ops: newOps()}, run: inProcess{}, from: from, item: item, reads: map[*source.Tree][]source.Reads{}}
+func Inspect(ctx context.Context, deps Deps, upstream *source.Source, request task.Request) (*Origin, error) {
+	j := &job{renderTask: &renderTask{deps: deps, ops: newOps()}, run: inProcess{}, upstream: upstream, request: request, reads: map[*source.Tree][]source.Reads{}}
 	origin, err := j.inspect(ctx)
 	if err != nil && j.mountSubmodules() {
 		return j.inspect(ctx)
@@ -65,13 +65,13 @@ func Inspect(ctx context.Context, deps Deps, from *source.Source, item task.Requ
 }
 
 func (j *job) inspect(ctx context.Context) (*Origin, error) {
-	if err := j.plan(ctx); err != nil {
+	if err := j.prepare(ctx); err != nil {
 		return nil, err
 	}
 	origin := &Origin{Reads: map[*source.Tree]source.Reads{}}
-	for _, p := range j.parts {
-		inspection := Inspection{Source: p.base().Source, Overrides: p.base().overrides, Tree: p.base().tree, Type: "plugin", ops: j.ops}
-		if err := p.inspect(ctx, &inspection); err != nil {
+	for _, renderer := range j.renderers {
+		inspection := Inspection{Source: renderer.resolved().Source, Overrides: renderer.resolved().overrides, Tree: renderer.resolved().tree, ops: j.ops}
+		if err := renderer.inspect(ctx, &inspection); err != nil {
 			return nil, err
 		}
 		origin.Sources = append(origin.Sources, inspection)
@@ -96,6 +96,7 @@ func (o *Origin) Paths(tree *source.Tree) (paths []string) {
 	return paths
 }
 
+// inProcess is a tool.Host that does all work directly in this process.
 type inProcess struct{}
 
 func (inProcess) Container() runtimes.Container { return runtimes.Container{} }
@@ -107,8 +108,8 @@ func (inProcess) Do(ctx context.Context, work func(context.Context, worker.Attem
 	return err
 }
 
-// record keeps what was read, or will be, if the job is being inspected.
-func (j *job) record(tree *source.Tree, reads source.Reads) {
+// recordReads keeps a live record of reads for Inspect. It does nothing in a normal render.
+func (j *job) recordReads(tree *source.Tree, reads source.Reads) {
 	if j.reads != nil && tree != nil {
 		j.reads[tree] = append(j.reads[tree], reads)
 	}
@@ -116,43 +117,43 @@ func (j *job) record(tree *source.Tree, reads source.Reads) {
 
 func (j *job) readerOf(tree *source.Tree) *source.Reader {
 	reader := tree.Reader()
-	j.record(tree, reader.Reads)
+	j.recordReads(tree, reader.Reads)
 	return reader
 }
 
-func (c *chart) inspect(ctx context.Context, into *Inspection) error {
-	v, err := c.gather(ctx)
+func (c *helmSource) inspect(ctx context.Context, into *Inspection) error {
+	v, err := c.packAndFindValues(ctx)
 	if err != nil {
 		return err
 	}
 	into.Type, into.Downloads, into.Request = "helm", c.packed.Downloads, v.request(c.settings, c.packed.ID)
-	into.Files, err = v.read(c.packed)
+	into.Files, err = v.read(worker.Files{c.packed.ID: c.packed.Data})
 	for _, file := range v.layers {
 		into.Layers = append(into.Layers, Layer{Tree: file.tree, Path: file.name, Label: file.label, Absent: file.absent, Content: into.Files[file.id]})
 	}
 	return err
 }
 
-func (k *kustomization) inspect(ctx context.Context, into *Inspection) error {
-	_, d, err := k.build(ctx)
+func (k *kustomizeSource) inspect(ctx context.Context, into *Inspection) error {
+	_, server, err := k.build(ctx)
 	into.Type = "kustomize"
-	for _, chart := range d.charts {
+	for _, chart := range server.charts {
 		into.Downloads = append(into.Downloads, chart.Downloads...)
 	}
 	return err
 }
 
-func (f *folder) inspect(ctx context.Context, into *Inspection) (err error) {
-	if into.Type = "directory"; f.hasJsonnet {
-		_, _, err = f.render(ctx)
+func (d *directorySource) inspect(ctx context.Context, into *Inspection) (err error) {
+	if into.Type = "directory"; d.hasJsonnet {
+		_, _, err = d.render(ctx)
 	}
 	return err
 }
 
-// RendersWith reports whether a chart gives any object with one more parameter.
-func (i Inspection) RendersWith(ctx context.Context, run task.Run, more helm.Parameter) bool {
+// RendersWith reports whether a chart renders any object with one extra parameter.
+func (i Inspection) RendersWith(ctx context.Context, run task.Run, extra helm.Parameter) bool {
 	request := i.Request
-	request.Parameters, request.Guard = append(slices.Clip(request.Parameters), more), false
+	request.Parameters, request.Guard = append(slices.Clip(request.Parameters), extra), false
 	var result helm.Result
 	err := run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		result, err = i.ops.helm.Call(ctx, attempt.Runtime, request, i.Files)

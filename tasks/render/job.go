@@ -15,98 +15,86 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// job is the rendering of one Application. It is not for concurrent use.
+// job renders one Application. It is not safe for concurrent use.
 type job struct {
-	*render
-	run  tool.Host
-	from *source.Source
-	// item is as it came.
-	item  task.Request
-	parts []part
-	// pins are the trees that it has read, beside the Item's own.
+	*renderTask
+	run       tool.Host
+	upstream  *source.Source
+	request   task.Request
+	renderers []sourceRenderer
+	// pins are the trees that the job has read, other than the request's.
 	pins       []*source.Tree
 	submodules submodules
-	// rendered is the identity of its last render.
-	rendered *identity
-	// reads is nil unless it is being inspected.
+	// renderedInputs are the inputs of the job's last render, or nil if that failed.
+	renderedInputs *inputSet
+	// reads records what was read from each tree. Only Inspect sets it.
 	reads map[*source.Tree][]source.Reads
 }
 
-// part is one source, of whichever type. Its methods take --jobs slots, by way of job.do.
-type part interface {
-	// identify names all that the result depends on, with as little work as it can. It returns nil if only rendering can tell.
-	identify(ctx context.Context) (*identity, error)
-	// render returns the identity of what it did render from. Mistakes in the source may be in the result or the error.
-	render(ctx context.Context) (helm.Result, *identity, error)
-	// inspect fills in what is particular to its type.
-	inspect(ctx context.Context, into *Inspection) error
-	base() *located
-}
-
-// plan finds each source's files, and what type it is.
-func (j *job) plan(ctx context.Context) error {
-	sources, err := j.locateAll(ctx)
+// prepare resolves the Application's sources, and chooses a renderer for each.
+func (j *job) prepare(ctx context.Context) error {
+	sources, err := j.resolveSources(ctx)
 	if err != nil {
 		return err
 	}
-	if len(j.item.Inline) > 0 {
-		j.parts = append(j.parts, given{&located{job: j}})
+	if len(j.request.Inline) > 0 {
+		j.renderers = append(j.renderers, inlineSource{&resolvedSource{job: j}})
 	}
 	for _, s := range sources {
-		if isBare(s.Source) {
+		if rendersNothing(s.Source) {
 			continue
 		}
-		p, err := j.partOf(ctx, s)
+		renderer, err := j.chooseSourceType(ctx, s)
 		if err != nil {
-			return s.place(finding.From(err, ruleFailed))
+			return s.withRevision(finding.From(err, ruleFailed))
 		}
-		j.parts = append(j.parts, p)
+		j.renderers = append(j.renderers, renderer)
 	}
 	return nil
 }
 
-// identify returns nil if any part does.
-func (j *job) identify(ctx context.Context) (*identity, error) {
-	var parts []*identity
-	for _, p := range j.parts {
-		id, err := p.identify(ctx)
+// findInputs returns the inputs of all sources, or nil if those of any source are known only after rendering.
+func (j *job) findInputs(ctx context.Context) (*inputSet, error) {
+	var perSource []*inputSet
+	for _, renderer := range j.renderers {
+		inputs, err := renderer.findInputs(ctx)
 		if err != nil {
-			return nil, p.base().place(finding.From(err, ruleFailed))
+			return nil, renderer.resolved().withRevision(finding.From(err, ruleFailed))
 		}
-		if id == nil {
+		if inputs == nil {
 			return nil, nil
 		}
-		parts = append(parts, id)
+		perSource = append(perSource, inputs)
 	}
-	return j.join(parts), nil
+	return j.joinInputs(perSource), nil
 }
 
-// renderAll joins the parts' objects in order, and merges the overlays over them.
-func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *identity) {
-	var parts []*identity
-	for _, p := range j.parts {
-		result, id, err := p.render(ctx)
+// renderAll renders the sources in order, and applies the overlays. The inputs are nil if it failed.
+func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *inputSet) {
+	var perSource []*inputSet
+	for _, renderer := range j.renderers {
+		result, inputs, err := renderer.render(ctx)
 		if err != nil {
 			result.Findings = []finding.Finding{finding.From(err, ruleFailed)}
 		}
-		for _, f := range slices.Concat(result.Findings, p.base().warnings) {
-			all.Findings = append(all.Findings, p.base().place(f))
+		for _, f := range slices.Concat(result.Findings, renderer.resolved().warnings) {
+			all.Findings = append(all.Findings, renderer.resolved().withRevision(f))
 		}
 		all.Objects, all.Unstable = append(all.Objects, result.Objects...), append(all.Unstable, result.Unstable...)
 		all.LookedUp, all.Leaks = all.LookedUp || result.LookedUp, append(all.Leaks, result.Leaks...)
-		all.Varies, parts = all.Varies || result.Varies, append(parts, id)
+		all.Varies, perSource = all.Varies || result.Varies, append(perSource, inputs)
 	}
 	if finding.HasError(all.Findings) {
 		return helm.Result{Findings: all.Findings}, nil
 	}
 	var err error
-	if all.Objects, err = overlay.Apply(all.Objects, j.item.App.Overlays); err != nil {
+	if all.Objects, err = overlay.Apply(all.Objects, j.request.App.Overlays); err != nil {
 		return helm.Result{Findings: []finding.Finding{finding.From(err, ruleFailed)}}, nil
 	}
-	return all, j.join(parts)
+	return all, j.joinInputs(perSource)
 }
 
-// do runs one step in a --jobs slot, under the task's timeout. It is tried again only if that may help.
+// do runs one step in a --jobs slot, under the task's timeout. It retries only errors that may be temporary.
 func (j *job) do(ctx context.Context, step func(context.Context, worker.Attempt) error) error {
 	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 		err := step(ctx, attempt)
@@ -117,8 +105,8 @@ func (j *job) do(ctx context.Context, step func(context.Context, worker.Attempt)
 	})
 }
 
-// obtain is do for a step that reads or downloads, and that may be unable to stop when its time is up.
-func obtain[T any](ctx context.Context, j *job, get func(ctx context.Context, attempt int) (T, error)) (value T, err error) {
+// doIO is like do, for a read or download that may not stop at the timeout.
+func doIO[T any](ctx context.Context, j *job, get func(ctx context.Context, attempt int) (T, error)) (value T, err error) {
 	err = j.do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		value, err = worker.Detached(ctx, func() (T, error) { return get(ctx, attempt.Number) })
 		return err
@@ -126,8 +114,8 @@ func obtain[T any](ctx context.Context, j *job, get func(ctx context.Context, at
 	return value, err
 }
 
-// call is do for an Op.
-func call[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
+// callOp is like do, for a call to a worker.
+func callOp[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in In, files worker.Files) (out Out, err error) {
 	err = j.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) (err error) {
 		out, err = op.Call(ctx, attempt.Runtime, in, files)
 		return err
@@ -135,23 +123,23 @@ func call[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in I
 	return out, err
 }
 
-// treeOf returns a repository at a revision, and notes it among the pins.
+// treeOf returns a repository at a revision, and adds it to the job's pins.
 func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tree, err error) {
-	if repositories := j.deps.Repositories; repositories.IsOwn(j.from, url) {
-		tree, err = repositories.Tree(ctx, j.from, url, revision)
+	if repositories := j.deps.Repositories; repositories.IsOwn(j.upstream, url) {
+		tree, err = repositories.Tree(ctx, j.upstream, url, revision)
 	} else {
-		tree, err = obtain(ctx, j, func(ctx context.Context, attempt int) (*source.Tree, error) {
+		tree, err = doIO(ctx, j, func(ctx context.Context, attempt int) (*source.Tree, error) {
 			return repositories.Other(ctx, url, revision, attempt)
 		})
 	}
-	if err == nil && tree != j.item.Tree && tree.Pin != "" && !slices.Contains(j.pins, tree) {
+	if err == nil && tree != j.request.Tree && tree.Pin != "" && !slices.Contains(j.pins, tree) {
 		j.pins = append(j.pins, tree)
 	}
 	return tree, err
 }
 
 func (j *job) download(ctx context.Context, url string) ([]byte, error) {
-	return obtain(ctx, j, func(ctx context.Context, attempt int) ([]byte, error) {
+	return doIO(ctx, j, func(ctx context.Context, attempt int) ([]byte, error) {
 		return j.deps.Repositories.File(ctx, url, attempt)
 	})
 }

@@ -11,41 +11,42 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// guardDeterminism finds the fields that differ between renders, and notes them in item.
-func guardDeterminism(item *task.Result, unstable []helm.Unstable) (findings []finding.Finding) {
-	var named []string
-	// Of the calls behind one field, that in the object's own template is the one to name.
-	slices.SortStableFunc(unstable, func(a, b helm.Unstable) int { return cmp.Compare(distance(a), distance(b)) })
+// findRandomFields returns a finding for each field that differs between renders, and adds the field to result.
+func findRandomFields(result *task.Result, unstable []helm.Unstable) (findings []finding.Finding) {
+	var reported []string
+	// If several calls affect a field, the finding names the one in the object's own template.
+	slices.SortStableFunc(unstable, func(a, b helm.Unstable) int { return cmp.Compare(templateDistance(a), templateDistance(b)) })
 	for _, u := range unstable {
-		if slices.ContainsFunc(item.Omitted, func(o manifest.Object) bool { return u.Field.In(o.Document) }) {
+		if slices.ContainsFunc(result.Omitted, func(o manifest.Object) bool { return u.Field.In(o.Document) }) {
 			continue
 		}
 		if !u.Settled {
-			item.RandomFields = append(item.RandomFields, u.Field)
+			result.RandomFields = append(result.RandomFields, u.Field)
 		}
-		if key := u.Field.Label() + " " + u.Field.Place(); !slices.Contains(named, key) {
-			named, findings = append(named, key), append(findings, describeUnstable(u))
+		if key := u.Field.Label() + " " + u.Field.Place(); !slices.Contains(reported, key) {
+			reported, findings = append(reported, key), append(findings, randomFieldFinding(u))
 		}
 	}
 	return findings
 }
 
-func distance(u helm.Unstable) int {
+// templateDistance is 0 for a call in the object's own template, and 1 for any other.
+func templateDistance(u helm.Unstable) int {
 	if u.Site.File == u.Field.Template {
 		return 0
 	}
 	return 1
 }
 
-func describeUnstable(u helm.Unstable) finding.Finding {
-	what := cmp.Or(u.Field.Place(), "whether the object exists")
+func randomFieldFinding(u helm.Unstable) finding.Finding {
+	what := cmp.Or(u.Field.Place(), "the presence of the object")
 	if u.Field.Kind == "" {
-		what = "whether the chart renders"
+		what = "the chart's success or failure"
 	} else if u.Field.Template != u.Site.File {
 		what = fmt.Sprintf("%s in %s", what, u.Field.Template)
 	}
 	f := finding.Errorf("nondeterministic", "%s differs between renders", what).At(cmp.Or(u.Site.File, u.Field.Template), u.Site.Line).
-		Fix("Give the value in a layer, or add a waiver, which keeps the published value.")
+		Fix("Set the value in a values file, or add a waiver to keep the published value.")
 	if u.Site.Function != "" {
 		f.Message += ", because of " + u.Site.Function
 	}

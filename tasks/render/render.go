@@ -1,4 +1,5 @@
 // Package render is the task that turns Applications into manifests.
+// Each source_*.go file renders one type of source. To add a type, start at source_type.go.
 package render
 
 import (
@@ -32,7 +33,7 @@ type Deps struct {
 	Filter application.Filter
 	// Listing is true if the command only lists Applications. Then only possible parents are rendered, to find their children.
 	Listing bool
-	// ArgoCD is the release whose results are matched. Kustomize is its kustomize.buildOptions.
+	// ArgoCD is the version of Argo CD whose output Sluice matches. Kustomize is its kustomize.buildOptions.
 	ArgoCD    argoversion.Version
 	Kustomize kustomize.Options
 	// Repositories and Charts read what an Application's sources refer to.
@@ -47,12 +48,12 @@ type Deps struct {
 	Offline, IsArgoCDPlugin bool
 }
 
-// Kind is the row for the table of kinds. Its tasks share what they load and download.
+// Kind returns the entry for the table of task kinds. All render tasks share their loaded charts and downloads.
 func Kind(deps Deps) task.Kind {
 	ops := newOps()
 	return task.Kind{Name: "render", Output: task.Manifests, Ops: []worker.Handler{ops.helm, ops.kustomize, ops.directory}, Decode: func(s task.Settings) task.Task {
 		s.Input("applications", task.Applications)
-		return &render{deps: deps, ops: ops, lookups: lookup.Clusters{Settings: lookup.Decode(s.Settings)}}
+		return &renderTask{deps: deps, ops: ops, lookups: lookup.Clusters{Settings: lookup.Decode(s.Settings)}}
 	}}
 }
 
@@ -71,21 +72,21 @@ func newOps() ops {
 	}
 }
 
-type render struct {
+type renderTask struct {
 	deps    Deps
 	ops     ops
 	lookups lookup.Clusters
-	// tool, if set, renders every source.
-	tool    *tool.Plugin
-	runners memo.Map[*tool.Plugin, *tool.Runner]
+	// execPlugin is set for an exec task in the renderer role. It renders every source, whatever its type.
+	execPlugin *tool.Plugin
+	runners    memo.Map[*tool.Plugin, *tool.Runner]
 }
 
-func (r *render) Run(ctx context.Context, run task.Run) error {
+func (r *renderTask) Run(ctx context.Context, run task.Run) error {
 	r.lookups.Offline, r.lookups.IsPlugin = r.deps.Offline, r.deps.IsArgoCDPlugin
 	if sources := run.Sources(); len(sources) > 0 {
 		r.lookups.Tree = sources[0].Tree
 	}
-	q := &queue{render: r, run: run, names: newClaims()}
+	q := &queue{renderTask: r, run: run, names: usedNames{byKey: map[nameKey]*application.Application{}}}
 	err := task.Each(ctx, run, task.Handlers{Request: q.handle})
 	run.Summarize("%s", q.summary())
 	if err == nil && !q.hadRequests.Load() && r.deps.Filter.IsZero() {
@@ -96,9 +97,9 @@ func (r *render) Run(ctx context.Context, run task.Run) error {
 
 // queue is one run of a render task.
 type queue struct {
-	*render
+	*renderTask
 	run   task.Run
-	names *claims
+	names usedNames
 
 	hadRequests               atomic.Bool
 	rendered, reused, objects atomic.Int64
@@ -124,12 +125,12 @@ func (q *queue) handle(ctx context.Context, request task.Request) (children []ta
 	return children, q.run.Emit(ctx, result)
 }
 
-// renderSelected renders an Application that is wanted for its own objects. If its name is taken, it holds both Applications.
+// renderSelected renders an Application that the run selected. If another has the same name, it holds both.
 func (q *queue) renderSelected(ctx context.Context, request task.Request) (result task.Result, children []task.Request, err error) {
-	if other, clash := q.names.claim(request.App); other != nil {
-		clash.Final = true
-		q.run.Report(request.App.ID(), clash)
-		q.run.Report(other.ID(), clash)
+	if other, duplicate := q.names.add(request.App); other != nil {
+		duplicate.Final = true
+		q.run.Report(request.App.ID(), duplicate)
+		q.run.Report(other.ID(), duplicate)
 		return request.Result().Failed(), nil, q.run.Emit(ctx, task.Result{App: other, Held: true})
 	}
 	if result, children = q.renderOrReuse(ctx, q.run, request); result.Held {

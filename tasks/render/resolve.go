@@ -24,41 +24,42 @@ import (
 
 const ruleSource = "source-invalid"
 
-// located is a source with its files found.
-type located struct {
+// resolvedSource is one of an Application's sources, with its revision or chart version resolved. Every sourceRenderer embeds it.
+type resolvedSource struct {
 	application.Source
 	*job
-	// tree, reader and dir are unset for a remote chart, whose version is exact.
+	// A source in git has tree, reader and dir. A remote chart has only remote, with an exact version.
 	tree   *source.Tree
 	reader *source.Reader
 	dir    string
 	remote *helm.Remote
-	// refs are the Application's sources that have a ref. It is nil if $ starts only build variables.
-	refs     map[string]*located
+	// refs are the Application's sources by their ref. It is nil for a single source without one, where $name is a build variable.
+	refs     map[string]*resolvedSource
 	warnings []finding.Finding
-	// overrides are the files that were merged into the Source.
+	// overrides are the .argocd-source files that were merged into Source.
 	overrides []source.Content
 }
 
-func (s *located) base() *located { return s }
+func (s *resolvedSource) resolved() *resolvedSource { return s }
 
-// invalid is a mistake in the source's own fields, which stand in the Application's file.
+// invalid returns a finding about the source's fields, which points at the Application's file.
 func (j *job) invalid(format string, args ...any) finding.Finding {
-	f := finding.Errorf(ruleSource, format, args...).At(j.item.App.File, 0).Fix("Correct the Application's source.")
+	f := finding.Errorf(ruleSource, format, args...).At(j.request.App.File, 0).Fix("Correct the Application's source.")
 	f.Message = redact.URLs(f.Message)
 	return f
 }
 
-// place says which revision a finding's file is in, if that isn't the Item's own.
-func (s *located) place(f finding.Finding) finding.Finding {
-	if f.File != "" && f.File != s.item.App.File && !s.Helm.HasLayer(f.File) && f.Revision == "" {
+// withRevision adds the source's revision to a finding about one of its files, if that differs from the request's.
+func (s *resolvedSource) withRevision(f finding.Finding) finding.Finding {
+	if f.File != "" && f.File != s.request.App.File && !s.Helm.HasLayer(f.File) && f.Revision == "" {
 		f.Revision = s.pin()
 	}
 	return f
 }
 
-func (s *located) pin() string {
-	if s.tree == nil || s.tree == s.item.Tree {
+// pin returns the source's revision, or "" if it is the request's.
+func (s *resolvedSource) pin() string {
+	if s.tree == nil || s.tree == s.request.Tree {
 		return ""
 	}
 	return s.tree.Pin
@@ -66,27 +67,27 @@ func (s *located) pin() string {
 
 var refName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
 
-func (j *job) locateAll(ctx context.Context) (sources []*located, err error) {
-	var refs map[string]*located
-	written := j.item.App.Sources
-	if len(written) > 1 || len(written) == 1 && written[0].Ref != "" {
-		refs = map[string]*located{}
+func (j *job) resolveSources(ctx context.Context) (sources []*resolvedSource, err error) {
+	var refs map[string]*resolvedSource
+	specs := j.request.App.Sources
+	if len(specs) > 1 || len(specs) == 1 && specs[0].Ref != "" {
+		refs = map[string]*resolvedSource{}
 	}
-	for _, w := range written {
-		s := &located{Source: w, job: j, refs: refs}
+	for _, spec := range specs {
+		s := &resolvedSource{Source: spec, job: j, refs: refs}
 		switch {
-		case w.Ref != "" && !refName.MatchString(w.Ref):
-			return nil, j.invalid("the ref %q may have only letters, digits, _ and -", w.Ref)
-		case refs[w.Ref] != nil:
-			return nil, j.invalid("two sources have the ref %q", w.Ref)
-		// Sources that are all only refs would render nothing, and have everything pruned.
-		case isBare(w) && (w.Ref == "" || !slices.ContainsFunc(written, func(other application.Source) bool { return !isBare(other) })):
+		case spec.Ref != "" && !refName.MatchString(spec.Ref):
+			return nil, j.invalid("the ref %q may have only letters, digits, _ and -", spec.Ref)
+		case refs[spec.Ref] != nil:
+			return nil, j.invalid("two sources have the ref %q", spec.Ref)
+		// An Application that has only refs would render nothing, and Argo CD would prune all its objects.
+		case rendersNothing(spec) && (spec.Ref == "" || !slices.ContainsFunc(specs, func(other application.Source) bool { return !rendersNothing(other) })):
 			return nil, j.invalid("the source has neither path nor chart")
-		case w.Ref != "":
-			refs[w.Ref] = s
+		case spec.Ref != "":
+			refs[spec.Ref] = s
 		}
-		if err := s.locate(ctx); err != nil {
-			return nil, s.place(finding.From(err, ruleFailed))
+		if err := s.resolve(ctx); err != nil {
+			return nil, s.withRevision(finding.From(err, ruleFailed))
 		}
 		sources = append(sources, s)
 	}
@@ -95,30 +96,30 @@ func (j *job) locateAll(ctx context.Context) (sources []*located, err error) {
 
 const ociScheme = "oci://"
 
-// isBare reports whether a source names nothing to render.
-func isBare(s application.Source) bool {
+// rendersNothing reports whether a source has no path or chart, so that it can only be a ref.
+func rendersNothing(s application.Source) bool {
 	return s.Path == "" && s.Chart == "" && !strings.HasPrefix(s.RepoURL, ociScheme)
 }
 
-func (s *located) locate(ctx context.Context) (err error) {
+func (s *resolvedSource) resolve(ctx context.Context) (err error) {
 	if s.Chart != "" || strings.HasPrefix(s.RepoURL, ociScheme) {
-		return s.locateChart(ctx)
+		return s.resolveChart(ctx)
 	}
-	if s.tree = s.item.Tree; s.RepoURL != "" {
+	if s.tree = s.request.Tree; s.RepoURL != "" {
 		if s.tree, err = s.treeOf(ctx, s.RepoURL, s.TargetRevision); err != nil {
 			return err
 		}
 	}
-	if s.tree, err = s.filesOf(ctx, s.tree); err != nil {
+	if s.tree, err = s.withSubmodules(ctx, s.tree); err != nil {
 		return err
 	}
 	s.reader, s.dir = s.readerOf(s.tree), path.Clean(s.Path)
 	return nil
 }
 
-func (s *located) locateChart(ctx context.Context) error {
+func (s *resolvedSource) resolveChart(ctx context.Context) error {
 	wanted := helm.Remote{Repository: s.RepoURL, Name: s.Chart, Version: s.TargetRevision, PassCredentials: s.Helm != nil && s.Helm.PassCredentials}
-	// From 3.1 on, an oci:// URL may name the artifact itself.
+	// Since Argo CD 3.1, an oci:// URL may name the artifact itself.
 	if parent, name := path.Split(strings.TrimRight(s.RepoURL, "/")); s.Chart == "" || strings.HasPrefix(parent, ociScheme) && name == s.Chart && s.Path != "" {
 		if path.Clean(s.Path) != "." {
 			return s.invalid("the source is a folder of an OCI artifact, and Sluice reads only artifacts that are Helm charts")
@@ -128,109 +129,35 @@ func (s *located) locateChart(ctx context.Context) error {
 	if wanted.Repository == "" {
 		return s.invalid("the chart %s has no repoURL", s.Chart)
 	}
-	return s.resolveChart(ctx, wanted)
+	return s.resolveChartVersion(ctx, wanted)
 }
 
-func (s *located) resolveChart(ctx context.Context, wanted helm.Remote) error {
-	exact, err := obtain(ctx, s.job, func(_ context.Context, attempt int) (helm.Remote, error) {
+func (s *resolvedSource) resolveChartVersion(ctx context.Context, wanted helm.Remote) error {
+	exact, err := doIO(ctx, s.job, func(_ context.Context, attempt int) (helm.Remote, error) {
 		return s.deps.Charts.Resolve(wanted, attempt)
 	})
 	s.remote = &exact
 	return err
 }
 
-// partOf tells a source's type: by its settings, or else by its files.
-func (j *job) partOf(ctx context.Context, s *located) (part, error) {
-	s.dropEmptySettings()
-	if s.remote == nil {
-		if err := s.readOverrides(); err != nil {
-			return nil, err
-		}
-	}
-	var types []string
-	for name, isSet := range map[string]bool{"helm": s.Helm != nil, "kustomize": s.Kustomize != nil, "directory": s.Directory != nil, "plugin": s.Plugin != nil} {
-		if isSet {
-			types = append(types, name)
-		}
-	}
-	switch slices.Sort(types); {
-	case len(types) > 1:
-		return nil, j.invalid("a source can be of only one type, and %s has settings for %s", s.Name(), strings.Join(types, " and "))
-	case j.tool != nil:
-		return newProgram(ctx, s, j.tool)
-	case s.Plugin != nil:
-		return j.plugin(ctx, s)
-	case s.remote != nil && len(types) == 1 && s.Helm == nil:
-		return nil, j.invalid("the chart %s has %s settings, and Sluice renders a remote chart only with Helm or a plugin", s.remote.Name, types[0])
-	case s.remote != nil || s.Helm != nil:
-		return newChart(s)
-	case s.Kustomize != nil:
-		return newKustomization(s)
-	case s.Directory != nil:
-		return newFolder(s)
-	}
-	if p, err := j.plugin(ctx, s); p != nil || err != nil {
-		return p, err
-	}
-	return detect(s)
-}
-
-// detect lets the name that sorts last decide, as Argo CD does.
-func detect(s *located) (part, error) {
-	names, err := s.reader.ReadDir(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Backward(names) {
-		isChart := strings.HasSuffix(name, "Chart.yaml")
-		if !isChart && name != "kustomization.yaml" && name != "kustomization.yml" && name != "Kustomization" || s.reader.IsDir(path.Join(s.dir, name)) {
-			continue
-		}
-		if isChart {
-			return newChart(s)
-		}
-		return newKustomization(s)
-	}
-	return newFolder(s)
-}
-
-// dropEmptySettings follows Argo CD's controller: a block of zero values doesn't decide the type.
-func (s *located) dropEmptySettings() {
-	if h := s.Helm; h != nil && h.ReleaseName == "" && len(h.Layers)+len(h.Defaults) == 0 && isEmpty(h) {
-		s.Helm = nil
-	}
-	if s.Kustomize != nil {
-		k := *s.Kustomize
-		k.ForceCommonLabels, k.LabelWithoutSelector, k.LabelIncludeTemplates, k.ForceCommonAnnotations, k.CommonAnnotationsEnvsubst = false, false, false, false, false
-		if isEmpty(k) {
-			s.Kustomize = nil
-		}
-	}
-	if d := s.Directory; d != nil && !d.Recurse && !s.takesAnyName(d) && d.Include+d.Exclude == "" && isEmpty(d.Jsonnet) {
-		s.Directory = nil
-	}
-}
-
-func isEmpty[T any](settings T) bool { return string(asJSON(settings)) == "{}" }
-
-// asJSON is for this program's own plain data, which always has a form in JSON.
+// asJSON encodes a value that is known to be encodable.
 func asJSON[T any](value T) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
-		// Digests are made of this, and an empty one would pass one Application's result off as another's.
+		// The JSON goes into digests. If it were empty, one Application could get another's cached result.
 		panic(err)
 	}
 	return encoded
 }
 
-// readOverrides checks the source's folder, and merges the files there that override its settings.
-func (s *located) readOverrides() error {
+// readOverrides checks that the source's folder exists, and merges its .argocd-source files into the source.
+func (s *resolvedSource) readOverrides() error {
 	if !fs.ValidPath(s.dir) {
 		return s.invalid("the path %s is not a relative path inside the repository", s.Path)
 	}
 	entry, err := s.reader.Stat(s.dir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && entry.Kind != source.Dir {
-		return finding.Errorf("path-missing", "there is no folder %s in %s", s.dir, cmp.Or(s.tree.Pin, "the repository")).At(s.item.App.File, 0).
+		return finding.Errorf("path-missing", "there is no folder %s in %s", s.dir, cmp.Or(s.tree.Pin, "the repository")).At(s.request.App.File, 0).
 			Fix("Correct the source's path, or commit the folder.")
 	}
 	if err != nil {
@@ -246,24 +173,24 @@ func (s *located) readOverrides() error {
 		if err != nil {
 			return err
 		}
-		if err := s.override(content); err != nil {
+		if err := s.applyOverride(content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *located) override(file source.Content) error {
+func (s *resolvedSource) applyOverride(file source.Content) error {
 	patch, err := yamlfile.Map(file.Path, file.Data)
 	if err != nil {
 		return err
 	}
 	before := asJSON(s.Source)
 	after, err := jsonpatch.MergePatch(before, asJSON(patch))
-	// Argo CD decodes the result over the source, so a null takes away no field.
+	// Argo CD decodes the patched JSON over the original source, so a null doesn't remove a field.
 	var merged application.Source
 	if err = cmp.Or(err, json.Unmarshal(before, &merged), json.Unmarshal(after, &merged)); err != nil {
-		return finding.Errorf(ruleSource, "it doesn't hold the fields of a source: %v", err).At(file.Path, 0).Fix("Write them as in an Application's spec.source.")
+		return finding.Errorf(ruleSource, "the file doesn't contain valid source fields: %v", err).At(file.Path, 0).Fix("Write them as in an Application's spec.source.")
 	}
 	if s.Helm != nil {
 		merged.Helm.Defaults, merged.Helm.Layers, merged.Helm.Provenance = s.Helm.Defaults, s.Helm.Layers, s.Helm.Provenance
@@ -273,17 +200,17 @@ func (s *located) override(file source.Content) error {
 	return nil
 }
 
-// instanceName has the Application's namespace in front, if that isn't Argo CD's own.
-func (s *located) instanceName() string {
-	if app := s.item.App; app.ArgoCD.Namespace != "" {
+// instanceName returns the Application's name, prefixed with its namespace if that isn't Argo CD's own.
+func (s *resolvedSource) instanceName() string {
+	if app := s.request.App; app.ArgoCD.Namespace != "" {
 		return app.ArgoCD.Namespace + "_" + app.Name
 	}
-	return s.item.App.Name
+	return s.request.App.Name
 }
 
-// variables are Argo CD's build variables. They enter a digest only by way of the text that uses them.
-func (s *located) variables() map[string]string {
-	app, url, target := s.item.App, s.RepoURL, s.TargetRevision
+// buildVariables returns Argo CD's build environment. A variable affects a digest only through the text that uses it.
+func (s *resolvedSource) buildVariables() map[string]string {
+	app, url, target := s.request.App, s.RepoURL, s.TargetRevision
 	if url == "" {
 		url, target = cmp.Or(s.tree.URL, s.deps.Repositories.OwnURL), cmp.Or(target, app.Cluster.Revision)
 	}
@@ -306,12 +233,12 @@ func (s *located) variables() map[string]string {
 	}
 }
 
-// expand replaces build variables. An unknown name gives nothing, and $$ a dollar sign.
-func (s *located) expand(text string) string {
+// expand substitutes build variables. An unknown variable becomes empty, and $$ becomes $.
+func (s *resolvedSource) expand(text string) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	variables := s.variables()
+	variables := s.buildVariables()
 	variables["$"] = "$"
 	return os.Expand(text, func(name string) string { return variables[name] })
 }

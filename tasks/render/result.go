@@ -15,9 +15,9 @@ import (
 )
 
 // renderOrReuse returns an Application's Result, which is held if it failed, and its children.
-func (r *render) renderOrReuse(ctx context.Context, run task.Run, request task.Request) (result task.Result, children []task.Request) {
+func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request task.Request) (result task.Result, children []task.Request) {
 	key := reuse.RenderKey{App: request.App.ID()}
-	// This also keeps the last record of an Application that is held now.
+	// Reading the last record also keeps it in the cache, which matters if the Application is held now.
 	last := r.deps.Cache.LastRender(key)
 	if request.Held {
 		return request.Result(), nil
@@ -25,13 +25,13 @@ func (r *render) renderOrReuse(ctx context.Context, run task.Run, request task.R
 	if request.Combine != nil {
 		return r.combine(ctx, run, request), nil
 	}
-	j := &job{render: r, run: run, item: request}
+	j := &job{renderTask: r, run: run, request: request}
 	if sources := run.Sources(); len(sources) > 0 {
-		j.from = sources[0]
+		j.upstream = sources[0]
 	}
-	result, record, failures := j.result(ctx, run)
+	result, record, failures := j.lookUpOrRender(ctx, run)
 	if failures != nil && j.mountSubmodules() {
-		if result, record, failures = j.result(ctx, run); failures != nil {
+		if result, record, failures = j.lookUpOrRender(ctx, run); failures != nil {
 			failures = append(failures, j.submodules.failures...)
 		}
 	}
@@ -49,7 +49,7 @@ func (r *render) renderOrReuse(ctx context.Context, run task.Run, request task.R
 		result.Held = report(run, request, finding.Finalize(failures))
 		return result, nil
 	case !result.IsReused():
-		result.Reason = j.why(last, record)
+		result.Reason = j.renderReason(last, record)
 	}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
 	if result.Held = report(run, request, r.deps.PostRender.Findings(record)); !result.Held && !result.IsReused() && record.Digest != "" {
@@ -58,18 +58,18 @@ func (r *render) renderOrReuse(ctx context.Context, run task.Run, request task.R
 	return result, children
 }
 
-// result looks in the result cache, and renders on a miss. It returns a record, or else failures.
-func (j *job) result(ctx context.Context, run task.Run) (task.Result, *reuse.Render, []finding.Finding) {
-	var id *identity
-	err := j.plan(ctx)
+// lookUpOrRender looks in the result cache, and renders on a miss. It returns either a cache record or failures.
+func (j *job) lookUpOrRender(ctx context.Context, run task.Run) (task.Result, *reuse.Render, []finding.Finding) {
+	var inputs *inputSet
+	err := j.prepare(ctx)
 	if err == nil {
-		id, err = j.identify(ctx)
+		inputs, err = j.findInputs(ctx)
 	}
 	if err != nil {
 		return j.emptyResult(), nil, []finding.Finding{finding.From(err, ruleFailed)}
 	}
-	if id != nil {
-		if result, record := j.cachedResult(run, id); record != nil {
+	if inputs != nil {
+		if result, record := j.cachedResult(run, inputs); record != nil {
 			return result, record, nil
 		}
 	}
@@ -78,19 +78,19 @@ func (j *job) result(ctx context.Context, run task.Run) (task.Result, *reuse.Ren
 
 // emptyResult has no objects, but has the revisions that the job has read so far.
 func (j *job) emptyResult() task.Result {
-	result := j.item.Result()
+	result := j.request.Result()
 	result.Pins = slices.Concat(result.Pins, j.pins)
 	return result
 }
 
-// cachedResult returns no record on a miss.
-func (j *job) cachedResult(run task.Run, id *identity) (task.Result, *reuse.Render) {
+// cachedResult returns a nil record on a miss.
+func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.Render) {
 	result := j.emptyResult()
-	hit, isHit := j.deps.PostRender.Cached(j.deps.Cache, reuse.RenderKey{App: j.item.App.ID()}, id.digest)
+	hit, isHit := j.deps.PostRender.Cached(j.deps.Cache, reuse.RenderKey{App: j.request.App.ID()}, inputs.digest)
 	if !isHit {
 		return result, nil
 	}
-	if hit.IsParent && j.item.Expander != nil {
+	if hit.IsParent && j.request.Expander != nil {
 		// Its children are among its objects, so those are needed now.
 		objects, err := hit.Load()
 		if err != nil || !hit.IsComplete() {
@@ -102,7 +102,7 @@ func (j *job) cachedResult(run task.Run, id *identity) (task.Result, *reuse.Rend
 	return result.FromCache(hit, func(ctx context.Context) task.Result {
 		result, _, failures := j.newResult(ctx)
 		if failures != nil {
-			result.InputDigest, result.Held = hit.InputDigest(), report(run, j.item, finding.Finalize(failures))
+			result.InputDigest, result.Held = hit.InputDigest(), report(run, j.request, finding.Finalize(failures))
 		}
 		return result
 	}), hit.Render
@@ -111,24 +111,24 @@ func (j *job) cachedResult(run task.Run, id *identity) (task.Result, *reuse.Rend
 // newResult renders the Application, and passes its objects through the post-render stage.
 func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []finding.Finding) {
 	var rendered helm.Result
-	rendered, j.rendered = j.renderAll(ctx)
+	rendered, j.renderedInputs = j.renderAll(ctx)
 	result := j.emptyResult()
-	if j.rendered == nil {
+	if j.renderedInputs == nil {
 		return result, nil, rendered.Findings
 	}
-	out := j.deps.PostRender.Apply(result.App.ID(), rendered.Objects, j.rendered.digest)
+	out := j.deps.PostRender.Apply(result.App.ID(), rendered.Objects, j.renderedInputs.digest)
 	result.Objects, result.Omitted = out.Objects, out.Omitted
 
 	record := out.Record
 	for i, f := range record.Secrets {
-		if at := slices.IndexFunc(rendered.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); at >= 0 {
-			record.Secrets[i], _ = overlay.Blame(f, result.App.Overlays, rendered.Objects[at], "")
+		if index := slices.IndexFunc(rendered.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); index >= 0 {
+			record.Secrets[i], _ = overlay.Blame(f, result.App.Overlays, rendered.Objects[index], "")
 		}
 	}
-	record.Findings = slices.Concat(rendered.Findings, record.Findings, guardDeterminism(&result, rendered.Unstable))
-	record.Inputs, record.HasRandomFields, record.IsParent = j.rendered.lines(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.Gives)
+	record.Findings = slices.Concat(rendered.Findings, record.Findings, findRandomFields(&result, rendered.Unstable))
+	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.Gives)
 	if rendered.LookedUp {
-		// The cluster may answer differently next time. Without a digest, no task caches anything that was made from this.
+		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.Secrets = "", append(record.Secrets, rendered.Leaks...)
 	}
 	result.InputDigest = record.InputDigest()
@@ -136,7 +136,7 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	return result, record, nil
 }
 
-// report adds the Application's file and revision to findings that lack them, and reports them.
+// report adds the Application's file and revision to the findings that lack them, and reports them.
 func report(run task.Run, request task.Request, findings []finding.Finding) (held bool) {
 	findings, app := slices.Clone(findings), request.App
 	for i := range findings {

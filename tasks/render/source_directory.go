@@ -14,38 +14,38 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// folder is a directory source.
-type folder struct {
-	*located
-	request    directory.Request
-	subject    string
-	hasJsonnet bool
+// directorySource renders a folder of YAML, JSON and Jsonnet files.
+type directorySource struct {
+	*resolvedSource
+	settings       directory.Request
+	settingsDigest string
+	hasJsonnet     bool
 }
 
-func newFolder(s *located) (part, error) {
+func newDirectorySource(s *resolvedSource) (sourceRenderer, error) {
 	var options application.Directory
 	if s.Directory != nil {
 		options = *s.Directory
 	}
-	options.DisableExtensionFilter = s.takesAnyName(&options)
+	options.DisableExtensionFilter = s.ignoresExtensions(&options)
 	files, err := directory.List(s.reader, s.dir, options)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{located: s, request: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1)}}
-	if f.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); f.hasJsonnet {
-		f.request.Jsonnet, err = s.jsonnet(options.Jsonnet)
+	d := &directorySource{resolvedSource: s, settings: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1)}}
+	if d.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); d.hasJsonnet {
+		d.settings.Jsonnet, err = s.expandJsonnet(options.Jsonnet)
 	}
-	f.subject = reuse.Digest("directory", asJSON(f.request))
-	return f, err
+	d.settingsDigest = reuse.Digest("directory", asJSON(d.settings))
+	return d, err
 }
 
-// takesAnyName allows for the API server, which drops a field that its Argo CD doesn't know.
-func (s *located) takesAnyName(d *application.Directory) bool {
+// ignoresExtensions reports whether disableExtensionFilter applies. Before Argo CD 3.6, the API server drops that field.
+func (s *resolvedSource) ignoresExtensions(d *application.Directory) bool {
 	return d.DisableExtensionFilter && s.deps.ArgoCD.AtLeast(3, 6)
 }
 
-func (s *located) jsonnet(written application.Jsonnet) (j application.Jsonnet, err error) {
+func (s *resolvedSource) expandJsonnet(spec application.Jsonnet) (expanded application.Jsonnet, err error) {
 	expand := func(variables []application.JsonnetVar) []application.JsonnetVar {
 		variables = slices.Clone(variables)
 		for i := range variables {
@@ -53,64 +53,64 @@ func (s *located) jsonnet(written application.Jsonnet) (j application.Jsonnet, e
 		}
 		return variables
 	}
-	j.ExtVars, j.TLAs = expand(written.ExtVars), expand(written.TLAs)
-	for _, lib := range written.Libs {
-		if j.Libs = append(j.Libs, path.Join(".", lib)); !fs.ValidPath(path.Join(".", lib)) {
-			return j, s.invalid("the Jsonnet library %s is not inside the repository", lib)
+	expanded.ExtVars, expanded.TLAs = expand(spec.ExtVars), expand(spec.TLAs)
+	for _, lib := range spec.Libs {
+		if expanded.Libs = append(expanded.Libs, path.Join(".", lib)); !fs.ValidPath(path.Join(".", lib)) {
+			return expanded, s.invalid("the Jsonnet library %s is not inside the repository", lib)
 		}
 	}
-	return j, nil
+	return expanded, nil
 }
 
-func (f *folder) identify(ctx context.Context) (*identity, error) {
-	d := f.dialogue(f.subject, nil)
-	if f.hasJsonnet {
-		return f.withFiles(d.recall(ctx)), nil
+func (d *directorySource) findInputs(ctx context.Context) (*inputSet, error) {
+	server := d.newFileServer(d.settingsDigest, nil)
+	if d.hasJsonnet {
+		return d.withFiles(server.replay(ctx)), nil
 	}
-	return f.withFiles(d.identity()), nil
+	return d.withFiles(server.inputs()), nil
 }
 
-func (f *folder) withFiles(id *identity) *identity {
-	if id == nil {
+func (d *directorySource) withFiles(inputs *inputSet) *inputSet {
+	if inputs == nil {
 		return nil
 	}
-	for _, file := range f.request.Files {
-		id.add(file.Path, file.ID)
+	for _, file := range d.settings.Files {
+		inputs.add(file.Path, file.ID)
 	}
-	settings := f.request
+	settings := d.settings
 	settings.Files = nil
-	id.add("its settings", reuse.Digest(asJSON(settings)))
-	return id
+	inputs.add("its settings", reuse.Digest(asJSON(settings)))
+	return inputs
 }
 
-func (f *folder) render(ctx context.Context) (helm.Result, *identity, error) {
-	files, err := obtain(ctx, f.job, func(context.Context, int) (worker.Files, error) { return f.read() })
+func (d *directorySource) render(ctx context.Context) (helm.Result, *inputSet, error) {
+	files, err := doIO(ctx, d.job, func(context.Context, int) (worker.Files, error) { return d.read() })
 	if err != nil {
 		return helm.Result{}, nil, err
 	}
 	var result directory.Result
-	round := func(answers filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
-		request := f.request
-		request.Answers = answers
-		result, err = call(ctx, f.job, f.ops.directory, request, files)
+	callWorker := func(responses filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
+		request := d.settings
+		request.Answers = responses
+		result, err = callOp(ctx, d.job, d.ops.directory, request, files)
 		return result.Questions, err
 	}
-	d := f.dialogue(f.subject, files)
-	if f.hasJsonnet {
-		err = d.converse(ctx, round)
+	server := d.newFileServer(d.settingsDigest, files)
+	if d.hasJsonnet {
+		err = server.serveWorker(ctx, callWorker)
 	} else {
-		_, err = round(nil, files)
+		_, err = callWorker(nil, files)
 	}
-	// To Argo CD this is an empty folder, and all that the chart gave would be pruned.
-	if err == nil && f.Directory == nil && len(result.Objects) == 0 && f.reader.IsDir(path.Join(f.dir, "templates")) {
-		err = f.invalid("%s has a templates folder but no Chart.yaml, so it gives no objects", f.dir).Fix("Restore Chart.yaml, or set directory.recurse.")
+	// Argo CD would treat this as an empty folder, and prune all the chart's objects.
+	if err == nil && d.Directory == nil && len(result.Objects) == 0 && d.reader.IsDir(path.Join(d.dir, "templates")) {
+		err = d.invalid("%s has a templates folder but no Chart.yaml, so it renders no objects", d.dir).Fix("Restore Chart.yaml, or set directory.recurse.")
 	}
-	return helm.Result{Objects: result.Objects, Findings: result.Findings}, f.withFiles(d.identity()), err
+	return helm.Result{Objects: result.Objects, Findings: result.Findings}, d.withFiles(server.inputs()), err
 }
 
-func (f *folder) read() (worker.Files, error) {
-	files, reader := worker.Files{}, f.tree.Reader()
-	for _, file := range f.request.Files {
+func (d *directorySource) read() (worker.Files, error) {
+	files, reader := worker.Files{}, d.tree.Reader()
+	for _, file := range d.settings.Files {
 		content, err := reader.ReadFile(file.Path)
 		if err != nil {
 			return nil, err

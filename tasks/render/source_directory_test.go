@@ -16,18 +16,18 @@ func TestDirectoryChoosesFiles(t *testing.T) {
 		"d/LOUD.YAML": configMap("loud"), "d/notes.txt": configMap("notes"), "elsewhere/e.yaml": configMap("e"),
 	}
 	marked := files{"d/z.yaml": "# +argocd:skip-file-rendering\n" + configMap("z")}
-	expect(t, folder, []expectation{
-		{name: "its own", sources: "path: d", names: "dot a b z"},
+	expect(t, folder, []testCase{
+		{name: "top level only", sources: "path: d", names: "dot a b z"},
 		{name: "recurse", sources: "path: d, directory: {recurse: true}", names: "dot a b c z"},
 		{name: "the root", sources: "path: ., directory: {recurse: true, include: 'elsewhere/*'}", names: "e"},
 		{name: "a star crosses folders", sources: "path: d, directory: {recurse: true, include: '*.yaml'}", names: "dot c z"},
 		{name: "exclude wins", sources: "path: d, directory: {include: '{a.yml,z.yaml}', exclude: 'z*'}", names: "a"},
 		{name: "a malformed glob", sources: "path: d, directory: {include: '[a'}", fails: "directory-pattern"},
-		{name: "links", sources: "path: d, directory: {recurse: true}", more: files{"d/l.yaml": "-> ../elsewhere/e.yaml", "d/m": "-> ../elsewhere", "d/n.yaml": "-> gone"}, names: "dot a b e c z"},
-		{name: "the marker", sources: "path: d", more: marked, names: "dot a b"},
-		{name: "no marker in 3.0", argoCD: "3.0", sources: "path: d", more: marked, names: "dot a b z"},
-		{name: "any name in 3.6", argoCD: "3.6", sources: "path: d, directory: {disableExtensionFilter: true}", names: "dot loud a b notes z"},
-		{name: "not before", sources: "path: d, directory: {disableExtensionFilter: true}", names: "dot a b z"},
+		{name: "links", sources: "path: d, directory: {recurse: true}", extraFiles: files{"d/l.yaml": "-> ../elsewhere/e.yaml", "d/m": "-> ../elsewhere", "d/n.yaml": "-> gone"}, names: "dot a b e c z"},
+		{name: "the marker", sources: "path: d", extraFiles: marked, names: "dot a b"},
+		{name: "no marker in 3.0", argoCD: "3.0", sources: "path: d", extraFiles: marked, names: "dot a b z"},
+		{name: "disableExtensionFilter in 3.6", argoCD: "3.6", sources: "path: d, directory: {disableExtensionFilter: true}", names: "dot loud a b notes z"},
+		{name: "no disableExtensionFilter before 3.6", sources: "path: d, directory: {disableExtensionFilter: true}", names: "dot a b z"},
 	})
 }
 
@@ -36,10 +36,10 @@ func TestDirectoryReadsFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	row := func(name, file, content, names, fails string) expectation {
-		return expectation{name: name, sources: "path: d", more: files{"d/" + file: content}, names: names, fails: fails}
+	row := func(name, file, content, names, fails string) testCase {
+		return testCase{name: name, sources: "path: d", extraFiles: files{"d/" + file: content}, names: names, fails: fails}
 	}
-	expect(t, files{}, []expectation{
+	expect(t, files{}, []testCase{
 		row("documents", "x.yaml", "---\n"+configMap("a")+"---\n# nothing\n---\n"+configMap("b"), "a b", ""),
 		row("from Windows", "x.yaml", "\ufeffapiVersion: v1\r\nkind: ConfigMap\r\nmetadata:\r\n  name: a\r\n---\r\n"+configMap("b"), "a b", ""),
 		row("UTF-16", "x.yaml", utf16, "wide", ""),
@@ -58,16 +58,16 @@ func TestDirectoryReadsFiles(t *testing.T) {
 func TestJsonnet(t *testing.T) {
 	const library = "function(name) {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: name}}"
 	main := func(text string) files { return files{"j/main.jsonnet": "local cm = import 'cm.libsonnet';\n" + text} }
-	expect(t, files{"j/cm.libsonnet": library, "one/n.libsonnet": "'one'", "two/n.libsonnet": "'two'"}, []expectation{
-		{name: "an object", sources: "path: j", more: main("cm('a')"), names: "a"},
-		{name: "a list", sources: "path: j", more: main("[cm('a'), cm('b')]"), names: "a b"},
-		{name: "variables", sources: "path: j, directory: {jsonnet: {extVars: [{name: s, value: $ARGOCD_APP_NAME}, {name: c, value: 1+1, code: true}]}}", more: main("cm(std.extVar('s') + std.extVar('c'))"), names: "app2"},
-		{name: "arguments", sources: "path: j, directory: {jsonnet: {tlas: [{name: s, value: x}, {name: c, value: '[3]', code: true}]}}", more: main("function(s, c) cm(s + c[0])"), names: "x3"},
-		{name: "the last library wins", sources: "path: j, directory: {jsonnet: {libs: [one, two]}}", more: main("cm(import 'n.libsonnet')"), names: "two"},
-		{name: "an error", sources: "path: j", more: main("error 'no'"), fails: "jsonnet-error j/main.jsonnet:2: no"},
-		{name: "bad syntax", sources: "path: j", more: main("cm(,"), fails: "jsonnet-error j/main.jsonnet:2"},
-		{name: "a missing import", sources: "path: j", more: main("import 'gone'"), fails: "jsonnet-error j/main.jsonnet:2"},
-		{name: "endless recursion", sources: "path: j", more: main("local f(x) = [f(x)][0] + 1; f(1)"), fails: "jsonnet-error"},
-		{name: "no object", sources: "path: j", more: main("{a: 1}"), fails: "manifest-syntax j/main.jsonnet"},
+	expect(t, files{"j/cm.libsonnet": library, "one/n.libsonnet": "'one'", "two/n.libsonnet": "'two'"}, []testCase{
+		{name: "an object", sources: "path: j", extraFiles: main("cm('a')"), names: "a"},
+		{name: "a list", sources: "path: j", extraFiles: main("[cm('a'), cm('b')]"), names: "a b"},
+		{name: "variables", sources: "path: j, directory: {jsonnet: {extVars: [{name: s, value: $ARGOCD_APP_NAME}, {name: c, value: 1+1, code: true}]}}", extraFiles: main("cm(std.extVar('s') + std.extVar('c'))"), names: "app2"},
+		{name: "arguments", sources: "path: j, directory: {jsonnet: {tlas: [{name: s, value: x}, {name: c, value: '[3]', code: true}]}}", extraFiles: main("function(s, c) cm(s + c[0])"), names: "x3"},
+		{name: "the last library wins", sources: "path: j, directory: {jsonnet: {libs: [one, two]}}", extraFiles: main("cm(import 'n.libsonnet')"), names: "two"},
+		{name: "an error", sources: "path: j", extraFiles: main("error 'no'"), fails: "jsonnet-error j/main.jsonnet:2: no"},
+		{name: "bad syntax", sources: "path: j", extraFiles: main("cm(,"), fails: "jsonnet-error j/main.jsonnet:2"},
+		{name: "a missing import", sources: "path: j", extraFiles: main("import 'gone'"), fails: "jsonnet-error j/main.jsonnet:2"},
+		{name: "endless recursion", sources: "path: j", extraFiles: main("local f(x) = [f(x)][0] + 1; f(1)"), fails: "jsonnet-error"},
+		{name: "no object", sources: "path: j", extraFiles: main("{a: 1}"), fails: "manifest-syntax j/main.jsonnet"},
 	})
 }

@@ -1,10 +1,6 @@
 package render
 
-import (
-	"testing"
-
-	"github.com/sluice-run/sluice/internal/remote/git/repotest"
-)
+import "testing"
 
 const chartYAML = "apiVersion: v2\nname: web\nversion: 1.0.0\n"
 
@@ -23,11 +19,11 @@ func valuesChart() files {
 func TestValues(t *testing.T) {
 	site := serve(t, files{"/v.yaml": "k: served\n"})
 	helm := func(settings string) string { return "path: web, helm: {" + settings + "}" }
-	expect(t, valuesChart(), []expectation{
+	expect(t, valuesChart(), []testCase{
 		{name: "defaults", sources: "path: web", has: `{"k":"default"}`},
 		{name: "the last file wins", sources: helm("valueFiles: [b.yaml, a.yaml]"), has: `{"k":"a"}`},
 		{name: "inline over files", sources: helm("valueFiles: [a.yaml], values: 'k: inline'"), has: `{"k":"inline"}`},
-		{name: "valuesObject silences values", sources: helm("values: 'other: 1', valuesObject: {k: object}"), has: `"values":{"k":"object"}`},
+		{name: "valuesObject replaces values", sources: helm("values: 'other: 1', valuesObject: {k: object}"), has: `"values":{"k":"object"}`},
 		{name: "null removes a default", sources: helm("values: 'k: null'"), has: `"values":{}`},
 		{name: "parameters over inline", sources: helm("values: 'k: inline', parameters: [{name: k, value: '1'}]"), has: `{"k":1}`},
 		{name: "strings over parameters", sources: helm("parameters: [{name: k, value: '2', forceString: true}, {name: k, value: '1'}]"), has: `{"k":"2"}`},
@@ -37,24 +33,24 @@ func TestValues(t *testing.T) {
 
 		{name: "above the chart", sources: helm("valueFiles: [../shared/c.yaml]"), has: `{"k":"c"}`},
 		{name: "from the root", sources: helm("valueFiles: [/shared/c.yaml]"), has: `{"k":"c"}`},
-		{name: "through a link", sources: helm("valueFiles: [l.yaml]"), more: files{"web/l.yaml": "-> ../shared/c.yaml"}, has: `{"k":"c"}`},
+		{name: "through a link", sources: helm("valueFiles: [l.yaml]"), extraFiles: files{"web/l.yaml": "-> ../shared/c.yaml"}, has: `{"k":"c"}`},
 		{name: "missing", sources: helm("valueFiles: [gone.yaml]"), fails: "values-missing app.yaml: there is no file web/gone.yaml"},
 		{name: "missing and ignored", sources: helm("valueFiles: [a.yaml, gone.yaml, 'gone/*'], ignoreMissingValueFiles: true"), has: `{"k":"a"}`},
 		{name: "a file parameter is never ignored", sources: helm("fileParameters: [{name: k, path: gone}], ignoreMissingValueFiles: true"), fails: "values-missing"},
-		{name: "malformed", sources: helm("valueFiles: [a.yaml]"), more: files{"web/a.yaml": "k: a\n\tx: 1\n"}, fails: "yaml-syntax web/a.yaml:2"},
+		{name: "malformed", sources: helm("valueFiles: [a.yaml]"), extraFiles: files{"web/a.yaml": "k: a\n\tx: 1\n"}, fails: "yaml-syntax web/a.yaml:2"},
 		{name: "a URL", sources: helm("valueFiles: ['" + site + "/v.yaml']"), has: `{"k":"served"}`},
 		{name: "a URL is never ignored", sources: helm("valueFiles: ['" + site + "/gone.yaml'], ignoreMissingValueFiles: true"), fails: "repository-unreachable"},
 
-		{name: "twice counts once", sources: helm("valueFiles: [a.yaml, b.yaml, a.yaml]"), has: `{"k":"b"}`},
-		{name: "twice counts twice in 3.3", argoCD: "3.3", sources: helm("valueFiles: [a.yaml, b.yaml, a.yaml]"), has: `{"k":"a"}`},
+		{name: "a repeated file is applied once", sources: helm("valueFiles: [a.yaml, b.yaml, a.yaml]"), has: `{"k":"b"}`},
+		{name: "a repeated file is applied twice in 3.3", argoCD: "3.3", sources: helm("valueFiles: [a.yaml, b.yaml, a.yaml]"), has: `{"k":"a"}`},
 		{name: "a glob", sources: helm("valueFiles: ['?.yaml']"), has: `{"k":"b"}`},
 		{name: "a deep glob", sources: helm("valueFiles: ['/**/c.yaml']"), has: `{"k":"c"}`},
-		{name: "a name outranks its match", sources: helm("valueFiles: ['?.yaml', a.yaml]"), has: `{"k":"a"}`},
+		{name: "an explicit entry wins over a glob match", sources: helm("valueFiles: ['?.yaml', a.yaml]"), has: `{"k":"a"}`},
 		{name: "an empty glob", sources: helm("valueFiles: ['gone/*']"), fails: "values-missing"},
 		{name: "no globs in 3.3", argoCD: "3.3", sources: helm("valueFiles: ['?.yaml']"), fails: "values-missing"},
 
 		{name: "variables in parameters", sources: helm("parameters: [{name: k, value: '$ARGOCD_APP_NAME ${ARGOCD_APP_NAMESPACE} $ARGOCD_APP_REVISION_SHORT $$ [$PATH]'}]"), has: `{"k":"app there 0123456 $ []"}`},
-		{name: "variables in paths", sources: helm("valueFiles: [$ARGOCD_APP_NAME.yaml]"), more: files{"web/app.yaml": "k: named"}, has: `{"k":"named"}`},
+		{name: "variables in paths", sources: helm("valueFiles: [$ARGOCD_APP_NAME.yaml]"), extraFiles: files{"web/app.yaml": "k: named"}, has: `{"k":"named"}`},
 		{name: "no variables inline", sources: helm("values: 'k: $ARGOCD_APP_NAME'"), has: `{"k":"$ARGOCD_APP_NAME"}`},
 	})
 }
@@ -67,29 +63,29 @@ func TestChartSettings(t *testing.T) {
 	}
 	crd := files{"web/crds/c.yaml": "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: crd}\n"}
 	schema := files{"web/values.schema.json": `{"required": ["k"]}`}
-	expect(t, chart, []expectation{
+	expect(t, chart, []testCase{
 		{name: "defaults", sources: "path: web", has: "app there v1.34.2 true false"},
-		{name: "its own", sources: "path: web, helm: {releaseName: r, namespace: ns, kubeVersion: v1.30.2-eks-1, apiVersions: [own.example/v1]}", has: "r ns v1.30.2 false true"},
+		{name: "the source's settings", sources: "path: web, helm: {releaseName: r, namespace: ns, kubeVersion: v1.30.2-eks-1, apiVersions: [own.example/v1]}", has: "r ns v1.30.2 false true"},
 		{name: "no patch number in 3.2", argoCD: "3.2", sources: "path: web", has: " v1.34 "},
-		{name: "no version", sources: "path: web, helm: {kubeVersion: new}", fails: "source-invalid"},
+		{name: "an invalid Kubernetes version", sources: "path: web, helm: {kubeVersion: new}", fails: "source-invalid"},
 		{name: "a long name", sources: "path: web, helm: {releaseName: a23456789012345678901234567890123456789012345678901234}", fails: "release-name"},
 		{name: "Helm 2", sources: "path: web, helm: {version: v2}", fails: "source-invalid"},
-		{name: "CRDs", sources: "path: web", more: crd, names: "web crd"},
-		{name: "no CRDs", sources: "path: web, helm: {skipCrds: true}", more: crd, names: "web"},
-		{name: "a schema", sources: "path: web", more: schema, fails: "values-schema"},
-		{name: "no schema", sources: "path: web, helm: {skipSchemaValidation: true}", more: schema, names: "web"},
+		{name: "CRDs", sources: "path: web", extraFiles: crd, names: "web crd"},
+		{name: "no CRDs", sources: "path: web, helm: {skipCrds: true}", extraFiles: crd, names: "web"},
+		{name: "a schema", sources: "path: web", extraFiles: schema, fails: "values-schema"},
+		{name: "schema validation skipped", sources: "path: web, helm: {skipSchemaValidation: true}", extraFiles: schema, names: "web"},
 	})
 }
 
 func TestSeveralSources(t *testing.T) {
-	other := repotest.New(t)
+	other := newGitRepo(t)
 	other.Sh("mkdir plain; echo 'k: first' >v.yaml; echo '" + configMap("plain") + "' >plain/c.yaml; git add .; git commit -qm 1; git tag v1.0.0;" +
 		"echo 'k: second' >v.yaml; git commit -qam 2")
 	reading := func(ref string) string {
 		return "[{path: web, helm: {valueFiles: [$v/v.yaml]}}, {ref: v, " + ref + "}]"
 	}
 	url := "repoURL: 'file://" + other.Path + "'"
-	expect(t, valuesChart(), []expectation{
+	expect(t, valuesChart(), []testCase{
 		{name: "in order", sources: "[{" + url + ", path: plain}, {path: web}]", names: "plain web"},
 		{name: "a ref", sources: reading(url), names: "web", has: `{"k":"second"}`},
 		{name: "a tag", sources: reading(url + ", targetRevision: v1.0.0"), has: `{"k":"first"}`},
@@ -103,6 +99,6 @@ func TestSeveralSources(t *testing.T) {
 		{name: "a ref to a chart", sources: reading("repoURL: 'https://charts.example.invalid', chart: db, targetRevision: 1.0.0"), fails: "source-invalid"},
 		{name: "only refs", sources: "[{ref: a}, {ref: b}]", fails: "source-invalid app.yaml: the source has neither"},
 		{name: "no path", sources: "[{path: web}, {" + url + "}]", fails: "source-invalid app.yaml: the source has neither"},
-		{name: "one fails", sources: "[{path: web}, {path: bad}]", more: files{"bad/x.json": "{"}, fails: "manifest-syntax bad/x.json"},
+		{name: "one fails", sources: "[{path: web}, {path: bad}]", extraFiles: files{"bad/x.json": "{"}, fails: "manifest-syntax bad/x.json"},
 	})
 }

@@ -7,18 +7,18 @@ import (
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
-// given is the objects that an Item came with.
-type given struct{ *located }
+// inlineSource returns the Request's Inline objects, which need no rendering.
+type inlineSource struct{ *resolvedSource }
 
-func (given) identify(context.Context) (*identity, error) { return nil, nil }
+func (inlineSource) findInputs(context.Context) (*inputSet, error) { return nil, nil }
 
-func (g given) render(context.Context) (helm.Result, *identity, error) {
-	id := &identity{digest: reuse.Digest("given", g.item.App.File, reuse.Index(g.item.Inline))}
-	id.add(g.item.App.File, id.digest)
-	return helm.Result{Objects: g.item.Inline}, id, nil
+func (s inlineSource) render(context.Context) (helm.Result, *inputSet, error) {
+	inputs := &inputSet{digest: reuse.Digest("given", s.request.App.File, reuse.Index(s.request.Inline))}
+	inputs.add(s.request.App.File, inputs.digest)
+	return helm.Result{Objects: s.request.Inline}, inputs, nil
 }
 
-func (given) inspect(_ context.Context, into *Inspection) error {
+func (inlineSource) inspect(_ context.Context, into *Inspection) error {
 	into.Type = "directory"
 	return nil
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// kustomization is a Kustomize source.
-type kustomization struct {
-	*located
-	request kustomize.Request
-	subject string
+// kustomizeSource renders a kustomization.
+type kustomizeSource struct {
+	*resolvedSource
+	settings       kustomize.Request
+	settingsDigest string
 }
 
-func newKustomization(s *located) (part, error) {
+func newKustomizeSource(s *resolvedSource) (sourceRenderer, error) {
 	entry, err := s.reader.Stat(s.dir)
 	if err != nil {
 		return nil, err
@@ -41,15 +41,15 @@ func newKustomization(s *located) (part, error) {
 		s.warnings = append(s.warnings, finding.Warningf("kustomize-version", "the source asks for Kustomize %s, and is built with %s", edits.Version, kustomize.Version).
 			Fix("Check that the result is the same, and remove kustomize.version."))
 	}
-	// Without charts, clusters share one build.
+	// The Kubernetes version is left out unless Helm is enabled, so that clusters can share one build.
 	if request.EnableHelm {
 		request.Guard = s.deps.PostRender.Checking
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
 	}
-	return &kustomization{s, request, reuse.Digest("kustomize", asJSON(request))}, err
+	return &kustomizeSource{s, request, reuse.Digest("kustomize", asJSON(request))}, err
 }
 
-func (s *located) expandValues(pairs map[string]string) map[string]string {
+func (s *resolvedSource) expandValues(pairs map[string]string) map[string]string {
 	expanded := maps.Clone(pairs)
 	for key, value := range expanded {
 		expanded[key] = s.expand(value)
@@ -57,30 +57,30 @@ func (s *located) expandValues(pairs map[string]string) map[string]string {
 	return expanded
 }
 
-func (k *kustomization) identify(ctx context.Context) (*identity, error) {
-	return k.withSettings(k.dialogue(k.subject, nil).recall(ctx)), nil
+func (k *kustomizeSource) findInputs(ctx context.Context) (*inputSet, error) {
+	return k.withSettings(k.newFileServer(k.settingsDigest, nil).replay(ctx)), nil
 }
 
-func (k *kustomization) withSettings(id *identity) *identity {
-	if id != nil {
-		id.add("its settings", k.subject)
+func (k *kustomizeSource) withSettings(inputs *inputSet) *inputSet {
+	if inputs != nil {
+		inputs.add("its settings", k.settingsDigest)
 	}
-	return id
+	return inputs
 }
 
-func (k *kustomization) build(ctx context.Context) (result kustomize.Result, d *dialogue, err error) {
-	d = k.dialogue(k.subject, worker.Files{})
-	err = d.converse(ctx, func(answers filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
-		request := k.request
-		request.Answers = answers
-		result, err = call(ctx, k.job, k.ops.kustomize, request, files)
+func (k *kustomizeSource) build(ctx context.Context) (result kustomize.Result, server *fileServer, err error) {
+	server = k.newFileServer(k.settingsDigest, worker.Files{})
+	err = server.serveWorker(ctx, func(responses filerequest.Answers, contents worker.Files) (_ []filerequest.Question, err error) {
+		request := k.settings
+		request.Answers = responses
+		result, err = callOp(ctx, k.job, k.ops.kustomize, request, contents)
 		return result.Questions, err
 	})
-	return result, d, err
+	return result, server, err
 }
 
-func (k *kustomization) render(ctx context.Context) (helm.Result, *identity, error) {
-	result, d, err := k.build(ctx)
-	result.Findings = slices.Concat(result.Findings, d.warnings)
-	return result.Result, k.withSettings(d.identity()), err
+func (k *kustomizeSource) render(ctx context.Context) (helm.Result, *inputSet, error) {
+	result, server, err := k.build(ctx)
+	result.Findings = slices.Concat(result.Findings, server.warnings)
+	return result.Result, k.withSettings(server.inputs()), err
 }

@@ -20,12 +20,12 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// TestAgreementWithKustomize has the real program edit and build each case, as Argo CD would.
+// TestAgreementWithKustomize edits and builds each case with the kustomize binary, as Argo CD would, and compares the output.
 func TestAgreementWithKustomize(t *testing.T) {
 	for _, e := range kustomizeCases() {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
-			s, root := scene{files: with(overlayFiles(), e.more), sources: e.sources, options: e.options}, t.TempDir()
+			s, root := fixture{files: with(overlayFiles(), e.extraFiles), sources: e.sources, options: e.options}, t.TempDir()
 			for name, content := range s.files {
 				name = filepath.Join(root, name)
 				if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
@@ -35,7 +35,7 @@ func TestAgreementWithKustomize(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			want, err := buildForReal(t, filepath.Join(root, "k"), s.parse(t)[0].Kustomize, e.options)
+			want, err := buildWithBinary(t, filepath.Join(root, "k"), s.parse(t)[0].Kustomize, e.options)
 			got := s.render(t)
 			if finding.HasError(got.findings) != (err != nil) || got.json() != want.json() {
 				t.Errorf("got %s %v\nwant %s %v", got.json(), got.findings, want.json(), err)
@@ -44,7 +44,7 @@ func TestAgreementWithKustomize(t *testing.T) {
 	}
 }
 
-func buildForReal(t *testing.T, dir string, edits *application.Kustomize, options string) (o outcome, _ error) {
+func buildWithBinary(t *testing.T, dir string, edits *application.Kustomize, options string) (o outcome, _ error) {
 	build := append([]string{"build", ".", "--helm-kube-version", "1.34.2"}, strings.Fields(options)...)
 	var commands [][]string
 	if edits != nil {
@@ -111,7 +111,7 @@ func editCommands(dir string, e application.Kustomize) (commands [][]string) {
 	return commands
 }
 
-// appendPatches is for a file that has none.
+// appendPatches adds patches to a kustomization file that has none.
 func appendPatches(t *testing.T, file string, patches []json.RawMessage) {
 	if len(patches) == 0 {
 		return

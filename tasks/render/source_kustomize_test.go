@@ -3,8 +3,6 @@ package render
 import (
 	"strings"
 	"testing"
-
-	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
 const deployment = `apiVersion: apps/v1
@@ -31,31 +29,31 @@ func overlayFiles() files {
 	}
 }
 
-// kustomizeCases are also compared with the real program.
-func kustomizeCases() []expectation {
+// kustomizeCases are also compared with the kustomize binary.
+func kustomizeCases() []testCase {
 	edit := func(settings string) string { return "path: k, kustomize: {" + settings + "}" }
-	file := func(name, text, has, fails string) expectation {
-		return expectation{name: name, sources: "path: k", more: files{"k/kustomization.yaml": text}, has: has, fails: fails}
+	file := func(name, text, has, fails string) testCase {
+		return testCase{name: name, sources: "path: k", extraFiles: files{"k/kustomization.yaml": text}, has: has, fails: fails}
 	}
-	chart := func(name, text, has string) expectation {
+	chart := func(name, text, has string) testCase {
 		e := file(name, text, has, "")
 		e.options = "--enable-helm"
 		return e
 	}
-	anywhere := file("a file above, allowed", "resources: [../base/web.yaml]", `"name":"web"`, "")
+	anywhere := file("a file outside the folder, allowed", "resources: [../base/web.yaml]", `"name":"web"`, "")
 	anywhere.options = "--load-restrictor LoadRestrictionsNone"
-	return []expectation{
-		{name: "as it is", sources: "path: k", has: `"name":"old-web","namespace":"old"`},
+	return []testCase{
+		{name: "no edits", sources: "path: k", has: `"name":"old-web","namespace":"old"`},
 		{name: "names are replaced", sources: edit("namePrefix: new-, nameSuffix: -x, namespace: new"), has: `"name":"new-web-x","namespace":"new"`},
 		{name: "an image's entry is replaced", sources: edit("images: ['nginx:3']"), has: `"image":"nginx:3"`},
 		{name: "a star keeps the name", sources: edit("images: ['nginx=*:3']"), has: `"image":"mirror/nginx:3"`},
 		{name: "a digest", sources: edit("images: ['nginx=r.example:5000/n@sha256:ab']"), has: `"image":"r.example:5000/n@sha256:ab"`},
-		{name: "an image that says nothing", sources: edit("images: [nginx]"), fails: "kustomize-override"},
+		{name: "an image without a new name or tag", sources: edit("images: [nginx]"), fails: "kustomize-override"},
 		{name: "replicas", sources: edit("replicas: [{name: web, count: '4'}]"), has: `"replicas":4`},
 		{name: "labels", sources: edit("commonLabels: {l: v}"), has: `"matchLabels":{"app":"web","l":"v"}`},
 		{name: "labels without selector", sources: edit("commonLabels: {l: v}, labelWithoutSelector: true"), has: `"matchLabels":{"app":"web"}},"template":{"metadata":{"annotations":{"team":"a"},"labels":{"app":"web"}}`},
 		{name: "labels in templates", sources: edit("commonLabels: {l: v}, labelWithoutSelector: true, labelIncludeTemplates: true"), has: `"matchLabels":{"app":"web"}},"template":{"metadata":{"annotations":{"team":"a"},"labels":{"app":"web","l":"v"}}`},
-		{name: "an annotation that is taken", sources: edit("commonAnnotations: {team: b}"), fails: "kustomize-override k/kustomization.yaml: the kustomization already has team"},
+		{name: "an annotation that is already set", sources: edit("commonAnnotations: {team: b}"), fails: "kustomize-override k/kustomization.yaml: the kustomization already has team"},
 		{name: "a forced annotation", sources: edit("commonAnnotations: {team: 'b: c'}, forceCommonAnnotations: true"), has: `"team":"b: c"`},
 		{name: "a patch", sources: edit(`patches: [{target: {kind: Deployment}, patch: '- {op: replace, path: /spec/replicas, value: 7}'}]`), has: `"replicas":7`},
 		{name: "a component", sources: edit("components: [../extra]"), has: `"name":"old-extra-`},
@@ -71,7 +69,7 @@ func kustomizeCases() []expectation {
 		file("a missing resource", "resources:\n- ../base\n- gone.yaml", "", "kustomize-error k/kustomization.yaml:3: k/gone.yaml doesn't exist"),
 		file("an unknown field", "resources: [../base]\nnamePrefx: a", "", "kustomize-error k/kustomization.yaml:2"),
 		file("a cycle", "resources: [../k]", "", "kustomize-error"),
-		file("a file above", "resources: [../base/web.yaml]", "", "kustomize-error"),
+		file("a file outside the folder", "resources: [../base/web.yaml]", "", "kustomize-error"),
 		anywhere,
 
 		file("a chart, not enabled", "helmCharts: [{name: web}]", "", "kustomize-error k/kustomization.yaml:1: helmCharts needs"),
@@ -80,34 +78,34 @@ func kustomizeCases() []expectation {
 		chart("a chart's values", "namespace: top\nhelmCharts: [{name: web, releaseName: r, valuesFile: v.yaml, valuesInline: {kept: 2}}]", `"file 2 top v1.34.2"`),
 		chart("a chart's file over inline", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesFile: v.yaml, valuesInline: {k: inline}, valuesMerge: merge}]", `"file 1 ns v1.34.2"`),
 		chart("a chart's annotations", "helmCharts: [{name: web, releaseName: r, namespace: ns}]\npatches: [{target: {name: r}, patch: '- {op: add, path: /metadata/annotations, value: {a: b}}'}]", `"annotations":{"a":"b"}`),
-		chart("a chart's further files", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesInline: {k: inline}, additionalValuesFiles: [v.yaml], kubeVersion: 1.30.0}]", `"file 1 ns v1.30.0"`),
+		chart("a chart's additional values files", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesInline: {k: inline}, additionalValuesFiles: [v.yaml], kubeVersion: 1.30.0}]", `"file 1 ns v1.30.0"`),
 	}
 }
 
 func TestKustomize(t *testing.T) {
 	bare := files{"bare/README": ""}
 	const ignoring = "path: k, kustomize: {components: [../bare], ignoreMissingComponents: true}"
-	expect(t, overlayFiles(), append(kustomizeCases(), []expectation{
+	expect(t, overlayFiles(), append(kustomizeCases(), []testCase{
 		{name: "variables in images", sources: "path: k, kustomize: {images: ['nginx:$ARGOCD_APP_REVISION_SHORT_8']}", has: `"nginx:01234567"`},
 		{name: "variables in labels", sources: "path: k, kustomize: {commonLabels: {l: $ARGOCD_APP_NAME}}", has: `"l":"app"`},
-		{name: "none in annotations", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}}", has: `"a":"$ARGOCD_APP_NAME"`},
-		{name: "unless asked for", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}, commonAnnotationsEnvsubst: true}", has: `"a":"app"`},
-		{name: "a bare component", sources: ignoring, more: bare, fails: "kustomize-error"},
-		{name: "a bare component in 3.6", argoCD: "3.6", sources: ignoring, more: bare, names: "old-web"},
-		{name: "from Windows", sources: "path: k", more: files{"k/kustomization.yaml": "\ufeffresources:\r\n- ../base\r\n"}, names: "web"},
+		{name: "no variables in annotations", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}}", has: `"a":"$ARGOCD_APP_NAME"`},
+		{name: "variables in annotations with envsubst", sources: "path: k, kustomize: {commonAnnotations: {a: $ARGOCD_APP_NAME}, commonAnnotationsEnvsubst: true}", has: `"a":"app"`},
+		{name: "a component without a kustomization", sources: ignoring, extraFiles: bare, fails: "kustomize-error"},
+		{name: "a component without a kustomization in 3.6", argoCD: "3.6", sources: ignoring, extraFiles: bare, names: "old-web"},
+		{name: "from Windows", sources: "path: k", extraFiles: files{"k/kustomization.yaml": "\ufeffresources:\r\n- ../base\r\n"}, names: "web"},
 	}...))
 }
 
-func TestKustomizeReadsFromElsewhere(t *testing.T) {
-	other := repotest.New(t)
+func TestKustomizeRemoteResources(t *testing.T) {
+	other := newGitRepo(t)
 	other.Sh("mkdir base top; echo 'resources: [c.yaml]' >base/kustomization.yaml; echo 'resources: [../base]' >top/kustomization.yaml;" +
 		"echo '" + configMap("first") + "' >base/c.yaml; git add .; git commit -qm 1; git tag v1; echo '" + configMap("second") + "' >base/c.yaml; git commit -qam 2")
 	site := serve(t, files{"/c.yaml": configMap("served")})
-	row := func(name, text, names, fails string) expectation {
-		return expectation{name: name, sources: "path: k", more: files{"k/kustomization.yaml": text}, names: names, fails: fails}
+	row := func(name, text, names, fails string) testCase {
+		return testCase{name: name, sources: "path: k", extraFiles: files{"k/kustomization.yaml": text}, names: names, fails: fails}
 	}
 	base := "file://" + other.Path + "//top"
-	expect(t, files{}, []expectation{
+	expect(t, files{}, []testCase{
 		row("a base", "namePrefix: p-\nresources: ['"+base+"']", "p-second", ""),
 		row("two revisions", "resources: ['"+base+"?ref=v1', '"+base+"?ref=main']", "first second", ""),
 		row("an unknown revision", "resources: ['"+base+"?ref=gone']", "", "revision-unknown"),
@@ -120,29 +118,29 @@ func TestKustomizeReadsFromElsewhere(t *testing.T) {
 
 func TestKustomizeErrorsShowNoSecrets(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {password: hunter2}\n"
-	for name, more := range map[string]files{
+	for name, extraFiles := range map[string]files{
 		"no name":    {"k/kustomization.yaml": "resources: [s.yaml]", "k/s.yaml": strings.Replace(secret, "name: s", "", 1)},
 		"no target":  {"k/kustomization.yaml": "resources: [../base]\npatches: [{path: s.yaml}]", "k/s.yaml": secret},
 		"no patch":   {"k/kustomization.yaml": "resources: [../base]\npatches: [{patch: 'password: hunter2'}]"},
 		"no key":     {"k/kustomization.yaml": "secretGenerator: [{name: s, literals: [hunter2]}]"},
 		"a bad file": {"k/kustomization.yaml": "resources: [s.yaml]", "k/s.yaml": secret + "\t- hunter2"},
 	} {
-		o := scene{files: with(overlayFiles(), more), sources: "path: k"}.render(t)
+		o := fixture{files: with(overlayFiles(), extraFiles), sources: "path: k"}.render(t)
 		if len(o.findings) != 1 || strings.Contains(o.findings[0].Message, "hunter2") {
 			t.Errorf("%s: %v", name, o.findings)
 		}
 	}
 }
 
-func TestKustomizeSharesNothingRandom(t *testing.T) {
-	s := scene{sources: "path: k", options: "--enable-helm", unchecked: true, files: with(overlayFiles(), files{
+func TestKustomizeDoesNotShareRandomBuilds(t *testing.T) {
+	s := fixture{sources: "path: k", options: "--enable-helm", unchecked: true, files: with(overlayFiles(), files{
 		"k/kustomization.yaml": "helmCharts: [{name: web}]", "k/charts/web/templates/v.yaml": configMap("{{ randAlpha 30 | lower }}"),
 	})}
 	shared, names := newOps(), map[string]bool{}
 	for range 2 {
 		j := s.job(t)
 		j.ops = shared
-		if err := j.plan(t.Context()); err != nil {
+		if err := j.prepare(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		result, _ := j.renderAll(t.Context())

@@ -23,17 +23,18 @@ import (
 
 const (
 	rulePlugin = "plugin-missing"
-	// valuesFolder is where an exec task's tool finds a Helm source's values.
+	// valuesFolder is where an exec task's tool finds a Helm source's values files.
 	valuesFolder = ".sluice-values"
 )
 
-// WithTool returns a task that has p render every source, whatever its type.
+// WithTool returns a render task that renders every source with p, whatever its type.
 func WithTool(deps Deps, p *tool.Plugin) task.Task {
-	return &render{deps: deps, tool: p}
+	return &renderTask{deps: deps, execPlugin: p}
 }
 
-// plugin returns the part for a source that has Plugin set, or that has no type and that a plugin discovers. Otherwise it returns nil.
-func (j *job) plugin(ctx context.Context, s *located) (part, error) {
+// findPlugin returns a renderer for the plugin that the source names, or else for the first plugin
+// that discovers it. If there is none, that is an error only for a source that has plugin settings.
+func (j *job) findPlugin(ctx context.Context, s *resolvedSource) (sourceRenderer, error) {
 	name := ""
 	if s.Plugin != nil {
 		name = s.Plugin.Name
@@ -43,15 +44,15 @@ func (j *job) plugin(ctx context.Context, s *located) (part, error) {
 		if names = append(names, p.Label); name != "" && name != p.Label {
 			continue
 		}
-		_, reader, dir, err := s.folder(ctx)
+		_, reader, dir, err := s.files(ctx)
 		if err != nil {
 			return nil, err
 		}
-		switch takes, err := p.Takes(reader, dir, name != ""); {
+		switch matches, err := p.Matches(reader, dir, name != ""); {
 		case err != nil:
 			return nil, err
-		case takes:
-			return newProgram(ctx, s, p)
+		case matches:
+			return newPluginSource(ctx, s, p)
 		case name != "":
 			return nil, finding.Errorf(rulePlugin, "the plugin %s discovers nothing in the source, so Argo CD would not run it", name).At(p.File, p.Line).
 				Fix("Correct the source's path, or the block's discover.")
@@ -68,12 +69,12 @@ func (j *job) plugin(ctx context.Context, s *located) (part, error) {
 		Fix(`Add plugin %q { command = […] } to sluice.hcl, with the command of its plugin.yaml.`, name)
 }
 
-// folder returns where a source's files are. A remote chart is unpacked, as Argo CD does for a plugin.
-func (s *located) folder(ctx context.Context) (_ *source.Tree, _ *source.Reader, dir string, _ error) {
+// files returns a source's files and its folder among them. A remote chart is unpacked, as Argo CD does for a plugin.
+func (s *resolvedSource) files(ctx context.Context) (_ *source.Tree, _ *source.Reader, dir string, _ error) {
 	if s.remote == nil {
 		return s.tree, s.reader, s.dir, nil
 	}
-	c := &chart{located: s}
+	c := &helmSource{resolvedSource: s}
 	if err := c.pack(ctx); err != nil {
 		return nil, nil, "", err
 	}
@@ -81,160 +82,154 @@ func (s *located) folder(ctx context.Context) (_ *source.Tree, _ *source.Reader,
 	return tree, tree.Reader(), ".", nil
 }
 
-// program is a source that a tool renders.
-type program struct {
-	*located
-	plugin  *tool.Plugin
-	inputs  tool.Inputs
-	request tool.Request
-	// values are those of a Helm source.
-	values *values
+// pluginSource renders a source with an external program: a plugin block or an exec task.
+type pluginSource struct {
+	*resolvedSource
+	plugin      *tool.Plugin
+	repoFiles   tool.Inputs
+	toolRequest tool.Request
+	// values is empty unless an exec task renders a Helm source.
+	values *helmValues
 }
 
-func newProgram(ctx context.Context, s *located, plugin *tool.Plugin) (part, error) {
-	tree, reader, dir, err := s.folder(ctx)
+func newPluginSource(ctx context.Context, s *resolvedSource, plugin *tool.Plugin) (sourceRenderer, error) {
+	tree, reader, dir, err := s.files(ctx)
 	if err != nil {
 		return nil, err
 	}
-	globs, p := plugin.Globs, &program{located: s, plugin: plugin, values: &values{}}
+	globs, p := plugin.Globs, &pluginSource{resolvedSource: s, plugin: plugin, values: &helmValues{}}
 	if s.remote != nil {
 		globs = nil
 	}
-	if p.inputs, err = tool.Select(tree, globs, append(tool.Scripts(dir, plugin.Init, plugin.Command), dir)...); err != nil {
-		return nil, plugin.Locate(err)
+	if p.repoFiles, err = tool.Select(tree, globs, append(tool.Scripts(dir, plugin.Init, plugin.Command), dir)...); err != nil {
+		return nil, plugin.AddPosition(err)
 	}
-	p.request = tool.Request{Init: plugin.Init, Command: plugin.Command, Files: slices.Clip(p.inputs.Files), Dir: dir, Stdout: true}
-	if p.request.Env, err = p.environment(); err != nil || s.tool == nil {
+	p.toolRequest = tool.Request{Init: plugin.Init, Command: plugin.Command, Files: slices.Clip(p.repoFiles.Files), Dir: dir, Stdout: true}
+	if p.toolRequest.Env, err = p.environment(); err != nil || s.execPlugin == nil {
 		return p, err
 	}
-	if p.request.Stdin = asJSON(s.Source); s.Helm != nil {
+	if p.toolRequest.Stdin = asJSON(s.Source); s.Helm != nil {
 		err = p.addValues(ctx, reader)
 	}
 	return p, err
 }
 
-// environment is what Argo CD gives a plugin, and what Sluice gives any tool.
-func (p *program) environment() (map[string]string, error) {
+// environment returns the variables that Argo CD sets for a plugin, and those that Sluice sets for every tool.
+func (p *pluginSource) environment() (map[string]string, error) {
 	kubeVersion, apiVersions, err := p.capabilities("", nil)
-	known := p.variables()
-	known["KUBE_VERSION"], known["KUBE_API_VERSIONS"] = kubeVersion, strings.Join(apiVersions, ",")
-	env := tool.Variables(p.item.App)
-	maps.Copy(env, known)
+	variables := p.buildVariables()
+	variables["KUBE_VERSION"], variables["KUBE_API_VERSIONS"] = kubeVersion, strings.Join(apiVersions, ",")
+	env := tool.Variables(p.request.App)
+	maps.Copy(env, variables)
 	if !p.plugin.PassRevision {
 		maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "ARGOCD_APP_REVISION") })
 	}
 	if p.Plugin != nil {
-		known["$"] = "$"
+		variables["$"] = "$"
 		for _, entry := range p.Plugin.Env {
-			env["ARGOCD_ENV_"+entry.Name] = os.Expand(entry.Value, func(name string) string { return known[name] })
+			env["ARGOCD_ENV_"+entry.Name] = os.Expand(entry.Value, func(name string) string { return variables[name] })
 		}
 		maps.Copy(env, tool.ParameterVariables(p.Plugin.Parameters))
 	}
 	return env, err
 }
 
-// addValues lays a Helm source's values out as files, weakest first. They may come from anywhere, so they are numbered.
-func (p *program) addValues(ctx context.Context, reader *source.Reader) (err error) {
-	c := &chart{located: p.located, options: *p.Helm}
+// addValues adds a Helm source's values files to the tool's inputs, lowest precedence first.
+// They are numbered, because they may come from several repositories or URLs.
+func (p *pluginSource) addValues(ctx context.Context, reader *source.Reader) (err error) {
+	c := &helmSource{resolvedSource: p.resolvedSource, options: *p.Helm}
 	if p.values, err = c.findValues(ctx, reader); err != nil {
 		return err
 	}
-	inline := []byte(p.Helm.ValuesObject)
-	if len(inline) == 0 || string(inline) == "null" {
-		inline = []byte(p.Helm.Values)
-	}
-	if len(inline) > 0 {
+	if inline := inlineValues(*p.Helm); len(inline) > 0 {
 		p.values.layers = append(p.values.layers, valuesFile{id: worker.Files{}.Add(inline), content: inline})
 	}
 	var names []string
-	up := strings.Repeat("../", strings.Count(path.Join("root", p.request.Dir), "/"))
+	toRoot := strings.Repeat("../", strings.Count(path.Join("root", p.toolRequest.Dir), "/"))
 	for _, file := range p.values.layers {
 		if !file.absent {
 			name := fmt.Sprintf("%s/%d.yaml", valuesFolder, len(names))
-			names, p.request.Files = append(names, up+name), append(p.request.Files, tool.File{Path: name, ID: file.id})
+			names, p.toolRequest.Files = append(names, toRoot+name), append(p.toolRequest.Files, tool.File{Path: name, ID: file.id})
 		}
 	}
-	p.request.Env["SLUICE_VALUE_FILES"], p.request.Env["SLUICE_RELEASE_NAME"] = strings.Join(names, " "), cmp.Or(p.Helm.ReleaseName, p.item.App.Name)
+	p.toolRequest.Env["SLUICE_VALUE_FILES"], p.toolRequest.Env["SLUICE_RELEASE_NAME"] = strings.Join(names, " "), cmp.Or(p.Helm.ReleaseName, p.request.App.Name)
 	return nil
 }
 
-func (p *program) open(ctx context.Context) (*tool.Runner, error) {
+func (p *pluginSource) open(ctx context.Context) (*tool.Runner, error) {
 	return p.runners.Get(p.plugin, func() (*tool.Runner, error) {
 		return p.plugin.Open(ctx, p.run, p.deps.Tools, p.plugin.Init)
 	})
 }
 
-func (p *program) identify(ctx context.Context) (*identity, error) {
+func (p *pluginSource) findInputs(ctx context.Context) (*inputSet, error) {
 	runner, err := p.open(ctx)
 	if err != nil || runner.Fingerprint == "" {
 		return nil, err
 	}
-	return p.identity(runner.Fingerprint), nil
+	return p.inputsFor(runner.Fingerprint), nil
 }
 
-// identity takes what identifies the tool, or else its answer.
-func (p *program) identity(of string) *identity {
-	id := &identity{digest: reuse.Digest("tool", of, asJSON(p.request), fmt.Sprint(p.plugin.AllowEmpty, p.deps.PostRender.Checking))}
-	id.add(p.plugin.Name, reuse.Digest(of))
-	id.add("its files", reuse.Digest(asJSON(p.request.Files)))
-	id.add("its environment", reuse.Digest(p.request.Env, p.request.Stdin))
-	return id
+// inputsFor takes the tool's fingerprint, or an index of its output if the tool can't be cached.
+func (p *pluginSource) inputsFor(toolID string) *inputSet {
+	inputs := &inputSet{digest: reuse.Digest("tool", toolID, asJSON(p.toolRequest), fmt.Sprint(p.plugin.AllowEmpty, p.deps.PostRender.Checking))}
+	inputs.add(p.plugin.Name, reuse.Digest(toolID))
+	inputs.add("its files", reuse.Digest(asJSON(p.toolRequest.Files)))
+	inputs.add("its environment", reuse.Digest(p.toolRequest.Env, p.toolRequest.Stdin))
+	return inputs
 }
 
-func (p *program) render(ctx context.Context) (result helm.Result, _ *identity, err error) {
+func (p *pluginSource) render(ctx context.Context) (result helm.Result, _ *inputSet, err error) {
 	runner, err := p.open(ctx)
 	if err != nil {
 		return result, nil, err
 	}
 	// Unlike job.do, this retries every failure.
 	err = p.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
-		result.Objects, err = p.ask(ctx, attempt, runner)
+		result.Objects, err = p.runTool(ctx, attempt, runner)
 		return err
 	})
 	if err != nil {
-		return result, nil, p.plugin.Locate(finding.From(err, tool.RuleFailed))
+		return result, nil, p.plugin.AddPosition(finding.From(err, tool.RuleFailed))
 	}
-	for _, leak := range runner.Leaks(result.Objects) {
-		result.Findings = append(result.Findings, leak.Fix("Have the object refer to a Secret that the cluster has."))
+	for _, leak := range runner.FindSecrets(result.Objects) {
+		result.Findings = append(result.Findings, leak.Fix("Make the object refer to an existing Secret."))
 	}
 	if result.Varies = runner.Fingerprint == ""; result.Varies {
-		return result, p.identity(reuse.Index(result.Objects)), nil
+		return result, p.inputsFor(reuse.Index(result.Objects)), nil
 	}
-	return result, p.identity(runner.Fingerprint), nil
+	return result, p.inputsFor(runner.Fingerprint), nil
 }
 
-func (p *program) ask(ctx context.Context, attempt worker.Attempt, runner *tool.Runner) ([]manifest.Object, error) {
+func (p *pluginSource) runTool(ctx context.Context, attempt worker.Attempt, runner *tool.Runner) ([]manifest.Object, error) {
 	files, err := worker.Detached(ctx, p.read)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := runner.Call(ctx, attempt, p.item.App.Name, p.request, files)
+	output, err := runner.Call(ctx, attempt, p.request.App.Name, p.toolRequest, files)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := runner.Objects(cmp.Or(p.dir, p.item.App.File), answer.Stdout)
+	objects, err := runner.ParseObjects(cmp.Or(p.dir, p.request.App.File), output.Stdout)
 	if err == nil && len(objects) == 0 && !p.plugin.AllowEmpty {
-		err = p.plugin.Empty()
+		err = p.plugin.NoObjectsError()
 	}
 	return objects, err
 }
 
-func (p *program) read() (worker.Files, error) {
-	files, err := p.inputs.Read()
+func (p *pluginSource) read() (worker.Files, error) {
+	files, err := p.repoFiles.Read()
 	if err != nil {
 		return nil, err
 	}
-	values, err := p.values.read(&helm.Package{})
-	delete(values, "")
-	maps.Copy(files, values)
-	return files, err
+	return p.values.read(files)
 }
 
-func (p *program) inspect(context.Context, *Inspection) error {
-	if p.remote != nil {
+func (p *pluginSource) inspect(_ context.Context, into *Inspection) error {
+	if into.Type = "plugin"; p.remote != nil {
 		return nil
 	}
-	for _, file := range p.inputs.Files {
+	for _, file := range p.repoFiles.Files {
 		if _, err := p.reader.Stat(file.Path); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func ToStream(out io.Writer) task.Task { return stream{out} }
 type stream struct{ out io.Writer }
 
 func (s stream) Run(ctx context.Context, run task.Run) error {
-	// Applications finish in any order. They wait on disk, so that memory doesn't grow with the fleet.
+	// Applications finish in any order. They are buffered on disk, so that memory use doesn't grow with the fleet.
 	spool, err := os.CreateTemp("", "sluice-render-")
 	if err != nil {
 		return err

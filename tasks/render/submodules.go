@@ -9,18 +9,18 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 )
 
-// submodules is a job's dealings with git submodules. To read one is an error until they are mounted, which
-// happens only after a failure: so a repository's submodules cost nothing unless an Application may need them.
+// submodules is a job's state for git submodules. Reading from one fails until they are mounted. They are
+// mounted only after a render has failed, so that they are not fetched for Applications that don't need them.
 type submodules struct {
 	// seen are the trees that sources are read from.
 	seen    []*source.Tree
 	mounted bool
-	// failures are those of submodules that couldn't be had.
+	// failures describe the submodules that couldn't be fetched.
 	failures []finding.Finding
 }
 
-// filesOf returns the tree to read a source from.
-func (j *job) filesOf(ctx context.Context, tree *source.Tree) (*source.Tree, error) {
+// withSubmodules returns tree with its submodules if they are mounted, and otherwise tree itself.
+func (j *job) withSubmodules(ctx context.Context, tree *source.Tree) (*source.Tree, error) {
 	m := &j.submodules
 	isNew := !slices.Contains(m.seen, tree)
 	if isNew {
@@ -29,21 +29,21 @@ func (j *job) filesOf(ctx context.Context, tree *source.Tree) (*source.Tree, err
 	if !m.mounted {
 		return tree, nil
 	}
-	whole, err := obtain(ctx, j, func(ctx context.Context, _ int) (repository.Whole, error) {
-		return j.deps.Repositories.WithSubmodules(ctx, j.from, tree)
+	full, err := doIO(ctx, j, func(ctx context.Context, _ int) (repository.Whole, error) {
+		return j.deps.Repositories.WithSubmodules(ctx, j.upstream, tree)
 	})
 	if isNew {
-		m.failures = append(m.failures, whole.Failures...)
+		m.failures = append(m.failures, full.Failures...)
 	}
-	return whole.Tree, err
+	return full.Tree, err
 }
 
-// mountSubmodules readies a job that failed to start over with them. It reports whether that can make a difference.
+// mountSubmodules resets a failed job so that it can run again with submodules. It returns false if that can't help.
 func (j *job) mountSubmodules() bool {
 	if j.submodules.mounted || !slices.ContainsFunc(j.submodules.seen, func(tree *source.Tree) bool { return len(tree.Submodules()) > 0 }) {
 		return false
 	}
-	j.parts, j.submodules = nil, submodules{mounted: true}
+	j.renderers, j.submodules = nil, submodules{mounted: true}
 	clear(j.reads)
 	return true
 }

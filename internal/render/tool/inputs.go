@@ -17,41 +17,41 @@ import (
 )
 
 const (
-	ruleInput = "exec-input"
-	maxInputs = 1 << 30
+	ruleInput     = "exec-input"
+	maxInputBytes = 1 << 30
 )
 
-// Inputs is a choice of a tree's files. Choosing reads none of them.
+// Inputs are the files of a repository that a tool receives. They are not read until Read is called.
 type Inputs struct {
 	Files []File
 	tree  *source.Tree
 }
 
-// Select finds the files that globs name: each a file or a folder, and left out if it starts with !.
-// literal are paths to take as they are. It is a mistake for any to name nothing. The error is a finding.
+// Select lists the files that match globs, or are in a folder that does. A glob that starts with ! excludes files.
+// literal are more paths, without wildcards. Each glob and path must match a file. The error is a finding.
 func Select(tree *source.Tree, globs []string, literal ...string) (Inputs, error) {
-	var wanted, unwanted []string
+	var include, exclude []string
 	for _, glob := range globs {
-		if rest, isUnwanted := strings.CutPrefix(glob, "!"); isUnwanted {
-			unwanted = append(unwanted, rest)
+		if rest, isExclude := strings.CutPrefix(glob, "!"); isExclude {
+			exclude = append(exclude, rest)
 		} else {
-			wanted = append(wanted, glob)
+			include = append(include, glob)
 		}
 	}
 	reader, found := tree.Reader(), map[string]File{}
-	for i, pattern := range slices.Concat(wanted, literal) {
-		top, isGlob := pattern, i < len(wanted) && strings.ContainsAny(pattern, "*?[{")
+	for i, pattern := range slices.Concat(include, literal) {
+		root, isGlob := pattern, i < len(include) && strings.ContainsAny(pattern, "*?[{")
 		if isGlob {
-			top, _ = doublestar.SplitPattern(pattern)
+			root, _ = doublestar.SplitPattern(pattern)
 		}
-		names, err := reader.Walk(top, func(name string, isDir bool) bool {
-			return covers(unwanted, name) || isGlob && !isDir && !covers([]string{pattern}, name)
+		names, err := reader.Walk(root, func(name string, isDir bool) bool {
+			return matchesAny(exclude, name) || isGlob && !isDir && !matchesAny([]string{pattern}, name)
 		})
 		if errors.Is(err, fs.ErrNotExist) || err == nil && len(names) == 0 {
-			return Inputs{}, finding.Errorf(ruleInput, "the input %s names no file", pattern).Fix("Correct the path, which starts at the repository's root, or commit the file.")
+			return Inputs{}, finding.Errorf(ruleInput, "the input %s matches no file", pattern).Fix("Correct the path, which starts at the repository's root, or commit the file.")
 		}
 		if err != nil {
-			return Inputs{}, finding.From(err, ruleInput).Fix(`Commit the content itself, or leave it out with "!PATH" in inputs.`)
+			return Inputs{}, finding.From(err, ruleInput).Fix(`Commit the file itself, or exclude it with "!PATH" in inputs.`)
 		}
 		for _, name := range names {
 			entry, _ := reader.Stat(name) // The walk has just found it.
@@ -65,8 +65,8 @@ func Select(tree *source.Tree, globs []string, literal ...string) (Inputs, error
 	return inputs, nil
 }
 
-// covers reports whether a glob names a path, or a folder above it.
-func covers(globs []string, name string) bool {
+// matchesAny reports whether one of globs matches a path or a folder above it.
+func matchesAny(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
 	})
@@ -91,16 +91,16 @@ func (in Inputs) Read() (worker.Files, error) {
 		if err != nil {
 			return nil, finding.From(err, ruleInput)
 		}
-		if size += len(content.Data); size > maxInputs {
-			return nil, finding.Errorf(ruleInput, "the inputs are over the limit of %d MiB", maxInputs>>20).Fix("Name in inputs only what the tool reads.")
+		if size += len(content.Data); size > maxInputBytes {
+			return nil, finding.Errorf(ruleInput, "the inputs are over the limit of %d MiB", maxInputBytes>>20).Fix("List only the files that the tool reads in inputs.")
 		}
 		files[file.ID] = content.Data
 	}
 	return files, nil
 }
 
-// Locate puts a finding that has no place at the Tool's command.
-func (t *Tool) Locate(err error) error {
+// AddPosition points a finding that has no file at the Tool's command setting.
+func (t *Tool) AddPosition(err error) error {
 	if f, ok := errors.AsType[finding.Finding](err); ok && f.File == "" {
 		return f.At(t.File, t.Line)
 	}

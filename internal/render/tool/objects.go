@@ -10,38 +10,38 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// RuleOutput is the rule for an answer that can't be used.
+// RuleOutput is the rule for output that Sluice can't use.
 const RuleOutput = "exec-output"
 
-// RuleEmpty is the rule for an answer that would remove everything.
+// RuleEmpty is the rule for empty output, which would have Argo CD prune everything.
 const RuleEmpty = "exec-empty"
 
-// Answers returns what a tool answered: its stdout, or with outputs their files, in order of name.
-func (r *Runner) Answers(result Result, outputs []string) ([][]byte, error) {
+// Outputs returns the content of a tool's output files, sorted by name, or its stdout if it has no outputs setting.
+func (r *Runner) Outputs(result Result, outputs []string) ([][]byte, error) {
 	if len(outputs) == 0 {
 		return [][]byte{result.Stdout}, nil
 	}
 	names := slices.Sorted(maps.Keys(result.Files))
 	for _, output := range outputs {
 		if !slices.ContainsFunc(names, func(name string) bool { return output == "." || strings.HasPrefix(name+"/", output+"/") }) {
-			return nil, r.Problem(RuleOutput, "wrote nothing to its output %s%s", output, result.Ending()).Fix("Correct outputs, or the command.")
+			return nil, r.Errorf(RuleOutput, "wrote nothing to its output %s%s", output, result.LogTail()).Fix("Correct outputs, or the command.")
 		}
 	}
-	var answers [][]byte
+	var contents [][]byte
 	for _, name := range names {
-		answers = append(answers, result.Files[name])
+		contents = append(contents, result.Files[name])
 	}
-	return answers, nil
+	return contents, nil
 }
 
-// Objects reads answers as manifests that came from file. The error is a finding.
-func (r *Runner) Objects(file string, answers ...[]byte) (objects []manifest.Object, err error) {
-	for _, answer := range answers {
-		documents, err := manifest.ParseOutput(answer)
+// ParseObjects parses a tool's outputs as manifests, and records file as their origin. The error is a finding.
+func (r *Runner) ParseObjects(file string, contents ...[]byte) (objects []manifest.Object, err error) {
+	for _, content := range contents {
+		documents, err := manifest.ParseOutput(content)
 		if err != nil {
 			_, cause := yamlfile.Cause(err)
-			return nil, r.Problem(RuleOutput, "gave something other than YAML or JSON objects: %s", r.Secrets.Hide(cause)).
-				Fix("Have it print only manifests to stdout, and all else to stderr.")
+			return nil, r.Errorf(RuleOutput, "returned something other than YAML or JSON objects: %s", r.Secrets.Hide(cause)).
+				Fix("Make it print only manifests to stdout, and everything else to stderr.")
 		}
 		for _, document := range documents {
 			objects = append(objects, manifest.Object{Document: document, File: file})
@@ -50,18 +50,18 @@ func (r *Runner) Objects(file string, answers ...[]byte) (objects []manifest.Obj
 	return objects, nil
 }
 
-// Leaks finds the objects that hold one of the tool's secrets.
-func (r *Runner) Leaks(objects []manifest.Object) (findings []finding.Finding) {
+// FindSecrets returns a finding for each object that contains one of the tool's secrets.
+func (r *Runner) FindSecrets(objects []manifest.Object) (findings []finding.Finding) {
 	for _, object := range objects {
 		if r.Secrets.In(object.JSON) {
-			findings = append(findings, r.Problem(RuleSecret, "put the value of one of its secrets in an object").About(r.Secrets.Hide(object.Label())).
-				Fix("Have the object refer to a Secret that the cluster has, or add a waiver if the value is not secret."))
+			findings = append(findings, r.Errorf(RuleSecret, "put the value of one of its secrets in an object").About(r.Secrets.Hide(object.Label())).
+				Fix("Make the object refer to an existing Secret, or add a waiver if the value is not secret."))
 		}
 	}
 	return findings
 }
 
-// Empty is the finding for an answer with no objects.
-func (t *Tool) Empty() finding.Finding {
-	return t.Problem(RuleEmpty, "gave no objects, which would remove all of the Application's").Fix("If that can be meant, set allow_empty = true.")
+// NoObjectsError returns the finding for output that has no objects.
+func (t *Tool) NoObjectsError() finding.Finding {
+	return t.Errorf(RuleEmpty, "gave no objects, so Argo CD would prune all of the Application's objects").Fix("If that is intended, set allow_empty = true.")
 }

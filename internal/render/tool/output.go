@@ -10,19 +10,19 @@ import (
 )
 
 const (
-	// Argo CD takes no more from a plugin.
+	// maxStdout is Argo CD's limit for a plugin.
 	maxStdout = 100 << 20
 	maxLog    = 64 << 10
 )
 
-// bounded gathers an answer, and calls overflow when that passes the limit.
-type bounded struct {
+// limitedBuffer collects stdout, and calls overflow if it exceeds maxStdout.
+type limitedBuffer struct {
 	buffer     bytes.Buffer
 	overflow   func()
 	overflowed bool
 }
 
-func (b *bounded) Write(text []byte) (int, error) {
+func (b *limitedBuffer) Write(text []byte) (int, error) {
 	if b.overflowed = b.buffer.Len()+len(text) > maxStdout; b.overflowed {
 		b.overflow()
 		return 0, errors.New("too much output")
@@ -30,15 +30,13 @@ func (b *bounded) Write(text []byte) (int, error) {
 	return b.buffer.Write(text)
 }
 
-func (b *bounded) Bytes() []byte { return b.buffer.Bytes() }
-
-// tail keeps the end of what is written to it.
-type tail struct {
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (t *tail) Write(text []byte) (int, error) {
+func (t *tailBuffer) Write(text []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.text = append(t.text, text...); len(t.text) > 4*maxLog {
@@ -47,8 +45,8 @@ func (t *tail) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// String has whole lines only, since the rest of a secret that was cut in two couldn't be masked.
-func (t *tail) String() string {
+// String returns only whole lines, because a secret that was cut in two couldn't be masked.
+func (t *tailBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.text) <= maxLog {
@@ -58,7 +56,7 @@ func (t *tail) String() string {
 	return "[earlier output was dropped]\n" + string(whole)
 }
 
-// Printable drops what would steer a terminal.
+// Printable removes color codes and control characters.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -70,20 +68,20 @@ func Printable(text string) string {
 
 var colors = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 
-// Ending returns the last lines of the log, to follow a message.
-func (r Result) Ending() string {
-	const mostLines, longest = 20, 500
+// LogTail returns the last lines of the log, after a colon, to be appended to a message.
+func (r Result) LogTail() string {
+	const maxLines, maxLineLength = 20, 500
 	text := strings.TrimSpace(Printable(r.Log))
 	if text == "" {
 		return ""
 	}
 	lines := strings.Split(text, "\n")
-	if extra := len(lines) - mostLines; extra > 0 {
+	if extra := len(lines) - maxLines; extra > 0 {
 		lines = append([]string{"…"}, lines[extra:]...)
 	}
 	for i, line := range lines {
-		if len(line) > longest {
-			lines[i] = strings.ToValidUTF8(line[:longest], "") + "…"
+		if len(line) > maxLineLength {
+			lines[i] = strings.ToValidUTF8(line[:maxLineLength], "") + "…"
 		}
 	}
 	if len(lines) == 1 {

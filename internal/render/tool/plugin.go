@@ -16,18 +16,18 @@ import (
 // Plugin is a Tool that renders a source, as a config management plugin does for Argo CD.
 type Plugin struct {
 	*Tool
-	// Label is what a source calls it.
+	// Label is the name that an Application's source uses in plugin.name.
 	Label string
 	Init  []string
-	// Globs name what it is given beside the source's folder.
+	// Globs select the files that the plugin receives in addition to the source's folder.
 	Globs []string
-	// PassRevision is whether it is told the commit, which then counts as an input.
+	// PassRevision is true if the plugin receives the commit id. Every new commit is then a cache miss.
 	PassRevision, AllowEmpty bool
 
 	discover string
 }
 
-// DecodeRenderer reads the settings that an exec task shares with a plugin block, if it renders.
+// DecodeRenderer reads the settings that plugin blocks share with exec tasks in the renderer role.
 func DecodeRenderer(s *hcl.Settings, t *Tool, passRevision bool) *Plugin {
 	return &Plugin{
 		Tool: t, Init: DecodeCommand(s, "init"), Globs: t.Inputs,
@@ -35,12 +35,12 @@ func DecodeRenderer(s *hcl.Settings, t *Tool, passRevision bool) *Plugin {
 	}
 }
 
-// DecodePlugins reads the configuration's plugin blocks, and orders them by name. Mistakes go to its Findings.
+// DecodePlugins reads the plugin blocks and sorts them by name. Errors are added to the configuration's findings.
 func DecodePlugins(blocks []*hcl.Settings) (plugins []*Plugin) {
 	for _, s := range blocks {
 		p := DecodeRenderer(s, Decode(s, "plugin."+s.Label()), true)
 		if p.Label = s.Label(); p.Label == "" {
-			s.Invalid("", "A plugin needs the name that Applications call it by.")
+			s.Invalid("", "A plugin block needs a label: the name that Applications use in plugin.name.")
 		}
 		if i := slices.IndexFunc(plugins, func(other *Plugin) bool { return other.Label == p.Label }); i >= 0 {
 			s.Invalid("", "The plugin %q is already declared at %s:%d.", p.Label, plugins[i].File, plugins[i].Line)
@@ -51,7 +51,7 @@ func DecodePlugins(blocks []*hcl.Settings) (plugins []*Plugin) {
 		}
 		if glob := hcl.Get(s, "discover", ""); glob != "" {
 			if p.discover = path.Clean(glob); path.IsAbs(glob) || !doublestar.ValidatePattern(glob) {
-				s.Invalid("discover", "%q is not a glob that starts at the source's folder.", glob)
+				s.Invalid("discover", "%q is not a valid glob relative to the source's folder.", glob)
 			}
 		}
 		s.Finish()
@@ -61,22 +61,22 @@ func DecodePlugins(blocks []*hcl.Settings) (plugins []*Plugin) {
 	return plugins
 }
 
-// Takes reports whether p renders the source in dir. Without a glob to discover by, it takes only a source that names it.
-func (p *Plugin) Takes(reader *source.Reader, dir string, isNamed bool) (found bool, err error) {
+// Matches reports whether p renders the source in dir. A plugin without a discover glob matches only a source that names it.
+func (p *Plugin) Matches(reader *source.Reader, dir string, isNamed bool) (found bool, err error) {
 	if p.discover == "" {
 		return isNamed, nil
 	}
 	base, pattern := doublestar.SplitPattern(p.discover)
-	top := path.Join(dir, base)
-	if !fs.ValidPath(top) {
+	root := path.Join(dir, base)
+	if !fs.ValidPath(root) {
 		return false, nil
 	}
-	_, err = reader.Walk(top, func(name string, isDir bool) bool {
-		if top != "." {
-			name = name[len(top)+1:]
+	_, err = reader.Walk(root, func(name string, isDir bool) bool {
+		if root != "." {
+			name = name[len(root)+1:]
 		}
 		found = found || doublestar.MatchUnvalidated(pattern, name)
-		return found || !isDir || reader.IsSubmodule(path.Join(top, name))
+		return found || !isDir || reader.IsSubmodule(path.Join(root, name))
 	})
 	if found || errors.Is(err, fs.ErrNotExist) {
 		return found, nil

@@ -7,20 +7,20 @@ import (
 	"os/exec"
 )
 
-// Without process groups, only the program itself is ended.
+// This platform has no process groups, so only the program itself is killed, and not its children.
 
-func ownGroup(*exec.Cmd) {}
+func startOwnGroup(*exec.Cmd) {}
 
 func killGroup(*os.Process) {}
 
 func reapGroup(*os.Process) {}
 
-func holdForks(bool) (release func()) { return func() {} }
+func blockForks(bool) (unblock func()) { return func() {} }
 
-type warden struct{}
+type orphanKiller struct{}
 
-func newWarden(string) *warden { return nil }
+func newOrphanKiller(string) *orphanKiller { return nil }
 
-func (*warden) watch(int) {}
+func (*orphanKiller) watch(int) {}
 
-func (*warden) dismiss() {}
+func (*orphanKiller) stop() {}

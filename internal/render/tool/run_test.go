@@ -19,8 +19,8 @@ func shell(script string) Request {
 	return Request{Command: []string{"sh", "-c", script}, Stdout: true}
 }
 
-// tether returns a script whose grandchild holds a pipe open, and a function that waits for that to start and returns the pipe.
-func tether(t *testing.T) (script string, started func() *os.File) {
+// scriptWithGrandchild returns a script whose grandchild keeps a pipe open. started waits for the grandchild and returns the pipe.
+func scriptWithGrandchild(t *testing.T) (script string, started func() *os.File) {
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 		t.Fatal(err)
@@ -35,7 +35,7 @@ func tether(t *testing.T) (script string, started func() *os.File) {
 	}
 }
 
-func await(t *testing.T, what string, done func() bool) {
+func waitUntil(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -44,22 +44,22 @@ func await(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func awaitEnd(t *testing.T, pipe *os.File, temp string) {
+func waitForCleanup(t *testing.T, pipe *os.File, temp string) {
 	t.Helper()
 	closed := make(chan error, 1)
 	go func() {
 		_, err := io.Copy(io.Discard, pipe)
 		closed <- err
 	}()
-	await(t, "the grandchild ends", func() bool { return len(closed) == 1 })
-	await(t, "the folder is removed", func() bool {
+	waitUntil(t, "the grandchild ends", func() bool { return len(closed) == 1 })
+	waitUntil(t, "the folder is removed", func() bool {
 		left, err := filepath.Glob(filepath.Join(temp, "sluice-tool-*"))
 		return err == nil && len(left) == 0
 	})
 }
 
-func TestCancellingEndsTheWholeGroup(t *testing.T) {
-	script, started := tether(t)
+func TestCancellingKillsTheProcessGroup(t *testing.T) {
+	script, started := scriptWithGrandchild(t)
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -73,26 +73,26 @@ func TestCancellingEndsTheWholeGroup(t *testing.T) {
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	awaitEnd(t, pipe, temp)
+	waitForCleanup(t, pipe, temp)
 }
 
-func TestAKilledWorkerLeavesNothing(t *testing.T) {
+func TestAKilledWorkerLeavesNoProcessOrFolder(t *testing.T) {
 	if script := os.Getenv("SLUICE_TEST_TOOL"); script != "" {
-		s, err := newScratch()
+		s, err := newTempDir()
 		if err != nil {
 			t.Fatal(err)
 		}
-		cmd := s.command(t.Context(), Request{}, shell(script).Command, nil, nil)
+		cmd := s.command(t.Context(), Request{}, shell(script).Command, nil)
 		if err := s.start(cmd); err != nil {
 			t.Fatal(err)
 		}
-		// On a busy machine the tool is under way before the warden has heard of it.
+		// On a busy machine the tool can start before the orphanKiller knows its process group.
 		if err := os.WriteFile(filepath.Join(os.TempDir(), "watched"), nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
 		t.Fatalf("not killed: %v", cmd.Wait())
 	}
-	script, started := tether(t)
+	script, started := scriptWithGrandchild(t)
 	temp := t.TempDir()
 	worker := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	worker.Env = append(os.Environ(), "SLUICE_TEST_TOOL="+script, "TMPDIR="+temp)
@@ -100,31 +100,31 @@ func TestAKilledWorkerLeavesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	pipe := started()
-	await(t, "the warden is told", func() bool {
+	waitUntil(t, "the orphanKiller knows the process group", func() bool {
 		_, err := os.Stat(filepath.Join(temp, "watched"))
 		return err == nil
 	})
 	_, _ = worker.Process.Kill(), worker.Wait()
-	awaitEnd(t, pipe, temp)
+	waitForCleanup(t, pipe, temp)
 }
 
-func TestFaults(t *testing.T) {
+func TestFailures(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
 	if err := os.WriteFile(outside, []byte("private"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for script, want := range map[string]string{
 		"cat /dev/zero":                         "printed more than the limit of 100 MiB",
-		"echo half; kill -KILL $$":              "was ended by a signal: killed",
+		"echo half; kill -KILL $$":              "was stopped by a signal: killed",
 		"ln -s " + outside + " out":             "path escapes",
-		"mkdir out; mkfifo out/pipe":            "out/pipe is not a plain file",
+		"mkdir out; mkfifo out/pipe":            "out/pipe is not a regular file",
 		"dd of=out bs=1048576 seek=513 count=0": "over the limit of 512 MiB",
 	} {
 		request := shell(script)
 		request.Outputs = []string{"out"}
 		result, err := run(t.Context(), request, nil)
-		if err != nil || !strings.Contains(result.Fault, want) || len(result.Stdout)+len(result.Files) > 0 {
-			t.Errorf("%s: got %v and the fault %q, want %q and no answer", script, err, result.Fault, want)
+		if err != nil || !strings.Contains(result.Failure, want) || len(result.Stdout)+len(result.Files) > 0 {
+			t.Errorf("%s: got %v and the failure %q, want %q and no output", script, err, result.Failure, want)
 		}
 	}
 }

@@ -21,33 +21,35 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// RuleFailed is the rule for a tool that gave no answer.
+// RuleFailed is the rule for a tool that failed or could not be run.
 const RuleFailed = "exec-failed"
 
-// RuleSecret is the rule for a secret that is missing, or that was given away.
+// RuleSecret is the rule for a secret that is not set, or that appears in a tool's output.
 const RuleSecret = "exec-secret"
 
-// A worker's limit on CPU time doesn't count that of other programs.
-const usualTimeout = 10 * time.Minute
+// defaultTimeout is needed because a worker's limit on CPU time doesn't cover the programs that it starts.
+const defaultTimeout = 10 * time.Minute
 
 func runOp() *worker.Op[Request, Result] { return worker.NewOp("tool", run) }
 
-func identifyOp() *worker.Op[[]string, identities] { return worker.NewOp("tool-identify", identify) }
-
-// Ops are what a worker needs to run tools.
-func Ops() []worker.Handler { return []worker.Handler{runOp(), identifyOp()} }
-
-// identities has a digest of each program, or else why one can't be had.
-type identities struct {
-	Digests []string
-	Fault   string
+func hashProgramsOp() *worker.Op[[]string, programDigests] {
+	return worker.NewOp("tool-identify", hashPrograms)
 }
 
-func identify(_ context.Context, programs []string, _ worker.Files) (found identities, _ error) {
+// Ops returns the functions that a worker needs to run tools.
+func Ops() []worker.Handler { return []worker.Handler{runOp(), hashProgramsOp()} }
+
+// programDigests has a digest of each program's executable, or the reason why one can't be read.
+type programDigests struct {
+	Digests []string
+	Failure string
+}
+
+func hashPrograms(_ context.Context, programs []string, _ worker.Files) (found programDigests, _ error) {
 	for _, program := range programs {
 		digest, err := digestOf(program)
 		if err != nil {
-			return identities{Fault: err.Error()}, nil //nolint:nilerr // Only the text of an error would cross.
+			return programDigests{Failure: err.Error()}, nil //nolint:nilerr // The caller must tell a missing program from a failure of the worker.
 		}
 		found.Digests = append(found.Digests, digest)
 	}
@@ -74,119 +76,119 @@ type Runner struct {
 	*Tool
 	// Fingerprint identifies the programs, the image and the environment. It is empty if results must not be reused.
 	Fingerprint string
-	// Secrets finds the values that the tool was given.
+	// Secrets finds and masks the values of the tool's secrets.
 	Secrets redact.Values
 
 	base Request
 	log  io.Writer
 }
 
-// Policy is what a command says of all tools.
+// Policy has the command-line settings that apply to all tools.
 type Policy struct {
-	// Log, which may be nil, is given whole lines.
+	// Log receives the tools' logs, in whole lines. It may be nil.
 	Log io.Writer
-	// Refusal, if set, keeps every tool from running, and says how to allow them.
+	// Refusal is set if no tool may run. It tells the user how to allow them.
 	Refusal string
 }
 
-// Host is as much of a task.Run as a Tool needs.
+// Host is the part of task.Run that a Tool needs.
 type Host interface {
 	Do(ctx context.Context, work func(context.Context, worker.Attempt) error) error
 	Container() runtimes.Container
 	Image() string
 }
 
-// Open reads a Tool's secrets and finds its programs, and those of its other commands.
-// Never call it inside Do. The error is a finding.
-func (t *Tool) Open(ctx context.Context, run Host, policy Policy, others ...[]string) (*Runner, error) {
+// Open reads the Tool's secrets, and hashes the programs of its Command and of otherCommands.
+// Never call it inside Run.Do. The error is a finding.
+func (t *Tool) Open(ctx context.Context, run Host, policy Policy, otherCommands ...[]string) (*Runner, error) {
 	if policy.Refusal != "" {
-		return nil, t.Problem(RuleFailed, "was not run, because programs that a repository names are not allowed here").Fix("%s", policy.Refusal)
+		return nil, t.Errorf(RuleFailed, "was not run, because running the repository's programs is not allowed here").Fix("%s", policy.Refusal)
 	}
 	container := run.Container()
 	r := &Runner{Tool: t, log: policy.Log, base: Request{Env: map[string]string{}, Secrets: map[string]string{}, InheritEnv: run.Image() != ""}}
 	maps.Copy(r.base.Env, container.Env)
 	maps.Copy(r.base.Env, t.env)
 	for _, name := range slices.Concat(container.Secrets, t.secrets) {
-		// CI systems give an empty text for a secret that they lack.
+		// CI systems set an undefined secret to the empty string.
 		if r.base.Secrets[name] = os.Getenv(name); r.base.Secrets[name] == "" {
-			return nil, t.Problem(RuleSecret, "needs the secret %s, which is not set", name).Fix("Set that variable where Sluice runs.")
+			return nil, t.Errorf(RuleSecret, "needs the secret %s, which is not set", name).Fix("Set that variable where Sluice runs.")
 		}
 	}
 	r.Secrets = redact.NewValues(slices.Collect(maps.Values(r.base.Secrets))...)
 
 	programs := slices.Clone(t.programs)
-	for _, command := range append(others, t.Command) {
+	for _, command := range append(otherCommands, t.Command) {
 		if len(command) > 0 && !isScript(command[0]) {
 			programs = append(programs, command[0])
 		}
 	}
-	var found identities
+	var found programDigests
 	err := run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
-		found, err = identifyOp().Call(ctx, attempt.Runtime, programs, nil)
+		found, err = hashProgramsOp().Call(ctx, attempt.Runtime, programs, nil)
 		return err
 	})
 	if err != nil {
 		return nil, finding.From(err, RuleFailed)
 	}
-	if found.Fault != "" {
-		return nil, t.Problem(RuleFailed, "can't find a program: %s", found.Fault).Fix("Install it, or name an image that has it and run with --runtime container.")
+	if found.Failure != "" {
+		return nil, t.Errorf(RuleFailed, "can't find a program: %s", found.Failure).Fix("Install it, or set an image that has it and run with --runtime container.")
 	}
-	// Any of these lets the answer change while all that is known of its inputs stays the same.
-	isClosed := !container.Network && len(container.Mounts) == 0 && len(r.base.Secrets) == 0
-	if t.cache == nil && isClosed || t.cache != nil && *t.cache {
-		r.Fingerprint = reuse.Digest(t.Name, t.Command, others, found.Digests, run.Image(), r.base.Env, slices.Sorted(maps.Keys(r.base.Secrets)))
+	// With a network, a mount or a secret, the output can change although the known inputs are the same.
+	isHermetic := !container.Network && len(container.Mounts) == 0 && len(r.base.Secrets) == 0
+	if t.cache == nil && isHermetic || t.cache != nil && *t.cache {
+		r.Fingerprint = reuse.Digest(t.Name, t.Command, otherCommands, found.Digests, run.Image(), r.base.Env, slices.Sorted(maps.Keys(r.base.Secrets)))
 	}
 	return r, nil
 }
 
-// Problem returns an error finding at the Tool's command. Its message follows the Tool's name.
-func (t *Tool) Problem(rule, format string, args ...any) finding.Finding {
+// Errorf returns an error finding at the Tool's command setting. Its message starts with the Tool's name.
+func (t *Tool) Errorf(rule, format string, args ...any) finding.Finding {
 	return finding.Errorf(rule, "%s %s", t.Name, fmt.Sprintf(format, args...)).At(t.File, t.Line)
 }
 
-// Call runs request, with the Tool's environment under its own. subject labels the log.
-// An exit status other than 0 and those that are expected is an error.
-func (r *Runner) Call(ctx context.Context, attempt worker.Attempt, subject string, request Request, files worker.Files, expected ...int) (Result, error) {
+// Call runs request. Its environment variables override the Tool's. logLabel marks its lines in the log.
+// A non-zero exit status is an error unless it is in allowedStatuses.
+func (r *Runner) Call(ctx context.Context, attempt worker.Attempt, logLabel string, request Request, files worker.Files, allowedStatuses ...int) (Result, error) {
 	env := maps.Clone(r.base.Env)
 	maps.Copy(env, request.Env)
 	request.Env, request.Secrets, request.InheritEnv = env, r.base.Secrets, r.base.InheritEnv
 	if _, hasTimeout := ctx.Deadline(); !hasTimeout {
-		overran := r.Problem("task-timeout", "was stopped at its limit of %.0f minutes", usualTimeout.Minutes()).Fix("Give the task a timeout, which replaces this limit.")
+		timedOut := r.Errorf("task-timeout", "was stopped at its limit of %.0f minutes", defaultTimeout.Minutes()).Fix("Set timeout on the task to change this limit.")
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, usualTimeout, overran)
+		ctx, cancel = context.WithTimeoutCause(ctx, defaultTimeout, timedOut)
 		defer cancel()
 	}
 	result, err := runOp().Call(ctx, attempt.Runtime, request, files)
 	if err != nil {
 		return result, err
 	}
-	r.record(subject, result.Log)
+	r.writeLog(logLabel, result.Log)
 	switch {
-	case result.Fault != "":
-		f := r.Problem(RuleFailed, "failed: %s %s%s", result.Program, result.Fault, result.Ending())
-		if strings.HasSuffix(result.Fault, os.ErrPermission.Error()) && isScript(result.Program) {
+	case result.Failure != "":
+		f := r.Errorf(RuleFailed, "failed: %s %s%s", result.Program, result.Failure, result.LogTail())
+		if strings.HasSuffix(result.Failure, os.ErrPermission.Error()) && isScript(result.Program) {
 			f = f.Fix("Make it executable: chmod +x, or git update-index --chmod=+x.")
 		}
 		return result, f
-	case result.Status != 0 && !slices.Contains(expected, result.Status):
-		return result, r.Failure(result)
+	case result.Status != 0 && !slices.Contains(allowedStatuses, result.Status):
+		return result, r.ExitError(result)
 	}
 	return result, nil
 }
 
-// Failure is the finding for an exit status that gives no answer.
-func (r *Runner) Failure(result Result) finding.Finding {
-	return r.Problem(RuleFailed, "failed: %s exited with status %d%s", result.Program, result.Status, result.Ending())
+// ExitError returns the finding for an exit status that means that the tool failed.
+func (r *Runner) ExitError(result Result) finding.Finding {
+	return r.Errorf(RuleFailed, "failed: %s exited with status %d%s", result.Program, result.Status, result.LogTail())
 }
 
-func (r *Runner) record(subject, log string) {
+func (r *Runner) writeLog(logLabel, log string) {
 	if r.log == nil || log == "" {
 		return
 	}
 	var labelled bytes.Buffer
 	for line := range strings.Lines(redact.URLs(Printable(log))) {
-		fmt.Fprintf(&labelled, "[%s] %s\n", strings.TrimSpace(r.Name+" "+subject), strings.TrimSuffix(line, "\n"))
+		fmt.Fprintf(&labelled, "[%s] %s\n", strings.TrimSpace(r.Name+" "+logLabel), strings.TrimSuffix(line, "\n"))
 	}
-	// One write keeps one run's lines together. A log that can't be written fails nothing.
+	// A single write keeps one run's lines together. Failing to write the log must not fail the task.
 	_, _ = r.log.Write(labelled.Bytes())
 }

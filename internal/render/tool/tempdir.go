@@ -15,76 +15,76 @@ import (
 )
 
 const (
-	maxOutputs     = 512 << 20
+	maxOutputBytes = 512 << 20
 	maxOutputFiles = 100_000
 )
 
-// scratch is the private folder of one Request.
-type scratch struct {
-	top, work, home, temp string
-	warden                *warden
+// tempDir is the private folder in which one Request runs.
+type tempDir struct {
+	path, work, home, temp string
+	orphanKiller           *orphanKiller
 }
 
-func newScratch() (*scratch, error) {
-	made, err := os.MkdirTemp("", "sluice-tool-")
+func newTempDir() (*tempDir, error) {
+	created, err := os.MkdirTemp("", "sluice-tool-")
 	if err != nil {
 		return nil, err
 	}
-	// Programs print the real path, and on macOS the temporary folder is behind a link.
-	top, err := filepath.EvalSymlinks(made)
+	// Programs print resolved paths, and on macOS the temporary folder is behind a symbolic link.
+	root, err := filepath.EvalSymlinks(created)
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(made))
+		return nil, errors.Join(err, os.Remove(created))
 	}
-	s := &scratch{top, filepath.Join(top, "work"), filepath.Join(top, "home"), filepath.Join(top, "tmp"), newWarden(top)}
-	if err := errors.Join(os.Mkdir(s.work, 0o700), os.Mkdir(s.home, 0o700), os.Mkdir(s.temp, 0o700)); err != nil {
-		s.remove()
+	d := &tempDir{root, filepath.Join(root, "work"), filepath.Join(root, "home"), filepath.Join(root, "tmp"), newOrphanKiller(root)}
+	if err := errors.Join(os.Mkdir(d.work, 0o700), os.Mkdir(d.home, 0o700), os.Mkdir(d.temp, 0o700)); err != nil {
+		d.remove()
 		return nil, err
 	}
-	return s, nil
+	return d, nil
 }
 
-func (s *scratch) remove() {
-	defer s.warden.dismiss()
-	if os.RemoveAll(s.top) == nil {
+func (d *tempDir) remove() {
+	defer d.orphanKiller.stop()
+	if os.RemoveAll(d.path) == nil {
 		return
 	}
 	// Some programs, Go among them, leave folders that can't be written to.
-	_ = filepath.WalkDir(s.top, func(name string, entry fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(d.path, func(name string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {
 			_ = os.Chmod(name, 0o700)
 		}
 		return nil
 	})
-	_ = os.RemoveAll(s.top)
+	_ = os.RemoveAll(d.path)
 }
 
-func (s *scratch) layOut(request Request, files worker.Files) error {
-	root, err := os.OpenRoot(s.work)
+func (d *tempDir) writeInputs(request Request, files worker.Files) error {
+	root, err := os.OpenRoot(d.work)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	made := map[string]bool{}
+	created := map[string]bool{}
 	add := func(file File, content []byte) (err error) {
-		if folder := path.Dir(file.Path); !made[folder] {
-			made[folder], err = true, root.MkdirAll(folder, 0o755)
+		if folder := path.Dir(file.Path); !created[folder] {
+			created[folder], err = true, root.MkdirAll(folder, 0o755)
 		}
 		if err = cmp.Or(err, write(root, file, content)); err != nil {
-			return fmt.Errorf("can't be given %s: %w", file.Path, err)
+			return fmt.Errorf("can't receive the input %s: %w", file.Path, err)
 		}
 		return nil
 	}
 	for _, file := range request.Files {
 		content, sent := files[file.ID]
 		if !sent {
-			return fmt.Errorf("can't be given %s: the worker doesn't have it", file.Path)
+			return fmt.Errorf("can't receive the input %s: it was not sent to the worker", file.Path)
 		}
 		if err := add(file, content); err != nil {
 			return err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(request.Texts)) {
-		if err := add(File{Path: name}, request.Texts[name]); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(request.InlineFiles)) {
+		if err := add(File{Path: name}, request.InlineFiles[name]); err != nil {
 			return err
 		}
 	}
@@ -96,8 +96,8 @@ func write(root *os.Root, file File, content []byte) error {
 	if file.Executable {
 		mode = 0o755
 	}
-	defer holdForks(file.Executable)()
-	// Two inputs on one path, as those that differ only in case may be, must not hide each other.
+	defer blockForks(file.Executable)()
+	// O_EXCL stops one input from overwriting another, which can happen if their paths differ only in case.
 	out, err := root.OpenFile(file.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
@@ -106,12 +106,12 @@ func write(root *os.Root, file File, content []byte) error {
 	return cmp.Or(err, out.Close())
 }
 
-// collect reads the files at and below outputs. It follows no link out of the folder.
-func (s *scratch) collect(outputs []string) (map[string][]byte, error) {
+// readOutputs reads the files at or below outputs. It doesn't follow symbolic links out of the folder.
+func (d *tempDir) readOutputs(outputs []string) (map[string][]byte, error) {
 	if len(outputs) == 0 {
 		return nil, nil
 	}
-	root, err := os.OpenRoot(s.work)
+	root, err := os.OpenRoot(d.work)
 	if err != nil {
 		return nil, err
 	}
@@ -126,10 +126,10 @@ func (s *scratch) collect(outputs []string) (map[string][]byte, error) {
 			return err
 		}
 		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a plain file", name)
+			return fmt.Errorf("%s is not a regular file", name)
 		}
-		if size += info.Size(); size > maxOutputs || len(found) == maxOutputFiles {
-			return fmt.Errorf("they are over the limit of %d MiB or %d files", maxOutputs>>20, maxOutputFiles)
+		if size += info.Size(); size > maxOutputBytes || len(found) == maxOutputFiles {
+			return fmt.Errorf("they are over the limit of %d MiB or %d files", maxOutputBytes>>20, maxOutputFiles)
 		}
 		found[name], err = root.ReadFile(name)
 		return err
@@ -139,7 +139,7 @@ func (s *scratch) collect(outputs []string) (map[string][]byte, error) {
 			continue
 		}
 		if err := fs.WalkDir(root.FS(), output, visit); err != nil {
-			return nil, fmt.Errorf("left outputs that can't be taken: %w", err)
+			return nil, fmt.Errorf("wrote outputs that can't be read: %w", err)
 		}
 	}
 	return found, nil

@@ -13,21 +13,21 @@ import (
 	"github.com/sluice-run/sluice/hcl"
 )
 
-// Tool is a program as a block describes it.
+// Tool is an external program, as configured in an exec task or a plugin block.
 type Tool struct {
 	// Name labels its log and its findings.
 	Name    string
 	Command []string
 	// Inputs are globs, for Select. They are nil if the block has none.
 	Inputs []string
-	// File and Line are the command's.
+	// File and Line are the position of the command setting.
 	File string
 	Line int
 
 	env map[string]string
-	// secrets name variables of the host, and programs those on PATH that the command goes on to start.
+	// secrets are names of the host's environment variables. programs are other programs on PATH that the command runs.
 	secrets, programs []string
-	// cache is nil if the block leaves that open.
+	// cache is nil if the block doesn't set it.
 	cache *bool
 }
 
@@ -44,7 +44,7 @@ func Decode(s *hcl.Settings, name string) *Tool {
 		t.cache = &on
 	}
 	for setting, names := range map[string][]string{"env": slices.Sorted(maps.Keys(t.env)), "secrets": t.secrets} {
-		// What was written may be a value, put there by mistake.
+		// The message doesn't quote the name, because it may be a secret's value that was put there by mistake.
 		if slices.ContainsFunc(names, func(name string) bool { return !variableName.MatchString(name) }) {
 			s.Invalid(setting, "a variable's name has only letters, digits and _.")
 		}
@@ -54,7 +54,7 @@ func Decode(s *hcl.Settings, name string) *Tool {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// DecodeCommand reads a program and its arguments, or nil.
+// DecodeCommand reads a program and its arguments. It returns nil if the setting is absent.
 func DecodeCommand(s *hcl.Settings, setting string) []string {
 	command := hcl.Get[[]string](s, setting, nil)
 	switch {
@@ -70,27 +70,27 @@ func DecodeCommand(s *hcl.Settings, setting string) []string {
 
 func decodeGlobs(s *hcl.Settings, setting string) []string {
 	globs := hcl.Get[[]string](s, setting, nil)
-	for i, written := range globs {
-		glob, isUnwanted := strings.CutPrefix(written, "!")
+	for i, original := range globs {
+		glob, isExclude := strings.CutPrefix(original, "!")
 		if globs[i] = path.Clean(glob); glob == "" || !fs.ValidPath(globs[i]) || !doublestar.ValidatePattern(glob) {
-			s.Invalid(setting, "%q is not a path or glob inside the repository.", written)
+			s.Invalid(setting, "%q is not a path or glob inside the repository.", original)
 		}
-		if isUnwanted {
+		if isExclude {
 			globs[i] = "!" + globs[i]
 		}
 	}
 	return globs
 }
 
-// InputsOr returns the Inputs, or usual with them if they only leave things out.
-func (t *Tool) InputsOr(usual ...string) []string {
+// InputsOr returns the Inputs. If they are empty or only exclude files, it puts defaults before them.
+func (t *Tool) InputsOr(defaults ...string) []string {
 	if slices.ContainsFunc(t.Inputs, func(glob string) bool { return !strings.HasPrefix(glob, "!") }) {
 		return t.Inputs
 	}
-	return slices.Concat(usual, t.Inputs)
+	return slices.Concat(defaults, t.Inputs)
 }
 
-// Scripts returns the paths of the commands' programs that are files of the repository, for commands that start in dir.
+// Scripts returns the repository paths of the scripts that commands run, if they start in dir.
 func Scripts(dir string, commands ...[]string) (paths []string) {
 	for _, command := range commands {
 		if len(command) > 0 && isScript(command[0]) {
