@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/check/opa"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
@@ -132,4 +133,13 @@ func call[In, Out any](ctx context.Context, run task.Run, op *worker.Op[In, Out]
 		return err
 	})
 	return out, err
+}
+
+// Test runs the Rego tests in the task's paths whose names match the regular expression filter.
+func (t *Task) Test(ctx context.Context, tree *source.Tree, filter string) ([]opa.TestResult, error) {
+	rules, err := t.readFiles(tree)
+	if err != nil {
+		return nil, err
+	}
+	return opa.Test(ctx, rules, t.options, filter)
 }
