@@ -82,11 +82,11 @@ func (c *clusterChecker) checkCluster(ctx context.Context, end task.ClusterEnd, 
 			request.Apps = append(request.Apps, newAppInput(result, files))
 		}
 	}
-	response, err := call(ctx, c.run, c.ops.checkCluster, request, files)
+	findings, err := call(ctx, c.run, c.ops.checkCluster, request, files)
 	if err != nil {
 		return []opa.Result{{Finding: finding.From(err, opa.RuleEvaluation)}}
 	}
-	return response.Results
+	return findings
 }
 
 func skippedFinding(why, remedy string, isError bool) []opa.Result {

@@ -15,7 +15,7 @@ import (
 type ops struct {
 	prepare          *worker.Op[string, compileResult]
 	checkApplication *worker.Op[applicationRequest, applicationResponse]
-	checkCluster     *worker.Op[clusterRequest, clusterResponse]
+	checkCluster     *worker.Op[clusterRequest, []opa.Result]
 }
 
 // compileResult is the outcome of compiling a bundle.
@@ -46,10 +46,6 @@ type clusterRequest struct {
 	Bundle  string
 	Cluster opa.Cluster
 	Apps    []appInput
-}
-
-type clusterResponse struct {
-	Results []opa.Result
 }
 
 // evaluator evaluates policies in a worker. It caches compiled policies and the results for each object.
@@ -132,17 +128,16 @@ func (e *evaluator) cached(key resultKey, check func() ([]opa.Result, error)) ([
 	return check()
 }
 
-func (e *evaluator) checkCluster(ctx context.Context, request clusterRequest, files worker.Files) (response clusterResponse, err error) {
+func (e *evaluator) checkCluster(ctx context.Context, request clusterRequest, files worker.Files) ([]opa.Result, error) {
 	policy, err := e.policy(request.Bundle, files)
 	if err != nil {
-		return response, err
+		return nil, err
 	}
 	apps := make([]opa.Member, len(request.Apps))
 	for i, app := range request.Apps {
 		apps[i] = opa.Member{Application: app.Application, Objects: app.load(files)}
 	}
-	response.Results, err = policy.CheckCluster(ctx, request.Cluster, apps)
-	return response, err
+	return policy.CheckCluster(ctx, request.Cluster, apps)
 }
 
 func (app appInput) load(files worker.Files) []json.RawMessage {
