@@ -1,5 +1,14 @@
-// Package argocd is the task that says which Applications an Argo CD repository has:
-// those in its files, those that its ApplicationSets generate, and those that any of them renders.
+// Package argocd is the task that lists the Applications of an Argo CD repository: those in its files, those that its
+// ApplicationSets generate, and those that other Applications render.
+//
+// An Application's children are known only after it is rendered, so this task works together with the render task.
+// Run emits a Request for each root block, or if there are none, for the topmost manifests in files. A Request for a
+// possible parent carries a task.Expander. The render task passes the rendered objects to the Expander, which returns
+// a Request for each child, and those are rendered in turn. Most Applications are therefore found after Run has returned.
+//
+// A manifest in a file may also be part of some parent's source, and must then be used once, as that parent renders it.
+// So such manifests wait until no possible parent is left to render. Those that a parent includes are then dropped,
+// and the topmost of the rest are queued. This repeats until none is waiting.
 package argocd
 
 import (
@@ -45,7 +54,7 @@ type Deps struct {
 	Repositories *repository.Set
 }
 
-// Kind is the row for the table of kinds.
+// Kind returns the argocd task kind.
 func Kind(deps Deps) task.Kind {
 	return task.Kind{Name: "argocd", Output: task.Applications, Ops: []worker.Handler{appset.Op()}, Decode: func(s task.Settings) task.Task {
 		return &argocd{deps: deps, settings: decode(s)}
@@ -57,36 +66,35 @@ type argocd struct {
 	settings
 }
 
-// discovery is one run of the task. It outlasts Run: most Applications are found as the render task calls back.
+// discovery is one run of the task. The expanders keep using it after Run has returned.
 type discovery struct {
 	*argocd
-	run      task.Run
-	source   *source.Source
-	files    *argoapp.Files
-	pulled   *pulled.Files
-	supplied appset.Supplied
-	// home is Argo CD's namespace.
-	home string
+	run           task.Run
+	source        *source.Source
+	files         *argoapp.Files
+	clusterInfo   *pulled.Files
+	parameters    appset.Supplied
+	argoNamespace string
 
 	inventories memo.Map[string, inventory.Inventory]
-	clusters    memo.Map[place, *application.Cluster]
+	clusters    memo.Map[clusterKey, *application.Cluster]
 
 	mu sync.Mutex
-	// waiting are the manifests in files that may yet turn out to be some parent's.
+	// waiting are the manifests in files that a parent may still turn out to render.
 	waiting []*candidate
-	// rendering counts the Applications whose children aren't known yet, and admitted all so far.
-	rendering, admitted int
-	// taken are the files that some Application takes in, and given all that parents have rendered.
-	taken map[string]bool
-	given map[name]bool
-	// orphans are the Applications from files that no parent has rendered so far.
-	orphans map[name]*member
-	// instanceOf has the Argo CD that each cluster's topmost Applications are in.
+	// openExpanders counts the queued Applications whose children aren't known yet, and queued counts all Requests.
+	openExpanders, queued int
+	// includedFiles are in the sources of some Application, and inParents are the Applications and sets that parents rendered.
+	includedFiles map[string]bool
+	inParents     map[objectKey]bool
+	// parentless are the queued Applications from files that no parent has rendered so far.
+	parentless map[objectKey]*foundApp
+	// instanceOf maps a cluster to the Argo CD instance that manages its topmost Applications.
 	instanceOf map[string]string
 }
 
-// name is what an Argo CD knows an Application or a set by.
-type name struct {
+// objectKey identifies an Application or ApplicationSet within an Argo CD instance.
+type objectKey struct {
 	instance, name string
 	isSet          bool
 }
@@ -94,36 +102,36 @@ type name struct {
 func (a *argocd) Run(ctx context.Context, run task.Run) error {
 	src := run.Sources()[0]
 	d := &discovery{
-		argocd: a, run: run, source: src, pulled: pulled.In(src.Tree),
-		taken: map[string]bool{}, given: map[name]bool{}, orphans: map[name]*member{}, instanceOf: map[string]string{},
+		argocd: a, run: run, source: src, clusterInfo: pulled.In(src.Tree),
+		includedFiles: map[string]bool{}, inParents: map[objectKey]bool{}, parentless: map[objectKey]*foundApp{}, instanceOf: map[string]string{},
 	}
-	if err := d.search(); err != nil {
+	if err := d.searchRepo(); err != nil {
 		return err
 	}
-	d.gather(ctx)
+	d.readFiles(ctx)
 	roots := a.deps.Roots
 	if len(roots) == 0 {
-		roots = d.implied()
+		roots = d.guessRoot()
 	}
 	run.Summarize("%s", d.summary(len(roots)))
 
 	d.mu.Lock()
-	var items []task.Request
+	var requests []task.Request
 	for _, root := range roots {
-		m := d.member(root.JSON, scope{instance: cmp.Or(root.Instance, a.instance)}, root.File, root.Line)
-		items = append(items, d.admit(&batch{members: []*member{m}}, nil)...)
+		found := d.decodeApp(root.JSON, scope{instance: cmp.Or(root.Instance, a.instance)}, root.File, root.Line)
+		requests = append(requests, d.enqueue(&definition{apps: []*foundApp{found}}, nil)...)
 	}
-	items = append(items, d.release()...)
+	requests = append(requests, d.enqueueTopmost()...)
 	d.mu.Unlock()
-	for _, item := range items {
-		if err := run.EmitRequest(ctx, item); err != nil {
+	for _, request := range requests {
+		if err := run.EmitRequest(ctx, request); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (d *discovery) search() (err error) {
+func (d *discovery) searchRepo() (err error) {
 	d.files, err = argoapp.Search(d.source.Tree, d.paths, d.exclude)
 	if missing, ok := errors.AsType[*fs.PathError](err); ok {
 		return finding.Errorf(ruleNothing, "%s is not in the repository", missing.Path).Fix("Correct argocd_paths, or the argocd task's paths.")
@@ -131,11 +139,11 @@ func (d *discovery) search() (err error) {
 	if err != nil {
 		return err
 	}
-	d.home = cmp.Or(d.namespace, d.files.Namespace())
+	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
 	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
 		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
 	} else if len(d.files.Manifests)+len(d.deps.Roots) == 0 {
-		d.run.ExplainEmpty(d.nothing())
+		d.run.ExplainEmpty(d.noApplicationsError())
 	}
 	if _, err := d.inventoryOf(d.instance); err != nil && len(d.files.Manifests) > 0 {
 		return err
@@ -143,16 +151,16 @@ func (d *discovery) search() (err error) {
 	if d.generatorParameters == "" {
 		return nil
 	}
-	text, err := d.readAnywhere(d.generatorParameters)
+	text, err := d.readFromRepoOrDisk(d.generatorParameters)
 	if err != nil {
-		return d.invalid("generator_parameters", "%v.", err)
+		return d.invalidSetting("generator_parameters", "%v.", err)
 	}
-	d.supplied, err = appset.ParseSupplied(d.generatorParameters, text)
+	d.parameters, err = appset.ParseSupplied(d.generatorParameters, text)
 	return err
 }
 
-// readAnywhere reads a file of the repository, or else of the disk: what a job asks of a live service is seldom committed.
-func (d *discovery) readAnywhere(name string) ([]byte, error) {
+// readFromRepoOrDisk falls back to the disk, because parameters that a CI job gets from a live service are seldom committed.
+func (d *discovery) readFromRepoOrDisk(name string) ([]byte, error) {
 	if inTree := path.Clean(filepath.ToSlash(name)); fs.ValidPath(inTree) {
 		if content, err := d.source.Tree.Reader().ReadFile(inTree); !errors.Is(err, fs.ErrNotExist) {
 			return content.Data, err
@@ -164,11 +172,11 @@ func (d *discovery) readAnywhere(name string) ([]byte, error) {
 	return os.ReadFile(name)
 }
 
-func (d *discovery) invalid(setting, format string, args ...any) finding.Finding {
+func (d *discovery) invalidSetting(setting, format string, args ...any) finding.Finding {
 	return finding.Errorf("config-invalid", `Invalid "`+setting+`": `+format, args...).At(d.position(setting))
 }
 
-func (d *discovery) nothing() finding.Finding {
+func (d *discovery) noApplicationsError() finding.Finding {
 	where := "the repository"
 	if len(d.paths) > 0 {
 		where = words.Some(d.paths, 3)

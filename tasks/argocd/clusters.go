@@ -16,10 +16,11 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// place is a cluster, as one Argo CD knows it.
-type place struct{ instance, cluster string }
+// clusterKey identifies a cluster within an Argo CD instance.
+type clusterKey struct{ instance, cluster string }
 
-// unknownCluster stands in the pointer of an Application whose destination means none. Nothing is published under it.
+// unknownCluster is a placeholder for a destination that matches no cluster. It appears in the Application's manifest,
+// but nothing is published under it.
 const unknownCluster = "unknown"
 
 func (d *discovery) inventoryOf(instance string) (inventory.Inventory, error) {
@@ -32,52 +33,52 @@ func (d *discovery) inventoryOf(instance string) (inventory.Inventory, error) {
 	})
 }
 
-// locate gives m its cluster.
-func (d *discovery) locate(m *member) error {
-	m.app.Cluster = &application.Cluster{Name: unknownCluster, Instance: m.instance}
-	known, err := d.inventoryOf(m.instance)
+// resolveCluster sets an Application's cluster from its destination.
+func (d *discovery) resolveCluster(found *foundApp) error {
+	found.app.Cluster = &application.Cluster{Name: unknownCluster, Instance: found.instance}
+	known, err := d.inventoryOf(found.instance)
 	if err != nil {
 		return err
 	}
-	found, err := known.Find(m.app.Destination, d.deps.ArgoCD)
+	target, err := known.Find(found.app.Destination, d.deps.ArgoCD)
 	if err != nil {
 		return finding.Errorf(argoapp.RuleInvalid, "%v", err).Fix("Give the name or the server of one cluster that Argo CD knows, and list that in the inventory.")
 	}
-	name := folderName(cmp.Or(found.Name, found.Server))
-	if m.isLocal = found.Server == inventory.LocalServer; m.isLocal {
-		name = cmp.Or(m.instance, name)
+	name := folderName(cmp.Or(target.Name, target.Server))
+	if found.isLocal = target.Server == inventory.LocalServer; found.isLocal {
+		name = cmp.Or(found.instance, name)
 	}
-	cluster, err := d.clusters.Get(place{m.instance, name}, func() (*application.Cluster, error) {
-		return d.describe(name, m.instance, known.Labels()[found.Name])
+	cluster, err := d.clusters.Get(clusterKey{found.instance, name}, func() (*application.Cluster, error) {
+		return d.newCluster(name, found.instance, known.Labels()[target.Name])
 	})
 	if cluster != nil {
-		m.app.Cluster, m.isPlaced = cluster, true
+		found.app.Cluster, found.hasCluster = cluster, true
 	}
 	return err
 }
 
-var notInFolders = regexp.MustCompile(`[/\\:*?"<>|~\s]+`)
+var invalidInFolderName = regexp.MustCompile(`[/\\:*?"<>|~\s]+`)
 
-// folderName fits a server's URL, or a name such as an ARN, to the branch.
+// folderName turns a server's URL, or a name such as an ARN, into a valid folder name for the branch.
 func folderName(cluster string) string {
 	if _, address, isURL := strings.Cut(redact.URLs(cluster), "://"); isURL {
 		cluster = address
 	}
-	return cmp.Or(strings.Trim(notInFolders.ReplaceAllString(cluster, "-"), "-."), unknownCluster)
+	return cmp.Or(strings.Trim(invalidInFolderName.ReplaceAllString(cluster, "-"), "-."), unknownCluster)
 }
 
-func (d *discovery) describe(name, instance string, labels map[string]string) (*application.Cluster, error) {
+func (d *discovery) newCluster(name, instance string, labels map[string]string) (*application.Cluster, error) {
 	c := &application.Cluster{Name: name, Instance: instance, Labels: labels, Revision: "HEAD", Commit: d.source.Tree.Commit}
 	e := &evaluation{objects: func() map[string]cty.Value {
 		return map[string]cty.Value{"cluster": clusterValue(name, instance, labels)}
 	}}
 	var err error
-	c.KubeVersion, c.APIVersions, err = d.pulled.Capabilities(name, pulled.Declared{
+	c.KubeVersion, c.APIVersions, err = d.clusterInfo.Capabilities(name, pulled.Declared{
 		KubeVersion: get(e, d.kubeVersion, ""), DefaultKubeVersion: d.defaultKubeVersion,
 		APIVersions: get(e, d.apiVersions, nil), Builtin: get(e, d.builtinAPIVersions, true),
 	})
-	if _, notVersion := catalog.ParseMinor(c.KubeVersion); notVersion != nil {
-		err = d.invalid("kube_version", "%q is not a version such as 1.34.0.", c.KubeVersion)
+	if _, parseErr := catalog.ParseMinor(c.KubeVersion); parseErr != nil {
+		err = d.invalidSetting("kube_version", "%q is not a version such as 1.34.0.", c.KubeVersion)
 	}
 	return c, cmp.Or(e.err, err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 
@@ -17,51 +18,49 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// candidate is a manifest in a file. It counts only if no parent renders it.
+// candidate is a manifest in a file. It is used only if no parent renders it.
 type candidate struct {
-	*batch
-	name name
+	*definition
+	key  objectKey
 	file string
 	line int
-	// reach is that of all its members.
-	reach []string
-	// alteredBy is a kustomization that would change it, and broken why one that may can't be parsed.
-	alteredBy    string
-	broken       error
+	// includes is the sorted union of its Applications' includes.
+	includes []string
+	// base says how the kustomizations that include the file would change the manifest.
+	base         argoapp.Base
 	likelyParent bool
 }
 
-// gather reads the manifests in files.
-func (d *discovery) gather(ctx context.Context) {
+// readFiles fills d.waiting with the manifests in files.
+func (d *discovery) readFiles(ctx context.Context) {
 	bases := d.files.Bases()
 	var group errgroup.Group
 	group.SetLimit(d.run.Jobs())
 	for _, m := range d.files.Manifests {
-		c := &candidate{name: name{d.instance, m.Name, argoapp.IsSet(m.Document)}, file: m.File, line: m.Line}
-		c.alteredBy, c.broken = bases[m.File].AlteredBy, bases[m.File].Broken
+		c := &candidate{key: objectKey{d.instance, m.Name, argoapp.IsSet(m.Document)}, file: m.File, line: m.Line, base: bases[m.File]}
 		d.waiting = append(d.waiting, c)
 		group.Go(func() error {
-			c.batch = d.read(ctx, inNamespace(m, bases[m.File].Namespace), scope{instance: d.instance})
-			for _, member := range c.members {
-				c.reach = append(c.reach, member.reach...)
-				// A chart from elsewhere gives no other sign.
-				goesHome := member.isLocal && member.app.Destination.Namespace == d.home
-				c.likelyParent = c.likelyParent || goesHome || d.seemsParent(member)
+			c.definition = d.read(ctx, withNamespace(m, c.base.Namespace), scope{instance: d.instance})
+			for _, found := range c.apps {
+				c.includes = append(c.includes, found.includes...)
+				// For a remote chart, deploying to Argo CD's own namespace is the only sign of being a parent.
+				targetsArgoCD := found.isLocal && found.app.Destination.Namespace == d.argoNamespace
+				c.likelyParent = c.likelyParent || targetsArgoCD || d.looksLikeParent(found)
 			}
-			slices.Sort(c.reach)
-			c.reach = slices.Compact(c.reach)
+			slices.Sort(c.includes)
+			c.includes = slices.Compact(c.includes)
 			return nil
 		})
 	}
-	_ = group.Wait() // None returns an error.
+	_ = group.Wait() // No goroutine returns an error.
 }
 
-// inNamespace does to a manifest what a kustomization's namespace does.
-func inNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
+// withNamespace sets a manifest's namespace, as a kustomization's namespace field does.
+func withNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
 	if namespace == "" {
 		return m
 	}
-	fields, _ := m.Fields() // It was encoded from these.
+	fields, _ := m.Fields() // The manifest is already known to be valid JSON.
 	if metadata, ok := fields["metadata"].(map[string]any); ok {
 		metadata["namespace"] = namespace
 		moved, _ := manifest.New(fields)
@@ -70,105 +69,96 @@ func inNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
 	return m
 }
 
-// seemsParent reports whether a folder of its sources has a file or template with an Application in it.
-func (d *discovery) seemsParent(m *member) bool {
-	return len(m.reach) > 0 || m.app != nil && slices.ContainsFunc(d.ownSources(m.app), func(s application.Source) bool {
-		return slices.ContainsFunc(d.files.Mentions, func(file string) bool { return file != m.file && argoapp.Within(file, path.Clean(s.Path)) })
+// looksLikeParent reports, without rendering, whether an Application's sources have a file or template with an Application in it.
+func (d *discovery) looksLikeParent(found *foundApp) bool {
+	return len(found.includes) > 0 || found.app != nil && slices.ContainsFunc(d.sourcesInRepo(found.app), func(s application.Source) bool {
+		return slices.ContainsFunc(d.files.Mentions, func(file string) bool { return file != found.file && argoapp.Within(file, path.Clean(s.Path)) })
 	})
 }
 
-// release admits manifests from files while nothing is being rendered that could turn out to give them.
-func (d *discovery) release() (items []task.Request) {
-	for d.rendering == 0 {
-		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return d.taken[c.file] || d.given[c.name] })
+// enqueueTopmost queues the next manifests from files, unless a possible parent of theirs is still being rendered. The caller holds d.mu.
+func (d *discovery) enqueueTopmost() (requests []task.Request) {
+	for d.openExpanders == 0 {
+		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return d.includedFiles[c.file] || d.inParents[c.key] })
 		next := topmost(d.waiting)
 		if len(next) == 0 {
-			d.abandon()
-			return items
+			d.reportUnbuilt()
+			return requests
 		}
 		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return next[c] })
-		for _, c := range sortedCandidates(next) {
-			for _, m := range c.members {
-				if m.app != nil && !c.isSkipped {
-					d.orphans[name{instance: m.instance, name: m.app.Name}] = m
+		for _, c := range slices.SortedFunc(maps.Keys(next), compareCandidates) {
+			for _, found := range c.apps {
+				if found.app != nil && !c.isSkipped {
+					d.parentless[objectKey{instance: found.instance, name: found.app.Name}] = found
 				}
 			}
-			items = append(items, d.admit(c.batch, nil)...)
+			requests = append(requests, d.enqueue(c.definition, nil)...)
 		}
 	}
-	return items
+	return requests
 }
 
-func sortedCandidates(set map[*candidate]bool) (all []*candidate) {
-	for c := range set {
-		all = append(all, c)
-	}
-	slices.SortFunc(all, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line), cmp.Compare(a.name.name, b.name.name))
-	})
-	return all
+func compareCandidates(a, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line), cmp.Compare(a.key.name, b.key.name))
 }
 
-// topmost chooses the candidates that no other takes in, and of those the likely parents first.
+// topmost returns the candidates to queue next: the likely parents that no other candidate includes. If there are none, it breaks
+// a possible cycle with the included candidate that itself includes the most files. Otherwise it returns all that none includes.
 func topmost(waiting []*candidate) map[*candidate]bool {
-	takers := map[string]int{}
+	includedBy := map[string]int{}
 	for _, c := range waiting {
-		for _, file := range c.reach {
-			takers[file]++
+		for _, file := range c.includes {
+			includedBy[file]++
 		}
 	}
-	// Each rank is tried only if those before it are empty.
-	var parents, others, inCycles []*candidate
+	parents, others, inCycle, mostIncludes := map[*candidate]bool{}, map[*candidate]bool{}, map[*candidate]bool{}, 0
 	for _, c := range waiting {
-		rivals := takers[c.file]
-		_, takesItself := slices.BinarySearch(c.reach, c.file)
-		if takesItself {
-			rivals--
+		includers := includedBy[c.file]
+		_, includesItself := slices.BinarySearch(c.includes, c.file)
+		if includesItself {
+			includers--
 		}
 		switch {
-		case c.alteredBy != "" && !takesItself:
-		case rivals == 0 && c.likelyParent:
-			parents = append(parents, c)
-		case rivals == 0:
-			others = append(others, c)
-		case len(c.reach) > 0 && (inCycles == nil || len(c.reach) > len(inCycles[0].reach)):
-			inCycles = []*candidate{c}
+		case c.base.AlteredBy != "" && !includesItself:
+			// It is valid only as its kustomization builds it.
+		case includers == 0 && c.likelyParent:
+			parents[c] = true
+		case includers == 0:
+			others[c] = true
+		case len(c.includes) > mostIncludes:
+			inCycle, mostIncludes = map[*candidate]bool{c: true}, len(c.includes)
 		}
 	}
-	chosen := map[*candidate]bool{}
-	for _, rank := range [][]*candidate{parents, inCycles, others} {
-		for _, c := range rank {
-			chosen[c] = true
-		}
-		if len(chosen) > 0 {
-			break
+	for _, group := range []map[*candidate]bool{parents, inCycle} {
+		if len(group) > 0 {
+			return group
 		}
 	}
-	return chosen
+	return others
 }
 
-// abandon reports the manifests that only a kustomization completes, when no Application builds one.
-func (d *discovery) abandon() {
+// reportUnbuilt drops the remaining manifests, and reports those that need a kustomization which no Application builds.
+func (d *discovery) reportUnbuilt() {
 	for _, c := range d.waiting {
-		if c.alteredBy == "" || c.isSkipped {
+		if c.base.AlteredBy == "" || c.isSkipped {
 			continue
 		}
-		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications here, and no Application builds it, so they are left out", c.alteredBy).At(c.file, 0).
-			Fix("Declare a root block whose source is %s, or leave this file out with argocd_paths or exclude.", path.Dir(c.alteredBy))
-		if c.broken != nil {
-			f = finding.From(c.broken, argoapp.RuleInvalid)
+		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications here, and no Application builds it, so they are left out", c.base.AlteredBy).At(c.file, 0).
+			Fix("Declare a root block whose source is %s, or leave this file out with argocd_paths or exclude.", path.Dir(c.base.AlteredBy))
+		if c.base.Broken != nil {
+			f = finding.From(c.base.Broken, argoapp.RuleInvalid)
 			f.Final = true
 		}
 		d.run.Report(application.ID{}, f)
 		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
-		d.run.ExplainEmpty(d.nothing())
+		d.run.ExplainEmpty(d.noApplicationsError())
 	}
 	d.waiting = nil
 }
 
-// rendersLike reports whether two Applications would give the same objects in the same place.
-func rendersLike(a, b *application.Application) bool {
-	// Both were decoded from JSON.
+// isEquivalent reports whether two Applications have the same name, cluster, destination namespace and sources.
+func isEquivalent(a, b *application.Application) bool {
+	// Encoding can't fail, because both were decoded from JSON.
 	first, _ := json.Marshal(a.Sources)
 	second, _ := json.Marshal(b.Sources)
 	return a.ID() == b.ID() && a.Destination.Namespace == b.Destination.Namespace && string(first) == string(second)

@@ -14,124 +14,125 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// scope is where a manifest is applied.
+// scope says which Argo CD instance a manifest is applied to.
 type scope struct {
 	instance string
-	// namespace is for one that names none.
+	// namespace is the default for a manifest that has none.
 	namespace string
 }
 
-// member is one Application.
-type member struct {
-	// app is nil if it has no valid name.
+// foundApp is an Application that discovery has found, valid or not.
+type foundApp struct {
+	// app is nil if the manifest has no valid name.
 	app      *application.Application
 	instance string
 	file     string
 	line     int
-	// problem is why it is invalid, if it is.
-	problem error
-	// isPlaced is whether its cluster is known, and isLocal whether that is the one that its Argo CD runs in.
-	isPlaced, isLocal bool
-	// reach has the files that its sources take in.
-	reach []string
-	// parent may be learnt late, for one from a file.
-	parent *member
+	// invalid says what is wrong with the Application, or is nil.
+	invalid error
+	// hasCluster is true if the destination is a known cluster, and isLocal if that is the cluster that Argo CD runs in.
+	hasCluster, isLocal bool
+	// includes are the files with Applications that this one's sources include.
+	includes []string
+	// parent is set later for an Application from a file, if a parent then renders it too.
+	parent *foundApp
 }
 
-// batch is what one manifest gives.
-type batch struct {
+// definition is one Application or ApplicationSet manifest, with the Applications that it defines.
+type definition struct {
 	name string
-	// set is the manifest, if that is an ApplicationSet.
-	set     *argoapp.Manifest
-	members []*member
-	// failure is why the set gives nothing.
+	// set is nil unless the manifest is an ApplicationSet.
+	set  *argoapp.Manifest
+	apps []*foundApp
+	// failure says why the set's Applications couldn't be generated.
 	failure  error
 	warnings []finding.Finding
-	// pins are the other revisions that its generators read.
+	// pins are the other revisions that the set's generators read.
 	pins []*source.Tree
-	// isSkipped is whether it is left to Argo CD, and isPartial whether Kubernetes would refuse a member.
+	// isSkipped is true if the skip setting leaves it to Argo CD, and isPartial if Kubernetes would reject one of its Applications.
 	isSkipped, isPartial bool
-	// neverDeletes is whether the set's policy keeps what it no longer generates.
+	// neverDeletes is true if the set's policy keeps the Applications that it no longer generates.
 	neverDeletes bool
 }
 
-func (d *discovery) member(text []byte, in scope, file string, line int) *member {
-	m := &member{instance: in.instance, file: file, line: line}
-	if m.app, m.problem = argoapp.Decode(text, argoapp.Namespaces{ArgoCD: d.home, Default: in.namespace}); m.app == nil {
-		return m
+func (d *discovery) decodeApp(text []byte, in scope, file string, line int) *foundApp {
+	found := &foundApp{instance: in.instance, file: file, line: line}
+	if found.app, found.invalid = argoapp.Decode(text, argoapp.Namespaces{ArgoCD: d.argoNamespace, Default: in.namespace}); found.app == nil {
+		return found
 	}
-	m.app.File, m.problem = file, cmp.Or(m.problem, d.locate(m))
-	for _, s := range d.ownSources(m.app) {
-		_, noChart := d.source.Tree.Reader().Stat(s.Path + "/Chart.yaml")
-		m.reach = append(m.reach, d.files.Reach(s, noChart == nil)...)
+	found.app.File, found.invalid = file, cmp.Or(found.invalid, d.resolveCluster(found))
+	for _, s := range d.sourcesInRepo(found.app) {
+		_, statErr := d.source.Tree.Reader().Stat(s.Path + "/Chart.yaml")
+		found.includes = append(found.includes, d.files.Reach(s, statErr == nil)...)
 	}
-	return m
+	return found
 }
 
-func (d *discovery) ownSources(app *application.Application) []application.Source {
+func (d *discovery) sourcesInRepo(app *application.Application) []application.Source {
 	return slices.DeleteFunc(slices.Clone(app.Sources), func(s application.Source) bool {
 		return s.Path == "" || !d.deps.Repositories.IsOwn(d.source, s.RepoURL)
 	})
 }
 
-// read reports nothing, since the manifest may turn out not to count.
-func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *batch {
-	b := &batch{name: m.Name, isSkipped: d.skip.has(m.Name)}
+// read decodes an Application or expands a set. It reports nothing, because a manifest in a file may be dropped later.
+func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *definition {
+	def := &definition{name: m.Name, isSkipped: d.skip.matches(m.Name)}
 	if argoapp.IsApplication(m.Document) {
-		b.members = []*member{d.member(m.JSON, in, m.File, m.Line)}
-		return b
+		def.apps = []*foundApp{d.decodeApp(m.JSON, in, m.File, m.Line)}
+		return def
 	}
-	if b.set = &m; b.isSkipped {
-		return b
+	if def.set = &m; def.isSkipped {
+		return def
 	}
 	var result appset.Result
-	if result, b.failure = d.generate(ctx, b, in.instance); b.failure != nil {
-		return b
+	if result, def.failure = d.generate(ctx, def, in.instance); def.failure != nil {
+		return def
 	}
-	b.warnings, b.isPartial, in.namespace = result.Warnings, result.Partial, cmp.Or(m.Namespace, in.namespace)
-	b.neverDeletes = result.NeverDeletes
+	def.warnings, def.isPartial, in.namespace = result.Warnings, result.Partial, cmp.Or(m.Namespace, in.namespace)
+	def.neverDeletes = result.NeverDeletes
 	for _, valid := range result.Applications {
-		b.members = append(b.members, d.member(valid.JSON, in, m.File, m.Line))
+		def.apps = append(def.apps, d.decodeApp(valid.JSON, in, m.File, m.Line))
 	}
 	for _, invalid := range result.Invalid {
-		skipped := d.member(invalid.JSON, in, m.File, m.Line)
-		skipped.problem, b.members = invalid.Cause, append(b.members, skipped)
+		found := d.decodeApp(invalid.JSON, in, m.File, m.Line)
+		found.invalid, def.apps = invalid.Cause, append(def.apps, found)
 	}
-	return b
+	return def
 }
 
-func (d *discovery) generate(ctx context.Context, b *batch, instance string) (appset.Result, error) {
+func (d *discovery) generate(ctx context.Context, def *definition, instance string) (appset.Result, error) {
 	known, err := d.inventoryOf(instance)
 	if err != nil {
 		return appset.Result{}, err
 	}
 	options := appset.Options{
-		Version: d.deps.ArgoCD, Inventory: known, Supplied: d.supplied, Projects: d.projects, NewGlobbing: d.newGlobbing,
+		Version: d.deps.ArgoCD, Inventory: known, Supplied: d.parameters, Projects: d.projects, NewGlobbing: d.newGlobbing,
 		Tree: func(ctx context.Context, url, revision string) (*source.Tree, error) {
 			tree, err := d.deps.Repositories.Tree(ctx, d.source, url, revision)
-			if err == nil && tree != d.source.Tree && !slices.Contains(b.pins, tree) {
-				b.pins = append(b.pins, tree)
+			if err == nil && tree != d.source.Tree && !slices.Contains(def.pins, tree) {
+				def.pins = append(def.pins, tree)
 			}
 			return tree, err
 		},
 	}
-	// A generator's fetch takes a slot of its own, so only the templates run in one.
+	// A generator's fetch takes its own job slot and slots can't be nested, so only the templates run in a slot.
+	// This call just finds out whether the task has a runtime.
 	err = d.run.Do(ctx, func(_ context.Context, attempt worker.Attempt) error {
 		if attempt.Runtime != nil {
-			options.Runtime = inSlots{d.run}
+			options.Runtime = slotRuntime{d.run}
 		}
 		return nil
 	})
 	if err != nil {
 		return appset.Result{}, err
 	}
-	return appset.Generate(ctx, b.set.JSON, options)
+	return appset.Generate(ctx, def.set.JSON, options)
 }
 
-// inSlots runs each unit on the task's runtime, under its timeout.
-type inSlots struct{ run task.Run }
+// slotRuntime runs each call on the task's runtime, in a job slot and under the task's timeout.
+type slotRuntime struct{ run task.Run }
 
-func (s inSlots) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (output []byte, err error) {
+func (s slotRuntime) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (output []byte, err error) {
 	err = s.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		output, err = attempt.Runtime.Exchange(ctx, op, input, files)
 		return err

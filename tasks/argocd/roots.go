@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// DecodeRoots reads the configuration's root blocks. A block gives one Root for each of its instances.
+// DecodeRoots reads the configuration's root blocks. It returns one Root for each instance of each block.
 func DecodeRoots(blocks []*hcl.Settings) (roots []argoapp.Root) {
 	declared := map[[2]string]bool{}
 	for _, s := range blocks {
@@ -42,9 +42,9 @@ func DecodeRoots(blocks []*hcl.Settings) (roots []argoapp.Root) {
 }
 
 func instancesOf(s *hcl.Settings) []string {
-	if both := s.Has("instance"); s.Has("instances") {
+	if hasInstance := s.Has("instance"); s.Has("instances") {
 		names := hcl.Get[[]string](s, "instances", nil)
-		if both {
+		if hasInstance {
 			s.Invalid("instances", "set it or instance, not both.")
 		}
 		for _, name := range names {
@@ -59,7 +59,7 @@ func instancesOf(s *hcl.Settings) []string {
 	return []string{name}
 }
 
-// root is a block whose settings may read instance.
+// root is a root block. Its expressions may refer to `instance`.
 type root struct {
 	name                            string
 	source, syncPolicy              *hcl.Deferred[json.RawMessage]
@@ -70,21 +70,21 @@ type root struct {
 
 func decodeRoot(s *hcl.Settings) root {
 	s.Require("source")
-	late := instanceType()
+	variables := instanceType()
 	return root{
 		name:        s.Label(),
-		source:      hcl.Defer[json.RawMessage](s, "source", late),
-		syncPolicy:  hcl.Defer[json.RawMessage](s, "sync_policy", late),
-		destination: hcl.Defer[string](s, "destination", late),
-		namespace:   hcl.Defer[string](s, "namespace", late),
-		project:     hcl.Defer[string](s, "project", late),
-		labels:      hcl.Defer[map[string]string](s, "labels", late),
-		annotations: hcl.Defer[map[string]string](s, "annotations", late),
-		finalizers:  hcl.Defer[[]string](s, "finalizers", late),
+		source:      hcl.Defer[json.RawMessage](s, "source", variables),
+		syncPolicy:  hcl.Defer[json.RawMessage](s, "sync_policy", variables),
+		destination: hcl.Defer[string](s, "destination", variables),
+		namespace:   hcl.Defer[string](s, "namespace", variables),
+		project:     hcl.Defer[string](s, "project", variables),
+		labels:      hcl.Defer[map[string]string](s, "labels", variables),
+		annotations: hcl.Defer[map[string]string](s, "annotations", variables),
+		finalizers:  hcl.Defer[[]string](s, "finalizers", variables),
 	}
 }
 
-// evaluation reads deferred settings, and keeps the first mistake.
+// evaluation evaluates deferred settings, and keeps the first error.
 type evaluation struct {
 	objects func() map[string]cty.Value
 	err     error
@@ -112,55 +112,55 @@ type spec struct {
 	SyncPolicy  json.RawMessage         `json:"syncPolicy,omitempty"`
 }
 
-func encodeRoot(about metadata, wanted spec) ([]byte, error) {
-	return json.Marshal(map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": about, "spec": wanted})
+func encodeRoot(meta metadata, appSpec spec) ([]byte, error) {
+	return json.Marshal(map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": meta, "spec": appSpec})
 }
 
-// implied guesses the root of a repository in which no Application stands by itself, and one folder would give some.
-// A guess is never pushed: it might stand in for a root block that was deleted by mistake.
-func (d *discovery) implied() []argoapp.Root {
-	tops := d.files.Tops()
-	if len(tops) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || !d.deps.MayGuessRoot {
+// guessRoot returns a root if no manifest in a file is topmost, and exactly one chart or kustomization contains Applications.
+// A run that pushes never guesses, because the guess could replace a root block that was deleted by mistake.
+func (d *discovery) guessRoot() []argoapp.Root {
+	folders := d.files.Tops()
+	if len(folders) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || !d.deps.MayGuessRoot {
 		return nil
 	}
-	dir, name := tops[0], argoapp.RootName(tops[0])
-	text, _ := encodeRoot(metadata{Name: name}, spec{ // It holds only strings.
+	dir, name := folders[0], argoapp.RootName(folders[0])
+	text, _ := encodeRoot(metadata{Name: name}, spec{ // Encoding strings can't fail.
 		Project: "default", Sources: []application.Source{{Path: dir}},
-		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.home},
+		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.argoNamespace},
 	})
 	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
 		Fix(`Before you push, declare it in sluice.hcl under its name in Argo CD: root %q { source = { path = %q } }`, name, dir))
 	return []argoapp.Root{{JSON: text, File: dir}}
 }
 
-// manifest returns nil if source is missing or unknown, which has been reported.
+// manifest returns the root's Application as JSON. It returns nil if source is missing or unknown, which is already reported.
 func (r root) manifest(instance string) ([]byte, error) {
 	e := &evaluation{objects: instanceValue(instance)}
-	about := metadata{r.name, get(e, r.labels, nil), get(e, r.annotations, nil), get(e, r.finalizers, nil)}
-	wanted := spec{Project: get(e, r.project, "default"), SyncPolicy: get(e, r.syncPolicy, nil)}
-	wanted.Destination = application.Destination{Name: get(e, r.destination, inventory.LocalServer), Namespace: get(e, r.namespace, argoapp.DefaultNamespace)}
-	if d := &wanted.Destination; strings.Contains(d.Name, "://") {
+	meta := metadata{r.name, get(e, r.labels, nil), get(e, r.annotations, nil), get(e, r.finalizers, nil)}
+	appSpec := spec{Project: get(e, r.project, "default"), SyncPolicy: get(e, r.syncPolicy, nil)}
+	appSpec.Destination = application.Destination{Name: get(e, r.destination, inventory.LocalServer), Namespace: get(e, r.namespace, argoapp.DefaultNamespace)}
+	if d := &appSpec.Destination; strings.Contains(d.Name, "://") {
 		d.Name, d.Server = "", d.Name
 	}
 	source := get(e, r.source, nil)
 	if e.err != nil || source == nil {
 		return nil, e.err
 	}
-	if wanted.SyncPolicy != nil && wanted.SyncPolicy[0] != '{' {
+	if appSpec.SyncPolicy != nil && appSpec.SyncPolicy[0] != '{' {
 		return nil, errors.New("sync_policy must be an object")
 	}
 	var err error
-	if wanted.Sources, err = decodeSources(source); err != nil {
+	if appSpec.Sources, err = decodeSources(source); err != nil {
 		return nil, err
 	}
-	text, err := encodeRoot(about, wanted)
+	text, err := encodeRoot(meta, appSpec)
 	if err == nil {
 		_, err = argoapp.Decode(text, argoapp.Namespaces{})
 	}
 	return text, err
 }
 
-// decodeSources refuses a field that it doesn't know, since a misspelt one would change the manifests unseen.
+// decodeSources rejects unknown fields, because a misspelt one would silently change the manifests.
 func decodeSources(text json.RawMessage) (sources []application.Source, err error) {
 	if !bytes.HasPrefix(text, []byte("[")) {
 		text = json.RawMessage("[" + string(text) + "]")

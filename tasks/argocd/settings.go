@@ -14,7 +14,7 @@ import (
 type settings struct {
 	paths   []string
 	exclude []string
-	// namespace is Argo CD's own, and is empty if the files are to tell.
+	// namespace is the one that Argo CD runs in. If it is empty, it is guessed from the manifests in files.
 	namespace, instance       string
 	skip, parents, handedOver globs
 	projects                  []string
@@ -22,9 +22,9 @@ type settings struct {
 	newGlobbing               bool
 
 	defaultInventory, defaultKubeVersion string
-	// inventory may read instance.
+	// The expression for inventory may refer to `instance`.
 	inventory *hcl.Deferred[string]
-	// These may read cluster.
+	// These expressions may refer to `cluster`.
 	kubeVersion        *hcl.Deferred[string]
 	apiVersions        *hcl.Deferred[[]string]
 	builtinAPIVersions *hcl.Deferred[bool]
@@ -79,7 +79,7 @@ func instanceValue(name string) func() map[string]cty.Value {
 	return func() map[string]cty.Value { return map[string]cty.Value{"instance": cty.StringVal(name)} }
 }
 
-// clusterValue is `cluster`, as expressions see it.
+// clusterValue returns the value of `cluster` in expressions.
 func clusterValue(name, instance string, labels map[string]string) cty.Value {
 	all := cty.MapValEmpty(cty.String)
 	if len(labels) > 0 {
@@ -104,9 +104,9 @@ func decodeGlobs(s *hcl.Settings, name string, fallback ...string) globs {
 	return all
 }
 
-func (g globs) has(name string) bool {
+func (g globs) matches(name string) bool {
 	return slices.ContainsFunc(g, func(glob string) bool {
-		matched, _ := path.Match(glob, name) // decodeGlobs has refused a malformed one.
+		matched, _ := path.Match(glob, name) // decodeGlobs rejects a malformed glob.
 		return matched
 	})
 }

@@ -17,16 +17,16 @@ import (
 
 const (
 	lifecycleElement = "lifecycle"
-	// An Application with a longer name fails alone, when it is rendered.
-	longestRelease = 53
+	// Helm rejects a longer name. That is left for rendering to report, so that it holds only that Application.
+	maxReleaseName = 53
 	// An element that is turned off renders nothing, and only allowEmpty lets Argo CD prune what it had.
 	elementSyncPolicy   = `{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true},"syncOptions":["RespectIgnoreDifferences=true"]}`
 	lifecycleSyncPolicy = `{"automated":{"prune":true,"selfHeal":true}}`
-	// An ApplicationSet gives its Applications this finalizer, so that a removed one takes its objects along.
+	// An ApplicationSet adds this finalizer too. With it, deleting an Application deletes its objects.
 	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 )
 
-// evaluation reads the settings for one Application.
+// evaluation evaluates the deferred settings for one Application.
 type evaluation struct {
 	*settings
 	*fleet.Evaluation
@@ -36,19 +36,19 @@ func get[T hcl.Value](e evaluation, setting *hcl.Deferred[T], fallback T) T {
 	return fleet.Get(e.Evaluation, setting, fallback)
 }
 
-// applications returns the cluster's Applications: one for each element, and one that builds it if it has a hub.
+// applications returns one Application for each element, and a lifecycle Application if the cluster has a hub.
 func (s *settings) applications(c *fleet.Cluster, elements []element) (apps []*application.Application, err error) {
-	add := func(of element, isLifecycle bool) {
-		e := evaluation{s, c.Evaluate(of.name, isLifecycle)}
-		app := &application.Application{Name: normalise(of.name) + "-" + c.Name, Cluster: c.Shared, Element: of.name, Lifecycle: isLifecycle, File: c.Path}
-		if app.Sources = []application.Source{{Path: of.dir}}; of.isChart {
-			app.Sources[0].Helm = e.helm(c, app, of.dir)
+	add := func(elem element, isLifecycle bool) {
+		e := evaluation{s, c.Evaluate(elem.name, isLifecycle)}
+		app := &application.Application{Name: normalise(elem.name) + "-" + c.Name, Cluster: c.Shared, Element: elem.name, Lifecycle: isLifecycle, File: c.Path}
+		if app.Sources = []application.Source{{Path: elem.dir}}; elem.isChart {
+			app.Sources[0].Helm = e.helm(c, app, elem.dir)
 		}
 		app.Destination, app.ArgoCD = e.destinationOf(c, app), e.argoCD(app)
 		apps, err = append(apps, app), cmp.Or(err, e.Err)
 	}
-	for _, each := range elements {
-		add(each, false)
+	for _, elem := range elements {
+		add(elem, false)
 	}
 	if c.Hub != "" {
 		add(element{lifecycleElement, s.lifecycle, true}, true)
@@ -59,7 +59,7 @@ func (s *settings) applications(c *fleet.Cluster, elements []element) (apps []*a
 func (e evaluation) helm(c *fleet.Cluster, app *application.Application, chart string) *application.Helm {
 	helm := &application.Helm{
 		ReleaseName: app.Name,
-		// Helm reads the defaults anyway. Given again as a layer, their own nulls delete their keys.
+		// Helm reads values.yaml anyway. Passing it as a layer too makes a null in it delete its key.
 		Layers:   slices.Insert(e.Layers(), 0, application.Layer{Path: path.Join(chart, "values.yaml"), Optional: true}),
 		SkipCRDs: get(e, e.skipCRDs, false), SkipSchemaValidation: get(e, e.skipSchemaValidation, false),
 	}
@@ -78,7 +78,7 @@ func (e evaluation) destinationOf(c *fleet.Cluster, app *application.Application
 		target = c.Hub
 	}
 	destination := application.Destination{Name: get(e, e.destination, target), Namespace: get(e, e.namespace, strings.ReplaceAll(normalise(app.Element), ".", "-"))}
-	if destination.Namespace != "" && len(validation.IsDNS1123Label(destination.Namespace)) > 0 && len(app.Name) <= longestRelease {
+	if destination.Namespace != "" && len(validation.IsDNS1123Label(destination.Namespace)) > 0 && len(app.Name) <= maxReleaseName {
 		e.Invalid("namespace", "%q is not the name of a namespace.", destination.Namespace)
 	}
 	if destination.Name == "" {
@@ -109,10 +109,10 @@ func (e evaluation) argoCD(app *application.Application) application.ArgoCD {
 	return argo
 }
 
-var notInNames = regexp.MustCompile(`[^-a-z0-9.]`)
+var invalidInName = regexp.MustCompile(`[^-a-z0-9.]`)
 
-// normalise makes a folder's name fit for an object's, as an ApplicationSet does.
+// normalise turns a folder name into a valid object name, as an ApplicationSet does.
 func normalise(name string) string {
-	name = notInNames.ReplaceAllString(strings.ToLower(name), "-")
+	name = invalidInName.ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), validation.DNS1123SubdomainMaxLength)], "-.")
 }

@@ -1,5 +1,5 @@
-// Package cascade is the task that says which Applications a fleet has: each
-// element of the stack on each cluster, under that cluster's layers of values.
+// Package cascade is the task that lists a fleet's Applications: one for each element of the stack on each cluster,
+// with that cluster's layers of values. It also finds the keys in those layers that no chart reads.
 package cascade
 
 import (
@@ -23,14 +23,14 @@ type Deps struct {
 	// Dir is the folder that the command runs in.
 	Dir    string
 	Filter application.Filter
-	// Checking turns on the search for mistakes in values. The remaining fields are only for that.
+	// Checking turns on the check for unknown keys in layers. The remaining fields are only for that check.
 	Checking bool
 	Declared fleet.DeclaredUse
 	Charts   *helm.Packer
 	Cache    *reuse.Cache
 }
 
-// Kind is the row for the table of kinds.
+// Kind returns the cascade task kind.
 func Kind(deps Deps) task.Kind {
 	return task.Kind{Name: "cascade", Output: task.Applications, Ops: []worker.Handler{keysOp()}, Decode: func(s task.Settings) task.Task {
 		return &cascade{deps: deps, settings: decode(s)}
@@ -43,17 +43,17 @@ type cascade struct {
 	stacks memo.Map[*source.Tree, []element]
 }
 
-// expansion is one run of the task.
-type expansion struct {
+// lister is one run of the task.
+type lister struct {
 	*cascade
-	run      task.Run
-	own      *source.Tree
-	clusters *fleet.Fleet
-	keys     *keyChecker
+	run        task.Run
+	sourceTree *source.Tree
+	clusters   *fleet.Fleet
+	keys       *keyChecker
 
 	emitted int
-	// layersRead are those of the run's own tree that an Application reads.
-	layersRead map[string]bool
+	// usedLayers is true for each layer of sourceTree that an Application uses.
+	usedLayers map[string]bool
 }
 
 func (c *cascade) Run(ctx context.Context, run task.Run) error {
@@ -62,8 +62,8 @@ func (c *cascade) Run(ctx context.Context, run task.Run) error {
 	if err != nil {
 		return err
 	}
-	x := &expansion{cascade: c, run: run, own: src.Tree, clusters: clusters, layersRead: map[string]bool{}}
-	x.keys = &keyChecker{cascade: c, run: run, revisions: map[*source.Tree]*revision{}}
+	l := &lister{cascade: c, run: run, sourceTree: src.Tree, clusters: clusters, usedLayers: map[string]bool{}}
+	l.keys = &keyChecker{cascade: c, run: run, revisions: map[*source.Tree]*revisionKeys{}}
 	run.Report(application.ID{}, clusters.Warnings...)
 	if c.deps.Checking {
 		run.Report(application.ID{}, clusters.OrphanedLayers()...)
@@ -72,52 +72,52 @@ func (c *cascade) Run(ctx context.Context, run task.Run) error {
 		run.Expect(len(elements) * len(clusters.Selected))
 	}
 	for _, name := range clusters.Selected {
-		if err := x.expand(ctx, name); err != nil {
+		if err := l.emitCluster(ctx, name); err != nil {
 			return err
 		}
 	}
-	run.Report(application.ID{}, x.keys.unread(ctx, x.own, x.layersRead)...)
-	run.Summarize("%s on %s", words.Count(x.emitted, "Application"), words.Count(len(clusters.Selected), "cluster"))
+	run.Report(application.ID{}, l.keys.checkUnusedLayers(ctx, l.sourceTree, l.usedLayers)...)
+	run.Summarize("%s on %s", words.Count(l.emitted, "Application"), words.Count(len(clusters.Selected), "cluster"))
 	return nil
 }
 
-// expand emits one cluster's Applications. Its error is only ever the end of the run.
-func (x *expansion) expand(ctx context.Context, name string) error {
-	c, apps, mistakes := x.read(name)
+// emitCluster emits one cluster's Applications. It returns an error only if the run was cancelled.
+func (l *lister) emitCluster(ctx context.Context, name string) error {
+	c, apps, errs := l.readCluster(name)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if len(mistakes) > 0 {
-		x.run.Report(application.ID{Cluster: name}, finding.Finalize(mistakes)...)
-		return x.run.EndCluster(ctx, task.ClusterEnd{Name: name, Unreadable: true})
+	if len(errs) > 0 {
+		l.run.Report(application.ID{Cluster: name}, finding.Finalize(errs)...)
+		return l.run.EndCluster(ctx, task.ClusterEnd{Name: name, Unreadable: true})
 	}
-	missing := x.clusters.MissingLayers(c)
+	missing := l.clusters.MissingLayers(c)
 	for _, app := range apps {
-		if !x.deps.Filter.Has(app.ID()) {
+		if !l.deps.Filter.Has(app.ID()) {
 			continue
 		}
 		var findings []finding.Finding
 		if app.Sources[0].Helm != nil {
-			findings = slices.Concat(missing, x.checkValues(ctx, c, app))
+			findings = slices.Concat(missing, l.checkValues(ctx, c, app))
 		}
-		if err := x.run.EmitRequest(ctx, task.Request{App: app, Tree: c.Tree, Held: x.run.Report(app.ID(), findings...)}); err != nil {
+		if err := l.run.EmitRequest(ctx, task.Request{App: app, Tree: c.Tree, Held: l.run.Report(app.ID(), findings...)}); err != nil {
 			return err
 		}
-		x.emitted++
+		l.emitted++
 	}
-	return x.run.EndCluster(ctx, task.ClusterEnd{Name: name})
+	return l.run.EndCluster(ctx, task.ClusterEnd{Name: name})
 }
 
-// read returns a cluster and its Applications, or why they can't be known.
-func (x *expansion) read(name string) (*fleet.Cluster, []*application.Application, []finding.Finding) {
-	c, mistakes := x.clusters.Cluster(name)
-	if len(mistakes) > 0 {
-		return nil, nil, mistakes
+// readCluster returns a cluster and its Applications, or the errors that prevent listing them.
+func (l *lister) readCluster(name string) (*fleet.Cluster, []*application.Application, []finding.Finding) {
+	c, errs := l.clusters.Cluster(name)
+	if len(errs) > 0 {
+		return nil, nil, errs
 	}
 	var apps []*application.Application
-	elements, err := x.elements(c.Tree)
+	elements, err := l.elements(c.Tree)
 	if err == nil {
-		apps, err = x.applications(c, elements)
+		apps, err = l.applications(c, elements)
 	}
 	if err != nil {
 		return nil, nil, []finding.Finding{finding.From(err, fleet.RuleMissing)}
@@ -125,15 +125,15 @@ func (x *expansion) read(name string) (*fleet.Cluster, []*application.Applicatio
 	return c, apps, nil
 }
 
-func (x *expansion) checkValues(ctx context.Context, c *fleet.Cluster, app *application.Application) []finding.Finding {
+func (l *lister) checkValues(ctx context.Context, c *fleet.Cluster, app *application.Application) []finding.Finding {
 	_, options := app.Chart()
 	for _, layer := range options.Layers {
-		x.layersRead[layer.Path] = x.layersRead[layer.Path] || c.Tree == x.own
+		l.usedLayers[layer.Path] = l.usedLayers[layer.Path] || c.Tree == l.sourceTree
 	}
-	findings := x.keys.of(ctx, c, app)
-	if options.SkipSchemaValidation && x.deps.Checking {
+	findings := l.keys.checkApp(ctx, c, app)
+	if options.SkipSchemaValidation && l.deps.Checking {
 		findings = append(findings, finding.Warningf("schema-skipped", "values are not checked against the chart's schema").
-			At(x.Position("skip_schema_validation")).Fix("Remove the setting, or limit it to the elements that need it."))
+			At(l.Position("skip_schema_validation")).Fix("Remove the setting, or limit it to the elements that need it."))
 	}
 	return findings
 }

@@ -19,7 +19,7 @@ type element struct {
 	isChart bool
 }
 
-// elements lists the stack, once for each tree. One that can't be read is listed too, so that it fails and isn't taken for gone.
+// elements lists the stack, once for each tree. An unreadable element is listed too, so that it is held and not removed.
 func (c *cascade) elements(tree *source.Tree) ([]element, error) {
 	return c.stacks.Get(tree, func() (elements []element, err error) {
 		reader := tree.Reader()
@@ -44,7 +44,8 @@ func (c *cascade) elements(tree *source.Tree) ([]element, error) {
 	})
 }
 
-// isChart errs towards yes. A chart that lost its Chart.yaml must fail: as a folder of manifests it would render nothing, and be pruned.
+// isChart returns true when in doubt. A chart that lost its Chart.yaml must fail, because as a folder of manifests it would
+// render nothing and Argo CD would prune its objects.
 func isChart(files []string) bool {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(files, func(file string) bool { return slices.Contains(names, strings.ToLower(file)) })

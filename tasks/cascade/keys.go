@@ -22,32 +22,33 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// keyChecker finds the keys of layers that nothing reads. It is for one goroutine.
+// keyChecker finds the keys in layers that no chart reads. It is not safe for concurrent use.
 type keyChecker struct {
 	*cascade
 	run task.Run
 
 	keys      memo.Map[string, *helm.Keys]
-	revisions map[*source.Tree]*revision
+	revisions map[*source.Tree]*revisionKeys
 }
 
-// revision is what is known of the keys at one revision.
-type revision struct {
+// revisionKeys is the keyChecker's state for one revision.
+type revisionKeys struct {
 	tree   *source.Tree
 	charts []string
 	layers *layerCache
-	// vocabulary is read only if a verdict isn't remembered. identity names all that it is read from, or is empty.
-	vocabulary *vocabulary
-	identity   string
-	// teaching has the layers that add to the vocabulary, and teachingID identifies them.
-	teaching   []string
-	teachingID string
-	verdicts   map[string][]keyFinding
+	// knownKeys is read only after a cache miss. digest identifies all its inputs, and is empty while a chart's id is unknown.
+	knownKeys *knownKeys
+	digest    string
+	// definingLayers are the layers that add to knownKeys, and definingLayersID is a digest of them.
+	definingLayers   []string
+	definingLayersID string
+	// findings are the results so far, by file.
+	findings map[string][]keyFinding
 }
 
-func (k *keyChecker) at(tree *source.Tree) *revision {
+func (k *keyChecker) revision(tree *source.Tree) *revisionKeys {
 	if k.revisions[tree] == nil {
-		r := &revision{tree: tree, layers: &layerCache{tree: tree}, verdicts: map[string][]keyFinding{}}
+		r := &revisionKeys{tree: tree, layers: &layerCache{tree: tree}, findings: map[string][]keyFinding{}}
 		elements, _ := k.elements(tree)
 		for _, element := range elements {
 			if element.isChart {
@@ -58,49 +59,51 @@ func (k *keyChecker) at(tree *source.Tree) *revision {
 		if tree.Reader().IsDir(k.lifecycle) {
 			r.charts = append(r.charts, k.lifecycle)
 		}
-		k.findTeaching(r)
-		r.identity = k.identify(r, k.deps.Charts.Known)
+		k.findDefiningLayers(r)
+		r.digest = k.digest(r, k.deps.Charts.Known)
 		k.revisions[tree] = r
 	}
 	return k.revisions[tree]
 }
 
-// findTeaching spares the verdicts on all other layers when one changes that defines no entry and holds no template.
-func (k *keyChecker) findTeaching(r *revision) {
+// findDefiningLayers finds the layers that define an entry or contain a template. Only these are part of every cache key,
+// so a change to any other layer keeps the cached findings of the rest.
+func (k *keyChecker) findDefiningLayers(r *revisionKeys) {
 	names := k.AllLayers(r.tree)
-	teaches := make([]bool, len(names))
+	definesKeys := make([]bool, len(names))
 	var group errgroup.Group
 	group.SetLimit(k.run.Jobs())
 	for i, name := range names {
 		entry, _ := r.tree.Reader().Stat(name)
+		// "teaches" is only a label. Changing it would discard the stored records.
 		key, known := reuse.Digest("teaches", entry.ID, k.elementsKey), false
-		if teaches[i], known = reuse.Get[bool](k.deps.Cache, reuse.Shared(key)); known {
+		if definesKeys[i], known = reuse.Get[bool](k.deps.Cache, reuse.Shared(key)); known {
 			continue
 		}
 		group.Go(func() error {
 			if parsed, err := r.layers.get(name); err == nil {
-				teaches[i] = bytes.Contains(parsed.text, []byte("Values"))
-				each(parsed.values[k.elementsKey], func(_ string, element any) { teaches[i] = teaches[i] || entriesOf(under(element)) != nil })
-				reuse.Put(k.deps.Cache, reuse.Shared(key), teaches[i])
+				definesKeys[i] = bytes.Contains(parsed.text, []byte("Values"))
+				forEach(parsed.values[k.elementsKey], func(_ string, element any) { definesKeys[i] = definesKeys[i] || entryNames(mapAt(element)) != nil })
+				reuse.Put(k.deps.Cache, reuse.Shared(key), definesKeys[i])
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // A layer that can't be read teaches nothing.
-	r.teaching = []string{k.RootValues}
+	_ = group.Wait() // An unreadable layer defines no keys.
+	r.definingLayers = []string{k.RootValues}
 	for i, name := range names {
-		if teaches[i] {
-			r.teaching = append(r.teaching, name)
+		if definesKeys[i] {
+			r.definingLayers = append(r.definingLayers, name)
 		}
 	}
 	reader := r.tree.Reader()
-	for _, name := range r.teaching {
+	for _, name := range r.definingLayers {
 		_, _ = reader.Stat(name)
 	}
-	r.teachingID = reader.Reads.Digest()
+	r.definingLayersID = reader.Reads.Digest()
 }
 
-func (k *keyChecker) identify(r *revision, chartID func(*source.Tree, string) (string, bool)) string {
+func (k *keyChecker) digest(r *revisionKeys, chartID func(*source.Tree, string) (string, bool)) string {
 	var ids []string
 	for _, dir := range r.charts {
 		id, known := chartID(r.tree, dir)
@@ -109,14 +112,14 @@ func (k *keyChecker) identify(r *revision, chartID func(*source.Tree, string) (s
 		}
 		ids = append(ids, id)
 	}
-	return reuse.Digest("keys", ids, r.teachingID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.deps.Declared))
+	return reuse.Digest("keys", ids, r.definingLayersID, r.tree.Pin, fmt.Sprint(k.Layout, k.stack, k.lifecycle, k.unknownKeys, k.elementsKey, k.injectsDefaults, k.deps.Declared))
 }
 
-func (k *keyChecker) readVocabulary(ctx context.Context, r *revision) *vocabulary {
-	if r.vocabulary != nil {
-		return r.vocabulary
+func (k *keyChecker) readKnownKeys(ctx context.Context, r *revisionKeys) *knownKeys {
+	if r.knownKeys != nil {
+		return r.knownKeys
 	}
-	v := &vocabulary{layers: r.layers, teaching: r.teaching, charts: map[string]*helm.Keys{}, partial: len(r.charts) == 0 || k.deps.Declared.Unlisted}
+	known := &knownKeys{layers: r.layers, definingLayers: r.definingLayers, charts: map[string]*helm.Keys{}, incomplete: len(r.charts) == 0 || k.deps.Declared.Unlisted}
 	ids := map[string]string{}
 	var mu sync.Mutex
 	var reading sync.WaitGroup
@@ -125,17 +128,17 @@ func (k *keyChecker) readVocabulary(ctx context.Context, r *revision) *vocabular
 			chart, err := k.readKeys(ctx, r.tree, dir)
 			mu.Lock()
 			defer mu.Unlock()
-			// Rendering says what is wrong with the chart.
-			if v.partial = v.partial || err != nil; err == nil {
-				v.charts[dir], ids[dir] = chart.keys, chart.id
+			// The error is dropped, because rendering the chart will report it.
+			if known.incomplete = known.incomplete || err != nil; err == nil {
+				known.charts[dir], ids[dir] = chart.keys, chart.id
 			}
 		})
 	}
-	embedded := helm.Embedded(v.allValues())
+	embedded := helm.Embedded(known.allValues())
 	reading.Wait()
-	v.charts[""] = embedded
-	r.vocabulary, r.identity = v, k.identify(r, func(_ *source.Tree, dir string) (string, bool) { return ids[dir], ids[dir] != "" })
-	return v
+	known.charts[""] = embedded
+	r.knownKeys, r.digest = known, k.digest(r, func(_ *source.Tree, dir string) (string, bool) { return ids[dir], ids[dir] != "" })
+	return known
 }
 
 type chartKeys struct {
@@ -158,64 +161,64 @@ func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string
 	return read, err
 }
 
-// verdict returns what judge makes of a subject, in this run or in an earlier one with the same vocabulary.
-func (k *keyChecker) verdict(ctx context.Context, r *revision, subject, id string, judge func(*review)) []keyFinding {
-	found, known := r.verdicts[subject]
-	if !known && r.identity != "" {
-		found, known = reuse.Get[[]keyFinding](k.deps.Cache, reuse.Shared(r.identity+id+subject))
+// cachedCheck returns the findings of check for a file. They are cached by the file's content and the known keys.
+func (k *keyChecker) cachedCheck(ctx context.Context, r *revisionKeys, file, fileID string, check func(*layerChecker)) []keyFinding {
+	found, known := r.findings[file]
+	if !known && r.digest != "" {
+		found, known = reuse.Get[[]keyFinding](k.deps.Cache, reuse.Shared(r.digest+fileID+file))
 	}
 	if !known {
-		review := &review{vocabulary: k.readVocabulary(ctx, r), settings: &k.settings, hasDeclared: k.deps.Declared.Any}
-		judge(review)
-		if found = review.findings; r.identity != "" {
-			reuse.Put(k.deps.Cache, reuse.Shared(r.identity+id+subject), found)
+		checker := &layerChecker{knownKeys: k.readKnownKeys(ctx, r), settings: &k.settings, hasDeclared: k.deps.Declared.Any}
+		check(checker)
+		if found = checker.findings; r.digest != "" {
+			reuse.Put(k.deps.Cache, reuse.Shared(r.digest+fileID+file), found)
 		}
 	}
-	r.verdicts[subject] = found
+	r.findings[file] = found
 	return found
 }
 
-// ofLayer judges one layer. If it doesn't parse, that is a warning for whoever won't render it.
-func (k *keyChecker) ofLayer(ctx context.Context, tree *source.Tree, name string) []keyFinding {
-	if found, known := k.at(tree).verdicts[name]; known {
+// checkLayer checks one layer. A syntax error is only a warning here, because rendering reports it for the Applications that use the layer.
+func (k *keyChecker) checkLayer(ctx context.Context, tree *source.Tree, name string) []keyFinding {
+	if found, known := k.revision(tree).findings[name]; known {
 		return found
 	}
 	entry, err := tree.Reader().Stat(name)
 	if err != nil {
 		return nil
 	}
-	return k.verdict(ctx, k.at(tree), name, entry.ID, func(r *review) {
-		r.path, r.revision = name, tree.Pin
-		if r.parsedLayer, err = r.layers.get(name); err != nil {
-			broken := finding.From(err, yamlfile.RuleSyntax)
-			broken.Severity = finding.Warning
-			r.findings = []keyFinding{{Finding: broken, Charts: []string{}}}
+	return k.cachedCheck(ctx, k.revision(tree), name, entry.ID, func(l *layerChecker) {
+		l.path, l.revision = name, tree.Pin
+		if l.parsedLayer, err = l.layers.get(name); err != nil {
+			syntaxErr := finding.From(err, yamlfile.RuleSyntax)
+			syntaxErr.Severity = finding.Warning
+			l.findings = []keyFinding{{Finding: syntaxErr, Charts: []string{}}}
 			return
 		}
-		for _, lost := range r.lost {
+		for _, lost := range l.lost {
 			lost.Revision, lost.Severity = tree.Pin, finding.Severity(k.unknownKeys)
-			r.findings = append(r.findings, keyFinding{Finding: lost})
+			l.findings = append(l.findings, keyFinding{Finding: lost})
 		}
-		r.top()
+		l.checkTopLevel()
 	})
 }
 
 const ruleLost = "values-lost"
 
-// ofInstall judges the install map of a fleet file.
-func (k *keyChecker) ofInstall(ctx context.Context, c *fleet.Cluster) []keyFinding {
-	return k.verdict(ctx, k.at(c.Tree), c.Path, c.ID, func(r *review) {
+// checkInstall checks the install map of a fleet file.
+func (k *keyChecker) checkInstall(ctx context.Context, c *fleet.Cluster) []keyFinding {
+	return k.cachedCheck(ctx, k.revision(c.Tree), c.Path, c.ID, func(l *layerChecker) {
 		var install any
 		_ = json.Unmarshal(c.Install, &install) // It was encoded from the fleet file.
-		r.path, r.parsedLayer = c.Path, &parsedLayer{outline: func() yamlfile.Node { return c.Outline }}
-		r.leniently(r.roots().at("install"), []string{"install"}, install)
+		l.path, l.parsedLayer = c.Path, &parsedLayer{outline: func() yamlfile.Node { return c.Outline }}
+		l.checkLeniently(l.roots().at("install"), []string{"install"}, install)
 	})
 }
 
 func (k *keyChecker) isOn() bool { return k.deps.Checking && k.unknownKeys != "ignore" }
 
-// of returns what is wrong with the values that an Application is given.
-func (k *keyChecker) of(ctx context.Context, c *fleet.Cluster, app *application.Application) (findings []finding.Finding) {
+// checkApp returns the findings about an Application's layers.
+func (k *keyChecker) checkApp(ctx context.Context, c *fleet.Cluster, app *application.Application) (findings []finding.Finding) {
 	if !k.isOn() {
 		return nil
 	}
@@ -223,32 +226,52 @@ func (k *keyChecker) of(ctx context.Context, c *fleet.Cluster, app *application.
 	// The first layer is the chart's own defaults.
 	chart, options := app.Chart()
 	for _, layer := range options.Layers[1:] {
-		all = append(all, k.ofLayer(ctx, c.Tree, layer.Path)...)
+		all = append(all, k.checkLayer(ctx, c.Tree, layer.Path)...)
 	}
 	if app.Lifecycle && c.Install != nil {
-		all = append(all, k.ofInstall(ctx, c)...)
+		all = append(all, k.checkInstall(ctx, c)...)
 	}
 	for _, f := range all {
-		// Rendering will say what a schema refuses.
-		if f.concerns(chart) && (!f.RefusedBySchema || options.SkipSchemaValidation) {
+		// Rendering reports a key that the chart's schema rejects.
+		if f.appliesTo(chart) && (!f.RefusedBySchema || options.SkipSchemaValidation) {
 			findings = append(findings, f.Finding)
 		}
 	}
 	return findings
 }
 
-// unread returns what is wrong with the layers of tree that are not among read.
-func (k *keyChecker) unread(ctx context.Context, tree *source.Tree, read map[string]bool) (findings []finding.Finding) {
+// checkUnusedLayers returns the findings about the layers that no Application uses.
+func (k *keyChecker) checkUnusedLayers(ctx context.Context, tree *source.Tree, used map[string]bool) (findings []finding.Finding) {
 	if !k.isOn() || !k.deps.Filter.IsZero() {
 		return nil
 	}
 	for _, name := range append(k.AllLayers(tree), k.RootValues) {
-		if read[name] {
+		if used[name] {
 			continue
 		}
-		for _, f := range k.ofLayer(ctx, tree, name) {
+		for _, f := range k.checkLayer(ctx, tree, name) {
 			findings = append(findings, f.Finding)
 		}
 	}
 	return findings
+}
+
+// keysOp loads a chart and parses its templates. It returns helm.Keys as JSON, because gob can't encode a chart's values.
+func keysOp() *worker.Op[string, []byte] {
+	return worker.NewOp("cascade.keys", func(_ context.Context, chart string, files worker.Files) ([]byte, error) {
+		keys, err := helm.ReadKeys(&helm.Package{ID: chart, Data: files[chart]})
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(keys)
+	}).Pure()
+}
+
+func readKeysOn(ctx context.Context, runtime worker.Runtime, chart *helm.Package) (keys *helm.Keys, err error) {
+	encoded, err := keysOp().Call(ctx, runtime, chart.ID, worker.Files{chart.ID: chart.Data})
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(encoded, &keys)
+	return keys, err
 }

@@ -1,6 +1,8 @@
 package cascade
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
@@ -10,25 +12,24 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-// vocabulary is all the keys that mean something at one revision. Layers are
-// shared between charts, so a key is unknown only if no chart knows it.
-type vocabulary struct {
-	// charts are by folder. Keys that templates inside layers refer to are under "".
+// knownKeys is all the keys that charts read at one revision. Charts share layers, so a key is unknown only if no chart reads it.
+type knownKeys struct {
+	// charts is keyed by folder. The entry "" has the keys that templates inside layers refer to.
 	charts map[string]*helm.Keys
-	// partial is whether a chart couldn't be read, so that any key might be its.
-	partial bool
+	// incomplete is true if the keys of some chart are missing, so that no key can be called unknown.
+	incomplete bool
 
 	layers *layerCache
-	// teaching has the layers that add keys or entries of their own.
-	teaching []string
-	// entries are those that layers give each element.
+	// definingLayers are the layers that add keys or entries to those of the charts.
+	definingLayers []string
+	// entries has the names of the entries that layers add, by element.
 	entries memo.Map[string, []string]
 }
 
-// allValues returns the content of each teaching layer that can be read.
-func (v *vocabulary) allValues() (all []map[string]any) {
-	for _, name := range v.teaching {
-		if parsed, err := v.layers.get(name); err == nil {
+// allValues returns the values of each defining layer that can be read.
+func (k *knownKeys) allValues() (all []map[string]any) {
+	for _, name := range k.definingLayers {
+		if parsed, err := k.layers.get(name); err == nil {
 			all = append(all, parsed.values)
 		}
 	}
@@ -61,4 +62,77 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 		outline := sync.OnceValue(func() yamlfile.Node { return yamlfile.Outline(content.Data) })
 		return &parsedLayer{content.Data, values, yamlfile.Lost(ruleLost, name, content.Data), outline}, nil
 	})
+}
+
+// keyNodes describes one key path in the values. It has a node for each chart that knows the path.
+type keyNodes []keyNode
+
+type keyNode struct {
+	*helm.Shape
+	chart string
+	keys  *helm.Keys
+	// readWhole and passedOn are like the Shape's Whole and Passed, but are also true if they hold for a key above this one.
+	readWhole, passedOn bool
+}
+
+func (k *knownKeys) roots() (roots keyNodes) {
+	for _, dir := range slices.Sorted(maps.Keys(k.charts)) {
+		keys := k.charts[dir]
+		roots = append(roots, keyNode{keys.Root, dir, keys, keys.Root.Whole, keys.Root.Passed})
+	}
+	return roots
+}
+
+// at descends to a key, or to an item of a list.
+func (nodes keyNodes) at(key string) (below keyNodes) {
+	for _, above := range nodes {
+		for _, shape := range []*helm.Shape{above.Keys[key], above.Others} {
+			if shape != nil {
+				below = append(below, keyNode{shape, above.chart, above.keys, above.readWhole || shape.Whole, above.passedOn || shape.Passed})
+			}
+		}
+	}
+	return below
+}
+
+func (nodes keyNodes) where(keep func(keyNode) bool) keyNodes {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node keyNode) bool { return !keep(node) })
+}
+
+// withKey returns the nodes that have a child with this name.
+func (nodes keyNodes) withKey(key string) keyNodes {
+	return nodes.where(func(node keyNode) bool { return node.Keys[key] != nil })
+}
+
+// mayRead reports whether a template might read key here in a way that the analysis can't trace.
+func (nodes keyNodes) mayRead(key string) bool {
+	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.passedOn && node.keys.Loose[key] })
+}
+
+func (nodes keyNodes) anyReadWhole() bool {
+	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.readWhole })
+}
+
+func (nodes keyNodes) anyPassedOn() bool {
+	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.passedOn })
+}
+
+func (nodes keyNodes) anyClosed() bool {
+	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.Closed })
+}
+
+func (nodes keyNodes) names() (names []string) {
+	for _, node := range nodes {
+		names = slices.AppendSeq(names, maps.Keys(node.Keys))
+	}
+	return names
+}
+
+func (nodes keyNodes) charts() (charts []string) {
+	for _, node := range nodes {
+		if node.chart != "" {
+			charts = append(charts, node.chart)
+		}
+	}
+	return charts
 }

@@ -10,15 +10,15 @@ import (
 
 type settings struct {
 	*fleet.Settings
-	// stack and lifecycle are folders, from the repository's root.
+	// stack and lifecycle are folders, relative to the repository's root.
 	stack, lifecycle string
 	unknownKeys      string
 	// elementsKey is the key of the values under which each element has its settings.
 	elementsKey string
-	// injectsDefaults is whether injected_values was left alone.
+	// injectsDefaults is true if injected_values is not set.
 	injectsDefaults bool
 
-	// These may read cluster and element.
+	// These expressions may refer to `cluster` and `element`.
 	finalizers                      *hcl.Deferred[[]string]
 	lifecycleValues                 *hcl.Deferred[json.RawMessage]
 	namespace, destination, project *hcl.Deferred[string]

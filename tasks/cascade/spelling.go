@@ -13,26 +13,26 @@ var (
 	digits       = regexp.MustCompile(`\d+`)
 )
 
-// isFreeForm reports whether a map's keys are the user's to choose, whatever its defaults hold.
+// isFreeForm reports whether users choose the keys of the map with this name, whatever keys its defaults have.
 func isFreeForm(name string) bool { return freeFormName.MatchString(name) }
 
-// nearName returns the known name that given is a slip of the fingers for, or "".
-// It is stricter than a hint: here nearness is the only sign of a mistake.
+// nearName returns the known name that given is a likely typo of, or "".
+// It is stricter than suggest.Hint, because here similarity is the only evidence of a mistake.
 func nearName(given string, known []string) string {
 	best, bestDistance := "", 2
 	if len(given) >= len("replicaCount") {
 		bestDistance++
 	}
 	for _, name := range slices.Sorted(slices.Values(known)) {
-		if distance := slips(given, name); distance < bestDistance && !areSiblings(given, name) {
+		if distance := editDistance(given, name); distance < bestDistance && !areInSeries(given, name) {
 			best, bestDistance = name, distance
 		}
 	}
 	return best
 }
 
-// slips counts wrong, missing, extra and swapped letters. Case and separators count for none.
-func slips(a, b string) int {
+// editDistance counts wrong, missing, extra and swapped letters. It ignores case, dashes and underscores.
+func editDistance(a, b string) int {
 	plain := strings.NewReplacer("_", "", "-", "")
 	a, b = strings.ToLower(plain.Replace(a)), strings.ToLower(plain.Replace(b))
 	for i := 0; i+1 < len(a) && len(a) == len(b); i++ {
@@ -43,8 +43,8 @@ func slips(a, b string) int {
 	return levenshtein.Distance(a, b, nil)
 }
 
-// areSiblings reports whether two near names are likelier to be two of a series than one misspelt.
-func areSiblings(a, b string) bool {
+// areInSeries reports whether two similar names are more likely to be related, like pool1 and pool2, than a typo.
+func areInSeries(a, b string) bool {
 	const shortest = 4
 	switch {
 	case strings.EqualFold(a, b):
@@ -52,7 +52,7 @@ func areSiblings(a, b string) bool {
 	case strings.ContainsAny(a, "./") || digits.ReplaceAllString(a, "") == digits.ReplaceAllString(b, ""):
 		return true
 	case len(a) == len(b) && len(a) > 1 && a[:len(a)-1] == b[:len(b)-1]:
-		// zone-a and zone-b, or poolA and poolB.
+		// For example, zone-a and zone-b, or poolA and poolB.
 		return strings.ContainsAny(a[len(a)-2:len(a)-1], "-_") || a[len(a)-1] < 'a' || len(a) < shortest
 	}
 	swapped := len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))

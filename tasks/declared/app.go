@@ -24,191 +24,191 @@ const (
 	ruleConflict = "declared-conflict"
 )
 
-// member is one block on one cluster.
-type member struct {
-	*placement
-	// cluster is nil in a trial.
+// clusterApp is the Application that one block declares on one cluster.
+type clusterApp struct {
+	*appBlock
+	// cluster is nil while the block is validated before the run.
 	cluster *fleet.Cluster
 	app     *application.Application
-	// item reads the rest of it, once. Its findings are those that a waiver may lift.
-	item func() (task.Request, []finding.Finding)
+	// request decodes the Application's content, once, and returns its Request with the findings that a waiver may cover.
+	request func() (task.Request, []finding.Finding)
 
-	// certain is whether it is known to exist, and what its Argo CD Application is. Its content may still be wrong.
-	certain bool
-	// synced is whether Argo CD is told of it.
-	synced, inBootstrap bool
+	// isKnown is true if the Application definitely exists and its Application manifest can be built. Its content may still be invalid.
+	isKnown bool
+	// inAppOfApps and inBootstrap are the settings of those names. Without inAppOfApps, Argo CD never learns of the Application.
+	inAppOfApps, inBootstrap bool
 
-	late *hcl.Late
-	// own is its block. blocks has the module's application block, if any, and then that.
-	own    *hcl.Settings
-	blocks chain
-	module *modules.Module
-	pins   []*source.Tree
-	// lists counts the settings that overlays have been read from.
-	lists int
-	// faults are the mistakes that late doesn't have.
-	faults []finding.Finding
+	eval *hcl.Late
+	// settings is the block, evaluated for this cluster. blocks is the module's application block, if any, followed by settings.
+	settings *hcl.Settings
+	blocks   blockChain
+	module   *modules.Module
+	pins     []*source.Tree
+	// overlayLists counts the settings that overlays were read from. It numbers Overlay.List.
+	overlayLists int
+	// errs are the errors other than those from evaluating the block.
+	errs []finding.Finding
 }
 
-func (m *member) mistakes() []finding.Finding { return slices.Concat(m.faults, m.late.Findings()) }
+func (a *clusterApp) allErrors() []finding.Finding { return slices.Concat(a.errs, a.eval.Findings()) }
 
-// place returns a block's member on a cluster, or nil if it certainly has none.
-func (x *expansion) place(p *placement, c *fleet.Cluster) *member {
-	if p == nil || !p.targets(c.Name) && x.strays[p.block] == nil {
+// instantiate returns a block's Application on a cluster, or nil if it definitely has none there.
+func (l *lister) instantiate(b *appBlock, c *fleet.Cluster) *clusterApp {
+	if b == nil || !b.targets(c.Name) && l.unknownClusters[b.block] == nil {
 		return nil
 	}
-	m := &member{placement: p, cluster: c, late: hcl.NewLate(map[string]cty.Value{"cluster": c.Value()})}
-	m.app = &application.Application{Name: p.name, Cluster: c.Shared, Element: p.name}
-	if m.app.File, m.app.Line = p.block.Position(""); !c.IsAlone() {
-		// One Argo CD may manage the whole fleet.
-		m.app.Name += "-" + c.Name
+	a := &clusterApp{appBlock: b, cluster: c, eval: hcl.NewLate(map[string]cty.Value{"cluster": c.Value()})}
+	a.app = &application.Application{Name: b.name, Cluster: c.Shared, Element: b.name}
+	if a.app.File, a.app.Line = b.block.Position(""); !c.IsAlone() {
+		// One Argo CD instance may manage the whole fleet, so names must differ between clusters.
+		a.app.Name += "-" + c.Name
 	}
-	if !m.enabled(m.late.Open(p.block)) {
+	if !a.enabled(a.eval.Open(b.block)) {
 		return nil
 	}
-	if !p.targets(c.Name) {
-		// This may be the cluster that was meant.
-		m.certain, m.faults = false, x.strays[p.block]
+	if !b.targets(c.Name) {
+		// The block names a cluster that doesn't exist, which may be a typo for this one.
+		a.isKnown, a.errs = false, l.unknownClusters[b.block]
 	}
-	m.item = func() (task.Request, []finding.Finding) { return m.newItem(), nil }
-	return m
+	a.request = func() (task.Request, []finding.Finding) { return a.newRequest(), nil }
+	return a
 }
 
-// enabled is false only if the block is certainly off.
-func (m *member) enabled(own *hcl.Settings) bool {
-	m.own, m.blocks = own, chain{own}
-	own.Allow("name", "clusters")
+// enabled returns false only if the block is definitely disabled.
+func (a *clusterApp) enabled(settings *hcl.Settings) bool {
+	a.settings, a.blocks = settings, blockChain{settings}
+	settings.Allow("name", "clusters")
 	enable := true
-	m.certain = m.late.Certain(func() { enable = hcl.Get(own, "enable", true) })
+	a.isKnown = a.eval.Certain(func() { enable = hcl.Get(settings, "enable", true) })
 	return enable
 }
 
-// members returns a cluster's Applications, with their content not yet read.
-func (x *expansion) members(c *fleet.Cluster) (members []*member) {
-	for _, d := range x.applications {
-		m := x.place(d.placement, c)
-		if m == nil {
+// appsOn returns a cluster's Applications. Their content is not decoded yet.
+func (l *lister) appsOn(c *fleet.Cluster) (apps []*clusterApp) {
+	for _, d := range l.applications {
+		a := l.instantiate(d.appBlock, c)
+		if a == nil {
 			continue
 		}
-		if members = append(members, m); len(d.broken) > 0 {
-			m.certain, m.faults = false, d.broken
+		if apps = append(apps, a); len(d.loadErrors) > 0 {
+			a.isKnown, a.errs = false, d.loadErrors
 			continue
 		}
-		m.open(d, x.defaults)
-		m.item = sync.OnceValues(func() (task.Request, []finding.Finding) {
-			findings := x.giveLayers(m, m.readContent())
-			return m.newItem(), findings
+		a.decodeApplication(d, l.defaults)
+		a.request = sync.OnceValues(func() (task.Request, []finding.Finding) {
+			findings := l.addLayers(a, a.decodeContent())
+			return a.newRequest(), findings
 		})
 	}
-	return settleConflicts(members)
+	return checkConflicts(apps)
 }
 
-// moduleSettings are those of every module block, which no option may be named after.
+// moduleSettings returns the settings that every module block has. A module's option can't have one of these names.
 func moduleSettings() []string {
 	return []string{
 		"source", "name", "clusters", "enable", "description", "namespace", "in_app_of_apps", "in_bootstrap",
 		"project", "destination", "automated", "prune", "self_heal", "sync_options", "labels", "annotations", "finalizers", "ignore_differences",
-		"resources", "extra_yamls", "repository", "version", "chart", "values", "value_files", wholeLayers,
+		"resources", "extra_yamls", "repository", "version", "chart", "values", "value_files", wholeLayersSetting,
 	}
 }
 
-// open reads all that the Argo CD Application is made from.
-func (m *member) open(d *declaration, defaults *hcl.Settings) {
-	if m.module, m.pins = d.module, d.pins; m.module != nil {
-		m.own.Allow("source")
-		m.blocks = chain{m.late.Call(m.module.Module, m.own, moduleSettings()), m.own}
-		m.app.Description = m.module.Summary()
+// decodeApplication reads all the settings that go into the Application manifest.
+func (a *clusterApp) decodeApplication(d *declaration, defaults *hcl.Settings) {
+	if a.module, a.pins = d.module, d.pins; a.module != nil {
+		a.settings.Allow("source")
+		a.blocks = blockChain{a.eval.Call(a.module.Module, a.settings, moduleSettings()), a.settings}
+		a.app.Description = a.module.Summary()
 	}
-	m.app.Description = get(m.blocks, "description", m.app.Description)
+	a.app.Description = get(a.blocks, "description", a.app.Description)
 
 	namespace := cty.UnknownVal(cty.String)
-	if m.late.Certain(func() { m.app.Destination.Namespace = m.namespace(m.blocks, strings.ReplaceAll(m.name, ".", "-")) }) {
-		namespace = cty.StringVal(m.app.Destination.Namespace)
+	if a.eval.Certain(func() { a.app.Destination.Namespace = a.decodeNamespace(strings.ReplaceAll(a.name, ".", "-")) }) {
+		namespace = cty.StringVal(a.app.Destination.Namespace)
 	}
-	all := m.blocks
+	all := a.blocks
 	if defaults != nil {
-		all = slices.Concat(chain{m.late.Open(defaults)}, all)
+		all = slices.Concat(blockChain{a.eval.Open(defaults)}, all)
 	}
-	m.certain = m.late.Certain(func() {
-		m.synced, m.inBootstrap = get(m.blocks, "in_app_of_apps", true), get(m.blocks, "in_bootstrap", false)
-		all.deliver(m.app, delivery{destination: m.home(), syncOptions: []string{"CreateNamespace=true"}})
-	}) && m.certain && namespace.IsKnown()
-	if !m.synced {
-		// It is published, and nothing points at it.
-		m.app.Parent = m.app.Name
+	a.isKnown = a.eval.Certain(func() {
+		a.inAppOfApps, a.inBootstrap = get(a.blocks, "in_app_of_apps", true), get(a.blocks, "in_bootstrap", false)
+		all.decodeSync(a.app, syncDefaults{destination: a.defaultDestination(), syncOptions: []string{"CreateNamespace=true"}})
+	}) && a.isKnown && namespace.IsKnown()
+	if !a.inAppOfApps {
+		// Making it its own parent publishes its objects without an Application manifest.
+		a.app.Parent = a.app.Name
 	}
-	for _, block := range m.blocks {
-		block.Provide(map[string]cty.Value{"application": cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(m.name), "namespace": namespace})})
+	for _, block := range a.blocks {
+		block.Provide(map[string]cty.Value{"application": cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(a.name), "namespace": namespace})})
 	}
 }
 
-func (m *member) home() string {
-	if m.cluster == nil || m.cluster.IsAlone() {
+func (a *clusterApp) defaultDestination() string {
+	if a.cluster == nil || a.cluster.IsAlone() {
 		return localServer
 	}
-	return m.cluster.Name
+	return a.cluster.Name
 }
 
-func (m *member) namespace(blocks chain, fallback string) (namespace string) {
-	if m.late.Certain(func() { namespace = get(blocks, "namespace", fallback) }) && len(validation.IsDNS1123Label(namespace)) > 0 {
-		blocks.setting("namespace").Invalid("namespace", "%q is not the name of a namespace.", namespace)
+func (a *clusterApp) decodeNamespace(fallback string) (namespace string) {
+	if a.eval.Certain(func() { namespace = get(a.blocks, "namespace", fallback) }) && len(validation.IsDNS1123Label(namespace)) > 0 {
+		a.blocks.blockWith("namespace").Invalid("namespace", "%q is not the name of a namespace.", namespace)
 	}
 	return namespace
 }
 
-// settleConflicts holds the members that can't share a cluster, and leaves one of each name.
-func settleConflicts(members []*member) (distinct []*member) {
-	byName, byRole := map[string]*member{}, map[string]*member{}
-	for _, m := range members {
-		if first := byName[m.name]; first != nil {
-			conflict(first, m, "two blocks declare the Application %s for one cluster", m.name)
+// checkConflicts adds an error to Applications that can't share a cluster, and returns one Application of each name.
+func checkConflicts(apps []*clusterApp) (distinct []*clusterApp) {
+	byName, byRole := map[string]*clusterApp{}, map[string]*clusterApp{}
+	for _, a := range apps {
+		if first := byName[a.name]; first != nil {
+			addConflict(first, a, "two blocks declare the Application %s for one cluster", a.name)
 			continue
 		}
-		byName[m.name], distinct = m, append(distinct, m)
-		if m.module == nil || m.module.Exclusive == "" {
+		byName[a.name], distinct = a, append(distinct, a)
+		if a.module == nil || a.module.Exclusive == "" {
 			continue
 		}
-		if first := byRole[m.module.Exclusive]; first != nil {
-			conflict(first, m, "a cluster has at most one %s, but this one would have %s and %s", m.module.Exclusive, first.name, m.name)
+		if first := byRole[a.module.Exclusive]; first != nil {
+			addConflict(first, a, "a cluster has at most one %s, but this one would have %s and %s", a.module.Exclusive, first.name, a.name)
 		}
-		byRole[m.module.Exclusive] = m
+		byRole[a.module.Exclusive] = a
 	}
 	return distinct
 }
 
-func conflict(first, second *member, format string, args ...any) {
+func addConflict(first, second *clusterApp, format string, args ...any) {
 	file, line := first.block.Position("")
 	f := finding.Errorf(ruleConflict, format, args...).At(second.block.Position("")).
 		Fix("The other is at %s:%d. Keep them apart with clusters or enable.", file, line)
-	for _, m := range []*member{first, second} {
-		m.certain, m.faults = false, append(slices.Clip(m.faults), f)
+	for _, a := range []*clusterApp{first, second} {
+		a.isKnown, a.errs = false, append(slices.Clip(a.errs), f)
 	}
 }
 
-// checkClusters finds the entries of clusters that match none. A misspelt name must not take an Application away.
-func (x *expansion) checkClusters() {
-	x.strays = map[*hcl.Settings][]finding.Finding{}
-	placements, names := []*placement{x.parent, x.bootstrap}, x.clusters.Names()
-	for _, d := range x.applications {
-		placements = append(placements, d.placement)
+// checkClusters reports the entries of clusters that match no cluster, so that a typo doesn't remove an Application.
+func (l *lister) checkClusters() {
+	l.unknownClusters = map[*hcl.Settings][]finding.Finding{}
+	blocks, names := []*appBlock{l.parent, l.bootstrap}, l.clusters.Names()
+	for _, d := range l.applications {
+		blocks = append(blocks, d.appBlock)
 	}
-	for _, p := range slices.DeleteFunc(placements, func(p *placement) bool { return p == nil }) {
-		for i, glob := range p.clusters {
+	for _, b := range slices.DeleteFunc(blocks, func(b *appBlock) bool { return b == nil }) {
+		for i, glob := range b.clusters {
 			if slices.ContainsFunc(names, application.Filter{Clusters: []string{glob}}.HasCluster) {
 				continue
 			}
 			f := finding.Errorf(ruleCluster, "no cluster matches %q.%s", glob, suggest.Hint(glob, names)).
-				At(p.block.PositionIn("clusters", strconv.Itoa(i))).Fix("Correct the entry, or remove it.")
+				At(b.block.PositionIn("clusters", strconv.Itoa(i))).Fix("Correct the entry, or remove it.")
 			if strings.ContainsAny(glob, "*?[") {
 				f.Severity = finding.Warning
 			} else {
-				f.Final, x.strays[p.block] = true, append(x.strays[p.block], f)
+				f.Final, l.unknownClusters[b.block] = true, append(l.unknownClusters[b.block], f)
 			}
-			x.run.Report(application.ID{}, f)
+			l.run.Report(application.ID{}, f)
 		}
 	}
 }
 
-func (m *member) newItem() task.Request {
-	return task.Request{App: m.app, Tree: m.cluster.Tree, Pins: slices.Clip(m.pins)}
+func (a *clusterApp) newRequest() task.Request {
+	return task.Request{App: a.app, Tree: a.cluster.Tree, Pins: slices.Clip(a.pins)}
 }

@@ -18,23 +18,23 @@ import (
 
 const ruleIncomplete = "declared-incomplete"
 
-// decodeFamily reads the blocks whose Applications are made of the others.
-func (c *Blocks) decodeFamily(s *hcl.Settings, trial *hcl.Late) {
-	try := func(p *placement) *member {
-		m := &member{placement: p, late: trial, app: &application.Application{}}
-		m.enabled(trial.Open(p.block))
-		return m
+// decodeParentBlocks reads the app_of_apps and bootstrap blocks, whose Applications are built from the others.
+func (b *Blocks) decodeParentBlocks(s *hcl.Settings, trial *hcl.Late) {
+	validate := func(p *appBlock) *clusterApp {
+		a := &clusterApp{appBlock: p, eval: trial, app: &application.Application{}}
+		a.enabled(trial.Open(p.block))
+		return a
 	}
-	if block := single(s, "app_of_apps"); block != nil {
-		c.parent = decodePlacement(block, "apps")
-		m := try(c.parent)
-		m.openParent("")
-		m.own.Finish()
+	if block := atMostOne(s, "app_of_apps"); block != nil {
+		b.parent = decodeAppBlock(block, "apps")
+		a := validate(b.parent)
+		a.decodeParent("")
+		a.settings.Finish()
 	}
-	if block := single(s, "bootstrap"); block != nil {
-		c.bootstrap = decodePlacement(block, "bootstrap")
-		try(c.bootstrap).own.Finish()
-		if c.parent == nil {
+	if block := atMostOne(s, "bootstrap"); block != nil {
+		b.bootstrap = decodeAppBlock(block, "bootstrap")
+		validate(b.bootstrap).settings.Finish()
+		if b.parent == nil {
 			block.Invalid("", "A bootstrap hands its cluster over to the app-of-apps, so it needs an app_of_apps block. An empty one will do.")
 		}
 	}
@@ -42,81 +42,81 @@ func (c *Blocks) decodeFamily(s *hcl.Settings, trial *hcl.Late) {
 
 // parent is the app-of-apps of one cluster.
 type parent struct {
-	*member
-	// layout is how the stock pipelines would publish. Another publish task corrects the children's pointers.
+	*clusterApp
+	// layout is that of the stock pipelines. A publish task with another layout rewrites the children's Application manifests.
 	layout   branch.Layout
-	children []*member
+	children []*clusterApp
 }
 
-// openParent is given the namespace of the cluster's argocd module, if it has one.
-func (m *member) openParent(namespace string) *parent {
-	s := m.own
-	m.synced, m.app.Description = true, "The app-of-apps: an Argo CD Application for each declared one."
-	m.certain = m.late.Certain(func() {
+// decodeParent reads the app_of_apps block. namespace is that of the cluster's argocd module, if it has one.
+func (a *clusterApp) decodeParent(namespace string) *parent {
+	s := a.settings
+	a.inAppOfApps, a.app.Description = true, "The app-of-apps: an Argo CD Application for each declared one."
+	a.isKnown = a.eval.Certain(func() {
 		// Without allowEmpty, Argo CD would never prune the last child.
-		m.blocks.deliver(m.app, delivery{destination: localServer, allowEmpty: true})
-		argo := &m.app.ArgoCD
+		a.blocks.decodeSync(a.app, syncDefaults{destination: localServer, allowEmpty: true})
+		argo := &a.app.ArgoCD
 		argo.RepoURL, argo.Revision = redact.URLs(hcl.Get(s, "repository", "")), hcl.Get(s, "revision", "")
 		if argo.Revision != "" && argo.Revision != "HEAD" && !git.ValidBranch(argo.Revision) {
 			s.Invalid("revision", "%q is not a name that git allows for a revision.", argo.Revision)
 		}
-		m.app.Destination.Namespace = m.namespace(m.blocks, cmp.Or(namespace, argoapp.DefaultNamespace))
+		a.app.Destination.Namespace = a.decodeNamespace(cmp.Or(namespace, argoapp.DefaultNamespace))
 		argo.Namespace = hcl.Get(s, "namespace", namespace)
-	}) && m.certain
-	site := branch.Site{RepoURL: cmp.Or(redact.URLs(s.Var("repo_url")), branch.PlaceholderURL), Namespace: m.app.Destination.Namespace}
-	return &parent{member: m, layout: branch.Layout{Site: site, Branch: s.Var("branch")}}
+	}) && a.isKnown
+	site := branch.Site{RepoURL: cmp.Or(redact.URLs(s.Var("repo_url")), branch.PlaceholderURL), Namespace: a.app.Destination.Namespace}
+	return &parent{clusterApp: a, layout: branch.Layout{Site: site, Branch: s.Var("branch")}}
 }
 
-// appOfApps returns nil for a cluster that has none. It lists every child, whatever the filter selects.
-func (x *expansion) appOfApps(c *fleet.Cluster, members []*member) *parent {
-	m := x.place(x.parent, c)
-	if m == nil {
+// newAppOfApps returns nil if the cluster has no app-of-apps. It lists every child, including those that the filter leaves out.
+func (l *lister) newAppOfApps(c *fleet.Cluster, apps []*clusterApp) *parent {
+	a := l.instantiate(l.parent, c)
+	if a == nil {
 		return nil
 	}
 	var namespace string
-	for _, each := range members {
-		if each.module != nil && each.module.Catalog == "argocd" && each.certain {
-			namespace = each.app.Destination.Namespace
+	for _, other := range apps {
+		if other.module != nil && other.module.Catalog == "argocd" && other.isKnown {
+			namespace = other.app.Destination.Namespace
 		}
 	}
-	p := m.openParent(namespace)
-	for _, child := range members {
-		if child.synced || !child.certain {
-			p.adopt(child)
+	p := a.decodeParent(namespace)
+	for _, child := range apps {
+		if child.inAppOfApps || !child.isKnown {
+			p.addChild(child)
 		}
-		// If there may be no parent after all, it isn't known where the child's Argo CD Application belongs.
-		if !m.certain {
-			child.faults = slices.Concat(child.faults, m.mistakes())
+		// If the parent may not exist, it isn't known where the child's Application manifest belongs, so the child is held.
+		if !a.isKnown {
+			child.errs = slices.Concat(child.errs, a.allErrors())
 		}
 	}
-	m.needs(p.children)
-	m.item = p.item
-	x.run.List(ownership.Owner{Cluster: c.Name, Name: m.app.Name}, p.listing())
+	a.requireKnown(p.children)
+	a.request = p.request
+	l.run.List(ownership.Owner{Cluster: c.Name, Name: a.app.Name}, p.listing())
 	return p
 }
 
-func (p *parent) adopt(child *member) {
-	own, childs := p.app.ArgoCD, &child.app.ArgoCD
-	childs.RepoURL, childs.Revision, childs.Namespace = own.RepoURL, own.Revision, own.Namespace
+func (p *parent) addChild(child *clusterApp) {
+	parentArgo, childArgo := p.app.ArgoCD, &child.app.ArgoCD
+	childArgo.RepoURL, childArgo.Revision, childArgo.Namespace = parentArgo.RepoURL, parentArgo.Revision, parentArgo.Namespace
 	child.app.Parent, p.children = p.app.Name, append(p.children, child)
 }
 
 func (p *parent) listing() ownership.Listing {
-	listing := ownership.Listing{Failed: len(p.mistakes()) > 0}
+	listing := ownership.Listing{Failed: len(p.allErrors()) > 0}
 	for _, child := range p.children {
-		if child.certain {
+		if child.isKnown {
 			listing.Applications = append(listing.Applications, child.app)
 		}
 	}
 	return listing
 }
 
-// needs holds m unless all of others are certain. To go on without one would have Argo CD delete it.
-func (m *member) needs(others []*member) {
+// requireKnown holds the Application unless all of others are known. Publishing it without one of them would make Argo CD delete that one.
+func (a *clusterApp) requireKnown(others []*clusterApp) {
 	for _, other := range others {
-		if !other.certain {
-			f := finding.Errorf(ruleIncomplete, "it isn't known what to list for %s, because of this: %s", other.name, other.mistakes()[0].Error())
-			m.faults = append(slices.Clip(m.faults), f.At(other.block.Position("")).Fix("Correct that first."))
+		if !other.isKnown {
+			f := finding.Errorf(ruleIncomplete, "it isn't known what to list for %s, because of this: %s", other.name, other.allErrors()[0].Error())
+			a.errs = append(slices.Clip(a.errs), f.At(other.block.Position("")).Fix("Correct that first."))
 		}
 	}
 }
@@ -128,21 +128,21 @@ func (p *parent) warnings() []finding.Finding {
 	return nil
 }
 
-func (p *parent) item() (task.Request, []finding.Finding) {
+func (p *parent) request() (task.Request, []finding.Finding) {
 	for _, child := range p.children {
-		if child.certain {
-			p.app.Overlays = append(p.app.Overlays, p.pointer(p.layout, child.app))
+		if child.isKnown {
+			p.app.Overlays = append(p.app.Overlays, p.applicationManifest(p.layout, child.app))
 		}
 		p.pins = append(p.pins, child.pins...)
 	}
-	return p.newItem(), p.warnings()
+	return p.newRequest(), p.warnings()
 }
 
-// pointer is the Argo CD Application that syncs app from the branch.
-func (p *parent) pointer(layout branch.Layout, app *application.Application) application.Overlay {
+// applicationManifest returns the Argo CD Application that syncs app from the branch.
+func (p *parent) applicationManifest(layout branch.Layout, app *application.Application) application.Overlay {
 	overlay := application.Overlay{DefaultNamespace: layout.Namespace, File: p.app.File}
 	if document, err := layout.Pointer(app); err != nil {
-		p.faults = append(slices.Clip(p.faults), finding.From(err, ruleIncomplete))
+		p.errs = append(slices.Clip(p.errs), finding.From(err, ruleIncomplete))
 	} else {
 		overlay.JSON = document.JSON
 	}

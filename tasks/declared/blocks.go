@@ -17,27 +17,27 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Blocks are the top-level blocks that declared tasks read. Those that the configuration lacks are nil.
+// Blocks are the top-level blocks that declared tasks read. A block that the configuration lacks is nil.
 type Blocks struct {
 	// Use says how the declared Applications use a fleet's layers.
 	Use fleet.DeclaredUse
-	// fromChosenFiles is true if only the blocks of some files were read.
-	fromChosenFiles bool
+	// fromSomeFiles is true if only the blocks of some files were read.
+	fromSomeFiles bool
 
 	declarations      []*declaration
 	defaults          *hcl.Settings
-	parent, bootstrap *placement
+	parent, bootstrap *appBlock
 }
 
 // declaration is an application block or a module block.
 type declaration struct {
-	*placement
+	*appBlock
 	// address is zero for an application block.
 	address modules.Address
 	module  *modules.Module
-	// pins has the revision that a module was fetched at, and broken says why there is no module after all.
-	pins   []*source.Tree
-	broken []finding.Finding
+	// pins has the revision that a remote module was fetched at. loadErrors say why the module couldn't be loaded.
+	pins       []*source.Tree
+	loadErrors []finding.Finding
 }
 
 func unknownCluster() map[string]cty.Value {
@@ -57,13 +57,13 @@ func DecodeBlocks(config *hcl.Config, tree *source.Tree, onlyFiles []string) *Bl
 	return &Blocks{}
 }
 
-// decodeBlocks tries each block against an unknown cluster, so that most mistakes are found before the run.
+// decodeBlocks evaluates each block with an unknown cluster, so that most errors are found before the run.
 func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Blocks {
 	trial := s.Trial(unknownCluster())
-	c := &Blocks{fromChosenFiles: onlyFiles != nil, defaults: single(s, "application_defaults")}
-	if c.defaults != nil {
-		defaults := trial.Open(c.defaults)
-		chain{defaults}.deliver(&application.Application{}, delivery{destination: localServer})
+	b := &Blocks{fromSomeFiles: onlyFiles != nil, defaults: atMostOne(s, "application_defaults")}
+	if b.defaults != nil {
+		defaults := trial.Open(b.defaults)
+		blockChain{defaults}.decodeSync(&application.Application{}, syncDefaults{destination: localServer})
 		defaults.Finish()
 	}
 	wanted := func(kind string) []*hcl.Settings {
@@ -73,26 +73,26 @@ func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Block
 		})
 	}
 	for _, block := range wanted("application") {
-		c.declarations = append(c.declarations, &declaration{placement: decodePlacement(block, block.Label())})
+		b.declarations = append(b.declarations, &declaration{appBlock: decodeAppBlock(block, block.Label())})
 	}
 	for _, block := range wanted("module") {
-		c.declarations = append(c.declarations, decodeModule(block, tree, trial))
+		b.declarations = append(b.declarations, decodeModule(block, tree, trial))
 	}
-	for _, d := range c.declarations {
-		c.Use.Any = true
-		if d.address == (modules.Address{}) && d.broken == nil || d.module != nil {
-			c.try(d, trial, &c.Use)
-		} else if d.block.Has(wholeLayers) {
-			c.Use.Unlisted = true
+	for _, d := range b.declarations {
+		b.Use.Any = true
+		if d.address == (modules.Address{}) && d.loadErrors == nil || d.module != nil {
+			b.validate(d, trial, &b.Use)
+		} else if d.block.Has(wholeLayersSetting) {
+			b.Use.Unlisted = true
 		}
 	}
-	if c.decodeFamily(s, trial); onlyFiles != nil {
-		c.parent, c.bootstrap = nil, nil
+	if b.decodeParentBlocks(s, trial); onlyFiles != nil {
+		b.parent, b.bootstrap = nil, nil
 	}
-	return c
+	return b
 }
 
-func single(s *hcl.Settings, kind string) *hcl.Settings {
+func atMostOne(s *hcl.Settings, kind string) *hcl.Settings {
 	blocks := s.Top(kind)
 	if len(blocks) == 0 {
 		return nil
@@ -105,86 +105,87 @@ func single(s *hcl.Settings, kind string) *hcl.Settings {
 }
 
 func decodeModule(block *hcl.Settings, tree *source.Tree, trial *hcl.Late) *declaration {
-	d := &declaration{placement: decodePlacement(block, block.Label())}
+	d := &declaration{appBlock: decodeAppBlock(block, block.Label())}
 	var err error
 	if d.address, err = modules.Parse(hcl.Get(block, "source", block.Label())); err != nil {
 		block.Invalid("source", "%v", err)
-		d.broken = []finding.Finding{finding.From(err, modules.RuleMissing)}
+		d.loadErrors = []finding.Finding{finding.From(err, modules.RuleMissing)}
 	} else if d.address.URL == "" {
 		d.load(tree)
-		trial.Add(d.broken...)
+		trial.Add(d.loadErrors...)
 	}
 	return d
 }
 
 func (d *declaration) load(tree *source.Tree) {
-	d.module, d.broken = modules.Load(d.address, tree)
-	for i, f := range d.broken {
+	d.module, d.loadErrors = modules.Load(d.address, tree)
+	for i, f := range d.loadErrors {
 		if f.File == "" {
-			d.broken[i] = f.At(d.block.Position("source"))
+			d.loadErrors[i] = f.At(d.block.Position("source"))
 		}
 	}
 }
 
-// try reads all of a block, and notes in reads which charts may take whole layers.
-func (c *Blocks) try(d *declaration, trial *hcl.Late, reads *fleet.DeclaredUse) {
-	m := &member{placement: d.placement, late: trial, app: &application.Application{}}
-	m.enabled(trial.Open(d.block))
-	m.open(d, c.defaults)
-	for _, chart := range m.readContent() {
+// validate evaluates a whole block with an unknown cluster, and records in use which charts may read whole layers.
+func (b *Blocks) validate(d *declaration, trial *hcl.Late, use *fleet.DeclaredUse) {
+	a := &clusterApp{appBlock: d.appBlock, eval: trial, app: &application.Application{}}
+	a.enabled(trial.Open(d.block))
+	a.decodeApplication(d, b.defaults)
+	for _, chart := range a.decodeContent() {
 		switch isLocal := chart.source.RepoURL == ""; {
-		case chart.certain && isLocal && chart.whole:
-			reads.Charts = append(reads.Charts, chart.source.Path)
-		case chart.whole && (chart.wholeIsSet || !chart.isRemote):
-			reads.Unlisted = true
+		case chart.isKnown && isLocal && chart.wholeLayers:
+			use.Charts = append(use.Charts, chart.source.Path)
+		case chart.wholeLayers && (chart.wholeLayersSet || !chart.isRemote):
+			use.Unlisted = true
 		}
 	}
-	for _, block := range m.blocks {
+	for _, block := range a.blocks {
 		block.Finish()
 	}
 }
 
-// fetch returns d with its module loaded, if that is in a git repository.
-func (x *expansion) fetch(ctx context.Context, src *source.Source, d *declaration) *declaration {
+// fetchModule returns d with its module loaded, if the module is in a git repository.
+func (l *lister) fetchModule(ctx context.Context, src *source.Source, d *declaration) *declaration {
 	if d.address.URL == "" {
 		return d
 	}
-	fetched := &declaration{placement: d.placement, address: d.address}
-	tree, err := x.deps.Repositories.Tree(ctx, src, d.address.URL, d.address.Revision)
+	fetched := &declaration{appBlock: d.appBlock, address: d.address}
+	tree, err := l.deps.Repositories.Tree(ctx, src, d.address.URL, d.address.Revision)
 	if err != nil {
-		fetched.broken = []finding.Finding{finding.From(err, modules.RuleMissing).At(d.block.Position("source"))}
+		fetched.loadErrors = []finding.Finding{finding.From(err, modules.RuleMissing).At(d.block.Position("source"))}
 		return fetched
 	}
 	fetched.pins = []*source.Tree{tree}
 	if fetched.load(tree); fetched.module != nil {
 		trial := hcl.NewLate(unknownCluster())
-		x.try(fetched, trial, &fleet.DeclaredUse{})
-		fetched.broken = trial.Findings()
+		l.validate(fetched, trial, &fleet.DeclaredUse{})
+		fetched.loadErrors = trial.Findings()
 	}
 	return fetched
 }
 
-// placement is the settings of a block that can't read cluster: whatever else fails, it is known what to hold.
-type placement struct {
+// appBlock is a block that declares an Application. Its name and clusters can't refer to `cluster`,
+// so it is always known which Applications to hold when another setting fails.
+type appBlock struct {
 	block *hcl.Settings
 	name  string
 	// clusters are globs.
 	clusters []string
 }
 
-func decodePlacement(block *hcl.Settings, name string) *placement {
-	p := &placement{block: block, name: hcl.Get(block, "name", name), clusters: hcl.Get(block, "clusters", []string{"*"})}
-	if len(validation.IsDNS1123Subdomain(p.name)) > 0 {
-		block.Invalid("name", "%q is not a name of lower-case letters, digits, dashes and dots.", p.name)
+func decodeAppBlock(block *hcl.Settings, name string) *appBlock {
+	b := &appBlock{block: block, name: hcl.Get(block, "name", name), clusters: hcl.Get(block, "clusters", []string{"*"})}
+	if len(validation.IsDNS1123Subdomain(b.name)) > 0 {
+		block.Invalid("name", "%q is not a name of lower-case letters, digits, dashes and dots.", b.name)
 	}
-	for _, glob := range p.clusters {
+	for _, glob := range b.clusters {
 		if _, err := path.Match(glob, ""); err != nil {
 			block.Invalid("clusters", "%q is not a valid glob.", glob)
 		}
 	}
-	return p
+	return b
 }
 
-func (p *placement) targets(cluster string) bool {
-	return len(p.clusters) > 0 && application.Filter{Clusters: p.clusters}.HasCluster(cluster)
+func (b *appBlock) targets(cluster string) bool {
+	return len(b.clusters) > 0 && application.Filter{Clusters: b.clusters}.HasCluster(cluster)
 }

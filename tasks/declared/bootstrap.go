@@ -13,77 +13,76 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// bootstrapOf returns a cluster's bootstrap and the first step of it, or nothing if it has none.
-// kubectl looks up every kind in a file before it applies any object, so definitions need a file of their own.
-func (x *expansion) bootstrapOf(c *fleet.Cluster, members []*member, root *parent) []*member {
-	if x.bootstrap == nil || !x.wantsBootstrap() {
+// bootstrapApps returns a cluster's bootstrap and its -crds Application, or nil if the cluster has no bootstrap.
+// kubectl looks up every kind in a file before it applies any object, so CRDs need a file of their own.
+func (l *lister) bootstrapApps(c *fleet.Cluster, apps []*clusterApp, root *parent) []*clusterApp {
+	if l.bootstrap == nil || !l.wantsBootstrap() {
 		return nil
 	}
-	first := *x.bootstrap
-	first.name += "-crds"
-	whole, definitions := x.place(x.bootstrap, c), x.place(&first, c)
-	if whole == nil {
+	crdsBlock := *l.bootstrap
+	crdsBlock.name += "-crds"
+	full, crds := l.instantiate(l.bootstrap, c), l.instantiate(&crdsBlock, c)
+	if full == nil {
 		return nil
 	}
-	whole.app.Description = "For kubectl apply: all that takes an empty cluster to a self-managing Argo CD."
-	definitions.app.Description = "For kubectl apply, before the bootstrap: its namespaces and definitions."
-	for _, m := range []*member{whole, definitions} {
-		m.app.Parent, m.app.Destination.Server = m.app.Name, localServer
-		m.item = func() (task.Request, []finding.Finding) { return m.gather(members, root, m == definitions) }
+	full.app.Description = "For kubectl apply: all that takes an empty cluster to a self-managing Argo CD."
+	crds.app.Description = "For kubectl apply, before the bootstrap: its namespaces and definitions."
+	for _, a := range []*clusterApp{full, crds} {
+		a.app.Parent, a.app.Destination.Server = a.app.Name, localServer
+		a.request = func() (task.Request, []finding.Finding) { return a.bootstrapRequest(apps, root, a == crds) }
 	}
-	return []*member{whole, definitions}
+	return []*clusterApp{full, crds}
 }
 
-// wantsBootstrap is true only if it is asked for by name. It repeats other Applications' objects, so it is never published.
-func (x *expansion) wantsBootstrap() bool {
-	w := x.deps
-	return w.Listing || !w.Publishing && slices.ContainsFunc(w.Filter.Names, func(glob string) bool { return strings.HasPrefix(glob, x.bootstrap.name) })
+// wantsBootstrap is true when listing, or if --app names the bootstrap. It repeats other Applications' objects, so it is never published.
+func (l *lister) wantsBootstrap() bool {
+	return l.deps.Listing || !l.deps.Publishing && slices.ContainsFunc(l.deps.Filter.Names, func(glob string) bool { return strings.HasPrefix(glob, l.bootstrap.name) })
 }
 
-// gather returns an Item that is joined from the members that are in the bootstrap.
-func (m *member) gather(members []*member, root *parent, onlyDefinitions bool) (item task.Request, findings []finding.Finding) {
-	item = m.newItem()
-	m.needs(members)
-	item.Combine = &task.Combination{}
-	for _, each := range members {
-		if each.certain && each.inBootstrap {
-			part, more := each.item()
-			item.Combine.Parts, findings, m.faults = append(item.Combine.Parts, part), append(findings, more...), slices.Concat(m.faults, each.mistakes())
+// bootstrapRequest returns a Request that combines the Applications that set in_bootstrap.
+func (a *clusterApp) bootstrapRequest(apps []*clusterApp, root *parent, onlyCRDs bool) (request task.Request, findings []finding.Finding) {
+	request = a.newRequest()
+	a.requireKnown(apps)
+	request.Combine = &task.Combination{}
+	for _, app := range apps {
+		if app.isKnown && app.inBootstrap {
+			part, partFindings := app.request()
+			request.Combine.Parts, findings, a.errs = append(request.Combine.Parts, part), append(findings, partFindings...), slices.Concat(a.errs, app.allErrors())
 		}
 	}
 	var last []task.Result
 	if root != nil {
-		handover, err := root.handover(m.app.File)
-		if last, m.faults = []task.Result{handover}, slices.Concat(m.faults, root.mistakes()); err != nil {
-			m.faults = append(m.faults, finding.From(err, ruleIncomplete))
+		takeover, err := root.takeoverObjects(a.app.File)
+		if last, a.errs = []task.Result{takeover}, slices.Concat(a.errs, root.allErrors()); err != nil {
+			a.errs = append(a.errs, finding.From(err, ruleIncomplete))
 		}
 		findings = append(findings, root.warnings()...)
 	} else {
 		findings = append(findings, finding.Warningf(ruleIncomplete, "the cluster has no app-of-apps, so nothing takes over after its bootstrap").
-			At(m.block.Position("")).Fix("Give app_of_apps and bootstrap the same clusters and enable."))
+			At(a.block.Position("")).Fix("Give app_of_apps and bootstrap the same clusters and enable."))
 	}
-	item.Combine.Join = func(parts []task.Result) ([]manifest.Object, error) {
-		return join(slices.Concat(parts, last), m.app.File, onlyDefinitions)
+	request.Combine.Join = func(parts []task.Result) ([]manifest.Object, error) {
+		return join(slices.Concat(parts, last), a.app.File, onlyCRDs)
 	}
-	return item, findings
+	return request, findings
 }
 
-// handover is the objects with which the cluster's own Argo CD takes over.
-func (p *parent) handover(file string) (task.Result, error) {
-	var written []application.Overlay
+// takeoverObjects returns the objects that make the cluster's own Argo CD start syncing the app-of-apps.
+func (p *parent) takeoverObjects(file string) (task.Result, error) {
+	var overlays []application.Overlay
 	name := p.cluster.Name
-	if slices.ContainsFunc(p.children, func(child *member) bool { return child.app.Destination.Name == name }) && name != fleet.InCluster {
-		// Argo CD would otherwise know its own cluster only as in-cluster. There are no credentials in this.
+	if slices.ContainsFunc(p.children, func(child *clusterApp) bool { return child.app.Destination.Name == name }) && name != fleet.InCluster {
+		// Without this Secret, Argo CD knows its own cluster only as in-cluster. It contains no credentials.
 		secret, _ := json.Marshal(map[string]any{
 			"apiVersion": "v1", "kind": "Secret",
 			"metadata":   map[string]any{"name": "cluster-" + name, "labels": map[string]string{"argocd.argoproj.io/secret-type": "cluster"}},
 			"stringData": map[string]string{"name": name, "server": localServer},
 		})
-		written = append(written, application.Overlay{JSON: secret, File: file})
+		overlays = append(overlays, application.Overlay{JSON: secret, File: file})
 	}
-	// What suits a file for each object is right however the branch is laid out.
+	// The source settings for one file per object work with either layout of the branch.
 	layout := p.layout
 	layout.FilePerObject = true
-	objects, err := overlay.Apply(nil, append(written, p.pointer(layout, p.app)))
+	objects, err := overlay.Apply(nil, append(overlays, p.applicationManifest(layout, p.app)))
 	return task.Result{App: p.app, Objects: objects}, err
 }

@@ -1,5 +1,5 @@
-// Package declared is the task that gives the Applications of application and
-// module blocks, with their app-of-apps and their bootstrap.
+// Package declared is the task that lists the Applications of application and module blocks,
+// together with each cluster's app-of-apps and bootstrap.
 package declared
 
 import (
@@ -24,7 +24,7 @@ type Deps struct {
 	// Dir is the folder that the command runs in.
 	Dir    string
 	Filter application.Filter
-	// Checking turns on the search for mistakes in values.
+	// Checking turns on the check for unused and misspelt keys in layers.
 	Checking bool
 	// Listing is true if the command only lists Applications, and Publishing if it publishes them.
 	Listing, Publishing bool
@@ -32,7 +32,7 @@ type Deps struct {
 	Repositories *repository.Set
 }
 
-// Kind is the row for the table of kinds.
+// Kind returns the declared task kind.
 func Kind(deps Deps) task.Kind {
 	return task.Kind{Name: kindName, Output: task.Applications, Decode: func(s task.Settings) task.Task {
 		s.Input("source", task.Source)
@@ -48,7 +48,7 @@ type declared struct {
 	deps Deps
 	*Blocks
 	fleet *fleet.Settings
-	// needsFleet is whether it is an error to find no fleet files, and hasStack whether a cascade task reads the layers too.
+	// needsFleet is true if having no fleet files is an error, and hasStack if a cascade task reads the layers too.
 	needsFleet, hasStack bool
 }
 
@@ -66,75 +66,74 @@ func (d *declared) decodeFleet(s *hcl.Settings) {
 	d.fleet, d.needsFleet = fleet.Decode(s), s.Has("fleet_dir") || s.Has("hubs_dir")
 }
 
-// expansion is one run of the task.
-type expansion struct {
+// lister is one run of the task.
+type lister struct {
 	*declared
 	run      task.Run
 	clusters *fleet.Fleet
-	// applications are the configuration's, with those from git repositories loaded.
+	// applications are the declarations, with their remote modules loaded.
 	applications []*declaration
-	// strays has the mistakes in each block's list of clusters.
-	strays   map[*hcl.Settings][]finding.Finding
-	sections memo.Map[source.Entry, *sections]
-	closed   memo.Map[string, bool]
-	emitted  int
+	// unknownClusters has an error for each name in a block's clusters that matches no cluster.
+	unknownClusters map[*hcl.Settings][]finding.Finding
+	sections        memo.Map[source.Entry, *sections]
+	closedSchemas   memo.Map[string, bool]
+	emitted         int
 }
 
 func (d *declared) Run(ctx context.Context, run task.Run) (err error) {
-	src, x := run.Sources()[0], &expansion{declared: d, run: run}
+	src, l := run.Sources()[0], &lister{declared: d, run: run}
 	open := d.fleet.Alone
-	// Chosen files are for one cluster, which is one of the fleet's only if the filter names it.
-	isChosen := d.fromChosenFiles
-	if (d.needsFleet || d.fleet.Exists(src.Tree)) && (!isChosen || len(d.deps.Filter.Clusters) > 0) {
+	// A run on only some files is for one cluster. That is a cluster of the fleet only if the filter names it.
+	if (d.needsFleet || d.fleet.Exists(src.Tree)) && (!d.fromSomeFiles || len(d.deps.Filter.Clusters) > 0) {
 		open = d.fleet.Open
 	}
-	if x.clusters, err = open(ctx, src, d.deps.Dir, d.deps.Filter); err != nil {
+	if l.clusters, err = open(ctx, src, d.deps.Dir, d.deps.Filter); err != nil {
 		return err
 	}
-	if isChosen && len(x.clusters.Selected) == 0 {
+	if d.fromSomeFiles && len(l.clusters.Selected) == 0 {
 		return finding.Errorf(ruleCluster, "there is no cluster named %s", d.deps.Filter.Clusters[0]).Fix("Correct the parameter cluster.")
 	}
-	run.Report(application.ID{}, x.clusters.Warnings...)
-	for _, each := range d.declarations {
-		x.applications = append(x.applications, x.fetch(ctx, src, each))
+	run.Report(application.ID{}, l.clusters.Warnings...)
+	for _, declaration := range d.declarations {
+		l.applications = append(l.applications, l.fetchModule(ctx, src, declaration))
 	}
-	x.checkClusters()
-	for _, name := range x.clusters.Selected {
-		if err := x.expand(ctx, name); err != nil {
+	l.checkClusters()
+	for _, name := range l.clusters.Selected {
+		if err := l.emitCluster(ctx, name); err != nil {
 			return err
 		}
 	}
-	run.Summarize("%s on %s", words.Count(x.emitted, "Application"), words.Count(len(x.clusters.Selected), "cluster"))
+	run.Summarize("%s on %s", words.Count(l.emitted, "Application"), words.Count(len(l.clusters.Selected), "cluster"))
 	return nil
 }
 
-// expand emits one cluster's Applications. Its error is only ever the end of the run.
-func (x *expansion) expand(ctx context.Context, name string) error {
-	c, mistakes := x.clusters.Cluster(name)
+// emitCluster emits one cluster's Applications. It returns an error only if the run was cancelled.
+func (l *lister) emitCluster(ctx context.Context, name string) error {
+	c, errs := l.clusters.Cluster(name)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if c == nil {
-		x.run.Report(application.ID{Cluster: name}, finding.Finalize(mistakes)...)
-		return x.run.EndCluster(ctx, task.ClusterEnd{Name: name, Unreadable: true})
+		l.run.Report(application.ID{Cluster: name}, finding.Finalize(errs)...)
+		return l.run.EndCluster(ctx, task.ClusterEnd{Name: name, Unreadable: true})
 	}
-	members := x.members(c)
-	parent := x.appOfApps(c, members)
-	all := slices.Concat(members, x.bootstrapOf(c, members, parent))
+	apps := l.appsOn(c)
+	parent := l.newAppOfApps(c, apps)
+	all := slices.Concat(apps, l.bootstrapApps(c, apps, parent))
 	if parent != nil {
-		all = append(all, parent.member)
+		all = append(all, parent.clusterApp)
 	}
-	for _, m := range all {
-		if !x.deps.Filter.Has(m.app.ID()) {
+	for _, a := range all {
+		if !l.deps.Filter.Has(a.app.ID()) {
 			continue
 		}
-		item, findings := m.item()
-		// No waiver can stand in for a block that couldn't be read.
-		item.Held = x.run.Report(item.App.ID(), slices.Concat(finding.Finalize(m.mistakes()), findings)...)
-		if err := x.run.EmitRequest(ctx, item); err != nil {
+		request, findings := a.request()
+		// A waiver can't cover a block that couldn't be read.
+		request.Held = l.run.Report(request.App.ID(), slices.Concat(finding.Finalize(a.allErrors()), findings)...)
+		if err := l.run.EmitRequest(ctx, request); err != nil {
 			return err
 		}
-		x.emitted++
+		l.emitted++
 	}
-	return x.run.EndCluster(ctx, task.ClusterEnd{Name: name})
+	return l.run.EndCluster(ctx, task.ClusterEnd{Name: name})
 }

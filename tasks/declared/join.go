@@ -18,14 +18,14 @@ type groupKind struct{ group, kind string }
 
 func kindOf(d *manifest.Document) groupKind { return groupKind{d.Group(), d.Kind} }
 
-// joining makes one file for kubectl of several Applications, doing what Argo CD does as it syncs each.
-type joining struct {
+// joiner merges several Applications into one file for kubectl. It does what Argo CD would do when it syncs each of them.
+type joiner struct {
 	objects []manifest.Object
 	scopes  scopes.Known
 }
 
-// join returns the objects of rendered parts, in an order that an empty cluster accepts.
-func join(parts []task.Result, file string, onlyDefinitions bool) ([]manifest.Object, error) {
+// join returns the objects of all parts, in an order that an empty cluster accepts. onlyCRDs keeps just CRDs and Namespaces.
+func join(parts []task.Result, file string, onlyCRDs bool) ([]manifest.Object, error) {
 	var all []manifest.Object
 	for _, part := range parts {
 		all = append(all, part.Objects...)
@@ -34,7 +34,7 @@ func join(parts []task.Result, file string, onlyDefinitions bool) ([]manifest.Ob
 	if err != nil {
 		return nil, err
 	}
-	j := &joining{scopes: known}
+	j := &joiner{scopes: known}
 	for _, part := range parts {
 		for _, object := range part.Objects {
 			if err := j.add(object, part.App.Destination.Namespace); err != nil {
@@ -45,18 +45,14 @@ func join(parts []task.Result, file string, onlyDefinitions bool) ([]manifest.Ob
 	if err := j.addNamespaces(file); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(j.objects, func(a, b manifest.Object) int { return cmp.Compare(rank(a.Document), rank(b.Document)) })
-	return slices.DeleteFunc(j.objects, func(o manifest.Object) bool { return onlyDefinitions && rank(o.Document) >= 0 }), nil
-}
-
-func isDefinition(d *manifest.Document) bool {
-	return kindOf(d) == groupKind{"apiextensions.k8s.io", "CustomResourceDefinition"}
+	slices.SortStableFunc(j.objects, func(a, b manifest.Object) int { return cmp.Compare(installRank(a.Document), installRank(b.Document)) })
+	return slices.DeleteFunc(j.objects, func(o manifest.Object) bool { return onlyCRDs && installRank(o.Document) >= 0 }), nil
 }
 
 func isNamespace(d *manifest.Document) bool { return kindOf(d) == groupKind{"", "Namespace"} }
 
-// add gives an object the name and namespace that kubectl needs.
-func (j *joining) add(object manifest.Object, namespace string) error {
+// add adds an object, and fills in the name and namespace that kubectl needs.
+func (j *joiner) add(object manifest.Object, namespace string) error {
 	if !runsOnInstall(object.Hook) {
 		return nil
 	}
@@ -81,15 +77,15 @@ func (j *joining) add(object manifest.Object, namespace string) error {
 	return nil
 }
 
-// runsOnInstall is false for a hook that must wait for its occasion, such as one that cleans up after a deletion.
+// runsOnInstall is false for a hook that must not run at installation, such as one that cleans up after a deletion.
 func runsOnInstall(hook string) bool {
 	return hook == "" || slices.ContainsFunc(strings.Split(hook, ","), func(phase string) bool {
 		return slices.Contains([]string{"crd-install", "pre-install", "post-install", "PreSync", "Sync", "PostSync"}, strings.TrimSpace(phase))
 	})
 }
 
-// addNamespaces adds those that objects are in, unless one of the objects, or every cluster, has them.
-func (j *joining) addNamespaces(file string) error {
+// addNamespaces adds each Namespace that an object needs, unless it is already among the objects or exists on every cluster.
+func (j *joiner) addNamespaces(file string) error {
 	missing := map[string]bool{}
 	for _, object := range j.objects {
 		if object.Namespace != "" && !j.scopes.IsClusterScoped(object.Document) {
@@ -114,18 +110,18 @@ func (j *joining) addNamespaces(file string) error {
 	return nil
 }
 
-// rank is Helm's order of installation, but for a few kinds. It is negative for what must exist before the rest is read.
-func rank(d *manifest.Document) int {
+// installRank follows Helm's install order, except for a few kinds. It is negative for the kinds that must be applied separately first.
+func installRank(d *manifest.Document) int {
 	known := len(releaseutil.InstallOrder)
 	switch {
 	case isNamespace(d):
 		return -2
-	case isDefinition(d):
+	case kindOf(d) == groupKind{"apiextensions.k8s.io", "CustomResourceDefinition"}:
 		return -1
 	case kindOf(d) == groupKind{"argoproj.io", "Application"}:
 		return known + 1
 	case d.Group() == "admissionregistration.k8s.io" || d.Group() == "apiregistration.k8s.io":
-		// Until its Pod runs, a webhook refuses every object that it is asked about.
+		// A webhook rejects every object that it applies to until its Pod is running.
 		return known + 2
 	case slices.Contains(releaseutil.InstallOrder, d.Kind):
 		return slices.Index(releaseutil.InstallOrder, d.Kind)

@@ -20,74 +20,74 @@ import (
 
 const ruleSection = "declared-values"
 
-// sections is what one layer has under fleet.SectionsKey.
+// sections is the map under fleet.SectionsKey in one layer. It has a section of values for each Application.
 type sections struct {
 	byName map[string]any
-	// findings are about keys that would be lost on the way to a chart.
+	// findings are about keys that would never reach a chart.
 	findings []finding.Finding
 }
 
-// giveLayers hands the fleet's values to a member's charts, and returns what is wrong with them.
-func (x *expansion) giveLayers(m *member, charts []chart) (findings []finding.Finding) {
-	if len(charts) == 0 || m.cluster.IsAlone() {
+// addLayers adds the fleet's values to an Application's charts, and returns the findings about those values.
+func (l *lister) addLayers(a *clusterApp, charts []chart) (findings []finding.Finding) {
+	if len(charts) == 0 || a.cluster.IsAlone() {
 		return nil
 	}
-	e := m.cluster.Evaluate(m.name, false)
+	e := a.cluster.Evaluate(a.name, false)
 	layers, injectedValues := e.Layers(), e.InjectedValues()
-	own, findings, err := x.sectionOf(m, layers)
-	for _, mistake := range []error{e.Err, err} {
-		if mistake != nil {
-			m.faults = append(slices.Clip(m.faults), finding.From(mistake, ruleSection))
+	section, findings, err := l.sectionValues(a, layers)
+	for _, err := range []error{e.Err, err} {
+		if err != nil {
+			a.errs = append(slices.Clip(a.errs), finding.From(err, ruleSection))
 			return nil
 		}
 	}
 	var injected map[string]any
-	_ = json.Unmarshal(injectedValues, &injected) // It has been found to be an object.
+	_ = json.Unmarshal(injectedValues, &injected) // InjectedValues has checked that it is an object.
 	for _, chart := range charts {
-		options, values := chart.source.Helm, own
-		options.Provenance.Layers, options.Provenance.Section = layers, []string{fleet.SectionsKey, m.name}
-		if chart.whole && (chart.wholeIsSet || chart.source.RepoURL == "" && !x.isClosed(m.cluster.Tree, chart.source.Path)) {
-			options.Layers, values = append(options.Layers, layers...), helm.Merge(own, injected)
+		options, values := chart.source.Helm, section
+		options.Provenance.Layers, options.Provenance.Section = layers, []string{fleet.SectionsKey, a.name}
+		if chart.wholeLayers && (chart.wholeLayersSet || chart.source.RepoURL == "" && !l.hasClosedSchema(a.cluster.Tree, chart.source.Path)) {
+			options.Layers, values = append(options.Layers, layers...), helm.Merge(section, injected)
 			options.Provenance.Injected = injected
 		}
 		if len(values) > 0 {
 			options.ValuesObject, _ = json.Marshal(values) // They were decoded from JSON.
 		}
 	}
-	return append(findings, x.clusters.MissingLayers(m.cluster)...)
+	return append(findings, l.clusters.MissingLayers(a.cluster)...)
 }
 
-// sectionOf merges what the layers have for a member alone.
-func (x *expansion) sectionOf(m *member, layers []application.Layer) (values map[string]any, findings []finding.Finding, err error) {
+// sectionValues merges an Application's sections from all layers.
+func (l *lister) sectionValues(a *clusterApp, layers []application.Layer) (values map[string]any, findings []finding.Finding, err error) {
 	for _, layer := range layers {
-		read, err := x.readSections(m.cluster.Tree, layer.Path)
+		parsed, err := l.readSections(a.cluster.Tree, layer.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
 			return nil, nil, err
 		}
-		section, isMap := read.byName[m.name].(map[string]any)
-		if !isMap && read.byName[m.name] != nil {
-			return nil, nil, finding.Errorf(ruleSection, "%s.%s is %s, not a map of values", fleet.SectionsKey, m.name, yamlfile.Describe(read.byName[m.name])).At(layer.Path, 0)
+		section, isMap := parsed.byName[a.name].(map[string]any)
+		if !isMap && parsed.byName[a.name] != nil {
+			return nil, nil, finding.Errorf(ruleSection, "%s.%s is %s, not a map of values", fleet.SectionsKey, a.name, yamlfile.Describe(parsed.byName[a.name])).At(layer.Path, 0)
 		}
-		if values = helm.Merge(values, section); !x.deps.Checking {
+		if values = helm.Merge(values, section); !l.deps.Checking {
 			continue
 		}
-		for _, f := range read.findings {
-			f.Revision = m.cluster.Tree.Pin
+		for _, f := range parsed.findings {
+			f.Revision = a.cluster.Tree.Pin
 			findings = append(findings, f)
 		}
 	}
 	return values, findings, nil
 }
 
-func (x *expansion) readSections(tree *source.Tree, name string) (*sections, error) {
+func (l *lister) readSections(tree *source.Tree, name string) (*sections, error) {
 	entry, err := tree.Reader().Stat(name)
 	if err != nil {
 		return nil, err
 	}
-	return x.sections.Get(entry, func() (*sections, error) {
+	return l.sections.Get(entry, func() (*sections, error) {
 		content, err := tree.Reader().ReadFile(name)
 		if err != nil {
 			return nil, err
@@ -96,16 +96,16 @@ func (x *expansion) readSections(tree *source.Tree, name string) (*sections, err
 		if err != nil {
 			return nil, err
 		}
-		read := &sections{}
-		if read.byName, _ = values[fleet.SectionsKey].(map[string]any); x.deps.Checking {
-			read.findings = slices.Concat(yamlfile.Lost("values-lost", name, content.Data), misshapen(content, values[fleet.SectionsKey]), x.unclaimed(content, read.byName), x.ungiven(content, values))
+		parsed := &sections{}
+		if parsed.byName, _ = values[fleet.SectionsKey].(map[string]any); l.deps.Checking {
+			parsed.findings = slices.Concat(yamlfile.Lost("values-lost", name, content.Data), checkSectionsType(content, values[fleet.SectionsKey]), l.checkSectionNames(content, parsed.byName), l.checkUnusedKeys(content, values))
 		}
-		return read, nil
+		return parsed, nil
 	})
 }
 
-// misshapen only warns, because a chart that takes whole layers may have a key of that name.
-func misshapen(layer source.Content, sections any) []finding.Finding {
+// checkSectionsType only warns if fleet.SectionsKey is not a map, because a chart that reads whole layers may use that key.
+func checkSectionsType(layer source.Content, sections any) []finding.Finding {
 	if _, isMap := sections.(map[string]any); isMap || sections == nil {
 		return nil
 	}
@@ -113,10 +113,11 @@ func misshapen(layer source.Content, sections any) []finding.Finding {
 		At(layer.Path, yamlfile.Outline(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map by the Applications' names.")}
 }
 
-// unclaimed finds the sections that name no Application. One that nearly does is a slip, which leaves that one's defaults in force.
-func (x *expansion) unclaimed(layer source.Content, byName map[string]any) (findings []finding.Finding) {
+// checkSectionNames finds the sections that name no Application. A likely typo is an error, because the Application
+// would silently keep its defaults.
+func (l *lister) checkSectionNames(layer source.Content, byName map[string]any) (findings []finding.Finding) {
 	var names []string
-	for _, d := range x.applications {
+	for _, d := range l.applications {
 		names = append(names, d.name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -133,9 +134,9 @@ func (x *expansion) unclaimed(layer source.Content, byName map[string]any) (find
 	return findings
 }
 
-// ungiven finds the keys outside the sections, if no chart takes whole layers.
-func (x *expansion) ungiven(layer source.Content, values map[string]any) (findings []finding.Finding) {
-	if reads := x.Use; x.hasStack || reads.Unlisted || len(reads.Charts) > 0 {
+// checkUnusedKeys finds the keys outside the sections, if no chart reads whole layers.
+func (l *lister) checkUnusedKeys(layer source.Content, values map[string]any) (findings []finding.Finding) {
+	if use := l.Use; l.hasStack || use.Unlisted || len(use.Charts) > 0 {
 		return nil
 	}
 	outline := yamlfile.Outline(layer.Data)
@@ -148,24 +149,24 @@ func (x *expansion) ungiven(layer source.Content, values map[string]any) (findin
 	return findings
 }
 
-// isClosed reports whether a chart's schema refuses the keys that it doesn't name, as those of other charts are.
-func (x *expansion) isClosed(tree *source.Tree, dir string) bool {
+// hasClosedSchema reports whether a chart's schema rejects unknown keys, and so would reject other charts' keys in a layer.
+func (l *lister) hasClosedSchema(tree *source.Tree, dir string) bool {
 	content, err := tree.Reader().ReadFile(path.Join(dir, "values.schema.json"))
 	if err != nil {
 		return false
 	}
-	closed, _ := x.closed.Get(content.ID, func() (bool, error) {
+	closed, _ := l.closedSchemas.Get(content.ID, func() (bool, error) {
 		var root map[string]any
 		err := json.Unmarshal(content.Data, &root)
-		return refusesOthers(root, root, 0), err
+		return rejectsUnknownKeys(root, root, 0), err
 	})
 	return closed
 }
 
-func refusesOthers(root map[string]any, value any, depth int) bool {
-	const deepest = 8
+func rejectsUnknownKeys(root map[string]any, value any, depth int) bool {
+	const maxDepth = 8
 	schema, _ := value.(map[string]any)
-	if schema == nil || depth > deepest {
+	if schema == nil || depth > maxDepth {
 		return false
 	}
 	if schema["additionalProperties"] == false || schema["unevaluatedProperties"] == false {
@@ -180,5 +181,5 @@ func refusesOthers(root map[string]any, value any, depth int) bool {
 		}
 		parts = append(slices.Clip(parts), target)
 	}
-	return slices.ContainsFunc(parts, func(part any) bool { return refusesOthers(root, part, depth+1) })
+	return slices.ContainsFunc(parts, func(part any) bool { return rejectsUnknownKeys(root, part, depth+1) })
 }

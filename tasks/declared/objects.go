@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// object reads a setting that is an object, with its numbers exact.
-func object(block *hcl.Settings, name string) (fields map[string]any) {
+// decodeObject reads a setting that is an object, without rounding its numbers.
+func decodeObject(block *hcl.Settings, name string) (fields map[string]any) {
 	decoder := json.NewDecoder(bytes.NewReader(hcl.Get(block, name, json.RawMessage("{}"))))
 	if decoder.UseNumber(); decoder.Decode(&fields) != nil {
 		block.Invalid(name, "it must be an object, such as { key = \"value\" }.")
@@ -26,18 +26,18 @@ func object(block *hcl.Settings, name string) (fields map[string]any) {
 	return fields
 }
 
-func (m *member) overlay(asJSON []byte, file string, line int) {
-	m.app.Overlays = append(m.app.Overlays, application.Overlay{JSON: asJSON, DefaultNamespace: m.app.Destination.Namespace, File: file, Line: line, List: m.lists})
+func (a *clusterApp) addOverlay(asJSON []byte, file string, line int) {
+	a.app.Overlays = append(a.app.Overlays, application.Overlay{JSON: asJSON, DefaultNamespace: a.app.Destination.Namespace, File: file, Line: line, List: a.overlayLists})
 }
 
-func (m *member) extraYAMLs(block *hcl.Settings) {
+func (a *clusterApp) decodeExtraYAMLs(block *hcl.Settings) {
 	const setting = "extra_yamls"
-	m.lists++
+	a.overlayLists++
 	for i, text := range hcl.Get[[]string](block, setting, nil) {
 		at := []string{strconv.Itoa(i)}
 		documents, err := manifest.ParseStream([]byte(text))
 		if err != nil {
-			block.InvalidIn(setting, at, "%s", describeUnreadable(text, err))
+			block.InvalidIn(setting, at, "%s", describeYAMLError(text, err))
 		}
 		file, line := block.PositionIn(setting, at...)
 		for _, document := range documents {
@@ -49,27 +49,27 @@ func (m *member) extraYAMLs(block *hcl.Settings) {
 			} else if document.Name == "" && !bytes.Contains(document.JSON, []byte(`"generateName":`)) {
 				block.InvalidIn(setting, at, "a %s has no metadata.name, or one that isn't a string.", document.Kind)
 			}
-			m.overlay(document.JSON, file, line)
+			a.addOverlay(document.JSON, file, line)
 		}
 	}
 }
 
 var fileNamePattern = regexp.MustCompile(`^[\w./-]+\.(ya?ml|json)$`)
 
-// describeUnreadable counts lines from the top of the text, where the parser starts again at each document.
-func describeUnreadable(text string, err error) string {
+// describeYAMLError counts lines from the start of the text. The parser counts from the start of each document.
+func describeYAMLError(text string, err error) string {
 	if fileNamePattern.MatchString(text) {
 		return fmt.Sprintf("it takes YAML, not the name of a file. Write file(%q).", text)
 	}
-	parts, cut := yamlfile.Parts("", []byte(text))
+	parts, splitErr := yamlfile.Parts("", []byte(text))
 	line, cause := yamlfile.Cause(err)
-	if f, ok := errors.AsType[finding.Finding](cut); ok {
+	if f, ok := errors.AsType[finding.Finding](splitErr); ok {
 		line, cause = f.Line, f.Message
 	}
 	for _, part := range parts {
 		if _, err := manifest.Parse(part.Text); err != nil {
 			line, cause = yamlfile.Cause(err)
-			// The line of --- is a part's first.
+			// The --- separator is the first line of a part.
 			line = part.Before + max(line, min(2, part.Before+1))
 			break
 		}
@@ -82,11 +82,11 @@ var (
 	kindPattern       = regexp.MustCompile(`^[A-Z][A-Za-z0-9-]*$`)
 )
 
-const resourcesShape = `Write { "apps/v1" = { Deployment = { NAME = { … } } } }.`
+const resourcesHint = `Write { "apps/v1" = { Deployment = { NAME = { … } } } }.`
 
-// resources reads objects by apiVersion, kind and name. A null stands for nothing, at each of those levels.
-func (m *member) resources(block *hcl.Settings) {
-	m.lists++
+// decodeResources reads objects that are keyed by apiVersion, kind and name. A null at any of those levels is skipped.
+func (a *clusterApp) decodeResources(block *hcl.Settings) {
+	a.overlayLists++
 	var visit func(fields map[string]any, keys []string)
 	visit = func(fields map[string]any, keys []string) {
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
@@ -94,23 +94,23 @@ func (m *member) resources(block *hcl.Settings) {
 			below, isObject := fields[key].(map[string]any)
 			switch {
 			case len(at) == 1 && !apiVersionPattern.MatchString(key):
-				block.InvalidIn("resources", at, "%q is not an apiVersion. %s", key, resourcesShape)
+				block.InvalidIn("resources", at, "%q is not an apiVersion. %s", key, resourcesHint)
 			case len(at) == 2 && !kindPattern.MatchString(key):
-				block.InvalidIn("resources", at, "%q is not a kind. %s", key, resourcesShape)
+				block.InvalidIn("resources", at, "%q is not a kind. %s", key, resourcesHint)
 			case fields[key] == nil:
 			case !isObject:
-				block.InvalidIn("resources", at, "%q is %s, not an object. %s", key, yamlfile.Describe(fields[key]), resourcesShape)
+				block.InvalidIn("resources", at, "%q is %s, not an object. %s", key, yamlfile.Describe(fields[key]), resourcesHint)
 			case len(at) < 3:
 				visit(below, at)
 			default:
-				m.resource(block, at, below)
+				a.addResource(block, at, below)
 			}
 		}
 	}
-	visit(object(block, "resources"), nil)
+	visit(decodeObject(block, "resources"), nil)
 }
 
-func (m *member) resource(block *hcl.Settings, keys []string, fields map[string]any) {
+func (a *clusterApp) addResource(block *hcl.Settings, keys []string, fields map[string]any) {
 	for i, field := range []string{"apiVersion", "kind"} {
 		if written, isText := fields[field].(string); fields[field] != nil && (!isText || written != keys[i]) {
 			block.InvalidIn("resources", append(slices.Clip(keys), field), "its %s is not %s, the key that it stands under.", field, keys[i])
@@ -130,5 +130,5 @@ func (m *member) resource(block *hcl.Settings, keys []string, fields map[string]
 	}
 	asJSON, _ := json.Marshal(fields) // They were decoded from JSON.
 	file, line := block.PositionIn("resources", keys...)
-	m.overlay(asJSON, file, line)
+	a.addOverlay(asJSON, file, line)
 }

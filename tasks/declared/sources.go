@@ -12,78 +12,78 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
-const wholeLayers = "whole_layers"
+const wholeLayersSetting = "whole_layers"
 
 // chart is a helm block, before the fleet's layers are added to its source.
 type chart struct {
 	source application.Source
-	// certain is whether its place is known, and isRemote whether a repository was written.
-	certain, isRemote bool
-	// whole is whole_layers, which is true here unless it is set.
-	whole, wholeIsSet bool
+	// isKnown is true if the chart's location is known and valid, and isRemote if the block sets repository.
+	isKnown, isRemote bool
+	// wholeLayers is the whole_layers setting, which defaults to true here. wholeLayersSet is true if a block sets it.
+	wholeLayers, wholeLayersSet bool
 }
 
-// readContent fills in the Application's sources and overlays.
-func (m *member) readContent() (charts []chart) {
-	content := m.blocks[0]
+// decodeContent fills in the Application's sources and overlays.
+func (a *clusterApp) decodeContent() (charts []chart) {
+	content := a.blocks[0]
 	// A module block overrides the first source.
-	over := func(block *hcl.Settings) chain {
-		if m.module != nil && len(m.app.Sources) == 0 {
-			return chain{block, m.own}
+	withOverrides := func(block *hcl.Settings) blockChain {
+		if a.module != nil && len(a.app.Sources) == 0 {
+			return blockChain{block, a.settings}
 		}
-		return chain{block}
+		return blockChain{block}
 	}
 	for _, block := range content.Blocks("helm") {
-		read := m.helm(over(block))
-		charts, m.app.Sources = append(charts, read), append(m.app.Sources, read.source)
+		decoded := a.decodeHelm(withOverrides(block))
+		charts, a.app.Sources = append(charts, decoded), append(a.app.Sources, decoded.source)
 	}
 	for _, block := range content.Blocks("kustomize") {
-		source, _ := m.locate(over(block), false)
-		source.Kustomize = kustomize(block)
-		m.app.Sources = append(m.app.Sources, source)
+		source, _ := a.decodeLocation(withOverrides(block), false)
+		source.Kustomize = decodeKustomize(block)
+		a.app.Sources = append(a.app.Sources, source)
 	}
 	for _, block := range content.Blocks("directory") {
-		source, _ := m.locate(over(block), false)
+		source, _ := a.decodeLocation(withOverrides(block), false)
 		source.Directory = &application.Directory{Recurse: hcl.Get(block, "recurse", false), Include: hcl.Get(block, "include", ""), Exclude: hcl.Get(block, "exclude", "")}
-		m.app.Sources = append(m.app.Sources, source)
+		a.app.Sources = append(a.app.Sources, source)
 	}
-	if len(m.app.Sources) == 0 && !content.Has("resources") && !content.Has("extra_yamls") {
+	if len(a.app.Sources) == 0 && !content.Has("resources") && !content.Has("extra_yamls") {
 		content.Invalid("", "The application has no content. Give it a helm, kustomize or directory block, resources or extra_yamls.")
 	}
-	for _, block := range m.blocks {
-		m.extraYAMLs(block)
-		m.resources(block)
+	for _, block := range a.blocks {
+		a.decodeExtraYAMLs(block)
+		a.decodeResources(block)
 	}
 	return charts
 }
 
-// locate reads where a source is, and reports whether that is certain.
-func (m *member) locate(blocks chain, isHelm bool) (source application.Source, certain bool) {
+// decodeLocation reads a source's repository, version, and path or chart. isKnown is false if one of them is unknown or invalid.
+func (a *clusterApp) decodeLocation(blocks blockChain, isHelm bool) (source application.Source, isKnown bool) {
 	block := blocks[0]
-	certain = m.late.Certain(func() {
+	isKnown = a.eval.Certain(func() {
 		source = application.Source{RepoURL: get(blocks, "repository", ""), TargetRevision: get(blocks, "version", ""), Path: hcl.Get(block, "path", "")}
 		if isHelm {
 			source.Chart = get(blocks, "chart", "")
 		}
 	})
-	if !certain {
+	if !isKnown {
 		return source, false
 	}
 	if source.Path != "" {
-		if m.module != nil && !block.Has("repository") {
-			source.Path = path.Join(m.module.Dir, source.Path)
-			source.RepoURL, source.TargetRevision = cmp.Or(source.RepoURL, m.module.URL), cmp.Or(source.TargetRevision, m.module.Revision)
+		if a.module != nil && !block.Has("repository") {
+			source.Path = path.Join(a.module.Dir, source.Path)
+			source.RepoURL, source.TargetRevision = cmp.Or(source.RepoURL, a.module.URL), cmp.Or(source.TargetRevision, a.module.Revision)
 		}
 		source.Path = path.Clean(source.Path)
 	}
-	setting, mistake := judge(source, isHelm)
-	if mistake != "" {
-		blocks.setting(setting).Invalid(setting, "%s", mistake)
+	setting, problem := validateLocation(source, isHelm)
+	if problem != "" {
+		blocks.blockWith(setting).Invalid(setting, "%s", problem)
 	}
-	return source, mistake == ""
+	return source, problem == ""
 }
 
-func judge(source application.Source, isHelm bool) (setting, mistake string) {
+func validateLocation(source application.Source, isHelm bool) (setting, problem string) {
 	switch {
 	case source.Chart != "" && source.Path != "":
 		return "chart", "give a chart of a Helm repository, or a path in a git repository, but not both."
@@ -105,33 +105,33 @@ func judge(source application.Source, isHelm bool) (setting, mistake string) {
 	return "", ""
 }
 
-func (m *member) helm(blocks chain) chart {
+func (a *clusterApp) decodeHelm(blocks blockChain) chart {
 	block := blocks[0]
-	read := chart{isRemote: blocks.setting("repository").Has("repository"), whole: get(blocks, wholeLayers, true)}
-	read.wholeIsSet = get(blocks, wholeLayers, false) == read.whole
-	read.source, read.certain = m.locate(blocks, true)
+	decoded := chart{isRemote: blocks.blockWith("repository").Has("repository"), wholeLayers: get(blocks, wholeLayersSetting, true)}
+	decoded.wholeLayersSet = get(blocks, wholeLayersSetting, false) == decoded.wholeLayers
+	decoded.source, decoded.isKnown = a.decodeLocation(blocks, true)
 	options := &application.Helm{
-		ReleaseName: hcl.Get(block, "release_name", m.name),
+		ReleaseName: hcl.Get(block, "release_name", a.name),
 		SkipCRDs:    hcl.Get(block, "skip_crds", false), SkipSchemaValidation: hcl.Get(block, "skip_schema_validation", false),
 		Provenance: &application.Provenance{},
 	}
-	if m.module != nil && block.Has("value_files") {
+	if a.module != nil && block.Has("value_files") {
 		block.Invalid("value_files", "they are files of the repository that calls the module. For one of the module's, use values = yamldecode(file(PATH)).")
 	}
 	var values map[string]any
-	for _, each := range blocks {
-		written := application.Written{Values: object(each, "values"), Position: func(key ...string) (string, int) { return each.PositionIn("values", key...) }}
+	for _, valuesBlock := range blocks {
+		written := application.Written{Values: decodeObject(valuesBlock, "values"), Position: func(key ...string) (string, int) { return valuesBlock.PositionIn("values", key...) }}
 		values, options.Provenance.Defaults = helm.Merge(values, written.Values), append(options.Provenance.Defaults, written)
-		for _, file := range each.Paths("value_files") {
+		for _, file := range valuesBlock.Paths("value_files") {
 			options.Layers = append(options.Layers, application.Layer{Path: file})
 		}
 	}
 	options.Defaults, _ = json.Marshal(values) // They were decoded from JSON.
-	read.source.Helm = options
-	return read
+	decoded.source.Helm = options
+	return decoded
 }
 
-func kustomize(block *hcl.Settings) *application.Kustomize {
+func decodeKustomize(block *hcl.Settings) *application.Kustomize {
 	edits := &application.Kustomize{
 		Namespace: hcl.Get(block, "namespace", ""), NamePrefix: hcl.Get(block, "name_prefix", ""), NameSuffix: hcl.Get(block, "name_suffix", ""),
 		Images: hcl.Get[[]string](block, "images", nil), Components: hcl.Get[[]string](block, "components", nil),

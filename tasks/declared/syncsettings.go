@@ -15,18 +15,18 @@ import (
 // localServer is the cluster that Argo CD itself runs in.
 const localServer = "https://kubernetes.default.svc"
 
-// chain is blocks that have the same settings, weakest first.
-type chain []*hcl.Settings
+// blockChain is a list of blocks that accept the same settings. A later block overrides an earlier one.
+type blockChain []*hcl.Settings
 
-func get[T hcl.Value](blocks chain, name string, value T) T {
+func get[T hcl.Value](blocks blockChain, name string, value T) T {
 	for _, block := range blocks {
 		value = hcl.Get(block, name, value)
 	}
 	return value
 }
 
-// setting returns the block to blame for a setting.
-func (c chain) setting(name string) *hcl.Settings {
+// blockWith returns the block that sets name, or else the last block. An error about the setting is reported there.
+func (c blockChain) blockWith(name string) *hcl.Settings {
 	for _, block := range slices.Backward(c) {
 		if block.Has(name) {
 			return block
@@ -35,8 +35,8 @@ func (c chain) setting(name string) *hcl.Settings {
 	return c[len(c)-1]
 }
 
-// delivery is the defaults that differ between kinds of Application.
-type delivery struct {
+// syncDefaults are the defaults that differ between an app-of-apps and other Applications.
+type syncDefaults struct {
 	destination string
 	syncOptions []string
 	allowEmpty  bool
@@ -53,8 +53,8 @@ type automation struct {
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 }
 
-// deliver reads where and how Argo CD syncs app.
-func (c chain) deliver(app *application.Application, defaults delivery) {
+// decodeSync reads app's destination, project, sync policy and metadata.
+func (c blockChain) decodeSync(app *application.Application, defaults syncDefaults) {
 	destination := get(c, "destination", defaults.destination)
 	if app.Destination.Name = destination; strings.Contains(destination, "://") {
 		app.Destination.Name, app.Destination.Server = "", destination
@@ -73,32 +73,32 @@ func (c chain) deliver(app *application.Application, defaults delivery) {
 	}
 	app.ArgoCD.SyncPolicy, _ = json.Marshal(policy) // It has only strings and booleans.
 	if destination == "" {
-		c.setting("destination").Invalid("destination", "it can't be empty.")
+		c.blockWith("destination").Invalid("destination", "it can't be empty.")
 	}
 	c.checkArgoCD(app.ArgoCD)
 }
 
-// checkArgoCD finds what the API server would refuse. No gate sees the branch's argocd folder.
-func (c chain) checkArgoCD(argo application.ArgoCD) {
-	refuse := func(setting, text string, reasons []string) {
+// checkArgoCD reports what the API server would reject. No check task sees the manifests in the branch's argocd folder.
+func (c blockChain) checkArgoCD(argo application.ArgoCD) {
+	reject := func(setting, text string, reasons []string) {
 		if len(reasons) > 0 {
 			reason, _, _ := strings.Cut(reasons[0], " (e.g.")
-			c.setting(setting).InvalidIn(setting, []string{text}, "Kubernetes would refuse %q: %s.", text, reason)
+			c.blockWith(setting).InvalidIn(setting, []string{text}, "Kubernetes would refuse %q: %s.", text, reason)
 		}
 	}
-	refuse("project", argo.Project, validation.IsDNS1123Subdomain(argo.Project))
+	reject("project", argo.Project, validation.IsDNS1123Subdomain(argo.Project))
 	for _, key := range slices.Sorted(maps.Keys(argo.Labels)) {
-		refuse("labels", key, slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(argo.Labels[key])))
+		reject("labels", key, slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(argo.Labels[key])))
 	}
 	for _, key := range slices.Sorted(maps.Keys(argo.Annotations)) {
-		refuse("annotations", key, validation.IsQualifiedName(strings.ToLower(key)))
+		reject("annotations", key, validation.IsQualifiedName(strings.ToLower(key)))
 	}
 	for _, finalizer := range argo.Finalizers {
-		refuse("finalizers", finalizer, validation.IsQualifiedName(finalizer))
+		reject("finalizers", finalizer, validation.IsQualifiedName(finalizer))
 	}
 	type rule struct{ Kind string }
 	var rules []rule
 	if argo.IgnoreDifferences != nil && (json.Unmarshal(argo.IgnoreDifferences, &rules) != nil || slices.Contains(rules, rule{})) {
-		c.setting("ignore_differences").Invalid("ignore_differences", "it must be a list of objects, each with a kind.")
+		c.blockWith("ignore_differences").Invalid("ignore_differences", "it must be a list of objects, each with a kind.")
 	}
 }

@@ -1,5 +1,5 @@
-// Package fetch is the task that gives a pipeline its source: a commit, the
-// working tree or a remote repository, and the revisions that clusters pin.
+// Package fetch is the task that provides a pipeline's source: a commit, the working tree or a remote repository.
+// It also resolves the revisions that clusters are pinned to.
 package fetch
 
 import (
@@ -31,11 +31,11 @@ type Deps struct {
 	Remotes *git.ScratchSet
 	// Commits records what each revision resolves to, for the run record.
 	Commits *source.Commits
-	// Publishing has branches resolved on the remote first, and Push on the remote alone.
+	// If Publishing is true, names are resolved on the remote before the clone. If Push is true, they must exist on the remote.
 	Publishing, Push bool
 }
 
-// Kind is the row for the table of kinds.
+// Kind returns the fetch task kind.
 func Kind(deps Deps) task.Kind {
 	return task.Kind{Name: "fetch", Output: task.Source, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
 		f := &fetch{
@@ -63,10 +63,10 @@ type fetch struct {
 }
 
 func (f *fetch) Run(ctx context.Context, run task.Run) error {
-	if w := f.deps; w.Served != nil && (f.url == "" || git.SameURL(f.url, w.ServedURL)) {
+	if served := f.deps.Served; served != nil && (f.url == "" || git.SameURL(f.url, f.deps.ServedURL)) {
 		// Argo CD has chosen the revision.
-		run.Provide(w.Served)
-		run.Summarize("%s", w.Served.Tree.Describe())
+		run.Provide(served)
+		run.Summarize("%s", served.Tree.Describe())
 		return nil
 	}
 	repo, err := f.repository(ctx)
@@ -78,7 +78,7 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 		commits: f.deps.Commits, url: redact.URLs(f.url),
 	}
 	tree, branch := f.deps.Tree, f.branch
-	if isTheCommands := f.url == "" && (f.revision == f.deps.Revision || f.revision == "HEAD"); !isTheCommands {
+	if usesCommandTree := f.url == "" && (f.revision == f.deps.Revision || f.revision == "HEAD"); !usesCommandTree {
 		err = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) (err error) {
 			if tree, branch, err = f.resolve(ctx, resolver); err != nil && isFinal(err) {
 				return task.NoRetry(err)
@@ -90,7 +90,7 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 		}
 	}
 
-	pins := &pins{run: run, resolver: resolver, own: tree, branch: branch, resolved: map[string]source.Pin{}}
+	pins := &pins{run: run, resolver: resolver, sourceTree: tree, branch: branch, resolved: map[string]source.Pin{}}
 	provided := &source.Source{Tree: tree, URL: f.url, Branch: branch, Pins: pins.get}
 	provided.NotePinned(tree.Ref)
 	run.Provide(provided)
@@ -98,12 +98,12 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 	return nil
 }
 
-// resolve finds the task's own revision, and the source branch.
+// resolve returns the tree of the task's revision, and the name of the source branch.
 func (f *fetch) resolve(ctx context.Context, resolver *resolver) (tree *source.Tree, branch string, err error) {
 	revision := cmp.Or(f.revision, "HEAD")
 	if branch = f.branch; branch == "" {
 		if branch, err = resolver.repo.RemoteDefaultBranch(ctx); err != nil {
-			return nil, "", unreachable(revision, err)
+			return nil, "", unreachableError(revision, err)
 		}
 	}
 	if revision == "HEAD" {

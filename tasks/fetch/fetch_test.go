@@ -39,10 +39,10 @@ func newOrigin(t *testing.T) repotest.Dir {
 	return origin
 }
 
-// own stands for the task's own revision among the pins.
+// own is the key for the task's own revision in the maps of revisions.
 const own = "(own)"
 
-// reader is a task that notes what each revision holds, or the rule and text of its error.
+// reader is a task that records the content of f at each revision, or the rule and text of the error.
 type reader struct {
 	revisions []string
 	found     map[string]string
@@ -66,6 +66,13 @@ func (r *reader) Run(ctx context.Context, run task.Run) error {
 	return nil
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs git many times")
+	}
+}
+
 func checkout(t *testing.T, dir repotest.Dir) Deps {
 	t.Helper()
 	repo, err := git.Open(t.Context(), dir.Path)
@@ -79,15 +86,15 @@ func checkout(t *testing.T, dir repotest.Dir) Deps {
 	return Deps{Remotes: &git.ScratchSet{Dir: dir.Path}, Checkout: repo, Tree: tree}
 }
 
-func publishing(w Deps) Deps { w.Publishing = true; return w }
-func pushing(w Deps) Deps    { w.Push = true; return publishing(w) }
+func publishing(deps Deps) Deps { deps.Publishing = true; return deps }
+func pushing(deps Deps) Deps    { deps.Push = true; return publishing(deps) }
 
-// expect runs a fetch task. What is wanted of a revision is its word, or "rule: … part of the message".
-func expect(t *testing.T, w Deps, settings string, want map[string]string) {
+// expect runs a fetch task. want maps a revision to the content of f, or to "rule: … part of the message".
+func expect(t *testing.T, deps Deps, settings string, want map[string]string) {
 	t.Helper()
-	defer w.Remotes.Close()
-	if w.Commits = new(source.Commits); w.Checkout != nil {
-		defer w.Checkout.Close()
+	defer deps.Remotes.Close()
+	if deps.Commits = new(source.Commits); deps.Checkout != nil {
+		defer deps.Checkout.Close()
 	}
 	r := &reader{slices.Collect(maps.Keys(want)), map[string]string{}}
 	config := hcl.Load(hcl.Input{Files: []hcl.File{{Name: "sluice.hcl", Text: fmt.Appendf(nil, `
@@ -99,7 +106,7 @@ func expect(t *testing.T, w Deps, settings string, want map[string]string) {
 			}
 			task "read" "read" { source = task.source }
 		}`, settings)}}})
-	plans := pipelines.Compile(config, []task.Kind{Kind(w), {Name: "read", Output: task.Applications, Decode: func(s task.Settings) task.Task {
+	plans := pipelines.Compile(config, []task.Kind{Kind(deps), {Name: "read", Output: task.Applications, Decode: func(s task.Settings) task.Task {
 		s.Input("source", task.Source)
 		return r
 	}}})
@@ -114,25 +121,26 @@ func expect(t *testing.T, w Deps, settings string, want map[string]string) {
 	for revision, wanted := range want {
 		got := r.found[revision]
 		rule, part, isError := strings.Cut(wanted, " … ")
-		if fits := got == wanted || isError && strings.HasPrefix(got, rule) && strings.Contains(got, part); !fits || strings.Contains(got, "hunter2") {
+		if matches := got == wanted || isError && strings.HasPrefix(got, rule) && strings.Contains(got, part); !matches || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %q, want %q", revision, got, wanted)
 		}
 	}
 }
 
 func TestPinsInEveryKindOfClone(t *testing.T) {
+	skipIfShort(t)
 	origin := newOrigin(t)
 	first := origin.Sh("git rev-parse main~2")
 	for _, flags := range []string{"", "--depth=1", "--single-branch --no-tags"} {
-		for _, command := range []func(Deps) Deps{func(w Deps) Deps { return w }, pushing} {
+		for _, command := range []func(Deps) Deps{func(deps Deps) Deps { return deps }, pushing} {
 			clone := origin.Clone(flags)
 			clone.Sh("echo staged >f; git add f; echo edited >f")
-			users := func() []string {
+			userState := func() []string {
 				files := clone.Snapshot()
 				return []string{files["f"], files[".git/index"], files[".git/HEAD"], files[".git/config"], files[".git/FETCH_HEAD"],
 					clone.Sh("git for-each-ref refs/heads refs/tags refs/remotes")}
 			}
-			before := users()
+			before := userState()
 			expect(t, command(checkout(t, clone)), "", map[string]string{
 				own: "edited", "": "edited", "HEAD": "edited", "main": "edited", "refs/heads/main": "edited",
 				"light": "tagged", "1.10": "tagged", "release/1": "release", "refs/pull/1/head": "proposal",
@@ -144,14 +152,14 @@ func TestPinsInEveryKindOfClone(t *testing.T) {
 				"--all":                 "revision-unknown: … not a branch, tag or commit",
 				strings.Repeat("a", 40): "revision-unknown: … not a branch, tag or commit",
 			})
-			if diff := cmp.Diff(before, users()); diff != "" {
+			if diff := cmp.Diff(before, userState()); diff != "" {
 				t.Errorf("clone %s changed:\n%s", flags, diff)
 			}
 		}
 	}
 }
 
-func TestAShallowCloneGetsOnlyWhatIsPinned(t *testing.T) {
+func TestShallowCloneFetchesOnlyPinnedCommits(t *testing.T) {
 	origin := newOrigin(t)
 	clone := origin.Clone("--depth=1")
 	expect(t, pushing(checkout(t, clone)), "", map[string]string{"release/1": "release", "both": "revision-unknown: … both a branch and a tag"})
@@ -160,13 +168,14 @@ func TestAShallowCloneGetsOnlyWhatIsPinned(t *testing.T) {
 	}
 }
 
-func TestAServerThatWontGiveACommitByID(t *testing.T) {
+func TestServerRefusesFetchByCommitID(t *testing.T) {
 	origin := newOrigin(t)
 	clone := origin.Clone("--depth=1 -c protocol.version=0")
 	expect(t, checkout(t, clone), "", map[string]string{origin.Sh("git rev-parse main~2"): "first"})
 }
 
-func TestWhoIsBelievedAboutARef(t *testing.T) {
+func TestLocalAndRemoteRefPrecedence(t *testing.T) {
+	skipIfShort(t)
 	origin := newOrigin(t)
 	origin.Sh("git branch doomed")
 	clone := origin.Clone("")
@@ -189,7 +198,8 @@ func TestWhoIsBelievedAboutARef(t *testing.T) {
 	expect(t, publishing(checkout(t, clone)), "", map[string]string{"release/1": "mine", "other": gone})
 }
 
-func TestTheTasksOwnRevision(t *testing.T) {
+func TestRevisionSettings(t *testing.T) {
+	skipIfShort(t)
 	origin := newOrigin(t)
 	clone := origin.Clone("--depth=1")
 	clone.Sh("echo edited >f")
@@ -213,8 +223,8 @@ func TestTheTasksOwnRevision(t *testing.T) {
 	expect(t, checkout(t, clone), url, map[string]string{own: "revision-unknown: … no default branch"})
 }
 
-// serve offers origin over HTTP to the password hunter2. Where trouble returns true, it has answered.
-func serve(t *testing.T, origin repotest.Dir, trouble func(http.ResponseWriter, *http.Request) bool) (host string) {
+// serve serves origin over HTTP with the password hunter2. intercept returns true if it has handled the request.
+func serve(t *testing.T, origin repotest.Dir, intercept func(http.ResponseWriter, *http.Request) bool) (host string) {
 	program, err := exec.LookPath("git")
 	if err != nil {
 		t.Fatal(err)
@@ -224,7 +234,7 @@ func serve(t *testing.T, origin repotest.Dir, trouble func(http.ResponseWriter, 
 		if _, password, _ := r.BasicAuth(); password != "hunter2" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			w.WriteHeader(http.StatusUnauthorized)
-		} else if !trouble(w, r) {
+		} else if !intercept(w, r) {
 			backend.ServeHTTP(w, r)
 		}
 	}))
@@ -233,15 +243,16 @@ func serve(t *testing.T, origin repotest.Dir, trouble func(http.ResponseWriter, 
 }
 
 func TestOverHTTP(t *testing.T) {
+	skipIfShort(t)
 	origin := newOrigin(t)
-	var faults atomic.Int64
+	var failuresLeft atomic.Int64
 	host := serve(t, origin, func(w http.ResponseWriter, r *http.Request) bool {
 		if strings.HasPrefix(r.URL.Path, "/stalls") {
-			// Not the request's context: git's helper outlives the timeout, and may connect after it.
+			// This waits for the test and not the request, because git's helper outlives the timeout and may connect after it.
 			<-t.Context().Done()
 			return true
 		}
-		failing := faults.Add(-1) >= 0
+		failing := failuresLeft.Add(-1) >= 0
 		if failing {
 			w.WriteHeader(http.StatusBadGateway)
 		}
@@ -257,23 +268,23 @@ func TestOverHTTP(t *testing.T) {
 	from("http://hunter2@"+host+"/.git", "", "revision-unreachable: … could not read Password")
 	from("http://user:hunter2@"+host+"/absent?token=hunter2", "", "revision-unreachable: … "+host)
 	from("http://user:hunter2@"+host+"/stalls", `timeout = "100ms"`, "task-timeout: … 100ms")
-	faults.Store(1)
+	failuresLeft.Store(1)
 	from(good, "", "revision-unreachable: … 502")
-	faults.Store(1)
+	failuresLeft.Store(1)
 	from(good, "retry = 1", "tip")
 
 	requests := func(settings string) int64 {
-		faults.Store(0)
+		failuresLeft.Store(0)
 		from(good, "revision = \"absent\"\n"+settings, "revision-unknown: … absent")
-		return -faults.Load()
+		return -failuresLeft.Load()
 	}
 	if once, retried := requests(""), requests("retry = 3"); retried != once {
 		t.Errorf("an unknown revision was asked for again: %d requests, not %d", retried, once)
 	}
 
 	clone.Sh("git remote set-url origin " + good)
-	faults.Store(1)
+	failuresLeft.Store(1)
 	expect(t, pushing(checkout(t, clone)), "", map[string]string{own: "tip", "light": "revision-unreachable: … 502"})
-	faults.Store(1)
+	failuresLeft.Store(1)
 	expect(t, pushing(checkout(t, clone)), "retry = 1", map[string]string{"light": "tagged"})
 }

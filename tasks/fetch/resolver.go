@@ -23,35 +23,35 @@ const (
 	tracking = "refs/remotes/" + git.Origin + "/"
 )
 
-// resolver finds the commit behind a branch, tag or commit id, and fetches it if need be.
+// resolver finds the commit of a branch, tag or commit id, and fetches it if the clone lacks it.
 type resolver struct {
 	repo *git.Repo
-	// preferRemote asks origin before it believes this clone's refs.
+	// preferRemote is true if origin's refs take precedence over the clone's.
 	preferRemote bool
-	// remoteOnly refuses a name that origin lacks.
+	// remoteOnly is true if a name must exist on origin.
 	remoteOnly bool
-	// commits is told what each revision of the repository at url came to, and may dictate that.
+	// commits records the commit of each revision of the repository at url. It can also force a revision to a commit.
 	commits *source.Commits
 	url     string
 }
 
-// lookup is one attempt, which lists refs at most once.
+// lookup is one attempt to resolve revisions. It lists the local and the remote refs at most once each.
 type lookup struct {
 	*resolver
 	hasOrigin     bool
 	local, remote func() (git.Refs, error)
 	fetchHistory  func() error
-	// remoteNames are origin's refs, if it has been asked.
+	// remoteNames are origin's refs, once they have been listed.
 	remoteNames []string
 }
 
 func (r *resolver) resolve(ctx context.Context, revisions []string) map[string]source.Pin {
-	unusualRefs := slices.ContainsFunc(revisions, func(revision string) bool { return strings.HasPrefix(revision, "refs/") })
+	allRefs := slices.ContainsFunc(revisions, func(revision string) bool { return strings.HasPrefix(revision, "refs/") })
 	l := &lookup{
 		resolver:     r,
 		hasOrigin:    r.repo.OriginURL(ctx) != "",
 		local:        sync.OnceValues(func() (git.Refs, error) { return r.repo.LocalRefs(ctx) }),
-		remote:       sync.OnceValues(func() (git.Refs, error) { return r.repo.RemoteRefs(ctx, unusualRefs) }),
+		remote:       sync.OnceValues(func() (git.Refs, error) { return r.repo.RemoteRefs(ctx, allRefs) }),
 		fetchHistory: sync.OnceValue(func() error { return r.repo.FetchHistory(ctx) }),
 	}
 	pins := map[string]source.Pin{}
@@ -67,11 +67,11 @@ func (l *lookup) tree(ctx context.Context, revision string) (*source.Tree, error
 	ref, id := "", cmp.Or(l.commits.Forced[key], revision)
 	if !git.IsFullCommit(id) {
 		var err error
-		if ref, id, err = l.name(ctx, revision); err != nil {
+		if ref, id, err = l.findRef(ctx, revision); err != nil {
 			return nil, err
 		}
 	}
-	commit, err := l.obtain(ctx, revision, id)
+	commit, err := l.ensureCommit(ctx, revision, id)
 	if err != nil {
 		return nil, err
 	}
@@ -84,15 +84,15 @@ func (l *lookup) tree(ctx context.Context, revision string) (*source.Tree, error
 	return tree, nil
 }
 
-// name finds a branch or tag. If there is none and revision may be a short commit id, it returns that.
-func (l *lookup) name(ctx context.Context, revision string) (ref, id string, err error) {
+// findRef finds a branch or tag. If there is none and revision looks like a short commit id, it returns that as id.
+func (l *lookup) findRef(ctx context.Context, revision string) (ref, id string, err error) {
 	local, err := l.local()
 	if err != nil {
 		return "", "", err
 	}
-	localRef, localID, localErr := pick(asOriginLastHadThem(local), revision)
+	localRef, localID, localErr := pick(preferTrackingBranches(local), revision)
 	if !l.hasOrigin || !l.preferRemote && localRef != "" {
-		return l.orCommit(revision, localRef, localID, localErr)
+		return l.refOrCommit(revision, localRef, localID, localErr)
 	}
 	if !l.preferRemote && git.MayBeCommit(revision) {
 		if commit, found := l.repo.Commit(ctx, revision); found {
@@ -102,55 +102,55 @@ func (l *lookup) name(ctx context.Context, revision string) (ref, id string, err
 
 	remote, err := l.remote()
 	if err != nil {
-		// A tag or commit is not expected to move. A stale branch or range would give a wrong result.
+		// The clone can answer for a tag or commit, which should never move. A stale branch or version range would be wrong.
 		if !l.remoteOnly && (strings.HasPrefix(localRef, tags) && local.InRange(revision) == "" || localRef == "" && git.MayBeCommit(revision)) {
-			return l.orCommit(revision, localRef, localID, localErr)
+			return l.refOrCommit(revision, localRef, localID, localErr)
 		}
-		return "", "", unreachable(revision, err)
+		return "", "", unreachableError(revision, err)
 	}
 	l.remoteNames = slices.Collect(maps.Keys(remote))
 	ref, id, err = pick(remote, revision)
 	if ref != "" || err != nil {
 		return ref, id, err
 	}
-	// Remote-tracking refs don't count now: origin has deleted that branch.
+	// Remote-tracking refs are ignored here, because origin has deleted that branch.
 	if ref, id, err = pick(local, revision); ref != "" && l.remoteOnly {
 		return "", "", finding.Errorf(ruleUnknown, "revision %q is in this clone but not on origin", revision).Fix("Push it first.")
 	}
-	return l.orCommit(revision, ref, id, err)
+	return l.refOrCommit(revision, ref, id, err)
 }
 
-func (l *lookup) orCommit(revision, ref, id string, err error) (string, string, error) {
+func (l *lookup) refOrCommit(revision, ref, id string, err error) (string, string, error) {
 	switch {
 	case ref != "" || err != nil:
 		return ref, id, err
 	case git.MayBeCommit(revision):
 		return "", revision, nil
 	}
-	return "", "", l.unknown(revision)
+	return "", "", l.unknownError(revision)
 }
 
-// obtain returns the full id of a commit, which it fetches if the clone lacks it.
-func (l *lookup) obtain(ctx context.Context, revision, id string) (string, error) {
+// ensureCommit returns the full id of a commit, and fetches the commit if the clone lacks it.
+func (l *lookup) ensureCommit(ctx context.Context, revision, id string) (string, error) {
 	commit, found := l.repo.Commit(ctx, id)
 	if !found && l.hasOrigin && git.IsFullCommit(id) && l.repo.Fetch(ctx, id) == nil {
 		commit, found = l.repo.Commit(ctx, id)
 	}
-	// A short id can't be asked for, and some servers won't be asked for a full one.
+	// git can't fetch by a short id, and some servers refuse a full id too.
 	if !found && l.hasOrigin {
 		if err := l.fetchHistory(); err != nil {
-			return "", unreachable(revision, err)
+			return "", unreachableError(revision, err)
 		}
 		commit, found = l.repo.Commit(ctx, id)
 	}
 	if !found {
-		return "", l.unknown(revision)
+		return "", l.unknownError(revision)
 	}
 	return commit, nil
 }
 
-// asOriginLastHadThem lets origin's branches stand over the clone's own.
-func asOriginLastHadThem(local git.Refs) git.Refs {
+// preferTrackingBranches replaces each local branch with origin's remote-tracking branch of that name.
+func preferTrackingBranches(local git.Refs) git.Refs {
 	refs := maps.Clone(local)
 	for name, id := range local {
 		if branch, ok := strings.CutPrefix(name, tracking); ok {
@@ -169,17 +169,17 @@ func pick(refs git.Refs, revision string) (ref, id string, err error) {
 	return ref, refs[ref], nil
 }
 
-func (l *lookup) unknown(revision string) error {
+func (l *lookup) unknownError(revision string) error {
 	var names []string
 	local, _ := l.local()
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(asOriginLastHadThem(local))), l.remoteNames) {
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(preferTrackingBranches(local))), l.remoteNames) {
 		names = append(names, strings.TrimPrefix(strings.TrimPrefix(name, heads), tags))
 	}
 	return finding.Errorf(ruleUnknown, "revision %q is not a branch, tag or commit of this repository", revision).
 		Fix("Correct the name, or push the revision.%s", suggest.Hint(revision, names))
 }
 
-func unreachable(revision string, cause error) error {
+func unreachableError(revision string, cause error) error {
 	return finding.Errorf(ruleUnreachable, "revision %q can't be had from origin: %v", revision, cause).
 		Fix("Check the network and git's credentials. Setting retry on the fetch task rides out short faults.")
 }

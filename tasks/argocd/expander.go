@@ -1,0 +1,133 @@
+package argocd
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+const (
+	ruleCycle = "argocd-cycle"
+	// These limits stop a chart that renders an Application of itself under a new name each time.
+	maxDepth        = 32
+	maxApplications = 100_000
+)
+
+// expander finds one Application's children. It does so once, even if several tasks render the Application.
+type expander struct {
+	*discovery
+	parent *foundApp
+
+	childrenOnce, finishOnce sync.Once
+	// isListed is true once Children has succeeded.
+	isListed            bool
+	children, fromFiles []task.Request
+	err                 error
+}
+
+// Children implements task.Expander.
+func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
+	e.childrenOnce.Do(func() {
+		// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
+		in := scope{instance: e.parent.app.Cluster.Name, namespace: e.parent.app.Destination.Namespace}
+		if e.parent.isLocal {
+			in.instance = e.parent.instance
+		}
+		var definitions []*definition
+		for _, object := range lastOfEach(objects, in.namespace) {
+			definitions = append(definitions, e.read(ctx, argoapp.Manifest{Document: object.Document, File: object.File}, in))
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.err = e.checkChildren(definitions); e.err != nil {
+			return
+		}
+		for _, def := range definitions {
+			if def.set != nil {
+				e.inParents[objectKey{in.instance, def.set.Name, true}] = true
+			}
+			e.children = append(e.children, e.enqueue(def, e.parent)...)
+		}
+		e.isListed = true
+	})
+	return e.children, e.err
+}
+
+// lastOfEach returns the Applications and ApplicationSets among objects. Of duplicates it keeps the last, as Argo CD does.
+func lastOfEach(objects []manifest.Object, namespace string) (picked []manifest.Object) {
+	seen := map[[3]string]bool{}
+	for _, object := range slices.Backward(objects) {
+		key := [3]string{object.Kind, object.Namespace, object.Name}
+		if object.Namespace == "" {
+			key[1] = namespace
+		}
+		if argoapp.Gives(object) && !seen[key] {
+			seen[key], picked = true, append(picked, object)
+		}
+	}
+	slices.Reverse(picked)
+	return picked
+}
+
+// checkChildren returns an error for a nameless child, a cycle or an exceeded limit. Each makes the parent unsafe to publish.
+func (e *expander) checkChildren(definitions []*definition) error {
+	var ancestors []*foundApp
+	for found := e.parent; found != nil; found = found.parent {
+		ancestors = append(ancestors, found)
+	}
+	for _, def := range definitions {
+		for _, found := range def.apps {
+			switch {
+			case def.isSkipped || found.app == nil && def.set != nil:
+				// enqueue marks the listing of a set with a nameless Application as partial.
+			case found.app == nil:
+				return finding.From(found.invalid, argoapp.RuleInvalid).At(found.file, found.line)
+			case len(ancestors) == maxDepth || e.queued >= maxApplications:
+				return finding.Errorf(ruleCycle, "Applications give Applications past the limit of %d generations, or of %d in all", maxDepth, maxApplications).
+					At(found.file, found.line).Fix("Look for a chart that renders an Application of itself under a new name.")
+			default:
+				if at := slices.IndexFunc(ancestors, found.isSame); at > 0 || at == 0 && found.app.ID() != e.parent.app.ID() {
+					return cycleError(ancestors[:at+1]).At(found.file, found.line)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// cycleError takes the Applications of a cycle, starting with the deepest descendant.
+func cycleError(ancestors []*foundApp) finding.Finding {
+	var names []string
+	for _, found := range slices.Backward(ancestors) {
+		names = append(names, found.app.Name)
+	}
+	return finding.Errorf(ruleCycle, "Applications give each other in a cycle: %s -> %s", strings.Join(names, " -> "), names[0]).
+		Fix("Take %s out of what %s renders. Only an Application's own output may hold it again, with the same destination.", names[0], names[len(names)-1])
+}
+
+// Finish implements task.Expander.
+func (e *expander) Finish(unreported []finding.Finding) []task.Request {
+	e.finishOnce.Do(func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		app := e.parent.app
+		listing := ownership.Listing{Failed: !e.isListed, Suspect: !e.isListed && (e.err != nil || e.looksLikeParent(e.parent))}
+		e.run.List(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
+		if listing.Suspect && len(unreported) > 0 {
+			f := unreported[0]
+			f.Message = "the Applications that " + app.Name + " gives can't be found: " + f.Message
+			e.run.Report(application.ID{}, f)
+		}
+		e.openExpanders--
+		e.fromFiles = e.enqueueTopmost()
+	})
+	return e.fromFiles
+}
