@@ -187,9 +187,9 @@ func (d *discovery) noApplicationsError() finding.Finding {
 		unrendered = d.files.Mentions
 	}
 	if len(unrendered) > 0 {
-		return f.Fix("No Application renders %s, which may give some. Declare your topmost one in a root block.", words.Some(unrendered, 3))
+		return f.Fix("No Application renders %s, which may contain Applications. Declare your topmost Application in a root block.", words.Some(unrendered, 3))
 	}
-	return f.Fix(`Add one, or a root or application block to sluice.hcl. A fleet needs both fleet/ and stack/; "sluice demo" makes an example.`)
+	return f.Fix(`Add an Application manifest, or add a root or application block to sluice.hcl. A fleet needs both fleet/ and stack/; "sluice demo" makes an example.`)
 }
 
 func (d *discovery) summary(roots int) string {

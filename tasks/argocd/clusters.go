@@ -42,7 +42,7 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 	}
 	target, err := known.Find(found.app.Destination, d.deps.ArgoCD)
 	if err != nil {
-		return finding.Errorf(argoapp.RuleInvalid, "%v", err).Fix("Give the name or the server of one cluster that Argo CD knows, and list that in the inventory.")
+		return finding.Errorf(argoapp.RuleInvalid, "%v", err).Fix("Set the destination to either the name or the server of a cluster that Argo CD knows, and list that cluster in the inventory.")
 	}
 	name := folderName(cmp.Or(target.Name, target.Server))
 	if found.isLocal = target.Server == inventory.LocalServer; found.isLocal {

@@ -109,8 +109,8 @@ func cycleError(ancestors []*foundApp) finding.Finding {
 	for _, found := range slices.Backward(ancestors) {
 		names = append(names, found.app.Name)
 	}
-	return finding.Errorf(ruleCycle, "Applications give each other in a cycle: %s -> %s", strings.Join(names, " -> "), names[0]).
-		Fix("Take %s out of what %s renders. Only an Application's own output may hold it again, with the same destination.", names[0], names[len(names)-1])
+	return finding.Errorf(ruleCycle, "Applications render each other in a cycle: %s -> %s", strings.Join(names, " -> "), names[0]).
+		Fix("Remove %s from what %s renders. An Application may render itself, but only directly and with the same destination.", names[0], names[len(names)-1])
 }
 
 // Finish implements task.Expander.

@@ -99,7 +99,7 @@ func (d *discovery) checkOneInstance(found *foundApp) {
 	cluster := found.app.Cluster.Name
 	if first := d.instanceOf[cluster]; first != "" && first != found.instance {
 		found.invalid = finding.Errorf(argoapp.RuleInvalid, "the instances %s and %s both have a root on the cluster %s", first, found.instance, cluster).
-			Fix("Give the cluster another name in one of them.")
+			Fix("Rename the cluster in one of the two instances.")
 		return
 	}
 	d.instanceOf[cluster] = found.instance

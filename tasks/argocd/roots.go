@@ -45,7 +45,7 @@ func instancesOf(s *hcl.Settings) []string {
 	if hasInstance := s.Has("instance"); s.Has("instances") {
 		names := hcl.Get[[]string](s, "instances", nil)
 		if hasInstance {
-			s.Invalid("instances", "set it or instance, not both.")
+			s.Invalid("instances", "set either instance or instances, not both.")
 		}
 		for _, name := range names {
 			checkInstance(s, "instances", name)
@@ -128,7 +128,7 @@ func (d *discovery) guessRoot() []argoapp.Root {
 		Project: "default", Sources: []application.Source{{Path: dir}},
 		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.argoNamespace},
 	})
-	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
+	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is assumed to be a root named %s, with default settings", dir, name).
 		Fix(`Before you push, declare it in sluice.hcl under its name in Argo CD: root %q { source = { path = %q } }`, name, dir))
 	return []argoapp.Root{{JSON: text, File: dir}}
 }
@@ -171,7 +171,7 @@ func decodeSources(text json.RawMessage) (sources []application.Source, err erro
 	}
 	if len(unknown) > 0 {
 		return nil, finding.Errorf(argoapp.RuleInvalid, "source has an %s", strings.Replace(unknown[0].Error(), `"[0].`, `"`, 1)).
-			Fix("Spell it as an Application's spec.source does.")
+			Fix("Use the field names of an Application's spec.source.")
 	}
 	return sources, nil
 }

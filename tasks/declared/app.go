@@ -179,7 +179,7 @@ func checkConflicts(apps []*clusterApp) (distinct []*clusterApp) {
 func addConflict(first, second *clusterApp, format string, args ...any) {
 	file, line := first.block.Position("")
 	f := finding.Errorf(ruleConflict, format, args...).At(second.block.Position("")).
-		Fix("The other is at %s:%d. Keep them apart with clusters or enable.", file, line)
+		Fix("The other block is at %s:%d. Set clusters or enable so that each cluster gets only one of them.", file, line)
 	for _, a := range []*clusterApp{first, second} {
 		a.isKnown, a.errs = false, append(slices.Clip(a.errs), f)
 	}

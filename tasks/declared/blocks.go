@@ -99,7 +99,7 @@ func atMostOne(s *hcl.Settings, kind string) *hcl.Settings {
 	}
 	for _, block := range blocks[1:] {
 		file, line := blocks[0].Position("")
-		block.Invalid("", "There is already such a block, at %s:%d.", file, line)
+		block.Invalid("", "Only one block of this type is allowed, and there is already one at %s:%d.", file, line)
 	}
 	return blocks[0]
 }

@@ -59,7 +59,7 @@ func (a *clusterApp) bootstrapRequest(apps []*clusterApp, root *parent, onlyCRDs
 		findings = append(findings, root.warnings()...)
 	} else {
 		findings = append(findings, finding.Warningf(ruleIncomplete, "the cluster has no app-of-apps, so nothing takes over after its bootstrap").
-			At(a.block.Position("")).Fix("Give app_of_apps and bootstrap the same clusters and enable."))
+			At(a.block.Position("")).Fix("Use the same clusters and enable settings in the app_of_apps and bootstrap blocks."))
 	}
 	request.Combine.Join = func(parts []task.Result) ([]manifest.Object, error) {
 		return join(slices.Concat(parts, last), a.app.File, onlyCRDs)

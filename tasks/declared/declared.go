@@ -91,7 +91,7 @@ func (d *declared) Run(ctx context.Context, run task.Run) (err error) {
 		return err
 	}
 	if d.fromSomeFiles && len(l.clusters.Selected) == 0 {
-		return finding.Errorf(ruleCluster, "there is no cluster named %s", d.deps.Filter.Clusters[0]).Fix("Correct the parameter cluster.")
+		return finding.Errorf(ruleCluster, "there is no cluster named %s", d.deps.Filter.Clusters[0]).Fix("Correct the plugin's cluster parameter.")
 	}
 	run.Report(application.ID{}, l.clusters.Warnings...)
 	for _, declaration := range d.declarations {

@@ -110,7 +110,7 @@ func checkSectionsType(layer source.Content, sections any) []finding.Finding {
 		return nil
 	}
 	return []finding.Finding{finding.Warningf(ruleSection, "%s is %s, so it gives no declared Application its values", fleet.SectionsKey, yamlfile.Describe(sections)).
-		At(layer.Path, yamlfile.Outline(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map by the Applications' names.")}
+		At(layer.Path, yamlfile.Outline(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map from each Application's name to its values.")}
 }
 
 // checkSectionNames finds the sections that name no Application. A likely typo is an error, because the Application

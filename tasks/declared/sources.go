@@ -86,7 +86,7 @@ func (a *clusterApp) decodeLocation(blocks blockChain, isHelm bool) (source appl
 func validateLocation(source application.Source, isHelm bool) (setting, problem string) {
 	switch {
 	case source.Chart != "" && source.Path != "":
-		return "chart", "give a chart of a Helm repository, or a path in a git repository, but not both."
+		return "chart", "set either chart, for a Helm repository, or path, for a git repository, but not both."
 	case source.Chart != "" && source.RepoURL == "":
 		return "chart", "it needs a repository. For a folder of this repository, set path instead."
 	case source.Chart != "" && source.TargetRevision == "":

@@ -188,7 +188,7 @@ func TestLocalAndRemoteRefPrecedence(t *testing.T) {
 	expect(t, pushing(checkout(t, clone)), "", map[string]string{"unpushed": "revision-unknown: … Push it first"})
 
 	clone.Sh("git remote set-url origin ./absent")
-	const unreachable = "revision-unreachable: … can't be had from origin"
+	const unreachable = "revision-unreachable: … can't be fetched from origin"
 	commit := clone.Sh("git rev-parse main")
 	expect(t, checkout(t, clone), "", map[string]string{"release/1": "release", "other": unreachable})
 	expect(t, publishing(checkout(t, clone)), "", map[string]string{"release/1": unreachable, "1.10": "tagged", commit[:7]: "tip"})

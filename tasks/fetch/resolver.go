@@ -180,6 +180,6 @@ func (l *lookup) unknownError(revision string) error {
 }
 
 func unreachableError(revision string, cause error) error {
-	return finding.Errorf(ruleUnreachable, "revision %q can't be had from origin: %v", revision, cause).
-		Fix("Check the network and git's credentials. Setting retry on the fetch task rides out short faults.")
+	return finding.Errorf(ruleUnreachable, "revision %q can't be fetched from origin: %v", revision, cause).
+		Fix("Check the network and git's credentials. To get past brief outages, set retry on the fetch task.")
 }
