@@ -28,7 +28,8 @@ type Deps struct {
 	Publish  publish.Deps
 }
 
-// Kinds returns every kind of task. A worker, which needs only their Ops, passes the zero Deps.
+// Kinds returns every kind of task. To add one, add a row here and a field to Deps, and set the field in internal/runner/wiring.go.
+// A worker, which needs only their Ops, passes the zero Deps.
 func Kinds(deps Deps) []task.Kind {
 	deps.Exec.Renderer = func(p *tool.Plugin) task.Task { return render.WithTool(deps.Render, p) }
 	return []task.Kind{

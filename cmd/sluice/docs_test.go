@@ -67,7 +67,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 
 func TestEveryCommandHasAnExampleAndARow(t *testing.T) {
 	manual := projectFiles(t, ".md")["docs/commands.md"]
-	for commands := rootCommand().Commands(); len(commands) > 0; commands = commands[1:] {
+	for commands := rootCommand(&flags{}).Commands(); len(commands) > 0; commands = commands[1:] {
 		cmd := commands[0]
 		if cmd.Hidden {
 			continue

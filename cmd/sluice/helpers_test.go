@@ -32,7 +32,8 @@ func (s *scratch) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *scratch) write(name, content string) {
 	s.Helper()
-	s.check(writeFile(s.path(name), []byte(content)))
+	s.check(os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
+	s.check(os.WriteFile(s.path(name), []byte(content), 0o644))
 }
 
 func (s *scratch) read(name string) string {

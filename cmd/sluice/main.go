@@ -1,53 +1,62 @@
 // Sluice turns a GitOps repository into a branch of plain, checked manifests that Argo CD syncs.
+//
+// This package has only flags, help and exit statuses. Package runner implements the commands.
 package main
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
-)
 
-// exitStatus ends a command that has already said why.
-type exitStatus int
+	"github.com/sluice-run/sluice/internal/runner"
+	"github.com/sluice-run/sluice/internal/runner/console"
+)
 
 const (
-	exitFailed    exitStatus = 1
-	exitNoStartup exitStatus = 2
+	exitOK = iota
+	exitFailed
+	exitNotStarted
 )
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
 	// Helm logs values, which may be secret.
 	log.SetOutput(io.Discard)
-	// Templates format dates in the local zone, and a render must not depend on the machine.
+	// Templates format dates in the local time zone, and a render must not depend on the machine.
 	time.Local = time.UTC
-	os.Exit(int(execute()))
+	os.Exit(execute())
 }
 
-func execute() exitStatus {
+func execute() (status int) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// A reader that leaves early, as head does, must not end the run before it has cleaned up.
+	// A reader that closes the pipe early, such as head, must not end the run before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// A second interrupt doesn't wait.
+	// A second interrupt ends the process at once.
 	context.AfterFunc(ctx, stop)
+	go tuneGC(ctx)
 
-	go paceCollector(ctx)
-	root := rootCommand()
-	err := root.ExecuteContext(ctx)
-	if status, said := errors.AsType[exitStatus](err); said || err == nil {
-		return status
+	f := &flags{}
+	f.Console = console.Console{Stdout: os.Stdout, Stderr: os.Stderr}
+	err := rootCommand(f).ExecuteContext(ctx)
+	if err != nil && !runner.IsReported(err) {
+		if f.Console.Error(err); ctx.Err() != nil {
+			return exitFailed
+		}
 	}
-	complain(root, err)
-	if ctx.Err() != nil {
+	return exitStatus(err)
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, runner.ErrFailed):
 		return exitFailed
 	}
-	return exitNoStartup
+	return exitNotStarted
 }

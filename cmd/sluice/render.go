@@ -1,51 +1,134 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-run/sluice/internal/task"
-	"github.com/sluice-run/sluice/tasks/publish"
-	"github.com/sluice-run/sluice/tasks/render"
+	"github.com/sluice-run/sluice/internal/runner"
 )
 
-func renderCommand(o *options) *cobra.Command {
+// This file has the commands that render the whole pipeline and report the outcome.
+
+func runCommand(f *flags) *cobra.Command {
+	var publish runner.PublishOptions
+	cmd := &cobra.Command{
+		Use:   "run [PIPELINE]",
+		Short: "Render and check a commit, and publish the rendered branch",
+		Long: `Runs a pipeline, hydrate by default, on HEAD. Uncommitted changes are ignored.
+It updates the local branch. It updates the remote branch only with --push.`,
+		Example: `  sluice run
+  sluice run --push --report report.json
+  sluice run --cluster 'prod-*' --var branch=rendered-prod`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runner.Run(cmd.Context(), f.options(cmd, args...), publish)
+		},
+	}
+	f.addReportFlags(cmd)
+	cmd.Flags().BoolVar(&publish.Push, "push", false, "push the branch")
+	cmd.Flags().BoolVar(&publish.AllowRemoval, "allow-removal", false, "consent to every removal in this run")
+	cmd.Flags().BoolVar(&publish.AllowOffBranch, "allow-off-branch", false, "push even from a commit that is not on the source branch")
+	cmd.Flags().BoolVar(&publish.DryRun, "dry-run", false, "say what would be published, without updating any branch")
+	return cmd
+}
+
+func checkCommand(f *flags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [PIPELINE]",
+		Short: "Render and check the working tree, without publishing",
+		Long:  "Runs the pipeline named check, or else hydrate, on the working tree. Publish tasks are skipped.",
+		Example: `  sluice check
+  sluice check --app 'ingress-*'
+  sluice check --sarif sluice.sarif --github-annotations`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runner.Check(cmd.Context(), f.options(cmd, args...))
+		},
+	}
+	f.addReportFlags(cmd)
+	return cmd
+}
+
+func renderCommand(f *flags) *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "render [PIPELINE]",
 		Short: "Print the working tree's manifests",
-		Long:  "Renders the working tree to stdout, or to a folder laid out as the branch is. Nothing is checked, so Secrets are printed too.",
+		Long:  "Renders the working tree to stdout, or to a folder with the layout of the rendered branch. Nothing is checked, so Secrets are printed too.",
 		Example: `  sluice render --app ingress-prod-east
   sluice render --revision main --out /tmp/before`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if out == "" && cmd.Flags().Changed("out") {
-				return errors.New("--out is empty")
+			if err := notEmpty(cmd, "out", len(out)); err != nil {
+				return err
 			}
-			if out == "" && o.reportsToStdout() {
+			if out == "" && f.Reports.UsesStdout() {
 				return errors.New("the manifests go to stdout, so a report can't; name a file, or use --out")
 			}
-			return o.withSession(cmd, &workspace{}, func(s *session) error {
-				plan, err := s.plan(args, "hydrate", "check")
-				if err != nil {
-					return err
-				}
-				sink := render.ToStream(cmd.OutOrStdout())
-				if out != "" {
-					sink = publish.ToFolder(s.workspace.deps.Publish, publisher(plan), from(s.workspace.Dir, out))
-				}
-				trimmed := plan.Into(task.Manifests, "output", sink)
-				if trimmed == nil {
-					return fmt.Errorf("the pipeline %q has no render task", plan.Name)
-				}
-				return s.runAndReport(trimmed)
-			})
+			return runner.Render(cmd.Context(), f.options(cmd, args...), out)
 		},
 	}
-	o.addPipelineFlags(cmd)
-	o.addReportFlags(cmd)
-	cmd.Flags().StringVar(&out, "out", "", "write to `DIR`")
+	f.addReportFlags(cmd)
+	cmd.Flags().StringVar(&out, "out", "", "write the manifests to `DIR`")
+	return cmd
+}
+
+func diffCommand(f *flags) *cobra.Command {
+	var diff runner.DiffOptions
+	cmd := &cobra.Command{
+		Use:   "diff [PIPELINE]",
+		Short: "Show what the working tree changes on the fleet",
+		Long: `Renders and checks the working tree, and compares it with the published branch, or with --base REV.
+A change that many clusters share is shown once. Nothing is published.`,
+		Example: `  sluice diff
+  sluice diff --base origin/main --cluster 'prod-*'
+  sluice diff --format markdown --html report.html > comment.md`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(oneOf("format", diff.Format, "text", "json", "markdown"), notEmpty(cmd, "base", len(diff.Base))); err != nil {
+				return err
+			}
+			if f.Reports.UsesStdout() {
+				return errors.New("the changes go to stdout, so a report can't; name a file")
+			}
+			return runner.Diff(cmd.Context(), f.options(cmd, args...), diff)
+		},
+	}
+	f.addReportFlags(cmd)
+	cmd.Flags().StringVar(&diff.Base, "base", "", "compare with the commit `REV` instead of the published branch")
+	cmd.Flags().StringVar(&diff.Format, "format", "text", "text, json or markdown")
+	cmd.Flags().BoolVar(&diff.ExitCode, "exit-code", false, "exit with status 1 if there are changes")
+	cmd.Flag("verbose").Usage = "don't truncate the output, and say why each Application was rendered"
+	return cmd
+}
+
+func reproduceCommand(f *flags) *cobra.Command {
+	var onWorkingTree bool
+	setByRecord := []string{"revision", "cluster", "app", "shard"}
+	cmd := &cobra.Command{
+		Use:   "reproduce RECORD",
+		Short: "Rerun what failed in a recorded run, and compare the outcomes",
+		Long: `Reads a file that --record wrote, and reruns what failed with the same source, pins, charts and variables.
+It never publishes. It does run the recorded pipeline's exec tasks, so use only a record whose commit you trust.`,
+		Example: `  sluice reproduce record.json
+  sluice reproduce record.json --working-tree    # does the fix work?`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if i := slices.IndexFunc(setByRecord, cmd.Flags().Changed); i >= 0 {
+				return fmt.Errorf("--%s doesn't apply: the record says what to run", setByRecord[i])
+			}
+			reproduce := runner.ReproduceOptions{OnWorkingTree: onWorkingTree, HasRuntime: cmd.Flags().Changed("runtime")}
+			return runner.Reproduce(cmd.Context(), f.options(cmd), reproduce, args[0])
+		},
+	}
+	f.addReportFlags(cmd)
+	cmd.Flags().BoolVar(&onWorkingTree, "working-tree", false, "rerun on the working tree instead of the recorded source")
+	for _, name := range setByRecord {
+		cmd.Flag(name).Hidden = true
+	}
 	return cmd
 }

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -79,7 +78,7 @@ func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if err := ts.Exec(args[1], args[2:]...); err != nil {
 		got = err.Error()
 	}
-	if want, err := strconv.Atoi(args[0]); err != nil || got != exitStatus(want).Error() {
+	if got != "exit status "+args[0] {
 		ts.Fatalf("%s, want %s", got, args[0])
 	}
 }

@@ -1,4 +1,3 @@
-// Package runner sets up and runs one command: it reads the configuration, gives each kind of task what it needs, and runs a pipeline.
 package runner
 
 import (
@@ -9,8 +8,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/waiver"
 )
 
-// DecodeWaivers reads waiver blocks. now decides which of them have expired.
-func DecodeWaivers(blocks []*hcl.Settings, now time.Time) (set waiver.Set) {
+// decodeWaivers reads waiver blocks. now decides which of them have expired.
+func decodeWaivers(blocks []*hcl.Settings, now time.Time) (set waiver.Set) {
 	for _, s := range blocks {
 		w := &waiver.Waiver{
 			Rule: requiredText(s, "rule"), Reason: requiredText(s, "reason"),
@@ -48,9 +47,9 @@ func requiredText(s *hcl.Settings, name string) string {
 }
 
 func decodePatterns(s *hcl.Settings, name string) waiver.Patterns {
-	written := hcl.Get[[]string](s, name, nil)
-	if written != nil && len(written) == 0 {
+	globs := hcl.Get[[]string](s, name, nil)
+	if globs != nil && len(globs) == 0 {
 		s.Invalid(name, "an empty list matches nothing. To match everything, leave it out.")
 	}
-	return waiver.Compile(written...)
+	return waiver.Compile(globs...)
 }

@@ -12,36 +12,36 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 )
 
-// Copy is the repository as Argo CD has handed it over. Close it when done.
+// Copy is Argo CD's copy of the repository. Close it when done.
 type Copy struct {
-	// Tree is the Project's folder, and whole the repository.
-	Tree, whole *source.Tree
-	URL         string
-	// sub is where Tree is in whole.
-	sub string
-	// own are the revisions that mean this copy.
-	own []string
+	// Tree is the Project's folder. repoTree is the whole repository.
+	Tree, repoTree *source.Tree
+	url            string
+	// subdir is the path of Tree in repoTree.
+	subdir string
+	// aliases are the revision names that refer to this copy.
+	aliases []string
 	// clone is nil if Argo CD left .git out.
 	clone *git.Repo
 }
 
-// OpenCopy reads the files from the disk: Argo CD adds submodules, and may reset modes.
-func OpenCopy(ctx context.Context, r *Request, p *Project) (_ *Copy, err error) {
-	c := &Copy{URL: r.RepoURL, sub: below(p.Root, p.Dir), own: []string{"", "HEAD", r.revision, r.commit}}
-	if c.whole, err = source.OnDisk(p.Root); err != nil {
+// openCopy reads the files from disk and not from git, because Argo CD adds submodules and may reset file modes.
+func openCopy(ctx context.Context, r *Request, p *Project) (_ *Copy, err error) {
+	c := &Copy{url: r.RepoURL, subdir: relativePath(p.Root, p.Dir), aliases: []string{"", "HEAD", r.revision, r.commit}}
+	if c.repoTree, err = source.OnDisk(p.Root); err != nil {
 		return nil, err
 	}
-	if c.whole.Commit = r.commit; hasGit(p.Root) {
-		// A .git that Argo CD's exclusions have gutted only means that other revisions are fetched.
+	if c.repoTree.Commit = r.commit; hasGit(p.Root) {
+		// Argo CD's file exclusions may have broken .git. Other revisions are then fetched from the remote.
 		c.clone, _ = git.OpenOther(ctx, p.Root)
 	}
-	if c.clone != nil && c.URL == "" {
-		c.URL = c.clone.OriginURL(ctx)
+	if c.clone != nil && c.url == "" {
+		c.url = c.clone.OriginURL(ctx)
 	}
 	if c.clone != nil && r.commit == "" {
-		c.whole.Commit, _ = c.clone.Commit(ctx, "HEAD")
+		c.repoTree.Commit, _ = c.clone.Commit(ctx, "HEAD")
 	}
-	c.Tree = c.whole.Sub(c.sub)
+	c.Tree = c.repoTree.Sub(c.subdir)
 	return c, nil
 }
 
@@ -52,44 +52,44 @@ func (c *Copy) Close() {
 	}
 }
 
-// Source tells repositories of the copy, and returns it as a fetch task would. branch is the source branch, if that is known.
+// Source registers the copy with repositories, and returns it as a fetch task would. branch is the source branch, or empty.
 func (c *Copy) Source(repositories *repository.Set, branch string) *source.Source {
-	c.own = append(c.own, branch)
-	for _, revision := range c.own {
-		repositories.Give(c.URL, revision, c.whole)
-		repositories.Give(repositories.OwnURL, revision, c.whole)
+	c.aliases = append(c.aliases, branch)
+	for _, revision := range c.aliases {
+		repositories.Give(c.url, revision, c.repoTree)
+		repositories.Give(repositories.OwnURL, revision, c.repoTree)
 	}
-	url := cmp.Or(c.URL, repositories.OwnURL)
-	// A URL means the whole repository, and not a folder of it.
-	if c.sub != "." {
+	url := cmp.Or(c.url, repositories.OwnURL)
+	// A URL refers to the whole repository, so it must not resolve to a Project in a subfolder.
+	if c.subdir != "." {
 		repositories.OwnURL = ""
 	}
 	var resolved memo.Map[string, *source.Tree]
 	return &source.Source{Tree: c.Tree, Branch: branch, Pins: func(ctx context.Context, revisions []string) map[string]source.Pin {
 		pins := map[string]source.Pin{}
 		for _, revision := range revisions {
-			tree, err := resolved.Get(revision, func() (*source.Tree, error) { return c.at(ctx, repositories, url, revision) })
+			tree, err := resolved.Get(revision, func() (*source.Tree, error) { return c.treeAt(ctx, repositories, url, revision) })
 			pins[revision] = source.Pin{Tree: tree, Err: err}
 		}
 		return pins
 	}}
 }
 
-// at trusts the clone for tags and commits. Argo CD doesn't keep its other branches up to date.
-func (c *Copy) at(ctx context.Context, repositories *repository.Set, url, revision string) (*source.Tree, error) {
-	if slices.Contains(c.own, revision) {
+// treeAt reads tags and commits from the clone. It fetches other branches, because Argo CD doesn't keep them up to date.
+func (c *Copy) treeAt(ctx context.Context, repositories *repository.Set, url, revision string) (*source.Tree, error) {
+	if slices.Contains(c.aliases, revision) {
 		return c.Tree, nil
 	}
-	commit, isLocal := c.find(ctx, "refs/tags/"+revision)
+	commit, isLocal := c.findCommit(ctx, "refs/tags/"+revision)
 	if !isLocal && (git.IsFullCommit(revision) || url == "") {
-		commit, isLocal = c.find(ctx, revision)
+		commit, isLocal = c.findCommit(ctx, revision)
 	}
-	tip, isBranch := c.find(ctx, "refs/remotes/"+git.Origin+"/"+revision)
+	tip, isBranch := c.findCommit(ctx, "refs/remotes/"+git.Origin+"/"+revision)
 	if !isBranch {
-		tip, isBranch = c.find(ctx, "refs/heads/"+revision)
+		tip, isBranch = c.findCommit(ctx, "refs/heads/"+revision)
 	}
 	switch {
-	case isLocal && commit == c.whole.Commit, !isLocal && isBranch && tip == c.whole.Commit:
+	case isLocal && commit == c.repoTree.Commit, !isLocal && isBranch && tip == c.repoTree.Commit:
 		return c.Tree, nil
 	case isLocal:
 		tree, err := c.clone.Tree(ctx, commit)
@@ -97,7 +97,7 @@ func (c *Copy) at(ctx context.Context, repositories *repository.Set, url, revisi
 			return nil, err
 		}
 		tree.Pin = revision
-		return tree.Sub(c.sub), nil
+		return tree.Sub(c.subdir), nil
 	case url == "":
 		return nil, finding.Errorf("revision-unknown", "revision %q is not in this copy, and the repository's URL isn't known", revision).Fix("Set repo_url.")
 	}
@@ -105,10 +105,10 @@ func (c *Copy) at(ctx context.Context, repositories *repository.Set, url, revisi
 	if err != nil {
 		return nil, err
 	}
-	return tree.Sub(c.sub), nil
+	return tree.Sub(c.subdir), nil
 }
 
-func (c *Copy) find(ctx context.Context, name string) (commit string, found bool) {
+func (c *Copy) findCommit(ctx context.Context, name string) (commit string, found bool) {
 	if c.clone == nil {
 		return "", false
 	}

@@ -33,53 +33,61 @@ const (
 	defaultAnnotation = "sluice.run/default-namespace"
 )
 
-var declaration = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(application|module)\s+[\w"]`)
+var applicationBlock = regexp.MustCompile(`(?m)^[\s\x{FEFF}]*(application|module)\s+[\w"]`)
 
-// declares doesn't parse the file, which may be broken.
-func declares(file source.Content) bool { return declaration.Match(file.Data) }
+// hasApplicationBlock looks for an application or module block. It doesn't parse the file, which may be invalid.
+func hasApplicationBlock(file source.Content) bool { return applicationBlock.Match(file.Data) }
 
-// Inputs is what the files of a Request hold.
+// Inputs is the content of the files and folders that a Request names.
 type Inputs struct {
-	// Blocks are the HCL files, which join the configuration.
-	Blocks []source.Content
+	// hclFiles are added to the configuration.
+	hclFiles []source.Content
 
 	request *Request
 	reader  *source.Reader
-	// folder is the source's.
+	// folder is the source's folder, relative to the Project.
 	folder string
 	seen   map[string]bool
-	// items have no Cluster and no Tree yet.
-	items    []task.Request
+	// requests have no Cluster and no Tree yet.
+	requests []task.Request
 	findings []finding.Finding
-	// departure is the first thing that Argo CD would do otherwise with a folder.
-	departure string
-	// blocksAreRead is whether the pipeline has a task for them.
-	blocksAreRead bool
+	// difference is the first way in which Sluice would render the folder differently from Argo CD.
+	difference string
+	// hasBlockReader is true if the pipeline has a task that reads the blocks in hclFiles.
+	hasBlockReader bool
 }
 
-// ReadInputs keeps its findings for the run to report.
-func ReadInputs(r *Request, p *Project, tree *source.Tree) *Inputs {
+// readInputs doesn't fail. It keeps its findings, and the run reports them.
+func readInputs(r *Request, p *Project, tree *source.Tree) *Inputs {
 	in := &Inputs{request: r, reader: tree.Reader(), folder: p.folder, seen: map[string]bool{}}
-	for _, written := range r.Inputs {
-		in.note(in.read(written))
+	for _, input := range r.Inputs {
+		in.addError(in.read(input))
 	}
 	return in
 }
 
-func (in *Inputs) note(err error) {
+// HCLPaths returns the paths of the HCL files among the inputs.
+func (in *Inputs) HCLPaths() (paths []string) {
+	for _, file := range in.hclFiles {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+func (in *Inputs) addError(err error) {
 	if err != nil {
 		in.findings = append(in.findings, finding.From(err, ruleInput))
 	}
 }
 
-func (in *Inputs) depart(format string, args ...any) {
-	in.departure = cmp.Or(in.departure, fmt.Sprintf(format, args...))
+func (in *Inputs) addDifference(format string, args ...any) {
+	in.difference = cmp.Or(in.difference, fmt.Sprintf(format, args...))
 }
 
-func (in *Inputs) read(written string) error {
-	name := path.Join(in.folder, written)
-	if path.IsAbs(written) || !fs.ValidPath(name) {
-		return finding.Errorf(ruleInput, "the input %s is not inside the repository", written).Fix("Write a path from the source's folder.")
+func (in *Inputs) read(input string) error {
+	name := path.Join(in.folder, input)
+	if path.IsAbs(input) || !fs.ValidPath(name) {
+		return finding.Errorf(ruleInput, "the input %s is not inside the repository", input).Fix("Write a path from the source's folder.")
 	}
 	entry, err := in.reader.Stat(name)
 	switch {
@@ -105,7 +113,7 @@ func (in *Inputs) readFolder(dir string) error {
 		in.addSource(dir)
 		return nil
 	}
-	files := slices.DeleteFunc(names, func(name string) bool { return !in.takes(path.Join(dir, name)) })
+	files := slices.DeleteFunc(names, func(name string) bool { return !in.includes(path.Join(dir, name)) })
 	if dir == "." {
 		more, _ := in.reader.ReadDir("sluice.d") // It is optional.
 		for _, name := range more {
@@ -115,21 +123,21 @@ func (in *Inputs) readFolder(dir string) error {
 		}
 	}
 	if len(files) == 0 {
-		return in.nothingIn(dir)
+		return in.noInputsError(dir)
 	}
 	for _, name := range files {
-		in.note(in.readFile(path.Join(dir, name)))
+		in.addError(in.readFile(path.Join(dir, name)))
 	}
 	return nil
 }
 
-func (in *Inputs) nothingIn(what string) finding.Finding {
+func (in *Inputs) noInputsError(what string) finding.Finding {
 	return finding.Errorf(ruleInput, "there are no manifests, Applications or application blocks in %s", what).
 		Fix("Name files in SLUICE_CMP_TEMPLATE_INPUT, or one of the repository's Applications in the parameter application.")
 }
 
-// takes reports whether a file counts when only its folder is named. One that can't be read does, so that this is reported.
-func (in *Inputs) takes(name string) bool {
+// includes reports whether a file is an input when only its folder is named. An unreadable file is, so that its error is reported.
+func (in *Inputs) includes(name string) bool {
 	extension := path.Ext(name)
 	if !slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet", ".hcl"}, extension) || in.reader.IsDir(name) {
 		return false
@@ -141,7 +149,7 @@ func (in *Inputs) takes(name string) bool {
 		return false
 	case strings.ContainsAny(path.Base(name)[:1], "._"):
 		if isManifest {
-			in.depart("Sluice would pass over %s", name)
+			in.addDifference("Sluice would pass over %s", name)
 		}
 		return false
 	}
@@ -157,19 +165,19 @@ func (in *Inputs) text(name string) ([]byte, error) {
 	return text, err
 }
 
-// addSource takes a chart or a kustomization as Argo CD would.
+// addSource adds a chart or a kustomization, to be rendered as Argo CD would render it.
 func (in *Inputs) addSource(dir string) {
 	r := in.request
 	app := &application.Application{
 		Name: path.Base(dir), File: dir, Sources: []application.Source{{Path: dir}},
-		Destination: application.Destination{Namespace: r.namespace}, ArgoCD: application.ArgoCD{Namespace: r.home, Project: r.project},
+		Destination: application.Destination{Namespace: r.namespace}, ArgoCD: application.ArgoCD{Namespace: r.appNamespace, Project: r.project},
 	}
 	if dir == in.folder && r.name != "" {
 		app.Name = r.name
 	} else if dir == "." {
 		app.Name = "release-name"
 	}
-	in.items = append(in.items, task.Request{App: app})
+	in.requests = append(in.requests, task.Request{App: app})
 }
 
 func (in *Inputs) readFile(name string) error {
@@ -181,11 +189,11 @@ func (in *Inputs) readFile(name string) error {
 	case ".hcl":
 		content, err := in.reader.ReadFile(name)
 		if err == nil {
-			in.Blocks = append(in.Blocks, content)
+			in.hclFiles = append(in.hclFiles, content)
 		}
 		return err
 	case ".jsonnet":
-		in.depart("%s is Jsonnet", name)
+		in.addDifference("%s is Jsonnet", name)
 		return finding.Errorf(ruleInput, "Jsonnet can't be an input").At(name, 0).Fix("Move it to a folder of its own, and give an Application of that folder.")
 	}
 	objects, apps, err := in.parse(name)
@@ -194,14 +202,14 @@ func (in *Inputs) readFile(name string) error {
 	}
 	namespace := in.defaultNamespace(name, objects)
 	for _, m := range apps {
-		in.depart("Sluice would replace the Applications in %s", name)
+		in.addDifference("Sluice would replace the Applications in %s", name)
 		app, err := argoapp.Decode(m.JSON, argoapp.Namespaces{ArgoCD: argoapp.DefaultNamespace})
 		if err != nil {
-			in.note(finding.From(err, argoapp.RuleInvalid).At(name, m.Line))
+			in.addError(finding.From(err, argoapp.RuleInvalid).At(name, m.Line))
 			continue
 		}
 		app.File, app.Destination.Namespace = name, cmp.Or(app.Destination.Namespace, namespace)
-		in.items = append(in.items, task.Request{App: app})
+		in.requests = append(in.requests, task.Request{App: app})
 	}
 	if len(objects)+len(apps) == 0 {
 		in.findings = append(in.findings, finding.Warningf(ruleInput, "the file has no objects").At(name, 0).Fix("Remove it with its Application, if that is meant."))
@@ -209,12 +217,12 @@ func (in *Inputs) readFile(name string) error {
 	if len(objects) > 0 || len(apps) == 0 {
 		label := strings.ReplaceAll(strings.TrimPrefix(name, in.folder+"/"), "/", "-")
 		app := &application.Application{Name: label, File: name, Destination: application.Destination{Namespace: namespace}}
-		in.items = append(in.items, task.Request{App: app, Inline: objects})
+		in.requests = append(in.requests, task.Request{App: app, Inline: objects})
 	}
 	return nil
 }
 
-// parse, unlike Argo CD, overlooks no document: the objects of one that is broken would be pruned.
+// parse fails on an invalid document. Skipping it, as Argo CD does, would get its objects pruned.
 func (in *Inputs) parse(name string) (objects []manifest.Object, apps []argoapp.Manifest, err error) {
 	text, err := in.text(name)
 	if err != nil {
@@ -224,7 +232,7 @@ func (in *Inputs) parse(name string) (objects []manifest.Object, apps []argoapp.
 	if err != nil {
 		return nil, nil, err
 	}
-	// This bounds what the aliases of all documents come to.
+	// Parsing the whole stream limits the total size that YAML aliases expand to.
 	_, tooLarge := manifest.ParseStream(text)
 	for _, part := range parts {
 		parsed, err := manifest.Parse(part.Text)
@@ -251,7 +259,7 @@ func (in *Inputs) parse(name string) (objects []manifest.Object, apps []argoapp.
 	return objects, apps, nil
 }
 
-// defaultNamespace is the Namespace that a file declares, or else the destination's.
+// defaultNamespace returns the Namespace that a file declares, or else the destination's namespace.
 func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) string {
 	var declared, marked []string
 	for _, object := range objects {
@@ -261,7 +269,7 @@ func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) strin
 		var namespace struct {
 			Metadata struct{ Annotations map[string]string }
 		}
-		_ = json.Unmarshal(object.JSON, &namespace) // Annotations of the wrong type are for the validate task.
+		_ = json.Unmarshal(object.JSON, &namespace) // The validate task reports annotations of the wrong type.
 		if declared = append(declared, object.Name); namespace.Metadata.Annotations[defaultAnnotation] == "true" {
 			marked = append(marked, object.Name)
 		}
@@ -269,7 +277,7 @@ func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) strin
 	chosen := in.request.namespace
 	switch {
 	case len(marked) > 1:
-		in.note(finding.Errorf(ruleNamespace, "several Namespaces are marked as the default: %s", strings.Join(marked, ", ")).At(file, 0).Fix("Keep the annotation on one."))
+		in.addError(finding.Errorf(ruleNamespace, "several Namespaces are marked as the default: %s", strings.Join(marked, ", ")).At(file, 0).Fix("Keep the annotation on one."))
 	case len(marked) == 1:
 		chosen = marked[0]
 	case len(declared) == 0 && chosen == "":
@@ -283,7 +291,7 @@ func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) strin
 		}
 	}
 	if chosen != in.request.namespace {
-		in.depart("Sluice would put the objects of %s in the namespace %s", file, chosen)
+		in.addDifference("Sluice would put the objects of %s in the namespace %s", file, chosen)
 	}
 	return chosen
 }

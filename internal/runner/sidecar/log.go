@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
-// A log that has passed this is set aside, in place of the one before.
-const maxLog = 1 << 20
+// A log file larger than this is rotated. One old file is kept.
+const maxLogSize = 1 << 20
 
 // Log writes to stderr, and to a file for the Argo CD Application.
 type Log struct {
@@ -30,8 +31,13 @@ type Log struct {
 	started time.Time
 }
 
-// OpenLog records the start of a call. A file that can't be written fails nothing.
-func OpenLog(env Env, stderr io.Writer, cacheDir, folder, version string, args []string) (*Log, error) {
+// OpenLog records the start of a call. A log file that can't be written is not an error.
+func OpenLog(env Env, stderr io.Writer, folder, version string, args []string) (*Log, error) {
+	cacheFolder, err := cache.Default()
+	if err != nil {
+		return nil, err
+	}
+	folder, _ = filepath.Abs(folder) // Locate reports a failure.
 	level, known := map[string]slog.Level{
 		"trace": slog.LevelDebug, "debug": slog.LevelDebug, "": slog.LevelInfo, "info": slog.LevelInfo,
 		"warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError, "critical": slog.LevelError,
@@ -40,31 +46,30 @@ func OpenLog(env Env, stderr io.Writer, cacheDir, folder, version string, args [
 		return nil, fmt.Errorf("SLUICE_LOG_LEVEL is %q, and not debug, info, warning or error", env["SLUICE_LOG_LEVEL"])
 	}
 	l := &Log{Level: level, stderr: stderr, command: strings.Join(args, " "), started: time.Now()}
-	if name, dir := env["ARGOCD_APP_NAME"], env["SLUICE_LOG_DIR"]; name != "" && dir+cacheDir != "" {
-		var err error
-		if l.file, err = openFile(cmp.Or(dir, filepath.Join(cacheDir, "logs")), name); err != nil && level <= slog.LevelWarn {
+	if name, dir := env["ARGOCD_APP_NAME"], env["SLUICE_LOG_DIR"]; name != "" && dir+cacheFolder.Dir != "" {
+		if l.file, err = openFile(cmp.Or(dir, filepath.Join(cacheFolder.Dir, "logs")), name); err != nil && level <= slog.LevelWarn {
 			fmt.Fprintf(stderr, "There is no log file: %v\n", err)
 		}
 	}
 	var start strings.Builder
 	fmt.Fprintf(&start, "%s started: %s\nversion: %s\nfolder: %s\n", l.started.Format(time.RFC3339), l.command, version, folder)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if plain.MatchString(name) {
+		if unmaskedVariable.MatchString(name) {
 			fmt.Fprintf(&start, "env: %s=%s\n", name, strings.Join(strings.Fields(redact.URLs(env[name])), " "))
-		} else if relevant.MatchString(name) {
+		} else if loggedVariable.MatchString(name) {
 			fmt.Fprintf(&start, "env: %s=%s\n", name, redact.Mask)
 		}
 	}
-	l.note(start.String())
+	l.writeDetail(start.String())
 	return l, nil
 }
 
 var (
-	relevant = regexp.MustCompile(`^(ARGOCD|SLUICE|KUBE|PARAM)_`)
-	// Only what is known to hold no secret is shown.
-	plain = regexp.MustCompile(`^(ARGOCD_APP_(NAME|NAMESPACE|PROJECT_NAME|REVISION(_SHORT(_8)?)?|SOURCE_(PATH|REPO_URL|TARGET_REVISION))|` + inputVariable +
+	loggedVariable = regexp.MustCompile(`^(ARGOCD|SLUICE|KUBE|PARAM)_`)
+	// Only the values that are known to contain no secret are logged.
+	unmaskedVariable = regexp.MustCompile(`^(ARGOCD_APP_(NAME|NAMESPACE|PROJECT_NAME|REVISION(_SHORT(_8)?)?|SOURCE_(PATH|REPO_URL|TARGET_REVISION))|` + inputVariable +
 		`|KUBE_(VERSION|API_VERSIONS)|PARAM_(APPLICATION|CLUSTER)|SLUICE_(CACHE_(DIR|MAX_MB)|LOG_(DIR|LEVEL)|LOOKUP_IN_CLUSTER|PLUGIN_EXEC))$`)
-	notInNames = regexp.MustCompile(`[^\w.-]`)
+	unsafeInFileName = regexp.MustCompile(`[^\w.-]`)
 )
 
 func openFile(dir, application string) (*os.File, error) {
@@ -72,9 +77,9 @@ func openFile(dir, application string) (*os.File, error) {
 		return nil, err
 	}
 	const longest = 240
-	name := notInNames.ReplaceAllString(application, "-")
+	name := unsafeInFileName.ReplaceAllString(application, "-")
 	name = filepath.Join(dir, name[:min(len(name), longest)]+".log")
-	if info, err := os.Stat(name); err == nil && info.Size() > maxLog {
+	if info, err := os.Stat(name); err == nil && info.Size() > maxLogSize {
 		_ = os.Rename(name, name+".old") // Another call may have done it first.
 	}
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -87,8 +92,8 @@ func (l *Log) Write(text []byte) (int, error) {
 	return l.stderr.Write(text)
 }
 
-// note keeps text off stderr, which Argo CD shows in an error, unless the level is debug.
-func (l *Log) note(text string) {
+// writeDetail writes only to the file unless the level is debug, because Argo CD shows stderr in its error messages.
+func (l *Log) writeDetail(text string) {
 	if l.Level == slog.LevelDebug {
 		_, _ = l.Write([]byte(text))
 	} else if l.file != nil {
@@ -98,7 +103,7 @@ func (l *Log) note(text string) {
 
 // Close records the end of the call.
 func (l *Log) Close(status int) {
-	l.note(fmt.Sprintf("%s finished: %s\nexit status %d, elapsed %.2fs\n\n", time.Now().Format(time.RFC3339), l.command, status, time.Since(l.started).Seconds()))
+	l.writeDetail(fmt.Sprintf("%s finished: %s\nexit status %d, elapsed %.2fs\n\n", time.Now().Format(time.RFC3339), l.command, status, time.Since(l.started).Seconds()))
 	if l.file != nil {
 		_ = l.file.Close()
 	}

@@ -17,13 +17,13 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Output is the task that takes the place of publish. It prints nothing itself, since a check may yet fail.
+// Output is the task that takes the place of publish. It prints nothing itself, because a check may still fail.
 type Output struct {
-	inputs *Inputs
-	items  map[application.ID]task.Result
+	inputs  *Inputs
+	results map[application.ID]task.Result
 }
 
-// Output returns a new one.
+// Output returns a new Output.
 func (in *Inputs) Output() *Output { return &Output{in, map[application.ID]task.Result{}} }
 
 // Run implements task.Task.
@@ -31,7 +31,7 @@ func (o *Output) Run(ctx context.Context, run task.Run) error {
 	objects := 0
 	err := run.Receive(ctx, func(event task.Event) error {
 		if event.Result != nil {
-			o.items[event.Result.App.ID()], objects = *event.Result, objects+len(event.Result.Objects)
+			o.results[event.Result.App.ID()], objects = *event.Result, objects+len(event.Result.Objects)
 		}
 		return nil
 	})
@@ -39,21 +39,21 @@ func (o *Output) Run(ctx context.Context, run task.Run) error {
 	switch name := o.inputs.request.Application; {
 	case err != nil:
 		return err
-	case !o.inputs.blocksAreRead && slices.ContainsFunc(o.inputs.Blocks, declares):
+	case !o.inputs.hasBlockReader && slices.ContainsFunc(o.inputs.hclFiles, hasApplicationBlock):
 		return finding.Errorf(ruleInput, "the inputs have application or module blocks, and the pipeline runs no declared task").Fix("Add one, or turn it on.")
-	case len(o.items) == 0 && !finding.HasError(o.inputs.findings):
-		return o.inputs.nothing()
-	case len(o.items) > 1 && name != "":
-		return finding.Errorf(ruleInput, "%d clusters have an Application named %s", len(o.items), name).Fix("Name one in the parameter cluster.")
+	case len(o.results) == 0 && !finding.HasError(o.inputs.findings):
+		return o.inputs.noApplicationError()
+	case len(o.results) > 1 && name != "":
+		return finding.Errorf(ruleInput, "%d clusters have an Application named %s", len(o.results), name).Fix("Name one in the parameter cluster.")
 	}
 	return nil
 }
 
-// Manifests returns the answer of a run that had no error, and that knew of so many Applications.
+// Manifests returns the YAML for Argo CD, after a run without errors. It fails unless all of the run's applications reached Output.
 func (o *Output) Manifests(applications int) ([]byte, error) {
 	var all []manifest.Object
-	for _, item := range o.items {
-		if all = append(all, item.Objects...); !item.Held {
+	for _, result := range o.results {
+		if all = append(all, result.Objects...); !result.Held {
 			applications--
 		}
 	}
@@ -64,13 +64,13 @@ func (o *Output) Manifests(applications int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An Application that is named gives the very objects of the branch, if Argo CD will put them where they belong.
-	isPlaced := o.inputs.request.Application != "" && o.inputs.request.namespace != ""
+	// A named Application gets exactly the objects that the branch would have, if Argo CD has a destination namespace for them.
+	keepsNamespaces := o.inputs.request.Application != "" && o.inputs.request.namespace != ""
 	var text bytes.Buffer
-	for _, id := range slices.SortedFunc(maps.Keys(o.items), application.ID.Compare) {
-		objects, namespace := slices.Clone(o.items[id].Objects), o.items[id].App.Destination.Namespace
+	for _, id := range slices.SortedFunc(maps.Keys(o.results), application.ID.Compare) {
+		objects, namespace := slices.Clone(o.results[id].Objects), o.results[id].App.Destination.Namespace
 		for i, object := range objects {
-			if isPlaced || namespace == "" || object.Namespace != "" || known.IsClusterScoped(object.Document) {
+			if keepsNamespaces || namespace == "" || object.Namespace != "" || known.IsClusterScoped(object.Document) {
 				continue
 			}
 			if objects[i].Document, err = inNamespace(object.Document, namespace); err != nil {

@@ -12,49 +12,49 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Project is where a source's folder lies. Argo CD gives a copy of the repository's files, with or without .git.
+// Project is the Sluice project that contains a source's folder. Argo CD passes a copy of the repository's files, with or without .git.
 type Project struct {
-	// Dir has the configuration or the fleet. It is Root, unless that is a monorepo's.
+	// Dir has the configuration or the fleet. Root is the top of the repository. They differ only in a monorepo.
 	Dir, Root string
-	// Marks are what showed that, and are nil if nothing did.
-	Marks []string
-	// folder is the source's, from Dir.
+	// Markers are the files and folders that identify Dir as a Sluice project. They are nil if none was found.
+	Markers []string
+	// folder is the source's folder, relative to Dir.
 	folder string
 }
 
-// Locate searches a folder, and those above it in its repository.
+// Locate looks for the Project in folder, and then in its parents up to the top of the repository.
 func Locate(env Env, folder string) (*Project, error) {
 	folder, err := filepath.Abs(folder)
 	if info, missing := os.Stat(folder); err != nil || missing != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s: no such folder", folder)
 	}
 	p := &Project{Root: rootOf(folder, env["ARGOCD_APP_SOURCE_PATH"])}
-	for _, dir := range upwards(folder) {
-		if p.Marks = marksIn(dir); p.Marks != nil {
+	for _, dir := range selfAndParents(folder) {
+		if p.Markers = markersIn(dir); p.Markers != nil {
 			p.Dir = dir
 		}
-		if p.Marks != nil || dir == p.Root {
+		if p.Markers != nil || dir == p.Root {
 			break
 		}
 	}
 	p.Dir = cmp.Or(p.Dir, p.Root, folder)
-	p.Root, p.folder = cmp.Or(p.Root, p.Dir), below(p.Dir, folder)
+	p.Root, p.folder = cmp.Or(p.Root, p.Dir), relativePath(p.Dir, folder)
 	return p, nil
 }
 
-func upwards(dir string) []string {
+func selfAndParents(dir string) []string {
 	if parent := filepath.Dir(dir); parent != dir {
-		return append([]string{dir}, upwards(parent)...)
+		return append([]string{dir}, selfAndParents(parent)...)
 	}
 	return []string{dir}
 }
 
-func below(top, dir string) string {
+func relativePath(top, dir string) string {
 	relative, _ := filepath.Rel(top, dir) // Both are absolute.
 	return filepath.ToSlash(relative)
 }
 
-// rootOf returns nothing if it can't be told.
+// rootOf returns the top of the repository, or "" if it is unknown.
 func rootOf(folder, sourcePath string) string {
 	if sourcePath = filepath.Clean(sourcePath + "/"); sourcePath == "." {
 		return folder
@@ -62,7 +62,7 @@ func rootOf(folder, sourcePath string) string {
 	if root, ok := strings.CutSuffix(folder, string(filepath.Separator)+sourcePath); ok {
 		return root
 	}
-	for _, dir := range upwards(folder) {
+	for _, dir := range selfAndParents(folder) {
 		if hasGit(dir) {
 			return dir
 		}
@@ -75,8 +75,8 @@ func hasGit(dir string) bool {
 	return err == nil
 }
 
-// marksIn reads no file. If a broken configuration failed discovery, Argo CD would sync the folder as plain manifests.
-func marksIn(dir string) (marks []string) {
+// markersIn checks only names. If an invalid configuration made discovery fail, Argo CD would sync the folder as plain manifests.
+func markersIn(dir string) (markers []string) {
 	find := func(globs ...string) (found []string) {
 		for _, glob := range globs {
 			matches, _ := fs.Glob(os.DirFS(dir), glob) // The patterns are well formed.
@@ -89,27 +89,27 @@ func marksIn(dir string) (marks []string) {
 		names = append(names, "fleet", "stack")
 	}
 	for _, name := range names {
-		marks = append(marks, filepath.Join(dir, name))
+		markers = append(markers, filepath.Join(dir, name))
 	}
-	return marks
+	return markers
 }
 
-// Declines says why a source that didn't ask for a plugin is better left to Argo CD, or else is empty.
-// Installing the sidecar must not change what such a source has always given.
-func (p *Project) Declines(env Env) (string, error) {
-	if !env.isUnasked() {
+// ReasonToDecline says why a source without a plugin block should be left to Argo CD, or returns "".
+// Installing the sidecar must not change what such a source renders.
+func (p *Project) ReasonToDecline(env Env) (string, error) {
+	if !env.lacksPluginBlock() {
 		return "", nil
 	}
 	tree, err := source.OnDisk(p.Dir)
 	if err != nil {
 		return "", err
 	}
-	in := ReadInputs(&Request{Inputs: []string{"."}, namespace: env["ARGOCD_APP_NAMESPACE"]}, p, tree)
-	// The configuration's blocks may be there for the branch. Those of another file are there for the plugin.
-	if slices.ContainsFunc(in.Blocks, func(file source.Content) bool {
-		return declares(file) && !slices.Contains(p.Marks, filepath.Join(p.Dir, file.Path))
+	in := readInputs(&Request{Inputs: []string{"."}, namespace: env["ARGOCD_APP_NAMESPACE"]}, p, tree)
+	// Blocks in the configuration may be meant for the rendered branch, but blocks in any other file are meant for the plugin.
+	if slices.ContainsFunc(in.hclFiles, func(file source.Content) bool {
+		return hasApplicationBlock(file) && !slices.Contains(p.Markers, filepath.Join(p.Dir, file.Path))
 	}) {
 		return "", nil
 	}
-	return in.departure, nil
+	return in.difference, nil
 }

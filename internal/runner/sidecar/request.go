@@ -1,4 +1,3 @@
-// Package sidecar is Sluice as a config management plugin: what Argo CD asks for, and the answer.
 package sidecar
 
 import (
@@ -17,14 +16,14 @@ import (
 const (
 	inputVariable      = "ARGOCD_ENV_SLUICE_CMP_TEMPLATE_INPUT"
 	parametersVariable = "ARGOCD_APP_PARAMETERS"
-	// allowTools has no prefix of Argo CD's, so no Application can set it.
-	allowTools = "SLUICE_PLUGIN_EXEC"
+	// allowToolsVariable lacks the ARGOCD_ENV_ prefix, so that no Application can set it.
+	allowToolsVariable = "SLUICE_PLUGIN_EXEC"
 )
 
 // Env is a process's environment.
 type Env map[string]string
 
-// NewEnv takes pairs as os.Environ gives them.
+// NewEnv parses the result of os.Environ.
 func NewEnv(pairs []string) Env {
 	env := Env{}
 	for _, pair := range pairs {
@@ -39,44 +38,44 @@ func (e Env) has(name string) bool {
 	return isSet
 }
 
-// isUnasked reports whether Argo CD offers a source that has no plugin block. For one that has, it sets the parameters, if only to null.
-func (e Env) isUnasked() bool {
+// lacksPluginBlock reports whether Argo CD calls for a source without a plugin block. For any other, it sets the parameters, at least to null.
+func (e Env) lacksPluginBlock() bool {
 	return e.has("ARGOCD_APP_NAME") && !e.has(parametersVariable) && !e.has(inputVariable) && !e.has("PARAM_APPLICATION")
 }
 
 // ToolRefusal says how to allow exec tasks and plugin blocks, or is empty if they are allowed.
 func (e Env) ToolRefusal() string {
-	if e[allowTools] == "true" {
+	if e[allowToolsVariable] == "true" {
 		return ""
 	}
-	return "Set " + allowTools + "=true on the sidecar, if all who can commit may run programs there."
+	return "Set " + allowToolsVariable + "=true on the sidecar, if all who can commit may run programs there."
 }
 
 // Request is one call of generate.
 type Request struct {
-	// Inputs are files and folders, from the source's folder. They are nil if Application names one of the repository's.
+	// Inputs are files and folders, relative to the source's folder. They are nil if Application names one of the repository's Applications.
 	Inputs               []string
 	Application, Cluster string
 
-	KubeVersion string
+	kubeVersion string
 	apiVersions []string
-	// name and home are those of the Argo CD Application that asks, and namespace is its destination's.
-	name, home, project, namespace string
+	// name, appNamespace and project describe the calling Argo CD Application. namespace is its destination namespace.
+	name, appNamespace, project, namespace string
 
-	// RepoURL is empty, as are the revision as written and its commit, unless Argo CD is the caller.
+	// RepoURL, revision (the targetRevision) and its commit are empty unless Argo CD is the caller.
 	RepoURL          string
 	revision, commit string
 }
 
-// NewRequest reads what Argo CD has set. args stand for the variable that names the inputs.
-func NewRequest(env Env, args []string) (*Request, error) {
+// newRequest reads the variables that Argo CD sets. The inputs can be named in args instead of in inputVariable.
+func newRequest(env Env, args []string) (*Request, error) {
 	r := &Request{
-		KubeVersion: env["KUBE_VERSION"], apiVersions: strings.FieldsFunc(env["KUBE_API_VERSIONS"], func(r rune) bool { return r == ',' }),
+		kubeVersion: env["KUBE_VERSION"], apiVersions: strings.FieldsFunc(env["KUBE_API_VERSIONS"], func(r rune) bool { return r == ',' }),
 		name: env["ARGOCD_APP_NAME"], project: env["ARGOCD_APP_PROJECT_NAME"], namespace: env["ARGOCD_APP_NAMESPACE"],
 		RepoURL: env["ARGOCD_APP_SOURCE_REPO_URL"], revision: env["ARGOCD_APP_SOURCE_TARGET_REVISION"], commit: env["ARGOCD_APP_REVISION"],
 	}
-	if home, name, isElsewhere := strings.Cut(r.name, "_"); isElsewhere {
-		r.home, r.name = home, name
+	if appNamespace, name, isQualified := strings.Cut(r.name, "_"); isQualified {
+		r.appNamespace, r.name = appNamespace, name
 	}
 	if err := cmp.Or(r.readParameters(env), r.readInputs(env, args)); err != nil {
 		return nil, err
@@ -102,7 +101,7 @@ func (r *Request) readParameters(env Env) error {
 		}
 	}
 	for _, p := range parameters {
-		// To overlook a slip would render the whole folder in place of what was meant.
+		// Ignoring a misspelt parameter would render the whole folder instead of one Application.
 		switch into, hint := known[strings.ToLower(p.Name)], suggest.Hint(p.Name, slices.Collect(maps.Keys(known))); {
 		case into == nil && hint != "":
 			return fmt.Errorf("there is no parameter named %q.%s", p.Name, hint)
@@ -138,7 +137,7 @@ func (r *Request) readInputs(env Env, args []string) error {
 	return nil
 }
 
-// Filter is never zero: what Argo CD asks for is only ever a part of its cluster.
+// Filter returns the selection. It is never zero, because Argo CD always asks for only a part of a cluster.
 func (r *Request) Filter() application.Filter {
 	f := application.Filter{Names: []string{cmp.Or(r.Application, "*")}}
 	if r.Cluster != "" {
@@ -147,5 +146,7 @@ func (r *Request) Filter() application.Filter {
 	return f
 }
 
-// Asker identifies the Argo CD Application from one call to the next.
-func (r *Request) Asker() string { return fmt.Sprintf("%q", []string{r.RepoURL, r.home, r.name}) }
+// CallerID identifies the Argo CD Application from one call to the next.
+func (r *Request) CallerID() string {
+	return fmt.Sprintf("%q", []string{r.RepoURL, r.appNamespace, r.name})
+}

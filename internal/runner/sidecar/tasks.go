@@ -15,33 +15,34 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Swap returns what stands for each of a pipeline's tasks that give Applications, to be called in their order.
-// If files are the inputs, the first gives what those hold, and only a declared task gives its own too.
-// kubeVersion is the configuration's, for a caller that names none.
+// Swap returns the function for Graph.Swap that replaces each task that lists Applications. Call it in the tasks' order.
+// If the inputs are files, the first task emits their content, and only declared tasks still list their own Applications.
+// kubeVersion comes from the configuration, and is used if the caller sets none.
 func (in *Inputs) Swap(kubeVersion string) func(kind string, original task.Task) task.Task {
 	isFirst := true
 	return func(kind string, original task.Task) task.Task {
-		f := &feeder{Inputs: in, kubeVersion: kubeVersion}
-		if in.request.Application != "" || kind == "declared" && len(in.Blocks) > 0 {
-			f.original, in.blocksAreRead = original, true
+		f := &inputTask{Inputs: in, kubeVersion: kubeVersion}
+		if in.request.Application != "" || kind == "declared" && len(in.hclFiles) > 0 {
+			f.original, in.hasBlockReader = original, true
 		}
-		f.givesFiles, isFirst = isFirst && in.request.Application == "", false
+		f.emitsFiles, isFirst = isFirst && in.request.Application == "", false
 		return f
 	}
 }
 
-type feeder struct {
+// inputTask replaces one task that lists Applications.
+type inputTask struct {
 	*Inputs
 	kubeVersion string
-	givesFiles  bool
-	// original may be nil.
+	emitsFiles  bool
+	// original is nil if the replaced task must not run.
 	original task.Task
 }
 
-func (f *feeder) Run(ctx context.Context, run task.Run) error {
-	run = fitting{run, f.request}
-	if run.Summarize("not asked"); f.givesFiles {
-		if err := f.giveFiles(ctx, run); err != nil {
+func (f *inputTask) Run(ctx context.Context, run task.Run) error {
+	run = destinationRun{run, f.request}
+	if run.Summarize("not asked"); f.emitsFiles {
+		if err := f.emitFiles(ctx, run); err != nil {
 			return err
 		}
 	}
@@ -51,32 +52,32 @@ func (f *feeder) Run(ctx context.Context, run task.Run) error {
 	return f.original.Run(ctx, run)
 }
 
-func (f *feeder) giveFiles(ctx context.Context, run task.Run) (err error) {
+func (f *inputTask) emitFiles(ctx context.Context, run task.Run) (err error) {
 	run.Report(application.ID{}, finding.Finalize(f.findings)...)
 	run.Summarize("replaced by the inputs: %s", words.Some(f.request.Inputs, 3))
 	tree := run.Sources()[0].Tree
 	cluster := &application.Cluster{Name: cmp.Or(f.request.Cluster, inventory.LocalName), Revision: cmp.Or(f.request.revision, "HEAD"), Commit: tree.Commit}
 	cluster.KubeVersion, cluster.APIVersions, err = pulled.In(tree).Capabilities(cluster.Name, pulled.Declared{DefaultKubeVersion: f.kubeVersion, Builtin: true})
-	for _, item := range f.items {
-		if item.App.Cluster, item.Tree = cluster, tree; err == nil {
-			err = run.EmitRequest(ctx, item)
+	for _, request := range f.requests {
+		if request.App.Cluster, request.Tree = cluster, tree; err == nil {
+			err = run.EmitRequest(ctx, request)
 		}
 	}
 	return err
 }
 
-// fitting gives each Application what Argo CD knows of the destination.
-type fitting struct {
+// destinationRun sets Argo CD's Kubernetes version, API versions and namespace on each Application that a task emits.
+type destinationRun struct {
 	task.Run
 	request *Request
 }
 
-func (f fitting) EmitRequest(ctx context.Context, item task.Request) error {
-	return f.Run.EmitRequest(ctx, f.fit(item))
+func (f destinationRun) EmitRequest(ctx context.Context, request task.Request) error {
+	return f.Run.EmitRequest(ctx, f.apply(request))
 }
 
-// Report doesn't let a cluster that can't be read fail the Applications of others. A fleet's are named after their cluster.
-func (f fitting) Report(id application.ID, findings ...finding.Finding) bool {
+// Report turns another cluster's errors into warnings. In a fleet, an Application's name ends with its cluster's name.
+func (f destinationRun) Report(id application.ID, findings ...finding.Finding) bool {
 	if name := f.request.Application; name != "" && id.Name == "" && !strings.HasSuffix(name, id.Cluster) {
 		findings = slices.Clone(findings)
 		for i := range findings {
@@ -86,51 +87,51 @@ func (f fitting) Report(id application.ID, findings ...finding.Finding) bool {
 	return f.Run.Report(id, findings...)
 }
 
-func (f fitting) fit(item task.Request) task.Request {
-	if item.Expander != nil {
-		item.Expander = fittingExpander{f, item.Expander}
+func (f destinationRun) apply(request task.Request) task.Request {
+	if request.Expander != nil {
+		request.Expander = destinationExpander{f, request.Expander}
 	}
-	if item.Unselected {
-		return item
+	if request.Unselected {
+		return request
 	}
-	r, app, cluster := f.request, *item.App, *item.App.Cluster
-	if cluster.KubeVersion = cmp.Or(r.KubeVersion, cluster.KubeVersion); len(r.apiVersions) > 0 {
+	r, app, cluster := f.request, *request.App, *request.App.Cluster
+	if cluster.KubeVersion = cmp.Or(r.kubeVersion, cluster.KubeVersion); len(r.apiVersions) > 0 {
 		cluster.APIVersions = r.apiVersions
 	}
 	if r.Application != "" {
 		app.Destination.Namespace = cmp.Or(r.namespace, app.Destination.Namespace)
 	}
-	app.Cluster, item.App = &cluster, &app
-	return item
+	app.Cluster, request.App = &cluster, &app
+	return request
 }
 
-// fittingExpander does the same for children.
-type fittingExpander struct {
-	fitting
+// destinationExpander does the same for children.
+type destinationExpander struct {
+	destinationRun
 	original task.Expander
 }
 
-func (f fittingExpander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
+func (f destinationExpander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
 	children, err := f.original.Children(ctx, objects)
-	return f.fitAll(children), err
+	return f.applyToAll(children), err
 }
 
-func (f fittingExpander) Finish(unreported []finding.Finding) []task.Request {
-	return f.fitAll(f.original.Finish(unreported))
+func (f destinationExpander) Finish(unreported []finding.Finding) []task.Request {
+	return f.applyToAll(f.original.Finish(unreported))
 }
 
-func (f fitting) fitAll(requests []task.Request) (fitted []task.Request) {
+func (f destinationRun) applyToAll(requests []task.Request) (applied []task.Request) {
 	for _, request := range requests {
-		fitted = append(fitted, f.fit(request))
+		applied = append(applied, f.apply(request))
 	}
-	return fitted
+	return applied
 }
 
-// nothing is the finding for a run that came to no Application.
-func (in *Inputs) nothing() finding.Finding {
+// noApplicationError returns the finding for a run that found no Application.
+func (in *Inputs) noApplicationError() finding.Finding {
 	r := in.request
 	if r.Application == "" {
-		return in.nothingIn(strings.Join(r.Inputs, ", "))
+		return in.noInputsError(strings.Join(r.Inputs, ", "))
 	}
 	return finding.Errorf(ruleInput, "no Application named %s was found", strings.TrimSuffix(r.Application+" on "+r.Cluster, " on ")).
 		Fix(`Correct the parameter. "sluice list" shows the names.`)

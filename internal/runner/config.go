@@ -1,0 +1,227 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/credentials"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/vendored"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+	"github.com/sluice-run/sluice/pipelines"
+	"github.com/sluice-run/sluice/tasks"
+)
+
+const (
+	configFile = "sluice.hcl"
+	configDir  = "sluice.d"
+)
+
+// loadConfig evaluates the configuration, compiles its pipelines and chooses one. It reports all mistakes together.
+func (s *session) loadConfig(ctx context.Context) error {
+	input, err := s.configInput(ctx)
+	if err != nil {
+		return err
+	}
+	// Nested for expressions can run for hours, so Ctrl-C must not wait for them.
+	config, err := worker.Detached(ctx, func() (*hcl.Config, error) { return hcl.Load(input), nil })
+	if err != nil {
+		return err
+	}
+	today := s.started
+	if s.replay != nil {
+		today = s.replay.Started
+	}
+	s.config = config
+	s.ledger.Secrets = redact.NewValues(slices.Collect(maps.Values(config.Given().Secrets()))...)
+	s.ledger.Waivers = decodeWaivers(config.Blocks("waiver"), today)
+	failures := s.configureSources()
+	s.deps = s.taskDeps()
+	graphs := pipelines.Compile(config, tasks.Kinds(s.deps))
+	if s.addFindings(finding.Finalize(append(config.Findings(), failures...))...) {
+		result := s.ledger.Report()
+		s.Console.Findings(result)
+		return cmp.Or(s.writeReports(ctx, result), ErrNotStarted)
+	}
+	if !s.noPipeline {
+		s.graph, err = choosePipeline(graphs, s.Pipeline, s.defaultPipelines)
+	}
+	return err
+}
+
+// choosePipeline returns the named pipeline. Without a name it returns the only pipeline, or else the first default that exists.
+func choosePipeline(graphs map[string]*pipelines.Graph, name *string, defaults []string) (*pipelines.Graph, error) {
+	available, wanted := slices.Sorted(maps.Keys(graphs)), defaults
+	switch {
+	case name != nil:
+		wanted = []string{*name}
+	case len(available) == 1:
+		wanted = available
+	case defaults == nil:
+		wanted = []string{"hydrate", "check"}
+	}
+	for _, name := range wanted {
+		if graph := graphs[name]; graph != nil {
+			return graph, nil
+		}
+	}
+	return nil, fmt.Errorf("there is no pipeline named %q.%s The pipelines are: %s", wanted[0], suggest.Hint(wanted[0], available), strings.Join(available, ", "))
+}
+
+// configureSources sets up how other repositories and charts are read: local clones, credentials and vendored copies.
+func (s *session) configureSources() (failures []finding.Finding) {
+	config, repositories := s.config, s.repositories
+	repositories.OwnURL = config.Var("repo_url")
+	// The clones from --repository come first, so they take precedence.
+	repositories.Clones = append(repositories.Clones, repository.DecodeClones(config.Blocks("repository"), s.root())...)
+	var err error
+	if name := config.Var("credentials"); name != "" {
+		name = resolve(s.root(), name)
+		if repositories.Credentials, err = s.credentials.Get(name, func() (*credentials.Set, error) { return credentials.Load(name) }); err != nil {
+			failures = append(failures, finding.From(err, "config-invalid"))
+		}
+	}
+	s.charts = helm.NewPacker(s.cacheFolder, &s.results)
+	s.charts.Engine = helm.ChooseEngine(config.Var("helm_version"), s.argoCDVersion())
+	s.charts.Credentials, s.charts.Offline = repositories.Credentials, s.Offline
+	if s.vendored, err = vendored.Open(s.tree); err != nil {
+		return append(failures, finding.From(err, "config-invalid"))
+	}
+	repositories.Vendor, s.charts.Vendor, s.charts.Lock = s.vendored, s.vendored, s.vendored.Digest()
+	if s.replay != nil {
+		s.charts.Vendor = s.replay.Hold(s.vendored)
+	}
+	return failures
+}
+
+func (s *session) argoCDVersion() argoversion.Version {
+	version, _ := argoversion.Parse(s.config.Var("argocd_version")) // The variable's own validation reports an invalid version.
+	return version
+}
+
+func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) {
+	stockVariables, stockPipelines := pipelines.Stock()
+	input = hcl.Input{Stock: []hcl.File{stockVariables, stockPipelines}, Vars: map[string]string{}, Getenv: os.LookupEnv, Tree: s.tree}
+	if input.Files, err = s.readConfig(ctx); err != nil {
+		return input, err
+	}
+	for _, pair := range s.Vars {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return input, errors.New("--var takes NAME=VALUE")
+		}
+		input.Vars[name] = value
+	}
+	askGit := func(ask func(*git.Repo, context.Context) string) func() string {
+		return func() string {
+			if s.checkout == nil {
+				return ""
+			}
+			return ask(s.checkout, ctx)
+		}
+	}
+	input.Discover = map[string]func() string{"repo_url": askGit((*git.Repo).OriginURL), "source_branch": askGit((*git.Repo).DefaultBranch)}
+	if s.configFiles = input.Files; s.plugin != nil {
+		s.plugin.AddToConfig(&input)
+	} else if s.replay != nil {
+		s.replay.restoreVariables(&input)
+	}
+	return input, nil
+}
+
+// readConfig reads the files that -f names, or else the configuration of the revision that is being run.
+func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
+	switch {
+	case len(s.Files) > 0:
+		return readFiles(s.workDir, s.Files)
+	case s.replay != nil && len(s.replay.Config) > 0:
+		return s.replay.readConfig(s.tree)
+	case s.replay != nil || s.plugin != nil:
+		return configInTree(s.tree.Reader())
+	case s.checkout == nil:
+		return readFiles(s.workDir, configOnDisk(s.workDir))
+	}
+	files, err := configInTree(s.tree.Reader())
+	if err != nil || s.Revision != "" || !s.hasWorkingTree() {
+		return files, err
+	}
+	if onDisk := configOnDisk(s.root()); len(files) == 0 && len(onDisk) > 0 {
+		if s.publish.Push {
+			return nil, fmt.Errorf("%s is not committed, and what is pushed must follow from a commit; commit it, or name it with -f", onDisk[0])
+		}
+		// Use the uncommitted files, since running with the stock settings would be more surprising.
+		s.addFindings(finding.Warningf("source-uncommitted", "the configuration is not committed, so other clones will run without it").At(onDisk[0], 0).Fix("Commit it."))
+		return readFiles(s.root(), onDisk)
+	}
+	if s.publishing {
+		changed, err := s.checkout.Changes(ctx, configFile, configDir)
+		if err != nil {
+			return nil, err
+		}
+		if len(changed) > 0 {
+			s.addFindings(finding.Warningf("source-uncommitted", "run reads HEAD, so it leaves out the changes to %s", words.Some(changed, 3)).
+				Fix(`Commit them, or try them with "sluice check".`))
+		}
+	}
+	return files, nil
+}
+
+func configInTree(reader *source.Reader) (files []hcl.File, err error) {
+	names := []string{configFile}
+	entries, err := reader.ReadDir(configDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if path.Ext(entry) == ".hcl" {
+			names = append(names, path.Join(configDir, entry))
+		}
+	}
+	for _, name := range names {
+		content, err := reader.ReadFile(name)
+		if errors.Is(err, fs.ErrNotExist) && name == configFile {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, hcl.File{Name: name, Text: content.Data})
+	}
+	return files, nil
+}
+
+// configOnDisk returns the names of the configuration files in a folder.
+func configOnDisk(root string) []string {
+	// Glob fails only on a malformed pattern.
+	main, _ := fs.Glob(os.DirFS(root), configFile)
+	more, _ := fs.Glob(os.DirFS(root), configDir+"/*.hcl")
+	return append(main, more...)
+}
+
+func readFiles(dir string, names []string) (files []hcl.File, err error) {
+	for _, name := range names {
+		text, err := os.ReadFile(resolve(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, hcl.File{Name: name, Text: text})
+	}
+	return files, nil
+}

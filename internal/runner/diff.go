@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice-run/sluice/internal/report/diff"
+	"github.com/sluice-run/sluice/internal/runner/console"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/tasks/publish"
+)
+
+// DiffOptions are the flags of `sluice diff`.
+type DiffOptions struct {
+	// Base is the revision to compare with, or empty for the published branch. Format is text, json or markdown.
+	Base, Format string
+	// ExitCode makes any change a failure.
+	ExitCode bool
+}
+
+// Diff prints what a run would change.
+func Diff(ctx context.Context, o Options, flags DiffOptions) error {
+	if flags.Format == "markdown" {
+		// Markdown is written as a report, so that a pull request's comment also shows a mistake in the configuration.
+		o.Reports.Markdown = "-"
+	}
+	return withSession(ctx, o, mode{checking: true}, func(s *session) (err error) {
+		if s.checkout == nil {
+			return errors.New("diff needs a git repository")
+		}
+		preview, base := &publish.Preview{Secrets: s.ledger.Secrets}, flags.Base
+		if base != "" {
+			err = s.renderBase(ctx, base, preview)
+		} else {
+			s.branchBackend, err = preview.ReadBranch(ctx, s.deps.Publish, firstPublishTask(s.graph))
+			base = "the branch " + preview.Branch
+		}
+		if err != nil {
+			return err
+		}
+		s.keepUnpublishable()
+		result, err := s.execute(ctx, s.graph.Instead("diff", preview.Head(s.deps.Publish, firstPublishTask(s.graph))))
+		if err != nil {
+			return err
+		}
+		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
+		if preview.Changes != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
+			s.diff = &diff.Diff{
+				Version: 1, Base: base, Changes: preview.Changes, Pinned: preview.Pinned,
+				Held: diff.Refs(result.Held()), Unknown: diff.Refs(preview.Unknown),
+			}
+			if err := s.printDiff(flags.Format); err != nil {
+				return err
+			}
+		}
+		if err := s.reportOutcome(ctx, result); err != nil || !flags.ExitCode || len(preview.Changes) == 0 {
+			return err
+		}
+		return ErrFailed
+	})
+}
+
+// renderBase renders --base into preview, with that revision's own configuration.
+// The change under review didn't cause its findings, so they are printed only if they stop the render.
+func (s *session) renderBase(ctx context.Context, revision string, preview *publish.Preview) error {
+	o := s.quiet()
+	o.Revision = revision
+	err := withSession(ctx, o, mode{checking: true, noCIOutput: true}, func(base *session) error {
+		base.keepUnpublishable()
+		result, err := base.execute(ctx, base.graph.Into(task.Manifests, "base", preview.Base(s.deps.Publish, firstPublishTask(base.graph))))
+		if err == nil && !result.Complete() {
+			base.Console.Findings(result)
+			return ErrFailed
+		}
+		preview.Unknown = base.ledger.Unrendered()
+		return err
+	})
+	if IsReported(err) {
+		return fmt.Errorf("--base %s can't be rendered, so there is nothing to compare with", revision)
+	} else if err != nil {
+		return fmt.Errorf("at --base %s: %w", revision, err)
+	}
+	return nil
+}
+
+func (s *session) printDiff(format string) error {
+	switch format {
+	case "json":
+		return s.Console.JSON(s.diff)
+	case "text":
+		console.Terminal(s.Console.Stdout).Diff(s.diff, s.Verbose)
+		s.Console.Info("")
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/progress"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/pipelines"
+	"github.com/sluice-run/sluice/tasks/publish"
+)
+
+// execute runs graph, which is all or part of the session's pipeline.
+// It accepts the nil that Graph.Into and Graph.Instead return for a pipeline that renders nothing.
+func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.Report, error) {
+	if graph == nil {
+		return nil, fmt.Errorf("the pipeline %q has no render task", s.graph.Name)
+	}
+	runtime, jobs, err := s.openRuntime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.Close()
+	s.repositories.From = graph.Fetching(runtime)
+	s.charts.ReachFrom(ctx, s.repositories.From)
+	defer s.openResultCache(ctx, graph, runtime)()
+
+	// A command that checks nothing prints its output as it goes, so it shows no progress.
+	board, stopProgress := progress.NewBoard(0), func(int) {}
+	if s.checking {
+		board, stopProgress = s.Console.ShowProgress(s.Command, s.cacheFolder, reuse.Digest("size", s.workDir, fmt.Sprint(s.Filter)))
+	}
+	graph.Run(ctx, pipelines.Options{Watcher: board, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Ledger: s.ledger})
+	result := s.ledger.Report()
+	stopProgress(len(result.Applications))
+	s.checkFilterAndWaivers(result)
+	return s.ledger.Report(), nil
+}
+
+// checkFilterAndWaivers reports the globs and the waivers that matched nothing, and the waivers that have expired.
+func (s *session) checkFilterAndWaivers(result *report.Report) {
+	if s.Filter.MustMatch() && len(result.Applications) == 0 && !result.Failed() {
+		s.ledger.AddFailure(s.Filter.Unmatched())
+	} else if !result.Failed() {
+		var ids []application.ID
+		for _, a := range result.Applications {
+			ids = append(ids, application.ID{Cluster: a.Cluster, Name: a.Name})
+		}
+		s.addFindings(s.Filter.Idle(ids)...)
+	}
+	if s.checking {
+		s.addFindings(s.ledger.Waivers.Expired()...)
+		if s.Filter.IsZero() && result.Complete() {
+			s.addFindings(s.ledger.Waivers.Unused(result.Held())...)
+		}
+	}
+}
+
+func matchedNothing(result *report.Report) bool {
+	return slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Rule == "filter-empty" && f.Severity == finding.Error })
+}
+
+// openResultCache chooses the backend: the branch for a graph that publishes and for `diff`, and otherwise the cache folder.
+func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, runtime runtimes.Runtime) (closeCache func()) {
+	options := reuse.Options{Build: BuildID(), Folder: s.cacheFolder, NoCache: s.NoCache || s.noResultCache, Filter: s.Filter}
+	if !s.ledger.Lenient {
+		options.Waivers = s.ledger.Waivers.Digest()
+	}
+	folder := reuse.FolderBackend{Folder: s.cacheFolder, Checkout: fmt.Sprint(s.root(), s.checking)}
+	if s.plugin != nil {
+		// Argo CD makes a new folder for each call, so the path identifies nothing.
+		folder.Checkout = s.plugin.Request.CallerID()
+	}
+	publisher := firstPublishTask(graph)
+	if publisher != nil {
+		options.Backend = publish.Shelf(graph.Reaching(ctx, runtime, publisher), publisher)
+	} else {
+		options.Backend, options.KeepObjects = func() reuse.Backend { return cmp.Or[reuse.Backend](s.branchBackend, folder) }, true
+	}
+	s.results.Open(options)
+	go s.results.Backend()
+	return func() {
+		// Wait for the backend to open, because its git commands must end before the repository is closed.
+		s.results.Backend()
+		if publisher == nil && s.branchBackend == nil {
+			folder.Save(&s.results)
+		}
+		s.cacheFolder.Tidy()
+	}
+}
+
+// firstPublishTask returns nil if the graph publishes nothing.
+func firstPublishTask(graph *pipelines.Graph) task.Task {
+	if found := graph.Tasks(task.Publication); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// keepUnpublishable passes on the Applications that are held for a Secret or a random field, so that they can still be
+// compared or explained. That is safe because nothing is published, and Secrets are masked in the output.
+func (s *session) keepUnpublishable() {
+	s.ledger.Overlooked = []string{waiver.RuleSecret, "nondeterministic"}
+}
+
+// taskFunc makes a function into a task.
+type taskFunc func(context.Context, task.Run) error
+
+func (f taskFunc) Run(ctx context.Context, run task.Run) error { return f(ctx, run) }
+
+// renderOnly returns the part of the pipeline that renders, with the output discarded.
+func (s *session) renderOnly() *pipelines.Graph {
+	return s.graph.Into(task.Manifests, "output", taskFunc(func(context.Context, task.Run) error { return nil }))
+}

@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/scaffold"
+	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// Init writes sluice.hcl. If ciHost is github or gitlab, it also writes CI jobs, and keeps an existing sluice.hcl.
+func Init(ctx context.Context, o Options, ciHost string, force bool) error {
+	here, err := openLocation(ctx, o.Dir)
+	if err != nil {
+		return err
+	}
+	defer here.close()
+	if !here.hasWorkingTree() {
+		return errors.New("init needs a git checkout; for an example, try \"sluice demo\"")
+	}
+	name, target := configFile, resolve(here.root(), configFile)
+	if len(o.Files) > 0 {
+		name, target = o.Files[0], o.path(o.Files[0])
+	}
+	const alreadyExists = "%s exists already; --force replaces it"
+	switch {
+	case ciHost != "" && !force && exists(resolve(here.root(), cijobs.Path(ciHost))):
+		return fmt.Errorf(alreadyExists, cijobs.Path(ciHost))
+	case ciHost != "" && exists(target):
+		return writeCIJobs(ctx, o, ciHost)
+	case !force && exists(target):
+		return fmt.Errorf(alreadyExists, name)
+	}
+	tree, err := here.checkout.WorkingTree(ctx)
+	if err != nil {
+		return err
+	}
+	text, notes := scaffold.Config(tree, redact.URLs(here.checkout.OriginURL(ctx)), here.checkout.DefaultBranch(ctx))
+	if err := writeFile(target, text); err != nil {
+		return err
+	}
+	notes = append(notes, `Try it with "sluice check", commit it, and publish with "sluice run".`)
+	if o.Console.Print("Wrote %s.\n%s", name, strings.Join(notes, "\n")); ciHost != "" {
+		return writeCIJobs(ctx, o, ciHost)
+	}
+	return nil
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+func writeCIJobs(ctx context.Context, o Options, host string) error {
+	return withSession(ctx, o, mode{listing: true}, func(s *session) error {
+		settings := cijobs.Repository{Source: s.config.Var("source_branch"), Version: Version()}
+		result, err := s.listInto(ctx, func(ctx context.Context, run task.Run) (err error) {
+			settings.Pinned, err = s.pinnedBranches(ctx, run)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if settings.Source == "" {
+			return errors.New("the source branch isn't known; set source_branch in sluice.hcl")
+		}
+		// A build with uncommitted changes has a version that can't be installed.
+		if !semver.IsValid(settings.Version) || semver.Build(settings.Version) != "" {
+			settings.Version = "latest"
+		}
+		content, err := cijobs.Write(host, settings)
+		if err != nil {
+			return err
+		}
+		if err := writeFile(resolve(s.root(), cijobs.Path(host)), content); err != nil {
+			return err
+		}
+		s.Console.Info("Wrote %s.", cijobs.Path(host))
+		if result.Failed() {
+			s.Console.Info("Not all Applications could be listed, so it may lack branches that they are pinned to. \"sluice list\" says why.")
+		}
+		if settings.Version == "latest" {
+			s.Console.Info("This Sluice is not a release: set SLUICE_VERSION there to one.")
+		}
+		if host == "gitlab" {
+			return s.includeInGitLab(resolve(s.root(), cijobs.GitLabEntry))
+		}
+		return nil
+	})
+}
+
+// includeInGitLab creates GitLab's main CI file, or says what to add to an existing one.
+func (s *session) includeInGitLab(mainFile string) error {
+	s.Console.Info("Add the two tokens that its first lines name, and a pipeline schedule.")
+	existing, err := os.ReadFile(mainFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.Console.Info("Wrote %s.", cijobs.GitLabEntry)
+		return writeFile(mainFile, []byte(cijobs.GitLabInclude))
+	}
+	if err == nil && !strings.Contains(string(existing), cijobs.Path("gitlab")) {
+		s.Console.Info("Add this to %s:\n\n%s", cijobs.GitLabEntry, cijobs.GitLabInclude)
+	}
+	return err
+}
+
+// pinnedBranches returns the other branches of this repository that the Applications are rendered from.
+func (s *session) pinnedBranches(ctx context.Context, run task.Run) (names []string, err error) {
+	var appSources []application.Source
+	if err := eachApplication(ctx, run, func(r task.Result) { appSources = append(appSources, r.App.Sources...) }); err != nil {
+		return nil, err
+	}
+	for _, fetched := range run.Sources() {
+		revisions := fetched.Pinned()
+		for _, a := range appSources {
+			if a.Chart == "" && a.RepoURL != "" && s.repositories.IsOwn(fetched, a.RepoURL) {
+				revisions = append(revisions, a.TargetRevision)
+			}
+		}
+		for _, pin := range fetched.Pins(ctx, slices.Compact(slices.Sorted(slices.Values(revisions)))) {
+			if pin.Tree != nil && strings.HasPrefix(pin.Tree.Ref, "refs/heads/") {
+				names = append(names, strings.TrimPrefix(pin.Tree.Ref, "refs/heads/"))
+			}
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/sluice-run/sluice/internal/apps/modules"
+	"github.com/sluice-run/sluice/internal/report"
+)
+
+// ListModules prints the catalog of built-in modules.
+func ListModules(o Options, asMarkdown bool) error {
+	catalog, err := modules.LoadCatalog()
+	if err != nil {
+		return err
+	}
+	if asMarkdown {
+		_, err := io.WriteString(o.Console.Stdout, modules.Page(catalog))
+		return err
+	}
+	table := tabwriter.NewWriter(o.Console.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MODULE\tDESCRIPTION")
+	for _, module := range catalog {
+		fmt.Fprintf(table, "%s\t%s\n", module.Catalog, module.Summary())
+	}
+	return table.Flush()
+}
+
+// DescribeModule prints the options of a module. name is written like the source of a module block.
+func DescribeModule(ctx context.Context, o Options, name string, asMarkdown bool) error {
+	address, err := modules.Parse(name)
+	if err != nil {
+		return err
+	}
+	// Don't load the configuration for a built-in module: a mistake in it may be why the user wants the options.
+	if i := slices.Index(modules.Catalog(), address.Catalog); i >= 0 {
+		catalog, err := modules.LoadCatalog()
+		if err != nil {
+			return err
+		}
+		return printModule(o.Console.Stdout, catalog[i], asMarkdown)
+	}
+	return withSession(ctx, o, mode{noPipeline: true}, func(s *session) error {
+		tree := s.tree
+		if address.URL != "" {
+			if tree, err = s.repositories.Tree(ctx, nil, address.URL, address.Revision); err != nil {
+				return err
+			}
+		} else if s.checkout == nil {
+			return errors.New("a module's folder starts at the root of a git repository, and there is none here")
+		}
+		module, mistakes := modules.Load(address, tree)
+		if module == nil {
+			s.addFindings(mistakes...)
+			s.Console.Findings(s.ledger.Report())
+			return ErrFailed
+		}
+		return printModule(s.Console.Stdout, module, asMarkdown)
+	})
+}
+
+func printModule(out io.Writer, module *modules.Module, asMarkdown bool) error {
+	text := module.Text()
+	if asMarkdown {
+		text = module.Markdown()
+	}
+	for line := range strings.Lines(text) {
+		if _, err := fmt.Fprintln(out, report.Printable(strings.TrimSuffix(line, "\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

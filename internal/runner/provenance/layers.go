@@ -1,0 +1,170 @@
+// Package provenance works out, for `sluice explain`, which files an Application reads and where each Helm value was set.
+package provenance
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"strconv"
+
+	"github.com/sluice-run/sluice/internal/base/keypath"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/report/explain"
+	"github.com/sluice-run/sluice/internal/task"
+	"github.com/sluice-run/sluice/tasks/render"
+)
+
+// layerList collects the layers of one chart's values, in the order that Helm merges them.
+type layerList struct {
+	result task.Result
+	chart  render.Inspection
+	// definitionTree is the revision that has the file in which the Application is defined.
+	definitionTree *source.Tree
+
+	cascade *explain.Cascade
+	steps   []explain.Step
+}
+
+// Layers returns a chart's merged values with the layers that set them. tree is the revision that the command reads.
+// The steps also include the optional files that don't exist, and are returned even if the values can't be merged.
+func Layers(renderer *helm.Renderer, tree *source.Tree, result task.Result, chart render.Inspection) (*explain.Cascade, []explain.Step, error) {
+	merged, err := renderer.MergedValues(chart.Request, chart.Files)
+	if err != nil {
+		merged = &helm.Merged{Layers: make([]helm.Setter, len(chart.Request.Layers))}
+	}
+	l := &layerList{result: result, chart: chart, definitionTree: result.Tree, cascade: &explain.Cascade{Values: merged.Values}}
+	if result.Tree.Pin != "" {
+		// Fleet files and HCL blocks are read from the command's revision, even for a pinned cluster.
+		l.definitionTree = tree
+	}
+	for _, defaults := range merged.Defaults {
+		l.add(locate(chart.Tree, explain.ChartDefaults, defaults.Path), defaults)
+	}
+	l.addFiles(merged.Layers)
+	l.addInline(merged.Inline)
+	l.addParameters(merged.Parameters)
+	return l.cascade, l.steps, err
+}
+
+func (l *layerList) add(at explain.Place, values helm.Setter) {
+	l.cascade.Layers, l.steps = append(l.cascade.Layers, explain.Layer{Place: at, Setter: values}), append(l.steps, explain.Step{Place: at})
+}
+
+func (l *layerList) options() *application.Helm {
+	return cmp.Or(l.chart.Source.Helm, &application.Helm{})
+}
+
+func (l *layerList) addFiles(present []helm.Setter) {
+	for _, layer := range l.chart.Layers {
+		at := locate(layer.Tree, explain.ValuesFile, cmp.Or(layer.Path, layer.Label))
+		if layer.Absent {
+			l.steps = append(l.steps, explain.Step{Place: at, Skipped: true})
+			continue
+		}
+		values := present[0]
+		switch present = present[1:]; {
+		case layer.Label == "":
+			l.addDefaults(values.Values)
+		// A fleet lists the chart's own values.yaml again as its first layer. Show it only once.
+		case len(l.steps) == 0 || l.steps[len(l.steps)-1].Place != locate(layer.Tree, explain.ChartDefaults, layer.Path):
+			l.add(at, values)
+		}
+	}
+}
+
+func (l *layerList) addDefaults(merged map[string]any) {
+	provenance := l.options().Provenance
+	if provenance == nil {
+		l.add(locate(l.definitionTree, explain.ApplicationDefaults, l.result.App.File), helm.Setter{Values: merged})
+		return
+	}
+	for _, defaults := range provenance.Defaults {
+		if file, _ := defaults.Position(); len(defaults.Values) > 0 {
+			l.add(locate(l.definitionTree, explain.ApplicationDefaults, file), helm.Setter{Values: defaults.Values, Line: func(key ...string) int {
+				_, line := defaults.Position(key...)
+				return line
+			}})
+		}
+	}
+}
+
+func (l *layerList) addInline(merged helm.Setter) {
+	options := l.options()
+	switch p := options.Provenance; {
+	case p != nil:
+		for _, layer := range p.Layers {
+			l.addSection(layer.Path, p.Section)
+		}
+		if len(p.Injected) > 0 {
+			l.add(locate(l.definitionTree, explain.InjectedValues, l.result.App.Cluster.File), helm.Setter{Values: p.Injected})
+		}
+	case len(merged.Values) == 0:
+	case len(options.Layers) > 0:
+		l.add(locate(l.definitionTree, explain.InjectedValues, l.result.App.File), merged)
+	case len(options.ValuesObject) == 0:
+		at, _ := l.findSetting("values", explain.InlineValues)
+		l.add(at, merged)
+	default:
+		l.add(locate(l.definitionTree, explain.InlineValues, l.result.App.File), merged)
+	}
+	// The valuesObject of an .argocd-source.yaml file is merged over the Application's, so the value that it replaced is unknown.
+	for _, file := range l.chart.Overrides {
+		if values := helm.SetterBelow(file, "helm", "valuesObject"); len(values.Values) > 0 {
+			l.cascade.Disown(values.Values, explain.InlineValues)
+			l.add(locate(l.chart.Tree, explain.ValuesFile, file.Path), values)
+		}
+	}
+}
+
+// addSection adds the section of a fleet's values file that belongs to one declared Application.
+func (l *layerList) addSection(name string, section []string) {
+	at := locate(l.result.Tree, explain.ValuesFile, name)
+	at.Section = keypath.Format(section)
+	file, err := l.result.Tree.Reader().ReadFile(name)
+	if values := helm.SetterBelow(file, section...); len(values.Values) > 0 {
+		l.add(at, values)
+	} else if errors.Is(err, fs.ErrNotExist) && len(l.options().Provenance.Injected) == 0 {
+		// A chart with injected values reads whole layers, so addFiles has already listed its missing ones.
+		l.steps = append(l.steps, explain.Step{Place: at, Skipped: true})
+	}
+}
+
+func (l *layerList) addParameters(merged helm.Setter) {
+	if len(merged.Values) == 0 {
+		return
+	}
+	at, list := l.findSetting("parameters", explain.Parameters)
+	merged.Line = func(key ...string) (line int) {
+		for i := 0; list.At(strconv.Itoa(i)).Exists(); i++ {
+			if name := list.At(strconv.Itoa(i), "name"); name.Text() == keypath.Format(key) {
+				line = name.Line()
+			}
+		}
+		return line
+	}
+	at.Line = 0
+	l.add(at, merged)
+}
+
+// findSetting returns the last .argocd-source.yaml file that replaces one of the source's Helm settings, or else the Application's file.
+func (l *layerList) findSetting(setting string, role explain.Role) (at explain.Place, value yamlfile.Node) {
+	at = locate(l.definitionTree, role, l.result.App.File)
+	for _, file := range l.chart.Overrides {
+		if node := yamlfile.Outline(file.Data).At("helm", setting); node.Exists() {
+			at, value = locate(l.chart.Tree, role, file.Path), node
+			at.Line = node.Line()
+		}
+	}
+	return at, value
+}
+
+func locate(tree *source.Tree, role explain.Role, file string) explain.Place {
+	at := explain.Place{Role: role, File: file}
+	if tree != nil {
+		at.Revision, at.Commit = tree.Pin, tree.Commit
+	}
+	return at
+}

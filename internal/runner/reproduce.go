@@ -1,0 +1,196 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/record"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// ReproduceOptions are the flags of `sluice reproduce`.
+type ReproduceOptions struct {
+	// OnWorkingTree uses the working tree instead of the recorded source.
+	OnWorkingTree bool
+	// HasRuntime is true if the user set --runtime. Otherwise a record that names images runs in containers.
+	HasRuntime bool
+}
+
+// replay makes a session repeat a recorded run.
+type replay struct {
+	*record.Record
+	ReproduceOptions
+	// rerun is the record of the last session that wrote its reports.
+	rerun *record.Record
+}
+
+// Reproduce repeats the run that a record file describes, and prints how the two outcomes compare.
+func Reproduce(ctx context.Context, o Options, flags ReproduceOptions, file string) (err error) {
+	r := &replay{ReproduceOptions: flags}
+	if r.Record, err = record.Read(o.path(file)); err != nil {
+		return err
+	}
+	if !r.OnWorkingTree && r.Source.Commit == "" && len(r.Config) == 0 {
+		return errors.New("the record has no files, since its run had no commit or didn't start; try it with --working-tree")
+	}
+	if len(r.Images) > 0 && !r.HasRuntime {
+		o.Runtime = "container"
+	}
+	if o.credentials = new(credentialsByPath); r.Pipeline != "" {
+		o.Pipeline = &r.Pipeline
+	}
+	if err = r.run(ctx, o); r.rerun != nil && (err == nil || IsReported(err)) && ctx.Err() == nil {
+		out := o.Console.Stdout
+		if o.Reports.UsesStdout() {
+			out = o.Console.Stderr
+		}
+		r.printComparison(out)
+	}
+	return err
+}
+
+// run starts with only what failed. It widens the selection until the outcome is the recorded one, or nothing wider is left.
+func (r *replay) run(ctx context.Context, o Options) error {
+	m := checkMode()
+	// A result from this machine's cache would prove nothing.
+	m.checking, m.replay, m.noResultCache = r.Command != "render", r, true
+	selections := r.Selections()
+	for i, last := 0, len(selections)-1; ; i++ {
+		o.Filter = application.Filter{Clusters: selections[i].Clusters, Names: selections[i].Applications}
+		if shard := selections[i].Shard; shard != "" {
+			if err := o.Filter.Shard.Set(shard); err != nil {
+				return err
+			}
+		}
+		widen := false
+		err := withSession(ctx, o, m, func(s *session) error {
+			graph := s.graph.Without(task.Publication)
+			switch r.Command {
+			case "render":
+				graph = s.renderOnly()
+			case "diff":
+				s.keepUnpublishable()
+			}
+			result, err := s.execute(ctx, graph)
+			if err != nil {
+				return err
+			}
+			// The fix in the working tree may have removed or renamed the cluster that failed.
+			if r.OnWorkingTree && i == last && matchedNothing(result) {
+				selections = append(selections, r.Selection)
+			}
+			if widen = i+1 < len(selections) && ctx.Err() == nil && !r.Compare(s.newRecord(result)).IsSame(); widen {
+				return nil
+			}
+			return s.reportOutcome(ctx, result)
+		})
+		if !widen {
+			return err
+		}
+	}
+}
+
+// readTree returns the source to run on. It also makes every revision resolve to its recorded commit.
+func (r *replay) readTree(ctx context.Context, s *session) (*source.Tree, error) {
+	if s.checkout == nil && (r.OnWorkingTree || r.Source.Commit != "") {
+		return nil, errors.New("reproduce needs a clone of the repository that the record is from")
+	}
+	s.commits.Forced = map[source.Revision]string{}
+	for _, pin := range r.Pins {
+		if s.commits.Forced[source.Revision{URL: pin.URL, Name: pin.Revision}] = pin.Commit; pin.URL != "" {
+			s.repositories.Force([]repository.Resolution{{URL: pin.URL, Revision: pin.Revision, Commit: pin.Commit}})
+		}
+	}
+	if r.OnWorkingTree {
+		return s.checkout.WorkingTree(ctx)
+	}
+	return r.Source.Tree(ctx, s.checkout)
+}
+
+// readConfig returns the configuration files that the record lists.
+func (r *replay) readConfig(tree *source.Tree) (files []hcl.File, err error) {
+	for _, file := range r.Config {
+		content, err := tree.Reader().ReadFile(path.Clean(filepath.ToSlash(file.Name)))
+		switch {
+		case file.InSource && err != nil:
+			return nil, err
+		case file.InSource || r.OnWorkingTree && err == nil:
+			files = append(files, hcl.File{Name: file.Name, Text: content.Data})
+		case file.Text == "":
+			return nil, fmt.Errorf("the record leaves out %s, which may have secrets in it; name a copy with -f", file.Name)
+		default:
+			files = append(files, hcl.File{Name: file.Name, Text: []byte(file.Text)})
+		}
+	}
+	return files, nil
+}
+
+// restoreVariables sets variables to their recorded values, which --var overrides.
+// This machine's environment supplies only the values that were left out of the record.
+func (r *replay) restoreVariables(input *hcl.Input) {
+	input.Getenv = func(key string) (string, bool) {
+		name := strings.TrimPrefix(key, hcl.EnvironmentPrefix)
+		if value, isSet := os.LookupEnv(key); isSet && slices.Contains(r.Withheld, name) {
+			return value, true
+		}
+		value, isRecorded := r.Variables[name]
+		return value, isRecorded
+	}
+	for name, value := range r.Discovered {
+		input.Discover[name] = func() string { return value }
+	}
+}
+
+// verdict says in one sentence how the rerun compares with the record.
+func (r *replay) verdict(c record.Comparison) string {
+	switch {
+	case r.OnWorkingTree && r.rerun.Outcome.Failed:
+		return "Not fixed: the working tree fails too."
+	case r.OnWorkingTree && len(c.Gone) > 0:
+		return "Fixed: the working tree has none of the recorded errors."
+	case r.OnWorkingTree:
+		return "The working tree passes."
+	case c.IsSame() && len(c.Repeated) > 0:
+		return fmt.Sprintf("The same result: %s, as recorded.", words.Count(len(c.Repeated), "error"))
+	case c.IsSame() && r.Outcome.Failed:
+		return "Not reproduced: all passes but publishing, which is never rerun, or the recorded run was interrupted."
+	case c.IsSame():
+		return "The same result: no errors, as recorded."
+	case c.OtherInputs:
+		return "A different result: neither run fails, but they rendered from different inputs."
+	}
+	return "A different result."
+}
+
+func (r *replay) printComparison(out io.Writer) {
+	c := r.Compare(r.rerun)
+	fmt.Fprintln(out, r.verdict(c))
+	list := func(label string, findings []record.Finding) {
+		for _, f := range findings {
+			fmt.Fprintf(out, "  %s %s\n", label, report.Printable(f.String()))
+		}
+	}
+	if !c.IsSame() {
+		list("still:", c.Repeated)
+	}
+	list("gone: ", c.Gone)
+	list("new:  ", c.New)
+	list("gone, or hidden by a new error:", c.Unmet)
+	list("only when publishing:", c.OfPublishing)
+	for _, change := range r.Drift(r.rerun) {
+		fmt.Fprintln(out, report.Printable(change))
+	}
+}

@@ -1,0 +1,173 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/remote/repository"
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/vendored"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/diff"
+	"github.com/sluice-run/sluice/internal/reuse"
+	"github.com/sluice-run/sluice/internal/reuse/cache"
+	"github.com/sluice-run/sluice/internal/runner/sidecar"
+	"github.com/sluice-run/sluice/internal/runtimes"
+	"github.com/sluice-run/sluice/pipelines"
+	"github.com/sluice-run/sluice/tasks"
+)
+
+// mode is what a command asks of its session.
+type mode struct {
+	// checking is true if the tasks look for mistakes. It is false for commands such as `render` and `list`.
+	checking bool
+	// listing is true if Applications are rendered only to find their children.
+	listing bool
+	// publishing is true for `run`, which reads HEAD and asks the remote where each branch is.
+	publishing bool
+	publish    PublishOptions
+	// defaultPipelines are tried in order if the user names none. If it is nil, they are hydrate and then check.
+	defaultPipelines []string
+	// noPipeline is true if the command needs only the configuration.
+	noPipeline bool
+	// noResultCache turns off the result cache. Unlike --no-cache, it leaves the cached downloads in use.
+	noResultCache bool
+	// noCIOutput leaves out the CI job's summary and the hint about `sluice reproduce`.
+	noCIOutput bool
+	// replay is set by `reproduce`, and plugin by `plugin generate`.
+	replay *replay
+	plugin *sidecar.Call
+}
+
+// session is one revision of a repository with its configuration, ready to run a pipeline once.
+type session struct {
+	Options
+	mode
+	location
+	started time.Time
+	// ledger collects the findings and statuses for the report.
+	ledger      *report.Ledger
+	cacheFolder cache.Folder
+	// prestarted is the local runtime, if it was started early.
+	prestarted runtimes.Runtime
+
+	// tree is the revision that the command reads. It is empty outside a git repository.
+	tree         *source.Tree
+	repositories *repository.Set
+	remotes      git.ScratchSet
+	commits      source.Commits
+
+	// These are set by loadConfig.
+	configFiles []hcl.File
+	config      *hcl.Config
+	vendored    *vendored.Store
+	charts      *helm.Packer
+	deps        tasks.Deps
+	graph       *pipelines.Graph
+
+	// results is the result cache. execute opens it, because its backend depends on the graph that runs.
+	results reuse.Cache
+	// These are set by `diff`: the published branch as a backend for results, and the changes for the reports.
+	branchBackend reuse.Backend
+	diff          *diff.Diff
+}
+
+// withSession opens a session, and calls use unless the configuration has mistakes.
+func withSession(ctx context.Context, o Options, m mode, use func(*session) error) (err error) {
+	o.credentials = cmp.Or(o.credentials, &credentialsByPath{})
+	s := &session{Options: o, mode: m, ledger: report.NewLedger(), started: time.Now()}
+	defer func() {
+		// Write the reports even now, so that those of an earlier run aren't mistaken for this one's.
+		if err != nil && !IsReported(err) {
+			s.ledger.AddFailure(finding.From(err, "config-invalid"))
+			if info, missing := os.Stat(o.Dir); missing == nil && info.IsDir() {
+				err = errors.Join(err, s.writeReports(ctx, s.ledger.Report()))
+			}
+		}
+	}()
+	if err := o.validate(); err != nil {
+		return err
+	}
+	if s.cacheFolder, err = cache.Default(); err != nil {
+		return err
+	}
+	s.cacheFolder.Refresh = o.NoCache
+	defer s.prestartRuntime(ctx)()
+	defer s.close()
+	if err := s.openRepositories(ctx); err != nil {
+		return err
+	}
+	if s.tree, err = s.readTree(ctx); err != nil {
+		return err
+	}
+	if err := s.loadConfig(ctx); err != nil {
+		return err
+	}
+	return use(s)
+}
+
+func (s *session) close() {
+	s.remotes.Close()
+	if s.repositories != nil {
+		s.repositories.Close()
+	}
+	s.location.close()
+}
+
+// openRepositories comes before the configuration is loaded, because the default of a variable may need to ask origin.
+func (s *session) openRepositories(ctx context.Context) (err error) {
+	if s.plugin != nil {
+		s.workDir = s.plugin.Project.Dir
+	} else if s.location, err = openLocation(ctx, s.Dir); err != nil {
+		return err
+	}
+	if s.Offline && s.checkout != nil {
+		s.checkout.GoOffline()
+	}
+	s.remotes.Dir, s.remotes.Offline = s.workDir, s.Offline
+	clones, err := repository.ParseClones(s.Clones, s.workDir)
+	s.repositories = repository.New(repository.Options{
+		Dir: s.workDir, Checkout: s.checkout, Clones: clones, Cache: s.cacheFolder, Offline: s.Offline, Publishing: s.publishing,
+	})
+	return err
+}
+
+func (s *session) readTree(ctx context.Context) (*source.Tree, error) {
+	switch {
+	case s.plugin != nil:
+		return s.plugin.Copy.Tree, nil
+	case s.replay != nil:
+		return s.replay.readTree(ctx, s)
+	case s.checkout == nil:
+		return source.NewTree(nil, nil), nil
+	case s.Revision != "":
+		// A clone in CI has only remote-tracking branches.
+		for _, name := range []string{s.Revision, git.Origin + "/" + s.Revision} {
+			if commit, found := s.checkout.Commit(ctx, name); found {
+				return s.checkout.Tree(ctx, commit)
+			}
+		}
+		return nil, fmt.Errorf("--revision %s: this clone has no such commit; check the name, or fetch it", s.Revision)
+	case !s.publishing && s.hasWorkingTree():
+		return s.checkout.WorkingTree(ctx)
+	}
+	commit, found := s.checkout.Commit(ctx, "HEAD")
+	if !found {
+		return nil, errors.New("the repository has no commit yet; commit the sources, or try them with \"sluice check\"")
+	}
+	return s.checkout.Tree(ctx, commit)
+}
+
+// addFindings records findings about the run as a whole. It returns true if one is an error that no waiver covers.
+func (s *session) addFindings(findings ...finding.Finding) (failed bool) {
+	return s.ledger.Add(application.ID{}, findings...)
+}

@@ -1,0 +1,68 @@
+package runner
+
+import (
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/kustomize"
+	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/tasks"
+	"github.com/sluice-run/sluice/tasks/argocd"
+	"github.com/sluice-run/sluice/tasks/cascade"
+	"github.com/sluice-run/sluice/tasks/declared"
+	"github.com/sluice-run/sluice/tasks/exec"
+	"github.com/sluice-run/sluice/tasks/fetch"
+	"github.com/sluice-run/sluice/tasks/policy"
+	"github.com/sluice-run/sluice/tasks/publish"
+	"github.com/sluice-run/sluice/tasks/render"
+	"github.com/sluice-run/sluice/tasks/validate"
+)
+
+// taskDeps gives each kind of task what it needs from the flags, the configuration and the repository.
+// To add a kind of task, add it to tasks/table.go and fill in its Deps here.
+func (s *session) taskDeps() tasks.Deps {
+	config, results := s.config, &s.results
+	var (
+		tools tool.Policy
+		// When Sluice is an Argo CD plugin, these are the source that Argo CD passed in, and the HCL files that it asked for.
+		pluginSource *source.Source
+		pluginFiles  []string
+	)
+	if s.Verbose {
+		tools.Log = &s.Console
+	}
+	if s.plugin != nil {
+		tools.Refusal, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
+		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
+	}
+	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
+	postRender := postrender.Stage{Waivers: s.ledger.Waivers, Sensitive: config.Given().Secrets(), Checking: s.checking}
+
+	return tasks.Deps{
+		Fetch: fetch.Deps{
+			Checkout: s.checkout, Tree: s.tree, Revision: s.Revision, Served: pluginSource, ServedURL: s.repositories.OwnURL,
+			Remotes: &s.remotes, Commits: &s.commits, Publishing: s.publishing, Push: s.publish.Push,
+		},
+		Cascade: cascade.Deps{Dir: s.workDir, Filter: s.Filter, Checking: s.checking, Declared: blocks.Use, Charts: s.charts, Cache: results},
+		ArgoCD: argocd.Deps{
+			Dir: s.workDir, Filter: s.Filter, ArgoCD: s.argoCDVersion(), Repositories: s.repositories,
+			Roots: argocd.DecodeRoots(config.Blocks("root")), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
+		},
+		Declared: declared.Deps{
+			Blocks: blocks, Dir: s.workDir, Filter: s.Filter, Repositories: s.repositories,
+			Checking: s.checking, Listing: s.listing, Publishing: s.publishing,
+		},
+		Render: render.Deps{
+			Filter: s.Filter, Listing: s.listing, Repositories: s.repositories, Charts: s.charts, PostRender: postRender, Cache: results,
+			ArgoCD: s.argoCDVersion(), Kustomize: kustomize.ParseOptions(config.Var("kustomize_build_options")),
+			Plugins: tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
+		},
+		Validate: validate.Deps{Filter: s.Filter, Cache: results, Downloads: s.cacheFolder},
+		Policy:   policy.Deps{Filter: s.Filter, Publishing: s.publishing, Cache: results},
+		Exec:     exec.Deps{Filter: s.Filter, Publishing: s.publishing, Tools: tools, PostRender: postRender, Cache: results},
+		Publish: publish.Deps{
+			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
+			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval,
+			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
+		},
+	}
+}
