@@ -20,7 +20,7 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/modules"
 )
 
-// echoTemplate shows what a chart was given.
+// echoTemplate renders the values and release settings that a chart received.
 const echoTemplate = `
 apiVersion: example.com/v1
 kind: Echo
@@ -53,10 +53,10 @@ func (s *scratch) serveCharts() string {
 	return server.URL
 }
 
-// mapping is what some settings of a module block must bring about.
+// mapping is a test case: the settings of a module block, and the output that they must produce.
 type mapping struct {
 	module string
-	// option is the one under test. Without one, the settings give the defaults.
+	// option is the one under test. If it is empty, the case tests the defaults.
 	option, settings string
 	// want is YAML that the output must contain: objects by kind and name, with "values" for short. A null stands for absence.
 	want string
@@ -158,7 +158,7 @@ func commonMappings(base mapping) []mapping {
 	}
 }
 
-// contains reports whether got has all that want has. Lists must be equally long.
+// contains reports whether got has every field of want. Lists must be equally long.
 func contains(got, want any) bool {
 	switch want := want.(type) {
 	case map[string]any:
@@ -252,7 +252,7 @@ func TestEachOptionOfTheCatalogHasItsEffect(t *testing.T) {
 	}
 }
 
-func TestEachOptionOfTheCatalogIsTried(t *testing.T) {
+func TestEachOptionOfTheCatalogIsTested(t *testing.T) {
 	catalog, err := modules.LoadCatalog()
 	if err != nil {
 		t.Fatal(err)

@@ -147,7 +147,7 @@ func (e *engine) runStories(names ...string) {
 	for _, name := range names {
 		params.Files = append(params.Files, filepath.Join("..", "..", "testdata", "containers", name+".txtar"))
 	}
-	// They take turns, since each takes every container for its own.
+	// They run one at a time, because each assumes that every container is its own.
 	var turn sync.Mutex
 	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {

@@ -8,7 +8,8 @@ import (
 	"github.com/sluice-run/sluice/internal/scaffold/demo"
 )
 
-func TestTheDaggerRuntimeGivesTheLocalTreeOnAStandIn(t *testing.T) {
+func TestFakeDaggerEnginePublishesTheSameTreeAsLocal(t *testing.T) {
+	skipIfShort(t)
 	engine, s := daggertest.Start(t), newScratch(t)
 	for name, value := range engine.Env {
 		s.env = append(s.env, name+"="+value)

@@ -116,7 +116,7 @@ func TestABootstrapAppliesToAnEmptyCluster(t *testing.T) {
 		}`, s.serveCharts()))
 	s.commit()
 
-	// The second round is that of someone who isn't sure that the first went through.
+	// Apply twice, as a user would who isn't sure that the first attempt worked.
 	for range 2 {
 		for _, app := range []string{"bootstrap-crds-east", "bootstrap-east"} {
 			s.write("step.yaml", s.run("sluice", "render", "--app", app))

@@ -125,7 +125,7 @@ func compareRandomLayers(t *testing.T, o oracle) {
 	helm, s := o.start(t)
 	const seed, charts, clusters = 20261225, 4, 15
 	random := rand.New(rand.NewPCG(seed, 0))
-	// The values appear as text, which shows how numbers print, and as YAML, which tries the re-encoding.
+	// The values appear as text, which shows how numbers print, and as YAML, which tests the re-encoding.
 	const dump = "apiVersion: example.com/v1\nkind: Dump\nmetadata: {name: {{ .Chart.Name }}}\ntext: {{ print .Values.AsMap | quote }}\nvalues:\n{{ toYaml .Values | indent 2 }}\n"
 	s.write("sluice.hcl", noInjection)
 	s.write("values.yaml", randomLayer(random, "top", "sub", "global"))

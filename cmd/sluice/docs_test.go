@@ -48,7 +48,7 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 	}
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
+func TestLinksAreNotBroken(t *testing.T) {
 	pages := projectFiles(t, ".md")
 	link, punctuation := regexp.MustCompile(`\]\(([\w./-]*\.md)?(?:#([\w-]+))?\)`), regexp.MustCompile(`[^\w\s#-]`)
 	for name, page := range pages {
@@ -65,7 +65,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestEveryCommandHasAnExampleAndARow(t *testing.T) {
+func TestEveryCommandHasAnExampleAndIsDocumented(t *testing.T) {
 	manual := projectFiles(t, ".md")["docs/commands.md"]
 	for commands := rootCommand(&flags{}).Commands(); len(commands) > 0; commands = commands[1:] {
 		cmd := commands[0]

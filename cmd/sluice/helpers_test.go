@@ -16,6 +16,13 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+}
+
 // scratch is a folder, with a home of its own, in which tests run real programs.
 type scratch struct {
 	*testing.T
@@ -67,7 +74,7 @@ func (s *scratch) run(program string, args ...string) string {
 	return stdout
 }
 
-// report runs a command of Sluice's, whatever its exit status.
+// report runs a Sluice command and returns its report, whatever its exit status.
 func (s *scratch) report(args ...string) (r report.Report) {
 	s.Helper()
 	stdout, stderr, _ := s.try("sluice", append(args, "--report", "-")...)
@@ -77,9 +84,10 @@ func (s *scratch) report(args ...string) (r report.Report) {
 	return r
 }
 
-// goCommand runs in the test-tools module, with the user's own caches.
+// goCommand runs in the test-tools module, with the user's own caches. It may have to build Helm, so it skips the test under -short.
 func goCommand(t *testing.T, args ...string) string {
 	t.Helper()
+	skipIfShort(t)
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir, cmd.Stderr = filepath.Join("..", "..", "internal", "testtools"), &stderr

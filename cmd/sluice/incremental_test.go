@@ -135,6 +135,7 @@ func outcome(r report.Report) string {
 }
 
 func TestIncrementalRunsEqualColdOnes(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	e := editor{newScratch(t), rand.New(rand.NewPCG(*editSeed, 0))}
 	e.start()

@@ -33,6 +33,7 @@ func packChart(s *scratch, name string, files map[string]string) string {
 
 // Each element of one fleet breaks one limit of docs/limits.md. It alone is held, and the finding names the limit and the file.
 func TestInputLimits(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	s := newScratch(t)
 	const object = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\n"
@@ -49,16 +50,16 @@ func TestInputLimits(t *testing.T) {
 		}
 		return packChart(s, name, files)
 	}
-	dolls := packChart(s, "doll", map[string]string{})
+	nestedArchives := packChart(s, "inner", map[string]string{})
 	for range 17 {
-		dolls = packChart(s, "doll", map[string]string{"charts/doll.tgz": dolls})
+		nestedArchives = packChart(s, "inner", map[string]string{"charts/inner.tgz": nestedArchives})
 	}
 	cases := []struct{ element, file, content, want string }{
 		{"fits", "templates/a.yaml", object + nested(255) + aliases(1), ""},
 		{"chart-file", "big.txt", strings.Repeat("x", 5<<20+1), "limit of 5 MiB"},
 		{"archive", "charts/big.tgz", filler("big", 101), "larger than the maximum"},
 		{"archives", "charts/outer.tgz", packChart(s, "outer", map[string]string{"charts/a.tgz": filler("a", 51), "charts/b.tgz": filler("b", 51)}), "limit of 100 MiB"},
-		{"dolls", "charts/doll.tgz", dolls, "16 archives"},
+		{"nested", "charts/inner.tgz", nestedArchives, "16 nested archives"},
 		{"values-aliases", "values.yaml", aliases(17), "limit of 16 MiB"},
 		{"lock-aliases", "Chart.lock", aliases(17), "limit of 16 MiB"},
 		{"subchart-aliases", "charts/sub.tgz", packChart(s, "sub", map[string]string{"values.yaml": aliases(17)}), "limit of 16 MiB"},
@@ -93,6 +94,7 @@ func TestInputLimits(t *testing.T) {
 }
 
 func TestLayerLimits(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	s := newScratch(t)
 	wanted := map[string]string{"deep": "limit of 256 levels", "large": "limit of 16 MiB", "huge": "limit of 100 MiB"}

@@ -22,7 +22,7 @@ func TestTheCatalogHasTheShippedSidecar(t *testing.T) {
 	}
 }
 
-func TestAPluginIsGivenARemoteChartUnpacked(t *testing.T) {
+func TestPluginReceivesARemoteChartUnpacked(t *testing.T) {
 	s := newScratch(t)
 	s.packChart("remote", "1.2.3", "{apiVersion: v1, kind: ConfigMap, metadata: {name: v-VERSION}}")
 	s.write("sluice.hcl", `plugin "fill" { command = ["sh", "-c", "sed s/VERSION/$ARGOCD_APP_REVISION/ templates/all.yaml"] }`)

@@ -18,13 +18,24 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"sluice": main})
 }
 
-// TestScripts runs the user stories. Beside testscript's own commands, a script has:
+// TestScripts runs the end-to-end scripts. Besides testscript's own commands, a script can use:
 //
 //	fleet DIR          make the example fleet's repository in DIR
 //	commit [MESSAGE]   commit everything in the current folder, making a repository if there is none
 //	replace FILE A B   replace the first A in FILE with B
 //	status N PROG ...  run a program, which must exit with status N
-func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+//
+// Under -short, only a few quick scripts run.
+func TestScripts(t *testing.T) {
+	params := scriptParams(t)
+	if testing.Short() {
+		for _, name := range []string{"cascade_kinds", "commands_demo", "commands_init_ci", "language_mistakes", "plugin_discover", "policy_test"} {
+			params.Files = append(params.Files, filepath.Join(params.Dir, name+".txtar"))
+		}
+		params.Dir = ""
+	}
+	testscript.Run(t, params)
+}
 
 func scriptParams(t *testing.T) testscript.Params {
 	return testscript.Params{
@@ -32,7 +43,7 @@ func scriptParams(t *testing.T) testscript.Params {
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".tmp", "home")
-			// A story that is about the cache folder turns it on.
+			// The cache folder is off, unless a script turns it on.
 			env.Vars = append(append(env.Vars, isolatedEnv(home)...), "SLUICE_CACHE_MAX_MB=0")
 			return os.MkdirAll(home, 0o700)
 		},

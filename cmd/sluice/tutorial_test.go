@@ -9,6 +9,7 @@ import (
 
 // TestTutorial runs each sh block where the last one ended. The lines of a text block must be in its output, in order.
 func TestTutorial(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	s := newScratch(t)
 	page, err := os.ReadFile("../../docs/tutorial.md")

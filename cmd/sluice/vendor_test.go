@@ -59,7 +59,7 @@ func TestVendorCharts(t *testing.T) {
 	if strings.Contains(lock, chartPassword) {
 		t.Errorf("the lock has a password:\n%s", lock)
 	}
-	// The lock holds both ranges, whatever else is resolved anew.
+	// Both version ranges stay locked, even when other things are resolved again.
 	server.release(maker, helm, "1.1.0")
 	server.takeDownloads()
 	s.expectSays("up to date", true, "vendor", "--check")
@@ -69,13 +69,13 @@ func TestVendorCharts(t *testing.T) {
 		}
 	}
 
-	// No earlier result outlives an update, though 1.0.0 is still there for the others.
+	// An update invalidates cached results, although 1.0.0 stays vendored for the other Applications.
 	s.expectSays("chart db 1.1.0 from "+server.URL+", for 1.x, ^1.0.0", true, "vendor", "--update")
 	for app, version := range map[string]string{"http": "1.1.0", "wrapper": "1.1.0", "overlay": "1.0.0", "oci": "1.0.0"} {
 		s.expectVersion(app, version, "--offline")
 	}
 
-	// A copy that was altered holds those that need it, even where their results are known.
+	// A modified copy holds the Applications that need it, even if their results are cached.
 	s.run("sluice", "render")
 	s.check(os.WriteFile(s.only(".sluice-vendor/db-1.1.0-*"), []byte(maker.read("site/db-1.0.0.tgz")), 0o644))
 	result := s.report("check")
@@ -85,7 +85,7 @@ func TestVendorCharts(t *testing.T) {
 	s.expectSays("out of date", false, "vendor", "--check")
 	s.expectSays("restore  chart db 1.1.0", true, "vendor")
 
-	// What the server has under the same version is not taken in its place.
+	// The server's chart of the same version is not used instead.
 	lock = s.read("sluice.lock")
 	server.mu.Lock()
 	server.files["/db-1.1.0.tgz"], server.files["/values.yaml"] = server.files["/db-1.0.0.tgz"], "a: c\n"
