@@ -82,7 +82,7 @@ The waivers keep Secrets off the rendered branch, unless you pass --secrets publ
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if last, err := time.Parse(time.DateOnly, waive.Expires); waive.Expires != "" && (err != nil || time.Now().After(last.AddDate(0, 0, 1))) {
-				return fmt.Errorf("--expires %q is not a date to come, written as YYYY-MM-DD", waive.Expires)
+				return fmt.Errorf("--expires %q must be today or a later date, written as YYYY-MM-DD", waive.Expires)
 			}
 			if err := cmp.Or(notEmpty(cmd, "reason", len(strings.TrimSpace(waive.Reason))), oneOf("secrets", secrets, "omit", "publish")); err != nil {
 				return err
@@ -119,7 +119,7 @@ Version ranges, branches and tags stay locked until you pass --update.`,
 			case f.Revision != "":
 				return errors.New("vendor works on the working tree, and takes no --revision")
 			case vendor.Update && (len(args) > 0 || !f.Filter.IsZero()):
-				return errors.New("--update moves what all Applications share, so it takes no pipeline or selection; to move one thing, delete its entry from " + vendored.LockFile)
+				return errors.New("--update changes versions that all Applications share, so it takes no pipeline, --app, --cluster or --shard; to update one dependency, delete its entry from " + vendored.LockFile)
 			}
 			return runner.Vendor(cmd.Context(), f.options(cmd, args...), vendor)
 		},

@@ -47,7 +47,7 @@ It also shows the layers that were skipped, and why the Application is empty or 
 			}
 			switch {
 			case (isSet("differs") || isSet("reads")) && len(args) > 0:
-				return errors.New("--differs and --reads ask about the fleet; narrow it with --app or --cluster")
+				return errors.New("--differs and --reads take no Application name; select Applications with --app or --cluster")
 			case isSet("reads"):
 				return runner.ExplainReads(ctx, o, explain, reads)
 			case isSet("differs"):
@@ -56,7 +56,7 @@ It also shows the layers that were skipped, and why the Application is empty or 
 				}
 				return runner.ExplainDiffers(ctx, o, explain)
 			case len(args) == 0 || isSet("app"):
-				return errors.New("name one Application, as in \"sluice explain APP\"; \"sluice list\" shows their names")
+				return errors.New("name one Application, as in \"sluice explain APP\"; run \"sluice list\" to see all names")
 			case len(args) == 2:
 				if explain.Key, err = keypath.Parse(args[1]); err != nil {
 					return err

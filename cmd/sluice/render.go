@@ -67,7 +67,7 @@ func renderCommand(f *flags) *cobra.Command {
 				return err
 			}
 			if out == "" && f.Reports.UsesStdout() {
-				return errors.New("the manifests go to stdout, so a report can't; name a file, or use --out")
+				return errors.New("the manifests are printed to stdout, so a report can't go there too; write the report to a file, or use --out")
 			}
 			return runner.Render(cmd.Context(), f.options(cmd, args...), out)
 		},
@@ -93,7 +93,7 @@ A change that many clusters share is shown once. Nothing is published.`,
 				return err
 			}
 			if f.Reports.UsesStdout() {
-				return errors.New("the changes go to stdout, so a report can't; name a file")
+				return errors.New("the diff is printed to stdout, so a report can't go there too; write the report to a file")
 			}
 			return runner.Diff(cmd.Context(), f.options(cmd, args...), diff)
 		},
@@ -119,7 +119,7 @@ It never publishes. It does run the recorded pipeline's exec tasks, so use only 
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if i := slices.IndexFunc(setByRecord, cmd.Flags().Changed); i >= 0 {
-				return fmt.Errorf("--%s doesn't apply: the record says what to run", setByRecord[i])
+				return fmt.Errorf("--%s can't be used here, because the record decides what to run", setByRecord[i])
 			}
 			reproduce := runner.ReproduceOptions{OnWorkingTree: onWorkingTree, HasRuntime: cmd.Flags().Changed("runtime")}
 			return runner.Reproduce(cmd.Context(), f.options(cmd), reproduce, args[0])

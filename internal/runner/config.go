@@ -164,7 +164,7 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 	}
 	if onDisk := configOnDisk(s.root()); len(files) == 0 && len(onDisk) > 0 {
 		if s.publish.Push {
-			return nil, fmt.Errorf("%s is not committed, and what is pushed must follow from a commit; commit it, or name it with -f", onDisk[0])
+			return nil, fmt.Errorf("%s is not committed, and --push publishes only what a commit defines; commit it, or name it with -f", onDisk[0])
 		}
 		// Use the uncommitted files, since running with the stock settings would be more surprising.
 		s.addFindings(finding.Warningf("source-uncommitted", "the configuration is not committed, so other clones will run without it").At(onDisk[0], 0).Fix("Commit it."))
@@ -176,7 +176,7 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 			return nil, err
 		}
 		if len(changed) > 0 {
-			s.addFindings(finding.Warningf("source-uncommitted", "run reads HEAD, so it leaves out the changes to %s", words.Some(changed, 3)).
+			s.addFindings(finding.Warningf("source-uncommitted", "this run reads HEAD, so it ignores the uncommitted changes to %s", words.Some(changed, 3)).
 				Fix(`Commit them, or try them with "sluice check".`))
 		}
 	}

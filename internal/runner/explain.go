@@ -74,7 +74,7 @@ func ExplainApplication(ctx context.Context, o Options, flags ExplainOptions, na
 			for _, id := range KnownApplications(ctx, e.Options, o.Filter.Clusters) {
 				names = append(names, id.Name)
 			}
-			return fmt.Errorf("there is no Application named %q.%s \"sluice list\" shows their names", name, suggest.Hint(name, names))
+			return fmt.Errorf("there is no Application named %q.%s Run \"sluice list\" to see all names", name, suggest.Hint(name, names))
 		}
 		e.Console.Findings(result)
 		return ErrFailed
@@ -180,7 +180,7 @@ func (t *explainTask) print(result *report.Report) error {
 		if !slices.ContainsFunc(all, explain.Application.HasChart) {
 			t.keyHint = " Only a Helm chart has values, and this Application has none."
 		}
-		return t.fail(fmt.Errorf("nothing sets %s.%s", keypath.Format(t.Key), t.keyHint))
+		return t.fail(fmt.Errorf("no layer of values sets %s.%s", keypath.Format(t.Key), t.keyHint))
 	}
 	return errIfFailed(result)
 }

@@ -87,10 +87,10 @@ func writeCIJobs(ctx context.Context, o Options, host string) error {
 		}
 		s.Console.Info("Wrote %s.", cijobs.Path(host))
 		if result.Failed() {
-			s.Console.Info("Not all Applications could be listed, so it may lack branches that they are pinned to. \"sluice list\" says why.")
+			s.Console.Info("Not all Applications could be listed, so the jobs may miss branches that they are pinned to. Run \"sluice list\" to see why.")
 		}
 		if settings.Version == "latest" {
-			s.Console.Info("This Sluice is not a release: set SLUICE_VERSION there to one.")
+			s.Console.Info("This build of Sluice is not a release. Set SLUICE_VERSION in that file to a released version.")
 		}
 		if host == "gitlab" {
 			return s.includeInGitLab(resolve(s.root(), cijobs.GitLabEntry))
@@ -101,7 +101,7 @@ func writeCIJobs(ctx context.Context, o Options, host string) error {
 
 // includeInGitLab creates GitLab's main CI file, or says what to add to an existing one.
 func (s *session) includeInGitLab(mainFile string) error {
-	s.Console.Info("Add the two tokens that its first lines name, and a pipeline schedule.")
+	s.Console.Info("In GitLab, add a pipeline schedule and the two tokens that are described at the top of that file.")
 	existing, err := os.ReadFile(mainFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.Console.Info("Wrote %s.", cijobs.GitLabEntry)

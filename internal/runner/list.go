@@ -70,7 +70,7 @@ func (s *session) listInto(ctx context.Context, sink taskFunc) (*report.Report, 
 	}
 	graph := s.graph.UpTo(output).Into(output, "list", sink)
 	if graph == nil {
-		return nil, fmt.Errorf("the pipeline %q has no task that gives Applications", s.graph.Name)
+		return nil, fmt.Errorf("the pipeline %q has no task that lists Applications", s.graph.Name)
 	}
 	return s.execute(ctx, graph)
 }

@@ -52,7 +52,7 @@ func DescribeModule(ctx context.Context, o Options, name string, asMarkdown bool
 				return err
 			}
 		} else if s.checkout == nil {
-			return errors.New("a module's folder starts at the root of a git repository, and there is none here")
+			return errors.New("a module's path is relative to the root of a git repository; run this command inside one")
 		}
 		module, mistakes := modules.Load(address, tree)
 		if module == nil {

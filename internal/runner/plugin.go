@@ -17,7 +17,7 @@ func PluginDiscover(o Options, env sidecar.Env) error {
 		return err
 	}
 	if project.Markers == nil {
-		o.Console.Info("There is no sluice.hcl, no sluice.d/*.hcl and no fleet/ with stack/, here or above.")
+		o.Console.Info("There is no sluice.hcl, no sluice.d/*.hcl and no fleet/ with stack/ in this folder or its parents.")
 		return ErrFailed
 	}
 	// Accept a folder that can't be read, so that generate fails and Argo CD syncs nothing.

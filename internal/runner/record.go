@@ -77,7 +77,7 @@ func (s *session) encodeRecord(ctx context.Context, result *report.Report) ([]by
 	}
 	var err error
 	if r.Source, err = record.Capture(ctx, s.checkout, s.tree, branch); err != nil {
-		s.Console.Info("The record names the commit, but lacks its files: %v", err)
+		s.Console.Info("The run record names the commit, but its files could not be included: %v", err)
 	}
 	// The record lists the configuration files only if `reproduce` can't find them in the source by itself.
 	if inTree, _ := configInTree(s.tree.Reader()); len(s.Files) > 0 || len(inTree) == 0 || slices.Contains(r.Source.Untracked, inTree[0].Name) {

@@ -131,8 +131,8 @@ func (s *session) printReproduceHint(result *report.Report) {
 		return
 	}
 	if name := s.Reports.Record; name != "" && name != "-" {
-		s.Console.Print("\nTo reproduce this, download the record and run in a clone:\n  sluice reproduce %s", console.ShellQuote(filepath.Base(name)))
+		s.Console.Print("\nTo reproduce this, download the record and run this command in a clone:\n  sluice reproduce %s", console.ShellQuote(filepath.Base(name)))
 	} else if s.tree != nil && s.tree.Commit != "" {
-		s.Console.Print("\nTo try this in a clone: sluice check --revision %s\nWith --record FILE here, \"sluice reproduce FILE\" would repeat it exactly.", s.tree.Commit)
+		s.Console.Print("\nTo try this in a clone: sluice check --revision %s\nAdd --record FILE to this job, and \"sluice reproduce FILE\" can repeat it exactly.", s.tree.Commit)
 	}
 }

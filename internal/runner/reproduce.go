@@ -44,7 +44,7 @@ func Reproduce(ctx context.Context, o Options, flags ReproduceOptions, file stri
 		return err
 	}
 	if !r.OnWorkingTree && r.Source.Commit == "" && len(r.Config) == 0 {
-		return errors.New("the record has no files, since its run had no commit or didn't start; try it with --working-tree")
+		return errors.New("the record has no files, because the recorded run had no commit or didn't start; try --working-tree")
 	}
 	if len(r.Images) > 0 && !r.HasRuntime {
 		o.Runtime = "container"
@@ -130,7 +130,7 @@ func (r *replay) readConfig(tree *source.Tree) (files []hcl.File, err error) {
 		case file.InSource || r.OnWorkingTree && err == nil:
 			files = append(files, hcl.File{Name: file.Name, Text: content.Data})
 		case file.Text == "":
-			return nil, fmt.Errorf("the record leaves out %s, which may have secrets in it; name a copy with -f", file.Name)
+			return nil, fmt.Errorf("the record leaves out %s, which may contain secrets; pass a copy of it with -f", file.Name)
 		default:
 			files = append(files, hcl.File{Name: file.Name, Text: []byte(file.Text)})
 		}
@@ -166,7 +166,7 @@ func (r *replay) verdict(c record.Comparison) string {
 	case c.IsSame() && len(c.Repeated) > 0:
 		return fmt.Sprintf("The same result: %s, as recorded.", words.Count(len(c.Repeated), "error"))
 	case c.IsSame() && r.Outcome.Failed:
-		return "Not reproduced: all passes but publishing, which is never rerun, or the recorded run was interrupted."
+		return "Not reproduced: the rerun passes. The recorded run was interrupted, or failed while publishing, which is never rerun."
 	case c.IsSame():
 		return "The same result: no errors, as recorded."
 	case c.OtherInputs:

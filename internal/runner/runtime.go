@@ -58,7 +58,7 @@ func (s *session) openRuntime(ctx context.Context) (runtime runtimes.Runtime, jo
 
 func (s *session) openKubernetes(ctx context.Context, image string, warn func(finding.Finding)) (_ runtimes.Runtime, err error) {
 	if image == "" {
-		return nil, errors.New("set SLUICE_IMAGE to an image of this Sluice, " + Version() + ", that the cluster can pull")
+		return nil, errors.New("set SLUICE_IMAGE to an image of Sluice " + Version() + " that the cluster can pull")
 	}
 	options := kubernetes.Options{Image: image, Namespace: os.Getenv("SLUICE_KUBE_NAMESPACE"), Version: Version(), Build: BuildID(), Warn: warn}
 	if name := os.Getenv("SLUICE_KUBE_POD"); name != "" {

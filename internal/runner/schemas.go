@@ -44,7 +44,7 @@ func PullSchemas(ctx context.Context, o Options, cluster, kubeconfig, kubeContex
 		return ErrFailed
 	}
 	if len(unavailable) > 0 {
-		o.Console.Print("warning: the server lists %s but gave no answer about them. Charts won't see them until you pull again.", strings.Join(unavailable, ", "))
+		o.Console.Print("warning: the server lists %s but didn't return their details. Charts won't see them until you pull again.", strings.Join(unavailable, ", "))
 	}
 	o.Console.Print("Wrote %s: Kubernetes %s, %s, from the context %q. Commit it.", name, captured.Version(), words.Count(len(captured.Kinds()), "kind"), kubeContext)
 	return nil
@@ -60,7 +60,7 @@ func loadKubeconfig(file, contextName string) (*rest.Config, string, error) {
 	}
 	contextName = cmp.Or(contextName, loaded.CurrentContext)
 	if contextName == "" {
-		return nil, "", errors.New("there is no kubeconfig with a current context; give --kubeconfig or --context")
+		return nil, "", errors.New("there is no kubeconfig with a current context; pass --kubeconfig or --context")
 	}
 	if loaded.Contexts[contextName] == nil {
 		return nil, "", fmt.Errorf("the kubeconfig has no context named %q", contextName)

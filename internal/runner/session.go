@@ -156,13 +156,13 @@ func (s *session) readTree(ctx context.Context) (*source.Tree, error) {
 				return s.checkout.Tree(ctx, commit)
 			}
 		}
-		return nil, fmt.Errorf("--revision %s: this clone has no such commit; check the name, or fetch it", s.Revision)
+		return nil, fmt.Errorf("--revision %s: this clone has no such commit; check the name, or fetch the commit", s.Revision)
 	case !s.publishing && s.hasWorkingTree():
 		return s.checkout.WorkingTree(ctx)
 	}
 	commit, found := s.checkout.Commit(ctx, "HEAD")
 	if !found {
-		return nil, errors.New("the repository has no commit yet; commit the sources, or try them with \"sluice check\"")
+		return nil, errors.New("the repository has no commit yet; commit your files, or check them first with \"sluice check\"")
 	}
 	return s.checkout.Tree(ctx, commit)
 }

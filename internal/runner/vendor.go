@@ -46,7 +46,7 @@ func Vendor(ctx context.Context, o Options, flags VendorOptions) error {
 			return ErrFailed
 		}
 		if err == nil && result.Failed() {
-			s.Console.Info("What the Applications with errors need may be missing, and nothing was removed.")
+			s.Console.Info("Some Applications have errors, so their dependencies may not be vendored, and nothing was removed.")
 			return ErrFailed
 		}
 		return err

@@ -54,7 +54,7 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		}
 		s.Console.Print("Wrote %s to %s.", words.Count(count, "waiver"), name)
 		if flags.OmitSecrets && slices.ContainsFunc(waived, func(f report.Finding) bool { return f.Rule == waiver.RuleSecret }) {
-			s.Console.Print("Some omit Secrets from the branch: supply those to the clusters another way.")
+			s.Console.Print("Some waivers omit Secrets from the branch. Supply those Secrets to the clusters another way.")
 		}
 		if result.Failed() {
 			s.Console.Print("The errors above remain.")

@@ -87,13 +87,13 @@ func (in *Inputs) addDifference(format string, args ...any) {
 func (in *Inputs) read(input string) error {
 	name := path.Join(in.folder, input)
 	if path.IsAbs(input) || !fs.ValidPath(name) {
-		return finding.Errorf(ruleInput, "the input %s is not inside the repository", input).Fix("Write a path from the source's folder.")
+		return finding.Errorf(ruleInput, "the input %s is not inside the repository", input).Fix("Use a path that is relative to the source's folder.")
 	}
 	entry, err := in.reader.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		siblings, _ := in.reader.ReadDir(path.Dir(name))
-		return finding.Errorf(ruleInput, "there is no input %s.%s", name, suggest.Hint(path.Base(name), siblings)).Fix("Write a path from the source's folder.")
+		return finding.Errorf(ruleInput, "there is no input %s.%s", name, suggest.Hint(path.Base(name), siblings)).Fix("Use a path that is relative to the source's folder.")
 	case err != nil:
 		return err
 	case entry.Kind == source.Dir:
@@ -133,7 +133,7 @@ func (in *Inputs) readFolder(dir string) error {
 
 func (in *Inputs) noInputsError(what string) finding.Finding {
 	return finding.Errorf(ruleInput, "there are no manifests, Applications or application blocks in %s", what).
-		Fix("Name files in SLUICE_CMP_TEMPLATE_INPUT, or one of the repository's Applications in the parameter application.")
+		Fix("Name files in SLUICE_CMP_TEMPLATE_INPUT, or one of the repository's Applications in the parameter \"application\".")
 }
 
 // includes reports whether a file is an input when only its folder is named. An unreadable file is, so that its error is reported.
@@ -194,7 +194,7 @@ func (in *Inputs) readFile(name string) error {
 		return err
 	case ".jsonnet":
 		in.addDifference("%s is Jsonnet", name)
-		return finding.Errorf(ruleInput, "Jsonnet can't be an input").At(name, 0).Fix("Move it to a folder of its own, and give an Application of that folder.")
+		return finding.Errorf(ruleInput, "Jsonnet can't be an input").At(name, 0).Fix("Move it to a folder of its own, and use an Application that points at that folder as the input.")
 	}
 	objects, apps, err := in.parse(name)
 	if err != nil {
@@ -212,7 +212,7 @@ func (in *Inputs) readFile(name string) error {
 		in.requests = append(in.requests, task.Request{App: app})
 	}
 	if len(objects)+len(apps) == 0 {
-		in.findings = append(in.findings, finding.Warningf(ruleInput, "the file has no objects").At(name, 0).Fix("Remove it with its Application, if that is meant."))
+		in.findings = append(in.findings, finding.Warningf(ruleInput, "the file has no objects").At(name, 0).Fix("If that is intended, delete the file and its Application."))
 	}
 	if len(objects) > 0 || len(apps) == 0 {
 		label := strings.ReplaceAll(strings.TrimPrefix(name, in.folder+"/"), "/", "-")
@@ -277,16 +277,16 @@ func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) strin
 	chosen := in.request.namespace
 	switch {
 	case len(marked) > 1:
-		in.addError(finding.Errorf(ruleNamespace, "several Namespaces are marked as the default: %s", strings.Join(marked, ", ")).At(file, 0).Fix("Keep the annotation on one."))
+		in.addError(finding.Errorf(ruleNamespace, "several Namespaces are marked as the default: %s", strings.Join(marked, ", ")).At(file, 0).Fix("Keep the annotation on only one of them."))
 	case len(marked) == 1:
 		chosen = marked[0]
 	case len(declared) == 0 && chosen == "":
 		chosen = strings.TrimSuffix(path.Base(file), path.Ext(file))
-		in.findings = append(in.findings, finding.Warningf(ruleNamespace, "no namespace is given, so the default is the file's name, %s", chosen).At(file, 0).
+		in.findings = append(in.findings, finding.Warningf(ruleNamespace, "no namespace is set, so the default is the file's name, %s", chosen).At(file, 0).
 			Fix("Set the Application's destination.namespace, or add a Namespace to the file."))
 	case len(declared) > 0 && !slices.Contains(declared, chosen):
 		if chosen = slices.Min(declared); len(declared) > 1 {
-			in.findings = append(in.findings, finding.Warningf(ruleNamespace, "there are several Namespaces, and the first by name, %s, is taken as the default", chosen).At(file, 0).
+			in.findings = append(in.findings, finding.Warningf(ruleNamespace, "there are several Namespaces, so the first in alphabetical order, %s, is the default", chosen).At(file, 0).
 				Fix(`Annotate one with %s: "true".`, defaultAnnotation))
 		}
 	}

@@ -43,12 +43,12 @@ func OpenLog(env Env, stderr io.Writer, folder, version string, args []string) (
 		"warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError, "critical": slog.LevelError,
 	}[strings.ToLower(env["SLUICE_LOG_LEVEL"])]
 	if !known {
-		return nil, fmt.Errorf("SLUICE_LOG_LEVEL is %q, and not debug, info, warning or error", env["SLUICE_LOG_LEVEL"])
+		return nil, fmt.Errorf("SLUICE_LOG_LEVEL is %q, but must be debug, info, warning or error", env["SLUICE_LOG_LEVEL"])
 	}
 	l := &Log{Level: level, stderr: stderr, command: strings.Join(args, " "), started: time.Now()}
 	if name, dir := env["ARGOCD_APP_NAME"], env["SLUICE_LOG_DIR"]; name != "" && dir+cacheFolder.Dir != "" {
 		if l.file, err = openFile(cmp.Or(dir, filepath.Join(cacheFolder.Dir, "logs")), name); err != nil && level <= slog.LevelWarn {
-			fmt.Fprintf(stderr, "There is no log file: %v\n", err)
+			fmt.Fprintf(stderr, "There is no log file, because it could not be opened: %v\n", err)
 		}
 	}
 	var start strings.Builder

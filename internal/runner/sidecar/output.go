@@ -40,11 +40,11 @@ func (o *Output) Run(ctx context.Context, run task.Run) error {
 	case err != nil:
 		return err
 	case !o.inputs.hasBlockReader && slices.ContainsFunc(o.inputs.hclFiles, hasApplicationBlock):
-		return finding.Errorf(ruleInput, "the inputs have application or module blocks, and the pipeline runs no declared task").Fix("Add one, or turn it on.")
+		return finding.Errorf(ruleInput, "the inputs have application or module blocks, and the pipeline runs no declared task").Fix("Add a declared task to the pipeline, or turn it on.")
 	case len(o.results) == 0 && !finding.HasError(o.inputs.findings):
 		return o.inputs.noApplicationError()
 	case len(o.results) > 1 && name != "":
-		return finding.Errorf(ruleInput, "%d clusters have an Application named %s", len(o.results), name).Fix("Name one in the parameter cluster.")
+		return finding.Errorf(ruleInput, "%d clusters have an Application named %s", len(o.results), name).Fix("Set the parameter \"cluster\" to one of them.")
 	}
 	return nil
 }
@@ -58,7 +58,7 @@ func (o *Output) Manifests(applications int) ([]byte, error) {
 		}
 	}
 	if applications != 0 {
-		return nil, fmt.Errorf("%s did not reach the pipeline's first publish task, so there is no whole answer", words.Count(applications, "Application"))
+		return nil, fmt.Errorf("%s did not reach the pipeline's first publish task, so the output would be incomplete", words.Count(applications, "Application"))
 	}
 	known, err := scopes.Of(all)
 	if err != nil {
@@ -90,7 +90,7 @@ func inNamespace(d *manifest.Document, namespace string) (*manifest.Document, er
 		err = unstructured.SetNestedField(fields, namespace, "metadata", "namespace")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s can't be given a namespace: %w", d.Label(), err)
+		return nil, fmt.Errorf("%s can't have its namespace set: %w", d.Label(), err)
 	}
 	return manifest.New(fields)
 }

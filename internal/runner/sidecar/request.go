@@ -48,7 +48,7 @@ func (e Env) ToolRefusal() string {
 	if e[allowToolsVariable] == "true" {
 		return ""
 	}
-	return "Set " + allowToolsVariable + "=true on the sidecar, if all who can commit may run programs there."
+	return "Set " + allowToolsVariable + "=true on the sidecar, but only if everyone who can commit may run programs in it."
 }
 
 // Request is one call of generate.
@@ -82,7 +82,7 @@ func newRequest(env Env, args []string) (*Request, error) {
 	}
 	switch {
 	case r.Application != "" && r.Inputs != nil:
-		return nil, errors.New("both the parameter application and input files are given; keep one of them")
+		return nil, errors.New("both the parameter \"application\" and input files are set; keep one of them")
 	case r.Application == "" && r.Inputs == nil:
 		r.Inputs = []string{"."}
 	}
@@ -119,7 +119,7 @@ func (r *Request) readInputs(env Env, args []string) error {
 	if !env.has(inputVariable) {
 		for name := range env {
 			if strings.HasSuffix(name, "_CMP_TEMPLATE_INPUT") || suggest.Nearest(name, []string{inputVariable}) != "" {
-				return fmt.Errorf("%s is not read; name it SLUICE_CMP_TEMPLATE_INPUT in the Application's plugin.env", name)
+				return fmt.Errorf("%s is not a variable that Sluice reads; rename it to SLUICE_CMP_TEMPLATE_INPUT in the Application's plugin.env", name)
 			}
 		}
 		r.Inputs = append(r.Inputs, args...)

@@ -41,7 +41,7 @@ type inputTask struct {
 
 func (f *inputTask) Run(ctx context.Context, run task.Run) error {
 	run = destinationRun{run, f.request}
-	if run.Summarize("not asked"); f.emitsFiles {
+	if run.Summarize("not needed for this request"); f.emitsFiles {
 		if err := f.emitFiles(ctx, run); err != nil {
 			return err
 		}
