@@ -86,7 +86,7 @@ locals {
   quiet  = upper("${local.typo}${var.unset}")
   bare   = east                                       # config-reference: Unknown variable
   call   = uper("a")                                  # config-invalid: Did you mean "upper"?
-  void   = contains(["a"], null)                      # config-invalid: no answer for null
+  void   = contains(["a"], null)                      # config-invalid: can't handle null
   echo   = [local.void]
   whole  = keys(var)                                  # config-reference: must be followed by a name
 }
@@ -107,7 +107,7 @@ pipeline "p" {
     value  = { a = task.key }                         # config-invalid: a task reference can't be used
     inner  = {}                                       # config-invalid: leave out the equals sign
   }
-  task "k" "void" { value = [contains([1], null)] }   # config-invalid: no answer for null
+  task "k" "void" { value = [contains([1], null)] }   # config-invalid: can't handle null
   task "k" "blocks" {
     labels {}                                         # config-invalid: is a setting
     inner {}                                          # config-invalid: "name" is required

@@ -84,7 +84,7 @@ func (l *Late) Call(m *Module, block *Settings, reserved []string) *Settings {
 	values := map[string]cty.Value{}
 	for _, option := range m.Options {
 		if slices.Contains(reserved, option.Name) {
-			p.addf(ruleInvalid, option.declRange, "%q can't name an option: every module block has that setting.", option.Name)
+			p.addf(ruleInvalid, option.declRange, "An option can't be named %q, because every module block already has that setting.", option.Name)
 		}
 		given := cty.NullVal(cty.DynamicPseudoType)
 		if attribute := block.attribute(option.Name); attribute != nil {

@@ -62,7 +62,7 @@ func decodeOption(block *hcl.Block, functions *hcl.EvalContext, p *problems) *Op
 			p.addf(ruleInvalid, block.DefRange, "A group of options can't have a type, a default or allowed values.")
 		}
 	case attributes["type"] == nil:
-		p.addf(ruleInvalid, block.DefRange, "The option needs a type, or options of its own.")
+		p.addf(ruleInvalid, block.DefRange, "The option needs either a type or nested option blocks.")
 	default:
 		o.decodeValues(attributes, newScope(nil, functions, p))
 	}

@@ -101,7 +101,7 @@ func evalExpression(expression hcl.Expression, context *hcl.EvalContext) (cty.Va
 	}
 	return cty.DynamicVal, hcl.Diagnostics{{
 		Severity: hcl.DiagError, Subject: expression.Range().Ptr(), Summary: "No value",
-		Detail: `A function here, such as contains, has no answer for null. Give it "" or another value instead.`,
+		Detail: `A function in this expression, such as contains, can't handle null. Pass "" or another value instead.`,
 	}}
 }
 

@@ -85,7 +85,7 @@ func Decode(text []byte, in Namespaces) (*application.Application, error) {
 	typeErr := kubejson.UnmarshalCaseSensitivePreserveInts(text, &w)
 	name := w.Metadata.Name
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return nil, finding.Errorf(RuleInvalid, "%q is not a name that an Application can have", name).
+		return nil, finding.Errorf(RuleInvalid, "%q is not a valid Application name", name).
 			Fix("Set metadata.name to at most 253 lower-case letters, digits, dashes and dots.")
 	}
 	namespace := cmp.Or(w.Metadata.Namespace, in.Default)

@@ -34,7 +34,7 @@ func Parse(source string) (a Address, err error) {
 	case slices.Contains(Catalog(), source):
 		return Address{Catalog: source}, nil
 	default:
-		return a, fmt.Errorf("the catalog has no module named %q.%s It has %s. A folder starts with ./", source, suggest.Hint(source, Catalog()), strings.Join(Catalog(), ", "))
+		return a, fmt.Errorf("the catalog has no module named %q.%s Its modules are %s. To use a local folder, start the source with ./", source, suggest.Hint(source, Catalog()), strings.Join(Catalog(), ", "))
 	}
 	if a.Path = path.Clean(a.Path); !fs.ValidPath(a.Path) {
 		return a, fmt.Errorf("%q is not a path inside the repository", a.Path)

@@ -23,7 +23,7 @@ func TestAddresses(t *testing.T) {
 
 func TestInvalidAddresses(t *testing.T) {
 	for text, want := range map[string]string{
-		"modules/web":                       "A folder starts with ./",
+		"modules/web":                       "start the source with ./",
 		"./../web":                          "not a path inside",
 		"https://example.com/m.git//../web": "not a path inside",
 		"https://example.com/m.git?tag=v1":  "only ?ref=",

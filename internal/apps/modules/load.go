@@ -39,7 +39,7 @@ type Module struct {
 func Load(a Address, tree *source.Tree) (*Module, []finding.Finding) {
 	files, dir, err := a.read(tree)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(files) == 0 {
-		err = finding.Errorf(RuleMissing, "there is no module at %s", a).Fix("Name an .hcl file, or a folder that has some.")
+		err = finding.Errorf(RuleMissing, "there is no module at %s", a).Fix("Set source to an .hcl file, or to a folder of .hcl files.")
 	}
 	if err != nil {
 		return nil, []finding.Finding{finding.From(err, RuleMissing)}

@@ -31,20 +31,20 @@ func (m *Module) entries() []entry {
 	}
 	application := m.Outline()
 	add(application, "name", "string", "the block's label", "The name of the Application, and of its release.")
-	add(application, "namespace", "string", "the name", "Where it is installed.")
-	add(application, "in_bootstrap", "bool", "false", "Whether the bootstrap has it.")
+	add(application, "namespace", "string", "the name", "The namespace to install into.")
+	add(application, "in_bootstrap", "bool", "false", "If true, the Application is part of the bootstrap.")
 	for _, kind := range []string{"helm", "kustomize", "directory"} {
 		if sources := application.Blocks(kind); len(sources) > 0 {
-			add(sources[0], "repository", "string", "", "Where it comes from. Set it for a mirror.")
-			add(sources[0], "chart", "string", "", "The chart's name there.")
+			add(sources[0], "repository", "string", "", "The repository to download from. Set it to use a mirror.")
+			add(sources[0], "chart", "string", "", "The chart's name in that repository.")
 			add(sources[0], "version", "string", "", "The version or revision.")
 			if kind == "helm" {
-				entries = append(entries, entry{"values", "object", "{}", "Values, merged deeply over those that the module sets."})
+				entries = append(entries, entry{"values", "object", "{}", "Helm values, deep-merged over those that the module sets."})
 			}
 			break
 		}
 	}
-	return append(entries, entry{"extra_yamls", "list(string)", "[]", "Objects as YAML, merged over what is rendered."})
+	return append(entries, entry{"extra_yamls", "list(string)", "[]", "Objects as YAML, merged over the rendered manifests."})
 }
 
 func optionEntries(prefix string, options []*hcl.Option) (entries []entry) {

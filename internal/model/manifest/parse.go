@@ -131,7 +131,7 @@ const (
 func flatten(documents []*Document, value any) ([]*Document, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return nil, fmt.Errorf("%s stands where an object should", yamlfile.Describe(value))
+		return nil, fmt.Errorf("expected a Kubernetes object, but found %s", yamlfile.Describe(value))
 	}
 	items, hasItems := fields["items"]
 	if list, ok := items.([]any); ok {

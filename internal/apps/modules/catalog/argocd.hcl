@@ -8,29 +8,29 @@ option "ingress" {
   description = "An Ingress for the web interface and the API."
 
   option "enable" {
-    description = "Whether there is an Ingress."
+    description = "If true, an Ingress is created."
     type        = bool
     default     = false
   }
 
   option "hosts" {
-    description = "Its host names. The first is also the address that Argo CD takes for its own."
+    description = "The Ingress's host names. Argo CD also uses the first as its own address."
     type        = list(string)
     default     = []
   }
 
   option "ingress_class" {
-    description = "Its class. Empty leaves it to the cluster's default."
+    description = "The ingress class. If empty, the cluster's default class is used."
     type        = string
     default     = ""
   }
 }
 
 option "plugin" {
-  description = "Sluice as a config management plugin, beside the repo server. Syncing the rendered branch needs none."
+  description = "Sluice as a config management plugin, in a sidecar of the repo server. You don't need it to sync the rendered branch."
 
   option "enable" {
-    description = "Whether there is such a sidecar."
+    description = "If true, the sidecar is added."
     type        = bool
     default     = false
   }

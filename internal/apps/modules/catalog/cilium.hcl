@@ -14,7 +14,7 @@ option "ipam_mode" {
 }
 
 option "pod_cidrs" {
-  description = "The IPv4 ranges that nodes get their shares from, in the mode `cluster-pool`."
+  description = "The IPv4 ranges that each node's Pod range is allocated from, in the mode `cluster-pool`."
   type        = list(string)
   default     = ["10.0.0.0/8"]
 
@@ -53,7 +53,7 @@ option "enable_ipv6" {
 }
 
 option "policy_enforcement_mode" {
-  description = "Which Pods deny what no policy allows: those that a policy selects, all, or none."
+  description = "Which Pods deny traffic by default: those that a policy selects, all, or none."
   type        = string
   default     = "default"
   allowed     = ["default", "always", "never"]

@@ -10,7 +10,7 @@ option "storage_class" {
   description = "A StorageClass for one share."
 
   option "enable" {
-    description = "Whether there is a StorageClass."
+    description = "If true, a StorageClass is created."
     type        = bool
     default     = false
   }

@@ -1,16 +1,16 @@
 description = "Traefik: an ingress controller and reverse proxy."
 
 option "ingress_class" {
-  description = "Its IngressClass."
+  description = "Traefik's IngressClass."
 
   option "enable" {
-    description = "Whether there is an IngressClass."
+    description = "If true, an IngressClass is created."
     type        = bool
     default     = true
   }
 
   option "is_default_class" {
-    description = "Whether it serves the Ingresses that name no class."
+    description = "If true, Traefik serves the Ingresses that name no class."
     type        = bool
     default     = true
   }
