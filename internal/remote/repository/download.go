@@ -35,7 +35,7 @@ func (s *Set) download(ctx context.Context, address string) ([]byte, error) {
 		if content, ok := s.Cache.Get(key); ok && !s.needsCommitted() {
 			return content, nil
 		}
-		return nil, finding.Errorf(RuleOffline, "%s can't be had with --offline", redact.URLs(address)).
+		return nil, finding.Errorf(RuleOffline, "%s is not available with --offline", redact.URLs(address)).
 			Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
 	}
 	content, err := download.Get(ctx, &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxDownloadMiB)}, address, nil)

@@ -151,7 +151,7 @@ func (r *remote) fetch(ctx context.Context, revision, id string) (string, error)
 
 func (r *remote) unreachable(revision string, cause error) error {
 	if errors.Is(cause, git.ErrOffline) {
-		return finding.Errorf(RuleOffline, "%s at %s can't be had with --offline", r.url, revision).
+		return finding.Errorf(RuleOffline, "%s at %s is not available with --offline", r.url, revision).
 			Fix(`Run without --offline, map the URL to a clone with --repository, or commit a copy with "sluice vendor".`)
 	}
 	return finding.Errorf(RuleUnreachable, "%s at %s can't be fetched: %v", r.url, revision, r.Credentials.For(r.url).Explain(cause)).
