@@ -166,7 +166,7 @@ func (b *builder) versions(declared chartMetadata) ([]string, error) {
 	wanted := declared.Dependencies
 	if declared.lock != nil {
 		if wanted = declared.lock.Dependencies; !b.lockMatches(declared) {
-			return nil, finding.Errorf(ruleDependency, "the lock file is out of step with %s", path.Base(declared.file)).
+			return nil, finding.Errorf(ruleDependency, "the lock file is out of sync with %s", path.Base(declared.file)).
 				At(declared.lockFile, 0).Fix("Run helm dependency update %s, and commit the lock file.", b.Dir)
 		}
 	}

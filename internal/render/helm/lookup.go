@@ -141,7 +141,7 @@ func hideCause(message string, c *chart.Chart) string {
 	if !inTemplates(strings.TrimSuffix(strings.TrimPrefix(call, "at <"), ">: "), c) {
 		call = ""
 	}
-	return call + "the cause is withheld, since the chart has read a Secret"
+	return call + "the error is hidden, because the chart has read a Secret and the error may contain its data"
 }
 
 func inTemplates(text string, c *chart.Chart) bool {
