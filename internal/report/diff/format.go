@@ -103,7 +103,7 @@ func (d *Diff) Notes() (notes []Note) {
 		pinned = append(pinned, name+" ("+pin.Revision+")")
 	}
 	notes = []Note{
-		{"Held by errors, so they keep what they have", refNames(d.Held)},
+		{"Held by errors, so they keep what they last published", refNames(d.Held)},
 		{"Not compared, because they fail at the base", refNames(d.Unknown)},
 		{"Pinned, so they don't get this change", pinned},
 	}

@@ -109,7 +109,7 @@ func (t Text) layers(s Source) {
 	if t.line(""); s.Type != "helm" {
 		t.line("The %s source %s reads:", s.Type, s.Name)
 	} else {
-		t.line("Layers of %s, weakest first:", s.Name)
+		t.line("Layers of %s, lowest precedence first:", s.Name)
 	}
 	t.table(rows)
 }
@@ -202,10 +202,10 @@ func (t Text) Readers(file string, readers []Reader) {
 	for _, r := range readers {
 		var notes []string
 		if r.Revision != "" {
-			notes = append(notes, "at "+r.Revision+", so a change here doesn't reach it")
+			notes = append(notes, "at "+r.Revision+", so a change here doesn't affect it")
 		}
 		if r.Absent {
-			notes = append(notes, "would, if it existed")
+			notes = append(notes, "would read it if it existed")
 		}
 		rows = append(rows, []string{r.Cluster, r.Name, strings.Join(notes, "; ")})
 	}

@@ -57,7 +57,7 @@ func (v recordedVersions) Archive(repository, name, version string) ([]byte, err
 // Drift describes each input of rerun that differs from the record, and so may change the result.
 func (r *Record) Drift(rerun *Record) (drift []string) {
 	if rerun.Sluice != r.Sluice {
-		drift = append(drift, fmt.Sprintf("The record is of Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
+		drift = append(drift, fmt.Sprintf("The record was written by Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
 	}
 	for _, recorded := range r.Charts {
 		for _, now := range rerun.Charts {
