@@ -91,7 +91,7 @@ func (e *expander) checkChildren(definitions []*definition) error {
 			case found.app == nil:
 				return finding.From(found.invalid, argoapp.RuleInvalid).At(found.file, found.line)
 			case len(ancestors) == maxDepth || e.queued >= maxApplications:
-				return finding.Errorf(ruleCycle, "Applications give Applications past the limit of %d generations, or of %d in all", maxDepth, maxApplications).
+				return finding.Errorf(ruleCycle, "Applications are nested more than %d levels deep, or there are more than %d of them", maxDepth, maxApplications).
 					At(found.file, found.line).Fix("Look for a chart that renders an Application of itself under a new name.")
 			default:
 				if at := slices.IndexFunc(ancestors, found.isSame); at > 0 || at == 0 && found.app.ID() != e.parent.app.ID() {
@@ -123,7 +123,7 @@ func (e *expander) Finish(unreported []finding.Finding) []task.Request {
 		e.run.List(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
 		if listing.Suspect && len(unreported) > 0 {
 			f := unreported[0]
-			f.Message = "the Applications that " + app.Name + " gives can't be found: " + f.Message
+			f.Message = "the children of " + app.Name + " can't be listed: " + f.Message
 			e.run.Report(application.ID{}, f)
 		}
 		e.openExpanders--

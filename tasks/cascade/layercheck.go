@@ -150,7 +150,7 @@ func (l *layerChecker) checkElement(stack keyNodes, key []string, value any) {
 	charts := stack.withKey(key[1]).charts()
 	if len(stack.withKey(key[1])) == 0 {
 		if !l.incomplete && (nearName(key[1], stack.names()) != "" || !l.outline().At(key...).HasAnchor()) {
-			l.addUnknown(key, "is no chart's element", stack.names(), nil)
+			l.addUnknown(key, "is not an element that any chart defines", stack.names(), nil)
 		}
 		return
 	}
@@ -163,7 +163,7 @@ func (l *layerChecker) checkElement(stack keyNodes, key []string, value any) {
 	toggles := l.toggleNames(element, key)
 	forEach(mapAt(value, "toggles"), func(name string, _ any) {
 		if !slices.Contains(toggles, name) {
-			l.addUnknown(append(key[:2:2], "toggles", name), "names no entry of the element", toggles, charts)
+			l.addUnknown(append(key[:2:2], "toggles", name), "matches no entry of the element", toggles, charts)
 		}
 	})
 	config := element.at("config")

@@ -115,7 +115,7 @@ func (p *parent) listing() ownership.Listing {
 func (a *clusterApp) requireKnown(others []*clusterApp) {
 	for _, other := range others {
 		if !other.isKnown {
-			f := finding.Errorf(ruleIncomplete, "it isn't known what to list for %s, because of this: %s", other.name, other.allErrors()[0].Error())
+			f := finding.Errorf(ruleIncomplete, "it may need to include %s, which has an error: %s", other.name, other.allErrors()[0].Error())
 			a.errs = append(slices.Clip(a.errs), f.At(other.block.Position("")).Fix("Correct that error first."))
 		}
 	}

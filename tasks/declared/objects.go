@@ -113,7 +113,7 @@ func (a *clusterApp) decodeResources(block *hcl.Settings) {
 func (a *clusterApp) addResource(block *hcl.Settings, keys []string, fields map[string]any) {
 	for i, field := range []string{"apiVersion", "kind"} {
 		if written, isText := fields[field].(string); fields[field] != nil && (!isText || written != keys[i]) {
-			block.InvalidIn("resources", append(slices.Clip(keys), field), "its %s is not %s, the key that it stands under.", field, keys[i])
+			block.InvalidIn("resources", append(slices.Clip(keys), field), "its %s is not %s, the key that it is listed under.", field, keys[i])
 		}
 		fields[field] = keys[i]
 	}

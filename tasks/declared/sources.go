@@ -116,7 +116,7 @@ func (a *clusterApp) decodeHelm(blocks blockChain) chart {
 		Provenance: &application.Provenance{},
 	}
 	if a.module != nil && block.Has("value_files") {
-		block.Invalid("value_files", "they are files of the repository that calls the module. For one of the module's, use values = yamldecode(file(PATH)).")
+		block.Invalid("value_files", "a module can't set it, because the paths would be in the repository that calls the module. For a file in the module, use values = yamldecode(file(PATH)).")
 	}
 	var values map[string]any
 	for _, valuesBlock := range blocks {
