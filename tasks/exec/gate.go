@@ -105,7 +105,7 @@ func (j *job) readReports(inv invocation, output tool.Result) (findings []gateFi
 	for _, report := range reports {
 		reported, parseErr := parseReport(j.gate.Format, report)
 		if parseErr != nil {
-			err = j.tool.Errorf(tool.RuleOutput, "gave no valid %s report: %s%s", j.gate.Format, j.runner.Secrets.Hide(parseErr.Error()), output.LogTail()).
+			err = j.tool.Errorf(tool.RuleOutput, "returned no valid %s report: %s%s", j.gate.Format, j.runner.Secrets.Hide(parseErr.Error()), output.LogTail()).
 				Fix("Make it print only the report to stdout, or list the report's file in outputs.")
 		}
 		for _, tf := range reported {

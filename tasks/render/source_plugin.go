@@ -54,7 +54,7 @@ func (j *job) findPlugin(ctx context.Context, s *resolvedSource) (sourceRenderer
 		case matches:
 			return newPluginSource(ctx, s, p)
 		case name != "":
-			return nil, finding.Errorf(rulePlugin, "the plugin %s discovers nothing in the source, so Argo CD would not run it", name).At(p.File, p.Line).
+			return nil, finding.Errorf(rulePlugin, "the discover glob of the plugin %s matches no file in the source, so Argo CD would not run it", name).At(p.File, p.Line).
 				Fix("Correct the source's path, or the block's discover.")
 		}
 	}
@@ -62,7 +62,7 @@ func (j *job) findPlugin(ctx context.Context, s *resolvedSource) (sourceRenderer
 	case s.Plugin == nil:
 		return nil, nil
 	case name == "":
-		return nil, finding.Errorf(rulePlugin, "the source leaves its plugin to discovery, and no plugin block discovers it").
+		return nil, finding.Errorf(rulePlugin, "the source doesn't name its plugin, and no plugin block's discover glob matches its files").
 			Fix("Add a plugin block whose discover matches a file of the source.")
 	}
 	return nil, finding.Errorf(rulePlugin, "the source needs the plugin %s, and there is no such plugin block.%s", name, suggest.Hint(name, names)).

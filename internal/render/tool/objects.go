@@ -63,5 +63,5 @@ func (r *Runner) FindSecrets(objects []manifest.Object) (findings []finding.Find
 
 // NoObjectsError returns the finding for output that has no objects.
 func (t *Tool) NoObjectsError() finding.Finding {
-	return t.Errorf(RuleEmpty, "gave no objects, so Argo CD would prune all of the Application's objects").Fix("If that is intended, set allow_empty = true.")
+	return t.Errorf(RuleEmpty, "returned no objects, so Argo CD would prune all of the Application's objects").Fix("If that is intended, set allow_empty = true.")
 }

@@ -63,7 +63,7 @@ func DecodeCommand(s *hcl.Settings, setting string) []string {
 		s.Invalid(setting, "it must start with a program.")
 		return nil
 	case len(command) == 1 && strings.Contains(command[0], " ") && !strings.Contains(strings.Fields(command[0] + "x")[0], "/"):
-		s.Invalid(setting, `no shell splits it. Write each word as an item, or ["sh", "-c", "…"].`)
+		s.Invalid(setting, `it is not run by a shell. Write each argument as its own list item, or use ["sh", "-c", "…"].`)
 	}
 	return command
 }
