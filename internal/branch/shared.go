@@ -70,7 +70,7 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 		return err
 	}
 	if f := u.Rendered; f.otherNamespace != "" {
-		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, and the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
+		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, but the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
 			Fix(`Set argocd_namespace in the argocd and publish tasks, or run "sluice init", which sets it.`))
 	}
 	u.replace(application.ID{}, old, files)

@@ -45,13 +45,13 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	case removed && record.Lifecycle:
 		return because("removing a lifecycle Application destroys its cluster, and needs consent")
 	case removed && !recorded:
-		return because("removing an Application that the branch's state has no record of needs consent")
+		return because("the branch's state has no record of this Application, so removing it needs consent")
 	case removed && s.oldOwner.HasParent() && s.oldOwner.Set != "" && !ownerExists:
 		return because(setRemoved)
 	case removed && !s.oldOwner.HasParent() && slices.Contains(listings[ownership.Owner{}].Skipped, cmp.Or(s.oldOwner.Set, s.ID.Name)):
-		return because("skip takes an Application that has no parent off the branch, so Argo CD would prune it, which needs consent")
+		return because("skip removes this Application from the branch because it has no parent, so Argo CD would prune it, which needs consent")
 	case removed && listings[s.oldOwner].NeverDeletes:
-		return because("an Application leaves an ApplicationSet whose applicationsSync policy deletes none, so removing it needs consent")
+		return because("the ApplicationSet no longer generates this Application, but its applicationsSync policy forbids deletion, so removing it needs consent")
 	case s.changesOwner() && s.newOwner.Parent() == s.ID:
 		return because("no parent or file lists this Application now, so Argo CD would prune it, which needs consent")
 	case s.changesOwner() && s.oldOwner.Parent() != s.ID:
@@ -66,7 +66,7 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	return objections
 }
 
-const setRemoved = "an ApplicationSet leaves its parent's output, and pruning it deletes all its Applications, which needs consent"
+const setRemoved = "the parent no longer renders an ApplicationSet, and pruning it deletes all its Applications, which needs consent"
 
 // holdWithoutConsent holds the steps that need consent and lack it, and warns about the data that the others delete.
 func (in inputs) holdWithoutConsent(d draft) draft {
@@ -96,7 +96,7 @@ func dataWarnings(leaving []Change) (warnings []finding.Finding) {
 	for _, change := range leaving {
 		switch key := change.Object; key.Group + "/" + key.Kind {
 		case "/Namespace", "/PersistentVolumeClaim", "apiextensions.k8s.io/CustomResourceDefinition":
-			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s leaves the branch, and pruning it deletes all that it holds", key.Kind).About(key.Label()).
+			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s is removed from the manifests, and pruning it deletes everything in it", key.Kind).About(key.Label()).
 				Fix("To keep it on the cluster, first publish it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false."))
 		}
 	}
@@ -164,7 +164,7 @@ func (in inputs) holdHandOvers(d draft) (_ draft, err error) {
 			case owner.Set == "" || listing.Failed:
 				continue
 			case listing.HandedOver && old.Sets[owner.Set] != nil:
-				change = "gives way to its Applications in its parent's output, and pruning it would delete them"
+				change = "is replaced by its Applications in its parent's manifests, and pruning it would delete them"
 			case !listing.HandedOver && slices.ContainsFunc(old.Children, func(c branch.Child) bool { return c.Set == "" && in.published.Owners[c.ID] == owner }):
 				change = "replaces its Applications in its parent's manifests, and the parent would prune them"
 			default:

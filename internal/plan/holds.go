@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -49,7 +50,7 @@ func (in inputs) holdUncertainChanges(d draft) draft {
 		case s.Before == nil && !s.newOwner.HasParent() && failures.MayExplainAddition(s.ID):
 			return heldBecause("its file may belong to a parent that has failed")
 		case s.isRemoval() && failures.MayExplainRemoval(s.ID), s.changesOwner() && failures.MayExplainMove(s.ID):
-			return heldBecause("a parent, an ApplicationSet or a file that may give it has failed")
+			return heldBecause("a parent, an ApplicationSet or a file that may list it has failed")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):
 			return heldBecause(destinationUnpublished)
 		}
@@ -71,7 +72,7 @@ func (in inputs) holdRelatives(d draft) draft {
 	next := d.hold(func(s step) []finding.Finding {
 		switch ancestor := in.heldAncestor(s, held); {
 		case ancestor != "":
-			return heldBecause(ancestor + ", which gives it, is held")
+			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", ancestor))
 		case s.isRemoval() && keepsChildren[s.ID]:
 			return heldBecause("removing it would delete children that are not being removed")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):

@@ -252,7 +252,7 @@ func (p *publication) summary(o *outcome) string {
 	case len(o.committed) == 0 && o.plan.Superseded > 0:
 		return fmt.Sprintf("superseded by a newer run: %s stays as it is", where)
 	case len(o.committed) == 0 && (p.fleet.Failed() || len(o.plan.Held) > 0):
-		return where + " is up to date, but for what is held"
+		return where + " is up to date, except for what is held"
 	case len(o.committed) == 0:
 		return where + " is up to date"
 	case p.deps.DryRun:
