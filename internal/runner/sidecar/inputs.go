@@ -149,7 +149,7 @@ func (in *Inputs) includes(name string) bool {
 		return false
 	case strings.ContainsAny(path.Base(name)[:1], "._"):
 		if isManifest {
-			in.addDifference("Sluice would pass over %s", name)
+			in.addDifference("Sluice would skip %s", name)
 		}
 		return false
 	}
