@@ -100,8 +100,8 @@ func (c *Config) Var(name string) string {
 	return c.top.varText(name)
 }
 
-// Top returns the configuration's top-level blocks of one type, and records that a task has read them.
-func (s *Settings) Top(kind string) []*Settings {
+// TopLevelBlocks returns the configuration's top-level blocks of one type, and records that a task has read them.
+func (s *Settings) TopLevelBlocks(kind string) []*Settings {
 	top := s.scope
 	for top.parent != nil {
 		top = top.parent

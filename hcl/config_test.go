@@ -296,7 +296,7 @@ pipeline "derived" {
 }`, Input{Stock: []File{{"stock", []byte(`pipeline "stock" {}`)}}})
 	var got []string
 	for _, task := range config.Pipelines["derived"] {
-		fields := []string{task.Address, task.Off, Get(task.Settings, "text", "")}
+		fields := []string{task.Address, task.OffReason, Get(task.Settings, "text", "")}
 		for _, above := range task.Settings.Tasks("after") {
 			fields = append(fields, above.Address)
 		}

@@ -6,23 +6,23 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Late evaluates whole blocks with run-time objects such as cluster, typically once for each cluster. With unknown values in place of the
+// Evaluator evaluates whole blocks with run-time objects such as cluster, typically once for each cluster. With unknown values in place of the
 // objects, it checks a block before the run. It is not safe for concurrent use.
-type Late struct {
+type Evaluator struct {
 	objects  map[string]cty.Value
 	errorLog *errorLog
 }
 
-// Trial returns a new Late for checking blocks before the run. Its errors are reported by Config.Findings.
-func (s *Settings) Trial(objects map[string]cty.Value) *Late {
-	return &Late{objects, s.scope.problems.errorLog}
+// TrialEvaluator returns a new Late for checking blocks before the run. Its errors are reported by Config.Findings.
+func (s *Settings) TrialEvaluator(objects map[string]cty.Value) *Evaluator {
+	return &Evaluator{objects, s.scope.problems.errorLog}
 }
 
-// NewLate returns a new Late that collects its errors separately from the configuration's.
-func NewLate(objects map[string]cty.Value) *Late { return &Late{objects, &errorLog{}} }
+// NewEvaluator returns a new Late that collects its errors separately from the configuration's.
+func NewEvaluator(objects map[string]cty.Value) *Evaluator { return &Evaluator{objects, &errorLog{}} }
 
 // Open returns a fresh copy of a block, with the run-time objects in scope and no setting read yet.
-func (l *Late) Open(s *Settings) *Settings {
+func (l *Evaluator) Open(s *Settings) *Settings {
 	inner := *s.scope
 	inner.problems = &problems{s.scope.problems.texts, l.errorLog}
 	opened := newSettings(&inner, s.block, s.context)
@@ -30,19 +30,19 @@ func (l *Late) Open(s *Settings) *Settings {
 	return opened
 }
 
-// Certain calls read, and reports whether every setting that it read had a known and valid value.
-func (l *Late) Certain(read func()) bool {
+// AllKnown calls read, and reports whether every setting that it read had a known and valid value.
+func (l *Evaluator) AllKnown(read func()) bool {
 	before := l.errorLog.unresolved
 	read()
 	return l.errorLog.unresolved == before
 }
 
 // Add records errors that were found elsewhere.
-func (l *Late) Add(mistakes ...finding.Finding) {
+func (l *Evaluator) Add(mistakes ...finding.Finding) {
 	for _, f := range mistakes {
 		(&problems{errorLog: l.errorLog}).add(f)
 	}
 }
 
 // Findings returns the errors recorded so far.
-func (l *Late) Findings() []finding.Finding { return (&problems{errorLog: l.errorLog}).sorted() }
+func (l *Evaluator) Findings() []finding.Finding { return (&problems{errorLog: l.errorLog}).sorted() }

@@ -170,7 +170,7 @@ func decodeYAML(text string) (cty.Value, error) {
 	}
 	asJSON, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
-		line, cause := yamlfile.Cause(err)
+		line, cause := yamlfile.SplitError(err)
 		return cty.NilVal, fmt.Errorf("not valid YAML near line %d: %s", max(1, line), cause)
 	}
 	return stdlib.JSONDecode(cty.StringVal(string(asJSON)))

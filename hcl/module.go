@@ -71,14 +71,14 @@ func (m *Module) addFile(body hcl.Body, p *problems) hcl.Blocks {
 	return content.Blocks.OfType("option")
 }
 
-// Outline returns the application block with no options set. Use it only to read source text, with Settings.Text.
-func (m *Module) Outline() *Settings {
+// ApplicationBlock returns the application block with no options set. Use it only to read source text, with Settings.Text.
+func (m *Module) ApplicationBlock() *Settings {
 	return newSettings(newScope(nil, m.functions, &problems{m.texts, &errorLog{}}), m.application, m.functions)
 }
 
 // Call reads a module's options from block, and returns the module's application block with those options in scope. block must come from
 // l.Open. reserved lists the settings that every module block has, which no option may be named after.
-func (l *Late) Call(m *Module, block *Settings, reserved []string) *Settings {
+func (l *Evaluator) Call(m *Module, block *Settings, reserved []string) *Settings {
 	p := &problems{m.texts, l.errorLog}
 	var names []string
 	values := map[string]cty.Value{}

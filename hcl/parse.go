@@ -173,7 +173,7 @@ func Format(file File) ([]byte, []finding.Finding) {
 	return hclwrite.Format(file.Text), nil
 }
 
-// taskBlockTypes lists the top-level blocks that are read by a task, through Settings.Top.
+// taskBlockTypes lists the top-level blocks that are read by a task, through Settings.TopLevelBlocks.
 func taskBlockTypes() []hcl.BlockHeaderSchema {
 	named := []string{"name"}
 	return []hcl.BlockHeaderSchema{

@@ -18,7 +18,7 @@ type scope struct {
 	problems  *problems
 	// config and given are set only in the outermost scope.
 	config *Config
-	given  Given
+	given  Overrides
 
 	// nodes is keyed by address, such as "local.regions". order lists the same nodes in order of declaration.
 	nodes map[string]*node

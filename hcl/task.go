@@ -17,9 +17,9 @@ type Task struct {
 	Kind string
 	// Address is the reference to the task: task.name, or task.name["key"].
 	Address string
-	// Off is the reason that the task doesn't run. It is empty if the task runs.
-	Off      string
-	Settings *Settings
+	// OffReason is the reason that the task doesn't run. It is empty if the task runs.
+	OffReason string
+	Settings  *Settings
 }
 
 const maxInstances = 10_000
@@ -67,7 +67,7 @@ func (s *scope) expand(block *hcl.Block, context *hcl.EvalContext, handle cty.Ty
 		task := &Task{Kind: block.Labels[0], Address: address, Settings: newSettings(s, block, inner)}
 		task.Settings.known = append(task.Settings.known, "for_each")
 		if !Get(task.Settings, "when", true) {
-			task.Off = "when is false"
+			task.OffReason = "when is false"
 		}
 		return task
 	}
@@ -85,7 +85,7 @@ func (s *scope) expand(block *hcl.Block, context *hcl.EvalContext, handle cty.Ty
 	if len(items) == 0 {
 		// Create one disabled instance, so that errors in the block are still found.
 		task := instantiate(address, cty.DynamicVal)
-		task.Off = "for_each is empty"
+		task.OffReason = "for_each is empty"
 		if err != nil || !collection.IsWhollyKnown() {
 			return []*Task{task}, cty.DynamicVal
 		}

@@ -75,7 +75,7 @@ func (s *scope) declareVariables(stock, user map[string]*hcl.Block, input Input)
 				Fix("The variables are %s.", strings.Join(names, ", ")))
 		}
 	}
-	s.given = Given{Values: map[string]string{}, Sensitive: map[string]bool{}}
+	s.given = Overrides{Values: map[string]string{}, Sensitive: map[string]bool{}}
 	var variables []*variable
 	for _, name := range names {
 		v := &variable{name: name}
@@ -175,24 +175,24 @@ func (s *scope) validate(v *variable) {
 	}
 }
 
-// Given holds the variable values that were set by --var or by the environment.
-type Given struct {
+// Overrides holds the variable values that were set by --var or by the environment.
+type Overrides struct {
 	// Values holds each value as it was typed.
 	Values map[string]string
 	// Sensitive holds every variable that is declared sensitive, even if it is not in Values.
 	Sensitive map[string]bool
 }
 
-// Given returns the variable values that were set by --var or by the environment.
-func (c *Config) Given() Given {
+// Overrides returns the variable values that were set by --var or by the environment.
+func (c *Config) Overrides() Overrides {
 	if c.top == nil {
-		return Given{}
+		return Overrides{}
 	}
 	return c.top.given
 }
 
 // Secrets maps each sensitive variable's name to its entry in Values, or to "" if it has none.
-func (g Given) Secrets() map[string]string {
+func (g Overrides) Secrets() map[string]string {
 	secrets := map[string]string{}
 	for name := range g.Sensitive {
 		secrets[name] = g.Values[name]

@@ -116,24 +116,24 @@ func decodeMounts(container *hcl.Settings) (mounts []runtimes.Mount) {
 }
 
 // networkContainer returns the container in which the task's git commands contact remotes, or nil for this process.
-func (n *node) networkContainer(runtime runtimes.Runtime) *runtimes.Place {
+func (n *node) networkContainer(runtime runtimes.Runtime) *runtimes.NetworkContainer {
 	// Git needs the clone, which can be mounted only in a container on this machine.
-	_, isOnThisMachine := runtime.(runtimes.Beside)
+	_, isOnThisMachine := runtime.(runtimes.HostRuntime)
 	if !n.usesGitRemotes || n.container.Image == "" || !isOnThisMachine {
 		return nil
 	}
-	return &runtimes.Place{Runtime: runtime, Container: n.container}
+	return &runtimes.NetworkContainer{Runtime: runtime, Container: n.container}
 }
 
-// Reaching returns a context for running git on behalf of t, outside its Run.
-func (g *Graph) Reaching(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
+// GitContext returns a context for running git on behalf of t, outside its Run.
+func (g *Graph) GitContext(ctx context.Context, runtime runtimes.Runtime, t task.Task) context.Context {
 	n := g.nodes[slices.IndexFunc(g.nodes, func(n *node) bool { return n.task == t })]
-	return runtimes.WithPlace(ctx, n.networkContainer(runtime))
+	return runtimes.WithNetworkContainer(ctx, n.networkContainer(runtime))
 }
 
-// Fetching returns the container that downloads the charts and repositories which all tasks share.
+// DownloadContainer returns the container that downloads the charts and repositories which all tasks share.
 // It is that of the first fetch task that has one.
-func (g *Graph) Fetching(runtime runtimes.Runtime) *runtimes.Place {
+func (g *Graph) DownloadContainer(runtime runtimes.Runtime) *runtimes.NetworkContainer {
 	for _, n := range g.nodes {
 		if container := n.networkContainer(runtime); container != nil && n.runsFor(task.Source) {
 			return container

@@ -73,7 +73,7 @@ func (c *compiler) compile(block *hcl.Task) *node {
 	if n := c.nodes[block]; n != nil {
 		return n
 	}
-	n := &node{name: strings.TrimPrefix(block.Address, "task."), kind: block.Kind, offReason: block.Off}
+	n := &node{name: strings.TrimPrefix(block.Address, "task."), kind: block.Kind, offReason: block.OffReason}
 	c.nodes[block] = n
 	s := block.Settings
 

@@ -143,9 +143,9 @@ func compile(t *testing.T, tasks string, b bodies) *Graph {
 
 // execute gives each task's status and summary.
 func execute(ctx context.Context, graph *Graph, options Options) (map[string]string, *report.Report) {
-	options.Ledger = report.NewLedger()
+	options.Collector = report.NewCollector()
 	graph.Run(ctx, options)
-	outcomes, result := map[string]string{}, options.Ledger.Report()
+	outcomes, result := map[string]string{}, options.Collector.Report()
 	for _, outcome := range result.Tasks {
 		outcomes[outcome.Name] = string(outcome.Status)
 		if outcome.Summary != "" {

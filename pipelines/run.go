@@ -25,8 +25,8 @@ type Options struct {
 	Jobs int
 	// Runtime is where Ops run. If nil they run in this process, where work that times out can only be abandoned, not killed.
 	Runtime runtimes.Runtime
-	// Ledger receives everything that happens.
-	Ledger *report.Ledger
+	// Collector receives everything that happens.
+	Collector *report.Collector
 	// Watcher, if set, follows the run as it goes.
 	Watcher Watcher
 }
@@ -62,7 +62,7 @@ func (g *Graph) Run(ctx context.Context, options Options) {
 			}
 		}
 		runs[n] = r
-		options.Watcher.Plan(n.outcome("", ""), n.output)
+		options.Watcher.Add(n.outcome("", ""), n.output)
 	}
 
 	var running sync.WaitGroup
@@ -76,7 +76,7 @@ func (g *Graph) Run(ctx context.Context, options Options) {
 		if r := runs[n]; r != nil {
 			outcome = r.outcome
 		}
-		options.Ledger.AddTask(outcome)
+		options.Collector.AddTask(outcome)
 	}
 }
 
@@ -140,7 +140,7 @@ func (r *run) execute(wholeRun context.Context) {
 		r.outcome.Status, r.outcome.Summary = report.Skipped, "interrupted"
 	} else {
 		failure := finding.From(err, ruleTaskFailed)
-		r.options.Ledger.AddFailure(failure)
+		r.options.Collector.AddFailure(failure)
 		r.outcome.Status, r.outcome.Summary = report.Failed, failure.Message
 		cause = upstreamFailure{r.node.name}
 	}
@@ -217,9 +217,9 @@ func (r *run) Emit(ctx context.Context, result task.Result) error {
 
 func (r *run) emit(ctx context.Context, event task.Event) error {
 	if event.Request == nil || !event.Request.Unselected {
-		r.options.Ledger.Observe(*event.Result, r.node.output)
+		r.options.Collector.AddResult(*event.Result, r.node.output)
 	}
-	r.options.Watcher.Pass(r.node.name, event.Result.Held)
+	r.options.Watcher.Emitted(r.node.name, event.Result.Held)
 	return r.send(ctx, message{Event: event})
 }
 
@@ -246,11 +246,11 @@ func (r *run) Report(id application.ID, findings ...finding.Finding) bool {
 		// A waiver can't override what stops a publish. Only consent can.
 		findings = finding.Finalize(findings)
 	}
-	return r.options.Ledger.Add(id, findings...)
+	return r.options.Collector.Add(id, findings...)
 }
 
 func (r *run) SetStatus(id application.ID, status task.Status) {
-	r.options.Ledger.SetStatus(id, status)
+	r.options.Collector.SetStatus(id, status)
 }
 
 func (r *run) Summarize(format string, args ...any) {

@@ -76,9 +76,9 @@ func (g *Graph) Into(output task.OutputType, name string, sink task.Task) *Graph
 	return g.where(func(n *node) bool { return slices.Contains(needed, n) }).with(last)
 }
 
-// Instead returns a graph in which sink takes the place of the first publish task, and which never publishes.
+// InsteadOfPublish returns a graph in which sink takes the place of the first publish task, and which never publishes.
 // The checks still run, but sink doesn't get their verdicts. It returns nil if no task renders.
-func (g *Graph) Instead(name string, sink task.Task) *Graph {
+func (g *Graph) InsteadOfPublish(name string, sink task.Task) *Graph {
 	last := &node{name: name, task: sink}
 	if first := slices.IndexFunc(g.nodes, func(n *node) bool { return n.runsFor(task.Publication) }); first >= 0 {
 		last.edges = slices.DeleteFunc(slices.Clone(g.nodes[first].edges), func(e edge) bool { return !e.required })

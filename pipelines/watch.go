@@ -10,23 +10,23 @@ import (
 
 // Watcher follows a run, to show its progress. Its methods are called from many goroutines.
 type Watcher interface {
-	// Plan is called for each task that is on, before any starts.
-	Plan(t report.Task, output task.OutputType)
+	// Add is called for each task that is on, before any starts.
+	Add(t report.Task, output task.OutputType)
 	Start(name string)
 	// Expect passes on task.Run.Expect.
 	Expect(name string, count int)
-	// Pass is called for each Application that a task emits.
-	Pass(name string, held bool)
+	// Emitted is called for each Application that a task emits.
+	Emitted(name string, held bool)
 	End(outcome report.Task)
 }
 
 type noWatcher struct{}
 
-func (noWatcher) Plan(report.Task, task.OutputType) {}
-func (noWatcher) Start(string)                      {}
-func (noWatcher) Expect(string, int)                {}
-func (noWatcher) Pass(string, bool)                 {}
-func (noWatcher) End(report.Task)                   {}
+func (noWatcher) Add(report.Task, task.OutputType) {}
+func (noWatcher) Start(string)                     {}
+func (noWatcher) Expect(string, int)               {}
+func (noWatcher) Emitted(string, bool)             {}
+func (noWatcher) End(report.Task)                  {}
 
 func (n *node) outcome(status report.TaskStatus, summary string) report.Task {
 	t := report.Task{Name: n.name, Kind: n.kind, Status: status, Summary: summary, After: []string{}}

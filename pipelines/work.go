@@ -25,7 +25,7 @@ func (r *run) Image() string {
 
 // withNetworkContainer makes git use this task's container. ctx may be another task's, since a render calls an Expander.
 func (r *run) withNetworkContainer(ctx context.Context) context.Context {
-	return runtimes.WithPlace(ctx, r.node.networkContainer(r.options.Runtime))
+	return runtimes.WithNetworkContainer(ctx, r.node.networkContainer(r.options.Runtime))
 }
 
 func (r *run) Jobs() int { return r.options.Jobs }
@@ -48,7 +48,7 @@ func (r *run) Do(ctx context.Context, work func(context.Context, worker.Attempt)
 // weight is less than a slot if only the CPU limits the work, so that no core is idle while a call is on its way to the worker.
 func (r *run) weight(ctx context.Context) int64 {
 	pool, isPool := r.workers.(*runtimes.Pool)
-	if isPool && pool.Queues() && task.IsPure(ctx) && r.node.timeout == 0 && r.options.Jobs >= runtime.GOMAXPROCS(0) {
+	if isPool && pool.LimitsConcurrency() && task.IsPure(ctx) && r.node.timeout == 0 && r.options.Jobs >= runtime.GOMAXPROCS(0) {
 		return 1
 	}
 	return slot
@@ -61,7 +61,7 @@ func (r *run) attempt(ctx context.Context, number int, work func(context.Context
 	}
 	defer r.slots.Release(weight)
 	attempt := worker.Attempt{Number: number, Runtime: r.workers}
-	if slow, ok := r.workers.(runtimes.Scarce); ok && r.node.timeout > 0 && r.node.hasOps {
+	if slow, ok := r.workers.(runtimes.SlowToStart); ok && r.node.timeout > 0 && r.node.hasOps {
 		reserved, release, err := slow.Reserve(ctx)
 		defer release()
 		if err != nil {

@@ -164,9 +164,9 @@ func TestIncrementalRunsEqualColdOnes(t *testing.T) {
 		if diff := cmp.Diff(outcome(cold)+coldTree, outcome(warm)+warmTree); diff != "" || !cold.Complete() || cold.Count(task.Reused) > 0 {
 			t.Fatalf("step %d, after an edit to the %s: run differs (-cold +incremental):\n%s\n%+v", step, name, diff, cold.Tasks)
 		}
-		checked, afresh := e.report("check"), *e.scratch
-		afresh.env = append(slices.Clone(e.env), "SLUICE_CACHE_MAX_MB=0")
-		if diff := cmp.Diff(outcome(afresh.report("check")), outcome(checked)); diff != "" {
+		checked, uncached := e.report("check"), *e.scratch
+		uncached.env = append(slices.Clone(e.env), "SLUICE_CACHE_MAX_MB=0")
+		if diff := cmp.Diff(outcome(uncached.report("check")), outcome(checked)); diff != "" {
 			t.Fatalf("step %d, after an edit to the %s: check differs (-cold +incremental):\n%s", step, name, diff)
 		}
 		reusedByRun, reusedByCheck = reusedByRun+warm.Count(task.Reused), reusedByCheck+checked.Count(task.Reused)

@@ -22,8 +22,8 @@ func NoRepoURL() finding.Finding {
 		Fix("Add a remote named origin, or set the variable repo_url.")
 }
 
-// Pointer returns the Argo CD Application that syncs app's folder of the branch.
-func (l Layout) Pointer(app *application.Application) (*manifest.Document, error) {
+// ArgoApplication returns the Argo CD Application that syncs app's folder of the branch.
+func (l Layout) ArgoApplication(app *application.Application) (*manifest.Document, error) {
 	return l.argoApplicationFor(app, l.Branch, false)
 }
 

@@ -107,7 +107,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	}
 	content := argoFileContent(document)
 	app := &Application{
-		State:     ApplicationState{InputDigest: r.InputDigest, Lifecycle: spec.Lifecycle, Random: volatile.Marks(r.Random)},
+		State:     ApplicationState{InputDigest: r.InputDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
 		Namespace: spec.Destination.Namespace, Empty: r.Count == 0, Random: r.Random, Element: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}

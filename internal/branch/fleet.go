@@ -139,7 +139,7 @@ func (f *Fleet) Failed() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(f.Listings)), func(l ownership.Listing) bool { return l.Suspect })
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.Listings)), func(l ownership.Listing) bool { return l.MayHideApplications })
 }
 
 func (f *Fleet) ensureCluster(name string) *Cluster {

@@ -13,7 +13,7 @@ import (
 
 func TestArgoApplicationKeepsAllButTheSource(t *testing.T) {
 	layout := Layout{Branch: "rendered", Site: Site{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}}
-	document, err := layout.Pointer(&application.Application{
+	document, err := layout.ArgoApplication(&application.Application{
 		Name: "web-prod", Cluster: &application.Cluster{Name: "prod"}, Destination: application.Destination{Name: "prod", Namespace: "shop"},
 		ArgoCD: application.ArgoCD{
 			Project: "shop", Labels: map[string]string{"tier": "1"}, Finalizers: []string{finalizer},

@@ -42,7 +42,7 @@ func ReadParent(blobs Reader, app *Application) (ParentObjects, error) {
 func findChildren(objects []manifest.Object) (ParentObjects, error) {
 	p := ParentObjects{Objects: objects, Sets: map[string]*manifest.Document{}}
 	for _, object := range objects {
-		if !argoapp.Gives(object) {
+		if !argoapp.IsApplicationOrSet(object) {
 			continue
 		}
 		fields, err := object.Fields()

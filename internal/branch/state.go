@@ -82,7 +82,7 @@ type ApplicationState struct {
 	// ChildrenRewritten is true if its children were pointed at the branch, so that its files differ from what it rendered.
 	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.
-	Random []volatile.Mark `json:"random,omitempty"`
+	Random []volatile.Fingerprint `json:"random,omitempty"`
 }
 
 // RemovalsWithoutConsent is how much of max_removals the shards of one source commit have used.

@@ -33,7 +33,7 @@ func (g Graph) Failures(published Published) Failures {
 	for owner, listing := range g {
 		knownFailed := listing.Failed && published.Parents[owner.Parent()]
 		f.incomplete = f.incomplete || listing.Failed || listing.Partial
-		f.hidesAny = f.hidesAny || listing.Suspect || knownFailed
+		f.hidesAny = f.hidesAny || listing.MayHideApplications || knownFailed
 		parentFailed = parentFailed || knownFailed && owner.HasParent() && owner.Set == ""
 	}
 	for owner, listing := range g {

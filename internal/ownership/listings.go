@@ -10,6 +10,6 @@ func (g Graph) Add(owner Owner, more Listing) {
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
 		Failed: before.Failed || more.Failed, Partial: before.Partial || more.Partial,
-		Suspect: before.Suspect || more.Suspect, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
+		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}
 }

@@ -43,8 +43,8 @@ type Listing struct {
 	// Partial is true if the Owner listed an Application that Kubernetes would refuse, which may be an old one under
 	// a new name. The listed Applications are published, but a missing one must not be removed.
 	Partial bool
-	// Suspect is true if the Owner failed and is likely to list Applications, so any Application may have moved to it.
-	Suspect bool
+	// MayHideApplications is true if the Owner failed and is likely to list Applications, so any Application may have moved to it.
+	MayHideApplications bool
 	// HandedOver is true if an ApplicationSet's Applications replace the ApplicationSet in its parent's manifests.
 	HandedOver bool
 	// NeverDeletes is true if an ApplicationSet's policy keeps the Applications that it no longer generates.

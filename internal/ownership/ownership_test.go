@@ -66,7 +66,7 @@ func TestWhatAFailureMayExplain(t *testing.T) {
 		"a file failed":                 {graph: Graph{files: failed}, removal: true, move: true},
 		"another parent failed":         {graph: Graph{root: failed, middleSet: {}}, removal: true},
 		"a leaf failed":                 {graph: Graph{other: failed, middleSet: {}}},
-		"a likely parent failed":        {graph: Graph{other: {Failed: true, Suspect: true}, middleSet: {}}, removal: true},
+		"a likely parent failed":        {graph: Graph{other: {Failed: true, MayHideApplications: true}, middleSet: {}}, removal: true},
 		"a leaf failed, with no state":  {graph: Graph{other: failed, middleSet: {}}, unrecorded: true, removal: true, move: true},
 		"its parent failed elsewhere": {graph: Graph{
 			root:                           {Applications: []*application.Application{{Name: "middle", Cluster: &application.Cluster{Name: "d"}}}},

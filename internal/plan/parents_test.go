@@ -70,14 +70,14 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *bra
 	list = func(owner ownership.Owner) (stream string) {
 		listing := ownership.Listing{HandedOver: owner.Set != "" && s.sets[owner.Name]}
 		listing.Failed = owner.Set != "" && broken == owner.Name+"/set"
-		listing.Suspect = listing.Failed
+		listing.MayHideApplications = listing.Failed
 		for _, name := range slices.Sorted(maps.Keys(s.owners)) {
 			if s.owners[name] != owner || listing.Failed {
 				continue
 			}
 			i := held("c/" + name)
 			if name == broken {
-				listings.Add(ownerOf(name, ""), ownership.Listing{Failed: true, Suspect: len(name) > 1})
+				listings.Add(ownerOf(name, ""), ownership.Listing{Failed: true, MayHideApplications: len(name) > 1})
 			} else {
 				i = rendered("c/"+name, render(name))
 			}

@@ -38,9 +38,9 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) 
 			d = d.report(s.ID, finding.Warningf("publish-state", "the branch's state has no record of what the waived random fields were made from, so an edit to their lines or arguments is not published").
 				Fix("If this commit has such an edit, change the field again."))
 		}
-		objects, renewed := volatile.Carry(s.After.Random, objects, published, record.Random)
+		objects, renewed := volatile.KeepPublished(s.After.Random, objects, published, record.Random)
 		for _, field := range renewed {
-			d = d.report(s.ID, finding.Warningf("publish-renewed", "%s has a new random value, because what it is made from has changed", field.Place()).
+			d = d.report(s.ID, finding.Warningf("publish-renewed", "%s has a new random value, because what it is made from has changed", field.PathString()).
 				At(field.Template, 0).About(field.Label()).Fix("Update whatever else holds the old value, or set the value in a values file."))
 		}
 		if d.steps[i], err = in.withObjects(s, objects, blobs); err != nil {

@@ -13,16 +13,16 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Ledger collects the findings and outcomes of a run, and builds its Report. It is safe for concurrent use.
-type Ledger struct {
+// Collector collects the findings and outcomes of a run, and builds its Report. It is safe for concurrent use.
+type Collector struct {
 	// Waivers must be set before the first finding is added.
 	Waivers waiver.Set
-	// Lenient lets an Application continue after an error that could be waived, so that later tasks report their findings too.
-	Lenient bool
+	// ContinueOnWaivable lets an Application continue after an error that could be waived, so that later tasks report their findings too.
+	ContinueOnWaivable bool
 	// Secrets are redacted from findings and task summaries.
 	Secrets redact.Values
-	// Overlooked are the rules whose errors don't stop an Application from reaching later tasks. It is still reported as held.
-	Overlooked []string
+	// ContinueOnRules are the rules whose errors don't stop an Application from reaching later tasks. It is still reported as held.
+	ContinueOnRules []string
 
 	mu           sync.Mutex
 	applications map[application.ID]*Application
@@ -41,9 +41,9 @@ type affected struct {
 	applications, clusters, objects map[string]bool
 }
 
-// NewLedger returns an empty Ledger.
-func NewLedger() *Ledger {
-	return &Ledger{
+// NewCollector returns an empty Collector.
+func NewCollector() *Collector {
+	return &Collector{
 		applications: map[application.ID]*Application{},
 		overrides:    map[application.ID]task.Status{},
 		findings:     map[findingKey]*affected{},
@@ -51,29 +51,29 @@ func NewLedger() *Ledger {
 }
 
 // Add records findings, and reports whether one of them is an error that must stop the Application.
-func (c *Ledger) Add(id application.ID, findings ...finding.Finding) (failed bool) {
+func (c *Collector) Add(id application.ID, findings ...finding.Finding) (failed bool) {
 	for _, f := range findings {
 		if w := c.Waivers.Covering(id, f); w != nil {
 			c.add(id, f, w.Reason)
 			continue
 		}
 		c.add(id, f, "")
-		if f.Severity == finding.Error && id.Name != "" && slices.Contains(c.Overlooked, f.Rule) {
+		if f.Severity == finding.Error && id.Name != "" && slices.Contains(c.ContinueOnRules, f.Rule) {
 			c.SetStatus(id, task.Held)
 			continue
 		}
-		failed = failed || f.Severity == finding.Error && (f.Final || !c.Lenient)
+		failed = failed || f.Severity == finding.Error && (f.Final || !c.ContinueOnWaivable)
 	}
 	return failed
 }
 
 // AddFailure records why a task, or the run as a whole, failed.
-func (c *Ledger) AddFailure(f finding.Finding) {
+func (c *Collector) AddFailure(f finding.Finding) {
 	f.Final = true
 	c.add(application.ID{}, f, "")
 }
 
-func (c *Ledger) add(id application.ID, f finding.Finding, waiverReason string) {
+func (c *Collector) add(id application.ID, f finding.Finding, waiverReason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := findingKey{f.About(""), waiverReason}
@@ -85,9 +85,9 @@ func (c *Ledger) add(id application.ID, f finding.Finding, waiverReason string) 
 	group.applications[id.Name], group.clusters[id.Cluster], group.objects[f.Object] = true, true, true
 }
 
-// Observe records a Result that a task emitted. An Application is reported as held
+// AddResult records a Result that a task emitted. An Application is reported as held
 // if no task renders it, or if any task holds it.
-func (c *Ledger) Observe(result task.Result, output task.OutputType) {
+func (c *Collector) AddResult(result task.Result, output task.OutputType) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	a := c.application(result.App.ID())
@@ -107,7 +107,7 @@ func (c *Ledger) Observe(result task.Result, output task.OutputType) {
 }
 
 // SetStatus sets an Application's status. It overrides the one from Observe, and Held is never replaced.
-func (c *Ledger) SetStatus(id application.ID, status task.Status) {
+func (c *Collector) SetStatus(id application.ID, status task.Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.application(id)
@@ -116,15 +116,15 @@ func (c *Ledger) SetStatus(id application.ID, status task.Status) {
 	}
 }
 
-func (c *Ledger) application(id application.ID) *Application {
+func (c *Collector) application(id application.ID) *Application {
 	if c.applications[id] == nil {
 		c.applications[id] = &Application{Name: id.Name, Cluster: id.Cluster}
 	}
 	return c.applications[id]
 }
 
-// Unrendered is like Report.Held, but leaves out the Applications that continued because of Overlooked.
-func (c *Ledger) Unrendered() []application.ID {
+// HeldAndStopped is like Report.Held, but leaves out the Applications that continued because of Overlooked.
+func (c *Collector) HeldAndStopped() []application.ID {
 	held := c.Report().Held()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -135,7 +135,7 @@ func (c *Ledger) Unrendered() []application.ID {
 }
 
 // AddTask records how a task ended.
-func (c *Ledger) AddTask(outcome Task) {
+func (c *Collector) AddTask(outcome Task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	outcome.Summary = c.redacted(outcome.Summary)
@@ -143,7 +143,7 @@ func (c *Ledger) AddTask(outcome Task) {
 }
 
 // Report returns all that was recorded, in an order that doesn't depend on scheduling.
-func (c *Ledger) Report() *Report {
+func (c *Collector) Report() *Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := &Report{Version: 1, Applications: []Application{}, Findings: []Finding{}, Waived: []Finding{}, Tasks: append([]Task{}, c.tasks...)}
@@ -183,4 +183,4 @@ func sortedNames(set map[string]bool) []string {
 	return slices.DeleteFunc(sorted, func(name string) bool { return name == "" })
 }
 
-func (c *Ledger) redacted(text string) string { return redact.URLs(c.Secrets.Hide(text)) }
+func (c *Collector) redacted(text string) string { return redact.URLs(c.Secrets.Hide(text)) }

@@ -19,7 +19,7 @@ func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
 		fmt.Fprintf(t, "%s %s\n", t.colored(color, string(change.Action)), Printable(change.Subject()))
 		fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("on "+clusterList(change.Clusters, maxNames))))
 		if names := change.Names(); names != nil {
-			fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("in "+words.Some(names, maxNames))))
+			fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("in "+words.ShortList(names, maxNames))))
 		}
 		lines := change.Lines()
 		for _, line := range lines[:min(len(lines), maxLines)] {
@@ -35,7 +35,7 @@ func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
 		fmt.Fprintln(t)
 	}
 	for _, note := range d.Notes() {
-		fmt.Fprintln(t, wrapList(note.Title+": "+words.Some(note.Names, maxNames)))
+		fmt.Fprintln(t, wrapList(note.Title+": "+words.ShortList(note.Names, maxNames)))
 	}
 	fmt.Fprintln(t, Printable(d.Summary())+".")
 }
@@ -44,7 +44,7 @@ func clusterList(clusters []string, limit int) string {
 	if len(clusters) == 1 {
 		return clusters[0]
 	}
-	return words.Count(len(clusters), "cluster") + ": " + words.Some(clusters, limit)
+	return words.Count(len(clusters), "cluster") + ": " + words.ShortList(clusters, limit)
 }
 
 // wrapList breaks a comma-separated list into lines.

@@ -22,7 +22,7 @@ func (f Finding) text() string {
 		lines = append(lines, "At "+f.position())
 	}
 	if len(f.Objects) > 0 {
-		lines = append(lines, "For "+words.Some(f.Objects, maxObjects))
+		lines = append(lines, "For "+words.ShortList(f.Objects, maxObjects))
 	}
 	if affects := f.affects(); affects != "" {
 		lines = append(lines, "In "+affects)

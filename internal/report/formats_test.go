@@ -14,11 +14,11 @@ import (
 const unsafeText = "<a> & 100%\n::stop-commands::x\x1b[2J https://ci:hunter2@example.invalid"
 
 func reportWithUnsafeText() *Report {
-	collector := NewLedger()
+	collector := NewCollector()
 	for _, name := range []string{"one", "two"} {
 		app := &application.Application{Name: "web-" + name, Cluster: &application.Cluster{Name: name}}
 		held := collector.Add(app.ID(), finding.Errorf("a-rule", "%s", unsafeText).At("a b,c.yaml", 3).About("Pod/"+name))
-		collector.Observe(task.Result{App: app, Held: held}, task.Manifests)
+		collector.AddResult(task.Result{App: app, Held: held}, task.Manifests)
 	}
 	return collector.Report()
 }

@@ -63,7 +63,7 @@ func (l Log) Summary(r *Report, elapsed time.Duration) {
 	for _, t := range r.Tasks {
 		l.logger.Log(context.Background(), level(t.Status == Failed, slog.LevelInfo), "task "+string(t.Status), "task", t)
 	}
-	l.logger.Log(context.Background(), level(r.Failed(), slog.LevelInfo), r.Tally(), "failed", r.Failed(), "seconds", elapsed.Seconds())
+	l.logger.Log(context.Background(), level(r.Failed(), slog.LevelInfo), r.Totals(), "failed", r.Failed(), "seconds", elapsed.Seconds())
 }
 
 func level(isError bool, otherwise slog.Level) slog.Level {

@@ -26,14 +26,14 @@ func (r *Report) Markdown(d *diff.Diff) []byte {
 		verdict = "FAILED"
 	}
 	out := &strings.Builder{}
-	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s.\n\n", commentMarker, verdict, r.Tally())
+	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s.\n\n", commentMarker, verdict, r.Totals())
 	var changes []diff.Change
 	if d != nil {
 		changes = d.Changes
 		summary, _ := strings.CutSuffix(d.Summary(), d.Base)
 		fmt.Fprintf(out, "**%s%s.**\n\n", summary, inlineCode(d.Base))
 		for _, note := range d.Notes() {
-			fmt.Fprintf(out, "%s: %s\n\n", note.Title, inlineCode(words.Some(note.Names, 50)))
+			fmt.Fprintf(out, "%s: %s\n\n", note.Title, inlineCode(words.ShortList(note.Names, 50)))
 		}
 	}
 	firstWarning := slices.IndexFunc(append(slices.Clone(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != finding.Error })
@@ -80,7 +80,7 @@ func writeSection[T any](out *strings.Builder, title, noun string, items []T, li
 func changeMarkdown(c diff.Change, maxLines int) string {
 	subject := inlineCode(c.Subject())
 	if names := c.Names(); names != nil {
-		subject += " (" + inlineCode(words.Some(names, maxLines)) + ")"
+		subject += " (" + inlineCode(words.ShortList(names, maxLines)) + ")"
 	}
 	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, inlineCode(clusterList(c.Clusters, maxLines)))
 	lines := c.Lines()

@@ -63,7 +63,7 @@ func (t Terminal) finding(f Finding) {
 		color = red
 	}
 	fmt.Fprintf(t, "%s %s\n", t.colored(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
-	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.Some(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.Remedy}} {
+	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.Remedy}} {
 		if detail[1] != "" {
 			fmt.Fprintf(t, "  %s %s\n", t.colored(faint, fmt.Sprintf("%-3s", detail[0])), indented(detail[1], "      "))
 		}
@@ -85,11 +85,11 @@ func (f Finding) affects() string {
 	case len(f.Applications) == 1:
 		return f.Applications[0]
 	case len(f.Applications) > 1:
-		return words.Count(len(f.Applications), "Application") + ": " + words.Some(f.Applications, maxNamesShown)
+		return words.Count(len(f.Applications), "Application") + ": " + words.ShortList(f.Applications, maxNamesShown)
 	case len(f.Clusters) == 1:
 		return "cluster " + f.Clusters[0]
 	case len(f.Clusters) > 1:
-		return words.Count(len(f.Clusters), "cluster") + ": " + words.Some(f.Clusters, maxNamesShown)
+		return words.Count(len(f.Clusters), "cluster") + ": " + words.ShortList(f.Clusters, maxNamesShown)
 	}
 	return ""
 }
@@ -124,11 +124,11 @@ func (t Terminal) Summary(r *Report, elapsed time.Duration) {
 	if r.Failed() {
 		verdict = t.colored(red, "FAILED")
 	}
-	fmt.Fprintf(t, "\n%s: %s (%.1fs)\n", verdict, r.Tally(), elapsed.Seconds())
+	fmt.Fprintf(t, "\n%s: %s (%.1fs)\n", verdict, r.Totals(), elapsed.Seconds())
 }
 
-// Tally returns the counts of Applications and findings, such as "3 rendered, 1 held, 2 errors".
-func (r *Report) Tally() string {
+// Totals returns the counts of Applications and findings, such as "3 rendered, 1 held, 2 errors".
+func (r *Report) Totals() string {
 	parts := []string{fmt.Sprintf("%d rendered", r.Count(task.Rendered))}
 	add := func(n int, text string) {
 		if n > 0 {

@@ -41,7 +41,7 @@ func (s *session) loadConfig(ctx context.Context) error {
 		return err
 	}
 	// Nested for expressions can run for hours, so Ctrl-C must not wait for them.
-	config, err := worker.Detached(ctx, func() (*hcl.Config, error) { return hcl.Load(input), nil })
+	config, err := worker.RunCancelable(ctx, func() (*hcl.Config, error) { return hcl.Load(input), nil })
 	if err != nil {
 		return err
 	}
@@ -50,13 +50,13 @@ func (s *session) loadConfig(ctx context.Context) error {
 		today = s.replay.Started
 	}
 	s.config = config
-	s.ledger.Secrets = redact.NewValues(slices.Collect(maps.Values(config.Given().Secrets()))...)
-	s.ledger.Waivers = decodeWaivers(config.Blocks("waiver"), today)
+	s.collector.Secrets = redact.NewValues(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
+	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), today)
 	failures := s.configureSources()
 	s.deps = s.taskDeps()
 	graphs := pipelines.Compile(config, tasks.Kinds(s.deps))
 	if s.addFindings(finding.Finalize(append(config.Findings(), failures...))...) {
-		result := s.ledger.Report()
+		result := s.collector.Report()
 		s.Console.Findings(result)
 		return cmp.Or(s.writeReports(ctx, result), ErrNotStarted)
 	}
@@ -106,7 +106,7 @@ func (s *session) configureSources() (failures []finding.Finding) {
 	}
 	repositories.Vendor, s.charts.Vendor, s.charts.Lock = s.vendored, s.vendored, s.vendored.Digest()
 	if s.replay != nil {
-		s.charts.Vendor = s.replay.Hold(s.vendored)
+		s.charts.Vendor = s.replay.PinCharts(s.vendored)
 	}
 	return failures
 }
@@ -176,7 +176,7 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 			return nil, err
 		}
 		if len(changed) > 0 {
-			s.addFindings(finding.Warningf("source-uncommitted", "this run reads HEAD, so it ignores the uncommitted changes to %s", words.Some(changed, 3)).
+			s.addFindings(finding.Warningf("source-uncommitted", "this run reads HEAD, so it ignores the uncommitted changes to %s", words.ShortList(changed, 3)).
 				Fix(`Commit them, or try them with "sluice check".`))
 		}
 	}

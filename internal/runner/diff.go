@@ -29,7 +29,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if s.checkout == nil {
 			return errors.New("diff needs a git repository")
 		}
-		preview, base := &publish.Preview{Secrets: s.ledger.Secrets}, flags.Base
+		preview, base := &publish.Preview{Secrets: s.collector.Secrets}, flags.Base
 		if base != "" {
 			err = s.renderBase(ctx, base, preview)
 		} else {
@@ -40,7 +40,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 			return err
 		}
 		s.keepUnpublishable()
-		result, err := s.execute(ctx, s.graph.Instead("diff", preview.Head(s.deps.Publish, firstPublishTask(s.graph))))
+		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublishTask(s.graph))))
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 			base.Console.Findings(result)
 			return ErrFailed
 		}
-		preview.Unknown = base.ledger.Unrendered()
+		preview.Unknown = base.collector.HeldAndStopped()
 		return err
 	})
 	if IsReported(err) {

@@ -19,7 +19,7 @@ import (
 )
 
 // execute runs graph, which is all or part of the session's pipeline.
-// It accepts the nil that Graph.Into and Graph.Instead return for a pipeline that renders nothing.
+// It accepts the nil that Graph.Into and Graph.InsteadOfPublish return for a pipeline that renders nothing.
 func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.Report, error) {
 	if graph == nil {
 		return nil, fmt.Errorf("the pipeline %q has no render task", s.graph.Name)
@@ -29,37 +29,37 @@ func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.
 		return nil, err
 	}
 	defer runtime.Close()
-	s.repositories.From = graph.Fetching(runtime)
-	s.charts.ReachFrom(ctx, s.repositories.From)
+	s.repositories.NetworkContainer = graph.DownloadContainer(runtime)
+	s.charts.DownloadFrom(ctx, s.repositories.NetworkContainer)
 	defer s.openResultCache(ctx, graph, runtime)()
 
 	// A command that checks nothing prints its output as it goes, so it shows no progress.
-	board, stopProgress := progress.NewBoard(0), func(int) {}
+	tracker, stopProgress := progress.NewTracker(0), func(int) {}
 	if s.checking {
-		board, stopProgress = s.Console.ShowProgress(s.Command, s.cacheFolder, reuse.Digest("size", s.workDir, fmt.Sprint(s.Filter)))
+		tracker, stopProgress = s.Console.ShowProgress(s.Command, s.cacheFolder, reuse.Digest("size", s.workDir, fmt.Sprint(s.Filter)))
 	}
-	graph.Run(ctx, pipelines.Options{Watcher: board, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Ledger: s.ledger})
-	result := s.ledger.Report()
+	graph.Run(ctx, pipelines.Options{Watcher: tracker, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Collector: s.collector})
+	result := s.collector.Report()
 	stopProgress(len(result.Applications))
 	s.checkFilterAndWaivers(result)
-	return s.ledger.Report(), nil
+	return s.collector.Report(), nil
 }
 
 // checkFilterAndWaivers reports the globs and the waivers that matched nothing, and the waivers that have expired.
 func (s *session) checkFilterAndWaivers(result *report.Report) {
 	if s.Filter.MustMatch() && len(result.Applications) == 0 && !result.Failed() {
-		s.ledger.AddFailure(s.Filter.Unmatched())
+		s.collector.AddFailure(s.Filter.NoMatchError())
 	} else if !result.Failed() {
 		var ids []application.ID
 		for _, a := range result.Applications {
 			ids = append(ids, application.ID{Cluster: a.Cluster, Name: a.Name})
 		}
-		s.addFindings(s.Filter.Idle(ids)...)
+		s.addFindings(s.Filter.UnusedGlobWarnings(ids)...)
 	}
 	if s.checking {
-		s.addFindings(s.ledger.Waivers.Expired()...)
+		s.addFindings(s.collector.Waivers.ExpiredWarnings()...)
 		if s.Filter.IsZero() && result.Complete() {
-			s.addFindings(s.ledger.Waivers.Unused(result.Held())...)
+			s.addFindings(s.collector.Waivers.UnusedWarnings(result.Held())...)
 		}
 	}
 }
@@ -71,8 +71,8 @@ func matchedNothing(result *report.Report) bool {
 // openResultCache chooses the backend: the branch for a graph that publishes and for `diff`, and otherwise the cache folder.
 func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, runtime runtimes.Runtime) (closeCache func()) {
 	options := reuse.Options{Build: BuildID(), Folder: s.cacheFolder, NoCache: s.NoCache || s.noResultCache, Filter: s.Filter}
-	if !s.ledger.Lenient {
-		options.Waivers = s.ledger.Waivers.Digest()
+	if !s.collector.ContinueOnWaivable {
+		options.Waivers = s.collector.Waivers.Digest()
 	}
 	folder := reuse.FolderBackend{Folder: s.cacheFolder, Checkout: fmt.Sprint(s.root(), s.checking)}
 	if s.plugin != nil {
@@ -81,7 +81,7 @@ func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, r
 	}
 	publisher := firstPublishTask(graph)
 	if publisher != nil {
-		options.Backend = publish.Shelf(graph.Reaching(ctx, runtime, publisher), publisher)
+		options.Backend = publish.CacheBackend(graph.GitContext(ctx, runtime, publisher), publisher)
 	} else {
 		options.Backend, options.KeepObjects = func() reuse.Backend { return cmp.Or[reuse.Backend](s.branchBackend, folder) }, true
 	}
@@ -93,7 +93,7 @@ func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, r
 		if publisher == nil && s.branchBackend == nil {
 			folder.Save(&s.results)
 		}
-		s.cacheFolder.Tidy()
+		s.cacheFolder.TrimIfNeeded()
 	}
 }
 
@@ -108,7 +108,7 @@ func firstPublishTask(graph *pipelines.Graph) task.Task {
 // keepUnpublishable passes on the Applications that are held for a Secret or a random field, so that they can still be
 // compared or explained. That is safe because nothing is published, and Secrets are masked in the output.
 func (s *session) keepUnpublishable() {
-	s.ledger.Overlooked = []string{waiver.RuleSecret, "nondeterministic"}
+	s.collector.ContinueOnRules = []string{waiver.RuleSecret, "nondeterministic"}
 }
 
 // taskFunc makes a function into a task.

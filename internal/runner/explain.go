@@ -40,11 +40,11 @@ func withExplainer(ctx context.Context, o Options, m mode, flags ExplainOptions,
 }
 
 func (e explainer) text() explain.Text {
-	return explain.Text{Terminal: console.Terminal(e.Console.Stdout), Whole: e.Verbose}
+	return explain.Text{Terminal: console.Terminal(e.Console.Stdout), NoTruncate: e.Verbose}
 }
 
-func (e explainer) masker() explain.Veil {
-	return explain.Veil{Known: e.ledger.Secrets, Lifted: e.ShowSecrets}
+func (e explainer) masker() explain.SecretMasker {
+	return explain.SecretMasker{Sensitive: e.collector.Secrets, ShowSecrets: e.ShowSecrets}
 }
 
 // inspect finds the sources, values files and other files that an Application is rendered from.
@@ -63,7 +63,7 @@ func ExplainApplication(ctx context.Context, o Options, flags ExplainOptions, na
 		e.noCIOutput = true
 		e.keepUnpublishable()
 		sink := &explainTask{explainer: e, found: map[application.ID]*explain.Application{}}
-		result, err := e.execute(ctx, e.graph.Instead("explain", sink))
+		result, err := e.execute(ctx, e.graph.InsteadOfPublish("explain", sink))
 		switch {
 		case err != nil:
 			return err
@@ -116,7 +116,7 @@ func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Re
 		return a
 	}
 	masker := t.masker()
-	masker.Learn(slices.Concat(result.Objects, result.Omitted))
+	masker.AddSecrets(slices.Concat(result.Objects, result.Omitted))
 	for _, inspection := range origin.Sources {
 		s := explain.Source{Name: inspection.Source.Name(), Type: inspection.Type}
 		if inspection.Type != "helm" {
@@ -124,11 +124,11 @@ func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Re
 		} else {
 			cascade, steps, err := provenance.Layers(t.helm, t.tree, result, inspection)
 			if s.Layers = steps; err == nil {
-				cascade.Veil = masker
+				cascade.Masker = masker
 				t.addSettings(&s, cascade)
 			}
 			if err == nil && !result.Held && len(result.Objects) == 0 && t.Key == nil {
-				s.Switches = cascade.Switches(ctx, func(p helm.Parameter) bool { return inspection.RendersWith(ctx, run, p) })
+				s.EnablingValues = cascade.EnablingValues(ctx, func(p helm.Parameter) bool { return inspection.RendersWith(ctx, run, p) })
 			}
 		}
 		a.Sources = append(a.Sources, s)
@@ -139,7 +139,7 @@ func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Re
 func (t *explainTask) addSettings(s *explain.Source, cascade *explain.Cascade) {
 	s.Settings = cascade.Settings(t.Key)
 	if t.hasKey = t.hasKey || len(s.Settings) > 0; !t.hasKey && t.Key != nil {
-		prefix, keys := cascade.Near(t.Key)
+		prefix, keys := cascade.NearestKeys(t.Key)
 		if near := suggest.Nearest(t.Key[min(len(prefix), len(t.Key)-1)], keys); near != "" {
 			t.keyHint = fmt.Sprintf(" Did you mean %s?", keypath.Format(slices.Concat(prefix, []string{near}, t.Key[min(len(prefix)+1, len(t.Key)):])))
 		}
@@ -168,7 +168,7 @@ func (t *explainTask) print(result *report.Report) error {
 		}
 	} else {
 		text := t.text()
-		text.Whole = text.Whole || t.Key != nil
+		text.NoTruncate = text.NoTruncate || t.Key != nil
 		for i, a := range all {
 			if i > 0 {
 				fmt.Fprintln(text)

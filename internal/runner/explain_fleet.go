@@ -20,7 +20,7 @@ import (
 func ExplainDiffers(ctx context.Context, o Options, flags ExplainOptions) error {
 	return withExplainer(ctx, o, mode{listing: true}, flags, func(e explainer) error {
 		var mu sync.Mutex
-		var values explain.Survey
+		var values explain.FleetValues
 		collect := func(result task.Result, origin *render.Origin) error {
 			for _, chart := range origin.Sources {
 				if chart.Type != "helm" {
@@ -30,7 +30,7 @@ func ExplainDiffers(ctx context.Context, o Options, flags ExplainOptions) error 
 				if err != nil {
 					return err
 				}
-				cascade.Veil = e.masker()
+				cascade.Masker = e.masker()
 				settings := cascade.Settings(e.Key)
 				mu.Lock()
 				values.Add(result.App.ID(), chart.Source.Name(), settings)
@@ -39,14 +39,14 @@ func ExplainDiffers(ctx context.Context, o Options, flags ExplainOptions) error 
 			return nil
 		}
 		return e.inspectFleet(ctx, collect, func() error {
-			keys := values.Spreads()
+			keys := values.ByKey()
 			if e.JSON {
 				return e.Console.JSON(struct {
-					Version int              `json:"version"`
-					Keys    []explain.Spread `json:"keys"`
+					Version int                 `json:"version"`
+					Keys    []explain.KeyValues `json:"keys"`
 				}{1, keys})
 			}
-			if e.text().Spreads(keys); len(keys) == 0 {
+			if e.text().FleetValues(keys); len(keys) == 0 {
 				return fmt.Errorf("no Application has the key %s", keypath.Format(e.Key))
 			}
 			return nil

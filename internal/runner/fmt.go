@@ -25,10 +25,10 @@ func Format(ctx context.Context, o Options, checkOnly bool) (err error) {
 	if err != nil {
 		return err
 	}
-	ledger := report.NewLedger()
+	collector := report.NewCollector()
 	for _, file := range files {
 		formatted, mistakes := hcl.Format(file)
-		if ledger.Add(application.ID{}, mistakes...) || bytes.Equal(formatted, file.Text) {
+		if collector.Add(application.ID{}, mistakes...) || bytes.Equal(formatted, file.Text) {
 			continue
 		}
 		fmt.Fprintln(o.Console.Stdout, file.Name)
@@ -38,7 +38,7 @@ func Format(ctx context.Context, o Options, checkOnly bool) (err error) {
 			return err
 		}
 	}
-	if result := ledger.Report(); result.Failed() {
+	if result := collector.Report(); result.Failed() {
 		console.Terminal(o.Console.Stderr).Findings(result)
 		return ErrNotStarted
 	}

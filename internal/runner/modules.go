@@ -57,7 +57,7 @@ func DescribeModule(ctx context.Context, o Options, name string, asMarkdown bool
 		module, mistakes := modules.Load(address, tree)
 		if module == nil {
 			s.addFindings(mistakes...)
-			s.Console.Findings(s.ledger.Report())
+			s.Console.Findings(s.collector.Report())
 			return ErrFailed
 		}
 		return printModule(s.Console.Stdout, module, asMarkdown)

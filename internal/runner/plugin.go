@@ -41,7 +41,7 @@ func PluginGenerate(ctx context.Context, o Options, env sidecar.Env, files []str
 	return withSession(ctx, o, mode{checking: true, plugin: call}, func(s *session) error {
 		output := call.Inputs.Output()
 		s.graph.Swap(task.Applications, call.Inputs.Swap(s.config.Var("kube_version")))
-		result, err := s.execute(ctx, s.graph.Instead("output", output))
+		result, err := s.execute(ctx, s.graph.InsteadOfPublish("output", output))
 		if err != nil {
 			return err
 		}

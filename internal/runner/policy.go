@@ -31,20 +31,20 @@ func PolicyTest(ctx context.Context, o Options, filter string) error {
 			}
 			if invalid, ok := errors.AsType[*opa.Error](err); ok {
 				for _, problem := range invalid.Problems {
-					s.ledger.AddFailure(problem)
+					s.collector.AddFailure(problem)
 				}
 			} else if err != nil {
-				s.ledger.AddFailure(finding.From(err, opa.RuleEvaluation))
+				s.collector.AddFailure(finding.From(err, opa.RuleEvaluation))
 			}
 			// Two tasks may share a folder, and so run the same tests.
 			tests = append(tests, slices.DeleteFunc(found, func(r opa.TestResult) bool { return slices.Contains(tests, r) })...)
 		}
 		counts := printTests(s.Console.Stdout, tests, s.Verbose)
-		if counts[opa.Passed]+counts[opa.Failed] == 0 && !s.ledger.Report().Failed() {
-			s.ledger.AddFailure(finding.Errorf("policy-no-tests", "no Rego test ran in the pipeline %q", s.graph.Name).
+		if counts[opa.Passed]+counts[opa.Failed] == 0 && !s.collector.Report().Failed() {
+			s.collector.AddFailure(finding.Errorf("policy-no-tests", "no Rego test ran in the pipeline %q", s.graph.Name).
 				Fix("Put test_ rules in a policy task's paths (policies/ in the stock pipelines), and check --run."))
 		}
-		result := s.ledger.Report()
+		result := s.collector.Report()
 		if s.Console.Findings(result); counts[opa.Failed] > 0 {
 			return ErrFailed
 		}

@@ -35,7 +35,7 @@ func (s *session) newRecord(result *report.Report) *record.Record {
 		}
 	}
 	if s.config != nil {
-		variables := s.config.Given()
+		variables := s.config.Overrides()
 		r.SetVariables(variables.Values, variables.Sensitive)
 		r.Discovered = map[string]string{"repo_url": redact.URLs(s.config.Var("repo_url")), "source_branch": s.config.Var("source_branch")}
 		for _, d := range s.charts.Downloads() {

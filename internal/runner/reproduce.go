@@ -169,7 +169,7 @@ func (r *replay) verdict(c record.Comparison) string {
 		return "Not reproduced: the rerun passes. The recorded run was interrupted, or failed while publishing, which is never rerun."
 	case c.IsSame():
 		return "The same result: no errors, as recorded."
-	case c.OtherInputs:
+	case c.InputsDiffer:
 		return "A different result: neither run fails, but they rendered from different inputs."
 	}
 	return "A different result."
@@ -188,9 +188,9 @@ func (r *replay) printComparison(out io.Writer) {
 	}
 	list("gone: ", c.Gone)
 	list("new:  ", c.New)
-	list("gone, or hidden by a new error:", c.Unmet)
-	list("only when publishing:", c.OfPublishing)
-	for _, change := range r.Drift(r.rerun) {
+	list("gone, or hidden by a new error:", c.MaybeHidden)
+	list("only when publishing:", c.FromPublish)
+	for _, change := range r.InputChanges(r.rerun) {
 		fmt.Fprintln(out, report.Printable(change))
 	}
 }

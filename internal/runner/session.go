@@ -54,8 +54,8 @@ type session struct {
 	mode
 	location
 	started time.Time
-	// ledger collects the findings and statuses for the report.
-	ledger      *report.Ledger
+	// collector collects the findings and statuses for the report.
+	collector   *report.Collector
 	cacheFolder cache.Folder
 	// prestarted is the local runtime, if it was started early.
 	prestarted runtimes.Runtime
@@ -84,13 +84,13 @@ type session struct {
 // withSession opens a session, and calls use unless the configuration has mistakes.
 func withSession(ctx context.Context, o Options, m mode, use func(*session) error) (err error) {
 	o.credentials = cmp.Or(o.credentials, &credentialsByPath{})
-	s := &session{Options: o, mode: m, ledger: report.NewLedger(), started: time.Now()}
+	s := &session{Options: o, mode: m, collector: report.NewCollector(), started: time.Now()}
 	defer func() {
 		// Write the reports even now, so that those of an earlier run aren't mistaken for this one's.
 		if err != nil && !IsReported(err) {
-			s.ledger.AddFailure(finding.From(err, "config-invalid"))
+			s.collector.AddFailure(finding.From(err, "config-invalid"))
 			if info, missing := os.Stat(o.Dir); missing == nil && info.IsDir() {
-				err = errors.Join(err, s.writeReports(ctx, s.ledger.Report()))
+				err = errors.Join(err, s.writeReports(ctx, s.collector.Report()))
 			}
 		}
 	}()
@@ -169,5 +169,5 @@ func (s *session) readTree(ctx context.Context) (*source.Tree, error) {
 
 // addFindings records findings about the run as a whole. It returns true if one is an error that no waiver covers.
 func (s *session) addFindings(findings ...finding.Finding) (failed bool) {
-	return s.ledger.Add(application.ID{}, findings...)
+	return s.collector.Add(application.ID{}, findings...)
 }

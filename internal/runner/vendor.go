@@ -40,9 +40,9 @@ func Vendor(ctx context.Context, o Options, flags VendorOptions) error {
 			err = s.applyVendorUpdate(ctx, update, flags.Check)
 		}
 		if f, isFinding := errors.AsType[finding.Finding](err); isFinding {
-			ledger := report.NewLedger()
-			ledger.Add(application.ID{}, f)
-			s.Console.Findings(ledger.Report())
+			collector := report.NewCollector()
+			collector.Add(application.ID{}, f)
+			s.Console.Findings(collector.Report())
 			return ErrFailed
 		}
 		if err == nil && result.Failed() {

@@ -35,7 +35,7 @@ func (w WaiveOptions) selects(f report.Finding) bool {
 // Waive checks the working tree, and writes waivers for its findings.
 func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 	return withSession(ctx, o, checkMode(), func(s *session) error {
-		s.ledger.Lenient = true
+		s.collector.ContinueOnWaivable = true
 		result, err := s.execute(ctx, s.graph.Without(task.Publication))
 		if err != nil {
 			return err

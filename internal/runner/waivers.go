@@ -25,7 +25,7 @@ func decodeWaivers(blocks []*hcl.Settings, now time.Time) (set waiver.Set) {
 			if last, err := time.Parse(time.DateOnly, expires); err != nil {
 				s.Invalid("expires", `write a quoted date, such as "2030-01-31".`)
 			} else if !now.Before(last.AddDate(0, 0, 1)) {
-				w.Expired = expires
+				w.ExpiredAfter = expires
 			}
 		}
 		if w.Omit && (w.Rule != waiver.RuleSecret || w.Objects == nil) {

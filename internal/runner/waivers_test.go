@@ -33,7 +33,7 @@ func TestDecodeWaivers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			config := loadHCL(t, "waiver {\n"+strings.ReplaceAll(test.settings, ";", "\n")+"\n}\n")
 			waivers := decodeWaivers(config.Blocks("waiver"), now)
-			if len(waivers) != 1 || waivers[0].Expired != test.expired {
+			if len(waivers) != 1 || waivers[0].ExpiredAfter != test.expired {
 				t.Fatalf("got %+v, want one waiver with Expired %q", waivers, test.expired)
 			}
 			var mistakes []error

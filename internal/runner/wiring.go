@@ -22,7 +22,7 @@ import (
 func (s *session) taskDeps() tasks.Deps {
 	config, results := s.config, &s.results
 	var (
-		tools tool.Policy
+		tools tool.Options
 		// When Sluice is an Argo CD plugin, these are the source that Argo CD passed in, and the HCL files that it asked for.
 		pluginSource *source.Source
 		pluginFiles  []string
@@ -31,11 +31,11 @@ func (s *session) taskDeps() tasks.Deps {
 		tools.Log = &s.Console
 	}
 	if s.plugin != nil {
-		tools.Refusal, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
+		tools.DisabledHint, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
 		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
 	}
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
-	postRender := postrender.Stage{Waivers: s.ledger.Waivers, Sensitive: config.Given().Secrets(), Checking: s.checking}
+	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Checking: s.checking}
 
 	return tasks.Deps{
 		Fetch: fetch.Deps{

@@ -15,7 +15,7 @@ type Pool struct {
 	Digest string
 }
 
-var _ Scarce = (*Pool)(nil)
+var _ SlowToStart = (*Pool)(nil)
 
 // Image implements Workers.
 func (p *Pool) Image() string { return p.Digest }

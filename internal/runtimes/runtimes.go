@@ -19,15 +19,15 @@ type Runtime interface {
 
 // Workers run units of work. A worker that dies is replaced.
 type Workers interface {
-	worker.Runtime
+	worker.Executor
 	// Image returns the digest of the workers' image. It is empty for child processes and for Sluice's own image.
 	Image() string
 }
 
-// Scarce is implemented by Workers that can be slow to start. The wait doesn't count towards a task's timeout.
-type Scarce interface {
+// SlowToStart is implemented by Workers that can be slow to start. The wait doesn't count towards a task's timeout.
+type SlowToStart interface {
 	// Reserve waits until a worker is ready for the next unit. The caller must call release, even after an error.
-	Reserve(ctx context.Context) (reserved worker.Runtime, release func(), err error)
+	Reserve(ctx context.Context) (reserved worker.Executor, release func(), err error)
 }
 
 // Container is a task's container block.

@@ -34,19 +34,19 @@ func keepTask(pipeline *hclwrite.Body, kept, dropped []string) {
 // adaptToArgoCD adapts the pipeline to the repository's Argo CD manifests, if it has any.
 func adaptToArgoCD(file, pipeline *hclwrite.Body, tree *source.Tree) (note string, adapted bool) {
 	files, err := argoapp.Search(tree, nil, nil)
-	if err != nil || len(files.Mentions) == 0 {
+	if err != nil || len(files.Candidates) == 0 {
 		return "", false
 	}
 	keepTask(pipeline, argocdTask(), cascadeTask())
 	pipeline.FirstMatchingBlock("task", []string{"declared", "blocks"}).Body().RemoveAttribute("fleet")
-	if tops := files.Tops(); len(files.Manifests) == 0 && len(tops) == 1 {
+	if tops := files.TopLevelSources(); len(files.Manifests) == 0 && len(tops) == 1 {
 		file.AppendNewline()
 		root := file.AppendNewBlock("root", []string{argoapp.RootName(tops[0])}).Body()
 		root.SetAttributeValue("source", cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal(tops[0])}))
 		return fmt.Sprintf("No file defines the Application that renders %s, so a root block declares it. Edit the block to match that Application's name and settings in Argo CD.", tops[0]), true
 	}
 	if len(files.Manifests) == 0 {
-		return fmt.Sprintf("%s may render Applications, but no file defines the Application that renders it. Declare that Application in a root block.", files.Mentions[0]), true
+		return fmt.Sprintf("%s may render Applications, but no file defines the Application that renders it. Declare that Application in a root block.", files.Candidates[0]), true
 	}
 	if namespace := files.Namespace(); namespace != argoapp.DefaultNamespace {
 		for _, labels := range [][]string{argocdTask(), {"publish", "branch"}} {

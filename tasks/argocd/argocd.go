@@ -141,7 +141,7 @@ func (d *discovery) searchRepo() (err error) {
 	}
 	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
 	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
-		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
+		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
 	} else if len(d.files.Manifests)+len(d.deps.Roots) == 0 {
 		d.run.ExplainEmpty(d.noApplicationsError())
 	}
@@ -179,15 +179,15 @@ func (d *discovery) invalidSetting(setting, format string, args ...any) finding.
 func (d *discovery) noApplicationsError() finding.Finding {
 	where := "the repository"
 	if len(d.paths) > 0 {
-		where = words.Some(d.paths, 3)
+		where = words.ShortList(d.paths, 3)
 	}
 	f := finding.Errorf(ruleNothing, "there is no Argo CD Application or ApplicationSet in %s", where)
-	unrendered := d.files.Tops()
+	unrendered := d.files.TopLevelSources()
 	if len(unrendered) == 0 {
-		unrendered = d.files.Mentions
+		unrendered = d.files.Candidates
 	}
 	if len(unrendered) > 0 {
-		return f.Fix("No Application renders %s, which may contain Applications. Declare your topmost Application in a root block.", words.Some(unrendered, 3))
+		return f.Fix("No Application renders %s, which may contain Applications. Declare your topmost Application in a root block.", words.ShortList(unrendered, 3))
 	}
 	return f.Fix(`Add an Application manifest, or add a root or application block to sluice.hcl. A fleet needs both fleet/ and stack/; "sluice demo" makes an example.`)
 }

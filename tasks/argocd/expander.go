@@ -69,7 +69,7 @@ func lastOfEach(objects []manifest.Object, namespace string) (picked []manifest.
 		if object.Namespace == "" {
 			key[1] = namespace
 		}
-		if argoapp.Gives(object) && !seen[key] {
+		if argoapp.IsApplicationOrSet(object) && !seen[key] {
 			seen[key], picked = true, append(picked, object)
 		}
 	}
@@ -119,9 +119,9 @@ func (e *expander) Finish(unreported []finding.Finding) []task.Request {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		app := e.parent.app
-		listing := ownership.Listing{Failed: !e.isListed, Suspect: !e.isListed && (e.err != nil || e.looksLikeParent(e.parent))}
+		listing := ownership.Listing{Failed: !e.isListed, MayHideApplications: !e.isListed && (e.err != nil || e.looksLikeParent(e.parent))}
 		e.run.List(ownership.Owner{Cluster: app.Cluster.Name, Name: app.Name}, listing)
-		if listing.Suspect && len(unreported) > 0 {
+		if listing.MayHideApplications && len(unreported) > 0 {
 			f := unreported[0]
 			f.Message = "the children of " + app.Name + " can't be listed: " + f.Message
 			e.run.Report(application.ID{}, f)

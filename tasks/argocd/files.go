@@ -72,7 +72,7 @@ func withNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
 // looksLikeParent reports, without rendering, whether an Application's sources have a file or template with an Application in it.
 func (d *discovery) looksLikeParent(found *foundApp) bool {
 	return len(found.includes) > 0 || found.app != nil && slices.ContainsFunc(d.sourcesInRepo(found.app), func(s application.Source) bool {
-		return slices.ContainsFunc(d.files.Mentions, func(file string) bool { return file != found.file && argoapp.Within(file, path.Clean(s.Path)) })
+		return slices.ContainsFunc(d.files.Candidates, func(file string) bool { return file != found.file && argoapp.Within(file, path.Clean(s.Path)) })
 	})
 }
 
@@ -145,12 +145,12 @@ func (d *discovery) reportUnbuilt() {
 		}
 		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications in this file, but no Application builds that kustomization, so they are left out", c.base.AlteredBy).At(c.file, 0).
 			Fix("Declare a root block whose source is %s, or leave this file out with argocd_paths or exclude.", path.Dir(c.base.AlteredBy))
-		if c.base.Broken != nil {
-			f = finding.From(c.base.Broken, argoapp.RuleInvalid)
+		if c.base.ParseError != nil {
+			f = finding.From(c.base.ParseError, argoapp.RuleInvalid)
 			f.Final = true
 		}
 		d.run.Report(application.ID{}, f)
-		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, Suspect: true})
+		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
 		d.run.ExplainEmpty(d.noApplicationsError())
 	}
 	d.waiting = nil

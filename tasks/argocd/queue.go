@@ -18,7 +18,7 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 	if parent != nil {
 		owner.Cluster, owner.Name = parent.app.Cluster.Name, parent.app.Name
 	}
-	listing := ownership.Listing{Failed: def.failure != nil, Suspect: def.failure != nil, Partial: def.isPartial}
+	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, Partial: def.isPartial}
 	if def.set != nil {
 		owner.Set, listing.HandedOver = argoapp.SetName(def.set.Document), d.handedOver.matches(def.set.Name)
 		listing.NeverDeletes = def.neverDeletes
@@ -126,7 +126,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	if !found.hasCluster {
 		if found.app != nil && d.parents.matches(found.app.Name) {
 			// It isn't rendered, so its children aren't known.
-			d.run.List(ownership.Owner{Cluster: found.app.Cluster.Name, Name: found.app.Name}, ownership.Listing{Failed: true, Suspect: d.looksLikeParent(found)})
+			d.run.List(ownership.Owner{Cluster: found.app.Cluster.Name, Name: found.app.Name}, ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
 		}
 		return request, false
 	}

@@ -63,7 +63,7 @@ func (d *discovery) decodeApp(text []byte, in scope, file string, line int) *fou
 	found.app.File, found.invalid = file, cmp.Or(found.invalid, d.resolveCluster(found))
 	for _, s := range d.sourcesInRepo(found.app) {
 		_, statErr := d.source.Tree.Reader().Stat(s.Path + "/Chart.yaml")
-		found.includes = append(found.includes, d.files.Reach(s, statErr == nil)...)
+		found.includes = append(found.includes, d.files.IncludedFiles(s, statErr == nil)...)
 	}
 	return found
 }

@@ -119,7 +119,7 @@ func encodeRoot(meta metadata, appSpec spec) ([]byte, error) {
 // guessRoot returns a root if no manifest in a file is topmost, and exactly one chart or kustomization contains Applications.
 // A run that pushes never guesses, because the guess could replace a root block that was deleted by mistake.
 func (d *discovery) guessRoot() []argoapp.Root {
-	folders := d.files.Tops()
+	folders := d.files.TopLevelSources()
 	if len(folders) != 1 || len(topmost(d.waiting))+len(d.files.Unreadable) > 0 || !d.deps.MayGuessRoot {
 		return nil
 	}
@@ -167,7 +167,7 @@ func decodeSources(text json.RawMessage) (sources []application.Source, err erro
 	}
 	unknown, err := kubejson.UnmarshalStrict(text, &sources, kubejson.DisallowUnknownFields)
 	if err != nil {
-		return nil, argoapp.Mistyped(err, "source")
+		return nil, argoapp.TypeError(err, "source")
 	}
 	if len(unknown) > 0 {
 		return nil, finding.Errorf(argoapp.RuleInvalid, "source has an %s", strings.Replace(unknown[0].Error(), `"[0].`, `"`, 1)).

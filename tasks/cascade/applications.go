@@ -40,7 +40,7 @@ func get[T hcl.Value](e evaluation, setting *hcl.Deferred[T], fallback T) T {
 func (s *settings) applications(c *fleet.Cluster, elements []element) (apps []*application.Application, err error) {
 	add := func(elem element, isLifecycle bool) {
 		e := evaluation{s, c.Evaluate(elem.name, isLifecycle)}
-		app := &application.Application{Name: normalise(elem.name) + "-" + c.Name, Cluster: c.Shared, Element: elem.name, Lifecycle: isLifecycle, File: c.Path}
+		app := &application.Application{Name: normalise(elem.name) + "-" + c.Name, Cluster: c.Info, Element: elem.name, Lifecycle: isLifecycle, File: c.Path}
 		if app.Sources = []application.Source{{Path: elem.dir}}; elem.isChart {
 			app.Sources[0].Helm = e.helm(c, app, elem.dir)
 		}

@@ -60,7 +60,7 @@ func (k *keyChecker) revision(tree *source.Tree) *revisionKeys {
 			r.charts = append(r.charts, k.lifecycle)
 		}
 		k.findDefiningLayers(r)
-		r.digest = k.digest(r, k.deps.Charts.Known)
+		r.digest = k.digest(r, k.deps.Charts.CachedID)
 		k.revisions[tree] = r
 	}
 	return k.revisions[tree]
@@ -134,7 +134,7 @@ func (k *keyChecker) readKnownKeys(ctx context.Context, r *revisionKeys) *knownK
 			}
 		})
 	}
-	embedded := helm.Embedded(known.allValues())
+	embedded := helm.KeysInValues(known.allValues())
 	reading.Wait()
 	known.charts[""] = embedded
 	r.knownKeys, r.digest = known, k.digest(r, func(_ *source.Tree, dir string) (string, bool) { return ids[dir], ids[dir] != "" })
@@ -148,7 +148,7 @@ type chartKeys struct {
 
 func (k *keyChecker) readKeys(ctx context.Context, tree *source.Tree, dir string) (read chartKeys, err error) {
 	err = k.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
-		read, err = worker.Detached(ctx, func() (chartKeys, error) {
+		read, err = worker.RunCancelable(ctx, func() (chartKeys, error) {
 			chart, err := k.deps.Charts.Pack(tree, dir, attempt.Number)
 			if err != nil {
 				return chartKeys{}, err
@@ -210,7 +210,7 @@ func (k *keyChecker) checkInstall(ctx context.Context, c *fleet.Cluster) []keyFi
 	return k.cachedCheck(ctx, k.revision(c.Tree), c.Path, c.ID, func(l *layerChecker) {
 		var install any
 		_ = json.Unmarshal(c.Install, &install) // It was encoded from the fleet file.
-		l.path, l.parsedLayer = c.Path, &parsedLayer{outline: func() yamlfile.Node { return c.Outline }}
+		l.path, l.parsedLayer = c.Path, &parsedLayer{outline: func() yamlfile.Node { return c.RootNode }}
 		l.checkLeniently(l.roots().at("install"), []string{"install"}, install)
 	})
 }
@@ -267,7 +267,7 @@ func keysOp() *worker.Op[string, []byte] {
 	}).Pure()
 }
 
-func readKeysOn(ctx context.Context, runtime worker.Runtime, chart *helm.Package) (keys *helm.Keys, err error) {
+func readKeysOn(ctx context.Context, runtime worker.Executor, chart *helm.Package) (keys *helm.Keys, err error) {
 	encoded, err := keysOp().Call(ctx, runtime, chart.ID, worker.Files{chart.ID: chart.Data})
 	if err != nil {
 		return nil, err

@@ -59,8 +59,8 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 		if err != nil {
 			return nil, err
 		}
-		outline := sync.OnceValue(func() yamlfile.Node { return yamlfile.Outline(content.Data) })
-		return &parsedLayer{content.Data, values, yamlfile.Lost(ruleLost, name, content.Data), outline}, nil
+		outline := sync.OnceValue(func() yamlfile.Node { return yamlfile.RootNode(content.Data) })
+		return &parsedLayer{content.Data, values, yamlfile.CheckDropped(ruleLost, name, content.Data), outline}, nil
 	})
 }
 
@@ -68,7 +68,7 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 type keyNodes []keyNode
 
 type keyNode struct {
-	*helm.Shape
+	*helm.KeyNode
 	chart string
 	keys  *helm.Keys
 	// readWhole and passedOn are like the Shape's Whole and Passed, but are also true if they hold for a key above this one.
@@ -78,7 +78,7 @@ type keyNode struct {
 func (k *knownKeys) roots() (roots keyNodes) {
 	for _, dir := range slices.Sorted(maps.Keys(k.charts)) {
 		keys := k.charts[dir]
-		roots = append(roots, keyNode{keys.Root, dir, keys, keys.Root.Whole, keys.Root.Passed})
+		roots = append(roots, keyNode{keys.Root, dir, keys, keys.Root.AllKeysRead, keys.Root.PassedOn})
 	}
 	return roots
 }
@@ -86,9 +86,9 @@ func (k *knownKeys) roots() (roots keyNodes) {
 // at descends to a key, or to an item of a list.
 func (nodes keyNodes) at(key string) (below keyNodes) {
 	for _, above := range nodes {
-		for _, shape := range []*helm.Shape{above.Keys[key], above.Others} {
+		for _, shape := range []*helm.KeyNode{above.Keys[key], above.Others} {
 			if shape != nil {
-				below = append(below, keyNode{shape, above.chart, above.keys, above.readWhole || shape.Whole, above.passedOn || shape.Passed})
+				below = append(below, keyNode{shape, above.chart, above.keys, above.readWhole || shape.AllKeysRead, above.passedOn || shape.PassedOn})
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func (nodes keyNodes) withKey(key string) keyNodes {
 
 // mayRead reports whether a template might read key here in a way that the analysis can't trace.
 func (nodes keyNodes) mayRead(key string) bool {
-	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.passedOn && node.keys.Loose[key] })
+	return slices.ContainsFunc(nodes, func(node keyNode) bool { return node.passedOn && node.keys.Untraced[key] })
 }
 
 func (nodes keyNodes) anyReadWhole() bool {

@@ -29,7 +29,7 @@ type settings struct {
 
 func decode(block task.Settings) settings {
 	block.Input("source", task.Source)
-	s, perApplication := block.Settings, fleet.PerElement()
+	s, perApplication := block.Settings, fleet.PerElementTypes()
 	return settings{
 		Settings:        fleet.Decode(s),
 		stack:           s.Path("stack_dir", "stack"),

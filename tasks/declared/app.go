@@ -38,7 +38,7 @@ type clusterApp struct {
 	// inAppOfApps and inBootstrap are the settings of those names. Without inAppOfApps, Argo CD never learns of the Application.
 	inAppOfApps, inBootstrap bool
 
-	eval *hcl.Late
+	eval *hcl.Evaluator
 	// settings is the block, evaluated for this cluster. blocks is the module's application block, if any, followed by settings.
 	settings *hcl.Settings
 	blocks   blockChain
@@ -57,9 +57,9 @@ func (l *lister) instantiate(b *appBlock, c *fleet.Cluster) *clusterApp {
 	if b == nil || !b.targets(c.Name) && l.unknownClusters[b.block] == nil {
 		return nil
 	}
-	a := &clusterApp{appBlock: b, cluster: c, eval: hcl.NewLate(map[string]cty.Value{"cluster": c.Value()})}
-	a.app = &application.Application{Name: b.name, Cluster: c.Shared, Element: b.name}
-	if a.app.File, a.app.Line = b.block.Position(""); !c.IsAlone() {
+	a := &clusterApp{appBlock: b, cluster: c, eval: hcl.NewEvaluator(map[string]cty.Value{"cluster": c.Value()})}
+	a.app = &application.Application{Name: b.name, Cluster: c.Info, Element: b.name}
+	if a.app.File, a.app.Line = b.block.Position(""); !c.HasNoFleet() {
 		// One Argo CD instance may manage the whole fleet, so names must differ between clusters.
 		a.app.Name += "-" + c.Name
 	}
@@ -79,7 +79,7 @@ func (a *clusterApp) enabled(settings *hcl.Settings) bool {
 	a.settings, a.blocks = settings, blockChain{settings}
 	settings.Allow("name", "clusters")
 	enable := true
-	a.isKnown = a.eval.Certain(func() { enable = hcl.Get(settings, "enable", true) })
+	a.isKnown = a.eval.AllKnown(func() { enable = hcl.Get(settings, "enable", true) })
 	return enable
 }
 
@@ -122,14 +122,14 @@ func (a *clusterApp) decodeApplication(d *declaration, defaults *hcl.Settings) {
 	a.app.Description = get(a.blocks, "description", a.app.Description)
 
 	namespace := cty.UnknownVal(cty.String)
-	if a.eval.Certain(func() { a.app.Destination.Namespace = a.decodeNamespace(strings.ReplaceAll(a.name, ".", "-")) }) {
+	if a.eval.AllKnown(func() { a.app.Destination.Namespace = a.decodeNamespace(strings.ReplaceAll(a.name, ".", "-")) }) {
 		namespace = cty.StringVal(a.app.Destination.Namespace)
 	}
 	all := a.blocks
 	if defaults != nil {
 		all = slices.Concat(blockChain{a.eval.Open(defaults)}, all)
 	}
-	a.isKnown = a.eval.Certain(func() {
+	a.isKnown = a.eval.AllKnown(func() {
 		a.inAppOfApps, a.inBootstrap = get(a.blocks, "in_app_of_apps", true), get(a.blocks, "in_bootstrap", false)
 		all.decodeSync(a.app, syncDefaults{destination: a.defaultDestination(), syncOptions: []string{"CreateNamespace=true"}})
 	}) && a.isKnown && namespace.IsKnown()
@@ -143,14 +143,14 @@ func (a *clusterApp) decodeApplication(d *declaration, defaults *hcl.Settings) {
 }
 
 func (a *clusterApp) defaultDestination() string {
-	if a.cluster == nil || a.cluster.IsAlone() {
+	if a.cluster == nil || a.cluster.HasNoFleet() {
 		return localServer
 	}
 	return a.cluster.Name
 }
 
 func (a *clusterApp) decodeNamespace(fallback string) (namespace string) {
-	if a.eval.Certain(func() { namespace = get(a.blocks, "namespace", fallback) }) && len(validation.IsDNS1123Label(namespace)) > 0 {
+	if a.eval.AllKnown(func() { namespace = get(a.blocks, "namespace", fallback) }) && len(validation.IsDNS1123Label(namespace)) > 0 {
 		a.blocks.blockWith("namespace").Invalid("namespace", "%q is not the name of a namespace.", namespace)
 	}
 	return namespace

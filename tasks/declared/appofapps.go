@@ -19,7 +19,7 @@ import (
 const ruleIncomplete = "declared-incomplete"
 
 // decodeParentBlocks reads the app_of_apps and bootstrap blocks, whose Applications are built from the others.
-func (b *Blocks) decodeParentBlocks(s *hcl.Settings, trial *hcl.Late) {
+func (b *Blocks) decodeParentBlocks(s *hcl.Settings, trial *hcl.Evaluator) {
 	validate := func(p *appBlock) *clusterApp {
 		a := &clusterApp{appBlock: p, eval: trial, app: &application.Application{}}
 		a.enabled(trial.Open(p.block))
@@ -52,7 +52,7 @@ type parent struct {
 func (a *clusterApp) decodeParent(namespace string) *parent {
 	s := a.settings
 	a.inAppOfApps, a.app.Description = true, "The app-of-apps: an Argo CD Application for each declared one."
-	a.isKnown = a.eval.Certain(func() {
+	a.isKnown = a.eval.AllKnown(func() {
 		// Without allowEmpty, Argo CD would never prune the last child.
 		a.blocks.decodeSync(a.app, syncDefaults{destination: localServer, allowEmpty: true})
 		argo := &a.app.ArgoCD
@@ -141,7 +141,7 @@ func (p *parent) request() (task.Request, []finding.Finding) {
 // applicationManifest returns the Argo CD Application that syncs app from the branch.
 func (p *parent) applicationManifest(layout branch.Layout, app *application.Application) application.Overlay {
 	overlay := application.Overlay{DefaultNamespace: layout.Namespace, File: p.app.File}
-	if document, err := layout.Pointer(app); err != nil {
+	if document, err := layout.ArgoApplication(app); err != nil {
 		p.errs = append(slices.Clip(p.errs), finding.From(err, ruleIncomplete))
 	} else {
 		overlay.JSON = document.JSON

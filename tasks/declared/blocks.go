@@ -59,7 +59,7 @@ func DecodeBlocks(config *hcl.Config, tree *source.Tree, onlyFiles []string) *Bl
 
 // decodeBlocks evaluates each block with an unknown cluster, so that most errors are found before the run.
 func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Blocks {
-	trial := s.Trial(unknownCluster())
+	trial := s.TrialEvaluator(unknownCluster())
 	b := &Blocks{fromSomeFiles: onlyFiles != nil, defaults: atMostOne(s, "application_defaults")}
 	if b.defaults != nil {
 		defaults := trial.Open(b.defaults)
@@ -67,7 +67,7 @@ func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Block
 		defaults.Finish()
 	}
 	wanted := func(kind string) []*hcl.Settings {
-		return slices.DeleteFunc(s.Top(kind), func(block *hcl.Settings) bool {
+		return slices.DeleteFunc(s.TopLevelBlocks(kind), func(block *hcl.Settings) bool {
 			file, _ := block.Position("")
 			return onlyFiles != nil && !slices.Contains(onlyFiles, file)
 		})
@@ -93,7 +93,7 @@ func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Block
 }
 
 func atMostOne(s *hcl.Settings, kind string) *hcl.Settings {
-	blocks := s.Top(kind)
+	blocks := s.TopLevelBlocks(kind)
 	if len(blocks) == 0 {
 		return nil
 	}
@@ -104,7 +104,7 @@ func atMostOne(s *hcl.Settings, kind string) *hcl.Settings {
 	return blocks[0]
 }
 
-func decodeModule(block *hcl.Settings, tree *source.Tree, trial *hcl.Late) *declaration {
+func decodeModule(block *hcl.Settings, tree *source.Tree, trial *hcl.Evaluator) *declaration {
 	d := &declaration{appBlock: decodeAppBlock(block, block.Label())}
 	var err error
 	if d.address, err = modules.Parse(hcl.Get(block, "source", block.Label())); err != nil {
@@ -127,7 +127,7 @@ func (d *declaration) load(tree *source.Tree) {
 }
 
 // validate evaluates a whole block with an unknown cluster, and records in use which charts may read whole layers.
-func (b *Blocks) validate(d *declaration, trial *hcl.Late, use *fleet.DeclaredUse) {
+func (b *Blocks) validate(d *declaration, trial *hcl.Evaluator, use *fleet.DeclaredUse) {
 	a := &clusterApp{appBlock: d.appBlock, eval: trial, app: &application.Application{}}
 	a.enabled(trial.Open(d.block))
 	a.decodeApplication(d, b.defaults)
@@ -157,7 +157,7 @@ func (l *lister) fetchModule(ctx context.Context, src *source.Source, d *declara
 	}
 	fetched.pins = []*source.Tree{tree}
 	if fetched.load(tree); fetched.module != nil {
-		trial := hcl.NewLate(unknownCluster())
+		trial := hcl.NewEvaluator(unknownCluster())
 		l.validate(fetched, trial, &fleet.DeclaredUse{})
 		fetched.loadErrors = trial.Findings()
 	}

@@ -56,7 +56,7 @@ type declared struct {
 func (d *declared) decodeFleet(s *hcl.Settings) {
 	cascades := s.Tasks("fleet")
 	if len(cascades) == 1 && cascades[0].Kind == "cascade" {
-		d.hasStack = cascades[0].Off == ""
+		d.hasStack = cascades[0].OffReason == ""
 		d.fleet, d.needsFleet = fleet.Decode(cascades[0].Settings), d.hasStack
 		return
 	}
@@ -82,7 +82,7 @@ type lister struct {
 
 func (d *declared) Run(ctx context.Context, run task.Run) (err error) {
 	src, l := run.Sources()[0], &lister{declared: d, run: run}
-	open := d.fleet.Alone
+	open := d.fleet.OpenSingleCluster
 	// A run on only some files is for one cluster. That is a cluster of the fleet only if the filter names it.
 	if (d.needsFleet || d.fleet.Exists(src.Tree)) && (!d.fromSomeFiles || len(d.deps.Filter.Clusters) > 0) {
 		open = d.fleet.Open

@@ -29,7 +29,7 @@ type sections struct {
 
 // addLayers adds the fleet's values to an Application's charts, and returns the findings about those values.
 func (l *lister) addLayers(a *clusterApp, charts []chart) (findings []finding.Finding) {
-	if len(charts) == 0 || a.cluster.IsAlone() {
+	if len(charts) == 0 || a.cluster.HasNoFleet() {
 		return nil
 	}
 	e := a.cluster.Evaluate(a.name, false)
@@ -98,7 +98,7 @@ func (l *lister) readSections(tree *source.Tree, name string) (*sections, error)
 		}
 		parsed := &sections{}
 		if parsed.byName, _ = values[fleet.SectionsKey].(map[string]any); l.deps.Checking {
-			parsed.findings = slices.Concat(yamlfile.Lost("values-lost", name, content.Data), checkSectionsType(content, values[fleet.SectionsKey]), l.checkSectionNames(content, parsed.byName), l.checkUnusedKeys(content, values))
+			parsed.findings = slices.Concat(yamlfile.CheckDropped("values-lost", name, content.Data), checkSectionsType(content, values[fleet.SectionsKey]), l.checkSectionNames(content, parsed.byName), l.checkUnusedKeys(content, values))
 		}
 		return parsed, nil
 	})
@@ -110,7 +110,7 @@ func checkSectionsType(layer source.Content, sections any) []finding.Finding {
 		return nil
 	}
 	return []finding.Finding{finding.Warningf(ruleSection, "%s is %s, so no declared Application gets values from it", fleet.SectionsKey, yamlfile.Describe(sections)).
-		At(layer.Path, yamlfile.Outline(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map from each Application's name to its values.")}
+		At(layer.Path, yamlfile.RootNode(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map from each Application's name to its values.")}
 }
 
 // checkSectionNames finds the sections that name no Application. A likely typo is an error, because the Application
@@ -129,7 +129,7 @@ func (l *lister) checkSectionNames(layer source.Content, byName map[string]any) 
 		if hint != "" {
 			f.Severity = finding.Error
 		}
-		findings = append(findings, f.At(layer.Path, yamlfile.Outline(layer.Data).At(fleet.SectionsKey, name).Line()).Fix("Correct the key, or remove it."))
+		findings = append(findings, f.At(layer.Path, yamlfile.RootNode(layer.Data).At(fleet.SectionsKey, name).Line()).Fix("Correct the key, or remove it."))
 	}
 	return findings
 }
@@ -139,7 +139,7 @@ func (l *lister) checkUnusedKeys(layer source.Content, values map[string]any) (f
 	if use := l.Use; l.hasStack || use.Unlisted || len(use.Charts) > 0 {
 		return nil
 	}
-	outline := yamlfile.Outline(layer.Data)
+	outline := yamlfile.RootNode(layer.Data)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if at := outline.At(key); key != fleet.SectionsKey && !at.HasAnchor() {
 			findings = append(findings, finding.Warningf(ruleSection, "the key %s is not passed to any chart", key).At(layer.Path, at.Line()).

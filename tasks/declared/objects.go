@@ -41,8 +41,8 @@ func (a *clusterApp) decodeExtraYAMLs(block *hcl.Settings) {
 		}
 		file, line := block.PositionIn(setting, at...)
 		for _, document := range documents {
-			if len(document.Repeats) > 0 {
-				block.InvalidIn(setting, at, "%s has %s twice.", document.Label(), document.Repeats[0].Path)
+			if len(document.DuplicateKeys) > 0 {
+				block.InvalidIn(setting, at, "%s has %s twice.", document.Label(), document.DuplicateKeys[0].Path)
 			}
 			if document.APIVersion == "" || document.Kind == "" {
 				block.InvalidIn(setting, at, "a document lacks apiVersion or kind.")
@@ -62,15 +62,15 @@ func describeYAMLError(text string, err error) string {
 		return fmt.Sprintf("it takes YAML, not the name of a file. Write file(%q).", text)
 	}
 	parts, splitErr := yamlfile.Parts("", []byte(text))
-	line, cause := yamlfile.Cause(err)
+	line, cause := yamlfile.SplitError(err)
 	if f, ok := errors.AsType[finding.Finding](splitErr); ok {
 		line, cause = f.Line, f.Message
 	}
 	for _, part := range parts {
 		if _, err := manifest.Parse(part.Text); err != nil {
-			line, cause = yamlfile.Cause(err)
+			line, cause = yamlfile.SplitError(err)
 			// The --- separator is the first line of a part.
-			line = part.Before + max(line, min(2, part.Before+1))
+			line = part.LinesBefore + max(line, min(2, part.LinesBefore+1))
 			break
 		}
 	}

@@ -60,7 +60,7 @@ func (a *clusterApp) decodeContent() (charts []chart) {
 // decodeLocation reads a source's repository, version, and path or chart. isKnown is false if one of them is unknown or invalid.
 func (a *clusterApp) decodeLocation(blocks blockChain, isHelm bool) (source application.Source, isKnown bool) {
 	block := blocks[0]
-	isKnown = a.eval.Certain(func() {
+	isKnown = a.eval.AllKnown(func() {
 		source = application.Source{RepoURL: get(blocks, "repository", ""), TargetRevision: get(blocks, "version", ""), Path: hcl.Get(block, "path", "")}
 		if isHelm {
 			source.Chart = get(blocks, "chart", "")
@@ -120,7 +120,7 @@ func (a *clusterApp) decodeHelm(blocks blockChain) chart {
 	}
 	var values map[string]any
 	for _, valuesBlock := range blocks {
-		written := application.Written{Values: decodeObject(valuesBlock, "values"), Position: func(key ...string) (string, int) { return valuesBlock.PositionIn("values", key...) }}
+		written := application.InlineValues{Values: decodeObject(valuesBlock, "values"), Position: func(key ...string) (string, int) { return valuesBlock.PositionIn("values", key...) }}
 		values, options.Provenance.Defaults = helm.Merge(values, written.Values), append(options.Provenance.Defaults, written)
 		for _, file := range valuesBlock.Paths("value_files") {
 			options.Layers = append(options.Layers, application.Layer{Path: file})

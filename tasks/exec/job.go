@@ -62,7 +62,7 @@ func (j *job) cacheKey(inv invocation) string {
 func (j *job) call(ctx context.Context, inv invocation, read func(tool.Result) error) error {
 	j.ran.Add(1)
 	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
-		files, err := worker.Detached(ctx, inv.inputs.Read)
+		files, err := worker.RunCancelable(ctx, inv.inputs.Read)
 		if err != nil {
 			return j.tool.AddPosition(err)
 		}

@@ -27,7 +27,7 @@ type Deps struct {
 	// Publishing makes it an error, not a warning, to select only part of the cluster or fleet that a tool needs.
 	Publishing bool
 	// Tools says whether tools may run, and where their output is logged.
-	Tools      tool.Policy
+	Tools      tool.Options
 	PostRender postrender.Stage
 	Cache      *reuse.Cache
 	// Renderer returns a render task that renders every source with a tool.

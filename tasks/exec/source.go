@@ -35,7 +35,7 @@ func (t sourceTask) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	transformed := &source.Source{Tree: tree, URL: upstream.URL, Branch: upstream.Branch, Pins: j.transformPins(upstream, tree)}
-	transformed.NotePinned(upstream.Pinned()...)
+	transformed.RecordPinned(upstream.Pinned()...)
 	run.Provide(transformed)
 	return nil
 }
@@ -72,7 +72,7 @@ func (j *job) transformSource(ctx context.Context, tree *source.Tree) (transform
 		if err := j.checkFiles(output.Files); err != nil {
 			return err
 		}
-		if transformed, err = tree.With(j.outputs, output.Files); err != nil {
+		if transformed, err = tree.WithFiles(j.outputs, output.Files); err != nil {
 			return j.tool.Errorf(tool.RuleOutput, "can't replace its outputs: %v", err)
 		}
 		return nil

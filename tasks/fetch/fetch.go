@@ -92,7 +92,7 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 
 	pins := &pins{run: run, resolver: resolver, sourceTree: tree, branch: branch, resolved: map[string]source.Pin{}}
 	provided := &source.Source{Tree: tree, URL: f.url, Branch: branch, Pins: pins.get}
-	provided.NotePinned(tree.Ref)
+	provided.RecordPinned(tree.Ref)
 	run.Provide(provided)
 	run.Summarize("%s", tree.Describe())
 	return nil

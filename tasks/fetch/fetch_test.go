@@ -113,9 +113,9 @@ func expect(t *testing.T, deps Deps, settings string, want map[string]string) {
 	if findings := config.Findings(); len(findings) > 0 {
 		t.Fatal(findings)
 	}
-	ledger := report.NewLedger()
-	plans["p"].Run(t.Context(), pipelines.Options{Jobs: 1, Ledger: ledger})
-	for _, f := range ledger.Report().Findings {
+	collector := report.NewCollector()
+	plans["p"].Run(t.Context(), pipelines.Options{Jobs: 1, Collector: collector})
+	for _, f := range collector.Report().Findings {
 		r.found[own] = f.Rule + ": " + f.Message
 	}
 	for revision, wanted := range want {

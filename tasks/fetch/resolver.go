@@ -80,7 +80,7 @@ func (l *lookup) tree(ctx context.Context, revision string) (*source.Tree, error
 		return nil, err
 	}
 	tree.Pin, tree.Ref = revision, ref
-	l.commits.Note(key, commit)
+	l.commits.Record(key, commit)
 	return tree, nil
 }
 

@@ -52,7 +52,7 @@ func (a applicationResponse) findings(result task.Result) []finding.Finding {
 			if strings.HasPrefix(f.File, packPrefix) {
 				f = f.At(object.File, 0)
 				f.Revision = result.Tree.Pin
-				f, _ = overlay.Blame(f, result.App.Overlays, object, "")
+				f, _ = overlay.LocateFinding(f, result.App.Overlays, object, "")
 			}
 			findings = append(findings, f)
 		}

@@ -21,7 +21,7 @@ func (t *Task) readFiles(tree *source.Tree) (opa.Source, error) {
 	reader := tree.Reader()
 	var names []string
 	for _, root := range slices.Concat(t.options.Paths, t.options.Data) {
-		found, err := reader.Walk(root, func(name string, isDir bool) bool { return !isDir && !opa.Wants(name) })
+		found, err := reader.Walk(root, func(name string, isDir bool) bool { return !isDir && !opa.IsPolicyFile(name) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return opa.Source{}, err
 		}

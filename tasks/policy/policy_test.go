@@ -104,10 +104,10 @@ func (c testRun) run(t *testing.T) (lines []string) {
 	if findings := config.Findings(); len(findings) > 0 {
 		return []string{findings[0].Message}
 	}
-	ledger, workers := report.NewLedger(), local.New("", os.Args[0], "serve")
+	collector, workers := report.NewCollector(), local.New("", os.Args[0], "serve")
 	defer workers.Close()
-	plan.Run(t.Context(), pipelines.Options{Jobs: 1, Ledger: ledger, Runtime: workers})
-	for _, f := range ledger.Report().Findings {
+	plan.Run(t.Context(), pipelines.Options{Jobs: 1, Collector: collector, Runtime: workers})
+	for _, f := range collector.Report().Findings {
 		lines = append(lines, fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Clusters))
 	}
 	slices.Sort(lines)

@@ -133,9 +133,9 @@ func (e *evaluator) checkCluster(ctx context.Context, request clusterRequest, fi
 	if err != nil {
 		return nil, err
 	}
-	apps := make([]opa.Member, len(request.Apps))
+	apps := make([]opa.ApplicationObjects, len(request.Apps))
 	for i, app := range request.Apps {
-		apps[i] = opa.Member{Application: app.Application, Objects: app.load(files)}
+		apps[i] = opa.ApplicationObjects{Application: app.Application, Objects: app.load(files)}
 	}
 	return policy.CheckCluster(ctx, request.Cluster, apps)
 }

@@ -23,10 +23,10 @@ type branchBackend struct {
 	written  branch.Files
 }
 
-// Shelf makes a publish task store the result cache beside its branch, and returns a function that reads what earlier
+// CacheBackend makes a publish task store the result cache beside its branch, and returns a function that reads what earlier
 // runs stored there. If reading fails the backend is empty, and the task reports the cause when it runs.
 // It is also empty for a task of another kind.
-func Shelf(ctx context.Context, publisher task.Task) func() reuse.Backend {
+func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend {
 	t, isPublish := publisher.(*publish)
 	if isPublish {
 		t.storesCache = true
@@ -100,7 +100,7 @@ func (p *publication) reusable() branch.Reusable {
 		return nil
 	}
 	backend, _ := p.deps.Cache.Backend().(branchBackend)
-	p.store.Has(maps.Values(backend.written))
+	p.store.MarkPresent(maps.Values(backend.written))
 	return backend.reusable
 }
 

@@ -103,7 +103,7 @@ func (a *attempt) startLive(ctx context.Context, author *git.Author, name string
 
 // foreignEdits returns what people changed on the live branch after the commit since, except in Sluice's files.
 func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits []git.Edit, err error) {
-	if since == "" || a.target.Obtain(ctx, since) != nil {
+	if since == "" || a.target.FetchMissing(ctx, since) != nil {
 		// Without that commit, all their files count as new.
 		if since, err = a.target.WriteTree(ctx, "", nil); err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ import (
 // Preview works out what publishing would change, with the same plan, and writes nothing.
 // Set its base first, with ReadBranch or with the task that Base returns.
 type Preview struct {
-	store    *git.Drafts
+	store    *git.MemoryBlobs
 	planner  planner
 	base     *branch.Snapshot
 	warnings []finding.Finding
@@ -75,7 +75,7 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 }
 
 func (v *Preview) openStore(ctx context.Context, repo *git.Repo) (err error) {
-	if v.store, err = repo.NewDrafts(ctx); err == nil {
+	if v.store, err = repo.NewMemoryBlobs(ctx); err == nil {
 		v.planner, err = newGitPlanner(ctx, repo, v.store)
 	}
 	return err

@@ -151,7 +151,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 			return nil, err
 		}
 		if deps.Checkout != nil {
-			if err := p.target.CommitAs(ctx, deps.Checkout); err != nil {
+			if err := p.target.CopyIdentityFrom(ctx, deps.Checkout); err != nil {
 				return nil, err
 			}
 		}
@@ -281,5 +281,5 @@ func listChanges(changes []plan.ApplicationChange) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return " (" + words.Some(names, 10) + ")"
+	return " (" + words.ShortList(names, 10) + ")"
 }

@@ -66,11 +66,11 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 	if err != nil {
 		return nil, err
 	}
-	turn, err := cmp.Or(p.deps.Checkout, p.target).TakeTurn(ctx, "publish", "packed-refs")
+	turn, err := cmp.Or(p.deps.Checkout, p.target).Lock(ctx, "publish", "packed-refs")
 	if err != nil {
 		return nil, err
 	}
-	defer turn.End()
+	defer turn.Unlock()
 
 	for number, lockRetries := 1, 0; ; number++ {
 		a := &attempt{publication: p}
@@ -96,9 +96,9 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 			return &a.outcome, a.updateClone(ctx)
 		case a.refsMoved(now):
 			lockRetries = 0
-		case errors.Is(pushErr, git.ErrContended) && lockRetries < maxLockRetries:
+		case errors.Is(pushErr, git.ErrConcurrentPush) && lockRetries < maxLockRetries:
 			lockRetries++
-		case errors.Is(pushErr, git.ErrContended):
+		case errors.Is(pushErr, git.ErrConcurrentPush):
 			return nil, finding.Errorf(ruleRemote, "origin can't lock a ref, although no other push is changing it: %v", pushErr).
 				Fix("Run again. If it fails again, look on origin for a stale lock, or a branch whose name clashes.")
 		default:
@@ -161,7 +161,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 		return err
 	}
 	if a.deps.Filter.MustMatch() && a.fleet.IsEmpty() && len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {
-		return a.deps.Filter.Unmatched()
+		return a.deps.Filter.NoMatchError()
 	}
 	if a.withheld = a.allOrNothing && (a.fleet.Failed() || len(a.plan.Held) > 0); a.withheld {
 		return nil

@@ -58,7 +58,7 @@ func (a *attempt) fetch(ctx context.Context, names []string) error {
 	for _, name := range names {
 		commits = append(commits, a.remote[a.ref(name)], a.remote[heads+name])
 	}
-	if err := a.target.Obtain(ctx, commits...); err != nil {
+	if err := a.target.FetchMissing(ctx, commits...); err != nil {
 		return fetchFailure(ctx, err)
 	}
 	return nil
@@ -191,7 +191,7 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 	if b.tip == recorded.Commit {
 		return nil
 	}
-	newest, err := a.target.Newest(ctx, b.tip, branch.SourceTrailer)
+	newest, err := a.target.NewestWithLine(ctx, b.tip, branch.SourceTrailer)
 	if err != nil || isRecorded && (newest.ID == "" || newest.ID == recorded.Commit) {
 		return err
 	}

@@ -28,8 +28,8 @@ type fileServer struct {
 	*resolvedSource
 	// settingsDigest identifies the build's inputs other than the responses.
 	settingsDigest string
-	served         []filerequest.Question
-	responses      filerequest.Answers
+	served         []filerequest.Request
+	responses      filerequest.Responses
 	// files collects the content for the worker. It is nil if only a digest is needed.
 	files    worker.Files
 	warnings []finding.Finding
@@ -37,7 +37,7 @@ type fileServer struct {
 }
 
 func (s *resolvedSource) newFileServer(settingsDigest string, files worker.Files) *fileServer {
-	return &fileServer{resolvedSource: s, settingsDigest: settingsDigest, responses: filerequest.Answers{}, files: files}
+	return &fileServer{resolvedSource: s, settingsDigest: settingsDigest, responses: filerequest.Responses{}, files: files}
 }
 
 func (f *fileServer) cacheKey() reuse.Key {
@@ -46,7 +46,7 @@ func (f *fileServer) cacheKey() reuse.Key {
 
 // replay serves the last run's requests again, and returns the inputs that they refer to now. It returns nil on a miss.
 func (f *fileServer) replay(ctx context.Context) *inputSet {
-	requests, ok := reuse.Get[[]filerequest.Question](f.deps.Cache, f.cacheKey())
+	requests, ok := reuse.Get[[]filerequest.Request](f.deps.Cache, f.cacheKey())
 	// An error is only a miss, because the build may no longer make the request that failed.
 	if !ok || f.serveAll(ctx, requests) != nil {
 		return nil
@@ -55,7 +55,7 @@ func (f *fileServer) replay(ctx context.Context) *inputSet {
 }
 
 // serveWorker calls the worker and serves its requests, until it makes no more.
-func (f *fileServer) serveWorker(ctx context.Context, callWorker func(filerequest.Answers, worker.Files) ([]filerequest.Question, error)) error {
+func (f *fileServer) serveWorker(ctx context.Context, callWorker func(filerequest.Responses, worker.Files) ([]filerequest.Request, error)) error {
 	for range maxRounds {
 		// Pass copies, because a call that timed out may still be reading them.
 		requests, err := callWorker(maps.Clone(f.responses), maps.Clone(f.files))
@@ -64,7 +64,7 @@ func (f *fileServer) serveWorker(ctx context.Context, callWorker func(filereques
 		}
 		if len(requests) == 0 {
 			// The record is pushed with the branch, so it must not contain a URL with credentials.
-			if !slices.ContainsFunc(f.served, func(request filerequest.Question) bool { return redact.URLs(request.URL) != request.URL }) {
+			if !slices.ContainsFunc(f.served, func(request filerequest.Request) bool { return redact.URLs(request.URL) != request.URL }) {
 				reuse.Put(f.deps.Cache, f.cacheKey(), f.served)
 			}
 			return nil
@@ -90,14 +90,14 @@ func (f *fileServer) inputs() *inputSet {
 	return inputs
 }
 
-func describeRequest(request filerequest.Question) string {
+func describeRequest(request filerequest.Request) string {
 	if request.URL == "" || request.Path == "" {
 		return request.Path + redact.URLs(request.URL)
 	}
 	return redact.URLs(request.URL) + "//" + request.Path
 }
 
-func (f *fileServer) serveAll(ctx context.Context, requests []filerequest.Question) error {
+func (f *fileServer) serveAll(ctx context.Context, requests []filerequest.Request) error {
 	for _, request := range requests {
 		response, err := f.serve(ctx, request)
 		if err != nil {
@@ -108,11 +108,11 @@ func (f *fileServer) serveAll(ctx context.Context, requests []filerequest.Questi
 	return nil
 }
 
-func (f *fileServer) serve(ctx context.Context, request filerequest.Question) (response filerequest.Answer, err error) {
-	switch request.About {
+func (f *fileServer) serve(ctx context.Context, request filerequest.Request) (response filerequest.Response, err error) {
+	switch request.Kind {
 	case filerequest.Download:
 		content, err := f.download(ctx, request.URL)
-		return filerequest.Answer{ID: f.addContent(content)}, err
+		return filerequest.Response{ID: f.addContent(content)}, err
 	case filerequest.RemoteChart:
 		s := &resolvedSource{job: f.job}
 		if err := s.resolveChartVersion(ctx, helm.Remote{Repository: request.URL, Name: request.Path, Version: request.Revision}); err != nil {
@@ -132,7 +132,7 @@ func (f *fileServer) serve(ctx context.Context, request filerequest.Question) (r
 			reader = f.readerOf(tree)
 		}
 	}
-	if request.About == filerequest.Chart {
+	if request.Kind == filerequest.Chart {
 		return f.serveChart(ctx, &helmSource{resolvedSource: &resolvedSource{job: f.job, tree: tree, dir: request.Path}})
 	}
 	return f.servePath(reader, request.Path)
@@ -145,33 +145,33 @@ func (f *fileServer) addContent(content []byte) (id string) {
 	return f.files.Add(content)
 }
 
-func (f *fileServer) servePath(reader *source.Reader, name string) (filerequest.Answer, error) {
+func (f *fileServer) servePath(reader *source.Reader, name string) (filerequest.Response, error) {
 	entry, err := reader.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return filerequest.Answer{Absent: true}, nil
+		return filerequest.Response{Absent: true}, nil
 	case err != nil:
-		return filerequest.Answer{Unreadable: finding.From(err, ruleFailed).Message}, nil
+		return filerequest.Response{Unreadable: finding.From(err, ruleFailed).Message}, nil
 	case entry.Kind != source.Dir && f.files != nil:
 		content, err := reader.ReadFile(name)
 		if err != nil {
-			return filerequest.Answer{}, err
+			return filerequest.Response{}, err
 		}
 		f.files[entry.ID] = content.Data
 	}
-	return filerequest.Answer{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
+	return filerequest.Response{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
 }
 
-func (f *fileServer) serveChart(ctx context.Context, c *helmSource) (filerequest.Answer, error) {
+func (f *fileServer) serveChart(ctx context.Context, c *helmSource) (filerequest.Response, error) {
 	if id, isCached := c.cachedID(); isCached && f.files == nil {
-		return filerequest.Answer{ID: id}, nil
+		return filerequest.Response{ID: id}, nil
 	}
 	if err := c.pack(ctx); err != nil {
-		return filerequest.Answer{}, err
+		return filerequest.Response{}, err
 	}
 	if f.files != nil {
 		f.files[c.packed.ID] = c.packed.Data
 	}
 	f.warnings, f.charts = append(f.warnings, c.packed.Warnings...), append(f.charts, c.packed)
-	return filerequest.Answer{ID: c.packed.ID, Values: f.addContent(c.packed.Unpacked["values.yaml"])}, nil
+	return filerequest.Response{ID: c.packed.ID, Values: f.addContent(c.packed.Unpacked["values.yaml"])}, nil
 }

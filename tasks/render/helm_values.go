@@ -72,7 +72,7 @@ func (v *helmValues) read(files worker.Files) (worker.Files, error) {
 		}
 		if files[file.id] = file.content; file.reader != nil {
 			// Use a new reader, because an attempt that timed out may still be using the old one.
-			content, err := file.reader.Another().ReadFile(file.name)
+			content, err := file.reader.NewReader().ReadFile(file.name)
 			if err != nil {
 				return nil, err
 			}

@@ -73,7 +73,7 @@ func (s *inputSet) describeChange(name string) string {
 	for _, in := range s.list {
 		if in.name == name && in.changedFiles != nil {
 			if files := in.changedFiles(); len(files) > 0 {
-				return words.Some(files, 3)
+				return words.ShortList(files, 3)
 			}
 		}
 	}

@@ -153,7 +153,7 @@ func (d *directorySource) inspect(ctx context.Context, into *Inspection) (err er
 // RendersWith reports whether a chart renders any object with one extra parameter.
 func (i Inspection) RendersWith(ctx context.Context, run task.Run, extra helm.Parameter) bool {
 	request := i.Request
-	request.Parameters, request.Guard = append(slices.Clip(request.Parameters), extra), false
+	request.Parameters, request.FindUnstable = append(slices.Clip(request.Parameters), extra), false
 	var result helm.Result
 	err := run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
 		result, err = i.ops.helm.Call(ctx, attempt.Runtime, request, i.Files)

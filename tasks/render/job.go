@@ -98,7 +98,7 @@ func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *inputSet) {
 func (j *job) do(ctx context.Context, step func(context.Context, worker.Attempt) error) error {
 	return j.run.Do(ctx, func(ctx context.Context, attempt worker.Attempt) error {
 		err := step(ctx, attempt)
-		if f, ok := errors.AsType[finding.Finding](err); ok && !f.Outside && f.Rule != helm.RuleDownload && f.Rule != repository.RuleUnreachable {
+		if f, ok := errors.AsType[finding.Finding](err); ok && !f.RuntimeFailure && f.Rule != helm.RuleDownload && f.Rule != repository.RuleUnreachable {
 			return task.NoRetry(f)
 		}
 		return err
@@ -108,7 +108,7 @@ func (j *job) do(ctx context.Context, step func(context.Context, worker.Attempt)
 // doIO is like do, for a read or download that may not stop at the timeout.
 func doIO[T any](ctx context.Context, j *job, get func(ctx context.Context, attempt int) (T, error)) (value T, err error) {
 	err = j.do(ctx, func(ctx context.Context, attempt worker.Attempt) (err error) {
-		value, err = worker.Detached(ctx, func() (T, error) { return get(ctx, attempt.Number) })
+		value, err = worker.RunCancelable(ctx, func() (T, error) { return get(ctx, attempt.Number) })
 		return err
 	})
 	return value, err
@@ -129,7 +129,7 @@ func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tr
 		tree, err = repositories.Tree(ctx, j.upstream, url, revision)
 	} else {
 		tree, err = doIO(ctx, j, func(ctx context.Context, attempt int) (*source.Tree, error) {
-			return repositories.Other(ctx, url, revision, attempt)
+			return repositories.ExternalTree(ctx, url, revision, attempt)
 		})
 	}
 	if err == nil && tree != j.request.Tree && tree.Pin != "" && !slices.Contains(j.pins, tree) {

@@ -20,10 +20,10 @@ func findRandomFields(result *task.Result, unstable []helm.Unstable) (findings [
 		if slices.ContainsFunc(result.Omitted, func(o manifest.Object) bool { return u.Field.In(o.Document) }) {
 			continue
 		}
-		if !u.Settled {
+		if !u.Sorted {
 			result.RandomFields = append(result.RandomFields, u.Field)
 		}
-		if key := u.Field.Label() + " " + u.Field.Place(); !slices.Contains(reported, key) {
+		if key := u.Field.Label() + " " + u.Field.PathString(); !slices.Contains(reported, key) {
 			reported, findings = append(reported, key), append(findings, randomFieldFinding(u))
 		}
 	}
@@ -39,7 +39,7 @@ func templateDistance(u helm.Unstable) int {
 }
 
 func randomFieldFinding(u helm.Unstable) finding.Finding {
-	what := cmp.Or(u.Field.Place(), "the presence of the object")
+	what := cmp.Or(u.Field.PathString(), "the presence of the object")
 	if u.Field.Kind == "" {
 		what = "the chart's success or failure"
 	} else if u.Field.Template != u.Site.File {

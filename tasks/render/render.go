@@ -41,7 +41,7 @@ type Deps struct {
 	Charts       *helm.Packer
 	// Plugins are the configuration's plugin blocks. Tools says whether they may run, and where their output is logged.
 	Plugins    []*tool.Plugin
-	Tools      tool.Policy
+	Tools      tool.Options
 	PostRender postrender.Stage
 	Cache      *reuse.Cache
 	// Offline and IsArgoCDPlugin limit how Helm's lookup function may reach a cluster.
@@ -66,9 +66,9 @@ type ops struct {
 func newOps() ops {
 	charts := helm.NewRenderer()
 	return ops{
-		worker.NewOp("render", charts.Render).Pure().Yielding(func(r *helm.Result) *[]manifest.Object { return &r.Objects }),
-		worker.NewOp("kustomize", kustomize.NewBuilder(charts).Build).Pure().Yielding(func(r *kustomize.Result) *[]manifest.Object { return &r.Objects }),
-		worker.NewOp("directory", directory.NewRenderer().Render).Pure().Yielding(func(r *directory.Result) *[]manifest.Object { return &r.Objects }),
+		worker.NewOp("render", charts.Render).Pure().WithObjects(func(r *helm.Result) *[]manifest.Object { return &r.Objects }),
+		worker.NewOp("kustomize", kustomize.NewBuilder(charts).Build).Pure().WithObjects(func(r *kustomize.Result) *[]manifest.Object { return &r.Objects }),
+		worker.NewOp("directory", directory.NewRenderer().Render).Pure().WithObjects(func(r *directory.Result) *[]manifest.Object { return &r.Objects }),
 	}
 }
 

@@ -122,11 +122,11 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	record := out.Record
 	for i, f := range record.Secrets {
 		if index := slices.IndexFunc(rendered.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); index >= 0 {
-			record.Secrets[i], _ = overlay.Blame(f, result.App.Overlays, rendered.Objects[index], "")
+			record.Secrets[i], _ = overlay.LocateFinding(f, result.App.Overlays, rendered.Objects[index], "")
 		}
 	}
 	record.Findings = slices.Concat(rendered.Findings, record.Findings, findRandomFields(&result, rendered.Unstable))
-	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.Gives)
+	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.Secrets = "", append(record.Secrets, rendered.Leaks...)
@@ -142,7 +142,7 @@ func report(run task.Run, request task.Request, findings []finding.Finding) (hel
 	for i := range findings {
 		f := &findings[i]
 		// Applications with the same inputs share a cache record, so no record names an Application's own file.
-		if f.File == "" && !f.Outside {
+		if f.File == "" && !f.RuntimeFailure {
 			f.File = app.File
 		}
 		if f.File == app.File && app.Line > 0 {

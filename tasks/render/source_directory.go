@@ -89,9 +89,9 @@ func (d *directorySource) render(ctx context.Context) (helm.Result, *inputSet, e
 		return helm.Result{}, nil, err
 	}
 	var result directory.Result
-	callWorker := func(responses filerequest.Answers, files worker.Files) (_ []filerequest.Question, err error) {
+	callWorker := func(responses filerequest.Responses, files worker.Files) (_ []filerequest.Request, err error) {
 		request := d.settings
-		request.Answers = responses
+		request.Responses = responses
 		result, err = callOp(ctx, d.job, d.ops.directory, request, files)
 		return result.Questions, err
 	}

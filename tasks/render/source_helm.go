@@ -44,7 +44,7 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 		APIVersions:          apiVersions,
 		SkipCRDs:             options.SkipCRDs,
 		SkipSchemaValidation: options.SkipSchemaValidation,
-		Guard:                s.deps.PostRender.Checking,
+		FindUnstable:         s.deps.PostRender.Checking,
 		WantsTests:           !options.SkipTests,
 		Lookups:              s.lookups.IsOn(app.Cluster.Name),
 	}
@@ -86,9 +86,9 @@ func (c *helmSource) findInputs(ctx context.Context) (*inputSet, error) {
 // cachedID returns the ID of the packed chart, if an earlier run cached it.
 func (c *helmSource) cachedID() (id string, ok bool) {
 	if c.remote == nil {
-		return c.deps.Charts.Known(c.tree, c.dir)
+		return c.deps.Charts.CachedID(c.tree, c.dir)
 	}
-	id, _, ok = c.deps.Charts.KnownRemote(*c.remote)
+	id, _, ok = c.deps.Charts.CachedRemoteID(*c.remote)
 	return id, ok
 }
 
@@ -98,7 +98,7 @@ func (c *helmSource) pack(ctx context.Context) (err error) {
 	}
 	c.packed, err = doIO(ctx, c.job, func(_ context.Context, attempt int) (*helm.Package, error) {
 		if c.remote == nil {
-			return c.deps.Charts.PackPassing(c.tree, c.dir, c.options.PassCredentials, attempt)
+			return c.deps.Charts.PackWithCredentials(c.tree, c.dir, c.options.PassCredentials, attempt)
 		}
 		return c.deps.Charts.PackRemote(*c.remote, attempt)
 	})
@@ -117,7 +117,7 @@ func (c *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, 
 	request, inputs := v.request(c.settings, chartID), &inputSet{}
 	inputs.list = append(inputs.list, input{name: "the chart", digest: chartID})
 	if c.remote == nil {
-		inputs.list[0].changedFiles = func() []string { return c.deps.Charts.Changes(c.tree, c.dir) }
+		inputs.list[0].changedFiles = func() []string { return c.deps.Charts.ChangedFiles(c.tree, c.dir) }
 	}
 	for _, l := range request.Layers {
 		inputs.add(cmp.Or(l.Path, "the default values"), l.ID)
@@ -154,7 +154,7 @@ func (c *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	}
 	result, err = c.lookups.Render(ctx, c.request.App.Cluster.Name, v.request(c.settings, c.packed.ID), func(request helm.Request) (result helm.Result, err error) {
 		err = c.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
-			files, err := worker.Detached(ctx, func() (worker.Files, error) { return v.read(worker.Files{c.packed.ID: c.packed.Data}) })
+			files, err := worker.RunCancelable(ctx, func() (worker.Files, error) { return v.read(worker.Files{c.packed.ID: c.packed.Data}) })
 			if err == nil {
 				result, err = c.ops.helm.Call(ctx, attempt.Runtime, request, files)
 			}
@@ -175,21 +175,21 @@ func (c *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 // It applies to a declared Application, whose inline values are merged from one section of each layer.
 func (c *helmSource) traceSchemaErrors(result *helm.Result) {
 	provenance := c.options.Provenance
-	if provenance == nil || len(result.Inline) == 0 {
+	if provenance == nil || len(result.InlineErrors) == 0 {
 		return
 	}
-	sections := make([]helm.Setter, len(provenance.Layers))
+	sections := make([]helm.ValuesSource, len(provenance.Layers))
 	for i, layer := range provenance.Layers {
 		// A missing layer sets nothing, and an invalid one has already held the Application.
 		file, _ := c.request.Tree.Reader().ReadFile(layer.Path)
-		sections[i] = helm.SetterBelow(file, provenance.Section...)
+		sections[i] = helm.ValuesSourceAt(file, provenance.Section...)
 	}
-	for _, schemaErr := range result.Inline {
-		if helm.Sets(provenance.Injected, schemaErr.Key) {
+	for _, schemaErr := range result.InlineErrors {
+		if helm.HasKey(provenance.Injected, schemaErr.Key) {
 			continue
 		}
 		for i, section := range slices.Backward(sections) {
-			if helm.Sets(section.Values, schemaErr.Key) {
+			if helm.HasKey(section.Values, schemaErr.Key) {
 				result.Findings[slices.Index(result.Findings, schemaErr.Reported)] = schemaErr.Traced.At(provenance.Layers[i].Path, section.Line(schemaErr.Key...))
 				break
 			}

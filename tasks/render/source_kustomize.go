@@ -43,7 +43,7 @@ func newKustomizeSource(s *resolvedSource) (sourceRenderer, error) {
 	}
 	// The Kubernetes version is left out unless Helm is enabled, so that clusters can share one build.
 	if request.EnableHelm {
-		request.Guard = s.deps.PostRender.Checking
+		request.FindUnstable = s.deps.PostRender.Checking
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
 	}
 	return &kustomizeSource{s, request, reuse.Digest("kustomize", asJSON(request))}, err
@@ -70,9 +70,9 @@ func (k *kustomizeSource) withSettings(inputs *inputSet) *inputSet {
 
 func (k *kustomizeSource) build(ctx context.Context) (result kustomize.Result, server *fileServer, err error) {
 	server = k.newFileServer(k.settingsDigest, worker.Files{})
-	err = server.serveWorker(ctx, func(responses filerequest.Answers, contents worker.Files) (_ []filerequest.Question, err error) {
+	err = server.serveWorker(ctx, func(responses filerequest.Responses, contents worker.Files) (_ []filerequest.Request, err error) {
 		request := k.settings
-		request.Answers = responses
+		request.Responses = responses
 		result, err = callOp(ctx, k.job, k.ops.kustomize, request, contents)
 		return result.Questions, err
 	})

@@ -202,7 +202,7 @@ func (p *pluginSource) render(ctx context.Context) (result helm.Result, _ *input
 }
 
 func (p *pluginSource) runTool(ctx context.Context, attempt worker.Attempt, runner *tool.Runner) ([]manifest.Object, error) {
-	files, err := worker.Detached(ctx, p.read)
+	files, err := worker.RunCancelable(ctx, p.read)
 	if err != nil {
 		return nil, err
 	}

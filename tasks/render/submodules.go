@@ -29,7 +29,7 @@ func (j *job) withSubmodules(ctx context.Context, tree *source.Tree) (*source.Tr
 	if !m.mounted {
 		return tree, nil
 	}
-	full, err := doIO(ctx, j, func(ctx context.Context, _ int) (repository.Whole, error) {
+	full, err := doIO(ctx, j, func(ctx context.Context, _ int) (repository.FullTree, error) {
 		return j.deps.Repositories.WithSubmodules(ctx, j.upstream, tree)
 	})
 	if isNew {

@@ -44,7 +44,7 @@ func (c *checker) check(ctx context.Context, result *task.Result, crds []crd, in
 
 func (c *checker) validateObjects(ctx context.Context, result task.Result, crds []crd, incomplete bool) ([]finding.Finding, error) {
 	var request checkRequest
-	var outcomes []kube.Verdict
+	var outcomes []kube.Result
 	err := c.Do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) (err error) {
 		files := worker.Files{}
 		if request, err = c.schemas.newRequest(ctx, result, crds, files, attempt.Number); err != nil {
@@ -117,7 +117,7 @@ func checkVersion(request checkRequest) []finding.Finding {
 // addLine adds the line that sets a key to a finding. Helm doesn't map its output back to its input,
 // so this searches for the key's name, and adds nothing if the match is ambiguous.
 func addLine(f finding.Finding, key string, result task.Result, object manifest.Object) finding.Finding {
-	f, isFromOverlay := overlay.Blame(f, result.App.Overlays, object, key)
+	f, isFromOverlay := overlay.LocateFinding(f, result.App.Overlays, object, key)
 	if isFromOverlay || key == "" || len(linesWithKey(object.YAML, key)) != 1 {
 		return f
 	}

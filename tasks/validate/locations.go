@@ -130,7 +130,7 @@ func (l *locations) find(ctx context.Context, kind schema.GroupVersionKind, kube
 		if err != nil {
 			return nil, err
 		}
-		file, err := worker.Detached(ctx, func() (*source.Content, error) {
+		file, err := worker.RunCancelable(ctx, func() (*source.Content, error) {
 			return l.files.Get(readKey{name, attempt}, func() (*source.Content, error) { return l.read(context.WithoutCancel(ctx), name) })
 		})
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -53,7 +53,7 @@ const defaultCRDs = "schemas/crds"
 // validateTask is a decoded validate block.
 type validateTask struct {
 	deps Deps
-	op   *worker.Op[checkRequest, []kube.Verdict]
+	op   *worker.Op[checkRequest, []kube.Result]
 
 	crdPaths       []string
 	crdsAreDefault bool
@@ -81,7 +81,7 @@ func (t *validateTask) Run(ctx context.Context, run task.Run) error {
 	}
 	c.shared.report(run)
 	if t.deps.Filter.IsZero() {
-		run.Report(application.ID{}, schemas.pulled.Strays(slices.Sorted(maps.Keys(c.names)))...)
+		run.Report(application.ID{}, schemas.pulled.WarnUnused(slices.Sorted(maps.Keys(c.names)))...)
 	}
 	run.Summarize("%s", c.summary())
 	return nil

@@ -54,7 +54,7 @@ type objectChecker struct {
 	validators  memo.Map[apiServer, *kube.Validator]
 	crds        memo.Map[string, *custom.Definition]
 	jsonSchemas memo.Map[string, *custom.JSONSchema]
-	outcomes    memo.Map[outcomeKey, kube.Verdict]
+	outcomes    memo.Map[outcomeKey, kube.Result]
 }
 
 // apiServer is a Kubernetes minor version and the id of its pulled catalog, which is empty for the built-in catalog.
@@ -76,15 +76,15 @@ func newObjectChecker() *objectChecker {
 	return c
 }
 
-func (c *objectChecker) checkAll(ctx context.Context, request checkRequest, files worker.Files) ([]kube.Verdict, error) {
-	outcomes := make([]kube.Verdict, len(request.Objects))
+func (c *objectChecker) checkAll(ctx context.Context, request checkRequest, files worker.Files) ([]kube.Result, error) {
+	outcomes := make([]kube.Result, len(request.Objects))
 	for i, object := range request.Objects {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
 		var err error
 		// Other callers share the outcome, so this caller's deadline must not cancel it. CEL's cost budget limits the work.
-		outcomes[i], err = c.outcomes.Get(outcomeKey{request.Minor, object}, func() (kube.Verdict, error) { return c.checkObject(context.WithoutCancel(ctx), request, object, files) })
+		outcomes[i], err = c.outcomes.Get(outcomeKey{request.Minor, object}, func() (kube.Result, error) { return c.checkObject(context.WithoutCancel(ctx), request, object, files) })
 		if err != nil {
 			return nil, err
 		}
@@ -92,26 +92,26 @@ func (c *objectChecker) checkAll(ctx context.Context, request checkRequest, file
 	return outcomes, nil
 }
 
-func (c *objectChecker) checkObject(ctx context.Context, request checkRequest, object objectCheck, files worker.Files) (kube.Verdict, error) {
+func (c *objectChecker) checkObject(ctx context.Context, request checkRequest, object objectCheck, files worker.Files) (kube.Result, error) {
 	cluster := apiServer{minor: request.Minor}
 	if object.Schema.Origin == fromPulled {
 		cluster.pulled = request.Pulled
 	}
 	validator, err := c.validator(cluster, files[cluster.pulled])
 	if err != nil {
-		return kube.Verdict{}, err
+		return kube.Result{}, err
 	}
-	source, data := kube.Source{Doubtful: object.MayBeOutdated}, files[object.Schema.ID]
+	source, data := kube.Source{MayBeOutdated: object.MayBeOutdated}, files[object.Schema.ID]
 	switch object.Schema.Origin {
 	case fromRender, fromFolder:
 		source.Definition, err = c.crds.GetSized(object.Schema.ID, len(data), func() (*custom.Definition, error) { return custom.ParseDefinition(data) })
 		if err != nil {
-			return kube.Verdict{}, err
+			return kube.Result{}, err
 		}
 	case fromLocation:
 		source.JSONSchema, err = c.jsonSchemas.GetSized(object.Schema.ID, len(data), func() (*custom.JSONSchema, error) { return custom.CompileJSONSchema(data) })
 		if err != nil {
-			return kube.Verdict{Findings: finding.Finalize([]finding.Finding{notASchema(object.Schema.Name, err)})}, nil
+			return kube.Result{Findings: finding.Finalize([]finding.Finding{notASchema(object.Schema.Name, err)})}, nil
 		}
 	}
 	return validator.Check(ctx, files[object.Object], source)

@@ -27,7 +27,7 @@ type Options struct {
 	// NewGlobbing is Argo CD's applicationsetcontroller.enable.new.git.file.globbing.
 	NewGlobbing bool
 	// Runtime is where templates are executed, or nil for this process. Its workers must serve Op.
-	Runtime worker.Runtime
+	Runtime worker.Executor
 }
 
 // Result is the output of an ApplicationSet, in a deterministic order.

@@ -109,7 +109,7 @@ func unmarshalYAML[T any](text string, into *T) error {
 		return err
 	}
 	if err := yaml.Unmarshal([]byte(text), into); err != nil {
-		_, cause := yamlfile.Cause(err)
+		_, cause := yamlfile.SplitError(err)
 		return finding.Errorf(ruleGenerator, "%s", cause)
 	}
 	return nil

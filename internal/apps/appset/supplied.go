@@ -37,7 +37,7 @@ func ParseSupplied(file string, text []byte) (supplied Supplied, err error) {
 		}
 		s, problem := parseSuppliedEntry(entry)
 		if problem != "" {
-			return nil, finding.Errorf(ruleSupplied, "%s", problem).At(file, yamlfile.Outline(text).At(strconv.Itoa(i)).Line()).Fix(remedy)
+			return nil, finding.Errorf(ruleSupplied, "%s", problem).At(file, yamlfile.RootNode(text).At(strconv.Itoa(i)).Line()).Fix(remedy)
 		}
 		supplied = append(supplied, s)
 	}

@@ -32,8 +32,10 @@ func IsApplication(d *manifest.Document) bool { return d.Kind == "Application" &
 // IsSet reports whether d is an ApplicationSet.
 func IsSet(d *manifest.Document) bool { return d.Kind == "ApplicationSet" && d.Group() == group }
 
-// Gives reports whether o is an Application or an ApplicationSet.
-func Gives(o manifest.Object) bool { return IsApplication(o.Document) || IsSet(o.Document) }
+// IsApplicationOrSet reports whether o is an Application or an ApplicationSet.
+func IsApplicationOrSet(o manifest.Object) bool {
+	return IsApplication(o.Document) || IsSet(o.Document)
+}
 
 // SetName returns an ApplicationSet's "namespace/name", as used in ownership.Owner.
 func SetName(d *manifest.Document) string { return d.Namespace + "/" + d.Name }
@@ -101,7 +103,7 @@ func Decode(text []byte, in Namespaces) (*application.Application, error) {
 		app.ArgoCD.Namespace = namespace
 	}
 	if typeErr != nil {
-		return app, Mistyped(typeErr, "")
+		return app, TypeError(typeErr, "")
 	}
 	return app, checkSources(app.Sources)
 }
@@ -145,8 +147,8 @@ func checkSources(sources []application.Source) error {
 	return nil
 }
 
-// Mistyped converts an error from decoding the JSON at path to a finding. It leaves out the value, which may be secret.
-func Mistyped(err error, path string) finding.Finding {
+// TypeError converts an error from decoding the JSON at path to a finding. It leaves out the value, which may be secret.
+func TypeError(err error, path string) finding.Finding {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return finding.Errorf(RuleInvalid, "the Application has a field of the wrong type")

@@ -34,8 +34,8 @@ type Manifest struct {
 type Files struct {
 	// Manifests is sorted by file and line. It excludes Helm templates and Kustomize patches.
 	Manifests []Manifest
-	// Mentions lists the files that may produce Applications when they are rendered, including templates.
-	Mentions []string
+	// Candidates lists the files that may produce Applications when they are rendered, including templates.
+	Candidates []string
 	// Unreadable has an error for each file that may hold Applications, and can't be read.
 	Unreadable []finding.Finding
 
@@ -105,7 +105,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 	if isChart {
 		chart = cmp.Or(chart, dir)
 	}
-	mentions := len(s.Mentions)
+	mentions := len(s.Candidates)
 	for _, base := range names {
 		name := path.Join(dir, base)
 		// Skip links, whose targets are found under their own names, and submodules, which are other repositories.
@@ -122,7 +122,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 			s.read(name, true)
 		}
 	}
-	if inTemplates && len(s.Mentions) > mentions && !slices.Contains(s.charts, chart) {
+	if inTemplates && len(s.Candidates) > mentions && !slices.Contains(s.charts, chart) {
 		s.charts = append(s.charts, chart)
 	}
 }
@@ -149,7 +149,7 @@ func (s *search) read(name string, isTemplate bool) {
 		return
 	}
 	if mentions {
-		s.Mentions = append(s.Mentions, name)
+		s.Candidates = append(s.Candidates, name)
 	}
 	// Helm starters and test data have templates with no Chart.yaml above them.
 	isTemplate = isTemplate || strings.Contains("/"+name, "/templates/") && helmAction.Match(text)
@@ -177,10 +177,10 @@ func Parse(file string, text []byte) (manifests []Manifest, err error) {
 		}
 		for _, d := range parsed.Documents {
 			if IsApplication(d) || IsSet(d) {
-				manifests = append(manifests, Manifest{d, file, linesBefore + yamlfile.Outline(part).Line()})
+				manifests = append(manifests, Manifest{d, file, linesBefore + yamlfile.RootNode(part).Line()})
 			} else if kind := intendedKind(d); kind != "" {
 				return nil, finding.Errorf(RuleInvalid, "the object has an %s's fields, but its apiVersion is %q and its kind %q", kind, d.APIVersion, d.Kind).
-					At(file, linesBefore+yamlfile.Outline(part).Line()).Fix("Write apiVersion: %s/v1alpha1 and kind: %s.", group, kind)
+					At(file, linesBefore+yamlfile.RootNode(part).Line()).Fix("Write apiVersion: %s/v1alpha1 and kind: %s.", group, kind)
 			}
 		}
 		start, linesBefore = end[1], linesBefore+bytes.Count(part, []byte("\n"))

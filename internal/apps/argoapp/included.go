@@ -114,9 +114,9 @@ func (f *Files) addInputs(dir string, files map[string]bool) {
 	}
 }
 
-// Reach lists the Mentions that a source in this repository includes as manifests. It doesn't render, so it also works for a source that
+// IncludedFiles lists the Mentions that a source in this repository includes as manifests. It doesn't render, so it also works for a source that
 // fails to render. It returns nothing for a chart.
-func (f *Files) Reach(s application.Source, isChart bool) []string {
+func (f *Files) IncludedFiles(s application.Source, isChart bool) []string {
 	dir := path.Clean(s.Path)
 	var includes func(name string) bool
 	switch {
@@ -136,7 +136,7 @@ func (f *Files) Reach(s application.Source, isChart bool) []string {
 	default:
 		includes = inDirectory(dir, cmp.Or(s.Directory, &application.Directory{}))
 	}
-	return slices.DeleteFunc(slices.Clone(f.Mentions), func(name string) bool { return !includes(name) })
+	return slices.DeleteFunc(slices.Clone(f.Candidates), func(name string) bool { return !includes(name) })
 }
 
 func inDirectory(dir string, d *application.Directory) func(name string) bool {
@@ -156,8 +156,8 @@ type Base struct {
 	// AlteredBy is a kustomization file that would change more than their namespace, or empty if there is none.
 	AlteredBy string
 	Namespace string
-	// Broken is set if one of the kustomizations can't be parsed.
-	Broken error
+	// ParseError is set if one of the kustomizations can't be parsed.
+	ParseError error
 }
 
 // Bases returns a Base for each file that is included by a kustomization that changes Applications or sets a namespace.
@@ -172,7 +172,7 @@ func (f *Files) Bases() map[string]Base {
 		for name := range files {
 			base := bases[name]
 			if k.changesApplications {
-				base.AlteredBy, base.Broken = k.file, cmp.Or(base.Broken, k.parseErr)
+				base.AlteredBy, base.ParseError = k.file, cmp.Or(base.ParseError, k.parseErr)
 			}
 			// The outermost kustomization sets the namespace last. It is the one that includes the most files.
 			if k.namespace != "" && len(files) > sizes[name] {
@@ -184,8 +184,8 @@ func (f *Files) Bases() map[string]Base {
 	return bases
 }
 
-// Tops lists the charts that have Applications among their templates, and the outermost kustomizations that include Applications.
-func (f *Files) Tops() []string {
+// TopLevelSources lists the charts that have Applications among their templates, and the outermost kustomizations that include Applications.
+func (f *Files) TopLevelSources() []string {
 	tops, inner := slices.Clone(f.charts), map[string]bool{}
 	for _, k := range f.kustomizations {
 		for _, resource := range k.resources {
@@ -193,7 +193,7 @@ func (f *Files) Tops() []string {
 		}
 	}
 	for dir := range f.kustomizations {
-		if !inner[dir] && len(f.Reach(application.Source{Path: dir}, false)) > 0 {
+		if !inner[dir] && len(f.IncludedFiles(application.Source{Path: dir}, false)) > 0 {
 			tops = append(tops, dir)
 		}
 	}

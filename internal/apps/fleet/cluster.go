@@ -17,8 +17,8 @@ import (
 type Cluster struct {
 	*File
 	Tree *source.Tree
-	// Shared is the description of the cluster that all its Applications point to.
-	Shared *application.Cluster
+	// Info is the description of the cluster that all its Applications point to.
+	Info *application.Cluster
 	// Value returns the `cluster` object that HCL expressions read.
 	Value func() cty.Value
 
@@ -28,8 +28,8 @@ type Cluster struct {
 	managedName, hubManagedName string
 }
 
-// IsAlone reports whether this is the implicit single cluster of a repository that has no fleet.
-func (c *Cluster) IsAlone() bool { return c.Path == "" }
+// HasNoFleet reports whether this is the implicit single cluster of a repository that has no fleet.
+func (c *Cluster) HasNoFleet() bool { return c.Path == "" }
 
 // Cluster returns a cluster that is in f.Selected, or the errors that prevent its Applications from being listed.
 func (f *Fleet) Cluster(name string) (*Cluster, []finding.Finding) {
@@ -77,6 +77,6 @@ func (c *Cluster) describe(servers *pulled.Files) error {
 	if shared.Instance != "" && len(validation.IsDNS1123Subdomain(shared.Instance)) > 0 {
 		e.Invalid("instance", "%q is not a name of lower-case letters, digits, dashes and dots.", shared.Instance)
 	}
-	c.Shared = shared
+	c.Info = shared
 	return e.Err
 }

@@ -61,8 +61,8 @@ func (s *Settings) Open(ctx context.Context, src *source.Source, dir string, fil
 	return f, f.prepare(ctx, src, dir, filter)
 }
 
-// Alone is like Open, for a repository with no fleet. Its one cluster is not pinned and has no layers.
-func (s *Settings) Alone(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
+// OpenSingleCluster is like Open, for a repository with no fleet. Its one cluster is not pinned and has no layers.
+func (s *Settings) OpenSingleCluster(ctx context.Context, src *source.Source, dir string, filter application.Filter) (*Fleet, error) {
 	f := &Fleet{settings: s, files: map[string]*File{InCluster: {Name: InCluster, revision: "HEAD"}}}
 	return f, f.prepare(ctx, src, dir, filter)
 }
@@ -78,7 +78,7 @@ func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, fil
 	var revisions []string
 	for _, name := range f.Names() {
 		file := f.files[name]
-		if src.NotePinned(file.revision); !filter.HasCluster(name) {
+		if src.RecordPinned(file.revision); !filter.HasCluster(name) {
 			continue
 		}
 		if f.Selected = append(f.Selected, name); len(file.mistakes) == 0 {

@@ -36,7 +36,7 @@ type File struct {
 	revision, channel, version, state string
 	valueFiles                        []string
 
-	Outline yamlfile.Node
+	RootNode yamlfile.Node
 	// mistakes holds the errors in the file. If there are any, the cluster must not be rendered.
 	mistakes []finding.Finding
 }
@@ -54,8 +54,8 @@ func (f *File) parse(text []byte) {
 		f.mistakes = append(f.mistakes, finding.From(err, yamlfile.RuleSyntax))
 		return
 	}
-	f.Outline = yamlfile.Outline(text)
-	f.mistakes = append(f.mistakes, yamlfile.Lost(ruleFleetFile, f.Path, text)...)
+	f.RootNode = yamlfile.RootNode(text)
+	f.mistakes = append(f.mistakes, yamlfile.CheckDropped(ruleFleetFile, f.Path, text)...)
 	f.checkKeys(fields)
 	for key, into := range map[string]*string{"revision": &f.revision, "channel": &f.channel, "version": &f.version, "hub": &f.Hub, "state": &f.state} {
 		if value, written := fields[key]; written {
@@ -88,7 +88,7 @@ func (f *File) checkKeys(fields map[string]any) {
 // requireString returns value if it is a string that is not blank. Otherwise it records an error and returns "".
 func (f *File) requireString(value any, name string, at ...string) string {
 	text, isText := value.(string)
-	switch written := f.Outline.At(at...).Text(); {
+	switch written := f.RootNode.At(at...).Text(); {
 	case value == nil || isText && strings.TrimSpace(text) == "":
 		f.addMistake(finding.Errorf(ruleFleetFile, "%s is empty", name).Fix("Give it a value."), at...)
 		return ""
@@ -164,5 +164,5 @@ func (f *File) addMistake(found finding.Finding, key ...string) {
 
 // at returns a finding with the position of one of the file's keys.
 func (f *File) at(found finding.Finding, key ...string) finding.Finding {
-	return found.At(f.Path, f.Outline.At(key...).Line())
+	return found.At(f.Path, f.RootNode.At(key...).Line())
 }

@@ -34,7 +34,7 @@ func (l Layout) layersOf(file *File, extra []string) []application.Layer {
 
 // Layers returns the fleet's values files for a chart, lowest precedence first.
 func (e *Evaluation) Layers() []application.Layer {
-	if e.cluster.IsAlone() {
+	if e.cluster.HasNoFleet() {
 		return nil
 	}
 	extra := Get(e, e.cluster.settings.extraLayers, nil)

@@ -38,15 +38,15 @@ type Settings struct {
 	injectedValues *hcl.Deferred[json.RawMessage]
 }
 
-// PerElement returns the types of the objects that are in scope for a setting that is evaluated for each Application.
-func PerElement() map[string]cty.Type {
+// PerElementTypes returns the types of the objects that are in scope for a setting that is evaluated for each Application.
+func PerElementTypes() map[string]cty.Type {
 	return map[string]cty.Type{"cluster": ClusterType(), "element": elementValue("", false).Type()}
 }
 
 // Decode reads the fleet settings from a task block.
 func Decode(s *hcl.Settings) *Settings {
 	fleet, values := s.Path("fleet_dir", "fleet"), s.Path("values_dir", "values")
-	perCluster, perElement := map[string]cty.Type{"cluster": ClusterType()}, PerElement()
+	perCluster, perElement := map[string]cty.Type{"cluster": ClusterType()}, PerElementTypes()
 	return &Settings{
 		Layout: Layout{
 			fleet:         fleet,

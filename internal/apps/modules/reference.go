@@ -29,7 +29,7 @@ func (m *Module) entries() []entry {
 			entries = append(entries, entry{name, accepts, defaultText, description})
 		}
 	}
-	application := m.Outline()
+	application := m.ApplicationBlock()
 	add(application, "name", "string", "the block's label", "The name of the Application, and of its release.")
 	add(application, "namespace", "string", "the name", "The namespace to install into.")
 	add(application, "in_bootstrap", "bool", "false", "If true, the Application is part of the bootstrap.")

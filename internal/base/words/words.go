@@ -14,8 +14,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Some joins at most limit names and counts the rest, as in "a, b and 7 more".
-func Some(names []string, limit int) string {
+// ShortList joins at most limit names and counts the rest, as in "a, b and 7 more".
+func ShortList(names []string, limit int) string {
 	if len(names) <= limit {
 		return strings.Join(names, ", ")
 	}

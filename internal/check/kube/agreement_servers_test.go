@@ -82,7 +82,7 @@ type tally struct {
 	kinds                     map[any]bool
 }
 
-func (c *tally) add(t *testing.T, s sample, rejection error, verdict kube.Verdict) {
+func (c *tally) add(t *testing.T, s sample, rejection error, verdict kube.Result) {
 	t.Helper()
 	refused := finding.HasError(verdict.Findings)
 	if rejection == nil {

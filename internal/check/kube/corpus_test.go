@@ -117,7 +117,7 @@ func newWidgetValidator(minor int) widgetValidator {
 	return widgetValidator{kube.NewValidator(must(catalog.Builtin(minor)), minor), must(custom.ParseDefinition(widgetCRD()))}
 }
 
-func (w widgetValidator) check(t testing.TB, object map[string]any) kube.Verdict {
+func (w widgetValidator) check(t testing.TB, object map[string]any) kube.Result {
 	t.Helper()
 	var source kube.Source
 	if object["kind"] == "Widget" {

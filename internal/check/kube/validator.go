@@ -37,13 +37,13 @@ func NewValidator(schemas *catalog.Catalog, minor int) *Validator {
 type Source struct {
 	Definition *custom.Definition
 	JSONSchema *custom.JSONSchema
-	// Doubtful is true if the cluster may have a newer schema for this custom kind than the one in this Source or in the catalog. Errors
+	// MayBeOutdated is true if the cluster may have a newer schema for this custom kind than the one in this Source or in the catalog. Errors
 	// that depend on the schema then become warnings.
-	Doubtful bool
+	MayBeOutdated bool
 }
 
-// Verdict is the result of validating one object. Its findings name neither the object nor a file.
-type Verdict struct {
+// Result is the result of validating one object. Its findings name neither the object nor a file.
+type Result struct {
 	Findings []finding.Finding
 	// Keys maps a finding's message to the name of the invalid field, if the object has that field.
 	Keys map[string]string
@@ -55,16 +55,16 @@ type Verdict struct {
 
 // Check validates one object, passed as JSON. A schema in source takes precedence over the catalog. An error means that the catalog is
 // corrupt or that ctx ended.
-func (v *Validator) Check(ctx context.Context, data []byte, source Source) (Verdict, error) {
-	r := &objectCheck{Validator: v, data: data, mayBeOutdated: source.Doubtful}
+func (v *Validator) Check(ctx context.Context, data []byte, source Source) (Result, error) {
+	r := &objectCheck{Validator: v, data: data, mayBeOutdated: source.MayBeOutdated}
 	if err := kubejson.Unmarshal(data, &r.object); err != nil {
-		return Verdict{}, err
+		return Result{}, err
 	}
 	if r.readType() {
 		r.validate(ctx, source)
 	}
 	findings, keys := r.findings()
-	return Verdict{Findings: findings, Keys: keys, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())
+	return Result{Findings: findings, Keys: keys, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())
 }
 
 // objectCheck is the state of validating one object.

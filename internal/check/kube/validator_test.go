@@ -74,7 +74,7 @@ func TestFindingsNeverQuoteValues(t *testing.T) {
 }
 
 func TestPossiblyOutdatedSchemaOnlyWarns(t *testing.T) {
-	source := kube.Source{Definition: must(custom.ParseDefinition(widgetCRD())), Doubtful: true}
+	source := kube.Source{Definition: must(custom.ParseDefinition(widgetCRD())), MayBeOutdated: true}
 	got, text := rulesOf(t, 34, "{apiVersion: example.com/v1, kind: Widget, metadata: {name: One}, spec: {size: 3, shape: round}}", source)
 	if want := "warning schema-unknown-field, error schema-invalid-value"; got != want {
 		t.Errorf("got %q, want %q\n%s", got, want, text)

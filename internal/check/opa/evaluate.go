@@ -13,8 +13,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// Member is one Application of a cluster, with its objects as JSON.
-type Member struct {
+// ApplicationObjects is one Application of a cluster, with its objects as JSON.
+type ApplicationObjects struct {
 	Application Application
 	Objects     []json.RawMessage
 }
@@ -37,7 +37,7 @@ func (p *Policy) CheckApplication(ctx context.Context, at Context, objects []jso
 	if !p.Has(ApplicationScope) {
 		return nil, nil
 	}
-	input, err := Member{at.Application, objects}.term()
+	input, err := ApplicationObjects{at.Application, objects}.term()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (p *Policy) CheckApplication(ctx context.Context, at Context, objects []jso
 }
 
 // CheckCluster runs the cluster_ rules on all the Applications of one cluster.
-func (p *Policy) CheckCluster(ctx context.Context, cluster Cluster, members []Member) ([]Result, error) {
+func (p *Policy) CheckCluster(ctx context.Context, cluster Cluster, members []ApplicationObjects) ([]Result, error) {
 	if !p.Has(ClusterScope) {
 		return nil, nil
 	}
@@ -63,7 +63,7 @@ func (p *Policy) CheckCluster(ctx context.Context, cluster Cluster, members []Me
 	return p.check(ctx, ClusterScope, Context{Cluster: cluster}, ast.NewTerm(input), names)
 }
 
-func (m Member) term() (*ast.Term, error) {
+func (m ApplicationObjects) term() (*ast.Term, error) {
 	objects := make([]*ast.Term, len(m.Objects))
 	for i, object := range m.Objects {
 		term, err := parseJSON(object)

@@ -90,7 +90,7 @@ cluster_deny_typo contains {"msg": "x", "applications": ["nobody"]} if true
 		}
 		expect(t, lines(results), want...)
 	}
-	results, err := policy.CheckCluster(t.Context(), Cluster{Name: "east"}, []Member{{Application{Name: "a"}, objects}, {Application{Name: "b"}, nil}})
+	results, err := policy.CheckCluster(t.Context(), Cluster{Name: "east"}, []ApplicationObjects{{Application{Name: "a"}, objects}, {Application{Name: "b"}, nil}})
 	if err != nil {
 		t.Fatal(err)
 	}

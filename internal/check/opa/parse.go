@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Wants is true if a file with this name can be part of a policy.
-func Wants(name string) bool {
+// IsPolicyFile is true if a file with this name can be part of a policy.
+func IsPolicyFile(name string) bool {
 	return isRego(name) || isData(name)
 }
 

@@ -37,13 +37,13 @@ func matchesAny(globs []string, name string) bool {
 	})
 }
 
-// Unmatched returns the error for a filter that selects nothing.
-func (f Filter) Unmatched() finding.Finding {
+// NoMatchError returns the error for a filter that selects nothing.
+func (f Filter) NoMatchError() finding.Finding {
 	return finding.Errorf("filter-empty", "no Application matches --cluster and --app").Fix(`Run "sluice list" to see the clusters and Applications.`)
 }
 
-// Idle returns a warning for each glob that selects none of ids.
-func (f Filter) Idle(ids []ID) (warnings []finding.Finding) {
+// UnusedGlobWarnings returns a warning for each glob that selects none of ids.
+func (f Filter) UnusedGlobWarnings(ids []ID) (warnings []finding.Finding) {
 	where := ""
 	if !f.Shard.IsWhole() {
 		where = " in shard " + f.Shard.String()

@@ -70,15 +70,15 @@ type Layer struct {
 // Provenance records where merged values came from, for `sluice explain` and the positions of findings. Rendering ignores it.
 type Provenance struct {
 	// Defaults are the parts that were merged into Helm.Defaults, lowest precedence first.
-	Defaults []Written
+	Defaults []InlineValues
 	// Helm.ValuesObject was merged from the key path Section in each of Layers, followed by Injected.
 	Layers   []Layer
 	Section  []string
 	Injected map[string]any
 }
 
-// Written is a set of values written in an HCL file. Position returns the file and line of one key.
-type Written struct {
+// InlineValues is a set of values written in an HCL file. Position returns the file and line of one key.
+type InlineValues struct {
 	Values   map[string]any
 	Position func(key ...string) (file string, line int)
 }

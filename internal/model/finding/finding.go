@@ -36,8 +36,8 @@ type Finding struct {
 	Object string
 	// Final is true if the finding can't be waived, because the failure left no output to continue with.
 	Final bool
-	// Outside is true if the runtime, such as Docker or Kubernetes, failed. No file is at fault, and a retry may succeed.
-	Outside bool `json:"-"`
+	// RuntimeFailure is true if the runtime, such as Docker or Kubernetes, failed. No file is at fault, and a retry may succeed.
+	RuntimeFailure bool `json:"-"`
 }
 
 // Errorf returns a finding of severity Error.
@@ -70,9 +70,9 @@ func (f Finding) Fix(format string, args ...any) Finding {
 	return f
 }
 
-// OfRuntime returns f marked as a failure of the runtime.
-func (f Finding) OfRuntime() Finding {
-	f.Outside = true
+// AsRuntimeFailure returns f marked as a failure of the runtime.
+func (f Finding) AsRuntimeFailure() Finding {
+	f.RuntimeFailure = true
 	return f
 }
 

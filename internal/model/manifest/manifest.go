@@ -21,8 +21,8 @@ type Document struct {
 	// YAML is what gets published. JSON is the same object as the API server receives it.
 	YAML, JSON []byte
 
-	// Repeats lists the duplicate keys in the text that the object was parsed from.
-	Repeats []yamlfile.Repeat
+	// DuplicateKeys lists the duplicate keys in the text that the object was parsed from.
+	DuplicateKeys []yamlfile.DuplicateKey
 }
 
 // Object is a Document as rendered by one Application.

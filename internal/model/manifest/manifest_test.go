@@ -84,8 +84,8 @@ items:
 
 func TestDuplicateKeysAreRecorded(t *testing.T) {
 	document := parseOne(t, "base: &b {x: 1}\nmerged: {<<: *b, x: 2}\nl:\n- {a: 1, a: 1}\nm: 1\nm: 2\n")
-	want := []yamlfile.Repeat{{Path: "l[0].a", Line: 4, Agree: true}, {Path: "m", Line: 6}}
-	if diff := cmp.Diff(want, document.Repeats); diff != "" {
+	want := []yamlfile.DuplicateKey{{Path: "l[0].a", Line: 4, SameValue: true}, {Path: "m", Line: 6}}
+	if diff := cmp.Diff(want, document.DuplicateKeys); diff != "" {
 		t.Error(diff)
 	}
 	if want := `{"base":{"x":1},"l":[{"a":1}],"m":2,"merged":{"x":2}}`; string(document.JSON) != want {

@@ -16,8 +16,8 @@ func (t *Tree) derive(entries []Entry, blobs Blobs) *Tree {
 	return derived
 }
 
-// With returns a copy of t in which everything at or below the paths in replaced is removed, and files are added.
-func (t *Tree) With(replaced []string, files map[string][]byte) (*Tree, error) {
+// WithFiles returns a copy of t in which everything at or below the paths in replaced is removed, and files are added.
+func (t *Tree) WithFiles(replaced []string, files map[string][]byte) (*Tree, error) {
 	blobs := layeredBlobs{t.blobs, map[string][]byte{}}
 	var entries []Entry
 	for name, entry := range t.entries {

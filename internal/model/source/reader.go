@@ -45,8 +45,8 @@ type Reader struct {
 // Reader returns a Reader of t that has recorded nothing yet.
 func (t *Tree) Reader() *Reader { return &Reader{t, Reads{}} }
 
-// Another returns a new Reader of the same Tree, with its own empty Reads.
-func (r *Reader) Another() *Reader { return r.tree.Reader() }
+// NewReader returns a new Reader of the same Tree, with its own empty Reads.
+func (r *Reader) NewReader() *Reader { return r.tree.Reader() }
 
 // Stat looks up a file or folder. The returned Path has all symbolic links resolved.
 func (r *Reader) Stat(name string) (Entry, error) {
@@ -170,8 +170,8 @@ func (r *Reader) failsWith(name string, cause error) bool {
 	return r.Reads[name] == cause.Error()
 }
 
-// Differences repeats recorded reads on t, and returns the paths whose results differ. It compares IDs and reads no file content.
-func (t *Tree) Differences(reads Reads) (paths []string) {
+// ChangedPaths repeats recorded reads on t, and returns the paths whose results differ. It compares IDs and reads no file content.
+func (t *Tree) ChangedPaths(reads Reads) (paths []string) {
 	reader := t.Reader()
 	for name, recorded := range reads {
 		if dir, isListing := strings.CutSuffix(name, "/"); isListing {

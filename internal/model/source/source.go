@@ -25,8 +25,8 @@ type Source struct {
 	pinned []string
 }
 
-// NotePinned records revisions that clusters are pinned to, including clusters that this run doesn't select.
-func (s *Source) NotePinned(revisions ...string) {
+// RecordPinned records revisions that clusters are pinned to, including clusters that this run doesn't select.
+func (s *Source) RecordPinned(revisions ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pinned = append(s.pinned, revisions...)
@@ -57,8 +57,8 @@ type Commits struct {
 	resolved map[Revision]string
 }
 
-// Note records that revision resolved to commit.
-func (c *Commits) Note(revision Revision, commit string) {
+// Record records that revision resolved to commit.
+func (c *Commits) Record(revision Revision, commit string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.resolved == nil {

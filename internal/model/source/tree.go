@@ -82,8 +82,8 @@ func NewTree(entries []Entry, blobs Blobs) *Tree {
 	return t
 }
 
-// Of returns t labelled as a revision of another repository. The result's Pin is "url@revision".
-func (t *Tree) Of(url, revision string) *Tree {
+// InRepository returns t labelled as a revision of another repository. The result's Pin is "url@revision".
+func (t *Tree) InRepository(url, revision string) *Tree {
 	other := &Tree{Commit: t.Commit, Dirty: t.Dirty, Pin: url + "@" + revision, URL: url, entries: t.entries, children: t.children, blobs: t.blobs}
 	other.contents.Budget = t.contents.Budget
 	return other

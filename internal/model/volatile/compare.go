@@ -41,8 +41,8 @@ type Step struct {
 // Label returns "Kind/name", which identifies the field's object in findings and waivers.
 func (f Field) Label() string { return f.Kind + "/" + f.Name }
 
-// Place returns the field's path as text, such as "spec.containers[web].image".
-func (f Field) Place() string {
+// PathString returns the field's path as text, such as "spec.containers[web].image".
+func (f Field) PathString() string {
 	var path strings.Builder
 	for _, step := range f.Path {
 		if step.Length == 0 {
@@ -166,9 +166,9 @@ func commonAffixes(a, b string) (start, end int) {
 	return start, end
 }
 
-// Follow maps f, a field of before, to after, which is the same object after a transformation such as a Kustomize build.
+// AfterTransform maps f, a field of before, to after, which is the same object after a transformation such as a Kustomize build.
 // remains is false if the random text is gone, for example because a patch set a fixed value.
-func (f Field) Follow(before, after *manifest.Document) (_ Field, remains bool) {
+func (f Field) AfterTransform(before, after *manifest.Document) (_ Field, remains bool) {
 	value, _ := locate(decode(before), f.Path)
 	f.Kind, f.Namespace, f.Name = after.Kind, after.Namespace, strings.Replace(after.Name, before.Name, f.Name, 1)
 	if _, isText := value.(string); !isText {

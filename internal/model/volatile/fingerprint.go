@@ -15,19 +15,19 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Mark records the line digests of a published random field, so that a later run can tell whether the field's template was edited.
+// Fingerprint records the line digests of a published random field, so that a later run can tell whether the field's template was edited.
 // It is stored in the branch's state, so its JSON form must not change.
-type Mark struct {
+type Fingerprint struct {
 	Object string `json:"object"`
 	Path   []Step `json:"path"`
 	// LineDigests is copied from the Field.
 	LineDigests string `json:"outline"`
 }
 
-// Marks returns the records to store when objects with these random fields are published.
-func Marks(fields []Field) (fingerprints []Mark) {
+// Fingerprints returns the records to store when objects with these random fields are published.
+func Fingerprints(fields []Field) (fingerprints []Fingerprint) {
 	for _, f := range uniqueFields(fields) {
-		fingerprints = append(fingerprints, Mark{f.object(), f.Path, f.LineDigests})
+		fingerprints = append(fingerprints, Fingerprint{f.object(), f.Path, f.LineDigests})
 	}
 	return fingerprints
 }
@@ -45,12 +45,12 @@ func uniqueFields(fields []Field) (kept []Field) {
 }
 
 // matches reports whether m may describe f. It ignores list positions, because items may have been added or removed.
-func (m Mark) matches(f Field) bool {
+func (m Fingerprint) matches(f Field) bool {
 	return m.Object == f.object() && slices.EqualFunc(m.Path, f.Path, func(a, b Step) bool { return a.Key == b.Key && (a.Length == 0) == (b.Length == 0) })
 }
 
-// OutlineIn returns f with its line digests, taken from a render in which random functions returned fixed placeholders.
-func (f Field) OutlineIn(withPlaceholders []manifest.Object) Field {
+// WithLineDigests returns f with its line digests, taken from a render in which random functions returned fixed placeholders.
+func (f Field) WithLineDigests(withPlaceholders []manifest.Object) Field {
 	for _, object := range withPlaceholders {
 		if object.File != f.Template || !f.In(object.Document) {
 			continue
@@ -108,8 +108,8 @@ func (t fieldText) value() string {
 
 // guessFingerprints reconstructs lost records from the published values. It can detect edits to fixed lines, and assumes that the random
 // lines were not edited.
-func guessFingerprints(fields []Field, content, published map[string]any) []Mark {
-	fingerprints := Marks(fields)
+func guessFingerprints(fields []Field, content, published map[string]any) []Fingerprint {
+	fingerprints := Fingerprints(fields)
 	for i, f := range fields {
 		value, _ := locate(content, f.Path)
 		oldValue, _ := locate(published, f.Path)

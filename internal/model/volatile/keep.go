@@ -7,10 +7,10 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Carry returns objects with each random value replaced by its published value, provided that the template text around the value is
+// KeepPublished returns objects with each random value replaced by its published value, provided that the template text around the value is
 // unchanged. fingerprints were stored with the published objects, and show what is unchanged. renewed lists the published fields that had to get
 // a new random value.
-func Carry(fields []Field, objects, published []manifest.Object, fingerprints []Mark) (kept []manifest.Object, renewed []Field) {
+func KeepPublished(fields []Field, objects, published []manifest.Object, fingerprints []Fingerprint) (kept []manifest.Object, renewed []Field) {
 	k := &keeper{}
 	kept, contents := slices.Clone(objects), make([]map[string]any, len(objects))
 	// An object with a random name may be matched only with a published object whose name is no longer rendered.
@@ -65,12 +65,12 @@ type editedField struct {
 }
 
 // keepFields copies the random values of one object from old to content. Edited fields are completed later, by finish.
-func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerprints []Mark) {
+func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerprints []Fingerprint) {
 	// take removes the first acceptable entry for f from fingerprints, and returns it with the published value that it describes.
-	take := func(f Field, accept func(Mark) bool) (fingerprint Mark, value any, found bool) {
-		at := slices.IndexFunc(fingerprints, func(m Mark) bool { return m.matches(f) && accept(m) })
+	take := func(f Field, accept func(Fingerprint) bool) (fingerprint Fingerprint, value any, found bool) {
+		at := slices.IndexFunc(fingerprints, func(m Fingerprint) bool { return m.matches(f) && accept(m) })
 		if at < 0 {
-			return Mark{}, nil, false
+			return Fingerprint{}, nil, false
 		}
 		fingerprint = fingerprints[at]
 		fingerprints = slices.Delete(fingerprints, at, at+1)
@@ -83,7 +83,7 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 		if set == nil {
 			continue
 		}
-		if _, oldValue, unchanged := take(f, func(m Mark) bool { return m.LineDigests == f.LineDigests }); unchanged {
+		if _, oldValue, unchanged := take(f, func(m Fingerprint) bool { return m.LineDigests == f.LineDigests }); unchanged {
 			k.addReplacements(f.splitLines(value).lines, f.splitLines(oldValue).lines)
 			set(oldValue)
 		} else {
@@ -92,7 +92,7 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 	}
 	for _, f := range edited {
 		value, set := locate(content, f.Path)
-		fingerprint, oldValue, found := take(f, func(Mark) bool { return true })
+		fingerprint, oldValue, found := take(f, func(Fingerprint) bool { return true })
 		p := editedField{Field: f, text: f.splitLines(value), set: set, wasPublished: found}
 		var kept []string
 		if found {
@@ -148,7 +148,7 @@ func (k *keeper) finish() (renewed []Field) {
 			p.set(p.text.value())
 		}
 		// A checksum is expected to change, so it isn't reported.
-		if path := strings.ToLower(p.Place()); isNew && p.wasPublished && !strings.Contains(path, "checksum") {
+		if path := strings.ToLower(p.PathString()); isNew && p.wasPublished && !strings.Contains(path, "checksum") {
 			renewed = append(renewed, p.Field)
 		}
 	}

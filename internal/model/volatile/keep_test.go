@@ -25,7 +25,7 @@ func objects(t *testing.T, stream string) (parsed []manifest.Object) {
 // fieldsOf finds random fields as the Helm renderer does, by rendering with different random strings.
 func fieldsOf(render func(random string) []manifest.Object) (fields []Field) {
 	for _, f := range Compare(render("first"), render("second")) {
-		fields = append(fields, f.OutlineIn(render("standin")))
+		fields = append(fields, f.WithLineDigests(render("standin")))
 	}
 	return fields
 }
@@ -55,7 +55,7 @@ func TestKeepPublished(t *testing.T) {
 			}
 		}
 		before, after := template(c.before), template(c.after)
-		got, renewed := Carry(fieldsOf(after), after("fresh1234"), before("keptvalue"), Marks(fieldsOf(before)))
+		got, renewed := KeepPublished(fieldsOf(after), after("fresh1234"), before("keptvalue"), Fingerprints(fieldsOf(before)))
 		if want := template(c.want)(""); got[0].Digest != want[0].Digest || len(renewed) != c.renewed {
 			t.Errorf("%s: renewed %d, and got\n%swant\n%s", name, len(renewed), got[0].YAML, want[0].YAML)
 		}
@@ -82,7 +82,7 @@ func TestSecretsAreNeverRotated(t *testing.T) {
 			text = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 		fields, published := fieldsOf(render), render(text)
-		if got, renewed := Carry(fields, render(base64.StdEncoding.EncodeToString([]byte(anyBytes()))), published, Marks(fields)[:i%2]); got[0].Digest != published[0].Digest || renewed != nil {
+		if got, renewed := KeepPublished(fields, render(base64.StdEncoding.EncodeToString([]byte(anyBytes()))), published, Fingerprints(fields)[:i%2]); got[0].Digest != published[0].Digest || renewed != nil {
 			t.Fatalf("%q rotated: got\n%swant\n%s", layout, got[0].YAML, published[0].YAML)
 		}
 	}
@@ -93,7 +93,7 @@ func TestCompareIgnoresTheOrderOfObjects(t *testing.T) {
 	if fields := Compare(objects(t, a+"\n---\n"+b), objects(t, b+"\n---\n"+a)); len(fields) > 0 {
 		t.Errorf("found %v", fields)
 	}
-	if fields := Compare(objects(t, a), objects(t, b+"\n---\n"+a)); len(fields) != 1 || fields[0].Label() != "Pod/b" || fields[0].Place() != "" {
+	if fields := Compare(objects(t, a), objects(t, b+"\n---\n"+a)); len(fields) != 1 || fields[0].Label() != "Pod/b" || fields[0].PathString() != "" {
 		t.Errorf("found %v, want only the whole object Pod/b", fields)
 	}
 }
@@ -107,7 +107,7 @@ func TestEditsArePublishedWithoutStoredFingerprints(t *testing.T) {
 	published := render(`level=info\nid=@\n`)("keptvalue")
 	for _, edited := range []string{`level=debug\nid=@\n`, `more=1\nlevel=info\nid=@\n`} {
 		after := render(edited)
-		if got, renewed := Carry(fieldsOf(after), after("fresh1234"), published, nil); got[0].Digest != after("keptvalue")[0].Digest || renewed != nil {
+		if got, renewed := KeepPublished(fieldsOf(after), after("fresh1234"), published, nil); got[0].Digest != after("keptvalue")[0].Digest || renewed != nil {
 			t.Errorf("%s: got\n%s", edited, got[0].YAML)
 		}
 	}

@@ -22,8 +22,8 @@ type Waiver struct {
 	Clusters, Applications, Objects, Files, Message Patterns
 	// Omit keeps the matching Secrets off the branch.
 	Omit bool
-	// Expired is the last day on which the waiver applied, if that day has passed.
-	Expired string
+	// ExpiredAfter is the last day on which the waiver applied, if that day has passed.
+	ExpiredAfter string
 	// File and Line locate the waiver block in the configuration.
 	File string
 	Line int
@@ -54,30 +54,30 @@ func (set Set) Omits(id application.ID, f finding.Finding) bool {
 }
 
 func (w *Waiver) matches(id application.ID, f finding.Finding) bool {
-	return w.Expired == "" && w.Rule == f.Rule && w.appliesTo(id) && w.Objects.match(f.Object) && w.Files.match(f.File) && w.Message.match(f.Message)
+	return w.ExpiredAfter == "" && w.Rule == f.Rule && w.appliesTo(id) && w.Objects.match(f.Object) && w.Files.match(f.File) && w.Message.match(f.Message)
 }
 
 func (w *Waiver) appliesTo(id application.ID) bool {
 	return w.Clusters.match(id.Cluster) && w.Applications.match(id.Name)
 }
 
-// Expired returns a warning for each waiver whose last day has passed.
-func (set Set) Expired() (warnings []finding.Finding) {
+// ExpiredWarnings returns a warning for each waiver whose last day has passed.
+func (set Set) ExpiredWarnings() (warnings []finding.Finding) {
 	for _, w := range set {
-		if w.Expired != "" {
-			warnings = append(warnings, finding.Warningf("waiver-expired", "the waiver of %s expired after %s", w.Rule, w.Expired).
+		if w.ExpiredAfter != "" {
+			warnings = append(warnings, finding.Warningf("waiver-expired", "the waiver of %s expired after %s", w.Rule, w.ExpiredAfter).
 				At(w.File, w.Line).Fix("Fix the findings that it waived and delete the waiver, or set expires to a later date."))
 		}
 	}
 	return warnings
 }
 
-// Unused returns a warning for each waiver that covered nothing. A waiver for a held
+// UnusedWarnings returns a warning for each waiver that covered nothing. A waiver for a held
 // Application gets none, since that Application may have failed before the waived rule ran.
-func (set Set) Unused(held []application.ID) (warnings []finding.Finding) {
+func (set Set) UnusedWarnings(held []application.ID) (warnings []finding.Finding) {
 	for _, w := range set {
 		isForHeld := slices.ContainsFunc(held, func(id application.ID) bool { return w.appliesTo(id) || id.Name == "" && w.Clusters.match(id.Cluster) })
-		if w.Expired == "" && !w.used.Load() && !isForHeld {
+		if w.ExpiredAfter == "" && !w.used.Load() && !isForHeld {
 			warnings = append(warnings, finding.Warningf("waiver-unused", "the waiver of %s matches no finding", w.Rule).
 				At(w.File, w.Line).Fix("Delete the waiver, or correct its rule and patterns."))
 		}
@@ -104,7 +104,7 @@ func (p Patterns) match(text string) bool {
 func (set Set) Digest() string {
 	hash := sha256.New()
 	for _, w := range set {
-		fmt.Fprintf(hash, "%q %q %q %q %q %q %t %q\n", w.Rule, w.Clusters, w.Applications, w.Objects, w.Files, w.Message, w.Omit, w.Expired)
+		fmt.Fprintf(hash, "%q %q %q %q %q %q %t %q\n", w.Rule, w.Clusters, w.Applications, w.Objects, w.Files, w.Message, w.Omit, w.ExpiredAfter)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }

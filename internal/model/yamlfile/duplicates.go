@@ -10,24 +10,24 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Repeat is a key that appears twice in one map. The later value wins.
-type Repeat struct {
+// DuplicateKey is a key that appears twice in one map. The later value wins.
+type DuplicateKey struct {
 	// Path is the dotted path of the key, such as "metadata.labels.app".
 	Path string
 	Line int
-	// Agree is true if both occurrences have the same value.
-	Agree bool
+	// SameValue is true if both occurrences have the same value.
+	SameValue bool
 }
 
-// Repeats lists the duplicate keys at and below n.
-func (n Node) Repeats() []Repeat {
+// DuplicateKeys lists the duplicate keys at and below n.
+func (n Node) DuplicateKeys() []DuplicateKey {
 	if n.value == nil {
 		return nil
 	}
 	return appendDuplicates(nil, n.value, "")
 }
 
-func appendDuplicates(duplicates []Repeat, node *yamlv3.Node, path string) []Repeat {
+func appendDuplicates(duplicates []DuplicateKey, node *yamlv3.Node, path string) []DuplicateKey {
 	if node.Kind == yamlv3.SequenceNode {
 		for i, item := range node.Content {
 			duplicates = appendDuplicates(duplicates, item, path+"["+strconv.Itoa(i)+"]")
@@ -41,7 +41,7 @@ func appendDuplicates(duplicates []Repeat, node *yamlv3.Node, path string) []Rep
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if earlier, ok := seen[key.Value]; ok && key.Tag != "!!merge" {
-			duplicates = append(duplicates, Repeat{Path: path + key.Value, Line: key.Line, Agree: sameValue(earlier, value)})
+			duplicates = append(duplicates, DuplicateKey{Path: path + key.Value, Line: key.Line, SameValue: sameValue(earlier, value)})
 		}
 		seen[key.Value] = value
 		duplicates = appendDuplicates(duplicates, value, path+key.Value)
@@ -54,9 +54,9 @@ func sameValue(a, b *yamlv3.Node) bool {
 	return a.Decode(&first) == nil && b.Decode(&second) == nil && reflect.DeepEqual(first, second)
 }
 
-// Lost reports the content that Map silently drops: a key that is overridden by a duplicate, and any document after the first. Call it
+// CheckDropped reports the content that Map silently drops: a key that is overridden by a duplicate, and any document after the first. Call it
 // only for a file that Map accepts.
-func Lost(rule, file string, text []byte) (findings []finding.Finding) {
+func CheckDropped(rule, file string, text []byte) (findings []finding.Finding) {
 	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
 	for isFirst := true; ; isFirst = false {
 		var document yamlv3.Node
@@ -67,8 +67,8 @@ func Lost(rule, file string, text []byte) (findings []finding.Finding) {
 		if !isFirst && top.Tag != "!!null" {
 			return append(findings, finding.Errorf(rule, "only the file's first document is read").At(file, top.Line).Fix("Remove the --- line above this one."))
 		}
-		for _, repeat := range (Node{top, top.Line}).Repeats() {
-			if !repeat.Agree {
+		for _, repeat := range (Node{top, top.Line}).DuplicateKeys() {
+			if !repeat.SameValue {
 				findings = append(findings, finding.Errorf(rule, "%s is set twice, so the first value is ignored", repeat.Path).
 					At(file, repeat.Line).Fix("Merge the two entries into one."))
 			}

@@ -10,8 +10,8 @@ import (
 
 // Part is one document of a YAML file. Before is the number of lines that precede it.
 type Part struct {
-	Text   []byte
-	Before int
+	Text        []byte
+	LinesBefore int
 }
 
 var separator = regexp.MustCompile(`(?m)^---.*`)
@@ -33,7 +33,7 @@ func Parts(file string, text []byte) (parts []Part, err error) {
 func (p Part) Map(file string) (map[string]any, error) {
 	values, err := Map(file, p.Text)
 	if f, ok := errors.AsType[finding.Finding](err); ok && f.Line > 0 {
-		return nil, f.At(file, f.Line+p.Before)
+		return nil, f.At(file, f.Line+p.LinesBefore)
 	}
 	return values, err
 }

@@ -40,7 +40,7 @@ func Map(file string, text []byte) (map[string]any, error) {
 		return decoded, nil
 	}
 	return nil, finding.Errorf(RuleSyntax, "the file holds %s, not a map of keys", Describe(decoded)).
-		At(file, Outline(text).Line()).
+		At(file, RootNode(text).Line()).
 		Fix(`Write it as "key: value" lines, with a space after each colon.`)
 }
 
@@ -67,7 +67,7 @@ var parserMessage = regexp.MustCompile(`(?s)yaml: (?:unmarshal errors:\s*)?(?:li
 
 // SyntaxError turns an error from a YAML parser into a finding with its line.
 func SyntaxError(file string, err error) finding.Finding {
-	line, cause := Cause(err)
+	line, cause := SplitError(err)
 	remedy := "Correct the YAML at or just above this line."
 	if strings.Contains(cause, "cannot start any token") || strings.Contains(cause, "tab character") {
 		remedy = "Indent with spaces, not tabs, and quote a value that starts with @, ` or %."
@@ -78,8 +78,8 @@ func SyntaxError(file string, err error) finding.Finding {
 	return finding.Errorf(RuleSyntax, "not valid YAML: %s", cause).At(file, line).Fix("%s", remedy)
 }
 
-// Cause splits a YAML parser's error into a line number, which is 0 if unknown, and a reason.
-func Cause(err error) (line int, cause string) {
+// SplitError splits a YAML parser's error into a line number, which is 0 if unknown, and a reason.
+func SplitError(err error) (line int, cause string) {
 	cause = err.Error()
 	if match := parserMessage.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
@@ -123,9 +123,9 @@ type Node struct {
 	line  int
 }
 
-// Outline returns the root Node of a file, for looking up line numbers. It returns the zero Node if the file has a syntax error or invalid
+// RootNode returns the root Node of a file, for looking up line numbers. It returns the zero Node if the file has a syntax error or invalid
 // aliases.
-func Outline(text []byte) Node {
+func RootNode(text []byte) Node {
 	top := parse(text)
 	if top == nil || checkAliases("", top) != nil {
 		return Node{}

@@ -30,7 +30,7 @@ func TestEncodingsAndLineEndings(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
-		top := Outline([]byte(text))
+		top := RootNode([]byte(text))
 		if text, size := top.At("名前", "text").Line(), top.At("名前", "size").Line(); text != 5 || size != 2 {
 			t.Errorf("%s: the keys are on lines %d and %d, want 5 and 2", name, text, size)
 		}
@@ -73,7 +73,7 @@ func TestErrorsHaveALineAndLeakNoValue(t *testing.T) {
 			t.Errorf("%.30q: got %v, want %q at line %d", c.text, err, c.want, c.line)
 		}
 		// Following the merge keys would never end.
-		if top := Outline([]byte(c.text)); top.At("a", "absent").Exists() || top.At("k39", "absent").Exists() {
+		if top := RootNode([]byte(c.text)); top.At("a", "absent").Exists() || top.At("k39", "absent").Exists() {
 			t.Errorf("%.30q: found a key that doesn't exist", c.text)
 		}
 	}
@@ -104,7 +104,7 @@ func TestNodeLineIsThatOfTheWinningKey(t *testing.T) {
 		}
 		for _, key := range []string{"a", "b", "c"} {
 			want, _ := decoded["m3"].(map[string]any)[key].(float64)
-			if got := Outline(text).At("m3", key); got.Line() != int(want) || got.Exists() && got.Text() != strconv.Itoa(int(want)) {
+			if got := RootNode(text).At("m3", key); got.Line() != int(want) || got.Exists() && got.Text() != strconv.Itoa(int(want)) {
 				t.Fatalf("m3.%s is on line %d, want %v:\n%s", key, got.Line(), want, text)
 			}
 		}
@@ -112,7 +112,7 @@ func TestNodeLineIsThatOfTheWinningKey(t *testing.T) {
 }
 
 func TestTextIsAsWritten(t *testing.T) {
-	top := Outline([]byte("a: &v 1.10\nlist:\n- x\n- *v\n"))
+	top := RootNode([]byte("a: &v 1.10\nlist:\n- x\n- *v\n"))
 	if item := top.At("list", "1"); item.Text() != "1.10" || item.Line() != 4 {
 		t.Errorf("got %q on line %d", item.Text(), item.Line())
 	}
@@ -122,8 +122,8 @@ func TestTextIsAsWritten(t *testing.T) {
 }
 
 func TestDuplicateKeys(t *testing.T) {
-	got := Outline([]byte("a: 1\nlist:\n- b: x\n  b: y\n  <<: {c: 1}\n  <<: {d: 1}\na: 1\n")).Repeats()
-	want := []Repeat{{Path: "list[0].b", Line: 4}, {Path: "a", Line: 7, Agree: true}}
+	got := RootNode([]byte("a: 1\nlist:\n- b: x\n  b: y\n  <<: {c: 1}\n  <<: {d: 1}\na: 1\n")).DuplicateKeys()
+	want := []DuplicateKey{{Path: "list[0].b", Line: 4}, {Path: "a", Line: 7, SameValue: true}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

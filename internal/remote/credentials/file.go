@@ -39,8 +39,8 @@ func Load(path string) (*Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		if at, err := s.add(object, yamlfile.Outline(part.Text)); err != nil {
-			return nil, finding.From(err, ruleFile).At(path, part.Before+at.Line())
+		if at, err := s.add(object, yamlfile.RootNode(part.Text)); err != nil {
+			return nil, finding.From(err, ruleFile).At(path, part.LinesBefore+at.Line())
 		}
 	}
 	if len(s.repositories)+len(s.templates) == 0 {

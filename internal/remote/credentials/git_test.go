@@ -56,7 +56,7 @@ func fetch(t *testing.T, address string, secret map[string]string) string {
 			t.Errorf("%v is left behind", left)
 		}
 	}()
-	tree, err := set.Other(t.Context(), address, "HEAD", 0)
+	tree, err := set.ExternalTree(t.Context(), address, "HEAD", 0)
 	if err != nil {
 		return err.Error()
 	}

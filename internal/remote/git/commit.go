@@ -40,8 +40,8 @@ func (a *Author) Commit(ctx context.Context, tree, message string, parents ...st
 	return a.repo.Exec(ctx, Command{Args: args, Env: a.env, Stdin: strings.NewReader(message)})
 }
 
-// CommitAs copies the identity and signing settings of other into this scratch repository.
-func (r *Repo) CommitAs(ctx context.Context, other *Repo) error {
+// CopyIdentityFrom copies the identity and signing settings of other into this scratch repository.
+func (r *Repo) CopyIdentityFrom(ctx context.Context, other *Repo) error {
 	// The error is ignored, because git config fails when nothing matches.
 	listing, _ := other.Run(ctx, "config", "-z", "--get-regexp", `^(user|author|committer|gpg)\.|^commit\.gpgsign$`)
 	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
@@ -73,8 +73,8 @@ func (r *Repo) Describe(ctx context.Context, commit string) (CommitInfo, error) 
 	return r.describe(ctx, commit)
 }
 
-// Newest returns the latest commit reachable from tip with a message line that starts with prefix. The ID is empty if there is none.
-func (r *Repo) Newest(ctx context.Context, tip, prefix string) (CommitInfo, error) {
+// NewestWithLine returns the latest commit reachable from tip with a message line that starts with prefix. The ID is empty if there is none.
+func (r *Repo) NewestWithLine(ctx context.Context, tip, prefix string) (CommitInfo, error) {
 	// Without --date-order, a commit could be listed before a descendant with the same timestamp, or one from a slow clock.
 	return r.describe(ctx, "--date-order", "--basic-regexp", "--grep=^"+prefix, tip)
 }

@@ -22,7 +22,7 @@ func TestNewestFollowsAncestryNotTimestamps(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer repo.Close()
-		if got, err := repo.Newest(t.Context(), "main", "Mark: "); err != nil || got.ID != want {
+		if got, err := repo.NewestWithLine(t.Context(), "main", "Mark: "); err != nil || got.ID != want {
 			t.Errorf("with %s: got %q, %v; want the second commit", name, got.Message, err)
 		}
 	}

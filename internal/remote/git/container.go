@@ -50,8 +50,8 @@ func Op() *worker.Op[Call, Outcome] {
 	})
 }
 
-func (r *Repo) execInContainer(ctx context.Context, container *runtimes.Place, command Command) (string, error) {
-	onHost := runtimes.WithPlace(ctx, nil)
+func (r *Repo) execInContainer(ctx context.Context, container *runtimes.NetworkContainer, command Command) (string, error) {
+	onHost := runtimes.WithNetworkContainer(ctx, nil)
 	v, err := r.containerView(onHost)
 	if err != nil {
 		return "", err

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Lasting returns a commit near the given one that other clones can fetch, because it is on the source branch.
+// FetchableCommit returns a commit near the given one that other clones can fetch, because it is on the source branch.
 // That is the commit itself if possible. The result is empty if none is found.
-func (r *Repo) Lasting(ctx context.Context, commit, branch string) string {
+func (r *Repo) FetchableCommit(ctx context.Context, commit, branch string) string {
 	hasOrigin, ref := r.OriginURL(ctx) != "", "refs/heads/"+branch
 	if hasOrigin {
 		ref = "refs/remotes/" + Origin + "/" + branch
@@ -18,7 +18,7 @@ func (r *Repo) Lasting(ctx context.Context, commit, branch string) string {
 	// A CI clone of a pull request has only one commit and no branches.
 	if hasOrigin {
 		refs, _ := r.RemoteRefsLike(ctx, "refs/heads/"+branch)
-		if tip := refs["refs/heads/"+branch]; tip != "" && r.Obtain(ctx, tip) == nil {
+		if tip := refs["refs/heads/"+branch]; tip != "" && r.FetchMissing(ctx, tip) == nil {
 			return tip
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Obtain fetches the commits that this repository doesn't have. Empty ids are skipped.
-func (r *Repo) Obtain(ctx context.Context, commits ...string) error {
+// FetchMissing fetches the commits that this repository doesn't have. Empty ids are skipped.
+func (r *Repo) FetchMissing(ctx context.Context, commits ...string) error {
 	var wanted []string
 	for _, commit := range commits {
 		if commit != "" {

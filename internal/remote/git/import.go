@@ -81,8 +81,8 @@ func blobID(content []byte, digest hash.Hash) string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-// Has records that the repository already has these blobs, so that they aren't sent.
-func (w *BlobWriter) Has(ids iter.Seq[string]) {
+// MarkPresent records that the repository already has these blobs, so that they aren't sent.
+func (w *BlobWriter) MarkPresent(ids iter.Seq[string]) {
 	for id := range ids {
 		w.sent[id] = true
 	}

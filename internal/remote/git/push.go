@@ -17,8 +17,8 @@ func (r *Repo) RemoteRefsLike(ctx context.Context, patterns ...string) (Refs, er
 	return parseRefs(listing), err
 }
 
-// ErrContended matches a push that origin rejected because a ref was locked or had moved.
-var ErrContended = errors.New("another push was in progress")
+// ErrConcurrentPush matches a push that origin rejected because a ref was locked or had moved.
+var ErrConcurrentPush = errors.New("another push was in progress")
 
 // Push updates origin's refs atomically. It never forces, so it acts as a compare-and-swap
 // if each new commit is based on its ref's previous value.
@@ -54,7 +54,7 @@ func (r *Repo) Push(ctx context.Context, refs Refs) error {
 
 type concurrentPushError struct{ error }
 
-func (concurrentPushError) Is(target error) bool { return target == ErrContended }
+func (concurrentPushError) Is(target error) bool { return target == ErrConcurrentPush }
 
 // UpdateRefs updates local refs atomically, if each still has its expected value. An empty id deletes a ref.
 func (r *Repo) UpdateRefs(ctx context.Context, refs, expected Refs) error {

@@ -114,11 +114,11 @@ func (r *Repo) fetch(ctx context.Context, args ...string) error {
 	r.fetchMu.Lock()
 	defer r.fetchMu.Unlock()
 	quietly := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="}
-	turn, err := r.TakeTurn(ctx, "fetch", "shallow")
+	turn, err := r.Lock(ctx, "fetch", "shallow")
 	if err != nil {
 		return err
 	}
-	defer turn.End()
+	defer turn.Unlock()
 	_, err = r.Run(ctx, append(quietly, args...)...)
 	return err
 }

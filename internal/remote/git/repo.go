@@ -161,7 +161,7 @@ func (r *Repo) Run(ctx context.Context, args ...string) (string, error) {
 
 // Exec is like Run, with stdin or extra environment variables. It returns the output even with an error.
 func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
-	if container := runtimes.PlaceOf(ctx); container != nil && talksToOrigin(command) {
+	if container := runtimes.NetworkContainerOf(ctx); container != nil && talksToOrigin(command) {
 		return r.execInContainer(ctx, container, command)
 	}
 	var stdout eofBuffer

@@ -26,8 +26,8 @@ type RunLock struct {
 	locks []string
 }
 
-// TakeTurn waits for other runs, and removes the git locks that a killed run left. It passes mayLock to MayLock.
-func (r *Repo) TakeTurn(ctx context.Context, kind string, mayLock ...string) (*RunLock, error) {
+// Lock waits for other runs, and removes the git locks that a killed run left. It passes mayLock to MayLock.
+func (r *Repo) Lock(ctx context.Context, kind string, mayLock ...string) (*RunLock, error) {
 	dir, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (r *Repo) TakeTurn(ctx context.Context, kind string, mayLock ...string) (*R
 	}
 	l := &RunLock{file: file, dir: dir}
 	if err := l.MayLock(mayLock...); err != nil {
-		l.End()
+		l.Unlock()
 		return nil, err
 	}
 	return l, nil
@@ -60,8 +60,8 @@ func (l *RunLock) MayLock(names ...string) error {
 	return err
 }
 
-// End releases the lock. The recorded names are kept if git died and left a lock file, as it does on a full disk.
-func (l *RunLock) End() {
+// Unlock releases the lock. The recorded names are kept if git died and left a lock file, as it does on a full disk.
+func (l *RunLock) Unlock() {
 	if !slices.ContainsFunc(l.locks, exists) {
 		// If this fails, the next run only looks for locks that aren't there.
 		_ = l.file.Truncate(0)

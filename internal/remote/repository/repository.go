@@ -43,8 +43,8 @@ type Options struct {
 	Credentials *credentials.Set
 	// Publishing is true if only committed files may be read from a clone, and cached branch positions may not be used.
 	Publishing bool
-	// From is the container that reaches remotes, or nil for this machine.
-	From *runtimes.Place
+	// NetworkContainer is the container that reaches remotes, or nil for this machine.
+	NetworkContainer *runtimes.NetworkContainer
 	// Vendor may be nil. A clone takes precedence over it, unless Vendoring is true: copies are then being made, from commits only.
 	Vendor    Vendor
 	Vendoring bool
@@ -68,7 +68,7 @@ type Set struct {
 	forced    map[repoRevision]string
 	trees     once[repoRevision, *source.Tree]
 	files     once[string, []byte]
-	fullTrees once[*source.Tree, Whole]
+	fullTrees once[*source.Tree, FullTree]
 	remotes   memo.Map[string, *remote]
 	clones    memo.Map[string, *clone]
 
@@ -121,13 +121,13 @@ func (s *Set) IsOwn(from *source.Source, url string) bool {
 // Tree may take a --jobs slot, so never call it inside Run.Do. If from is nil, no URL counts as the run's own.
 func (s *Set) Tree(ctx context.Context, from *source.Source, url, revision string) (*source.Tree, error) {
 	if !s.IsOwn(from, url) {
-		return s.Other(ctx, url, revision, 0)
+		return s.ExternalTree(ctx, url, revision, 0)
 	}
 	if from == nil {
 		return nil, finding.Errorf(ruleUnknown, "no repository is named for revision %q", revision).Fix("Set the repository's URL.")
 	}
 	at := repoRevision{revision: cmp.Or(revision, head)}
-	from.NotePinned(at.revision)
+	from.RecordPinned(at.revision)
 	wanted := cmp.Or(s.forced[at], at.revision)
 	pin := from.Pins(ctx, []string{wanted})[wanted]
 	if pin.Err == nil && pin.Tree != from.Tree {
@@ -136,9 +136,9 @@ func (s *Set) Tree(ctx context.Context, from *source.Source, url, revision strin
 	return pin.Tree, pin.Err
 }
 
-// Other is like Tree, for a repository other than the run's own. It may be called inside Run.Do.
+// ExternalTree is like Tree, for a repository other than the run's own. It may be called inside Run.Do.
 // A failed fetch is retried once per attempt number.
-func (s *Set) Other(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
+func (s *Set) ExternalTree(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
 	url = strings.TrimSpace(url)
 	at := repoRevision{Normalize(url), cmp.Or(revision, head)}
 	return s.trees.get(ctx, at, attempt, func() (*source.Tree, error) {
@@ -146,7 +146,7 @@ func (s *Set) Other(ctx context.Context, url, revision string, attempt int) (*so
 		if err != nil {
 			return nil, err
 		}
-		return tree.Of(redact.URLs(url), at.revision), nil
+		return tree.InRepository(redact.URLs(url), at.revision), nil
 	})
 }
 
@@ -175,7 +175,7 @@ func (s *Set) fetch(ctx context.Context, url, revision string, attempt int) (*so
 	if err != nil {
 		return nil, err
 	}
-	return r.tree(runtimes.WithPlace(ctx, s.From), revision, attempt)
+	return r.tree(runtimes.WithNetworkContainer(ctx, s.NetworkContainer), revision, attempt)
 }
 
 // Resolutions lists the revisions that the run has resolved so far, except for its own tree.
@@ -189,8 +189,8 @@ func (s *Set) Resolutions() (resolutions []Resolution) {
 	return resolutions
 }
 
-// Give makes a revision of another repository resolve to tree. Call it before reading that revision.
-func (s *Set) Give(url, revision string, tree *source.Tree) {
+// SetTree makes a revision of another repository resolve to tree. Call it before reading that revision.
+func (s *Set) SetTree(url, revision string, tree *source.Tree) {
 	s.trees.setIfAbsent(repoRevision{Normalize(url), cmp.Or(revision, head)}, tree)
 }
 

@@ -43,7 +43,7 @@ func TestRevisions(t *testing.T) {
 			"both": ruleUnknown, "gone": ruleUnknown, "3.x": ruleUnknown, "deadbeef": ruleUnknown, "--all": ruleUnknown,
 		} {
 			var got string
-			if tree, err := set.Other(t.Context(), url, revision, 0); err != nil {
+			if tree, err := set.ExternalTree(t.Context(), url, revision, 0); err != nil {
 				got = finding.From(err, "").Rule
 			} else {
 				got = tree.Commit
@@ -60,7 +60,7 @@ func TestABranchIsResolvedOncePerRun(t *testing.T) {
 	defer set.Close()
 	want := dir.Sh("git commit -q --allow-empty -m 1; git rev-parse HEAD")
 	for _, revision := range []string{"main", "main", "HEAD"} {
-		if tree, err := set.Other(t.Context(), "file://"+dir.Path, revision, 0); err != nil || tree.Commit != want {
+		if tree, err := set.ExternalTree(t.Context(), "file://"+dir.Path, revision, 0); err != nil || tree.Commit != want {
 			t.Fatalf("%s: %v, %v", revision, tree, err)
 		}
 		dir.Sh("git commit -q --allow-empty -m later")

@@ -14,8 +14,8 @@ import (
 
 const gitmodules = ".gitmodules"
 
-// Whole is a tree that includes the files of its submodules.
-type Whole struct {
+// FullTree is a tree that includes the files of its submodules.
+type FullTree struct {
 	// Tree is the original tree if no submodule could be fetched. A submodule that failed stays unreadable.
 	Tree *source.Tree
 	// Failures say why submodules could not be fetched.
@@ -24,8 +24,8 @@ type Whole struct {
 
 // WithSubmodules adds the submodules in a tree's .gitmodules, recursively. from has the same meaning as in Tree.
 // It may be called inside Run.Do, and returns the same result every time.
-func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *source.Tree) (Whole, error) {
-	return s.fullTrees.get(ctx, tree, 0, func() (Whole, error) {
+func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *source.Tree) (FullTree, error) {
+	return s.fullTrees.get(ctx, tree, 0, func() (FullTree, error) {
 		url, dir := tree.URL, ""
 		if url == "" && from != nil {
 			url = from.URL
@@ -38,8 +38,8 @@ func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *sou
 }
 
 // mountSubmodules adds the submodules to tree. dir is the folder of a local clone of url, or "".
-func (s *Set) mountSubmodules(ctx context.Context, tree *source.Tree, url, dir string) Whole {
-	full, found := Whole{Tree: tree}, map[string]*source.Tree{}
+func (s *Set) mountSubmodules(ctx context.Context, tree *source.Tree, url, dir string) FullTree {
+	full, found := FullTree{Tree: tree}, map[string]*source.Tree{}
 	content, err := tree.Reader().ReadFile(gitmodules)
 	if errors.Is(err, fs.ErrNotExist) {
 		return full
@@ -73,7 +73,7 @@ func (s *Set) mountSubmodules(ctx context.Context, tree *source.Tree, url, dir s
 }
 
 // submodule prefers the checked-out submodule if it has the commit. That needs no credentials, and the commit may not be pushed yet.
-func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir string) (Whole, error) {
+func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir string) (FullTree, error) {
 	if parentDir != "" {
 		dir := filepath.Join(parentDir, link.Path)
 		if c, err := s.cloneAt(ctx, url, dir); err == nil {
@@ -82,9 +82,9 @@ func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir s
 			}
 		}
 	}
-	tree, err := s.Other(ctx, url, link.ID, 0)
+	tree, err := s.ExternalTree(ctx, url, link.ID, 0)
 	if err != nil {
-		return Whole{}, err
+		return FullTree{}, err
 	}
 	return s.mountSubmodules(ctx, tree, url, ""), nil
 }

@@ -77,7 +77,7 @@ func (i *importer) Import(from, name string) (jsonnet.Contents, string, error) {
 		return jsonnet.Contents{}, "", fmt.Errorf("the import %q leads outside the repository", name)
 	}
 	for _, candidate := range candidates {
-		switch answer, known := i.round.Ask(filerequest.Question{Path: candidate}); {
+		switch answer, known := i.round.Lookup(filerequest.Request{Path: candidate}); {
 		case !known:
 			i.prefetchImports(from, name)
 			return jsonnet.Contents{}, "", errors.New("the file has not been fetched yet")
@@ -122,7 +122,7 @@ func (i *importer) prefetchImports(from, name string) {
 	}
 	for _, name := range names {
 		for _, candidate := range i.candidates(from, name) {
-			i.round.Ask(filerequest.Question{Path: candidate})
+			i.round.Lookup(filerequest.Request{Path: candidate})
 		}
 	}
 }

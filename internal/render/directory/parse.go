@@ -125,7 +125,7 @@ func parseObject(text []byte) (documents []*manifest.Document, isEmpty bool, err
 
 // malformed returns the finding for an invalid document that begins on line start, which is 0 if unknown.
 func malformed(name string, start int, err error) error {
-	line, cause := yamlfile.Cause(err)
+	line, cause := yamlfile.SplitError(err)
 	if start > 0 && line > 0 {
 		start += line - 1
 	}

@@ -26,14 +26,14 @@ type Request struct {
 	Jsonnet application.Jsonnet
 	// SkipMarked skips files that contain Argo CD's skip-file-rendering marker.
 	SkipMarked bool
-	Answers    filerequest.Answers `json:",omitempty"`
+	Responses  filerequest.Responses `json:",omitempty"`
 }
 
 // Result is the output of Render. Objects is empty if there are Questions, or if Findings has an error.
 type Result struct {
 	Objects   []manifest.Object
 	Findings  []finding.Finding
-	Questions []filerequest.Question
+	Questions []filerequest.Request
 }
 
 // Renderer parses each file once, and is safe for concurrent use.
@@ -50,7 +50,7 @@ func NewRenderer() *Renderer {
 
 // Render parses the requested files. Mistakes in them are returned as findings, not as an error.
 func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (result Result, _ error) {
-	round := &filerequest.Round{Answers: request.Answers, Files: files}
+	round := &filerequest.Round{Responses: request.Responses, Files: files}
 	for _, file := range request.Files {
 		text := asUTF8(files[file.ID])
 		if request.SkipMarked && bytes.Contains(text, []byte(skipMarker)) {
@@ -72,8 +72,8 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 		}
 	}
 	switch {
-	case len(round.Open) > 0:
-		return Result{Questions: round.Open}, nil
+	case len(round.Pending) > 0:
+		return Result{Questions: round.Pending}, nil
 	case finding.HasError(result.Findings):
 		return Result{Findings: result.Findings}, nil
 	}

@@ -70,7 +70,7 @@ func (b *builder) addDependencies() error {
 		if err != nil {
 			f := finding.From(err, ruleDependency)
 			if f.File == "" {
-				f = f.At(declared.file, yamlfile.Outline(declared.text).At("dependencies", strconv.Itoa(i)).Line())
+				f = f.At(declared.file, yamlfile.RootNode(declared.text).At("dependencies", strconv.Itoa(i)).Line())
 			}
 			return f
 		}

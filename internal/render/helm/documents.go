@@ -180,7 +180,7 @@ func isApplied(test *manifest.Document) bool {
 }
 
 func notYAML(file string, err error) finding.Finding {
-	line, cause := yamlfile.Cause(err)
+	line, cause := yamlfile.SplitError(err)
 	if line > 0 {
 		cause += " (line " + strconv.Itoa(line) + " of the rendered document)"
 	}

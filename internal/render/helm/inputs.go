@@ -23,7 +23,7 @@ func (p *Packer) inputsKeys(tree *source.Tree, dir string) []string {
 func (p *Packer) cachedInputs(tree *source.Tree, dir string) *packageInputs {
 	found, _ := p.inputs.Get(packageKey{tree: tree, dir: dir}, func() (*packageInputs, error) {
 		for _, key := range p.inputsKeys(tree, dir) {
-			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.Differences(r.Reads)) == 0 && p.matchesVendored(r.Downloads) {
+			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.ChangedPaths(r.Reads)) == 0 && p.matchesVendored(r.Downloads) {
 				reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), r)
 				p.addCachedDownloads(r.Downloads)
 				return &r, nil
@@ -34,20 +34,20 @@ func (p *Packer) cachedInputs(tree *source.Tree, dir string) *packageInputs {
 	return found
 }
 
-// Known returns the ID that Pack would return, if the result cache has it.
-func (p *Packer) Known(tree *source.Tree, dir string) (id string, ok bool) {
+// CachedID returns the ID that Pack would return, if the result cache has it.
+func (p *Packer) CachedID(tree *source.Tree, dir string) (id string, ok bool) {
 	if r := p.cachedInputs(tree, dir); r != nil {
 		return r.ID, true
 	}
 	return "", false
 }
 
-// Changes lists the files of a chart that have changed since the last run read them.
-func (p *Packer) Changes(tree *source.Tree, dir string) []string {
+// ChangedFiles lists the files of a chart that have changed since the last run read them.
+func (p *Packer) ChangedFiles(tree *source.Tree, dir string) []string {
 	changed, _ := p.changes.Get(packageKey{tree: tree, dir: dir}, func() ([]string, error) {
 		for _, key := range p.inputsKeys(tree, dir) {
 			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok {
-				return tree.Differences(r.Reads), nil
+				return tree.ChangedPaths(r.Reads), nil
 			}
 		}
 		return nil, nil

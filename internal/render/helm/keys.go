@@ -13,27 +13,27 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Shape is a node in the tree of values keys that a chart knows.
-type Shape struct {
+// KeyNode is a node in the tree of values keys that a chart knows.
+type KeyNode struct {
 	// Keys are the child keys that the chart's defaults, schemas and templates name.
-	Keys map[string]*Shape
+	Keys map[string]*KeyNode
 	// Others describes list items and child keys that the chart doesn't name. It may be nil.
-	Others *Shape
+	Others *KeyNode
 	// Read is true if a template refers to this key by name.
 	Read bool
-	// Whole is true if a template prints this value or ranges over it, and so reads every key below it.
-	Whole bool
-	// Passed is true if a template passes this value to something that the analysis can't follow.
-	Passed bool
+	// AllKeysRead is true if a template prints this value or ranges over it, and so reads every key below it.
+	AllKeysRead bool
+	// PassedOn is true if a template passes this value to something that the analysis can't follow.
+	PassedOn bool
 	// Closed is true if a schema rejects other keys.
 	Closed bool
 }
 
 // Keys describes the values that a chart and its subcharts accept.
 type Keys struct {
-	Root *Shape
-	// Loose holds the key names that templates read from something that can't be traced to a key in the values.
-	Loose map[string]bool
+	Root *KeyNode
+	// Untraced holds the key names that templates read from something that can't be traced to a key in the values.
+	Untraced map[string]bool
 	// Defaults are the chart's own values.
 	Defaults map[string]any
 }
@@ -44,12 +44,12 @@ func ReadKeys(p *Package) (*Keys, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Keys{Root: &Shape{}, Loose: map[string]bool{}, Defaults: l.root.Values}
+	k := &Keys{Root: &KeyNode{}, Untraced: map[string]bool{}, Defaults: l.root.Values}
 	return k, k.add(l.root, k.Root, k.Root)
 }
 
 // add records the keys of a chart whose values are at own, and whose templates see visible as .Values.
-func (k *Keys) add(c *chart.Chart, own, visible *Shape) error {
+func (k *Keys) add(c *chart.Chart, own, visible *KeyNode) error {
 	if own != k.Root {
 		own.child("global")
 		own.Keys["global"] = k.Root.child("global")
@@ -101,16 +101,16 @@ func (k *Keys) add(c *chart.Chart, own, visible *Shape) error {
 	return nil
 }
 
-// Embedded returns the keys that are referred to by templates embedded in values.
-func Embedded(layers []map[string]any) *Keys {
-	k := &Keys{Root: &Shape{}, Loose: map[string]bool{}}
+// KeysInValues returns the keys that are referred to by templates embedded in values.
+func KeysInValues(layers []map[string]any) *Keys {
+	k := &Keys{Root: &KeyNode{}, Untraced: map[string]bool{}}
 	for _, values := range layers {
 		k.addEmbedded(values, k.Root)
 	}
 	return k
 }
 
-func (k *Keys) addEmbedded(value any, visible *Shape) {
+func (k *Keys) addEmbedded(value any, visible *KeyNode) {
 	switch v := value.(type) {
 	case map[string]any:
 		k.addEmbedded(slices.Collect(maps.Values(v)), visible)
@@ -140,30 +140,30 @@ func valuesKeysOf(subchart, parent *chart.Chart) (names []string) {
 	return names
 }
 
-func (s *Shape) child(key string) *Shape {
+func (s *KeyNode) child(key string) *KeyNode {
 	if s.Keys == nil {
-		s.Keys = map[string]*Shape{}
+		s.Keys = map[string]*KeyNode{}
 	}
 	if s.Keys[key] == nil {
-		s.Keys[key] = &Shape{}
+		s.Keys[key] = &KeyNode{}
 	}
 	return s.Keys[key]
 }
 
-func (s *Shape) addPath(keys []string) {
+func (s *KeyNode) addPath(keys []string) {
 	for _, key := range keys {
 		s = s.child(key)
 	}
 }
 
-func (s *Shape) others() *Shape {
+func (s *KeyNode) others() *KeyNode {
 	if s.Others == nil {
-		s.Others = &Shape{}
+		s.Others = &KeyNode{}
 	}
 	return s.Others
 }
 
-func (s *Shape) addDefaults(value any) {
+func (s *KeyNode) addDefaults(value any) {
 	switch v := value.(type) {
 	case map[string]any:
 		for key, item := range v {
@@ -177,7 +177,7 @@ func (s *Shape) addDefaults(value any) {
 }
 
 // addSchema records the keys in a JSON Schema. expanding lists the $refs being expanded, because they may form a cycle.
-func (s *Shape) addSchema(value, document any, expanding []string) {
+func (s *KeyNode) addSchema(value, document any, expanding []string) {
 	const maxRefDepth = 6
 	schema, _ := value.(map[string]any)
 	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(expanding, reference) && len(expanding) < maxRefDepth {
@@ -209,7 +209,7 @@ func (s *Shape) addSchema(value, document any, expanding []string) {
 }
 
 // addBranch is addSchema for a branch such as anyOf. Only a branch that always applies can set Closed.
-func (s *Shape) addBranch(branch, document any, expanding []string, alwaysApplies bool) {
+func (s *KeyNode) addBranch(branch, document any, expanding []string, alwaysApplies bool) {
 	wasClosed := s.Closed
 	s.addSchema(branch, document, expanding)
 	s.Closed = wasClosed || alwaysApplies && s.Closed

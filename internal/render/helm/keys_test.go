@@ -7,14 +7,14 @@ import (
 )
 
 // leafPaths lists the key paths of a Shape's leaves, and marks with ! each value whose keys are all read.
-func leafPaths(s *Shape, at string) (lines []string) {
+func leafPaths(s *KeyNode, at string) (lines []string) {
 	for key, child := range s.Keys {
 		lines = append(lines, leafPaths(child, at+"."+key)...)
 	}
 	if s.Others != nil {
 		lines = append(lines, leafPaths(s.Others, at+".*")...)
 	}
-	if s.Whole {
+	if s.AllKeysRead {
 		lines = append(lines, at+"!")
 	} else if lines == nil {
 		lines = []string{at}

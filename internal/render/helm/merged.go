@@ -16,14 +16,14 @@ type Merged struct {
 	// Values is .Values as the chart's templates see it. A subchart's templates see the part under its key.
 	Values map[string]any
 	// Defaults are the values files of the chart and its enabled subcharts, lowest precedence first: subcharts before their parent.
-	Defaults []Setter
+	Defaults []ValuesSource
 	// Layers has one entry for each of the Request's Layers.
-	Layers             []Setter
-	Inline, Parameters Setter
+	Layers             []ValuesSource
+	Inline, Parameters ValuesSource
 }
 
-// Setter is one source of values: a values file, the inline values or the parameters.
-type Setter struct {
+// ValuesSource is one source of values: a values file, the inline values or the parameters.
+type ValuesSource struct {
 	// Path is the file's path in the repository. For a chart in an archive, it is the path that the file would unpack to.
 	Path string
 	// Key is the key path that the values are under. For a subchart, that is its name or alias.
@@ -33,15 +33,15 @@ type Setter struct {
 	Line func(key ...string) int
 }
 
-// SetterBelow returns the values under a key of a file. An unreadable file sets nothing here; the render reports it.
-func SetterBelow(file source.Content, under ...string) Setter {
+// ValuesSourceAt returns the values under a key of a file. An unreadable file sets nothing here; the render reports it.
+func ValuesSourceAt(file source.Content, under ...string) ValuesSource {
 	whole, _ := yamlfile.Map(file.Path, file.Data)
 	values := yamlfile.MapAt(whole, under...)
 	if len(values) == 0 {
-		return Setter{}
+		return ValuesSource{}
 	}
-	outline := yamlfile.Outline(file.Data).At(under...)
-	return Setter{Values: values, Line: func(key ...string) int { return outline.At(key...).Line() }}
+	outline := yamlfile.RootNode(file.Data).At(under...)
+	return ValuesSource{Values: values, Line: func(key ...string) int { return outline.At(key...).Line() }}
 }
 
 // MergedValues merges values exactly as a render does, with the engine that the chart was packed for. It runs no template and checks no
@@ -57,7 +57,7 @@ func (r *Renderer) MergedValues(request Request, files worker.Files) (*Merged, e
 	}
 	m := &Merged{Values: s.values}
 	for _, l := range j.layers[:len(request.Layers)] {
-		m.Layers = append(m.Layers, Setter{Path: l.path, Values: l.values, Line: l.line})
+		m.Layers = append(m.Layers, ValuesSource{Path: l.path, Values: l.values, Line: l.line})
 	}
 	m.Inline.Values, m.Parameters.Values = j.layers[len(request.Layers)].values, parameterLayer(j.assignments).values
 	return m, r.addDefaults(m, j.chart, c, nil)
@@ -76,7 +76,7 @@ func (r *Renderer) addDefaults(m *Merged, l *loadedChart, c *chart.Chart, key []
 	file := Layer{Path: path.Join(l.chartInfo(c).dir, "values.yaml"), ID: worker.Files{}.Add(text)}
 	parsed, err := r.layers.GetSized(layerKey{file, l.engine}, len(text)+entryOverhead, func() (*layer, error) { return parseLayer(l.engine, file.Path, text) })
 	if err == nil {
-		m.Defaults = append(m.Defaults, Setter{file.Path, key, parsed.values, parsed.line})
+		m.Defaults = append(m.Defaults, ValuesSource{file.Path, key, parsed.values, parsed.line})
 	}
 	return err
 }

@@ -107,11 +107,11 @@ func NewPacker(folder cache.Folder, results *reuse.Cache) *Packer {
 // Pack packs the chart in dir. A failed download is retried when Pack is called with a new attempt number. Pack takes no context, because
 // Helm's downloads can't be cancelled.
 func (p *Packer) Pack(tree *source.Tree, dir string, attempt int) (*Package, error) {
-	return p.PackPassing(tree, dir, false, attempt)
+	return p.PackWithCredentials(tree, dir, false, attempt)
 }
 
-// PackPassing is like Pack, but sets Remote.PassCredentials for each dependency.
-func (p *Packer) PackPassing(tree *source.Tree, dir string, passCredentials bool, attempt int) (*Package, error) {
+// PackWithCredentials is like Pack, but sets Remote.PassCredentials for each dependency.
+func (p *Packer) PackWithCredentials(tree *source.Tree, dir string, passCredentials bool, attempt int) (*Package, error) {
 	return p.packages.Get(packageKey{tree, dir, attempt, passCredentials}, func() (*Package, error) {
 		reader := tree.Reader()
 		files, err := readChart(reader, dir)

@@ -10,16 +10,16 @@ import (
 // named Values is assumed to be the top-level context, which avoids having to follow include and dict.
 type tracer struct {
 	keys   *Keys
-	values *Shape
+	values *KeyNode
 	// prints is true if whatever the template prints is certain to be in the output.
 	prints bool
 
-	dot       *Shape
-	variables map[string]*Shape
+	dot       *KeyNode
+	variables map[string]*KeyNode
 }
 
 // addReferences records the keys that a template refers to, and reports whether it parses.
-func (k *Keys) addReferences(text string, values *Shape, prints bool) bool {
+func (k *Keys) addReferences(text string, values *KeyNode, prints bool) bool {
 	trees, ok := parseTemplates(text)
 	for _, tree := range trees {
 		tracer{keys: k, values: values, prints: prints}.list(tree.Root)
@@ -30,7 +30,7 @@ func (k *Keys) addReferences(text string, values *Shape, prints bool) bool {
 // scoped returns a copy whose new variables don't outlive it.
 func (t tracer) scoped() tracer {
 	outer := t.variables
-	t.variables = map[string]*Shape{}
+	t.variables = map[string]*KeyNode{}
 	maps.Copy(t.variables, outer)
 	return t
 }
@@ -71,7 +71,7 @@ func (t tracer) rangeNode(n *parse.RangeNode) {
 	over := t.pipe(n.Pipe)
 	t.dot = nil
 	if over != nil {
-		over.Whole, t.dot = true, over.others()
+		over.AllKeysRead, t.dot = true, over.others()
 	}
 	for i, variable := range n.Pipe.Decl {
 		t.variables[variable.Ident[0]] = nil
@@ -82,7 +82,7 @@ func (t tracer) rangeNode(n *parse.RangeNode) {
 	t.list(n.List)
 }
 
-func (t tracer) pipe(pipe *parse.PipeNode) (result *Shape) {
+func (t tracer) pipe(pipe *parse.PipeNode) (result *KeyNode) {
 	for i, command := range pipe.Cmds {
 		var args []argument
 		for _, node := range command.Args[1:] {
@@ -115,7 +115,7 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *Shape) {
 
 // argument is a key in the values, a string literal, or neither.
 type argument struct {
-	shape   *Shape
+	shape   *KeyNode
 	literal string
 }
 
@@ -137,7 +137,7 @@ func (t tracer) argument(node parse.Node) argument {
 	return argument{}
 }
 
-func (t tracer) fields(from *Shape, names ...string) *Shape {
+func (t tracer) fields(from *KeyNode, names ...string) *KeyNode {
 	for _, name := range names {
 		switch {
 		case name == "Values":
@@ -147,26 +147,26 @@ func (t tracer) fields(from *Shape, names ...string) *Shape {
 			from = from.child(name)
 			from.Read = true
 		default:
-			t.keys.Loose[name] = true
+			t.keys.Untraced[name] = true
 		}
 	}
 	return from
 }
 
-func (t tracer) index(from argument, keys ...argument) *Shape {
+func (t tracer) index(from argument, keys ...argument) *KeyNode {
 	shape := from.shape
 	for _, key := range keys {
 		if key.literal != "" {
 			shape = t.fields(shape, key.literal)
 		} else if shape != nil {
-			shape.Passed = true
+			shape.PassedOn = true
 			shape = shape.others()
 		}
 	}
 	return shape
 }
 
-func (t tracer) call(function string, args []argument, prints bool) *Shape {
+func (t tracer) call(function string, args []argument, prints bool) *KeyNode {
 	if len(args) == 0 {
 		return nil
 	}
@@ -200,20 +200,20 @@ func (t tracer) call(function string, args []argument, prints bool) *Shape {
 		return nil
 	case "toYaml", "toYamlPretty", "toJson", "toPrettyJson", "toRawJson", "mustToJson", "toToml", "keys", "values":
 		if args[0].shape != nil && prints {
-			args[0].shape.Whole = true
+			args[0].shape.AllKeysRead = true
 		}
 	}
 	for _, arg := range args {
 		markPassed(arg.shape)
 		if arg.literal != "" {
-			t.keys.Loose[arg.literal] = true
+			t.keys.Untraced[arg.literal] = true
 		}
 	}
 	return nil
 }
 
-func markPassed(shape *Shape) {
+func markPassed(shape *KeyNode) {
 	if shape != nil {
-		shape.Passed = true
+		shape.PassedOn = true
 	}
 }

@@ -73,9 +73,9 @@ func (p *Packer) Resolve(r Remote, attempt int) (Remote, error) {
 	return r, nil
 }
 
-// KnownRemote returns the ID and Downloads that PackRemote would return, if the result cache has them. It always misses for a version
+// CachedRemoteID returns the ID and Downloads that PackRemote would return, if the result cache has them. It always misses for a version
 // range, so call Resolve first.
-func (p *Packer) KnownRemote(r Remote) (id string, downloads []Download, ok bool) {
+func (p *Packer) CachedRemoteID(r Remote) (id string, downloads []Download, ok bool) {
 	if !isExact(r.Version) {
 		return "", nil, false
 	}

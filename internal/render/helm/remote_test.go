@@ -136,7 +136,7 @@ func TestRemoteChartsAreDownloadedOnceAndThenCached(t *testing.T) {
 	later := isolatedPacker(t, cache.Folder{}, newCache())
 	packed, _ := first.PackRemote(db("1.2.0"), 0)
 	want := Download{address, "db", "1.2.0", digestOf(archiveOf("1.2.0"))}
-	if id, downloads, _ := later.KnownRemote(db("1.2.0")); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
+	if id, downloads, _ := later.CachedRemoteID(db("1.2.0")); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
 		t.Errorf("a later run found %q in the cache, %v", id, downloads)
 	}
 
@@ -148,7 +148,7 @@ func TestRemoteChartsAreDownloadedOnceAndThenCached(t *testing.T) {
 
 	vendored := isolatedPacker(t, folder, newCache())
 	vendored.Vendor = oneArchive(archiveOf("1.2.0-patched"))
-	if _, _, known := vendored.KnownRemote(db("1.2.0")); known {
+	if _, _, known := vendored.CachedRemoteID(db("1.2.0")); known {
 		t.Error("a result is reused though another archive is vendored")
 	}
 	expectOutcome(t, vendored, db("*"), "db-1.2.0-patched")
@@ -186,7 +186,7 @@ func TestPassCredentialsCoversDependencies(t *testing.T) {
 	p := isolatedPacker(t, cache.Folder{}, reuse.Empty())
 	p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "bearerToken": "t0ken"})
 	for pass, want := range map[bool]string{false: "/1.0.0", true: "/1.0.0 Bearer t0ken"} {
-		if _, err := p.PackPassing(tree, "a", pass, 0); err != nil {
+		if _, err := p.PackWithCredentials(tree, "a", pass, 0); err != nil {
 			t.Fatal(err)
 		}
 		other.expect(t, want)

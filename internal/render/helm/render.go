@@ -37,8 +37,8 @@ type Request struct {
 	SkipCRDs, SkipSchemaValidation bool
 	// WantsTests is true to get a warning for each test hook that Argo CD would apply.
 	WantsTests bool
-	// Guard is true to fill in Result.Unstable, and to get a warning for each lookup.
-	Guard bool
+	// FindUnstable is true to fill in Result.Unstable, and to get a warning for each lookup.
+	FindUnstable bool
 	// Lookups is true if lookup calls are answered from Answers. Otherwise they find nothing.
 	Lookups bool
 	Answers []Answer
@@ -53,9 +53,9 @@ type Layer struct {
 type Result struct {
 	Objects  []manifest.Object
 	Findings []finding.Finding
-	// Inline lists the Findings about Request.Values, which only the caller can trace to a file.
-	Inline   []InlineError
-	Unstable []Unstable
+	// InlineErrors lists the Findings about Request.Values, which only the caller can trace to a file.
+	InlineErrors []InlineError
+	Unstable     []Unstable
 	// Varies is true if another render may produce different objects.
 	Varies bool
 
@@ -114,7 +114,7 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	}
 	if !request.SkipSchemaValidation {
 		if findings := j.checkSchemas(c, s.values, nil); len(findings) > 0 {
-			return Result{Findings: findings, Inline: j.inline}, nil
+			return Result{Findings: findings, InlineErrors: j.inline}, nil
 		}
 	}
 	if request.Lookups {
@@ -210,7 +210,7 @@ func (j *job) kubeVersion() (string, error) {
 	}
 	root := j.chart.root
 	if wanted := root.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		line := yamlfile.Outline(rawFile(root, "Chart.yaml")).At("kubeVersion").Line()
+		line := yamlfile.RootNode(rawFile(root, "Chart.yaml")).At("kubeVersion").Line()
 		return "", finding.Errorf("kube-version", "the chart needs Kubernetes %s, and the cluster has %s", wanted, version).
 			At(path.Join(j.chart.chartInfo(root).dir, "Chart.yaml"), line).Fix("Set kube_version to the cluster's real version, or use another version of the chart.")
 	}

@@ -166,7 +166,7 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 	f := finding.Errorf(ruleValuesSchema, "%s %s", name, v.problem).Fix("Correct the value.%s", v.hint)
 	switch {
 	case set == nil:
-		line := yamlfile.Outline(rawFile(c, "values.yaml")).At(v.key...).Line()
+		line := yamlfile.RootNode(rawFile(c, "values.yaml")).At(v.key...).Line()
 		if line == 0 {
 			return f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0).Fix("Set it in one of the values layers.")
 		}

@@ -18,8 +18,8 @@ type Unstable struct {
 	// Field is zero if the call decides whether rendering succeeds at all.
 	Field volatile.Field
 	Site  Site
-	// Settled is true if only the order varied, and the Result has the field in sorted order.
-	Settled bool
+	// Sorted is true if only the order varied, and the Result has the field in sorted order.
+	Sorted bool
 }
 
 // maxProbes limits the extra renders of one Application. The last render varies all remaining call sites at once.
@@ -50,7 +50,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 	}
 	if finding.HasError(first.Findings) || rewritten.incomplete && len(p.reached) == 0 {
 		// The probe can't identify the call, so render twice and compare.
-		if result.Varies = true; j.Guard {
+		if result.Varies = true; j.FindUnstable {
 			result.Unstable = differingFields(result, r.executeAgain(j, false, j.cluster), Site{}, false)
 			result.Varies = len(result.Unstable) > 0
 		}
@@ -61,7 +61,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 	for _, site := range p.reached {
 		if instabilityOf(site.Function) != clusterLookup {
 			sites = append(sites, site)
-		} else if j.Guard && !j.Lookups {
+		} else if j.FindUnstable && !j.Lookups {
 			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup returns nothing, because the chart is rendered without a cluster").
 				At(site.File, site.Line).Fix("The same happens in Argo CD. Check what the chart does without the object, set the value in a values file, or turn lookups on (docs/lookups.md)."))
 		}
@@ -71,7 +71,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 	if onlyOrderVaries {
 		result.Objects = first.Objects
 	}
-	if !j.Guard {
+	if !j.FindUnstable {
 		result.Varies = !onlyOrderVaries
 		return result
 	}
@@ -92,7 +92,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 			withPlaceholders = r.executeAgain(j, true, p)
 		}
 		for i, u := range result.Unstable {
-			result.Unstable[i].Field = u.Field.OutlineIn(withPlaceholders.Objects)
+			result.Unstable[i].Field = u.Field.WithLineDigests(withPlaceholders.Objects)
 		}
 	}
 	return result

@@ -39,7 +39,7 @@ func renderExpression(t *testing.T, e Engine, expression string, findUnstable bo
 		"snippet.txt":         "{{ now | unixEpoch }}",
 		"templates/a.yaml":    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: |\n    é" + expression,
 	})
-	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", Guard: findUnstable}
+	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", FindUnstable: findUnstable}
 	result, err := NewRenderer().Render(t.Context(), request, worker.Files{chart.ID: chart.Data})
 	if err != nil {
 		t.Fatal(err)
@@ -87,7 +87,7 @@ func probeFindsEachUnstableFunction(t *testing.T, e Engine) {
 			continue // RSA keys and bcrypt hashes are slow.
 		}
 		result := renderExpression(t, e, expression, true)
-		if !slices.ContainsFunc(result.Unstable, func(u Unstable) bool { return u.Site.Function == function && u.Field.Place() == "data.value" }) {
+		if !slices.ContainsFunc(result.Unstable, func(u Unstable) bool { return u.Site.Function == function && u.Field.PathString() == "data.value" }) {
 			t.Errorf("%s: want %s to be named, got %+v %v", expression, function, result.Unstable, result.Findings)
 		}
 	}

@@ -27,7 +27,7 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 		return nil, err
 	}
 	l := &layer{path: name, documents: documents, outlines: sync.OnceValue(func() []yamlfile.Node {
-		return mapSlice(documents, func(p yamlfile.Part) yamlfile.Node { return yamlfile.Outline(p.Text) })
+		return mapSlice(documents, func(p yamlfile.Part) yamlfile.Node { return yamlfile.RootNode(p.Text) })
 	})}
 	for _, document := range documents {
 		values, err := document.Map(name)
@@ -43,7 +43,7 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 func (l *layer) line(key ...string) int {
 	for i, outline := range slices.Backward(l.outlines()) {
 		if node := outline.At(key...); node.Exists() {
-			return l.documents[i].Before + node.Line()
+			return l.documents[i].LinesBefore + node.Line()
 		}
 	}
 	return 0
@@ -67,15 +67,15 @@ func Merge(base, override map[string]any) map[string]any {
 // layerThatSets returns the layer with the highest precedence that sets a key, or nil.
 func layerThatSets(layers []*layer, key []string) *layer {
 	for _, l := range slices.Backward(layers) {
-		if Sets(l.values, key) {
+		if HasKey(l.values, key) {
 			return l
 		}
 	}
 	return nil
 }
 
-// Sets is true if values contains the key path.
-func Sets(values map[string]any, key []string) bool {
+// HasKey is true if values contains the key path.
+func HasKey(values map[string]any, key []string) bool {
 	_, ok := valueAt(values, key)
 	return ok
 }

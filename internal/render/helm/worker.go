@@ -69,8 +69,8 @@ func (s *repoClient) fetch(resolve bool) ([]byte, error) {
 	return []byte(version), err
 }
 
-// ReachFrom makes later downloads run in the given container instead of on this machine. A nil argument changes nothing.
-func (p *Packer) ReachFrom(ctx context.Context, container *runtimes.Place) {
+// DownloadFrom makes later downloads run in the given container instead of on this machine. A nil argument changes nothing.
+func (p *Packer) DownloadFrom(ctx context.Context, container *runtimes.NetworkContainer) {
 	if container == nil {
 		return
 	}

@@ -51,15 +51,15 @@ type Request struct {
 	Options
 	// SkipBareComponents makes ignoreMissingComponents also skip a folder that has no kustomization file.
 	SkipBareComponents bool
-	// Guard is passed on to the helm.Request of each chart.
-	Guard   bool
-	Answers filerequest.Answers `json:",omitempty"`
+	// FindUnstable is passed on to the helm.Request of each chart.
+	FindUnstable bool
+	Responses    filerequest.Responses `json:",omitempty"`
 }
 
 // Result is the output of Build. If there are Questions, the other fields are empty.
 type Result struct {
 	helm.Result
-	Questions []filerequest.Question
+	Questions []filerequest.Request
 }
 
 // Builder builds each distinct Request once, and is safe for concurrent use.
@@ -95,15 +95,15 @@ func (b *Builder) Build(ctx context.Context, request Request, files worker.Files
 func (b *Builder) build(ctx context.Context, request Request, files worker.Files) Result {
 	w := newWalk(request, files)
 	rootFile, err := w.start()
-	if err == nil && len(w.files.round.Open) == 0 {
+	if err == nil && len(w.files.round.Pending) == 0 {
 		err = w.renderCharts(ctx, b.charts)
 	}
-	if err == nil && len(w.files.round.Open) == 0 && !finding.HasError(w.result.Findings) {
+	if err == nil && len(w.files.round.Pending) == 0 && !finding.HasError(w.result.Findings) {
 		w.result.Objects, err = w.run(rootFile)
 	}
 	switch {
-	case len(w.files.round.Open) > 0:
-		return Result{Questions: w.files.round.Open}
+	case len(w.files.round.Pending) > 0:
+		return Result{Questions: w.files.round.Pending}
 	case err != nil:
 		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}}}
 	}
@@ -113,11 +113,11 @@ func (b *Builder) build(ctx context.Context, request Request, files worker.Files
 func (r Request) digest() string {
 	edits, _ := json.Marshal(r.Edits) // It came from JSON.
 	var answers []string
-	for question, answer := range r.Answers {
+	for question, answer := range r.Responses {
 		answers = append(answers, fmt.Sprintf("%#v %#v", question, answer))
 	}
 	slices.Sort(answers)
-	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.Guard), answers)
+	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable), answers)
 }
 
 func (w *walk) run(rootFile repoPath) (objects []manifest.Object, err error) {

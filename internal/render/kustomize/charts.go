@@ -65,10 +65,10 @@ func (w *walk) prepareChart(k *kustomization, key []string, entry types.HelmChar
 		ReleaseName: cmp.Or(entry.NameTemplate, entry.ReleaseName, "release-name"),
 		Namespace:   cmp.Or(entry.Namespace, k.namespace, "default"),
 		// The entry's settings override the Application's.
-		KubeVersion: cmp.Or(entry.KubeVersion, w.Edits.KubeVersion),
-		APIVersions: entry.ApiVersions,
-		SkipCRDs:    !entry.IncludeCRDs,
-		Guard:       w.Guard,
+		KubeVersion:  cmp.Or(entry.KubeVersion, w.Edits.KubeVersion),
+		APIVersions:  entry.ApiVersions,
+		SkipCRDs:     !entry.IncludeCRDs,
+		FindUnstable: w.FindUnstable,
 	}
 	if len(entry.ApiVersions) == 0 {
 		c.request.APIVersions = w.Edits.APIVersions
@@ -122,7 +122,7 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 	case errors.Is(err, fs.ErrNotExist) && entry.Repo == "":
 		return "", nil, k.errorf(key, "there is no chart in %s, and no repo to get it from", dir).Fix("Commit the chart to that folder, or set repo.")
 	case errors.Is(err, fs.ErrNotExist):
-		question = filerequest.Question{About: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
+		question = filerequest.Request{Kind: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
 		if entry.Devel && entry.Version == "" {
 			question.Revision = ">0.0.0-0"
 		}
@@ -133,11 +133,11 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 			return "", nil, err
 		}
 	}
-	answer, known := w.files.round.Ask(question)
+	answer, known := w.files.round.Lookup(question)
 	if !known {
 		return "", nil, errNotFetched
 	}
-	if question.About == filerequest.RemoteChart {
+	if question.Kind == filerequest.RemoteChart {
 		defaults = w.files.round.Files[answer.Values]
 	}
 	return answer.ID, defaults, nil

@@ -44,7 +44,7 @@ func parseRemoteBase(entry string) (repoPath, bool) {
 
 // download saves the file at the URL *entry beside the kustomization, and rewrites *entry to the local name.
 func (w *walk) download(k *kustomization, entry *string) error {
-	answer, known := w.files.round.Ask(filerequest.Question{About: filerequest.Download, URL: *entry})
+	answer, known := w.files.round.Lookup(filerequest.Request{Kind: filerequest.Download, URL: *entry})
 	if !known {
 		return errNotFetched
 	}

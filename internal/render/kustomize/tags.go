@@ -52,7 +52,7 @@ func (w *walk) traceToChart(tag string, built manifest.Object) manifest.Object {
 		return built
 	}
 	for _, u := range before.unstable {
-		if field, remains := u.Field.Follow(before.Document, built.Document); remains {
+		if field, remains := u.Field.AfterTransform(before.Document, built.Document); remains {
 			u.Field = field
 			w.result.Unstable = append(w.result.Unstable, u)
 		}

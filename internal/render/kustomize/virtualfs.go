@@ -38,8 +38,8 @@ func (p repoPath) join(name string) repoPath { return repoPath{p.origin, path.Jo
 func (p repoPath) parent() repoPath          { return p.join("..") }
 func (p repoPath) String() string            { return p.prefix() + p.path }
 
-func (p repoPath) question(about filerequest.Subject) filerequest.Question {
-	return filerequest.Question{About: about, URL: p.url, Revision: p.revision, Path: p.path}
+func (p repoPath) question(about filerequest.Kind) filerequest.Request {
+	return filerequest.Request{Kind: about, URL: p.url, Revision: p.revision, Path: p.path}
 }
 
 // virtualFS is the file system that the library sees. Each repository is mounted as a top-level folder.
@@ -72,11 +72,11 @@ func (d *virtualFS) parsePath(name string) (repoPath, error) {
 }
 
 // stat looks up a path. The error is errNotFetched, fs.ErrNotExist or a finding.
-func (d *virtualFS) stat(p repoPath) (filerequest.Answer, error) {
+func (d *virtualFS) stat(p repoPath) (filerequest.Response, error) {
 	if _, ok := d.overrides[p]; ok {
-		return filerequest.Answer{Path: p.path}, nil
+		return filerequest.Response{Path: p.path}, nil
 	}
-	answer, known := d.round.Ask(p.question(filerequest.Path))
+	answer, known := d.round.Lookup(p.question(filerequest.Path))
 	switch {
 	case !known:
 		return answer, errNotFetched

@@ -36,7 +36,7 @@ type walk struct {
 }
 
 func newWalk(request Request, files worker.Files) *walk {
-	round := &filerequest.Round{Answers: request.Answers, Files: files}
+	round := &filerequest.Round{Responses: request.Responses, Files: files}
 	return &walk{Request: request, visited: map[repoPath]string{}, chartObjects: map[string]chartObject{}, files: &virtualFS{round: round, mounts: map[string]origin{}, overrides: map[repoPath][]byte{}}}
 }
 
@@ -96,7 +96,7 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kustomization{Kustomization: &types.Kustomization{}, file: found[0], outline: func() yamlfile.Node { return yamlfile.Outline(text) }}
+	k := &kustomization{Kustomization: &types.Kustomization{}, file: found[0], outline: func() yamlfile.Node { return yamlfile.RootNode(text) }}
 	if _, err := yamlfile.Map(k.file.String(), text); err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func (w *walk) requestFiles(k *kustomization) error {
 		} else if *name != "" && !isInline(*name) {
 			target, err := k.resolve([]string{field}, *name)
 			if failures = append(failures, err); err == nil {
-				w.files.round.Ask(target.question(filerequest.Path))
+				w.files.round.Lookup(target.question(filerequest.Path))
 			}
 		}
 	}

@@ -35,8 +35,8 @@ func openFile(tree *source.Tree, name string) (finder, error) {
 			err = errors.New("an object lacks apiVersion, kind or metadata.name")
 		}
 		if err != nil {
-			line, cause := yamlfile.Cause(err)
-			return nil, fmt.Errorf("line %d: %s", part.Before+max(line, yamlfile.Outline(part.Text).Line(), 1), cause)
+			line, cause := yamlfile.SplitError(err)
+			return nil, fmt.Errorf("line %d: %s", part.LinesBefore+max(line, yamlfile.RootNode(part.Text).Line(), 1), cause)
 		}
 		all = append(all, parsed.Documents...)
 	}

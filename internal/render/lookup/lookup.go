@@ -47,7 +47,7 @@ func (c *Clusters) Render(ctx context.Context, cluster string, request helm.Requ
 		}
 		for _, query := range result.Unanswered {
 			// Helm's client can't be cancelled.
-			answer, err := worker.Detached(ctx, func() (helm.Answer, error) { return c.answer(lookupKey{from, query}), nil })
+			answer, err := worker.RunCancelable(ctx, func() (helm.Answer, error) { return c.answer(lookupKey{from, query}), nil })
 			if err != nil {
 				return helm.Result{}, err
 			}

@@ -12,9 +12,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Blame moves a finding to the overlay that set key, the name of the faulty field, or else to the overlay that added the object.
+// LocateFinding moves a finding to the overlay that set key, the name of the faulty field, or else to the overlay that added the object.
 // If it is unclear which overlay set the field, the remedy names the last one that might have. key may be empty.
-func Blame(f finding.Finding, overlays []application.Overlay, object manifest.Object, key string) (_ finding.Finding, moved bool) {
+func LocateFinding(f finding.Finding, overlays []application.Overlay, object manifest.Object, key string) (_ finding.Finding, moved bool) {
 	var matching []application.Overlay
 	for _, overlay := range overlays {
 		if overlay.Line > 0 && matches(overlay, object.Document) {

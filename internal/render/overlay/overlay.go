@@ -122,7 +122,7 @@ func patched(target, overlay *manifest.Document, patch map[string]any) (*manifes
 	if err != nil {
 		return nil, err
 	}
-	result.Repeats = target.Repeats
+	result.DuplicateKeys = target.DuplicateKeys
 	return result, nil
 }
 

@@ -172,7 +172,7 @@ func TestBlame(t *testing.T) {
 		{"c", "first", template, ""},
 	} {
 		object := objects[slices.IndexFunc(objects, func(o manifest.Object) bool { return o.Name == c.name })]
-		f, moved := Blame(finding.Finding{File: object.File}, overlays, object, c.key)
+		f, moved := LocateFinding(finding.Finding{File: object.File}, overlays, object, c.key)
 		if f.Position() != c.position || f.Remedy != c.remedy || moved != (c.position != template) {
 			t.Errorf("%v: got %s, %q, %v", c, f.Position(), f.Remedy, moved)
 		}

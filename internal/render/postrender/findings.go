@@ -64,9 +64,9 @@ func malformed(objects []manifest.Object, checking bool) (findings []finding.Fin
 		if !checking {
 			continue
 		}
-		for _, repeat := range object.Repeats {
+		for _, repeat := range object.DuplicateKeys {
 			f := finding.Errorf("duplicate-key", "%s is set twice, to different values", repeat.Path)
-			if repeat.Agree {
+			if repeat.SameValue {
 				f = finding.Warningf("duplicate-key", "%s is set twice, to the same value", repeat.Path)
 			}
 			findings = append(findings, f.At(object.File, 0).About(object.Label()).Fix("Remove one of the two. The later one wins."))

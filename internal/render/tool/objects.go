@@ -39,7 +39,7 @@ func (r *Runner) ParseObjects(file string, contents ...[]byte) (objects []manife
 	for _, content := range contents {
 		documents, err := manifest.ParseOutput(content)
 		if err != nil {
-			_, cause := yamlfile.Cause(err)
+			_, cause := yamlfile.SplitError(err)
 			return nil, r.Errorf(RuleOutput, "returned something other than YAML or JSON objects: %s", r.Secrets.Hide(cause)).
 				Fix("Make it print only manifests to stdout, and everything else to stderr.")
 		}

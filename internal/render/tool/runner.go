@@ -83,12 +83,12 @@ type Runner struct {
 	log  io.Writer
 }
 
-// Policy has the command-line settings that apply to all tools.
-type Policy struct {
+// Options has the command-line settings that apply to all tools.
+type Options struct {
 	// Log receives the tools' logs, in whole lines. It may be nil.
 	Log io.Writer
-	// Refusal is set if no tool may run. It tells the user how to allow them.
-	Refusal string
+	// DisabledHint is set if no tool may run. It tells the user how to allow them.
+	DisabledHint string
 }
 
 // Host is the part of task.Run that a Tool needs.
@@ -100,9 +100,9 @@ type Host interface {
 
 // Open reads the Tool's secrets, and hashes the programs of its Command and of otherCommands.
 // Never call it inside Run.Do. The error is a finding.
-func (t *Tool) Open(ctx context.Context, run Host, policy Policy, otherCommands ...[]string) (*Runner, error) {
-	if policy.Refusal != "" {
-		return nil, t.Errorf(RuleFailed, "was not run, because running the repository's programs is not allowed here").Fix("%s", policy.Refusal)
+func (t *Tool) Open(ctx context.Context, run Host, policy Options, otherCommands ...[]string) (*Runner, error) {
+	if policy.DisabledHint != "" {
+		return nil, t.Errorf(RuleFailed, "was not run, because running the repository's programs is not allowed here").Fix("%s", policy.DisabledHint)
 	}
 	container := run.Container()
 	r := &Runner{Tool: t, log: policy.Log, base: Request{Env: map[string]string{}, Secrets: map[string]string{}, InheritEnv: run.Image() != ""}}

@@ -60,13 +60,13 @@ type Source struct {
 
 	Layers   []Step    `json:"layers,omitempty"`
 	Settings []Setting `json:"values,omitempty"`
-	// Switches is set for a chart that renders nothing. It lists the false values that would make it render objects if set to true.
-	Switches []Setting `json:"switches,omitempty"`
+	// EnablingValues is set for a chart that renders nothing. It lists the false values that would make it render objects if set to true.
+	EnablingValues []Setting `json:"switches,omitempty"`
 }
 
 // Step is one entry in the list of a chart's layers of values.
 type Step struct {
-	Place
+	Location
 	// Skipped is true if the layer is optional and its file doesn't exist.
 	Skipped bool `json:"skipped,omitempty"`
 }
@@ -74,8 +74,8 @@ type Step struct {
 // maxTrialRenders limits how often Switches renders one chart.
 const maxTrialRenders = 200
 
-// Switches sets each false value to true in turn, and returns those for which renders reports that the chart rendered objects.
-func (c *Cascade) Switches(ctx context.Context, renders func(helm.Parameter) bool) []Setting {
+// EnablingValues sets each false value to true in turn, and returns those for which renders reports that the chart rendered objects.
+func (c *Cascade) EnablingValues(ctx context.Context, renders func(helm.Parameter) bool) []Setting {
 	falseValues := slices.DeleteFunc(c.Settings(nil), func(s Setting) bool { return s.unmasked != "false" })
 	slices.SortStableFunc(falseValues, func(a, b Setting) int { return len(a.path) - len(b.path) })
 	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)

@@ -18,8 +18,8 @@ func (r Ref) compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Cluster, other.Cluster), cmp.Compare(r.Name, other.Name))
 }
 
-// Spread lists the values that one key has across a fleet. Users depend on its JSON fields: add new ones, but never change one.
-type Spread struct {
+// KeyValues lists the values that one key has across a fleet. Users depend on its JSON fields: add new ones, but never change one.
+type KeyValues struct {
 	Key string `json:"key"`
 	// Differs is true if the key has more than one value. Being unset counts as a value.
 	Differs bool `json:"differs"`
@@ -37,8 +37,8 @@ type Group struct {
 	unmasked string
 }
 
-// Survey collects the values of a fleet's Applications. The zero value is ready to use.
-type Survey struct {
+// FleetValues collects the values of a fleet's Applications. The zero value is ready to use.
+type FleetValues struct {
 	byChart map[string][]Ref
 	// byKey is indexed by key, then by chart.
 	byKey map[string]map[string]*chartValues
@@ -52,12 +52,12 @@ type chartValues struct {
 }
 
 type groupKey struct {
-	Place
+	Location
 	unmasked string
 }
 
 // Add records the values of one chart of an Application.
-func (s *Survey) Add(id application.ID, chart string, settings []Setting) {
+func (s *FleetValues) Add(id application.ID, chart string, settings []Setting) {
 	if s.byKey == nil {
 		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*chartValues{}
 	}
@@ -77,14 +77,14 @@ func (s *Survey) Add(id application.ID, chart string, settings []Setting) {
 }
 
 func addToGroup(groups map[groupKey]*Group, more Group) {
-	key := groupKey{more.Place, more.unmasked}
+	key := groupKey{more.Location, more.unmasked}
 	group := cmp.Or(groups[key], &Group{Assignment: more.Assignment, unmasked: more.unmasked})
 	group.Applications, groups[key] = append(group.Applications, more.Applications...), group
 }
 
-// Spreads returns the values of every key, sorted by key.
-func (s *Survey) Spreads() []Spread {
-	spreads := []Spread{}
+// ByKey returns the values of every key, sorted by key.
+func (s *FleetValues) ByKey() []KeyValues {
+	spreads := []KeyValues{}
 	for _, key := range slices.Sorted(maps.Keys(s.byKey)) {
 		if spread := s.spread(key); len(spread.Groups) > 0 {
 			spreads = append(spreads, spread)
@@ -93,8 +93,8 @@ func (s *Survey) Spreads() []Spread {
 	return spreads
 }
 
-func (s *Survey) spread(key string) Spread {
-	spread, groups, counts := Spread{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
+func (s *FleetValues) spread(key string) KeyValues {
+	spread, groups, counts := KeyValues{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
 	// Charts share values files, so each also receives the others' keys. Prefer the charts whose defaults have the key.
 	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *chartValues) bool { return a.inDefaults })
 	for chart, a := range s.byKey[key] {

@@ -12,11 +12,11 @@ import (
 
 const hidden = "(hidden)"
 
-// Veil masks values that are secrets or look like secrets.
-type Veil struct {
-	// Known values are masked even if Lifted is true. Lifted turns off all other masking, for --show-secrets.
-	Known  redact.Values
-	Lifted bool
+// SecretMasker masks values that are secrets or look like secrets.
+type SecretMasker struct {
+	// Sensitive values are masked even if Lifted is true. Lifted turns off all other masking, for --show-secrets.
+	Sensitive   redact.Values
+	ShowSecrets bool
 
 	inSecrets map[string]bool
 }
@@ -31,8 +31,8 @@ func isSecretName(key string) bool {
 	return secretName.MatchString(key) && !referenceName.MatchString(key)
 }
 
-// Learn records the data of the Secrets among objects, so that values which end up in them are masked.
-func (v *Veil) Learn(objects []manifest.Object) {
+// AddSecrets records the data of the Secrets among objects, so that values which end up in them are masked.
+func (v *SecretMasker) AddSecrets(objects []manifest.Object) {
 	v.inSecrets = map[string]bool{}
 	for _, object := range objects {
 		var secret struct{ Data, StringData map[string]string }
@@ -51,7 +51,7 @@ func (v *Veil) Learn(objects []manifest.Object) {
 }
 
 // isInSecret reports whether a Secret contains text. Long text also matches part of an entry, like a password in a connection string.
-func (v Veil) isInSecret(text string) bool {
+func (v SecretMasker) isInSecret(text string) bool {
 	const minSubstringLength = 8
 	if len(text) >= minSubstringLength {
 		for entry := range v.inSecrets {
@@ -64,7 +64,7 @@ func (v Veil) isInSecret(text string) bool {
 }
 
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
-func (v Veil) mask(values any, path []string, value any) any {
+func (v SecretMasker) mask(values any, path []string, value any) any {
 	final, _ := descend(values, path)
 	text, _ := final.(string)
 	// A value that a secret overrode is probably secret too.
@@ -84,7 +84,7 @@ func isSecretKey(parent any, key string) bool {
 	return !isMap && isSecretName(key) || key == "stringData" || key == "data" && entries["kind"] == "Secret" || key == "value" && isSecretName(name)
 }
 
-func (v Veil) maskedCopy(value any, isSecret bool) any {
+func (v SecretMasker) maskedCopy(value any, isSecret bool) any {
 	switch value := value.(type) {
 	case map[string]any:
 		copied := map[string]any{}
@@ -99,15 +99,15 @@ func (v Veil) maskedCopy(value any, isSecret bool) any {
 		}
 		return copied
 	case string:
-		if v.Lifted {
-			return v.Known.Hide(value)
+		if v.ShowSecrets {
+			return v.Sensitive.Hide(value)
 		}
 		if value != "" && (isSecret || v.isInSecret(value)) {
 			return hidden
 		}
-		return redact.URLs(v.Known.Hide(value))
+		return redact.URLs(v.Sensitive.Hide(value))
 	case float64, int64:
-		if isSecret && !v.Lifted {
+		if isSecret && !v.ShowSecrets {
 			return hidden
 		}
 	}

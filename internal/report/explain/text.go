@@ -14,8 +14,8 @@ import (
 // Text prints explanations to a terminal.
 type Text struct {
 	report.Terminal
-	// Whole is true if long values and lists are printed in full.
-	Whole bool
+	// NoTruncate is true if long values and lists are printed in full.
+	NoTruncate bool
 }
 
 const (
@@ -23,7 +23,7 @@ const (
 	maxNames      = 5
 )
 
-func (p Place) String() string {
+func (p Location) String() string {
 	text := p.File
 	if p.Line > 0 {
 		text += fmt.Sprint(":", p.Line)
@@ -58,7 +58,7 @@ func (t Text) table(rows [][]string) {
 }
 
 func (t Text) value(m Assignment) string {
-	if runes := []rune(string(m.Value)); len(runes) > maxValueWidth && !t.Whole {
+	if runes := []rune(string(m.Value)); len(runes) > maxValueWidth && !t.NoTruncate {
 		return string(runes[:maxValueWidth-1]) + "…"
 	}
 	return string(m.Value)
@@ -145,7 +145,7 @@ func (t Text) settings(settings []Setting) {
 func (t Text) whyEmpty(a Application) {
 	var switches []Setting
 	for _, s := range a.Sources {
-		switches = append(switches, s.Switches...)
+		switches = append(switches, s.EnablingValues...)
 	}
 	switch t.line(""); {
 	case len(switches) > 0:
@@ -158,11 +158,11 @@ func (t Text) whyEmpty(a Application) {
 	}
 }
 
-// Spreads prints the keys whose values differ, and counts the rest. A single key is always printed.
-func (t Text) Spreads(spreads []Spread) {
+// FleetValues prints the keys whose values differ, and counts the rest. A single key is always printed.
+func (t Text) FleetValues(spreads []KeyValues) {
 	same := 0
 	for _, s := range spreads {
-		if !s.Differs && len(spreads) > 1 && !t.Whole {
+		if !s.Differs && len(spreads) > 1 && !t.NoTruncate {
 			same++
 			continue
 		}
@@ -190,10 +190,10 @@ func (t Text) describeApplications(refs []Ref) string {
 		clusters = append(clusters, ref.Cluster)
 	}
 	clusters, shown := slices.Compact(clusters), maxNames
-	if t.Whole {
+	if t.NoTruncate {
 		shown = len(clusters)
 	}
-	return words.Count(len(refs), "Application") + " on " + words.Some(clusters, shown)
+	return words.Count(len(refs), "Application") + " on " + words.ShortList(clusters, shown)
 }
 
 // Readers prints the Applications that read file.

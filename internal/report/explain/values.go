@@ -27,8 +27,8 @@ const (
 	ByHelm              Role = "set by Helm"
 )
 
-// Place is the location where a value was set.
-type Place struct {
+// Location is the location where a value was set.
+type Location struct {
 	Role Role   `json:"role"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -41,14 +41,14 @@ type Place struct {
 
 // Layer is a set of values and the Place that they came from.
 type Layer struct {
-	Place
-	helm.Setter
+	Location
+	helm.ValuesSource
 }
 
 // Assignment is a value, as JSON, and the Place that set it.
 type Assignment struct {
 	Value json.RawMessage `json:"value"`
-	Place
+	Location
 }
 
 // Setting is the final value of one key: a scalar, a list or an empty map.
@@ -69,11 +69,11 @@ type Setting struct {
 type Cascade struct {
 	Values map[string]any
 	Layers []Layer
-	Veil   Veil
+	Masker SecretMasker
 }
 
-// Disown removes the keys of values from every Layer with the given role. Use it if those keys were merged in from another layer.
-func (c *Cascade) Disown(values map[string]any, role Role) {
+// RemoveKeys removes the keys of values from every Layer with the given role. Use it if those keys were merged in from another layer.
+func (c *Cascade) RemoveKeys(values map[string]any, role Role) {
 	for i, layer := range c.Layers {
 		if layer.Role == role {
 			c.Layers[i].Values = without(layer.Values, values)
@@ -136,30 +136,30 @@ func (c *Cascade) explain(path []string) (Setting, bool) {
 	case winner < 0 && (setting.Removed || string(encode(final)) == "{}"):
 		return setting, false
 	case setting.Removed:
-		setting.Assignment = c.assignment(path, candidates[winner].value, candidates[winner].Place)
+		setting.Assignment = c.assignment(path, candidates[winner].value, candidates[winner].Location)
 	case winner < 0:
-		setting.Assignment = c.assignment(path, final, Place{Role: ByHelm})
+		setting.Assignment = c.assignment(path, final, Location{Role: ByHelm})
 	default:
-		setting.Assignment = c.assignment(path, final, candidates[winner].Place)
+		setting.Assignment = c.assignment(path, final, candidates[winner].Location)
 	}
 	if !setting.Removed {
 		setting.unmasked = string(encode(final))
 	}
 	for _, candidate := range candidates[winner+1:] {
 		if candidate.isExact {
-			setting.Overrides = append(setting.Overrides, c.assignment(path, candidate.value, candidate.Place))
+			setting.Overrides = append(setting.Overrides, c.assignment(path, candidate.value, candidate.Location))
 		}
 	}
 	return setting, true
 }
 
-func (c *Cascade) assignment(path []string, value any, at Place) Assignment {
-	return Assignment{encode(c.Veil.mask(c.Values, path, value)), at}
+func (c *Cascade) assignment(path []string, value any, at Location) Assignment {
+	return Assignment{encode(c.Masker.mask(c.Values, path, value)), at}
 }
 
 // candidate is a Layer's value for a key. If isExact is false, it is a non-map value of a parent key, which removes the key.
 type candidate struct {
-	Place
+	Location
 	value   any
 	isExact bool
 }
@@ -172,9 +172,9 @@ func (c *Cascade) candidates(path []string) (candidates []candidate) {
 			if _, isMap := value.(map[string]any); depth <= len(layer.Key) || depth < len(sourcePath) && isMap {
 				continue
 			}
-			at := layer.Place
-			if layer.Setter.Line != nil {
-				at.Line = layer.Setter.Line(sourcePath[len(layer.Key):depth]...)
+			at := layer.Location
+			if layer.ValuesSource.Line != nil {
+				at.Line = layer.ValuesSource.Line(sourcePath[len(layer.Key):depth]...)
 			}
 			candidates = append(candidates, candidate{at, value, depth == len(sourcePath)})
 		}
@@ -241,8 +241,8 @@ func encode(value any) json.RawMessage {
 	return bytes.TrimSpace(text.Bytes())
 }
 
-// Near returns the longest prefix of path that exists in the values, and the keys directly under it.
-func (c *Cascade) Near(path []string) (above, keys []string) {
+// NearestKeys returns the longest prefix of path that exists in the values, and the keys directly under it.
+func (c *Cascade) NearestKeys(path []string) (above, keys []string) {
 	value, depth := descend(c.Values, path)
 	entries, _ := value.(map[string]any)
 	return path[:depth], slices.Sorted(maps.Keys(entries))

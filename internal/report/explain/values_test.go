@@ -21,9 +21,9 @@ func values(t *testing.T, text string) (decoded map[string]any) {
 func summary(settings []Setting) string {
 	var lines []string
 	for _, s := range settings {
-		line := fmt.Sprintf("%s=%s by %s", s.Key, s.Value, s.Place)
+		line := fmt.Sprintf("%s=%s by %s", s.Key, s.Value, s.Location)
 		if s.Removed {
-			line = fmt.Sprintf("%s removed by %s", s.Key, s.Place)
+			line = fmt.Sprintf("%s removed by %s", s.Key, s.Location)
 		}
 		for _, overridden := range s.Overrides {
 			line += fmt.Sprintf(" over %s", overridden.File)
@@ -48,7 +48,7 @@ func TestSettingsNameTheWinningLayer(t *testing.T) {
 	} {
 		cascade := Cascade{Values: values(t, c.final)}
 		for i, text := range c.layers {
-			cascade.Layers = append(cascade.Layers, Layer{Place{Role: ValuesFile, File: fmt.Sprint(i)}, helm.Setter{Values: values(t, text)}})
+			cascade.Layers = append(cascade.Layers, Layer{Location{Role: ValuesFile, File: fmt.Sprint(i)}, helm.ValuesSource{Values: values(t, text)}})
 		}
 		if got := summary(cascade.Settings(nil)); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -62,7 +62,7 @@ func TestSecretsAreHiddenAtAnyDepth(t *testing.T) {
 		env: [{name: API_KEY, value: LEAK}, {name: MODE, value: shown-3}],
 		extra: [{kind: Secret, data: {a: LEAK}}], object: {kind: Secret, data: {a: LEAK}, stringData: {b: LEAK}},
 		note: "given as LEAK-by-variable", secret: {name: shown-4}}`)
-	cascade := Cascade{Values: all, Layers: []Layer{{Setter: helm.Setter{Values: all}}}, Veil: Veil{Known: redact.NewValues("LEAK-by-variable")}}
+	cascade := Cascade{Values: all, Layers: []Layer{{ValuesSource: helm.ValuesSource{Values: all}}}, Masker: SecretMasker{Sensitive: redact.NewValues("LEAK-by-variable")}}
 	for _, under := range [][]string{nil, {"env", "0"}, {"env", "0", "value"}, {"extra", "0", "data", "a"}} {
 		if got := summary(cascade.Settings(under)); got == "" || strings.Contains(got, "LEAK") || strings.Contains(got, "1234") {
 			t.Errorf("under %v: %s", under, got)

@@ -8,18 +8,18 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-// Host is the CI service whose log is being written. It decides how lines are grouped.
-type Host int
+// CIService is the CI service whose log is being written. It decides how lines are grouped.
+type CIService int
 
 // The CI services.
 const (
-	Other Host = iota
+	Other CIService = iota
 	GitHub
 	GitLab
 )
 
 // Lines writes a line as each task ends, and the overall progress every ten seconds, until stop is called.
-func Lines(b *Board, out io.Writer, host Host, title string) (stop func()) {
+func Lines(b *Tracker, out io.Writer, host CIService, title string) (stop func()) {
 	title = report.Printable(title)
 	switch host {
 	case GitHub:

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Live draws a Board at the bottom of a terminal. Text that is written to Live appears above the display.
+// Live draws a Tracker at the bottom of a terminal. Text that is written to Live appears above the display.
 type Live struct {
 	terminal *os.File
 	color    bool
@@ -31,7 +31,7 @@ type Live struct {
 func NewLive(terminal *os.File, color bool) *Live { return &Live{terminal: terminal, color: color} }
 
 // Show draws until stop is called, which erases the display. A very short run is never drawn.
-func (l *Live) Show(b *Board) (stop func()) {
+func (l *Live) Show(b *Tracker) (stop func()) {
 	var last []row
 	stopTicking := every(150*time.Millisecond, func() {
 		// Redraw only after a change, so that a password prompt from git isn't overwritten.

@@ -17,8 +17,8 @@ type Chart struct {
 	Digest     string `json:"digest"`
 }
 
-// Hold returns a Vendor that resolves chart ranges to the recorded versions. next is asked first, and may be nil.
-func (r *Record) Hold(next helm.Vendor) helm.Vendor { return recordedVersions{r.Charts, next} }
+// PinCharts returns a Vendor that resolves chart ranges to the recorded versions. next is asked first, and may be nil.
+func (r *Record) PinCharts(next helm.Vendor) helm.Vendor { return recordedVersions{r.Charts, next} }
 
 type recordedVersions struct {
 	charts []Chart
@@ -54,8 +54,8 @@ func (v recordedVersions) Archive(repository, name, version string) ([]byte, err
 	return v.next.Archive(repository, name, version)
 }
 
-// Drift describes each input of rerun that differs from the record, and so may change the result.
-func (r *Record) Drift(rerun *Record) (drift []string) {
+// InputChanges describes each input of rerun that differs from the record, and so may change the result.
+func (r *Record) InputChanges(rerun *Record) (drift []string) {
 	if rerun.Sluice != r.Sluice {
 		drift = append(drift, fmt.Sprintf("The record was written by Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
 	}

@@ -118,10 +118,10 @@ func asGlobs(names []string) []string {
 // Comparison is the difference between a rerun's errors and the recorded ones.
 type Comparison struct {
 	// Repeated errors are in both runs, Gone only in the record, and New only in the rerun. Two kinds of missing error
-	// don't count as Gone: OfPublishing, because a rerun never publishes, and Unmet, which a new error may be hiding.
-	Repeated, Gone, New, OfPublishing, Unmet []Finding
-	// OtherInputs is true if both runs passed, but rendered from different inputs.
-	OtherInputs bool
+	// don't count as Gone: FromPublish, because a rerun never publishes, and MaybeHidden, which a new error may be hiding.
+	Repeated, Gone, New, FromPublish, MaybeHidden []Finding
+	// InputsDiffer is true if both runs passed, but rendered from different inputs.
+	InputsDiffer bool
 }
 
 // Compare compares a rerun with the record.
@@ -139,18 +139,18 @@ func (r *Record) Compare(rerun *Record) (v Comparison) {
 		case isIn(now, f):
 			v.Repeated = append(v.Repeated, f)
 		case f.isFromPublish():
-			v.OfPublishing = append(v.OfPublishing, f)
+			v.FromPublish = append(v.FromPublish, f)
 		case slices.ContainsFunc(v.New, func(other Finding) bool { return other.mayHide(f) }):
-			v.Unmet = append(v.Unmet, f)
+			v.MaybeHidden = append(v.MaybeHidden, f)
 		default:
 			v.Gone = append(v.Gone, f)
 		}
 	}
 	// Input digests include the Sluice build, so they are compared only if the builds are the same.
-	v.OtherInputs = !r.Outcome.Failed && !rerun.Outcome.Failed &&
+	v.InputsDiffer = !r.Outcome.Failed && !rerun.Outcome.Failed &&
 		(r.Outcome.Applications != rerun.Outcome.Applications || r.Sluice == rerun.Sluice && r.Outcome.Digest != rerun.Outcome.Digest)
 	return v
 }
 
 // IsSame reports whether the rerun ended like the recorded run, apart from publishing.
-func (v Comparison) IsSame() bool { return len(v.Gone)+len(v.New) == 0 && !v.OtherInputs }
+func (v Comparison) IsSame() bool { return len(v.Gone)+len(v.New) == 0 && !v.InputsDiffer }

@@ -24,7 +24,7 @@ func TestErrorIsGoneOnlyIfNoNewErrorHidesIt(t *testing.T) {
 		isGone bool
 	}{{on("new", "", ""), false}, {on("new", "a", ""), false}, {on("new", "a", "web"), false}, {on("new", "a", "db"), true}, {on("new", "b", ""), true}} {
 		v := failing(on("old", "a", "web")).Compare(failing(c.now))
-		if v.IsSame() || len(v.Gone)+len(v.Unmet) != 1 || len(v.Gone) == 1 != c.isGone {
+		if v.IsSame() || len(v.Gone)+len(v.MaybeHidden) != 1 || len(v.Gone) == 1 != c.isGone {
 			t.Errorf("new error %v: got %+v", c.now, v)
 		}
 	}

@@ -56,7 +56,7 @@ func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch stri
 	if repo == nil || tree.Commit == "" {
 		return commitOnly, nil
 	}
-	s := Source{Commit: tree.Commit, Base: repo.Lasting(ctx, tree.Commit, branch), Dirty: tree.Dirty}
+	s := Source{Commit: tree.Commit, Base: repo.FetchableCommit(ctx, tree.Commit, branch), Dirty: tree.Dirty}
 	if s.Base == s.Commit && !s.Dirty {
 		return s, nil
 	}

@@ -52,4 +52,4 @@ func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool
 
 func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
 
-func firstNames(names []string) string { return words.Some(names, 3) }
+func firstNames(names []string) string { return words.ShortList(names, 3) }

@@ -84,7 +84,7 @@ func (r Run) record(ctx context.Context, tracer trace.Tracer) {
 			attribute.Int("code.line.number", f.Line), attribute.Int("sluice.applications", len(f.Applications))))
 	}
 	if r.Report.Failed() {
-		root.SetStatus(codes.Error, r.Report.Tally())
+		root.SetStatus(codes.Error, r.Report.Totals())
 	}
 	for _, t := range r.Report.Tasks {
 		if t.Started.IsZero() {

@@ -28,7 +28,7 @@ func TestLeastRecentlyUsedEntriesAreEvicted(t *testing.T) {
 		}
 	}
 	f.Get("0")
-	f.Tidy()
+	f.TrimIfNeeded()
 	kept := ""
 	for i := range 8 {
 		if _, ok := f.Get(fmt.Sprint(i)); ok {

@@ -49,8 +49,8 @@ func (f Folder) Trim(limit int64) (entries int, size int64, err error) {
 	return len(files), size, err
 }
 
-// Tidy trims the folder if it has outgrown Limit. A file holds the running total, so most runs don't have to list the folder.
-func (f Folder) Tidy() {
+// TrimIfNeeded trims the folder if it has outgrown Limit. A file holds the running total, so most runs don't have to list the folder.
+func (f Folder) TrimIfNeeded() {
 	if f.added == nil || f.added.Load() == 0 {
 		return
 	}

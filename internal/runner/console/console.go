@@ -71,29 +71,29 @@ func (c *Console) JSON(value any) error {
 
 // ShowProgress shows a run's progress until stop is called with the number of Applications that it had. That number is kept
 // in folder under key as the estimate for the next run, because the size of an app-of-apps is unknown until it is rendered.
-func (c *Console) ShowProgress(title string, folder cache.Folder, key string) (board *progress.Board, stop func(applications int)) {
+func (c *Console) ShowProgress(title string, folder cache.Folder, key string) (tracker *progress.Tracker, stop func(applications int)) {
 	host, inCI := CIHost()
 	_, isLog := c.Stderr.(report.Log)
-	board, stopLines := progress.NewBoard(0), func() {}
+	tracker, stopLines := progress.NewTracker(0), func() {}
 	switch {
 	case c.Quiet:
 	case isLog:
-		stopLines = progress.Lines(board, c.Stderr, progress.Other, "")
+		stopLines = progress.Lines(tracker, c.Stderr, progress.Other, "")
 	case inCI:
-		stopLines = progress.Lines(board, c.Stderr, host, title)
+		stopLines = progress.Lines(tracker, c.Stderr, host, title)
 	case isTerminal(c.Stderr):
 		return c.showLive(c.Stderr.(*os.File), folder, key)
 	}
-	return board, func(int) { stopLines() }
+	return tracker, func(int) { stopLines() }
 }
 
-func (c *Console) showLive(terminal *os.File, folder cache.Folder, key string) (*progress.Board, func(int)) {
+func (c *Console) showLive(terminal *os.File, folder cache.Folder, key string) (*progress.Tracker, func(int)) {
 	stored, _ := folder.Get(key)
 	estimate, _ := strconv.Atoi(string(stored))
-	board, live := progress.NewBoard(estimate), progress.NewLive(terminal, Terminal(terminal).Color)
+	tracker, live := progress.NewTracker(estimate), progress.NewLive(terminal, Terminal(terminal).Color)
 	c.Stderr = live
-	stop := live.Show(board)
-	return board, func(applications int) {
+	stop := live.Show(tracker)
+	return tracker, func(applications int) {
 		stop()
 		c.Stderr = terminal
 		folder.Put(key, []byte(strconv.Itoa(applications)))
@@ -111,7 +111,7 @@ func isTerminal(w io.Writer) bool {
 }
 
 // CIHost returns the CI system that Sluice is running in.
-func CIHost() (host progress.Host, inCI bool) {
+func CIHost() (host progress.CIService, inCI bool) {
 	switch {
 	case os.Getenv("GITHUB_ACTIONS") == "true":
 		return progress.GitHub, true

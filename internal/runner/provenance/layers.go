@@ -33,7 +33,7 @@ type layerList struct {
 func Layers(renderer *helm.Renderer, tree *source.Tree, result task.Result, chart render.Inspection) (*explain.Cascade, []explain.Step, error) {
 	merged, err := renderer.MergedValues(chart.Request, chart.Files)
 	if err != nil {
-		merged = &helm.Merged{Layers: make([]helm.Setter, len(chart.Request.Layers))}
+		merged = &helm.Merged{Layers: make([]helm.ValuesSource, len(chart.Request.Layers))}
 	}
 	l := &layerList{result: result, chart: chart, definitionTree: result.Tree, cascade: &explain.Cascade{Values: merged.Values}}
 	if result.Tree.Pin != "" {
@@ -49,19 +49,19 @@ func Layers(renderer *helm.Renderer, tree *source.Tree, result task.Result, char
 	return l.cascade, l.steps, err
 }
 
-func (l *layerList) add(at explain.Place, values helm.Setter) {
-	l.cascade.Layers, l.steps = append(l.cascade.Layers, explain.Layer{Place: at, Setter: values}), append(l.steps, explain.Step{Place: at})
+func (l *layerList) add(at explain.Location, values helm.ValuesSource) {
+	l.cascade.Layers, l.steps = append(l.cascade.Layers, explain.Layer{Location: at, ValuesSource: values}), append(l.steps, explain.Step{Location: at})
 }
 
 func (l *layerList) options() *application.Helm {
 	return cmp.Or(l.chart.Source.Helm, &application.Helm{})
 }
 
-func (l *layerList) addFiles(present []helm.Setter) {
+func (l *layerList) addFiles(present []helm.ValuesSource) {
 	for _, layer := range l.chart.Layers {
 		at := locate(layer.Tree, explain.ValuesFile, cmp.Or(layer.Path, layer.Label))
 		if layer.Absent {
-			l.steps = append(l.steps, explain.Step{Place: at, Skipped: true})
+			l.steps = append(l.steps, explain.Step{Location: at, Skipped: true})
 			continue
 		}
 		values := present[0]
@@ -69,7 +69,7 @@ func (l *layerList) addFiles(present []helm.Setter) {
 		case layer.Label == "":
 			l.addDefaults(values.Values)
 		// A fleet lists the chart's own values.yaml again as its first layer. Show it only once.
-		case len(l.steps) == 0 || l.steps[len(l.steps)-1].Place != locate(layer.Tree, explain.ChartDefaults, layer.Path):
+		case len(l.steps) == 0 || l.steps[len(l.steps)-1].Location != locate(layer.Tree, explain.ChartDefaults, layer.Path):
 			l.add(at, values)
 		}
 	}
@@ -78,12 +78,12 @@ func (l *layerList) addFiles(present []helm.Setter) {
 func (l *layerList) addDefaults(merged map[string]any) {
 	provenance := l.options().Provenance
 	if provenance == nil {
-		l.add(locate(l.definitionTree, explain.ApplicationDefaults, l.result.App.File), helm.Setter{Values: merged})
+		l.add(locate(l.definitionTree, explain.ApplicationDefaults, l.result.App.File), helm.ValuesSource{Values: merged})
 		return
 	}
 	for _, defaults := range provenance.Defaults {
 		if file, _ := defaults.Position(); len(defaults.Values) > 0 {
-			l.add(locate(l.definitionTree, explain.ApplicationDefaults, file), helm.Setter{Values: defaults.Values, Line: func(key ...string) int {
+			l.add(locate(l.definitionTree, explain.ApplicationDefaults, file), helm.ValuesSource{Values: defaults.Values, Line: func(key ...string) int {
 				_, line := defaults.Position(key...)
 				return line
 			}})
@@ -91,7 +91,7 @@ func (l *layerList) addDefaults(merged map[string]any) {
 	}
 }
 
-func (l *layerList) addInline(merged helm.Setter) {
+func (l *layerList) addInline(merged helm.ValuesSource) {
 	options := l.options()
 	switch p := options.Provenance; {
 	case p != nil:
@@ -99,7 +99,7 @@ func (l *layerList) addInline(merged helm.Setter) {
 			l.addSection(layer.Path, p.Section)
 		}
 		if len(p.Injected) > 0 {
-			l.add(locate(l.definitionTree, explain.InjectedValues, l.result.App.Cluster.File), helm.Setter{Values: p.Injected})
+			l.add(locate(l.definitionTree, explain.InjectedValues, l.result.App.Cluster.File), helm.ValuesSource{Values: p.Injected})
 		}
 	case len(merged.Values) == 0:
 	case len(options.Layers) > 0:
@@ -112,8 +112,8 @@ func (l *layerList) addInline(merged helm.Setter) {
 	}
 	// The valuesObject of an .argocd-source.yaml file is merged over the Application's, so the value that it replaced is unknown.
 	for _, file := range l.chart.Overrides {
-		if values := helm.SetterBelow(file, "helm", "valuesObject"); len(values.Values) > 0 {
-			l.cascade.Disown(values.Values, explain.InlineValues)
+		if values := helm.ValuesSourceAt(file, "helm", "valuesObject"); len(values.Values) > 0 {
+			l.cascade.RemoveKeys(values.Values, explain.InlineValues)
 			l.add(locate(l.chart.Tree, explain.ValuesFile, file.Path), values)
 		}
 	}
@@ -124,15 +124,15 @@ func (l *layerList) addSection(name string, section []string) {
 	at := locate(l.result.Tree, explain.ValuesFile, name)
 	at.Section = keypath.Format(section)
 	file, err := l.result.Tree.Reader().ReadFile(name)
-	if values := helm.SetterBelow(file, section...); len(values.Values) > 0 {
+	if values := helm.ValuesSourceAt(file, section...); len(values.Values) > 0 {
 		l.add(at, values)
 	} else if errors.Is(err, fs.ErrNotExist) && len(l.options().Provenance.Injected) == 0 {
 		// A chart with injected values reads whole layers, so addFiles has already listed its missing ones.
-		l.steps = append(l.steps, explain.Step{Place: at, Skipped: true})
+		l.steps = append(l.steps, explain.Step{Location: at, Skipped: true})
 	}
 }
 
-func (l *layerList) addParameters(merged helm.Setter) {
+func (l *layerList) addParameters(merged helm.ValuesSource) {
 	if len(merged.Values) == 0 {
 		return
 	}
@@ -150,10 +150,10 @@ func (l *layerList) addParameters(merged helm.Setter) {
 }
 
 // findSetting returns the last .argocd-source.yaml file that replaces one of the source's Helm settings, or else the Application's file.
-func (l *layerList) findSetting(setting string, role explain.Role) (at explain.Place, value yamlfile.Node) {
+func (l *layerList) findSetting(setting string, role explain.Role) (at explain.Location, value yamlfile.Node) {
 	at = locate(l.definitionTree, role, l.result.App.File)
 	for _, file := range l.chart.Overrides {
-		if node := yamlfile.Outline(file.Data).At("helm", setting); node.Exists() {
+		if node := yamlfile.RootNode(file.Data).At("helm", setting); node.Exists() {
 			at, value = locate(l.chart.Tree, role, file.Path), node
 			at.Line = node.Line()
 		}
@@ -161,8 +161,8 @@ func (l *layerList) findSetting(setting string, role explain.Role) (at explain.P
 	return at, value
 }
 
-func locate(tree *source.Tree, role explain.Role, file string) explain.Place {
-	at := explain.Place{Role: role, File: file}
+func locate(tree *source.Tree, role explain.Role, file string) explain.Location {
+	at := explain.Location{Role: role, File: file}
 	if tree != nil {
 		at.Revision, at.Commit = tree.Pin, tree.Commit
 	}

@@ -56,8 +56,8 @@ func (c *Copy) Close() {
 func (c *Copy) Source(repositories *repository.Set, branch string) *source.Source {
 	c.aliases = append(c.aliases, branch)
 	for _, revision := range c.aliases {
-		repositories.Give(c.url, revision, c.repoTree)
-		repositories.Give(repositories.OwnURL, revision, c.repoTree)
+		repositories.SetTree(c.url, revision, c.repoTree)
+		repositories.SetTree(repositories.OwnURL, revision, c.repoTree)
 	}
 	url := cmp.Or(c.url, repositories.OwnURL)
 	// A URL refers to the whole repository, so it must not resolve to a Project in a subfolder.
@@ -101,7 +101,7 @@ func (c *Copy) treeAt(ctx context.Context, repositories *repository.Set, url, re
 	case url == "":
 		return nil, finding.Errorf("revision-unknown", "revision %q is not in this copy, and the repository's URL isn't known", revision).Fix("Set repo_url.")
 	}
-	tree, err := repositories.Other(ctx, url, revision, 0)
+	tree, err := repositories.ExternalTree(ctx, url, revision, 0)
 	if err != nil {
 		return nil, err
 	}

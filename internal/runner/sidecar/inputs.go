@@ -236,10 +236,10 @@ func (in *Inputs) parse(name string) (objects []manifest.Object, apps []argoapp.
 	_, tooLarge := manifest.ParseStream(text)
 	for _, part := range parts {
 		parsed, err := manifest.Parse(part.Text)
-		line := part.Before + max(yamlfile.Outline(part.Text).Line(), 1)
+		line := part.LinesBefore + max(yamlfile.RootNode(part.Text).Line(), 1)
 		if err != nil {
 			f := yamlfile.SyntaxError(name, err)
-			return nil, nil, f.At(name, max(part.Before+f.Line, line))
+			return nil, nil, f.At(name, max(part.LinesBefore+f.Line, line))
 		}
 		for _, d := range parsed.Documents {
 			switch {

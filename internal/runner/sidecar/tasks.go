@@ -54,7 +54,7 @@ func (f *inputTask) Run(ctx context.Context, run task.Run) error {
 
 func (f *inputTask) emitFiles(ctx context.Context, run task.Run) (err error) {
 	run.Report(application.ID{}, finding.Finalize(f.findings)...)
-	run.Summarize("replaced by the inputs: %s", words.Some(f.request.Inputs, 3))
+	run.Summarize("replaced by the inputs: %s", words.ShortList(f.request.Inputs, 3))
 	tree := run.Sources()[0].Tree
 	cluster := &application.Cluster{Name: cmp.Or(f.request.Cluster, inventory.LocalName), Revision: cmp.Or(f.request.revision, "HEAD"), Commit: tree.Commit}
 	cluster.KubeVersion, cluster.APIVersions, err = pulled.In(tree).Capabilities(cluster.Name, pulled.Declared{DefaultKubeVersion: f.kubeVersion, Builtin: true})

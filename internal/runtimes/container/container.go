@@ -87,7 +87,7 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 	})
 }
 
-// RunsOnHost implements runtimes.Beside.
+// RunsOnHost implements runtimes.HostRuntime.
 func (*Runtime) RunsOnHost() {}
 
 // Close implements runtimes.Runtime.

@@ -62,7 +62,7 @@ type outcome struct {
 // Image implements runtimes.Workers.
 func (b *batcher) Image() string { return b.digest }
 
-// Exchange implements worker.Runtime.
+// Exchange implements worker.Executor.
 func (b *batcher) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	// A unit with a timeout has no CPU limit and could hold up a whole batch, so it runs alone.
 	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
@@ -134,8 +134,8 @@ func (b *batcher) dispatch() {
 	}
 }
 
-// Reserve implements runtimes.Scarce.
-func (b *batcher) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
+// Reserve implements runtimes.SlowToStart.
+func (b *batcher) Reserve(ctx context.Context) (worker.Executor, func(), error) {
 	select {
 	case b.runtime.batchSlots <- struct{}{}:
 		return singleUnitRunner{b}, func() { <-b.runtime.batchSlots }, nil
@@ -147,7 +147,7 @@ func (b *batcher) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
 // singleUnitRunner runs each unit in a batch of its own.
 type singleUnitRunner struct{ *batcher }
 
-// Exchange implements worker.Runtime. It retries once if the worker dies.
+// Exchange implements worker.Executor. It retries once if the worker dies.
 func (l singleUnitRunner) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	var o outcome
 	for range 2 {
@@ -178,7 +178,7 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	}
 	if err != nil {
 		engineErr := finding.Errorf("dagger-engine", "the engine could not run a worker: %v", err).
-			Fix("Check the engine and its logs. Set retry on the task to get past brief failures.").OfRuntime()
+			Fix("Check the engine and its logs. Set retry on the task to get past brief failures.").AsRuntimeFailure()
 		return slices.Repeat([]outcome{{engineErr: engineErr}}, len(units))
 	}
 	outcomes := make([]outcome, len(units))

@@ -47,7 +47,7 @@ func connect(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; install Dagger %s or later", err, minEngineVersion)
 	}
-	line, err := worker.Detached(ctx, func() ([]byte, error) { return bufio.NewReader(program).ReadBytes('\n') })
+	line, err := worker.RunCancelable(ctx, func() ([]byte, error) { return bufio.NewReader(program).ReadBytes('\n') })
 	if err == nil {
 		err = json.Unmarshal(line, s)
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Subject is the kind of thing that is requested.
-type Subject int
+// Kind is the kind of thing that is requested.
+type Kind int
 
 // The things that a worker can request.
 const (
 	// Path is a file or folder in a git repository. Chart is a chart's folder in a git repository.
-	Path Subject = iota
+	Path Kind = iota
 	Chart
 	// Download is the file at URL.
 	Download
@@ -22,16 +22,16 @@ const (
 	RemoteChart
 )
 
-// Question names one file, folder or chart. If URL is empty, it refers to the source's own repository and revision.
-type Question struct {
-	About    Subject `json:"about,omitempty"`
-	URL      string  `json:"url,omitempty"`
-	Revision string  `json:"revision,omitempty"`
-	Path     string  `json:"path,omitempty"`
+// Request names one file, folder or chart. If URL is empty, it refers to the source's own repository and revision.
+type Request struct {
+	Kind     Kind   `json:"about,omitempty"`
+	URL      string `json:"url,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Path     string `json:"path,omitempty"`
 }
 
-// Answer describes what the caller found.
-type Answer struct {
+// Response describes what the caller found.
+type Response struct {
 	Absent, IsDir bool
 	// Unreadable says why a path that exists can't be read.
 	Unreadable string
@@ -41,21 +41,21 @@ type Answer struct {
 	ID, Values string
 }
 
-// Answers holds the response to every request so far.
-type Answers map[Question]Answer
+// Responses holds the response to every request so far.
+type Responses map[Request]Response
 
 // Round is the state of one call to the worker.
 type Round struct {
-	Answers Answers
-	Files   worker.Files
-	// Open lists the requests that have no response yet. If there are any, the call's result is incomplete and must be discarded.
-	Open []Question
+	Responses Responses
+	Files     worker.Files
+	// Pending lists the requests that have no response yet. If there are any, the call's result is incomplete and must be discarded.
+	Pending []Request
 }
 
-// Ask returns the response to q. If there is none yet, it records q for the next round.
-func (r *Round) Ask(q Question) (answer Answer, known bool) {
-	if answer, known = r.Answers[q]; !known && !slices.Contains(r.Open, q) {
-		r.Open = append(r.Open, q)
+// Lookup returns the response to q. If there is none yet, it records q for the next round.
+func (r *Round) Lookup(q Request) (answer Response, known bool) {
+	if answer, known = r.Responses[q]; !known && !slices.Contains(r.Pending, q) {
+		r.Pending = append(r.Pending, q)
 	}
 	return answer, known
 }

@@ -57,8 +57,8 @@ func (pool *podPool) Image() string {
 	return pool.imageID
 }
 
-// Reserve implements runtimes.Scarce.
-func (pool *podPool) Reserve(ctx context.Context) (worker.Runtime, func(), error) {
+// Reserve implements runtimes.SlowToStart.
+func (pool *podPool) Reserve(ctx context.Context) (worker.Executor, func(), error) {
 	pool.adjust(+1, 0)
 	s := &reservation{pool: pool}
 	p, err := pool.take(ctx)
@@ -66,7 +66,7 @@ func (pool *podPool) Reserve(ctx context.Context) (worker.Runtime, func(), error
 	return s, s.release, err
 }
 
-// Exchange implements worker.Runtime.
+// Exchange implements worker.Executor.
 func (pool *podPool) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	s, release, err := pool.Reserve(ctx)
 	defer release()
@@ -89,7 +89,7 @@ func (s *reservation) release() {
 	s.pool.adjust(-1, 0)
 }
 
-// Exchange implements worker.Runtime. It retries on another Pod if the Pod is lost.
+// Exchange implements worker.Executor. It retries on another Pod if the Pod is lost.
 func (s *reservation) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (_ []byte, err error) {
 	pool := s.pool
 	for losses := 1; ; losses++ {
@@ -111,7 +111,7 @@ func (s *reservation) Exchange(ctx context.Context, op string, input []byte, fil
 		if losses == maxLosses {
 			reason := strings.TrimPrefix(context.Cause(p.ctx).Error(), errLost.Error()+": ")
 			return nil, finding.Errorf("kubernetes-pod-lost", "%d Pods in a row were lost during the same work (the last: %s)", losses, reason).
-				Fix("Raise memory in the task's container block, or find out what evicts the Pods.").OfRuntime()
+				Fix("Raise memory in the task's container block, or find out what evicts the Pods.").AsRuntimeFailure()
 		}
 	}
 }
@@ -188,7 +188,7 @@ func (pool *podPool) shrink(cause error) {
 	case pool.runtime.ctx.Err() != nil:
 	case pool.capacity == 0:
 		pool.fail(finding.Errorf(ruleStart, "no worker can start in namespace %s: %v", pool.runtime.Namespace, cause).
-			Fix("Check the image, the task's container block, and the namespace's quota and policies.").OfRuntime())
+			Fix("Check the image, the task's container block, and the namespace's quota and policies.").AsRuntimeFailure())
 	case isFirst && pool.hasStarted:
 		pool.runtime.Warn(finding.Warningf(ruleStart, "the run continued with fewer workers, because one could not start: %v", cause).
 			Fix("Lower --jobs, or make room in the cluster."))

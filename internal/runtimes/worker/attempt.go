@@ -5,5 +5,5 @@ type Attempt struct {
 	// Number counts from 0.
 	Number int
 	// Runtime is where the task's Ops run.
-	Runtime Runtime
+	Runtime Executor
 }

@@ -24,8 +24,8 @@ func (f Files) Add(content []byte) string {
 	return id
 }
 
-// Runtime sends an encoded unit to a worker and returns the encoded result.
-type Runtime interface {
+// Executor sends an encoded unit to a worker and returns the encoded result.
+type Executor interface {
 	Exchange(ctx context.Context, op string, input []byte, files Files) (output []byte, err error)
 }
 
@@ -58,8 +58,8 @@ func (op *Op[In, Out]) Pure() *Op[In, Out] {
 	return op
 }
 
-// Yielding tells op where the objects are in a result, so that a document that many results share is sent only once.
-func (op *Op[In, Out]) Yielding(objects func(*Out) *[]manifest.Object) *Op[In, Out] {
+// WithObjects tells op where the objects are in a result, so that a document that many results share is sent only once.
+func (op *Op[In, Out]) WithObjects(objects func(*Out) *[]manifest.Object) *Op[In, Out] {
 	op.objects = objects
 	return op
 }
@@ -69,9 +69,9 @@ func (op *Op[In, Out]) Name() string { return op.name }
 
 // Call runs one unit of work on executor, or in this process if executor is nil.
 // It returns as soon as ctx ends, even if the work can't be stopped.
-func (op *Op[In, Out]) Call(ctx context.Context, executor Runtime, in In, files Files) (out Out, err error) {
+func (op *Op[In, Out]) Call(ctx context.Context, executor Executor, in In, files Files) (out Out, err error) {
 	if executor == nil {
-		return Detached(ctx, func() (Out, error) { return op.work(ctx, in, files) })
+		return RunCancelable(ctx, func() (Out, error) { return op.work(ctx, in, files) })
 	}
 	input, err := op.inputs.encode(in)
 	if err != nil {
@@ -87,7 +87,7 @@ func (op *Op[In, Out]) Call(ctx context.Context, executor Runtime, in In, files 
 	return out, err
 }
 
-func (op *Op[In, Out]) exchange(ctx context.Context, executor Runtime, input []byte, files Files) (response Response, err error) {
+func (op *Op[In, Out]) exchange(ctx context.Context, executor Executor, input []byte, files Files) (response Response, err error) {
 	pooled, ok := executor.(workerSource)
 	if !ok || !pooled.pool().options.Share {
 		response.Output, err = executor.Exchange(ctx, op.name, input, files)
@@ -125,9 +125,9 @@ func (op *Op[In, Out]) handle(ctx context.Context, unit Unit) (response Response
 	return response, err
 }
 
-// Detached runs work that takes no context. If ctx ends first, it returns and leaves the work running.
+// RunCancelable runs work that takes no context. If ctx ends first, it returns and leaves the work running.
 // A panic in work is returned as an error.
-func Detached[T any](ctx context.Context, work func() (T, error)) (T, error) {
+func RunCancelable[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	type outcome struct {
 		value T
 		err   error

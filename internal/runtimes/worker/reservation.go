@@ -7,7 +7,7 @@ import (
 )
 
 // Reserve gets a worker ready for the next unit, so that a slow start doesn't count towards that unit's timeout.
-func (p *Pool) Reserve(ctx context.Context) (reserved Runtime, release func(), err error) {
+func (p *Pool) Reserve(ctx context.Context) (reserved Executor, release func(), err error) {
 	const startTimeout = time.Minute
 	w := p.takeIdle()
 	if w == nil {

@@ -29,8 +29,8 @@ func (p *Pool) Warm() {
 	})
 }
 
-// Queues reports whether the Pool itself limits units of Pure Ops to the machine's cores, however many are submitted.
-func (p *Pool) Queues() bool { return p.options.Share }
+// LimitsConcurrency reports whether the Pool itself limits units of Pure Ops to the machine's cores, however many are submitted.
+func (p *Pool) LimitsConcurrency() bool { return p.options.Share }
 
 func (p *Pool) runShared(ctx context.Context, unit Unit) (Response, error) {
 	if response, done := p.tryShared(ctx, unit); done {
@@ -51,7 +51,7 @@ func (p *Pool) tryShared(ctx context.Context, unit Unit) (Response, bool) {
 		return Response{}, false
 	}
 	unit.Concurrent = true
-	response, err := Detached(ctx, func() (Response, error) {
+	response, err := RunCancelable(ctx, func() (Response, error) {
 		if <-s.ready; s.worker == nil {
 			return Response{}, context.Canceled
 		}

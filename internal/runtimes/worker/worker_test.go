@@ -66,7 +66,7 @@ var testOp = NewOp("test", func(_ context.Context, u unit, files Files) (result,
 		time.Sleep(time.Hour)
 	}
 	return result{PID: os.Getpid(), Text: string(files[u.Argument])}, nil
-}).Pure().Yielding(func(r *result) *[]manifest.Object { return &r.Objects })
+}).Pure().WithObjects(func(r *result) *[]manifest.Object { return &r.Objects })
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "serve" {
@@ -99,7 +99,7 @@ func isAlive(pid int) bool {
 }
 
 func TestAChildProcessReturnsTheSameAsACallInProcess(t *testing.T) {
-	for _, runtime := range []Runtime{nil, pool(t)} {
+	for _, runtime := range []Executor{nil, pool(t)} {
 		var callers sync.WaitGroup
 		for caller := range 3 {
 			callers.Go(func() {

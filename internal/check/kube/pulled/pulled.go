@@ -61,8 +61,8 @@ func (f *Files) Of(cluster string) (*File, error) {
 	return &File{content, parsed}, err
 }
 
-// Strays returns a warning for each file whose name matches no cluster, and which therefore has no effect.
-func (f *Files) Strays(clusters []string) (findings []finding.Finding) {
+// WarnUnused returns a warning for each file whose name matches no cluster, and which therefore has no effect.
+func (f *Files) WarnUnused(clusters []string) (findings []finding.Finding) {
 	// A missing folder means that there are no files.
 	names, _ := f.tree.Reader().ReadDir(folder)
 	for _, name := range names {

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Board records the progress of each task. It implements pipelines.Watcher, and is safe for concurrent use.
-type Board struct {
+// Tracker records the progress of each task. It implements pipelines.Watcher, and is safe for concurrent use.
+type Tracker struct {
 	mu   sync.Mutex
 	rows []*row
 	// lastRunTotal is the number of Applications in the previous run. expected is the sum of the calls to Expect.
@@ -31,30 +31,30 @@ type row struct {
 	emitted, held int
 }
 
-// NewBoard returns a Board that estimates the total as lastRunTotal Applications, until the tasks provide a better number.
-func NewBoard(lastRunTotal int) *Board { return &Board{lastRunTotal: lastRunTotal} }
+// NewTracker returns a Tracker that estimates the total as lastRunTotal Applications, until the tasks provide a better number.
+func NewTracker(lastRunTotal int) *Tracker { return &Tracker{lastRunTotal: lastRunTotal} }
 
-// Plan adds a task. The tasks that it depends on must be added first.
-func (b *Board) Plan(t report.Task, output task.OutputType) {
+// Add adds a task. The tasks that it depends on must be added first.
+func (b *Tracker) Add(t report.Task, output task.OutputType) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.rows = append(b.rows, &row{Task: t, output: output})
 }
 
-func (b *Board) update(name string, change func(*row)) {
+func (b *Tracker) update(name string, change func(*row)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change(b.rows[slices.IndexFunc(b.rows, func(r *row) bool { return r.Name == name })])
 }
 
 // Start records that a task has started.
-func (b *Board) Start(name string) { b.update(name, func(r *row) { r.running = true }) }
+func (b *Tracker) Start(name string) { b.update(name, func(r *row) { r.running = true }) }
 
 // Expect records that a task will emit about count Applications.
-func (b *Board) Expect(name string, count int) { b.update(name, func(*row) { b.expected += count }) }
+func (b *Tracker) Expect(name string, count int) { b.update(name, func(*row) { b.expected += count }) }
 
-// Pass counts an Application that a task has emitted.
-func (b *Board) Pass(name string, held bool) {
+// Emitted counts an Application that a task has emitted.
+func (b *Tracker) Emitted(name string, held bool) {
 	b.update(name, func(r *row) {
 		if r.emitted++; held {
 			r.held++
@@ -66,7 +66,7 @@ func (b *Board) Pass(name string, held bool) {
 }
 
 // End records how a task ended.
-func (b *Board) End(outcome report.Task) {
+func (b *Tracker) End(outcome report.Task) {
 	b.update(outcome.Name, func(r *row) {
 		if r.Task, r.running = outcome, false; b.onEnd != nil {
 			b.onEnd(outcome)
@@ -83,7 +83,7 @@ type snapshot struct {
 	elapsed time.Duration
 }
 
-func (b *Board) snapshot() snapshot {
+func (b *Tracker) snapshot() snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := snapshot{isExact: true, elapsed: time.Since(b.firstRendered)}
