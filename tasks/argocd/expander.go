@@ -79,10 +79,7 @@ func lastOfEach(objects []manifest.Object, namespace string) (picked []manifest.
 
 // checkChildren returns an error for a nameless child, a cycle or an exceeded limit. Each makes the parent unsafe to publish.
 func (e *expander) checkChildren(definitions []*definition) error {
-	var ancestors []*foundApp
-	for found := e.parent; found != nil; found = found.parent {
-		ancestors = append(ancestors, found)
-	}
+	ancestors := slices.Collect(ownership.Ancestry(e.parent, func(found *foundApp) *foundApp { return found.parent }))
 	for _, def := range definitions {
 		for _, found := range def.apps {
 			switch {
