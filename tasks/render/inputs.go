@@ -84,7 +84,7 @@ func (s *inputSet) describeChange(name string) string {
 func (j *job) renderReason(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
-		return "it calls lookup"
+		return "it calls lookup, or an object contains a sensitive variable"
 	case j.deps.Cache.NoCache:
 		return "--no-cache"
 	case last == nil:
