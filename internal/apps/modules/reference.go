@@ -92,7 +92,7 @@ func (m *Module) Text() string {
 // Markdown returns the module's reference as a Markdown section. Descriptions are already Markdown.
 func (m *Module) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## %s\n\n%s\n\n| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n", m.Address, m.about())
+	fmt.Fprintf(&out, "## %s\n\n%s\n\n| Setting | Type | Default | Meaning |\n|---|---|---|---|\n", m.Address, m.about())
 	cell := strings.NewReplacer("|", `\|`).Replace
 	for _, e := range m.entries() {
 		if e.defaultText != required && !strings.HasPrefix(e.defaultText, "the ") {
@@ -120,7 +120,7 @@ func Page(all []*Module) string {
 	var out strings.Builder
 	out.WriteString("# The catalog\n\n" +
 		"The built-in [modules](modules.md). A `module` block also takes [the settings of every Application](tasks/declared.md#application-blocks).\n" +
-		"This page is the output of `sluice modules --format markdown`.\n\n| Module | Is |\n|---|---|\n")
+		"This page is the output of `sluice modules --format markdown`.\n\n| Module | Description |\n|---|---|\n")
 	for _, m := range all {
 		fmt.Fprintf(&out, "| [`%s`](#%s) | %s |\n", m.Catalog, m.Catalog, m.Summary())
 	}

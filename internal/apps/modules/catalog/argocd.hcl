@@ -1,7 +1,7 @@
 description = <<-EOT
   Argo CD: syncs the cluster with git.
 
-  The app-of-apps follows its namespace. A list in `values` replaces the module's, so `extraContainers`, `volumes` or `extraHosts` there replace those of the options.
+  The app-of-apps uses this module's namespace. A list in `values` replaces the list that the module sets, so setting `extraContainers`, `volumes` or `extraHosts` there overrides the options below.
 EOT
 
 option "ingress" {

@@ -36,7 +36,7 @@ option "pod_cidrs_v6" {
 }
 
 option "enable_ipv4" {
-  description = "Whether Pods get IPv4 addresses."
+  description = "If true, Pods get IPv4 addresses."
   type        = bool
   default     = true
 
@@ -47,7 +47,7 @@ option "enable_ipv4" {
 }
 
 option "enable_ipv6" {
-  description = "Whether Pods get IPv6 addresses."
+  description = "If true, Pods get IPv6 addresses."
   type        = bool
   default     = false
 }
@@ -60,7 +60,7 @@ option "policy_enforcement_mode" {
 }
 
 option "policy_audit_mode" {
-  description = "Whether traffic that a policy denies is only logged."
+  description = "If true, traffic that a policy denies is logged instead of blocked."
   type        = bool
   default     = false
 }

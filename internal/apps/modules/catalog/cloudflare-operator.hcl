@@ -1,7 +1,7 @@
 description = <<-EOT
   Cloudflare operator: Cloudflare Tunnels and their DNS records, for Services.
 
-  It is a kustomization, so it has no values. It brings its own Namespace, and needs cert-manager.
+  It is a kustomization, so it has no values. It creates its own Namespace, and needs cert-manager.
 EOT
 
 application {

@@ -51,7 +51,7 @@ option "storage_class" {
   }
 
   option "volume_binding_mode" {
-    description = "Whether a volume is made at once, or when a Pod needs it."
+    description = "When a volume is created: immediately, or when a Pod first needs it."
     type        = string
     default     = "Immediate"
     allowed     = ["Immediate", "WaitForFirstConsumer"]

@@ -1,7 +1,7 @@
 description = <<-EOT
   Flannel: a plain overlay network for Pods.
 
-  It brings its own Namespace, labelled to admit privileged Pods, unless it is put in kube-system.
+  It creates its own Namespace, labelled to admit privileged Pods, unless it is put in kube-system.
 EOT
 exclusive = "CNI"
 
