@@ -18,7 +18,7 @@ const PlaceholderURL = "https://example.invalid/set-repo_url.git"
 
 // NoRepoURL is the warning that goes with PlaceholderURL.
 func NoRepoURL() finding.Finding {
-	return finding.Warningf("publish-repo-url", "the repository's URL is unknown, so the Argo CD Applications have a placeholder for it").
+	return finding.Warningf("publish-repo-url", "the Argo CD Applications have a placeholder for the repository's URL").
 		Fix("Add a remote named origin, or set the variable repo_url.")
 }
 

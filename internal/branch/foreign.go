@@ -45,7 +45,7 @@ func (u *updater) checkForeignFiles() error {
 	}
 	for at, blob := range u.Written {
 		if _, edited := u.Edits[at]; !edited && u.From.Present[at] != blob {
-			u.report(locate(at.Path).id, finding.Warningf(ruleEdited, "a file on branch %s was changed by hand, and the change stays until a run publishes its Application", at.Branch).About(at.Path).
+			u.report(locate(at.Path).id, finding.Warningf(ruleEdited, "a file on branch %s was changed by hand, and stays so until a run publishes its Application", at.Branch).About(at.Path).
 				Fix("Make the change in the source."))
 		}
 	}

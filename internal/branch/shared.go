@@ -70,7 +70,7 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 		return err
 	}
 	if f := u.Rendered; f.otherNamespace != "" {
-		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, but the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
+		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, and the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
 			Fix(`Set argocd_namespace in the argocd and publish tasks, or run "sluice init", which sets it.`))
 	}
 	u.replace(application.ID{}, old, files)
@@ -109,7 +109,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 	if len(hubSizes) > 1 {
 		for cluster := range groupsOf {
 			if hubs[cluster] == "" {
-				u.report(application.ID{Cluster: cluster}, finding.Warningf("publish-hub-unknown", "the cluster belongs to none of the hubs, so no hub's bootstrap file includes it").
+				u.report(application.ID{Cluster: cluster}, finding.Warningf("publish-hub-unknown", "there are several hubs, and a cluster belongs to none, so no hub's own bootstrap file leads to it").
 					Fix("Set instance in the task that lists the clusters."))
 			}
 		}

@@ -121,7 +121,7 @@ func DecodeState(content []byte) (State, error) {
 	for _, commit := range state.commits() {
 		// These are passed to git as arguments.
 		if !commitID.MatchString(commit) {
-			return State{}, DamagedState("it has an invalid commit id")
+			return State{}, DamagedState("it has something else where a commit id should be")
 		}
 	}
 	return state, nil
@@ -129,7 +129,7 @@ func DecodeState(content []byte) (State, error) {
 
 // DamagedState is the finding for a state that can't be used.
 func DamagedState(cause string) finding.Finding {
-	return finding.Warningf("publish-state", "the branch's state can't be read, so it is rebuilt from the branch: %s", cause).
+	return finding.Warningf("publish-state", "the branch's state can't be read, so it is made anew from the branch: %s", cause).
 		Fix("Find out what else writes to refs/sluice/state/.")
 }
 

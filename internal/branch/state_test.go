@@ -38,7 +38,7 @@ func TestStateVersion1StillOpens(t *testing.T) {
 func TestStatesThatAreRefused(t *testing.T) {
 	for stored, want := range map[string]string{
 		`{"version": 2, "clusters": ["another shape"]}`: "format version 2, and this Sluice reads up to version 1",
-		`{"version": 1, "source": "--upload-pack=x"}`:   "invalid commit id",
+		`{"version": 1, "source": "--upload-pack=x"}`:   "where a commit id should be",
 		`{"version": 1, "clusters": 3}`:                 "can't be read",
 		`{}`:                                            "no version",
 		`{"vers`:                                        "can't be read",

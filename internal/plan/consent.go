@@ -96,7 +96,7 @@ func dataWarnings(leaving []Change) (warnings []finding.Finding) {
 	for _, change := range leaving {
 		switch key := change.Object; key.Group + "/" + key.Kind {
 		case "/Namespace", "/PersistentVolumeClaim", "apiextensions.k8s.io/CustomResourceDefinition":
-			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s is removed from the manifests, and pruning it deletes everything in it", key.Kind).About(key.Label()).
+			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s leaves the branch, and pruning it deletes all that it holds", key.Kind).About(key.Label()).
 				Fix("To keep it on the cluster, first publish it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false."))
 		}
 	}

@@ -11,9 +11,9 @@ func (in inputs) warnAboutDrift(d draft) draft {
 		}
 		var cause string
 		if record, _ := from.State.Application(s.ID); record.InputDigest != "" && record.InputDigest == s.After.State.InputDigest {
-			cause = "although none of the Application's inputs did"
+			cause = "though none of its inputs did"
 		} else if from.State.Clusters[s.ID.Cluster].Order.Source == in.Order.Source {
-			cause = "although the source commit is the same: a pin, a chart's version range, a lookup, a variable or Sluice's version has changed"
+			cause = "though the source commit is the same: a pin, a chart's range, a lookup, a variable or Sluice's version has moved"
 		} else {
 			continue
 		}

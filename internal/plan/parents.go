@@ -157,7 +157,7 @@ func (r *parentRewriter) addListedChildren() error {
 			case !r.rendered || kept || s != nil:
 				continue
 			case published == nil:
-				r.findings = append(r.findings, finding.Warningf("publish-unborn", "the parent lists children that have no manifests on the branch yet, so Argo CD shows an error for them and changes nothing").
+				r.findings = append(r.findings, finding.Warningf("publish-unborn", "a parent points at children that have no manifests yet, so Argo CD shows an error for them and changes nothing").
 					About("Application/"+app.Name).Fix("Publish them, or leave them to Argo CD with skip in the argocd task."))
 			case oldOwner.Parent() != r.id && (oldOwner.HasParent() || published.HasArgoFile()):
 				// Another parent, or the argocd folder, still syncs it.
@@ -261,7 +261,7 @@ func (r *parentRewriter) rewriteSet(set *manifest.Document) (*manifest.Document,
 	// A client-side apply keeps a copy of the object in an annotation.
 	const maxAppliedBytes = 256 << 10
 	if err == nil && len(document.JSON) > maxAppliedBytes {
-		r.findings = append(r.findings, finding.Warningf("publish-too-large", "an ApplicationSet lists so many Applications that it is over the 256 KiB limit of a client-side apply").
+		r.findings = append(r.findings, finding.Warningf("publish-too-large", "an ApplicationSet lists so many Applications that it is over the 256 KiB which a client-side apply takes").
 			About(set.Label()).Fix("Hand it over as the migration guide says, or add the sync option ServerSideApply=true."))
 	}
 	return document, err

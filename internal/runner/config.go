@@ -176,7 +176,7 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 			return nil, err
 		}
 		if len(changed) > 0 {
-			s.addFindings(finding.Warningf("source-uncommitted", "this run reads HEAD, so it ignores the uncommitted changes to %s", words.ShortList(changed, 3)).
+			s.addFindings(finding.Warningf("source-uncommitted", "run reads HEAD, so it leaves out the changes to %s", words.ShortList(changed, 3)).
 				Fix(`Commit them, or try them with "sluice check".`))
 		}
 	}

@@ -143,7 +143,7 @@ func (d *discovery) reportUnbuilt() {
 		if c.base.AlteredBy == "" || c.isSkipped {
 			continue
 		}
-		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications in this file, but no Application builds that kustomization, so they are left out", c.base.AlteredBy).At(c.file, 0).
+		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications here, and no Application builds it, so they are left out", c.base.AlteredBy).At(c.file, 0).
 			Fix("Declare a root block whose source is %s, or leave this file out with argocd_paths or exclude.", path.Dir(c.base.AlteredBy))
 		if c.base.ParseError != nil {
 			f = finding.From(c.base.ParseError, argoapp.RuleInvalid)

@@ -128,7 +128,7 @@ func (d *discovery) guessRoot() []argoapp.Root {
 		Project: "default", Sources: []application.Source{{Path: dir}},
 		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.argoNamespace},
 	})
-	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is assumed to be a root named %s, with default settings", dir, name).
+	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
 		Fix(`Before you push, declare it in sluice.hcl under its name in Argo CD: root %q { source = { path = %q } }`, name, dir))
 	return []argoapp.Root{{JSON: text, File: dir}}
 }

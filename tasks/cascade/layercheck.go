@@ -96,7 +96,7 @@ func (l *layerChecker) checkTopLevel() {
 	forEach(l.values, func(key string, value any) {
 		switch {
 		case l.isInjected(key):
-			l.add(finding.Warningf("values-injected", "%s is an injected value, which overrides every layer", key).
+			l.add(finding.Warningf("values-injected", "%s is an injected value, which outranks every layer", key).
 				Fix("Remove it. version, channel, hub and state belong in the fleet file."), []string{key}, nil)
 		case key == fleet.SectionsKey && l.hasDeclared:
 		case key == "global":
@@ -136,7 +136,7 @@ func (l *layerChecker) checkStrictly(parent keyNodes, readWhole bool, key []stri
 	case readWhole || parent.anyReadWhole():
 		l.checkSpelling(parent, key, mapAt(l.values, key[:len(key)-1]...))
 	case !near && parent.anyPassedOn():
-		l.addUnknown(key, "is not referred to by any chart, but a template that receives the whole map may still read it", known, nil).Finding.Severity = finding.Warning
+		l.addUnknown(key, "is named by no chart, though a template that is handed all of its map may read it", known, nil).Finding.Severity = finding.Warning
 	case !near && l.path == l.settings.RootValues && len(key) == 1:
 		// A fleet may define its own keys in the root values file.
 		l.addUnknown(key, "is read by no chart", known, nil).Finding.Severity = finding.Warning
@@ -150,7 +150,7 @@ func (l *layerChecker) checkElement(stack keyNodes, key []string, value any) {
 	charts := stack.withKey(key[1]).charts()
 	if len(stack.withKey(key[1])) == 0 {
 		if !l.incomplete && (nearName(key[1], stack.names()) != "" || !l.outline().At(key...).HasAnchor()) {
-			l.addUnknown(key, "is not an element that any chart defines", stack.names(), nil)
+			l.addUnknown(key, "is no chart's element", stack.names(), nil)
 		}
 		return
 	}
@@ -163,7 +163,7 @@ func (l *layerChecker) checkElement(stack keyNodes, key []string, value any) {
 	toggles := l.toggleNames(element, key)
 	forEach(mapAt(value, "toggles"), func(name string, _ any) {
 		if !slices.Contains(toggles, name) {
-			l.addUnknown(append(key[:2:2], "toggles", name), "matches no entry of the element", toggles, charts)
+			l.addUnknown(append(key[:2:2], "toggles", name), "names no entry of the element", toggles, charts)
 		}
 	})
 	config := element.at("config")
@@ -255,7 +255,7 @@ func (l *layerChecker) checkSpelling(parent keyNodes, key []string, siblings map
 	if _, both := siblings[near]; near == "" || both && parent.anyReadWhole() {
 		return
 	}
-	f := finding.Warningf("values-misspelt", "%s is not a known key of the chart. Did you mean %q?", formatKey(key), near).
+	f := finding.Warningf("values-misspelt", "%s is not a key that the chart names. Did you mean %q?", formatKey(key), near).
 		Fix("Correct the key, or waive this warning if it is intended.")
 	l.add(f, key, parent.withKey(near).charts()).RefusedBySchema = parent.withKey(near).anyClosed() || parent.anyClosed() && len(key) > 1
 }

@@ -58,7 +58,7 @@ func (a *clusterApp) bootstrapRequest(apps []*clusterApp, root *parent, onlyCRDs
 		}
 		findings = append(findings, root.warnings()...)
 	} else {
-		findings = append(findings, finding.Warningf(ruleIncomplete, "the cluster has no app-of-apps, so Argo CD will have nothing to sync after the bootstrap").
+		findings = append(findings, finding.Warningf(ruleIncomplete, "the cluster has no app-of-apps, so nothing takes over after its bootstrap").
 			At(a.block.Position("")).Fix("Use the same clusters and enable settings in the app_of_apps and bootstrap blocks."))
 	}
 	request.Combine.Join = func(parts []task.Result) ([]manifest.Object, error) {

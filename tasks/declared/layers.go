@@ -109,7 +109,7 @@ func checkSectionsType(layer source.Content, sections any) []finding.Finding {
 	if _, isMap := sections.(map[string]any); isMap || sections == nil {
 		return nil
 	}
-	return []finding.Finding{finding.Warningf(ruleSection, "%s is %s, so no declared Application gets values from it", fleet.SectionsKey, yamlfile.Describe(sections)).
+	return []finding.Finding{finding.Warningf(ruleSection, "%s is %s, so it gives no declared Application its values", fleet.SectionsKey, yamlfile.Describe(sections)).
 		At(layer.Path, yamlfile.RootNode(layer.Data).At(fleet.SectionsKey).Line()).Fix("Make it a map from each Application's name to its values.")}
 }
 
@@ -142,7 +142,7 @@ func (l *lister) checkUnusedKeys(layer source.Content, values map[string]any) (f
 	outline := yamlfile.RootNode(layer.Data)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if at := outline.At(key); key != fleet.SectionsKey && !at.HasAnchor() {
-			findings = append(findings, finding.Warningf(ruleSection, "the key %s is not passed to any chart", key).At(layer.Path, at.Line()).
+			findings = append(findings, finding.Warningf(ruleSection, "no chart is given %s", key).At(layer.Path, at.Line()).
 				Fix("Move it under %s.NAME, or set whole_layers for the chart.", fleet.SectionsKey))
 		}
 	}

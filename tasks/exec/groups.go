@@ -113,10 +113,10 @@ func (s *settings) checkPartial(g group) []gateFinding {
 	var f finding.Finding
 	switch {
 	case slices.ContainsFunc(g.ends, func(end task.ClusterEnd) bool { return end.Unreadable }) || slices.ContainsFunc(g.results, func(r task.Result) bool { return !isRendered(r) }):
-		f = s.tool.Errorf(rulePartial, "needs the whole %s, but one of its Applications did not render", s.per)
+		f = s.tool.Errorf(rulePartial, "needs the whole %s, and an Application of it did not render", s.per)
 	case len(filter.Names) > 0 || s.per == perFleet && !filter.IsZero():
 		// Previewing a selection is harmless, but a filter must not be a way to publish without the tool seeing everything.
-		if f = s.tool.Errorf(rulePartial, "needs the whole %s, but only part of it is selected", s.per); !s.deps.Publishing {
+		if f = s.tool.Errorf(rulePartial, "needs the whole %s, and only a part is selected", s.per); !s.deps.Publishing {
 			f.Severity = finding.Warning
 		}
 	default:

@@ -68,7 +68,7 @@ func (c *clusterChecker) endCluster(ctx context.Context, end task.ClusterEnd) er
 // then overlook a conflict, or report that a required object is absent.
 func (c *clusterChecker) checkCluster(ctx context.Context, end task.ClusterEnd, results []task.Result) []opa.Result {
 	if end.Unreadable || slices.ContainsFunc(results, failedToRender) {
-		return skippedFinding("one of the cluster's Applications did not render", "Fix that Application first.", c.canDeny)
+		return skippedFinding("an Application of the cluster did not render", "Fix that Application first.", c.canDeny)
 	}
 	if len(c.deps.Filter.Names) > 0 {
 		// Previewing one Application is harmless, but --app must not be a way to publish without these rules.

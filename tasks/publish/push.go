@@ -131,7 +131,7 @@ func (a *attempt) listRefs(ctx context.Context) (err error) {
 			return finding.Errorf(ruleRemote, "origin can't be read: %v", err).Fix(remoteRemedy)
 		}
 		if err != nil {
-			a.warnings = append(a.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this run builds on what the clone last fetched: %v", err))
+			a.warnings = append(a.warnings, finding.Warningf(ruleRemote, "origin can't be read, so this builds on what the clone has: %v", err))
 			a.remote = lastFetched(a.local)
 		}
 	}
@@ -261,7 +261,7 @@ func (a *attempt) moveLocalRefs(ctx context.Context) error {
 		if !wouldLose {
 			continue
 		}
-		f := finding.Errorf(ruleLocal, "this clone's branch %s has unpushed commits that Sluice didn't make, so it was not moved", name).
+		f := finding.Errorf(ruleLocal, "this clone's branch %s has commits that origin's lacks and Sluice didn't make, so it was left as it is", name).
 			Fix("Rebase them on origin's branch and push them, or delete the local branch.")
 		if !a.deps.Push {
 			return f

@@ -39,9 +39,9 @@ func templateDistance(u helm.Unstable) int {
 }
 
 func randomFieldFinding(u helm.Unstable) finding.Finding {
-	what := cmp.Or(u.Field.PathString(), "the presence of the object")
+	what := cmp.Or(u.Field.PathString(), "whether the object exists")
 	if u.Field.Kind == "" {
-		what = "the chart's success or failure"
+		what = "whether the chart renders"
 	} else if u.Field.Template != u.Site.File {
 		what = fmt.Sprintf("%s in %s", what, u.Field.Template)
 	}

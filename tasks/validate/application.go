@@ -110,7 +110,7 @@ func checkVersion(request checkRequest) []finding.Finding {
 	if nearest == request.Minor || request.PulledMinor == request.Minor {
 		return nil
 	}
-	return []finding.Finding{finding.Warningf(ruleVersion, "Kubernetes 1.%d has no built-in schemas, so those of 1.%d are used", request.Minor, nearest).
+	return []finding.Finding{finding.Warningf(ruleVersion, "Kubernetes 1.%d has no built-in schemas, so those of 1.%d stand in", request.Minor, nearest).
 		Fix("Run `sluice schemas pull` to check against the cluster's own schemas. Those of 1.%d to 1.%d are built in.", catalog.OldestMinor, catalog.NewestMinor)}
 }
 

@@ -116,7 +116,7 @@ func (s *sharedObjects) report(run task.Run) {
 		}
 		slices.Sort(paths)
 		object, file := address.object.Value(), all[0].template.Value()
-		f := finding.Warningf(ruleOwnedTwice, "more than one Application deploys this object to the same destination, from %s", words.ShortList(slices.Compact(paths), 3)).
+		f := finding.Warningf(ruleOwnedTwice, "more than one Application sends this object to the same destination, from %s", words.ShortList(slices.Compact(paths), 3)).
 			At(file.path, 0).About(object.kind + "/" + object.name).
 			Fix("Render it in one Application only. Otherwise each overwrites the other's copy, and pruning one deletes it for all.")
 		f.Revision = file.revision

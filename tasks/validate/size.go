@@ -32,7 +32,7 @@ type sizeChecker struct {
 // check returns only warnings, because the limits may have been raised or worked around where Sluice can't see it.
 func (s *sizeChecker) check(result task.Result) (findings []finding.Finding) {
 	if manifest.Size(result.Objects) > maxDirectoryBytes {
-		findings = append(findings, finding.Warningf(ruleLargeApplication, "the manifests are larger than 10 MB in total, which Argo CD by default refuses to read from a folder").
+		findings = append(findings, finding.Warningf(ruleLargeApplication, "the manifests come to more than 10 MB, which Argo CD by default refuses to read from a folder").
 			At(result.App.Origin(), 0).Fix("Split the Application, or raise reposerver.max.combined.directory.manifests.size in argocd-cmd-params-cm."))
 	}
 	for _, object := range result.Objects {

@@ -94,7 +94,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 		return app, setTooLarge()
 	}
 	if bytes.Contains(app.JSON, []byte(noValue)) {
-		x.warn(finding.Warningf(ruleNoValue, "a template reads a key that is not in its parameters, and prints %s", noValue).
+		x.warn(finding.Warningf(ruleNoValue, "a template reads a key that its parameters lack, and prints %s", noValue).
 			Fix("Set goTemplateOptions to [missingkey=error] to find out which key, or give the key a default with dig."))
 	}
 	return app, nil

@@ -62,7 +62,7 @@ func TestInvalidApplicationsAreListedSeparately(t *testing.T) {
 		element, cause string
 		partial        bool
 	}{
-		"duplicate names":     {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications with the same name"},
+		"duplicate names":     {element: "{id: bad, project: team, to: dev}, {id: bad, project: team, to: dev}", cause: "several Applications of one name"},
 		"unknown project":     {element: "{id: bad, project: other, to: dev}", cause: `no project "other"`},
 		"unknown destination": {element: "{id: bad, project: team, to: prod-east}", cause: "not in the inventory"},
 		"refused name":        {element: "{id: Bad, project: team, to: dev}", cause: "refuses the generated name", partial: true},

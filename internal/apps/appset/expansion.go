@@ -106,7 +106,7 @@ func (x *expansion) run(ctx context.Context) (result Result, err error) {
 func (x *expansion) expand(at string, entry object) (apps []generated, err error) {
 	kinds := kindsOf(entry)
 	if len(kinds) == 0 {
-		x.warn(finding.Warningf(ruleUnknown, "%s, so it generates nothing", unknownGeneratorMessage(at, entry)).Fix("Add a generator. Write one that has no settings with empty braces, as in clusters: {}."))
+		x.warn(finding.Warningf(ruleUnknown, "%s, so it yields nothing", unknownGeneratorMessage(at, entry)).Fix("Add a generator. Write one that has no settings with empty braces, as in clusters: {}."))
 	}
 	for _, kind := range kinds {
 		sets, err := x.generate(generatorPath{at, 0}, kind, entry, nil)

@@ -42,11 +42,11 @@ func (x *expansion) validate(apps []generated) (result Result) {
 
 func (x *expansion) skipReason(app generated, sameName int) (cause, remedy string) {
 	if sameName > 1 {
-		cause, remedy = "the ApplicationSet generates several Applications with the same name", "Put every parameter that tells them apart into the template's name."
+		cause, remedy = "the ApplicationSet generates several Applications of one name", "Put every parameter that tells them apart into the template's name."
 		if x.Version.AtLeast(3, 2) {
 			return cause, remedy
 		}
-		x.warn(finding.Warningf(ruleApplication, "%s, and only the first is used", cause).Fix("%s", remedy).About("Application/" + app.Name))
+		x.warn(finding.Warningf(ruleApplication, "%s, and only the first counts", cause).Fix("%s", remedy).About("Application/" + app.Name))
 	}
 	if !x.hasProject(app.Spec.Project) {
 		return fmt.Sprintf("there is no project %q", app.Spec.Project), "Correct the template's project, or add the AppProject."

@@ -64,4 +64,4 @@ func (m *Map[K, V]) entry(key K, cost int) *entry[V] {
 
 type errPanicked struct{}
 
-func (errPanicked) Error() string { return "an earlier attempt at this step crashed in this run" }
+func (errPanicked) Error() string { return "the same work crashed earlier in this run" }

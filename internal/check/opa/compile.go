@@ -123,7 +123,7 @@ func reservedPackages(modules []*ast.Module) []finding.Finding {
 			})
 			if conflicts {
 				problems = append(problems, problemAt(module.Package.Location, RuleCompile,
-					fmt.Sprintf("%s is reserved for Sluice, but this file defines rules in it", reserved), "Rename the package."))
+					fmt.Sprintf("%s belongs to Sluice, and this file defines rules there", reserved), "Rename the package."))
 			}
 		}
 	}

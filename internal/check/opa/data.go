@@ -95,7 +95,7 @@ func mergeFile(data ast.Object, file File, folders []string) (ast.Object, error)
 		return data, err
 	}
 	if len(documents) > 1 {
-		return nil, fmt.Errorf("a data file must contain one document, but this one has %d", len(documents))
+		return nil, fmt.Errorf("a data file holds one document, and this has %d", len(documents))
 	}
 	term := documents[0]
 	for _, folder := range slices.Backward(folders) {
@@ -103,7 +103,7 @@ func mergeFile(data ast.Object, file File, folders []string) (ast.Object, error)
 	}
 	object, ok := term.Value.(ast.Object)
 	if !ok {
-		return nil, fmt.Errorf("a data file at the top of a data folder must contain a map, but this one contains a value of type %s", ast.ValueName(term.Value))
+		return nil, fmt.Errorf("a data file at the top of a data folder must hold a map, and this holds a value of type %s", ast.ValueName(term.Value))
 	}
 	for _, reserved := range contextRoots() {
 		taken := ast.NewObject(ast.Item(reserved[1], ast.ObjectTerm(ast.Item(reserved[2], ast.NullTerm()))))

@@ -35,10 +35,10 @@ warn := ["listed"]
 
 func TestRuleThatFailsToEvaluateIsAnError(t *testing.T) {
 	for rules, want := range map[string]string{
-		`warn contains {"message": "x"} if true`:                        "p/main.rego:2 error policy-rule-shape: warn contains a result with no msg",
-		`deny contains "" if true`:                                      "p/main.rego:2 error policy-rule-shape: deny contains a result with no msg",
-		`deny contains 1 if true`:                                       "p/main.rego:2 error policy-rule-shape: deny contains a value of type number",
-		`deny := input.kind`:                                            "p/main.rego:2 error policy-rule-shape: deny returned a value of type string",
+		`warn contains {"message": "x"} if true`:                        "p/main.rego:2 error policy-rule-shape: warn holds a result with no msg",
+		`deny contains "" if true`:                                      "p/main.rego:2 error policy-rule-shape: deny holds a result with no msg",
+		`deny contains 1 if true`:                                       "p/main.rego:2 error policy-rule-shape: deny holds a value of type number",
+		`deny := input.kind`:                                            "p/main.rego:2 error policy-rule-shape: deny gave a value of type string",
 		"deny contains x if true\nx := v if some v in input":            "p/main.rego:3 error policy-evaluation: rule data.main.x produced conflicting values",
 		`deny contains "x" if parse_config("toml", "a = 1")`:            `p/main.rego:2 error policy-evaluation: parse_config reads yaml and json`,
 		`deny contains "x" if parse_config_file("../../etc/data.yaml")`: `p/main.rego:2 error policy-evaluation: "../etc/data.yaml" is not`,

@@ -47,7 +47,7 @@ func refusedCalls(module *ast.Module, network []string) []finding.Finding {
 		case name == ast.OPARuntime.Name:
 			problems = append(problems, problemAt(term.Location, RuleRefused, name+": "+noEnvironment, "Put the data that the rule needs in a data file."))
 		case len(network) == 0 && (name == ast.HTTPSend.Name || name == ast.NetLookupIPAddr.Name):
-			problems = append(problems, problemAt(term.Location, RuleRefused, name+": a policy can only reach the hosts listed in the policy task's network", refusalRemedy))
+			problems = append(problems, problemAt(term.Location, RuleRefused, name+": a policy has no network unless it is granted", refusalRemedy))
 		}
 		return false
 	})
@@ -100,7 +100,7 @@ func checkHost(hosts []string, host string) string {
 	if slices.Contains(hosts, host) {
 		return ""
 	}
-	return fmt.Sprintf("the host %q is not allowed", host)
+	return fmt.Sprintf("the host %q is not granted", host)
 }
 
 func checkHTTPSend(hosts []string, operands []*ast.Term) string {

@@ -35,7 +35,7 @@ kind: Pod
 	}
 	expect(t, got,
 		"2 main.test_fixture pass||", "3 main.test_inline pass||", "4 main.test_combined pass||", "5 main.test_mock pass||",
-		`6 main.test_unmocked fail|p/main.rego:3: http.send: the host "example.test" is not allowed|`,
+		`6 main.test_unmocked fail|p/main.rego:3: http.send: the host "example.test" is not granted|`,
 		"7 main.test_wrong fail|line 9 is not true: count(deny) == 7|looking\n",
 		"11 main.test_cases fail|failed cases: b|", "12 main.todo_test_later skip||")
 

@@ -22,8 +22,10 @@ const (
 type Finding struct {
 	Rule     string
 	Severity Severity
-	Message  string
-	Remedy   string
+	// Message must not change between releases if the finding can be waived, which includes every warning and any text that it embeds.
+	// Users' waivers match it, and `sluice waive` copies all of it. Put clearer wording in Remedy, which waivers don't match.
+	Message string
+	Remedy  string
 
 	// File is relative to the repository's root. Line is 0 when unknown.
 	File string

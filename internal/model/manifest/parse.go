@@ -61,7 +61,7 @@ func ParseStream(stream []byte) ([]*Document, error) {
 		}
 		for _, document := range parsed.Documents {
 			if bytesLeft -= len(document.JSON); bytesLeft < 0 {
-				return nil, fmt.Errorf("the YAML aliases in the documents expand to more than the limit of %d MiB", maxAliasGrowth>>20)
+				return nil, fmt.Errorf("the aliases of all its documents expand to more than the limit of %d MiB", maxAliasGrowth>>20)
 			}
 		}
 		documents = append(documents, parsed.Documents...)
@@ -131,7 +131,7 @@ const (
 func flatten(documents []*Document, value any) ([]*Document, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return nil, fmt.Errorf("expected a Kubernetes object, but found %s", yamlfile.Describe(value))
+		return nil, fmt.Errorf("%s stands where an object should", yamlfile.Describe(value))
 	}
 	items, hasItems := fields["items"]
 	if list, ok := items.([]any); ok {
@@ -205,7 +205,7 @@ func withStringKeys(value any) (any, error) {
 				return nil, err
 			}
 			if _, taken := fields[name]; taken {
-				return nil, fmt.Errorf("two keys in one map both convert to the string %q", name)
+				return nil, fmt.Errorf("two keys of one map both read as %q", name)
 			}
 			if fields[name], err = withStringKeys(item); err != nil {
 				return nil, err
@@ -221,11 +221,11 @@ func withStringKeys(value any) (any, error) {
 		}
 	case float64:
 		if math.IsInf(value, 0) || math.IsNaN(value) {
-			return nil, errors.New(".inf and .nan can't be converted to JSON")
+			return nil, errors.New(".inf and .nan have no form in JSON")
 		}
 	case string:
 		if !utf8.ValidString(value) {
-			return nil, errors.New("a !!binary value is not valid UTF-8, so it can't be converted to JSON")
+			return nil, errors.New("a !!binary value is not text, and has no form in JSON")
 		}
 	}
 	return value, nil

@@ -62,7 +62,7 @@ func (e *aliasSizer) measure(node *yamlv3.Node) (int, error) {
 	if node.Alias != nil {
 		size, measured := e.sizes[node.Alias]
 		if !measured {
-			return 0, finding.Errorf(RuleSyntax, "an alias is inside the value that it refers to").
+			return 0, finding.Errorf(RuleSyntax, "an alias stands inside the value that it refers to").
 				At(e.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
 		}
 		if e.aliasBytes += size; e.aliasBytes > maxAliasBytes {

@@ -69,8 +69,8 @@ func CheckDropped(rule, file string, text []byte) (findings []finding.Finding) {
 		}
 		for _, repeat := range (Node{top, top.Line}).DuplicateKeys() {
 			if !repeat.SameValue {
-				findings = append(findings, finding.Errorf(rule, "%s is set twice, so the first value is ignored", repeat.Path).
-					At(file, repeat.Line).Fix("Merge the two entries into one."))
+				findings = append(findings, finding.Errorf(rule, "%s is set twice, and all that the first says is lost", repeat.Path).
+					At(file, repeat.Line).Fix("Merge the two entries into one. Otherwise the first value is ignored."))
 			}
 		}
 	}

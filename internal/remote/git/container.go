@@ -42,7 +42,7 @@ func Op() *worker.Op[Call, Outcome] {
 		err := cmd.Run()
 		outcome := Outcome{Stdout: stdout.String(), Stderr: stderr.String()}
 		if errors.Is(err, exec.ErrNotFound) {
-			outcome.Failure = "the task's image has no git; name an image that has git, or remove the image to use this machine's git"
+			outcome.Failure = "the task's image has no git; name one that has, or none to use this machine's"
 		} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 			outcome.Failure = err.Error()
 		}

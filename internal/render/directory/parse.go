@@ -38,7 +38,7 @@ func parse(name string, text []byte) ([]*manifest.Document, error) {
 	case valid > 0 || keysFound == 3:
 		return nil, f
 	case keysFound == 2:
-		return nil, finding.Warningf("manifest-ignored", "the file is skipped, as it would be in Argo CD: %s", f.Message).At(f.File, f.Line).
+		return nil, finding.Warningf("manifest-ignored", "the file is passed over, as in Argo CD: %s", f.Message).At(f.File, f.Line).
 			Fix("If the file is a manifest, correct it. Otherwise add it to directory.exclude.")
 	}
 	return nil, nil

@@ -103,7 +103,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 			} else if !isTest {
 				add(&hooks, file, parsed.Documents)
 			} else if request.WantsTests && isApplied(parsed.Documents[0]) {
-				findings = append(findings, finding.Warningf("test-hook", "the object is omitted because it is a Helm test, but Argo CD would apply it because it is also another type of hook").
+				findings = append(findings, finding.Warningf("test-hook", "the object is left out as a Helm test, though Argo CD would apply it for its other hook").
 					At(file, 0).About(parsed.Documents[0].Label()).Fix("To keep the object, remove test from its helm.sh/hook. To silence this warning, set skipTests."))
 			}
 		}

@@ -123,7 +123,7 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 	}
 	for _, object := range result.Objects {
 		if c.leaksInto(object.Document) {
-			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object contains data from a Secret that the chart looked up, which would be written to git").
+			result.Leaks = append(result.Leaks, finding.Errorf("lookup-secret", "the object holds data from a Secret that the chart looked up, which would be written to git").
 				At(object.File, 0).About(c.redactSecrets(object.Label())).Fix("Have the workload read the Secret itself, or add a waiver if the data is public, such as a CA certificate."))
 		}
 	}

@@ -62,7 +62,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 		if instabilityOf(site.Function) != clusterLookup {
 			sites = append(sites, site)
 		} else if j.FindUnstable && !j.Lookups {
-			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup returns nothing, because the chart is rendered without a cluster").
+			result.Findings = append(result.Findings, finding.Warningf("lookup", "lookup finds nothing, since rendering has no cluster to ask").
 				At(site.File, site.Line).Fix("The same happens in Argo CD. Check what the chart does without the object, set the value in a values file, or turn lookups on (docs/lookups.md)."))
 		}
 	}

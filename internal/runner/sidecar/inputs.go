@@ -282,11 +282,11 @@ func (in *Inputs) defaultNamespace(file string, objects []manifest.Object) strin
 		chosen = marked[0]
 	case len(declared) == 0 && chosen == "":
 		chosen = strings.TrimSuffix(path.Base(file), path.Ext(file))
-		in.findings = append(in.findings, finding.Warningf(ruleNamespace, "no namespace is set, so the default is the file's name, %s", chosen).At(file, 0).
+		in.findings = append(in.findings, finding.Warningf(ruleNamespace, "no namespace is given, so the default is the file's name, %s", chosen).At(file, 0).
 			Fix("Set the Application's destination.namespace, or add a Namespace to the file."))
 	case len(declared) > 0 && !slices.Contains(declared, chosen):
 		if chosen = slices.Min(declared); len(declared) > 1 {
-			in.findings = append(in.findings, finding.Warningf(ruleNamespace, "there are several Namespaces, so the first in alphabetical order, %s, is the default", chosen).At(file, 0).
+			in.findings = append(in.findings, finding.Warningf(ruleNamespace, "there are several Namespaces, and the first by name, %s, is taken as the default", chosen).At(file, 0).
 				Fix(`Annotate one with %s: "true".`, defaultAnnotation))
 		}
 	}

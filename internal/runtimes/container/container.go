@@ -72,7 +72,7 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 		if c.Image != "" {
 			named, err := r.images.Get(c.Image, func() (taskImage, error) { return r.prepare(ctx, c.Image) })
 			if err != nil {
-				return nil, finding.Errorf("container-image", "the image %s is not available: %v", c.Image, err).
+				return nil, finding.Errorf("container-image", "the image %s can't be had: %v", c.Image, err).
 					Fix("Check its name, and that `%s pull` can reach it.", r.client.name)
 			}
 			pool.Digest, image = named.digest, named.runID
@@ -121,7 +121,7 @@ func (c *container) Stop() error {
 	c.client.remove(c.name)
 	const killed = 128 + 9
 	if exit, ok := errors.AsType[*exec.ExitError](exitErr); ok && exit.ExitCode() == killed {
-		return errors.New("it was killed, probably because its container ran out of memory")
+		return errors.New("it was killed, as happens when a container is out of memory")
 	}
 	return exitErr
 }

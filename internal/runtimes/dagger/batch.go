@@ -185,7 +185,7 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	for i := range outcomes {
 		switch {
 		case i == len(responses):
-			outcomes[i].crash = errors.New(cmp.Or(t.ExitReason, "it sent no response"))
+			outcomes[i].crash = errors.New(cmp.Or(t.ExitReason, "it gave no answer"))
 		case i > 0 && responses[i].RanOutOfMemory():
 			// Earlier units in the batch may have used up the memory.
 			outcomes[i].crash = responses[i].Exceeded

@@ -90,7 +90,7 @@ func (s *session) get(ctx context.Context, c query) (text string, err error) {
 	for _, selection := range c {
 		var fields map[string]json.RawMessage
 		if err := json.Unmarshal(value, &fields); err != nil {
-			return "", fmt.Errorf("the engine's response has no field %s: %w", selection.name, err)
+			return "", fmt.Errorf("the engine's answer lacks %s: %w", selection.name, err)
 		}
 		value = fields[selection.name]
 	}
@@ -111,7 +111,7 @@ func (s *session) post(ctx context.Context, query string) (json.RawMessage, erro
 	request.SetBasicAuth(s.Token, "")
 	response, err := s.client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("can't reach the Dagger engine: %w", failed.Err)
+		return nil, fmt.Errorf("the Dagger engine doesn't answer: %w", failed.Err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (s *session) post(ctx context.Context, query string) (json.RawMessage, erro
 	case len(result.Errors) > 0 && result.Errors[0] != nil:
 		return nil, result.Errors[0]
 	case response.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("the Dagger engine returned %s", response.Status)
+		return nil, fmt.Errorf("the Dagger engine answered %s", response.Status)
 	}
 	return result.Data, err
 }

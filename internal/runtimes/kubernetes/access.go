@@ -60,7 +60,7 @@ func (r *Runtime) checkAccess(ctx context.Context) error {
 func (r *Runtime) checkIsolation(pod labels.Set) {
 	ctx, cancel := context.WithTimeout(r.ctx, requestTimeout)
 	defer cancel()
-	reason := "no NetworkPolicy blocks their egress"
+	reason := "no NetworkPolicy cuts them off"
 	if list, err := r.policies.List(ctx, metav1.ListOptions{}); r.ctx.Err() != nil || err == nil && isolates(list.Items, pod) {
 		return
 	} else if err != nil {

@@ -84,7 +84,7 @@ func whyNotCreated(events []corev1.Event) notReadyReason {
 	if failure := lastEventMessage(events, "FailedCreate"); failure != "" {
 		return notReadyReason{errors.New(strings.TrimPrefix(failure, "Error creating: ")), shortWait}
 	}
-	return notReadyReason{errors.New("its Job has not created a Pod"), longWait}
+	return notReadyReason{errors.New("its Job has made no Pod"), longWait}
 }
 
 func whyNotReady(pod *corev1.Pod, events []corev1.Event) notReadyReason {
@@ -95,7 +95,7 @@ func whyNotReady(pod *corev1.Pod, events []corev1.Event) notReadyReason {
 		if c.Type != corev1.PodScheduled || c.Reason != corev1.PodReasonUnschedulable {
 			continue
 		}
-		o := notReadyReason{fmt.Errorf("it can't be scheduled on any node: %s", c.Message), shortWait}
+		o := notReadyReason{fmt.Errorf("no node will take it: %s", c.Message), shortWait}
 		// The cluster autoscaler and Karpenter use these reasons when they add a node.
 		if lastEventMessage(events, "TriggeredScaleUp", "Nominated") != "" {
 			o.timeout = longWait

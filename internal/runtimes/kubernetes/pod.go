@@ -118,7 +118,7 @@ func (p *pod) watch() { p.every(2*renewalInterval, p.checkAlive) }
 // checkAlive ends the Pod if the cluster reports that it is no longer running.
 func (p *pod) checkAlive() {
 	if found, err := p.find(); err == nil && (found == nil || !isReady(found)) {
-		p.end(cmp.Or(exitError(found), fmt.Errorf("%w: its node is not responding", errLost)))
+		p.end(cmp.Or(exitError(found), fmt.Errorf("%w: its node doesn't answer", errLost)))
 	}
 }
 

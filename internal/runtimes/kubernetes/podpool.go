@@ -190,7 +190,7 @@ func (pool *podPool) shrink(cause error) {
 		pool.fail(finding.Errorf(ruleStart, "no worker can start in namespace %s: %v", pool.runtime.Namespace, cause).
 			Fix("Check the image, the task's container block, and the namespace's quota and policies.").AsRuntimeFailure())
 	case isFirst && pool.hasStarted:
-		pool.runtime.Warn(finding.Warningf(ruleStart, "the run continued with fewer workers, because one could not start: %v", cause).
+		pool.runtime.Warn(finding.Warningf(ruleStart, "the run went on with fewer workers, as one could not start: %v", cause).
 			Fix("Lower --jobs, or make room in the cluster."))
 	}
 }

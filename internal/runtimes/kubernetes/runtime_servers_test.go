@@ -171,7 +171,7 @@ func noQuota(t *testing.T, r scenario) {
 func noNode(t *testing.T, r scenario) {
 	r.patch(t, "", "nodeSelector: {pool: absent}")
 	r.kubectl(t, "delete", "networkpolicy", "--all")
-	contains(t, r.expect(t, 1, "check", "--jobs=1"), "it can't be scheduled on any node", "node affinity/selector", "warning[kubernetes-network]")
+	contains(t, r.expect(t, 1, "check", "--jobs=1"), "no node will take it", "node affinity/selector", "warning[kubernetes-network]")
 }
 
 func noRights(t *testing.T, r scenario) {

@@ -87,8 +87,8 @@ func TestTheShippedPolicyIsolatesWorkersWithoutNetwork(t *testing.T) {
 func TestWhyNotReady(t *testing.T) {
 	const unschedulable = `conditions: [{type: PodScheduled, reason: Unschedulable, message: full}]`
 	for _, test := range []struct{ status, event, want string }{
-		{unschedulable, "FailedScheduling", "15s false it can't be scheduled on any node: full"},
-		{unschedulable, "TriggeredScaleUp", "5m0s false it can't be scheduled on any node: full"},
+		{unschedulable, "FailedScheduling", "15s false no node will take it: full"},
+		{unschedulable, "TriggeredScaleUp", "5m0s false no node will take it: full"},
 		{`containerStatuses: [{image: a, state: {waiting: {reason: ImagePullBackOff, message: denied}}}]`, "", "15s false image a: denied"},
 		{`initContainerStatuses: [{image: a, state: {terminated: {exitCode: 137, reason: OOMKilled}}}]`, "", "0s false image a ended with status 137: OOMKilled"},
 		{`initContainerStatuses: [{image: a, state: {terminated: {exitCode: 0}}}]`, "Pulling", "5m0s false the Pod is not ready after 5m0s: said"},

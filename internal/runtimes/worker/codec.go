@@ -54,7 +54,7 @@ func (c *codec[T]) encode(value T) ([]byte, error) {
 func (c *codec[T]) decode(encoded []byte) (value T, err error) {
 	size, start := binary.Uvarint(encoded)
 	if start <= 0 || size > uint64(len(encoded)-start) {
-		return value, errors.New("a message to or from a worker is truncated")
+		return value, errors.New("a message to or from a worker is cut short")
 	}
 	typeHeader, rest := encoded[start:start+int(size)], encoded[start+int(size):]
 	decoders, _ := c.decoders.Get(string(typeHeader), func() (*sync.Pool, error) { return &sync.Pool{}, nil })

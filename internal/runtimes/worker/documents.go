@@ -54,7 +54,7 @@ func (u *unpacker) unpack(packed objectBatch) ([]manifest.Object, error) {
 	u.documents = append(u.documents, packed.New...)
 	isUnknown := func(index int) bool { return index < 0 || index >= len(u.documents) }
 	if len(packed.Indexes) != len(packed.Objects) || slices.ContainsFunc(packed.Indexes, isUnknown) {
-		return nil, errors.New("it referred to a document that it never sent")
+		return nil, errors.New("it named a document that it never sent")
 	}
 	for i, index := range packed.Indexes {
 		packed.Objects[i].Document = u.documents[index]

@@ -83,7 +83,7 @@ func (c *checker) admissionRule(path *field.Path, rule admissionv1.RuleWithOpera
 
 func wildcardOrList[T ~string](c *checker, path *field.Path, values []T) {
 	c.require(len(values) > 0, path)
-	c.rejectIf(len(values) > 1 && slices.Contains(values, "*"), path, `cannot have other entries together with "*"`)
+	c.rejectIf(len(values) > 1 && slices.Contains(values, "*"), path, `cannot have other entries beside "*"`)
 }
 
 func (c *checker) admissionPolicy(policy *admissionv1.ValidatingAdmissionPolicy) {

@@ -29,7 +29,7 @@ func dataKeys[V string | []byte](c *checker, path *field.Path, data map[string]V
 }
 
 func (c *checker) dataSize(size int) {
-	c.rejectIf(size > corev1.MaxSecretSize, field.NewPath("data"), fmt.Sprintf("must have at most %d bytes in total", corev1.MaxSecretSize))
+	c.rejectIf(size > corev1.MaxSecretSize, field.NewPath("data"), fmt.Sprintf("must have at most %d bytes in all", corev1.MaxSecretSize))
 }
 
 func (c *checker) secret(secret *corev1.Secret) {
@@ -54,7 +54,7 @@ func (c *checker) secret(secret *corev1.Secret) {
 	requireJSON := func(key string) {
 		var config map[string]json.RawMessage
 		c.require(has(key), path.Key(key))
-		c.rejectIf(has(key) && json.Unmarshal(data[key], &config) != nil, path.Key(key), "must contain a JSON object")
+		c.rejectIf(has(key) && json.Unmarshal(data[key], &config) != nil, path.Key(key), "must hold a JSON object")
 	}
 	switch secret.Type {
 	case corev1.SecretTypeServiceAccountToken:

@@ -142,7 +142,7 @@ func (c *checker) action(path *field.Path, exec *corev1.ExecAction, get *corev1.
 }
 
 func (c *checker) mounts(path *field.Path, container *corev1.Container, volumes map[string]bool) {
-	const unknown = "must be the name of one of the pod's volumes"
+	const unknown = "names none of the pod's volumes"
 	privileged := container.SecurityContext != nil && ptr.Deref(container.SecurityContext.Privileged, false)
 	paths := map[string]bool{}
 	for i, mount := range container.VolumeMounts {

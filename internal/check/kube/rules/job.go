@@ -61,9 +61,9 @@ func (c *checker) failureRule(path *field.Path, rule batchv1.PodFailurePolicyRul
 	at := path.Child("onExitCodes")
 	c.rejectIf(codes.ContainerName != nil && !slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(container corev1.Container) bool {
 		return container.Name == *codes.ContainerName
-	}), at.Child("containerName"), "must be the name of one of the pod's containers")
+	}), at.Child("containerName"), "names none of the pod's containers")
 	c.rejectIf(codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn && slices.Contains(codes.Values, 0), at.Child("values"), "cannot have 0 when operator is In")
-	c.rejectIf(!slices.IsSorted(codes.Values) || len(slices.Compact(slices.Clone(codes.Values))) < len(codes.Values), at.Child("values"), "must be in ascending order, without duplicates")
+	c.rejectIf(!slices.IsSorted(codes.Values) || len(slices.Compact(slices.Clone(codes.Values))) < len(codes.Values), at.Child("values"), "must be in rising order")
 }
 
 func (c *checker) cronJob(job *batchv1.CronJob) {

@@ -120,7 +120,7 @@ func (c *checker) annotations(path *field.Path, annotations map[string]string) {
 		c.rejectKey(path, key, validation.IsQualifiedName(strings.ToLower(key)))
 	}
 	if apivalidation.ValidateAnnotationsSize(annotations) != nil {
-		c.reject(path, fmt.Sprintf("must have at most %d bytes in total", apivalidation.TotalAnnotationSizeLimitB))
+		c.reject(path, fmt.Sprintf("must have at most %d bytes in all", apivalidation.TotalAnnotationSizeLimitB))
 	}
 }
 
