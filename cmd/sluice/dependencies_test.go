@@ -139,7 +139,7 @@ func TestDependencyFromHTTPRepository(t *testing.T) {
 	s.expectVersion("one-one", "1.0.0", "--no-cache")
 
 	s.write("stack/one/Chart.yaml", strings.Replace(s.read("stack/one/Chart.yaml"), "^1.0.0", "^1.1.0", 1))
-	s.expectFailure("the lock file is out of step")
+	s.expectFailure("the lock file is out of sync")
 }
 
 func TestDependencyFromOCIRegistry(t *testing.T) {
