@@ -6,6 +6,8 @@ builds:
     # Static, so that it runs in an empty image.
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    # The linker would strip the debug information anyway.
+    gcflags: [all=-dwarf=false]
     # Go takes the version from the tag.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"

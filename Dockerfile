@@ -7,7 +7,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /sluice ./cmd/sluice
+RUN CGO_ENABLED=0 go build -trimpath -gcflags=all=-dwarf=false -ldflags='-s -w' -o /sluice ./cmd/sluice
 
 FROM $BASE_IMAGE
 # A mounted clone belongs to another user, which git would refuse. As Argo CD's plugin it runs as 999, whom ssh must be able to look up.
