@@ -50,14 +50,15 @@ type Config struct {
 func Load(input Input) *Config {
 	config := &Config{Pipelines: map[string][]*Task{}, problems: newProblems()}
 	stock, user := parse(input.Stock, config.problems), parse(input.Files, config.problems)
-	if user.hasSyntaxError {
-		// Evaluating a file with a syntax error would only add misleading errors.
-		return config
-	}
 	functions := &hcl.EvalContext{Functions: functions(input.Tree, ".")}
 	functions.Functions["declares"] = declaresFunc(user.others)
 	top := newScope(nil, functions, config.problems)
 	config.top, top.config = top, config
+	if user.hasSyntaxError {
+		// Evaluating a file with a syntax error would only add misleading errors.
+		return config
+	}
+
 	top.declareVariables(stock.variables, user.variables, input)
 	top.declareLocals(user.locals)
 	top.evaluateAll()
@@ -93,12 +94,7 @@ func (c *Config) Blocks(kind string) []*Settings {
 }
 
 // Var returns the value of a stock variable, or "" if it has none.
-func (c *Config) Var(name string) string {
-	if c.top == nil {
-		return ""
-	}
-	return c.top.varText(name)
-}
+func (c *Config) Var(name string) string { return c.top.varText(name) }
 
 // TopLevelBlocks returns the configuration's top-level blocks of one type, and records that a task has read them.
 func (s *Settings) TopLevelBlocks(kind string) []*Settings {

@@ -1,6 +1,7 @@
 package hcl
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -70,4 +71,18 @@ func (d *Deferred[T]) Get(objects func() map[string]cty.Value, fallback T) (T, e
 		return fallback, nil
 	}
 	return result, nil
+}
+
+// Bindings holds the run-time objects that a group of deferred settings is evaluated with.
+type Bindings struct {
+	Objects func() map[string]cty.Value
+	// Err is the first error that occurred, as a finding.
+	Err error
+}
+
+// Eval is like Get, but records an error in b.
+func (d *Deferred[T]) Eval(b *Bindings, fallback T) T {
+	value, err := d.Get(b.Objects, fallback)
+	b.Err = cmp.Or(b.Err, err)
+	return value
 }

@@ -1,6 +1,7 @@
 package hcl
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -77,9 +78,9 @@ func (m *Module) ApplicationBlock() *Settings {
 }
 
 // Call reads a module's options from block, and returns the module's application block with those options in scope. block must come from
-// l.Open. reserved lists the settings that every module block has, which no option may be named after.
-func (l *Evaluator) Call(m *Module, block *Settings, reserved []string) *Settings {
-	p := &problems{m.texts, l.errorLog}
+// e.Open. reserved lists the settings that every module block has, which no option may be named after.
+func (e *Evaluator) Call(m *Module, block *Settings, reserved []string) *Settings {
+	p := &problems{m.texts, e.errorLog}
 	var names []string
 	values := map[string]cty.Value{}
 	for _, option := range m.Options {
@@ -105,9 +106,7 @@ func (l *Evaluator) Call(m *Module, block *Settings, reserved []string) *Setting
 		}
 	}
 	context.Variables["option"] = cty.ObjectVal(values)
-	for name, object := range l.objects {
-		context.Variables[name] = object
-	}
+	maps.Copy(context.Variables, e.objects)
 	inner := newScope(nil, context, p)
 	inner.declareLocals(m.locals)
 	inner.evaluateAll()

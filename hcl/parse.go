@@ -24,30 +24,25 @@ type declarations struct {
 	variables map[string]*hcl.Block
 	pipelines map[string]*hcl.Block
 	locals    []*hcl.Block
-	// others holds the blocks whose types are in callerBlockTypes or taskBlockTypes.
+	// others holds the blocks that other packages read.
 	others         []*hcl.Block
 	hasSyntaxError bool
 }
 
-// callerBlockTypes lists the top-level blocks that are read outside this package, through Config.Blocks.
-func callerBlockTypes() []hcl.BlockHeaderSchema {
+func parse(files []File, p *problems) declarations {
 	named := []string{"name"}
-	return []hcl.BlockHeaderSchema{
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "variable", LabelNames: named},
+		{Type: "pipeline", LabelNames: named},
+		{Type: "locals"},
+		// These are read outside this package, through Config.Blocks.
 		{Type: "waiver"},
 		{Type: "removal"},
 		{Type: "repository"},
 		{Type: "root", LabelNames: named},
 		{Type: "plugin", LabelNames: named},
-	}
-}
-
-func parse(files []File, p *problems) declarations {
-	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
-		{Type: "variable", LabelNames: []string{"name"}},
-		{Type: "pipeline", LabelNames: []string{"name"}},
-		{Type: "locals"},
 	}}
-	schema.Blocks = slices.Concat(schema.Blocks, callerBlockTypes(), taskBlockTypes())
+	schema.Blocks = append(schema.Blocks, taskBlockTypes()...)
 	found := declarations{variables: map[string]*hcl.Block{}, pipelines: map[string]*hcl.Block{}}
 	for _, file := range files {
 		body, ok := parseFile(file, p)

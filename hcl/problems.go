@@ -49,21 +49,21 @@ func (p *problems) addDiagnostics(rule string, diagnostics hcl.Diagnostics) {
 }
 
 // add skips duplicates. The same error is found in every for_each instance of a task, and in every pipeline that inherits the task.
-func (p *problems) add(f finding.Finding) {
-	p.unresolved++
-	if !p.isFull() && !slices.Contains(p.findings, f) {
-		p.findings = append(p.findings, f)
+func (l *errorLog) add(f finding.Finding) {
+	l.unresolved++
+	if !l.isFull() && !slices.Contains(l.findings, f) {
+		l.findings = append(l.findings, f)
 	}
 }
 
 // isFull limits the number of findings, because a file that isn't HCL at all has an error in every token.
-func (p *problems) isFull() bool {
+func (l *errorLog) isFull() bool {
 	const maxFindings = 200
-	return len(p.findings) >= maxFindings
+	return len(l.findings) >= maxFindings
 }
 
-func (p *problems) sorted() []finding.Finding {
-	return slices.SortedStableFunc(slices.Values(p.findings), func(a, b finding.Finding) int {
+func (l *errorLog) sorted() []finding.Finding {
+	return slices.SortedStableFunc(slices.Values(l.findings), func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 }

@@ -16,9 +16,9 @@ type scope struct {
 	parent    *scope
 	functions *hcl.EvalContext
 	problems  *problems
-	// config and given are set only in the outermost scope.
-	config *Config
-	given  Overrides
+	// config and overrides are set only in the outermost scope.
+	config    *Config
+	overrides Overrides
 
 	// nodes is keyed by address, such as "local.regions". order lists the same nodes in order of declaration.
 	nodes map[string]*node

@@ -41,7 +41,7 @@ func (v *variable) apply(block *hcl.Block, p *problems) {
 	p.addDiagnostics(ruleInvalid, diagnostics)
 	constant[string](content.Attributes["description"], p)
 	if attribute := content.Attributes["sensitive"]; attribute != nil {
-		v.sensitive, _ = evaluate[bool](attribute, nil, p)
+		v.sensitive, _ = constant[bool](attribute, p)
 	}
 	if attribute := content.Attributes["type"]; attribute != nil {
 		v.kind, v.typeDefaults, diagnostics = typeexpr.TypeConstraintWithDefaults(attribute.Expr)
@@ -75,7 +75,7 @@ func (s *scope) declareVariables(stock, user map[string]*hcl.Block, input Input)
 				Fix("The variables are %s.", strings.Join(names, ", ")))
 		}
 	}
-	s.given = Overrides{Values: map[string]string{}, Sensitive: map[string]bool{}}
+	s.overrides = Overrides{Values: map[string]string{}, Sensitive: map[string]bool{}}
 	var variables []*variable
 	for _, name := range names {
 		v := &variable{name: name}
@@ -104,11 +104,11 @@ func (s *scope) variableValue(v *variable, input Input) cty.Value {
 		text, given = input.Getenv(EnvironmentPrefix + v.name)
 	}
 	if v.sensitive {
-		s.given.Sensitive[v.name] = true
+		s.overrides.Sensitive[v.name] = true
 	}
 	switch discover := input.Discover[v.name]; {
 	case given:
-		s.given.Values[v.name] = text
+		s.overrides.Values[v.name] = text
 		if v.kind == cty.NilType && value.Type().IsPrimitiveType() {
 			kind = value.Type()
 		}
@@ -184,18 +184,13 @@ type Overrides struct {
 }
 
 // Overrides returns the variable values that were set by --var or by the environment.
-func (c *Config) Overrides() Overrides {
-	if c.top == nil {
-		return Overrides{}
-	}
-	return c.top.given
-}
+func (c *Config) Overrides() Overrides { return c.top.overrides }
 
 // Secrets maps each sensitive variable's name to its entry in Values, or to "" if it has none.
-func (g Overrides) Secrets() map[string]string {
+func (o Overrides) Secrets() map[string]string {
 	secrets := map[string]string{}
-	for name := range g.Sensitive {
-		secrets[name] = g.Values[name]
+	for name := range o.Sensitive {
+		secrets[name] = o.Values[name]
 	}
 	return secrets
 }

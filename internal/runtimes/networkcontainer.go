@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// HostRuntime is a Runtime whose containers run on this machine. Only such a runtime can provide a Place.
+// HostRuntime is a Runtime whose containers run on this machine. Only such a runtime can provide a NetworkContainer.
 type HostRuntime interface {
 	Runtime
 	RunsOnHost()
@@ -20,20 +20,20 @@ type NetworkContainer struct {
 
 type networkContainerKey struct{}
 
-// WithNetworkContainer returns a context whose git commands and downloads run in p, or on the host if p is nil.
-func WithNetworkContainer(ctx context.Context, p *NetworkContainer) context.Context {
-	return context.WithValue(ctx, networkContainerKey{}, p)
+// WithNetworkContainer returns a context whose git commands and downloads run in n, or on the host if n is nil.
+func WithNetworkContainer(ctx context.Context, n *NetworkContainer) context.Context {
+	return context.WithValue(ctx, networkContainerKey{}, n)
 }
 
 // NetworkContainerOf returns the container that ctx carries, or nil for the host.
 func NetworkContainerOf(ctx context.Context) *NetworkContainer {
-	p, _ := ctx.Value(networkContainerKey{}).(*NetworkContainer)
-	return p
+	n, _ := ctx.Value(networkContainerKey{}).(*NetworkContainer)
+	return n
 }
 
 // Workers returns workers for the task's container, with the network turned on and mounts added.
-func (p *NetworkContainer) Workers(ctx context.Context, mounts ...Mount) (Workers, error) {
-	c := p.Container
+func (n *NetworkContainer) Workers(ctx context.Context, mounts ...Mount) (Workers, error) {
+	c := n.Container
 	c.Network, c.Mounts = true, slices.Concat(c.Mounts, mounts)
-	return p.Runtime.Workers(ctx, c)
+	return n.Runtime.Workers(ctx, c)
 }

@@ -39,11 +39,11 @@ func adaptToArgoCD(file, pipeline *hclwrite.Body, tree *source.Tree) (note strin
 	}
 	keepTask(pipeline, argocdTask(), cascadeTask())
 	pipeline.FirstMatchingBlock("task", []string{"declared", "blocks"}).Body().RemoveAttribute("fleet")
-	if tops := files.TopLevelSources(); len(files.Manifests) == 0 && len(tops) == 1 {
+	if folders := files.TopLevelSources(); len(files.Manifests) == 0 && len(folders) == 1 {
 		file.AppendNewline()
-		root := file.AppendNewBlock("root", []string{argoapp.RootName(tops[0])}).Body()
-		root.SetAttributeValue("source", cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal(tops[0])}))
-		return fmt.Sprintf("No file defines the Application that renders %s, so a root block declares it. Edit the block to match that Application's name and settings in Argo CD.", tops[0]), true
+		root := file.AppendNewBlock("root", []string{argoapp.RootName(folders[0])}).Body()
+		root.SetAttributeValue("source", cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal(folders[0])}))
+		return fmt.Sprintf("No file defines the Application that renders %s, so a root block declares it. Edit the block to match that Application's name and settings in Argo CD.", folders[0]), true
 	}
 	if len(files.Manifests) == 0 {
 		return fmt.Sprintf("%s may render Applications, but no file defines the Application that renders it. Declare that Application in a root block.", files.Candidates[0]), true

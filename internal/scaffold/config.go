@@ -19,7 +19,10 @@ import (
 func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []string) {
 	variables := hclwrite.NewEmptyFile()
 	declare := func(name, value string) {
-		if isDeclared(tree.Reader(), name) {
+		isDeclared := hasBlock(tree.Reader(), func(block *hclwrite.Block) bool {
+			return block.Type() == "variable" && slices.Equal(block.Labels(), []string{name})
+		})
+		if isDeclared {
 			return
 		}
 		variables.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("default", cty.StringVal(value))
@@ -62,13 +65,7 @@ func usesPolicyLibrary(reader *source.Reader) bool {
 	})
 }
 
-// isDeclared reports whether a file in sluice.d has a block for a variable.
-func isDeclared(reader *source.Reader, variable string) bool {
-	return hasBlock(reader, func(block *hclwrite.Block) bool {
-		return block.Type() == "variable" && slices.Equal(block.Labels(), []string{variable})
-	})
-}
-
+// hasBlock reports whether a file in sluice.d has a matching block.
 func hasBlock(reader *source.Reader, matches func(*hclwrite.Block) bool) bool {
 	names, _ := reader.ReadDir("sluice.d")
 	return slices.ContainsFunc(names, func(name string) bool {

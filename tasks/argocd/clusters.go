@@ -7,6 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -69,16 +70,16 @@ func folderName(cluster string) string {
 
 func (d *discovery) newCluster(name, instance string, labels map[string]string) (*application.Cluster, error) {
 	c := &application.Cluster{Name: name, Instance: instance, Labels: labels, Revision: "HEAD", Commit: d.source.Tree.Commit}
-	e := &evaluation{objects: func() map[string]cty.Value {
+	b := &hcl.Bindings{Objects: func() map[string]cty.Value {
 		return map[string]cty.Value{"cluster": clusterValue(name, instance, labels)}
 	}}
 	var err error
 	c.KubeVersion, c.APIVersions, err = d.clusterInfo.Capabilities(name, pulled.Declared{
-		KubeVersion: get(e, d.kubeVersion, ""), DefaultKubeVersion: d.defaultKubeVersion,
-		APIVersions: get(e, d.apiVersions, nil), Builtin: get(e, d.builtinAPIVersions, true),
+		KubeVersion: d.kubeVersion.Eval(b, ""), DefaultKubeVersion: d.defaultKubeVersion,
+		APIVersions: d.apiVersions.Eval(b, nil), Builtin: d.builtinAPIVersions.Eval(b, true),
 	})
 	if _, parseErr := catalog.ParseMinor(c.KubeVersion); parseErr != nil {
 		err = d.invalidSetting("kube_version", "%q is not a version such as 1.34.0.", c.KubeVersion)
 	}
-	return c, cmp.Or(e.err, err)
+	return c, cmp.Or(b.Err, err)
 }

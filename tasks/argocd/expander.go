@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -65,10 +66,7 @@ func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]t
 func lastOfEach(objects []manifest.Object, namespace string) (picked []manifest.Object) {
 	seen := map[[3]string]bool{}
 	for _, object := range slices.Backward(objects) {
-		key := [3]string{object.Kind, object.Namespace, object.Name}
-		if object.Namespace == "" {
-			key[1] = namespace
-		}
+		key := [3]string{object.Kind, cmp.Or(object.Namespace, namespace), object.Name}
 		if argoapp.IsApplicationOrSet(object) && !seen[key] {
 			seen[key], picked = true, append(picked, object)
 		}

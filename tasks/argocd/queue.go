@@ -20,7 +20,7 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 	}
 	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, Partial: def.isPartial}
 	if def.set != nil {
-		owner.Set, listing.HandedOver = argoapp.SetName(def.set.Document), d.handedOver.matches(def.set.Name)
+		owner.Set, listing.HandedOver = argoapp.SetName(def.set.Document), d.handedOver.Match(def.set.Name)
 		listing.NeverDeletes = def.neverDeletes
 		d.reportSet(def)
 	}
@@ -124,7 +124,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 		d.run.Report(id, f)
 	}
 	if !found.hasCluster {
-		if found.app != nil && d.parents.matches(found.app.Name) {
+		if found.app != nil && d.parents.Match(found.app.Name) {
 			// It isn't rendered, so its children aren't known.
 			d.run.List(ownership.Owner{Cluster: found.app.Cluster.Name, Name: found.app.Name}, ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
 		}
@@ -132,7 +132,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	}
 	d.queued++
 	request = task.Request{App: found.app, Tree: d.source.Tree, Held: found.invalid != nil, Unselected: !selected}
-	if d.parents.matches(found.app.Name) {
+	if d.parents.Match(found.app.Name) {
 		request.Expander = &expander{discovery: d, parent: found}
 		d.openExpanders++
 	}

@@ -76,7 +76,7 @@ func (d *discovery) sourcesInRepo(app *application.Application) []application.So
 
 // read decodes an Application or expands a set. It reports nothing, because a manifest in a file may be dropped later.
 func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *definition {
-	def := &definition{name: m.Name, isSkipped: d.skip.matches(m.Name)}
+	def := &definition{name: m.Name, isSkipped: d.skip.Match(m.Name)}
 	if argoapp.IsApplication(m.Document) {
 		def.apps = []*foundApp{d.decodeApp(m.JSON, in, m.File, m.Line)}
 		return def

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
 	kubejson "sigs.k8s.io/json"
 
 	"github.com/sluice-run/sluice/hcl"
@@ -84,20 +83,6 @@ func decodeRoot(s *hcl.Settings) root {
 	}
 }
 
-// evaluation evaluates deferred settings, and keeps the first error.
-type evaluation struct {
-	objects func() map[string]cty.Value
-	err     error
-}
-
-func get[T hcl.Value](e *evaluation, setting *hcl.Deferred[T], fallback T) T {
-	value, err := setting.Get(e.objects, fallback)
-	if e.err == nil {
-		e.err = err
-	}
-	return value
-}
-
 type metadata struct {
 	Name        string            `json:"name"`
 	Labels      map[string]string `json:"labels,omitempty"`
@@ -135,16 +120,16 @@ func (d *discovery) guessRoot() []argoapp.Root {
 
 // manifest returns the root's Application as JSON. It returns nil if source is missing or unknown, which is already reported.
 func (r root) manifest(instance string) ([]byte, error) {
-	e := &evaluation{objects: instanceValue(instance)}
-	meta := metadata{r.name, get(e, r.labels, nil), get(e, r.annotations, nil), get(e, r.finalizers, nil)}
-	appSpec := spec{Project: get(e, r.project, "default"), SyncPolicy: get(e, r.syncPolicy, nil)}
-	appSpec.Destination = application.Destination{Name: get(e, r.destination, inventory.LocalServer), Namespace: get(e, r.namespace, argoapp.DefaultNamespace)}
+	b := &hcl.Bindings{Objects: instanceValue(instance)}
+	meta := metadata{r.name, r.labels.Eval(b, nil), r.annotations.Eval(b, nil), r.finalizers.Eval(b, nil)}
+	appSpec := spec{Project: r.project.Eval(b, "default"), SyncPolicy: r.syncPolicy.Eval(b, nil)}
+	appSpec.Destination = application.Destination{Name: r.destination.Eval(b, inventory.LocalServer), Namespace: r.namespace.Eval(b, argoapp.DefaultNamespace)}
 	if d := &appSpec.Destination; strings.Contains(d.Name, "://") {
 		d.Name, d.Server = "", d.Name
 	}
-	source := get(e, r.source, nil)
-	if e.err != nil || source == nil {
-		return nil, e.err
+	source := r.source.Eval(b, nil)
+	if b.Err != nil || source == nil {
+		return nil, b.Err
 	}
 	if appSpec.SyncPolicy != nil && appSpec.SyncPolicy[0] != '{' {
 		return nil, errors.New("sync_policy must be an object")

@@ -2,12 +2,12 @@ package argocd
 
 import (
 	"path"
-	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -16,7 +16,7 @@ type settings struct {
 	exclude []string
 	// namespace is the one that Argo CD runs in. If it is empty, it is guessed from the manifests in files.
 	namespace, instance       string
-	skip, parents, handedOver globs
+	skip, parents, handedOver application.Globs
 	projects                  []string
 	generatorParameters       string
 	newGlobbing               bool
@@ -92,9 +92,7 @@ func clusterValue(name, instance string, labels map[string]string) cty.Value {
 	return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "instance": cty.StringVal(instance), "labels": all})
 }
 
-type globs []string
-
-func decodeGlobs(s *hcl.Settings, name string, fallback ...string) globs {
+func decodeGlobs(s *hcl.Settings, name string, fallback ...string) application.Globs {
 	all := hcl.Get(s, name, fallback)
 	for _, glob := range all {
 		if _, err := path.Match(glob, ""); err != nil {
@@ -102,11 +100,4 @@ func decodeGlobs(s *hcl.Settings, name string, fallback ...string) globs {
 		}
 	}
 	return all
-}
-
-func (g globs) matches(name string) bool {
-	return slices.ContainsFunc(g, func(glob string) bool {
-		matched, _ := path.Match(glob, name) // decodeGlobs rejects a malformed glob.
-		return matched
-	})
 }

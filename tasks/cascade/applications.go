@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/apps/appset"
 	"github.com/sluice-run/sluice/internal/apps/fleet"
 	"github.com/sluice-run/sluice/internal/model/application"
 )
@@ -22,8 +21,6 @@ const (
 	// An element that is turned off renders nothing, and only allowEmpty lets Argo CD prune what it had.
 	elementSyncPolicy   = `{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true},"syncOptions":["RespectIgnoreDifferences=true"]}`
 	lifecycleSyncPolicy = `{"automated":{"prune":true,"selfHeal":true}}`
-	// An ApplicationSet adds this finalizer too. With it, deleting an Application deletes its objects.
-	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 )
 
 // evaluation evaluates the deferred settings for one Application.
@@ -32,15 +29,11 @@ type evaluation struct {
 	*fleet.Evaluation
 }
 
-func get[T hcl.Value](e evaluation, setting *hcl.Deferred[T], fallback T) T {
-	return fleet.Get(e.Evaluation, setting, fallback)
-}
-
 // applications returns one Application for each element, and a lifecycle Application if the cluster has a hub.
 func (s *settings) applications(c *fleet.Cluster, elements []element) (apps []*application.Application, err error) {
 	add := func(elem element, isLifecycle bool) {
 		e := evaluation{s, c.Evaluate(elem.name, isLifecycle)}
-		app := &application.Application{Name: normalise(elem.name) + "-" + c.Name, Cluster: c.Info, Element: elem.name, Lifecycle: isLifecycle, File: c.Path}
+		app := &application.Application{Name: appset.Normalize(elem.name) + "-" + c.Name, Cluster: c.Info, Element: elem.name, Lifecycle: isLifecycle, File: c.Path}
 		if app.Sources = []application.Source{{Path: elem.dir}}; elem.isChart {
 			app.Sources[0].Helm = e.helm(c, app, elem.dir)
 		}
@@ -61,7 +54,7 @@ func (e evaluation) helm(c *fleet.Cluster, app *application.Application, chart s
 		ReleaseName: app.Name,
 		// Helm reads values.yaml anyway. Passing it as a layer too makes a null in it delete its key.
 		Layers:   slices.Insert(e.Layers(), 0, application.Layer{Path: path.Join(chart, "values.yaml"), Optional: true}),
-		SkipCRDs: get(e, e.skipCRDs, false), SkipSchemaValidation: get(e, e.skipSchemaValidation, false),
+		SkipCRDs: e.skipCRDs.Eval(e.Bindings, false), SkipSchemaValidation: e.skipSchemaValidation.Eval(e.Bindings, false),
 	}
 	if app.Lifecycle {
 		helm.ValuesObject = e.Object("lifecycle_values", e.lifecycleValues, c.LifecycleValues())
@@ -77,7 +70,7 @@ func (e evaluation) destinationOf(c *fleet.Cluster, app *application.Application
 		// The cluster doesn't exist until these objects have built it.
 		target = c.Hub
 	}
-	destination := application.Destination{Name: get(e, e.destination, target), Namespace: get(e, e.namespace, strings.ReplaceAll(normalise(app.Element), ".", "-"))}
+	destination := application.Destination{Name: e.destination.Eval(e.Bindings, target), Namespace: e.namespace.Eval(e.Bindings, strings.ReplaceAll(appset.Normalize(app.Element), ".", "-"))}
 	if destination.Namespace != "" && len(validation.IsDNS1123Label(destination.Namespace)) > 0 && len(app.Name) <= maxReleaseName {
 		e.Invalid("namespace", "%q is not the name of a namespace.", destination.Namespace)
 	}
@@ -96,23 +89,15 @@ func (e evaluation) argoCD(app *application.Application) application.ArgoCD {
 		policy = lifecycleSyncPolicy
 	}
 	argo := application.ArgoCD{
-		Project:           get(e, e.project, "default"),
-		Labels:            get(e, e.labels, nil),
-		Annotations:       get(e, e.annotations, nil),
-		Finalizers:        get(e, e.finalizers, []string{resourcesFinalizer}),
+		Project:           e.project.Eval(e.Bindings, "default"),
+		Labels:            e.labels.Eval(e.Bindings, nil),
+		Annotations:       e.annotations.Eval(e.Bindings, nil),
+		Finalizers:        e.finalizers.Eval(e.Bindings, []string{appset.ResourcesFinalizer}),
 		SyncPolicy:        e.Object("sync_policy", e.syncPolicy, json.RawMessage(policy)),
-		IgnoreDifferences: get(e, e.ignoreDifferences, nil),
+		IgnoreDifferences: e.ignoreDifferences.Eval(e.Bindings, nil),
 	}
 	if argo.IgnoreDifferences != nil && argo.IgnoreDifferences[0] != '[' {
 		e.Invalid("ignore_differences", "it must be a list.")
 	}
 	return argo
-}
-
-var invalidInName = regexp.MustCompile(`[^-a-z0-9.]`)
-
-// normalise turns a folder name into a valid object name, as an ApplicationSet does.
-func normalise(name string) string {
-	name = invalidInName.ReplaceAllString(strings.ToLower(name), "-")
-	return strings.Trim(name[:min(len(name), validation.DNS1123SubdomainMaxLength)], "-.")
 }

@@ -134,9 +134,9 @@ func (k *keyChecker) readKnownKeys(ctx context.Context, r *revisionKeys) *knownK
 			}
 		})
 	}
-	embedded := helm.KeysInValues(known.allValues())
+	inLayers := helm.KeysInValues(known.allValues())
 	reading.Wait()
-	known.charts[""] = embedded
+	known.charts[""] = inLayers
 	r.knownKeys, r.digest = known, k.digest(r, func(_ *source.Tree, dir string) (string, bool) { return ids[dir], ids[dir] != "" })
 	return known
 }
@@ -195,9 +195,9 @@ func (k *keyChecker) checkLayer(ctx context.Context, tree *source.Tree, name str
 			l.findings = []keyFinding{{Finding: syntaxErr, Charts: []string{}}}
 			return
 		}
-		for _, lost := range l.lost {
-			lost.Revision, lost.Severity = tree.Pin, finding.Severity(k.unknownKeys)
-			l.findings = append(l.findings, keyFinding{Finding: lost})
+		for _, dropped := range l.dropped {
+			dropped.Revision, dropped.Severity = tree.Pin, finding.Severity(k.unknownKeys)
+			l.findings = append(l.findings, keyFinding{Finding: dropped})
 		}
 		l.checkTopLevel()
 	})
@@ -210,7 +210,7 @@ func (k *keyChecker) checkInstall(ctx context.Context, c *fleet.Cluster) []keyFi
 	return k.cachedCheck(ctx, k.revision(c.Tree), c.Path, c.ID, func(l *layerChecker) {
 		var install any
 		_ = json.Unmarshal(c.Install, &install) // It was encoded from the fleet file.
-		l.path, l.parsedLayer = c.Path, &parsedLayer{outline: func() yamlfile.Node { return c.RootNode }}
+		l.path, l.parsedLayer = c.Path, &parsedLayer{rootNode: func() yamlfile.Node { return c.RootNode }}
 		l.checkLeniently(l.roots().at("install"), []string{"install"}, install)
 	})
 }

@@ -43,10 +43,10 @@ type layerCache struct {
 }
 
 type parsedLayer struct {
-	text    []byte
-	values  map[string]any
-	lost    []finding.Finding
-	outline func() yamlfile.Node
+	text     []byte
+	values   map[string]any
+	dropped  []finding.Finding
+	rootNode func() yamlfile.Node
 }
 
 func (c *layerCache) get(name string) (*parsedLayer, error) {
@@ -59,8 +59,8 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 		if err != nil {
 			return nil, err
 		}
-		outline := sync.OnceValue(func() yamlfile.Node { return yamlfile.RootNode(content.Data) })
-		return &parsedLayer{content.Data, values, yamlfile.CheckDropped(ruleLost, name, content.Data), outline}, nil
+		rootNode := sync.OnceValue(func() yamlfile.Node { return yamlfile.RootNode(content.Data) })
+		return &parsedLayer{content.Data, values, yamlfile.CheckDropped(ruleLost, name, content.Data), rootNode}, nil
 	})
 }
 
@@ -71,7 +71,7 @@ type keyNode struct {
 	*helm.KeyNode
 	chart string
 	keys  *helm.Keys
-	// readWhole and passedOn are like the Shape's Whole and Passed, but are also true if they hold for a key above this one.
+	// readWhole and passedOn are like the KeyNode's AllKeysRead and PassedOn, but are also true if they hold for a key above this one.
 	readWhole, passedOn bool
 }
 
@@ -86,9 +86,9 @@ func (k *knownKeys) roots() (roots keyNodes) {
 // at descends to a key, or to an item of a list.
 func (nodes keyNodes) at(key string) (below keyNodes) {
 	for _, above := range nodes {
-		for _, shape := range []*helm.KeyNode{above.Keys[key], above.Others} {
-			if shape != nil {
-				below = append(below, keyNode{shape, above.chart, above.keys, above.readWhole || shape.AllKeysRead, above.passedOn || shape.PassedOn})
+		for _, node := range []*helm.KeyNode{above.Keys[key], above.Others} {
+			if node != nil {
+				below = append(below, keyNode{node, above.chart, above.keys, above.readWhole || node.AllKeysRead, above.passedOn || node.PassedOn})
 			}
 		}
 	}

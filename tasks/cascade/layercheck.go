@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/fleet"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 const ruleUnknownKey = "values-unknown-key"
@@ -47,14 +48,11 @@ func forEach(value any, visit func(key string, value any)) {
 
 func mapAt(value any, key ...string) map[string]any {
 	entries, _ := value.(map[string]any)
-	if len(key) == 0 {
-		return entries
-	}
-	return mapAt(entries[key[0]], key[1:]...)
+	return yamlfile.MapAt(entries, key...)
 }
 
 func (l *layerChecker) add(f finding.Finding, key []string, charts []string) *keyFinding {
-	f = f.At(l.path, l.outline().At(key...).Line())
+	f = f.At(l.path, l.rootNode().At(key...).Line())
 	f.Revision = l.revision
 	l.findings = append(l.findings, keyFinding{Finding: f, Charts: charts})
 	return &l.findings[len(l.findings)-1]
@@ -132,7 +130,7 @@ func (l *layerChecker) checkStrictly(parent keyNodes, readWhole bool, key []stri
 	switch {
 	case len(parent.withKey(name)) > 0:
 		l.checkLeniently(parent.at(name), key, value)
-	case inRoot || l.incomplete || parent.mayRead(name) || !near && l.outline().At(key...).HasAnchor():
+	case inRoot || l.incomplete || parent.mayRead(name) || !near && l.rootNode().At(key...).HasAnchor():
 	case readWhole || parent.anyReadWhole():
 		l.checkSpelling(parent, key, mapAt(l.values, key[:len(key)-1]...))
 	case !near && parent.anyPassedOn():
@@ -149,7 +147,7 @@ func (l *layerChecker) checkStrictly(parent keyNodes, readWhole bool, key []stri
 func (l *layerChecker) checkElement(stack keyNodes, key []string, value any) {
 	charts := stack.withKey(key[1]).charts()
 	if len(stack.withKey(key[1])) == 0 {
-		if !l.incomplete && (nearName(key[1], stack.names()) != "" || !l.outline().At(key...).HasAnchor()) {
+		if !l.incomplete && (nearName(key[1], stack.names()) != "" || !l.rootNode().At(key...).HasAnchor()) {
 			l.addUnknown(key, "is no chart's element", stack.names(), nil)
 		}
 		return
@@ -186,8 +184,8 @@ func (l *layerChecker) toggleNames(element keyNodes, key []string) (names []stri
 	// If the defaults have no entries, every toggle that they name is valid.
 	hasEntries := len(names) > 0
 	for _, node := range element.at("toggles") {
-		for name, shape := range node.Keys {
-			if shape.Read || !hasEntries {
+		for name, toggle := range node.Keys {
+			if toggle.Read || !hasEntries {
 				names = append(names, name)
 			}
 		}

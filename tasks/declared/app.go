@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/apps/modules"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -54,7 +55,7 @@ func (a *clusterApp) allErrors() []finding.Finding { return slices.Concat(a.errs
 
 // instantiate returns a block's Application on a cluster, or nil if it definitely has none there.
 func (l *lister) instantiate(b *appBlock, c *fleet.Cluster) *clusterApp {
-	if b == nil || !b.targets(c.Name) && l.unknownClusters[b.block] == nil {
+	if b == nil || !b.clusters.Match(c.Name) && l.unknownClusters[b.block] == nil {
 		return nil
 	}
 	a := &clusterApp{appBlock: b, cluster: c, eval: hcl.NewEvaluator(map[string]cty.Value{"cluster": c.Value()})}
@@ -66,7 +67,7 @@ func (l *lister) instantiate(b *appBlock, c *fleet.Cluster) *clusterApp {
 	if !a.enabled(a.eval.Open(b.block)) {
 		return nil
 	}
-	if !b.targets(c.Name) {
+	if !b.clusters.Match(c.Name) {
 		// The block names a cluster that doesn't exist, which may be a typo for this one.
 		a.isKnown, a.errs = false, l.unknownClusters[b.block]
 	}
@@ -144,7 +145,7 @@ func (a *clusterApp) decodeApplication(d *declaration, defaults *hcl.Settings) {
 
 func (a *clusterApp) defaultDestination() string {
 	if a.cluster == nil || a.cluster.HasNoFleet() {
-		return localServer
+		return inventory.LocalServer
 	}
 	return a.cluster.Name
 }
@@ -194,7 +195,7 @@ func (l *lister) checkClusters() {
 	}
 	for _, b := range slices.DeleteFunc(blocks, func(b *appBlock) bool { return b == nil }) {
 		for i, glob := range b.clusters {
-			if slices.ContainsFunc(names, application.Filter{Clusters: []string{glob}}.HasCluster) {
+			if slices.ContainsFunc(names, application.Globs{glob}.Match) {
 				continue
 			}
 			f := finding.Errorf(ruleCluster, "no cluster matches %q.%s", glob, suggest.Hint(glob, names)).

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -20,20 +21,15 @@ const ruleIncomplete = "declared-incomplete"
 
 // decodeParentBlocks reads the app_of_apps and bootstrap blocks, whose Applications are built from the others.
 func (b *Blocks) decodeParentBlocks(s *hcl.Settings, trial *hcl.Evaluator) {
-	validate := func(p *appBlock) *clusterApp {
-		a := &clusterApp{appBlock: p, eval: trial, app: &application.Application{}}
-		a.enabled(trial.Open(p.block))
-		return a
-	}
 	if block := atMostOne(s, "app_of_apps"); block != nil {
 		b.parent = decodeAppBlock(block, "apps")
-		a := validate(b.parent)
+		a := b.parent.trialApp(trial)
 		a.decodeParent("")
 		a.settings.Finish()
 	}
 	if block := atMostOne(s, "bootstrap"); block != nil {
 		b.bootstrap = decodeAppBlock(block, "bootstrap")
-		validate(b.bootstrap).settings.Finish()
+		b.bootstrap.trialApp(trial).settings.Finish()
 		if b.parent == nil {
 			block.Invalid("", "A bootstrap hands its cluster over to the app-of-apps, so it needs an app_of_apps block. An empty one will do.")
 		}
@@ -54,7 +50,7 @@ func (a *clusterApp) decodeParent(namespace string) *parent {
 	a.inAppOfApps, a.app.Description = true, "The app-of-apps: an Argo CD Application for each declared one."
 	a.isKnown = a.eval.AllKnown(func() {
 		// Without allowEmpty, Argo CD would never prune the last child.
-		a.blocks.decodeSync(a.app, syncDefaults{destination: localServer, allowEmpty: true})
+		a.blocks.decodeSync(a.app, syncDefaults{destination: inventory.LocalServer, allowEmpty: true})
 		argo := &a.app.ArgoCD
 		argo.RepoURL, argo.Revision = redact.URLs(hcl.Get(s, "repository", "")), hcl.Get(s, "revision", "")
 		if argo.Revision != "" && argo.Revision != "HEAD" && !git.ValidBranch(argo.Revision) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/apps/modules"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -63,7 +64,7 @@ func decodeBlocks(s *hcl.Settings, tree *source.Tree, onlyFiles []string) *Block
 	b := &Blocks{fromSomeFiles: onlyFiles != nil, defaults: atMostOne(s, "application_defaults")}
 	if b.defaults != nil {
 		defaults := trial.Open(b.defaults)
-		blockChain{defaults}.decodeSync(&application.Application{}, syncDefaults{destination: localServer})
+		blockChain{defaults}.decodeSync(&application.Application{}, syncDefaults{destination: inventory.LocalServer})
 		defaults.Finish()
 	}
 	wanted := func(kind string) []*hcl.Settings {
@@ -128,8 +129,7 @@ func (d *declaration) load(tree *source.Tree) {
 
 // validate evaluates a whole block with an unknown cluster, and records in use which charts may read whole layers.
 func (b *Blocks) validate(d *declaration, trial *hcl.Evaluator, use *fleet.DeclaredUse) {
-	a := &clusterApp{appBlock: d.appBlock, eval: trial, app: &application.Application{}}
-	a.enabled(trial.Open(d.block))
+	a := d.trialApp(trial)
 	a.decodeApplication(d, b.defaults)
 	for _, chart := range a.decodeContent() {
 		switch isLocal := chart.source.RepoURL == ""; {
@@ -167,10 +167,9 @@ func (l *lister) fetchModule(ctx context.Context, src *source.Source, d *declara
 // appBlock is a block that declares an Application. Its name and clusters can't refer to `cluster`,
 // so it is always known which Applications to hold when another setting fails.
 type appBlock struct {
-	block *hcl.Settings
-	name  string
-	// clusters are globs.
-	clusters []string
+	block    *hcl.Settings
+	name     string
+	clusters application.Globs
 }
 
 func decodeAppBlock(block *hcl.Settings, name string) *appBlock {
@@ -186,6 +185,9 @@ func decodeAppBlock(block *hcl.Settings, name string) *appBlock {
 	return b
 }
 
-func (b *appBlock) targets(cluster string) bool {
-	return len(b.clusters) > 0 && application.Filter{Clusters: b.clusters}.HasCluster(cluster)
+// trialApp returns the block's Application on an unknown cluster, for validation before the run.
+func (b *appBlock) trialApp(trial *hcl.Evaluator) *clusterApp {
+	a := &clusterApp{appBlock: b, eval: trial, app: &application.Application{}}
+	a.enabled(trial.Open(b.block))
+	return a
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/apps/fleet"
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -28,7 +29,7 @@ func (l *lister) bootstrapApps(c *fleet.Cluster, apps []*clusterApp, root *paren
 	full.app.Description = "For kubectl apply: all that takes an empty cluster to a self-managing Argo CD."
 	crds.app.Description = "For kubectl apply, before the bootstrap: its namespaces and definitions."
 	for _, a := range []*clusterApp{full, crds} {
-		a.app.Parent, a.app.Destination.Server = a.app.Name, localServer
+		a.app.Parent, a.app.Destination.Server = a.app.Name, inventory.LocalServer
 		a.request = func() (task.Request, []finding.Finding) { return a.bootstrapRequest(apps, root, a == crds) }
 	}
 	return []*clusterApp{full, crds}
@@ -76,7 +77,7 @@ func (p *parent) takeoverObjects(file string) (task.Result, error) {
 		secret, _ := json.Marshal(map[string]any{
 			"apiVersion": "v1", "kind": "Secret",
 			"metadata":   map[string]any{"name": "cluster-" + name, "labels": map[string]string{"argocd.argoproj.io/secret-type": "cluster"}},
-			"stringData": map[string]string{"name": name, "server": localServer},
+			"stringData": map[string]string{"name": name, "server": inventory.LocalServer},
 		})
 		overlays = append(overlays, application.Overlay{JSON: secret, File: file})
 	}

@@ -1,6 +1,7 @@
 package declared
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -35,11 +36,9 @@ func (l *lister) addLayers(a *clusterApp, charts []chart) (findings []finding.Fi
 	e := a.cluster.Evaluate(a.name, false)
 	layers, injectedValues := e.Layers(), e.InjectedValues()
 	section, findings, err := l.sectionValues(a, layers)
-	for _, err := range []error{e.Err, err} {
-		if err != nil {
-			a.errs = append(slices.Clip(a.errs), finding.From(err, ruleSection))
-			return nil
-		}
+	if err := cmp.Or(e.Err, err); err != nil {
+		a.errs = append(slices.Clip(a.errs), finding.From(err, ruleSection))
+		return nil
 	}
 	var injected map[string]any
 	_ = json.Unmarshal(injectedValues, &injected) // InjectedValues has checked that it is an object.
@@ -139,9 +138,9 @@ func (l *lister) checkUnusedKeys(layer source.Content, values map[string]any) (f
 	if use := l.Use; l.hasStack || use.Unlisted || len(use.Charts) > 0 {
 		return nil
 	}
-	outline := yamlfile.RootNode(layer.Data)
+	rootNode := yamlfile.RootNode(layer.Data)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if at := outline.At(key); key != fleet.SectionsKey && !at.HasAnchor() {
+		if at := rootNode.At(key); key != fleet.SectionsKey && !at.HasAnchor() {
 			findings = append(findings, finding.Warningf(ruleSection, "no chart is given %s", key).At(layer.Path, at.Line()).
 				Fix("Move it under %s.NAME, or set whole_layers for the chart.", fleet.SectionsKey))
 		}
@@ -174,11 +173,7 @@ func rejectsUnknownKeys(root map[string]any, value any, depth int) bool {
 	}
 	parts, _ := schema["allOf"].([]any)
 	if reference, _ := schema["$ref"].(string); strings.HasPrefix(reference, "#/") {
-		var target any = root
-		for step := range strings.SplitSeq(reference[len("#/"):], "/") {
-			fields, _ := target.(map[string]any)
-			target = fields[step]
-		}
+		target := yamlfile.MapAt(root, strings.Split(reference[len("#/"):], "/")...)
 		parts = append(slices.Clip(parts), target)
 	}
 	return slices.ContainsFunc(parts, func(part any) bool { return rejectsUnknownKeys(root, part, depth+1) })

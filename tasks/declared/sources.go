@@ -120,8 +120,8 @@ func (a *clusterApp) decodeHelm(blocks blockChain) chart {
 	}
 	var values map[string]any
 	for _, valuesBlock := range blocks {
-		written := application.InlineValues{Values: decodeObject(valuesBlock, "values"), Position: func(key ...string) (string, int) { return valuesBlock.PositionIn("values", key...) }}
-		values, options.Provenance.Defaults = helm.Merge(values, written.Values), append(options.Provenance.Defaults, written)
+		inline := application.InlineValues{Values: decodeObject(valuesBlock, "values"), Position: func(key ...string) (string, int) { return valuesBlock.PositionIn("values", key...) }}
+		values, options.Provenance.Defaults = helm.Merge(values, inline.Values), append(options.Provenance.Defaults, inline)
 		for _, file := range valuesBlock.Paths("value_files") {
 			options.Layers = append(options.Layers, application.Layer{Path: file})
 		}

@@ -12,9 +12,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// localServer is the cluster that Argo CD itself runs in.
-const localServer = "https://kubernetes.default.svc"
-
 // blockChain is a list of blocks that accept the same settings. A later block overrides an earlier one.
 type blockChain []*hcl.Settings
 

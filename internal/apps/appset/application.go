@@ -9,7 +9,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-const resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+// ResourcesFinalizer makes Argo CD delete an Application's objects when the Application is deleted.
+const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 
 // metadata holds the only fields of a template's metadata that Argo CD's controller keeps.
 type metadata struct {
@@ -73,7 +74,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 		return app, err
 	}
 	if len(p) > 0 && len(app.Metadata.Finalizers) == 0 && !x.set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
-		app.Metadata.Finalizers = []string{resourcesFinalizer}
+		app.Metadata.Finalizers = []string{ResourcesFinalizer}
 	}
 	spec := fields["spec"]
 	if x.set.Spec.TemplatePatch != nil {

@@ -67,7 +67,7 @@ func (x *expansion) matching(wanted labels.Selector) inventory.Inventory {
 }
 
 func basicParameters(c inventory.Cluster) parameters {
-	return parameters{"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project}
+	return parameters{"name": c.Name, "nameNormalized": Normalize(c.Name), "server": c.Server, "project": c.Project}
 }
 
 func (x *expansion) clusterParameters(c inventory.Cluster) parameters {

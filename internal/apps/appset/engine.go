@@ -195,17 +195,17 @@ type limitedWriter struct {
 	text   strings.Builder
 }
 
-func (b *limitedWriter) Write(p []byte) (int, error) {
-	b.engine.written += len(p)
+func (w *limitedWriter) Write(p []byte) (int, error) {
+	w.engine.written += len(p)
 	switch {
-	case b.text.Len()+len(p) > maxTemplateBytes:
+	case w.text.Len()+len(p) > maxTemplateBytes:
 		return 0, templateTooLarge()
-	case b.engine.written > maxSetBytes:
+	case w.engine.written > maxSetBytes:
 		return 0, setTooLarge()
-	case b.engine.ctx.Err() != nil:
-		return 0, b.engine.ctx.Err()
+	case w.engine.ctx.Err() != nil:
+		return 0, w.engine.ctx.Err()
 	}
-	return b.text.Write(p)
+	return w.text.Write(p)
 }
 
 func templateTooLarge() error {

@@ -128,9 +128,8 @@ func (x *expansion) expand(at string, entry object) (apps []generated, err error
 }
 
 func unknownGeneratorMessage(at string, entry object) string {
-	names := slices.Sorted(maps.Keys(entry))
 	message := fmt.Sprintf("%s has no generator that Argo CD knows", at)
-	for _, name := range names {
+	for _, name := range sortedKeys(entry) {
 		if near := suggest.Nearest(name, generatorKinds()); near != "" && near != name {
 			return fmt.Sprintf("%s (%q, not %q)", message, near, name)
 		}

@@ -21,7 +21,7 @@ func functions() template.FuncMap {
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(f, name)
 	}
-	f["normalize"], f["slugify"] = normalize, slugify
+	f["normalize"], f["slugify"] = Normalize, slugify
 	f["toYaml"] = func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return strings.TrimSuffix(string(text), "\n"), err
@@ -152,7 +152,8 @@ var (
 	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-func normalize(name string) string {
+// Normalize turns any text into a valid object name, like Argo CD's template function of that name.
+func Normalize(name string) string {
 	name = notInName.ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }
@@ -174,7 +175,7 @@ func slugify(args ...any) (string, error) {
 			return "", fmt.Errorf("argument %d is invalid: the usage is slugify [length [smart]] text", i+1)
 		}
 	}
-	if text = normalize(text); !smart {
+	if text = Normalize(text); !smart {
 		text = text[:min(len(text), length)]
 	}
 	text = strings.Trim(notInSlug.ReplaceAllString(text, "-"), "-")

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
@@ -63,9 +61,7 @@ func (x *expansion) listing(at string, query gitQuery) ([]gitEntry, error) {
 			query.Files[i].Exclude = false
 		}
 	}
-	key := query.key()
-	found, known := x.Listings[key]
-	if known {
+	if found, known := x.Listings[query.key()]; known {
 		return found, nil
 	}
 	if !slices.ContainsFunc(x.missingQueries, query.equal) {
@@ -76,12 +72,9 @@ func (x *expansion) listing(at string, query gitQuery) ([]gitEntry, error) {
 
 // parseFile returns the map in a file, or each map if the file holds a list. An empty file counts as one empty map.
 func parseFile(name string, text []byte) ([]object, error) {
-	if err := yamlfile.CheckLimits(name, text); err != nil {
-		return nil, err
-	}
 	var content any
-	if err := yaml.Unmarshal(text, &content); err != nil {
-		return nil, yamlfile.SyntaxError(name, err)
+	if err := yamlfile.Decode(name, text, &content); err != nil {
+		return nil, err
 	}
 	items, isList := content.([]any)
 	if !isList {
@@ -100,9 +93,9 @@ func parseFile(name string, text []byte) ([]object, error) {
 
 // addPath adds the git generator's path parameters for dir, and for file unless it is empty.
 func (x *expansion) addPath(p parameters, prefix, dir, file string) {
-	parts := parameters{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
+	parts := parameters{"basename": path.Base(dir), "basenameNormalized": Normalize(path.Base(dir))}
 	if file != "" {
-		parts["filename"], parts["filenameNormalized"] = file, normalize(file)
+		parts["filename"], parts["filenameNormalized"] = file, Normalize(file)
 	}
 	segments := strings.Split(dir, "/")
 	if x.set.Spec.GoTemplate {

@@ -86,7 +86,7 @@ func directories(tree *source.Tree, patterns []gitPattern) (found []gitEntry, er
 			return nil, badPattern(pattern.Path, "is malformed")
 		}
 	}
-	for entry := range tree.All() {
+	for entry := range tree.All(".") {
 		if entry.Kind != source.Dir && entry.Kind != source.Submodule || strings.Contains("/"+entry.Path, "/.") {
 			continue
 		}

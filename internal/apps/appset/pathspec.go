@@ -26,7 +26,7 @@ func byPathspec(tree *source.Tree, pattern string) (names []string, err error) {
 	if err != nil {
 		return nil, badPattern(pattern, "is malformed")
 	}
-	for entry := range tree.AllIn(fixedFolder(clean)) {
+	for entry := range tree.All(fixedFolder(clean)) {
 		if entry.Kind != source.Dir && (entry.Path == clean || strings.HasPrefix(entry.Path, folder) || wildcards.MatchString(entry.Path)) {
 			names = append(names, entry.Path)
 		}

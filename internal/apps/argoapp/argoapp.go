@@ -82,22 +82,22 @@ type applicationJSON struct {
 // Decode decodes an Application from JSON. The caller must set its Cluster and File.
 // An error is a finding with no position. If the name is valid, the partly decoded Application is returned with the error.
 func Decode(text []byte, in Namespaces) (*application.Application, error) {
-	var w applicationJSON
+	var decoded applicationJSON
 	// A field of the wrong type doesn't stop the others from being read.
-	typeErr := kubejson.UnmarshalCaseSensitivePreserveInts(text, &w)
-	name := w.Metadata.Name
+	typeErr := kubejson.UnmarshalCaseSensitivePreserveInts(text, &decoded)
+	name := decoded.Metadata.Name
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, finding.Errorf(RuleInvalid, "%q is not a valid Application name", name).
 			Fix("Set metadata.name to at most 253 lower-case letters, digits, dashes and dots.")
 	}
-	namespace := cmp.Or(w.Metadata.Namespace, in.Default)
+	namespace := cmp.Or(decoded.Metadata.Namespace, in.Default)
 	rest, err := withoutSources(text, namespace)
 	if err != nil {
 		return nil, finding.Errorf(RuleInvalid, "the Application can't be read: %v", err)
 	}
-	app := &application.Application{Name: name, Sources: w.sources(), Destination: w.Spec.Destination, ArgoCD: application.ArgoCD{
-		Project: w.Spec.Project, Labels: w.Metadata.Labels, Annotations: w.Metadata.Annotations, Finalizers: w.Metadata.Finalizers,
-		SyncPolicy: w.Spec.SyncPolicy, IgnoreDifferences: w.Spec.IgnoreDifferences, Manifest: rest,
+	app := &application.Application{Name: name, Sources: decoded.sources(), Destination: decoded.Spec.Destination, ArgoCD: application.ArgoCD{
+		Project: decoded.Spec.Project, Labels: decoded.Metadata.Labels, Annotations: decoded.Metadata.Annotations, Finalizers: decoded.Metadata.Finalizers,
+		SyncPolicy: decoded.Spec.SyncPolicy, IgnoreDifferences: decoded.Spec.IgnoreDifferences, Manifest: rest,
 	}}
 	if namespace != in.ArgoCD {
 		app.ArgoCD.Namespace = namespace
@@ -108,12 +108,12 @@ func Decode(text []byte, in Namespaces) (*application.Application, error) {
 	return app, checkSources(app.Sources)
 }
 
-func (w *applicationJSON) sources() []application.Source {
-	sources := w.Spec.Sources
-	if w.Spec.SourceHydrator != nil {
-		sources = []application.Source{w.Spec.SourceHydrator.DrySource}
-	} else if len(sources) == 0 && w.Spec.Source != nil {
-		sources = []application.Source{*w.Spec.Source}
+func (a *applicationJSON) sources() []application.Source {
+	sources := a.Spec.Sources
+	if a.Spec.SourceHydrator != nil {
+		sources = []application.Source{a.Spec.SourceHydrator.DrySource}
+	} else if len(sources) == 0 && a.Spec.Source != nil {
+		sources = []application.Source{*a.Spec.Source}
 	}
 	for i := range sources {
 		// Argo CD drops empty blocks, so they must not decide the source's type.

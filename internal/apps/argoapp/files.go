@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sluice-run/sluice/internal/base/suggest"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -40,7 +41,7 @@ type Files struct {
 	Unreadable []finding.Finding
 
 	kustomizations map[string]*kustomization
-	// charts lists the outermost charts that have one of the Mentions among their templates.
+	// charts lists the outermost charts that have one of the Candidates among their templates.
 	charts []string
 }
 
@@ -91,7 +92,7 @@ func (s *search) includes(name string) bool {
 		return false
 	}
 	for ; name != "."; name = path.Dir(name) {
-		if slices.ContainsFunc(s.exclude, func(glob string) bool { matched, _ := path.Match(glob, name); return matched }) {
+		if application.Globs(s.exclude).Match(name) {
 			return false
 		}
 	}
@@ -105,7 +106,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 	if isChart {
 		chart = cmp.Or(chart, dir)
 	}
-	mentions := len(s.Candidates)
+	candidatesBefore := len(s.Candidates)
 	for _, base := range names {
 		name := path.Join(dir, base)
 		// Skip links, whose targets are found under their own names, and submodules, which are other repositories.
@@ -122,7 +123,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 			s.read(name, true)
 		}
 	}
-	if inTemplates && len(s.Candidates) > mentions && !slices.Contains(s.charts, chart) {
+	if inTemplates && len(s.Candidates) > candidatesBefore && !slices.Contains(s.charts, chart) {
 		s.charts = append(s.charts, chart)
 	}
 }
@@ -142,13 +143,13 @@ func (s *search) read(name string, isTemplate bool) {
 		s.Unreadable = append(s.Unreadable, finding.From(fmt.Errorf("%s can't be read: %w", name, err), source.RuleUnreadable))
 	}
 	hasGroup := bytes.Contains(text, []byte(group))
-	mentions := hasGroup && kindPattern.Match(text)
+	isCandidate := hasGroup && kindPattern.Match(text)
 	// A typo in apiVersion or kind must not look as if the Application had been removed.
 	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text))
-	if !mentions && !looksLikeApplication || bytes.HasPrefix(text, []byte(generatedMarker)) {
+	if !isCandidate && !looksLikeApplication || bytes.HasPrefix(text, []byte(generatedMarker)) {
 		return
 	}
-	if mentions {
+	if isCandidate {
 		s.Candidates = append(s.Candidates, name)
 	}
 	// Helm starters and test data have templates with no Chart.yaml above them.

@@ -114,7 +114,7 @@ func (f *Files) addInputs(dir string, files map[string]bool) {
 	}
 }
 
-// IncludedFiles lists the Mentions that a source in this repository includes as manifests. It doesn't render, so it also works for a source that
+// IncludedFiles lists the Candidates that a source in this repository includes as manifests. It doesn't render, so it also works for a source that
 // fails to render. It returns nothing for a chart.
 func (f *Files) IncludedFiles(s application.Source, isChart bool) []string {
 	dir := path.Clean(s.Path)
@@ -186,7 +186,7 @@ func (f *Files) Bases() map[string]Base {
 
 // TopLevelSources lists the charts that have Applications among their templates, and the outermost kustomizations that include Applications.
 func (f *Files) TopLevelSources() []string {
-	tops, inner := slices.Clone(f.charts), map[string]bool{}
+	folders, inner := slices.Clone(f.charts), map[string]bool{}
 	for _, k := range f.kustomizations {
 		for _, resource := range k.resources {
 			inner[resource] = true
@@ -194,11 +194,11 @@ func (f *Files) TopLevelSources() []string {
 	}
 	for dir := range f.kustomizations {
 		if !inner[dir] && len(f.IncludedFiles(application.Source{Path: dir}, false)) > 0 {
-			tops = append(tops, dir)
+			folders = append(folders, dir)
 		}
 	}
-	slices.Sort(tops)
-	return slices.Compact(tops)
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)

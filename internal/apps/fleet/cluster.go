@@ -43,8 +43,8 @@ func (f *Fleet) Cluster(name string) (*Cluster, []finding.Finding) {
 	}
 	c := &Cluster{File: file, Tree: pin.Tree, settings: f.settings}
 	c.Value = sync.OnceValue(c.value)
-	c.labels, c.managedName = f.inventory.identify(c.Name, f.hubs)
-	_, c.hubManagedName = f.inventory.identify(c.Hub, f.hubs)
+	c.labels, c.managedName = f.labels.identify(c.Name, f.hubs)
+	_, c.hubManagedName = f.labels.identify(c.Hub, f.hubs)
 	if err := c.describe(f.servers); err != nil {
 		return nil, []finding.Finding{finding.From(err, RuleMissing)}
 	}
@@ -59,24 +59,24 @@ func (c *Cluster) describe(servers *pulled.Files) error {
 	if c.IsHub {
 		instance = c.Name
 	}
-	shared := &application.Cluster{
+	info := &application.Cluster{
 		Name: c.Name, Labels: c.labels, File: c.Path, Layers: c.valueFiles, Revision: c.revision, Commit: c.Tree.Commit,
-		Instance: Get(e, s.instance, instance),
+		Instance: s.instance.Eval(e.Bindings, instance),
 	}
 	var err error
-	shared.KubeVersion, shared.APIVersions, err = servers.Capabilities(c.Name, pulled.Declared{
-		KubeVersion: Get(e, s.kubeVersion, ""), DefaultKubeVersion: s.defaultKubeVersion,
-		APIVersions: Get(e, s.apiVersions, nil), Builtin: Get(e, s.builtinAPIVersions, false),
+	info.KubeVersion, info.APIVersions, err = servers.Capabilities(c.Name, pulled.Declared{
+		KubeVersion: s.kubeVersion.Eval(e.Bindings, ""), DefaultKubeVersion: s.defaultKubeVersion,
+		APIVersions: s.apiVersions.Eval(e.Bindings, nil), Builtin: s.builtinAPIVersions.Eval(e.Bindings, false),
 	})
 	if err != nil {
 		return err
 	}
-	if !kubeVersionPattern.MatchString(shared.KubeVersion) {
-		e.Invalid("kube_version", "%q is not a version such as 1.34.0.", shared.KubeVersion)
+	if !kubeVersionPattern.MatchString(info.KubeVersion) {
+		e.Invalid("kube_version", "%q is not a version such as 1.34.0.", info.KubeVersion)
 	}
-	if shared.Instance != "" && len(validation.IsDNS1123Subdomain(shared.Instance)) > 0 {
-		e.Invalid("instance", "%q is not a name of lower-case letters, digits, dashes and dots.", shared.Instance)
+	if info.Instance != "" && len(validation.IsDNS1123Subdomain(info.Instance)) > 0 {
+		e.Invalid("instance", "%q is not a name of lower-case letters, digits, dashes and dots.", info.Instance)
 	}
-	c.Info = shared
+	c.Info = info
 	return e.Err
 }

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -36,11 +37,11 @@ type Fleet struct {
 	settings *Settings
 	runTree  *source.Tree
 	// files holds every cluster's fleet file, as of the revision that the run was started on.
-	files     map[string]*File
-	hubs      []string
-	inventory inventory
-	pins      map[string]source.Pin
-	servers   *pulled.Files
+	files   map[string]*File
+	hubs    []string
+	labels  clusterLabels
+	pins    map[string]source.Pin
+	servers *pulled.Files
 }
 
 // Exists reports whether tree has any fleet file. It also returns true if a fleet folder can't be read.
@@ -70,11 +71,13 @@ func (s *Settings) OpenSingleCluster(ctx context.Context, src *source.Source, di
 // Names lists all clusters, selected or not.
 func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.files)) }
 
-func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, filter application.Filter) (err error) {
+func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, filter application.Filter) error {
 	f.runTree, f.servers = src.Tree, pulled.In(src.Tree)
-	if f.inventory, err = readInventory(src.Tree.Reader(), dir, f.settings.inventory); err != nil {
+	registered, err := inventory.Read(src.Tree.Reader(), dir, f.settings.inventory)
+	if err != nil {
 		return err
 	}
+	f.labels = registered.Labels()
 	var revisions []string
 	for _, name := range f.Names() {
 		file := f.files[name]

@@ -36,6 +36,7 @@ type File struct {
 	revision, channel, version, state string
 	valueFiles                        []string
 
+	// RootNode is used to find the line of a key.
 	RootNode yamlfile.Node
 	// mistakes holds the errors in the file. If there are any, the cluster must not be rendered.
 	mistakes []finding.Finding

@@ -3,6 +3,8 @@ package fleet
 import (
 	"cmp"
 	"encoding/json"
+
+	"github.com/sluice-run/sluice/internal/apps/inventory"
 )
 
 // injected holds the values that Sluice adds on top of all values files. Empty fields are omitted, not set to null.
@@ -34,7 +36,7 @@ func selectorFor(entry, managedCluster string) selector {
 func (c *Cluster) injectedValues() json.RawMessage {
 	return must(json.Marshal(injected{
 		Version: c.version, Channel: c.channel,
-		SelectedName: c.Name, SelectedID: c.labels[labelClusterID],
+		SelectedName: c.Name, SelectedID: c.labels[inventory.LabelClusterID],
 		Selector: selectorFor("name", c.managedName),
 	}))
 }

@@ -37,7 +37,7 @@ func (e *Evaluation) Layers() []application.Layer {
 	if e.cluster.HasNoFleet() {
 		return nil
 	}
-	extra := Get(e, e.cluster.settings.extraLayers, nil)
+	extra := e.cluster.settings.extraLayers.Eval(e.Bindings, nil)
 	for _, name := range extra {
 		if !fs.ValidPath(path.Clean(name)) || name == "" {
 			e.Invalid("extra_layers", "%q is not a path inside the repository.", name)

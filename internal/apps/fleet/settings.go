@@ -72,36 +72,27 @@ func Decode(s *hcl.Settings) *Settings {
 
 // Evaluation evaluates a task block's deferred settings for one element on one cluster.
 type Evaluation struct {
-	// Err is the first error that occurred, as a finding.
-	Err error
-
+	*hcl.Bindings
 	cluster *Cluster
-	objects func() map[string]cty.Value
 }
 
 // Evaluate starts an Evaluation.
 func (c *Cluster) Evaluate(element string, isLifecycle bool) *Evaluation {
-	return &Evaluation{cluster: c, objects: func() map[string]cty.Value {
+	objects := func() map[string]cty.Value {
 		return map[string]cty.Value{"cluster": c.Value(), "element": elementValue(element, isLifecycle)}
-	}}
-}
-
-// Get evaluates a setting. It returns fallback if the setting is absent, null or invalid.
-func Get[T hcl.Value](e *Evaluation, setting *hcl.Deferred[T], fallback T) T {
-	value, err := setting.Get(e.objects, fallback)
-	e.Err = cmp.Or(e.Err, err)
-	return value
+	}
+	return &Evaluation{&hcl.Bindings{Objects: objects}, c}
 }
 
 // Invalid records an error in a setting's value.
 func (e *Evaluation) Invalid(name, format string, args ...any) {
-	addMistake := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
-	e.Err = cmp.Or[error](e.Err, addMistake.At(e.cluster.settings.Position(name)))
+	invalid := finding.Errorf("config-invalid", "Invalid %q: %s", name, fmt.Sprintf(format, args...))
+	e.Err = cmp.Or[error](e.Err, invalid.At(e.cluster.settings.Position(name)))
 }
 
-// Object is like Get, for a setting that must be an object.
+// Object evaluates a setting that must be an object.
 func (e *Evaluation) Object(name string, setting *hcl.Deferred[json.RawMessage], fallback json.RawMessage) json.RawMessage {
-	value := Get(e, setting, fallback)
+	value := setting.Eval(e.Bindings, fallback)
 	if value[0] != '{' {
 		e.Invalid(name, "it must be an object, such as { key = \"value\" }.")
 	}

@@ -7,6 +7,17 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
+// Globs is a list of patterns for path.Match.
+type Globs []string
+
+// Match reports whether name matches any of the globs. A malformed glob matches nothing.
+func (g Globs) Match(name string) bool {
+	return slices.ContainsFunc(g, func(glob string) bool {
+		matched, _ := path.Match(glob, name)
+		return matched
+	})
+}
+
 // Filter selects Applications by --cluster and --app globs, and by shard. An empty list of globs matches everything.
 type Filter struct {
 	Clusters, Names []string
@@ -30,12 +41,7 @@ func (f Filter) HasGlobs() bool { return len(f.Clusters)+len(f.Names) > 0 }
 // MustMatch reports whether it is an error to select nothing. One shard of several may be empty by chance.
 func (f Filter) MustMatch() bool { return f.HasGlobs() && f.Shard.IsWhole() }
 
-func matchesAny(globs []string, name string) bool {
-	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
-		matched, err := path.Match(glob, name)
-		return matched && err == nil
-	})
-}
+func matchesAny(globs Globs, name string) bool { return len(globs) == 0 || globs.Match(name) }
 
 // NoMatchError returns the error for a filter that selects nothing.
 func (f Filter) NoMatchError() finding.Finding {

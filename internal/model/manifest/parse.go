@@ -75,14 +75,14 @@ func Parse(text []byte) (Parsed, error) {
 		return Parsed{}, err
 	}
 	var decoded any
-	var repeats []yamlfile.DuplicateKey
+	var duplicates []yamlfile.DuplicateKey
 	// A strict parse fails on duplicate keys. Trying it first means that most documents are parsed only once.
 	if decodeOne(text, &decoded, true) != nil {
 		decoded = nil
 		if err := decodeOne(text, &decoded, false); err != nil {
 			return Parsed{}, err
 		}
-		repeats = yamlfile.RootNode(text).DuplicateKeys()
+		duplicates = yamlfile.RootNode(text).DuplicateKeys()
 	}
 	value, err := withStringKeys(decoded)
 	if err != nil || value == nil {
@@ -95,7 +95,7 @@ func Parse(text []byte) (Parsed, error) {
 	if err != nil || len(documents) == 0 {
 		return Parsed{}, err
 	}
-	documents[0].DuplicateKeys = repeats
+	documents[0].DuplicateKeys = duplicates
 	parsed := Parsed{Documents: documents}
 	annotations, _ := field(value, "metadata", "annotations").(map[string]any)
 	if hook, ok := annotations[helmHook]; ok {

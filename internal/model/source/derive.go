@@ -40,6 +40,12 @@ func (t *Tree) WithFiles(replaced []string, files map[string][]byte) (*Tree, err
 	return t.derive(entries, blobs), nil
 }
 
+// InMemory returns a Tree of files, which maps paths to contents.
+func InMemory(files map[string][]byte) *Tree {
+	tree, _ := NewTree(nil, nil).WithFiles(nil, files) // Only a replaced path can cause an error.
+	return tree
+}
+
 type layeredBlobs struct {
 	Blobs
 	files map[string][]byte

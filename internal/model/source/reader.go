@@ -92,7 +92,7 @@ func (r *Reader) ReadFile(name string) (Content, error) {
 	if entry.Kind == Dir {
 		return Content{}, r.unreadable(name, errors.New("is a folder, not a file"))
 	}
-	data, err := r.tree.content(entry.ID)
+	data, err := r.tree.Blob(entry.ID)
 	if err != nil {
 		return Content{}, r.unreadable(name, err)
 	}

@@ -32,7 +32,7 @@ func (s *Source) RecordPinned(revisions ...string) {
 	s.pinned = append(s.pinned, revisions...)
 }
 
-// Pinned returns what NotePinned has recorded so far.
+// Pinned returns what RecordPinned has recorded so far.
 func (s *Source) Pinned() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

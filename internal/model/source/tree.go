@@ -100,10 +100,6 @@ func (t *Tree) Describe() string {
 	return fmt.Sprintf("commit %.7s", t.Commit)
 }
 
-func (t *Tree) content(id string) ([]byte, error) {
-	return t.contents.Get(id, func() ([]byte, error) { return t.blobs.Blob(id) })
-}
-
 // maxLinks is the number of symbolic links that Argo CD follows in one path.
 const maxLinks = 10
 
@@ -140,7 +136,7 @@ func (t *Tree) resolve(name string) (Entry, error) {
 		case next.Kind == Submodule:
 			return Entry{}, errSubmodule
 		case next.Kind == Symlink:
-			target, err := t.content(next.ID)
+			target, err := t.Blob(next.ID)
 			if err != nil {
 				return Entry{}, err
 			}
@@ -169,13 +165,12 @@ func (t *Tree) Files() (files []Entry) {
 }
 
 // Blob returns the content for an Entry's ID. It doesn't record the read.
-func (t *Tree) Blob(id string) ([]byte, error) { return t.content(id) }
+func (t *Tree) Blob(id string) ([]byte, error) {
+	return t.contents.Get(id, func() ([]byte, error) { return t.blobs.Blob(id) })
+}
 
-// All yields every entry except the root, each folder before its contents. It doesn't follow links or record reads.
-func (t *Tree) All() iter.Seq[Entry] { return t.AllIn(".") }
-
-// AllIn is like All, but yields only the entries below dir. It yields nothing if dir is not a folder.
-func (t *Tree) AllIn(dir string) iter.Seq[Entry] {
+// All yields every entry below dir, each folder before its contents. It doesn't follow links or record reads.
+func (t *Tree) All(dir string) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) { t.yieldBelow(dir, yield) }
 }
 

@@ -44,9 +44,9 @@ func uniqueFields(fields []Field) (kept []Field) {
 	return kept
 }
 
-// matches reports whether m may describe f. It ignores list positions, because items may have been added or removed.
-func (m Fingerprint) matches(f Field) bool {
-	return m.Object == f.object() && slices.EqualFunc(m.Path, f.Path, func(a, b Step) bool { return a.Key == b.Key && (a.Length == 0) == (b.Length == 0) })
+// matches reports whether fp may describe f. It ignores list positions, because items may have been added or removed.
+func (fp Fingerprint) matches(f Field) bool {
+	return fp.Object == f.object() && slices.EqualFunc(fp.Path, f.Path, func(a, b Step) bool { return a.Key == b.Key && (a.Length == 0) == (b.Length == 0) })
 }
 
 // WithLineDigests returns f with its line digests, taken from a render in which random functions returned fixed placeholders.

@@ -48,7 +48,7 @@ func sameName(a manifest.Object) func(manifest.Object) bool {
 	}
 }
 
-// keeper holds the state of one call of Carry.
+// keeper holds the state of one call of KeepPublished.
 type keeper struct {
 	// replacements holds pairs for strings.NewReplacer: a newly rendered random string, then the published string that replaced it.
 	replacements []string
@@ -68,7 +68,7 @@ type editedField struct {
 func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerprints []Fingerprint) {
 	// take removes the first acceptable entry for f from fingerprints, and returns it with the published value that it describes.
 	take := func(f Field, accept func(Fingerprint) bool) (fingerprint Fingerprint, value any, found bool) {
-		at := slices.IndexFunc(fingerprints, func(m Fingerprint) bool { return m.matches(f) && accept(m) })
+		at := slices.IndexFunc(fingerprints, func(fp Fingerprint) bool { return fp.matches(f) && accept(fp) })
 		if at < 0 {
 			return Fingerprint{}, nil, false
 		}
@@ -83,7 +83,7 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 		if set == nil {
 			continue
 		}
-		if _, oldValue, unchanged := take(f, func(m Fingerprint) bool { return m.LineDigests == f.LineDigests }); unchanged {
+		if _, oldValue, unchanged := take(f, func(fp Fingerprint) bool { return fp.LineDigests == f.LineDigests }); unchanged {
 			k.addReplacements(f.splitLines(value).lines, f.splitLines(oldValue).lines)
 			set(oldValue)
 		} else {
@@ -93,13 +93,13 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 	for _, f := range edited {
 		value, set := locate(content, f.Path)
 		fingerprint, oldValue, found := take(f, func(Fingerprint) bool { return true })
-		p := editedField{Field: f, text: f.splitLines(value), set: set, wasPublished: found}
+		field := editedField{Field: f, text: f.splitLines(value), set: set, wasPublished: found}
 		var kept []string
 		if found {
 			kept = f.splitLines(oldValue).lines
 		}
-		p.fresh = k.keepLines(p.text.lines, strings.Fields(f.LineDigests), kept, strings.Fields(fingerprint.LineDigests))
-		k.edited = append(k.edited, p)
+		field.fresh = k.keepLines(field.text.lines, strings.Fields(f.LineDigests), kept, strings.Fields(fingerprint.LineDigests))
+		k.edited = append(k.edited, field)
 	}
 }
 
@@ -137,19 +137,19 @@ func (k *keeper) addReplacements(fresh, published []string) {
 // of them was edited, both keep the published password.
 func (k *keeper) finish() (renewed []Field) {
 	replacer := strings.NewReplacer(k.replacements...)
-	for _, p := range k.edited {
-		isNew := !p.text.editable
-		for _, i := range p.fresh {
-			before := p.text.lines[i]
-			p.text.lines[i] = replacer.Replace(before)
-			isNew = isNew || p.text.lines[i] == before
+	for _, field := range k.edited {
+		isNew := !field.text.editable
+		for _, i := range field.fresh {
+			before := field.text.lines[i]
+			field.text.lines[i] = replacer.Replace(before)
+			isNew = isNew || field.text.lines[i] == before
 		}
-		if p.text.editable {
-			p.set(p.text.value())
+		if field.text.editable {
+			field.set(field.text.value())
 		}
 		// A checksum is expected to change, so it isn't reported.
-		if path := strings.ToLower(p.PathString()); isNew && p.wasPublished && !strings.Contains(path, "checksum") {
-			renewed = append(renewed, p.Field)
+		if path := strings.ToLower(field.PathString()); isNew && field.wasPublished && !strings.Contains(path, "checksum") {
+			renewed = append(renewed, field.Field)
 		}
 	}
 	return renewed

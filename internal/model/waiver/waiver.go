@@ -2,6 +2,7 @@
 package waiver
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -40,9 +41,7 @@ func (set Set) Covering(id application.ID, f finding.Finding) *Waiver {
 	for _, w := range set {
 		if !f.Final && w.matches(id, f) {
 			w.used.Store(true)
-			if first == nil {
-				first = w
-			}
+			first = cmp.Or(first, w)
 		}
 	}
 	return first

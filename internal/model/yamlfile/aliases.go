@@ -45,8 +45,8 @@ func checkAliases(file string, top *yamlv3.Node) error {
 	if top == nil {
 		return nil
 	}
-	e := &aliasSizer{file: file, sizes: map[*yamlv3.Node]int{}}
-	_, err := e.measure(top)
+	s := &aliasSizer{file: file, sizes: map[*yamlv3.Node]int{}}
+	_, err := s.measure(top)
 	return err
 }
 
@@ -58,30 +58,30 @@ type aliasSizer struct {
 }
 
 // measure estimates how much memory a node needs once its aliases are expanded.
-func (e *aliasSizer) measure(node *yamlv3.Node) (int, error) {
+func (s *aliasSizer) measure(node *yamlv3.Node) (int, error) {
 	if node.Alias != nil {
-		size, measured := e.sizes[node.Alias]
+		size, measured := s.sizes[node.Alias]
 		if !measured {
 			return 0, finding.Errorf(RuleSyntax, "an alias stands inside the value that it refers to").
-				At(e.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
+				At(s.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
 		}
-		if e.aliasBytes += size; e.aliasBytes > maxAliasBytes {
+		if s.aliasBytes += size; s.aliasBytes > maxAliasBytes {
 			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20).
-				At(e.file, node.Line).Fix("Look for aliases of aliases: each level multiplies the size.")
+				At(s.file, node.Line).Fix("Look for aliases of aliases: each level multiplies the size.")
 		}
 		return size, nil
 	}
 	const overhead = 16
 	size := overhead + len(node.Value)
 	for _, inner := range node.Content {
-		more, err := e.measure(inner)
+		more, err := s.measure(inner)
 		if err != nil {
 			return 0, err
 		}
 		size += more
 	}
 	if node.Anchor != "" {
-		e.sizes[node] = size
+		s.sizes[node] = size
 	}
 	return size, nil
 }

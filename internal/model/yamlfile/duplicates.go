@@ -67,10 +67,10 @@ func CheckDropped(rule, file string, text []byte) (findings []finding.Finding) {
 		if !isFirst && top.Tag != "!!null" {
 			return append(findings, finding.Errorf(rule, "only the file's first document is read").At(file, top.Line).Fix("Remove the --- line above this one."))
 		}
-		for _, repeat := range (Node{top, top.Line}).DuplicateKeys() {
-			if !repeat.SameValue {
-				findings = append(findings, finding.Errorf(rule, "%s is set twice, and all that the first says is lost", repeat.Path).
-					At(file, repeat.Line).Fix("Merge the two entries into one. Otherwise the first value is ignored."))
+		for _, duplicate := range (Node{top, top.Line}).DuplicateKeys() {
+			if !duplicate.SameValue {
+				findings = append(findings, finding.Errorf(rule, "%s is set twice, and all that the first says is lost", duplicate.Path).
+					At(file, duplicate.Line).Fix("Merge the two entries into one. Otherwise the first value is ignored."))
 			}
 		}
 	}

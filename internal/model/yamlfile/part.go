@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// Part is one document of a YAML file. Before is the number of lines that precede it.
+// Part is one document of a YAML file. LinesBefore is the number of lines that precede it.
 type Part struct {
 	Text        []byte
 	LinesBefore int

@@ -56,8 +56,8 @@ func (c *Credential) Git(dir string) (settings, env []string, err error) {
 func (c *Credential) Transport(extraURLs ...string) http.RoundTripper {
 	t := c.transport(c.authorization(), c.location.scheme+"://"+c.location.host)
 	for _, address := range extraURLs {
-		if p, ok := parseLocation(address); ok {
-			t.origins = append(t.origins, p.scheme+"://"+p.host)
+		if l, ok := parseLocation(address); ok {
+			t.origins = append(t.origins, l.scheme+"://"+l.host)
 		}
 	}
 	return t

@@ -57,24 +57,24 @@ func parseLocation(address string) (location, bool) {
 	if err != nil || parsed.Host == "" {
 		return location{}, false
 	}
-	p := location{scheme: parsed.Scheme, host: parsed.Host, path: strings.TrimSuffix(parsed.Path, ".git")}
-	if p.scheme == "ssh" {
-		p.user = parsed.User.Username()
+	l := location{scheme: parsed.Scheme, host: parsed.Host, path: strings.TrimSuffix(parsed.Path, ".git")}
+	if l.scheme == "ssh" {
+		l.user = parsed.User.Username()
 	}
-	return p, true
+	return l, true
 }
 
-// covers reports whether p is a prefix of other. Unlike in Argo CD, https://example.com doesn't match https://example.com.other.org.
-func (p location) covers(other location) bool {
-	return p.scheme == other.scheme && p.user == other.user && p.host == other.host && strings.HasPrefix(other.path+"/", p.path)
+// covers reports whether l is a prefix of other. Unlike in Argo CD, https://example.com doesn't match https://example.com.other.org.
+func (l location) covers(other location) bool {
+	return l.scheme == other.scheme && l.user == other.user && l.host == other.host && strings.HasPrefix(other.path+"/", l.path)
 }
 
-func (p location) equals(other location) bool {
-	trim := func(p location) location {
-		p.path = strings.TrimSuffix(strings.TrimRight(p.path, "/"), ".git")
-		return p
+func (l location) equals(other location) bool {
+	trim := func(l location) location {
+		l.path = strings.TrimSuffix(strings.TrimRight(l.path, "/"), ".git")
+		return l
 	}
-	return trim(p) == trim(other)
+	return trim(l) == trim(other)
 }
 
 // For returns the Credential that Argo CD would use for a URL, or nil. A URL with no scheme is OCI, unless it is user@host:path.

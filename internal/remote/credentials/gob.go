@@ -18,11 +18,11 @@ func (c *Credential) GobEncode() ([]byte, error) {
 
 // GobDecode is the reverse of GobEncode.
 func (c *Credential) GobDecode(encoded []byte) error {
-	var x wireCredential
-	err := json.Unmarshal(encoded, &x)
+	var wire wireCredential
+	err := json.Unmarshal(encoded, &wire)
 	*c = Credential{
-		secret: x.Secret, location: location{scheme: x.Scheme, host: x.Host}, insecure: x.Insecure, plainHTTP: x.PlainHTTP,
-		login: login{username: x.Username, password: x.Password, token: x.Token, certificate: x.Certificate, key: x.Key, unsupported: x.Unsupported},
+		secret: wire.Secret, location: location{scheme: wire.Scheme, host: wire.Host}, insecure: wire.Insecure, plainHTTP: wire.PlainHTTP,
+		login: login{username: wire.Username, password: wire.Password, token: wire.Token, certificate: wire.Certificate, key: wire.Key, unsupported: wire.Unsupported},
 	}
 	return err
 }

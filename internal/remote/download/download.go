@@ -75,8 +75,8 @@ type statusError struct {
 	status string
 }
 
-func (r statusError) Error() string { return "the server returned " + r.status }
+func (e statusError) Error() string { return "the server returned " + e.status }
 
-func (r statusError) Is(target error) bool {
-	return target == fs.ErrNotExist && r.code == http.StatusNotFound
+func (e statusError) Is(target error) bool {
+	return target == fs.ErrNotExist && e.code == http.StatusNotFound
 }

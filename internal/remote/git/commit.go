@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -32,12 +33,14 @@ func (a *Author) Commit(ctx context.Context, tree, message string, parents ...st
 	if a.Signs {
 		args = append(args, "--gpg-sign")
 	}
-	for _, parent := range parents {
-		if parent != "" {
-			args = append(args, "-p", parent)
-		}
+	for _, parent := range nonEmpty(parents) {
+		args = append(args, "-p", parent)
 	}
 	return a.repo.Exec(ctx, Command{Args: args, Env: a.env, Stdin: strings.NewReader(message)})
+}
+
+func nonEmpty(commits []string) []string {
+	return slices.DeleteFunc(slices.Clone(commits), func(commit string) bool { return commit == "" })
 }
 
 // CopyIdentityFrom copies the identity and signing settings of other into this scratch repository.
@@ -93,11 +96,6 @@ func (r *Repo) describe(ctx context.Context, args ...string) (CommitInfo, error)
 // It ignores commits that are reachable from a remote-tracking branch or from one of the known commits.
 func (r *Repo) HasCommitsWithout(ctx context.Context, prefix, tip string, known ...string) (bool, error) {
 	args := []string{"rev-list", "--max-count=1", "--basic-regexp", "--invert-grep", "--grep=^" + prefix, tip, "--not", "--remotes"}
-	for _, commit := range known {
-		if commit != "" {
-			args = append(args, commit)
-		}
-	}
-	found, err := r.Run(ctx, append(args, "--")...)
+	found, err := r.Run(ctx, slices.Concat(args, nonEmpty(known), []string{"--"})...)
 	return found != "", err
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
-func TestNewestFollowsAncestryNotTimestamps(t *testing.T) {
+func TestNewestWithLineFollowsAncestryNotTimestamps(t *testing.T) {
 	for name, date := range map[string]string{"the same second": "2026-01-02T00:00:00Z", "a slow clock": "2026-01-01T00:00:00Z"} {
 		dir := repotest.New(t)
 		want := dir.Sh(`export GIT_COMMITTER_DATE=2026-01-02T00:00:00Z

@@ -9,12 +9,7 @@ import (
 
 // FetchMissing fetches the commits that this repository doesn't have. Empty ids are skipped.
 func (r *Repo) FetchMissing(ctx context.Context, commits ...string) error {
-	var wanted []string
-	for _, commit := range commits {
-		if commit != "" {
-			wanted = append(wanted, commit)
-		}
-	}
+	wanted := nonEmpty(commits)
 	if len(wanted) == 0 {
 		return nil
 	}

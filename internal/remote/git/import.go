@@ -16,11 +16,11 @@ import (
 
 // BlobWriter streams files into a repository through `git fast-import`. It moves no ref.
 type BlobWriter struct {
-	repo    *Repo
-	newHash func() hash.Hash
-	sent    map[string]bool
-	running *importer
-	large   pack
+	repo     *Repo
+	isSHA256 bool
+	sent     map[string]bool
+	running  *importer
+	large    pack
 	// ctx is the context of the last Put, for Flush to use.
 	ctx context.Context
 }
@@ -28,11 +28,7 @@ type BlobWriter struct {
 // NewBlobWriter returns a BlobWriter. Call Flush before using an id that it returned, and when done.
 func (r *Repo) NewBlobWriter(ctx context.Context) (*BlobWriter, error) {
 	format, err := r.Run(ctx, "rev-parse", "--show-object-format")
-	w := &BlobWriter{repo: r, newHash: sha1.New, sent: map[string]bool{}}
-	if format == "sha256" {
-		w.newHash = sha256.New
-	}
-	return w, err
+	return &BlobWriter{repo: r, isSHA256: format == "sha256", sent: map[string]bool{}}, err
 }
 
 // Put writes content and returns its blob id. Content that was already written is not sent again.
@@ -43,7 +39,7 @@ func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
 // PutLike is like Put, for multi-document YAML. Large files of one group are stored as deltas where they share documents.
 func (w *BlobWriter) PutLike(ctx context.Context, group string, content []byte) (string, error) {
 	const large = 16 << 10
-	id := w.id(content)
+	id := BlobID(content, w.isSHA256)
 	if w.sent[id] {
 		return id, nil
 	}
@@ -65,20 +61,19 @@ func (w *BlobWriter) PutLike(ctx context.Context, group string, content []byte) 
 	return id, nil
 }
 
-func (w *BlobWriter) id(content []byte) string { return blobID(content, w.newHash()) }
-
 // BlobID returns the blob id of content in a SHA-1 or SHA-256 repository.
 func BlobID(content []byte, isSHA256 bool) string {
-	if isSHA256 {
-		return blobID(content, sha256.New())
-	}
-	return blobID(content, sha1.New())
-}
-
-func blobID(content []byte, digest hash.Hash) string {
+	digest := newHash(isSHA256)
 	fmt.Fprintf(digest, "blob %d\x00", len(content))
 	digest.Write(content)
 	return hex.EncodeToString(digest.Sum(nil))
+}
+
+func newHash(isSHA256 bool) hash.Hash {
+	if isSHA256 {
+		return sha256.New()
+	}
+	return sha1.New()
 }
 
 // MarkPresent records that the repository already has these blobs, so that they aren't sent.
@@ -93,7 +88,7 @@ func (w *BlobWriter) Get(id string) ([]byte, error) { return w.repo.Blob(id) }
 
 // Flush waits until the repository has every blob.
 func (w *BlobWriter) Flush() error {
-	err := w.large.store(w.ctx, w.repo, w.newHash())
+	err := w.large.store(w.ctx, w.repo, newHash(w.isSHA256))
 	if w.running != nil {
 		_, failure := w.running.finish()
 		err = cmp.Or(err, failure)
@@ -123,10 +118,7 @@ func (r *Repo) WriteTree(ctx context.Context, base string, edits []Edit) (string
 			fmt.Fprintf(i.input, "D \"%s\"\n", quote.Replace(edit.Path))
 			continue
 		}
-		if edit.Mode == "" {
-			edit.Mode = "100644"
-		}
-		fmt.Fprintf(i.input, "M %s %s \"%s\"\n", edit.Mode, edit.ID, quote.Replace(edit.Path))
+		fmt.Fprintf(i.input, "M %s %s \"%s\"\n", cmp.Or(edit.Mode, "100644"), edit.ID, quote.Replace(edit.Path))
 	}
 	// The reset stops fast-import from writing the ref. Its commit can't be signed, so only the commit's tree is used.
 	fmt.Fprintf(i.input, "\nget-mark :1\nreset %s\n", ref)

@@ -20,27 +20,27 @@ func (r *Repo) NewMemoryBlobs(ctx context.Context) (*MemoryBlobs, error) {
 }
 
 // Put stores content and returns its id.
-func (d *MemoryBlobs) Put(_ context.Context, content []byte) (string, error) {
-	id := d.writer.id(content)
-	if d.files[id] == nil {
+func (m *MemoryBlobs) Put(_ context.Context, content []byte) (string, error) {
+	id := BlobID(content, m.writer.isSHA256)
+	if m.files[id] == nil {
 		for document := range bytes.SplitAfterSeq(content, []byte(documentMarker)) {
-			d.files[id] = append(d.files[id], unique.Make(string(document)))
+			m.files[id] = append(m.files[id], unique.Make(string(document)))
 		}
 	}
 	return id, nil
 }
 
 // PutLike is the same as Put.
-func (d *MemoryBlobs) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
-	return d.Put(ctx, content)
+func (m *MemoryBlobs) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
+	return m.Put(ctx, content)
 }
 
 // Get reads a file from memory, or from the repository if it is not in memory.
-func (d *MemoryBlobs) Get(id string) (content []byte, err error) {
-	if d.files[id] == nil {
-		return d.writer.Get(id)
+func (m *MemoryBlobs) Get(id string) (content []byte, err error) {
+	if m.files[id] == nil {
+		return m.writer.Get(id)
 	}
-	for _, document := range d.files[id] {
+	for _, document := range m.files[id] {
 		content = append(content, document.Value()...)
 	}
 	return content, nil

@@ -53,7 +53,7 @@ func (r *Repo) DefaultBranch(ctx context.Context) string {
 	if ref, err := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD"); err == nil {
 		return strings.TrimPrefix(ref, tracking)
 	}
-	if branch, ok := r.askDefaultBranch(ctx); ok {
+	if branch := r.askDefaultBranch(ctx); branch != "" {
 		return branch
 	}
 	refs, _ := r.LocalRefs(ctx)
@@ -71,14 +71,14 @@ func (r *Repo) DefaultBranch(ctx context.Context) string {
 }
 
 // askDefaultBranch is for CI clones, which don't record the default branch. It times out quickly in case the user is offline.
-func (r *Repo) askDefaultBranch(ctx context.Context) (string, bool) {
+func (r *Repo) askDefaultBranch(ctx context.Context) string {
 	if r.OriginURL(ctx) == "" {
-		return "", false
+		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	branch, _ := r.remoteHead(ctx, "GIT_TERMINAL_PROMPT=0")
-	return branch, branch != ""
+	return branch
 }
 
 // RemoteDefaultBranch asks origin for its default branch, without guessing. It returns "" if origin has none.
@@ -114,11 +114,11 @@ func (r *Repo) fetch(ctx context.Context, args ...string) error {
 	r.fetchMu.Lock()
 	defer r.fetchMu.Unlock()
 	quietly := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="}
-	turn, err := r.Lock(ctx, "fetch", "shallow")
+	runLock, err := r.Lock(ctx, "fetch", "shallow")
 	if err != nil {
 		return err
 	}
-	defer turn.Unlock()
+	defer runLock.Unlock()
 	_, err = r.Run(ctx, append(quietly, args...)...)
 	return err
 }

@@ -185,7 +185,7 @@ func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
 	case errors.Is(err, exec.ErrWaitDelay) && stdout.ended:
 		// git succeeded, but left a process such as an SSH master holding its stderr open.
 		return out, nil
-	case r.refusedTransport(stderr.String()):
+	case r.offline && strings.Contains(stderr.String(), "fatal: transport '"):
 		return out, ErrOffline
 	case stderr.Len() == 0:
 		return out, fmt.Errorf("git %s: %w", command.Args[0], err)

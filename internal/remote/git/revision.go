@@ -1,7 +1,6 @@
 package git
 
 import (
-	"context"
 	"maps"
 	"regexp"
 	"slices"
@@ -57,9 +56,4 @@ func (refs Refs) Pick(revision string) (ref string, ambiguous bool) {
 		}
 	}
 	return "", false
-}
-
-// RemoteRevisions lists origin's HEAD, branches and tags, and the refs that match patterns.
-func (r *Repo) RemoteRevisions(ctx context.Context, patterns ...string) (Refs, error) {
-	return r.RemoteRefsLike(ctx, append([]string{"HEAD", "refs/heads/*", "refs/tags/*"}, patterns...)...)
 }

@@ -42,7 +42,3 @@ func (r *Repo) GoOffline() {
 	r.offline = true
 	r.Setenv("GIT_ALLOW_PROTOCOL=file")
 }
-
-func (r *Repo) refusedTransport(stderr string) bool {
-	return r.offline && strings.Contains(stderr, "fatal: transport '")
-}

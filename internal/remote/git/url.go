@@ -26,6 +26,6 @@ var transport = regexp.MustCompile(`^(?:[a-z+]+://)?(?:[^/@]*@)?([^/:]*)(?::\d+/
 
 // SameRepository is like SameURL, but also ignores the protocol: SSH, HTTPS or file.
 func SameRepository(a, b string) bool {
-	container := func(url string) string { return strings.ToLower(transport.ReplaceAllString(redact.URLs(url), "$1/")) }
-	return SameURL(container(a), container(b))
+	withoutProtocol := func(url string) string { return strings.ToLower(transport.ReplaceAllString(redact.URLs(url), "$1/")) }
+	return SameURL(withoutProtocol(a), withoutProtocol(b))
 }

@@ -103,7 +103,7 @@ func (r *remote) list(ctx context.Context, revision string, attempt int) listing
 		return l
 	}
 	l := listing{attempt: attempt}
-	if l.refs, l.err = r.repo.RemoteRevisions(ctx, extraRefs...); l.err == nil {
+	if l.refs, l.err = r.repo.RemoteRefsLike(ctx, append([]string{head, "refs/heads/*", "refs/tags/*"}, extraRefs...)...); l.err == nil {
 		encoded, _ := json.Marshal(l.refs) // It has only strings.
 		r.Cache.Put(key, encoded)
 	} else if encoded, ok := r.Cache.Get(key); ok && errors.Is(l.err, git.ErrOffline) {

@@ -84,14 +84,14 @@ func (b *batcher) Exchange(ctx context.Context, op string, input []byte, files w
 // runInBatch queues a unit, and queues it again until a batch has reached it.
 func (b *batcher) runInBatch(ctx context.Context, unit worker.Unit) (o outcome) {
 	for o == (outcome{}) {
-		t := &queuedUnit{ctx, unit, make(chan outcome, 1)}
+		q := &queuedUnit{ctx, unit, make(chan outcome, 1)}
 		b.mu.Lock()
-		if b.waiting = append(b.waiting, t); len(b.waiting) == 1 {
+		if b.waiting = append(b.waiting, q); len(b.waiting) == 1 {
 			go b.dispatch()
 		}
 		b.mu.Unlock()
 		select {
-		case o = <-t.done:
+		case o = <-q.done:
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
@@ -113,7 +113,7 @@ func (b *batcher) dispatch() {
 		go b.dispatch()
 	}
 	b.mu.Unlock()
-	if queued = slices.DeleteFunc(queued, func(t *queuedUnit) bool { return t.ctx.Err() != nil }); len(queued) == 0 {
+	if queued = slices.DeleteFunc(queued, func(q *queuedUnit) bool { return q.ctx.Err() != nil }); len(queued) == 0 {
 		return
 	}
 
@@ -121,9 +121,9 @@ func (b *batcher) dispatch() {
 	defer cancel()
 	var canceled atomic.Int64
 	var units []worker.Unit
-	for _, t := range queued {
-		units = append(units, t.unit)
-		defer context.AfterFunc(t.ctx, func() {
+	for _, q := range queued {
+		units = append(units, q.unit)
+		defer context.AfterFunc(q.ctx, func() {
 			if canceled.Add(1) == int64(len(queued)) {
 				cancel()
 			}
@@ -148,10 +148,10 @@ func (b *batcher) Reserve(ctx context.Context) (worker.Executor, func(), error) 
 type singleUnitRunner struct{ *batcher }
 
 // Exchange implements worker.Executor. It retries once if the worker dies.
-func (l singleUnitRunner) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
+func (s singleUnitRunner) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	var o outcome
 	for range 2 {
-		o = l.run(ctx, []worker.Unit{worker.NewUnit(ctx, op, input, files, l.spec.Memory)})[0]
+		o = s.run(ctx, []worker.Unit{worker.NewUnit(ctx, op, input, files, s.spec.Memory)})[0]
 		if err := cmp.Or(context.Cause(ctx), o.engineErr); err != nil {
 			return nil, err
 		} else if o.response != nil {
@@ -165,15 +165,15 @@ func (l singleUnitRunner) Exchange(ctx context.Context, op string, input []byte,
 // run returns an outcome for each unit. A worker responds in order, so the first unit without a response is the one that crashed it.
 func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	b.warned.Do(b.warn)
-	t, err := b.execute(ctx, units)
+	output, err := b.execute(ctx, units)
 	if rejected, ok := errors.AsType[*engineError](err); ok && rejected.isExec() {
 		// The whole container was killed, and any of the units may have caused it.
 		return slices.Repeat([]outcome{{crash: err}}, len(units))
 	}
 	var responses []worker.Response
 	if err == nil {
-		if responses, err = worker.ReadBatch(bytes.NewReader(t.Stdout), b.runtime.Version); len(t.Stdout) == 0 {
-			return slices.Repeat([]outcome{{crash: errors.New(t.ExitReason)}}, len(units))
+		if responses, err = worker.ReadBatch(bytes.NewReader(output.Stdout), b.runtime.Version); len(output.Stdout) == 0 {
+			return slices.Repeat([]outcome{{crash: errors.New(output.ExitReason)}}, len(units))
 		}
 	}
 	if err != nil {
@@ -185,7 +185,7 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	for i := range outcomes {
 		switch {
 		case i == len(responses):
-			outcomes[i].crash = errors.New(cmp.Or(t.ExitReason, "it gave no answer"))
+			outcomes[i].crash = errors.New(cmp.Or(output.ExitReason, "it gave no answer"))
 		case i > 0 && responses[i].RanOutOfMemory():
 			// Earlier units in the batch may have used up the memory.
 			outcomes[i].crash = responses[i].Exceeded
@@ -200,32 +200,32 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 }
 
 // execute runs one worker on the engine.
-func (b *batcher) execute(ctx context.Context, units []worker.Unit) (t workerOutput, err error) {
+func (b *batcher) execute(ctx context.Context, units []worker.Unit) (output workerOutput, err error) {
 	r := b.runtime
 	name := filepath.Join(r.tempDir, rand.Text())
 	in, out := name+".batch", name+".result"
 	defer func() { _, _ = os.Remove(in), os.Remove(out) }()
 	var batch bytes.Buffer
 	if err := worker.WriteBatch(&batch, units); err != nil {
-		return t, err
+		return output, err
 	}
 	if err := writeEncrypted(in, r.aead, batch.Bytes()); err != nil {
-		return t, err
+		return output, err
 	}
 	id, err := r.upload(ctx, "file", in)
 	if err != nil {
-		return t, err
+		return output, err
 	}
 	if _, err := r.session.get(ctx, b.container.
 		then("withMountedFile", arg("path", batchFile), arg("source", id), arg("owner", nobody)).
 		then("withExec", arg("args", []string{program, "batch", batchFile, resultFile})).
 		then("file", arg("path", resultFile)).then("export", arg("path", out))); err != nil {
-		return t, err
+		return output, err
 	}
 	result, err := readEncrypted(out, r.aead)
 	if err != nil {
-		return t, err
+		return output, err
 	}
-	err = gob.NewDecoder(bytes.NewReader(result)).Decode(&t)
-	return t, err
+	err = gob.NewDecoder(bytes.NewReader(result)).Decode(&output)
+	return output, err
 }

@@ -70,12 +70,12 @@ func RunBatch(ctx context.Context, in, out string, command ...string) error {
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	child.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, keyVariable+"=") })
 	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = bytes.NewReader(units), &stdout, &stderr, time.Second
-	var t workerOutput
+	var output workerOutput
 	if err := child.Run(); err != nil {
-		t.ExitReason = stderr.Explain(err).Error()
+		output.ExitReason = stderr.Explain(err).Error()
 	}
-	t.Stdout = stdout.Bytes()
-	if err := gob.NewEncoder(&result).Encode(t); err != nil {
+	output.Stdout = stdout.Bytes()
+	if err := gob.NewEncoder(&result).Encode(output); err != nil {
 		return err
 	}
 	return writeEncrypted(out, aead, result.Bytes())

@@ -26,13 +26,13 @@ func arg[T string | []string | int | bool](name string, value T) argument {
 
 func field(name string, arguments ...argument) query { return query{{name, arguments}} }
 
-func (c query) then(name string, arguments ...argument) query {
-	return slices.Concat(c, field(name, arguments...))
+func (q query) then(name string, arguments ...argument) query {
+	return slices.Concat(q, field(name, arguments...))
 }
 
-func (c query) String() string {
+func (q query) String() string {
 	var text strings.Builder
-	for _, selection := range c {
+	for _, selection := range q {
 		text.WriteString("{" + selection.name)
 		var arguments []string
 		for _, a := range selection.arguments {
@@ -42,5 +42,5 @@ func (c query) String() string {
 			text.WriteString("(" + strings.Join(arguments, ", ") + ")")
 		}
 	}
-	return text.String() + strings.Repeat("}", len(c))
+	return text.String() + strings.Repeat("}", len(q))
 }

@@ -82,12 +82,12 @@ func (e *engineError) Error() string {
 func (e *engineError) isExec() bool { return e.Extensions.Type == "EXEC_ERROR" }
 
 // get runs a query and returns the string value of its innermost field.
-func (s *session) get(ctx context.Context, c query) (text string, err error) {
-	value, err := s.post(ctx, c.String())
+func (s *session) get(ctx context.Context, q query) (text string, err error) {
+	value, err := s.post(ctx, q.String())
 	if err != nil {
 		return "", err
 	}
-	for _, selection := range c {
+	for _, selection := range q {
 		var fields map[string]json.RawMessage
 		if err := json.Unmarshal(value, &fields); err != nil {
 			return "", fmt.Errorf("the engine's answer lacks %s: %w", selection.name, err)

@@ -52,10 +52,10 @@ type Round struct {
 	Pending []Request
 }
 
-// Lookup returns the response to q. If there is none yet, it records q for the next round.
-func (r *Round) Lookup(q Request) (answer Response, known bool) {
-	if answer, known = r.Responses[q]; !known && !slices.Contains(r.Pending, q) {
-		r.Pending = append(r.Pending, q)
+// Lookup returns the response to a request. If there is none yet, it records the request for the next round.
+func (r *Round) Lookup(request Request) (response Response, known bool) {
+	if response, known = r.Responses[request]; !known && !slices.Contains(r.Pending, request) {
+		r.Pending = append(r.Pending, request)
 	}
-	return answer, known
+	return response, known
 }

@@ -78,10 +78,10 @@ func (p *pod) startWorker(context.Context) (worker.Connection, error) {
 // responseWriter keeps accepting a stopped worker's output, so that the stream stays open until the worker has exited.
 type responseWriter struct{ *session }
 
-func (a responseWriter) Write(data []byte) (int, error) {
+func (w responseWriter) Write(data []byte) (int, error) {
 	if len(data) > 0 {
-		a.hasOutput.Store(true)
-		_, _ = a.responses.Write(data)
+		w.hasOutput.Store(true)
+		_, _ = w.responses.Write(data)
 	}
 	return len(data), nil
 }

@@ -37,24 +37,24 @@ func (p *pod) awaitReady() error {
 			return context.Cause(p.ctx)
 		}
 		found, err := p.find()
-		o := notReadyReason{err, shortWait}
+		reason := notReadyReason{err, shortWait}
 		switch {
 		case err != nil:
 		case found == nil && p.jobHasFinished():
 			return exitError(nil)
 		case found == nil:
-			o = whyNotCreated(p.events(p.job))
+			reason = whyNotCreated(p.events(p.job))
 		case isReady(found):
 			p.name, p.imageID = found.Name, imageID(found)
 			return nil
 		default:
-			o = whyNotReady(found, p.events(found.Name))
+			reason = whyNotReady(found, p.events(found.Name))
 		}
-		if o.timeout != timeout {
-			since, timeout = time.Now(), o.timeout
+		if reason.timeout != timeout {
+			since, timeout = time.Now(), reason.timeout
 		}
 		if time.Since(since) >= timeout || time.Since(began) > 2*longWait {
-			return o.cause
+			return reason.cause
 		}
 	}
 }
@@ -95,12 +95,12 @@ func whyNotReady(pod *corev1.Pod, events []corev1.Event) notReadyReason {
 		if c.Type != corev1.PodScheduled || c.Reason != corev1.PodReasonUnschedulable {
 			continue
 		}
-		o := notReadyReason{fmt.Errorf("no node will take it: %s", c.Message), shortWait}
+		reason := notReadyReason{fmt.Errorf("no node will take it: %s", c.Message), shortWait}
 		// The cluster autoscaler and Karpenter use these reasons when they add a node.
 		if lastEventMessage(events, "TriggeredScaleUp", "Nominated") != "" {
-			o.timeout = longWait
+			reason.timeout = longWait
 		}
-		return o
+		return reason
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(c.State.Waiting, &corev1.ContainerStateWaiting{}); waiting.Reason {

@@ -60,20 +60,20 @@ func (pool *podPool) Image() string {
 // Reserve implements runtimes.SlowToStart.
 func (pool *podPool) Reserve(ctx context.Context) (worker.Executor, func(), error) {
 	pool.adjust(+1, 0)
-	s := &reservation{pool: pool}
+	r := &reservation{pool: pool}
 	p, err := pool.take(ctx)
-	s.reserved.Store(p)
-	return s, s.release, err
+	r.reserved.Store(p)
+	return r, r.release, err
 }
 
 // Exchange implements worker.Executor.
 func (pool *podPool) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
-	s, release, err := pool.Reserve(ctx)
+	r, release, err := pool.Reserve(ctx)
 	defer release()
 	if err != nil {
 		return nil, err
 	}
-	return s.Exchange(ctx, op, input, files)
+	return r.Exchange(ctx, op, input, files)
 }
 
 // reservation holds a Pod for one unit.
@@ -82,18 +82,18 @@ type reservation struct {
 	reserved atomic.Pointer[pod]
 }
 
-func (s *reservation) release() {
-	if p := s.reserved.Swap(nil); p != nil {
-		s.pool.idle <- p
+func (r *reservation) release() {
+	if p := r.reserved.Swap(nil); p != nil {
+		r.pool.idle <- p
 	}
-	s.pool.adjust(-1, 0)
+	r.pool.adjust(-1, 0)
 }
 
 // Exchange implements worker.Executor. It retries on another Pod if the Pod is lost.
-func (s *reservation) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (_ []byte, err error) {
-	pool := s.pool
+func (r *reservation) Exchange(ctx context.Context, op string, input []byte, files worker.Files) (_ []byte, err error) {
+	pool := r.pool
 	for losses := 1; ; losses++ {
-		p := s.reserved.Swap(nil)
+		p := r.reserved.Swap(nil)
 		if p == nil {
 			if p, err = pool.take(ctx); err != nil {
 				return nil, err

@@ -65,7 +65,7 @@ type workerSource interface {
 
 func (p *Pool) pool() *Pool { return p }
 
-// Exchange implements Runtime.
+// Exchange implements Executor.
 func (p *Pool) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
 	return exchangeDedicated(ctx, p, op, input, files)
 }

@@ -15,9 +15,9 @@ func (p *Pool) Reserve(ctx context.Context) (reserved Executor, release func(), 
 		defer cancel()
 		w, _ = p.launch(starting) // The unit will get the same error.
 	}
-	s := &reservation{from: p}
-	s.reserved.Store(w)
-	return s, s.release, context.Cause(ctx)
+	r := &reservation{from: p}
+	r.reserved.Store(w)
+	return r, r.release, context.Cause(ctx)
 }
 
 // reservation holds one of a Pool's workers for the next unit.
@@ -26,22 +26,22 @@ type reservation struct {
 	reserved atomic.Pointer[client]
 }
 
-func (s *reservation) pool() *Pool { return s.from }
+func (r *reservation) pool() *Pool { return r.from }
 
-func (s *reservation) takeIdle() *client {
-	if w := s.reserved.Swap(nil); w != nil {
+func (r *reservation) takeIdle() *client {
+	if w := r.reserved.Swap(nil); w != nil {
 		return w
 	}
-	return s.from.takeIdle()
+	return r.from.takeIdle()
 }
 
-func (s *reservation) release() {
-	if w := s.reserved.Swap(nil); w != nil {
-		s.from.release(w)
+func (r *reservation) release() {
+	if w := r.reserved.Swap(nil); w != nil {
+		r.from.release(w)
 	}
 }
 
-// Exchange implements Runtime.
-func (s *reservation) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
-	return exchangeDedicated(ctx, s, op, input, files)
+// Exchange implements Executor.
+func (r *reservation) Exchange(ctx context.Context, op string, input []byte, files Files) ([]byte, error) {
+	return exchangeDedicated(ctx, r, op, input, files)
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -45,25 +46,22 @@ type Response struct {
 }
 
 // Result returns the output, or the failure as an error.
-func (a Response) Result() ([]byte, error) {
+func (r Response) Result() ([]byte, error) {
 	switch {
-	case a.Exceeded != "":
-		return nil, a.Limits.finding(a.Exceeded)
-	case a.Err != "":
-		return nil, errors.New(a.Err)
+	case r.Exceeded != "":
+		return nil, r.Limits.finding(r.Exceeded)
+	case r.Err != "":
+		return nil, errors.New(r.Err)
 	}
-	return a.Output, nil
+	return r.Output, nil
 }
 
 // RanOutOfMemory reports whether the memory limit was exceeded. Earlier Units may have contributed to that.
-func (a Response) RanOutOfMemory() bool { return a.Exceeded == memoryLimit }
+func (r Response) RanOutOfMemory() bool { return r.Exceeded == memoryLimit }
 
 // NewUnit returns a Unit with limits. If ctx has a deadline, the deadline replaces the CPU limit.
 func NewUnit(ctx context.Context, op string, input []byte, files Files, memory int64) Unit {
-	unit := Unit{Op: op, Input: input, Files: files, Limits: Limits{Memory: memory}}
-	if memory == 0 {
-		unit.Limits.Memory = DefaultMemory
-	}
+	unit := Unit{Op: op, Input: input, Files: files, Limits: Limits{Memory: cmp.Or(memory, DefaultMemory)}}
 	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
 		unit.Limits.CPU = DefaultCPU
 	}

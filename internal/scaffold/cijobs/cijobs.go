@@ -66,7 +66,7 @@ type templateData struct {
 }
 
 // With returns the data for a template that writes one job.
-func (f templateData) With(job, flags string) templateData {
-	f.Job, f.Flags = job, flags
-	return f
+func (d templateData) With(job, flags string) templateData {
+	d.Job, d.Flags = job, flags
+	return d
 }

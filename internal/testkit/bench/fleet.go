@@ -25,7 +25,7 @@ func environment(i int) string { return fmt.Sprintf("environments/env%d.yaml", i
 func site(i int) string        { return fmt.Sprintf("sites/site%d.yaml", i%7) }
 
 // generate writes a fleet in which every Application has different values.
-func generate(dir string, clusters int, chart func(*fleet, string)) (*fleet, error) {
+func generate(dir string, clusters int, chart func(*fleet, string)) *fleet {
 	f := &fleet{dir: dir, clusters: clusters, files: map[string]string{"values.yaml": "owner: platform\n", "policies/replicas.rego": policy}}
 	for i := range elements {
 		chart(f, element(i))
@@ -37,19 +37,15 @@ func generate(dir string, clusters int, chart func(*fleet, string)) (*fleet, err
 		f.files["values/clusters/"+cluster(i)+".yaml"] = clusterLayer(i, 1+i%5)
 	}
 	for name, content := range f.files {
-		if err := f.write(name, content); err != nil {
-			return nil, err
-		}
+		f.write(name, content)
 	}
-	return f, nil
+	return f
 }
 
-func (f *fleet) write(name, content string) error {
+func (f *fleet) write(name, content string) {
 	name = filepath.Join(f.dir, name)
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(name, []byte(content), 0o644)
+	check(os.MkdirAll(filepath.Dir(name), 0o755))
+	check(os.WriteFile(name, []byte(content), 0o644))
 }
 
 func layer(settings string) string {

@@ -33,7 +33,7 @@ func main() {
 	if b.dir == "" {
 		var err error
 		b.dir, err = os.MkdirTemp("", "sluice-bench-")
-		b.check(err)
+		check(err)
 		defer func() { _ = os.RemoveAll(b.dir) }()
 	}
 	b.sluice = filepath.Join(b.dir, "sluice")
@@ -55,7 +55,7 @@ func main() {
 		case "container":
 			b.inContainers()
 		default:
-			b.check(fmt.Errorf("there is no case %q", name))
+			check(fmt.Errorf("there is no case %q", name))
 		}
 	}
 }
@@ -71,8 +71,7 @@ func ratio(a, b time.Duration, words string) string {
 }
 
 func (b *bench) newFleet(name string, clusters int, chart func(*fleet, string)) *fleet {
-	f, err := generate(filepath.Join(b.dir, name), clusters, chart)
-	b.check(err)
+	f := generate(filepath.Join(b.dir, name), clusters, chart)
 	b.run(f.dir, "git", "init", "--quiet", "--initial-branch=main")
 	b.run(f.dir, "git", "add", "--all")
 	b.run(f.dir, "git", "commit", "--quiet", "--message", "Start")
@@ -85,12 +84,12 @@ func (f *fleet) clone() string  { return f.dir + "-clone" }
 
 // inFreshClone times a command in a new clone, with no cache folder. The command's summary must contain want.
 func (b *bench) inFreshClone(f *fleet, want string, command ...string) measurement {
-	b.check(os.RemoveAll(f.clone()))
-	b.check(os.RemoveAll(b.cache()))
+	check(os.RemoveAll(f.clone()))
+	check(os.RemoveAll(b.cache()))
 	b.run(b.dir, "git", "clone", "--quiet", f.origin(), f.clone())
 	m := b.run(f.clone(), command[0], command[1:]...)
 	if !strings.Contains(m.log, "OK: "+want) {
-		b.check(fmt.Errorf("want %s, got:\n%s", want, m.log))
+		check(fmt.Errorf("want %s, got:\n%s", want, m.log))
 	}
 	return m
 }
@@ -103,11 +102,11 @@ func (b *bench) cold(f *fleet, prefix ...string) measurement {
 
 func (b *bench) compare(name string, chart func(*fleet, string)) {
 	f := b.newFleet(name, b.clusters, chart)
-	p := b.prepareOtherTools(f)
-	baseline := p.baseline()
+	others := b.prepareOtherTools(f)
+	baseline := others.baseline()
 	fmt.Printf("| %s: `helm template` | %.1f | | | |\n", name, baseline.Seconds())
 	if b.helmfileProgram != "" {
-		took := p.helmfile()
+		took := others.helmfile()
 		fmt.Printf("| %s: helmfile | %.1f | | | %s |\n", name, took.Seconds(), ratio(baseline, took, "the baseline"))
 	}
 	report := func(what string, m measurement) { row(name+": "+what, m, ratio(baseline, m.wall, "the baseline")) }
@@ -121,7 +120,7 @@ func (b *bench) compare(name string, chart func(*fleet, string)) {
 	report("nothing changed", median(2*b.times+1, func() measurement {
 		return b.inFreshClone(f, fmt.Sprintf("0 rendered, %d reused", all), b.sluice, "run")
 	}))
-	b.check(f.write("values/clusters/"+cluster(0)+".yaml", clusterLayer(0, 9)))
+	f.write("values/clusters/"+cluster(0)+".yaml", clusterLayer(0, 9))
 	b.run(f.dir, "git", "commit", "--quiet", "--all", "--message", "Edit")
 	b.run(f.dir, "git", "push", "--quiet", f.origin(), "main")
 	report("one cluster changed", median(2*b.times+1, func() measurement {
@@ -129,9 +128,9 @@ func (b *bench) compare(name string, chart func(*fleet, string)) {
 	}))
 
 	const tries = 21
-	one := median(tries, func() measurement { return p.template(1, 0) })
+	one := median(tries, func() measurement { return others.template(1, 0) })
 	ours := median(tries, func() measurement {
-		b.check(os.RemoveAll(b.cache()))
+		check(os.RemoveAll(b.cache()))
 		return b.run(f.clone(), b.sluice, "render", "--app", element(0)+"-"+cluster(1))
 	})
 	fmt.Printf("| %s: one `helm template` | %.3f | | | |\n| %[1]s: `render --app` | %.3[3]f | | | %s |\n", name, one.wall.Seconds(), ours.wall.Seconds(), ratio(ours.wall, one.wall, "its time"))

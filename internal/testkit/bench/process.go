@@ -23,7 +23,7 @@ type measurement struct {
 }
 
 // check exits at the first failure, because timings from a failed run mean nothing.
-func (b *bench) check(err error) {
+func check(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
@@ -36,7 +36,7 @@ func (b *bench) run(dir, program string, args ...string) measurement {
 	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, b.env
 	started := time.Now()
 	if err := cmd.Run(); err != nil {
-		b.check(fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr))
+		check(fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr))
 	}
 	state := cmd.ProcessState
 	return measurement{time.Since(started), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10, stderr.String()}

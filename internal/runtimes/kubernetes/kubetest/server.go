@@ -2,11 +2,7 @@
 package kubetest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -19,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
 )
 
 const startTimeout = 3 * time.Minute
@@ -50,7 +47,11 @@ func Start(t testing.TB, flags ...string) *Server {
 	)
 
 	token := rand.Text()
-	signingKey := writeFile(t, dir, "service-accounts.key", newSigningKey(t))
+	key, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		t.Fatal(err)
+	}
+	signingKey := writeFile(t, dir, "service-accounts.key", key)
 	apiserver := startProcess(t, dir, "kube-apiserver", append([]string{
 		"--etcd-servers=" + etcdURL,
 		"--bind-address=127.0.0.1",
@@ -182,19 +183,6 @@ func freePorts(t testing.TB, count int) []int {
 		ports[i] = listener.Addr().(*net.TCPAddr).Port
 	}
 	return ports
-}
-
-func newSigningKey(t testing.TB) []byte {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		t.Fatal(err)
-	}
-	der, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})
 }
 
 func writeFile(t testing.TB, dir, name string, data []byte) string {
