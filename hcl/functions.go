@@ -1,6 +1,7 @@
 package hcl
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -185,6 +186,66 @@ func declaresFunc(blocks []*hcl.Block) function.Function {
 			return cty.BoolVal(slices.ContainsFunc(blocks, func(block *hcl.Block) bool {
 				return slices.ContainsFunc(args, func(kind cty.Value) bool { return kind.AsString() == block.Type })
 			})), nil
+		},
+	})
+}
+
+func isMapping(value cty.Value) bool {
+	return !value.IsNull() && (value.Type().IsObjectType() || value.Type().IsMapType())
+}
+
+// deepMergeFunc merges objects the way Helm merges values files. It skips null arguments.
+func deepMergeFunc() function.Function {
+	return function.New(&function.Spec{
+		VarParam: &function.Parameter{Name: "objects", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true},
+		Type:     function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			merged := cty.EmptyObjectVal
+			for i, arg := range args {
+				if isMapping(arg) {
+					merged = deepMerge(merged, arg)
+				} else if !arg.IsNull() {
+					return cty.NilVal, function.NewArgErrorf(i, "an object is required")
+				}
+			}
+			return merged, nil
+		},
+	})
+}
+
+func deepMerge(base, override cty.Value) cty.Value {
+	if !base.IsKnown() || !override.IsKnown() {
+		return cty.DynamicVal
+	}
+	if !isMapping(base) || !isMapping(override) {
+		return override
+	}
+	merged := map[string]cty.Value{}
+	for _, object := range []cty.Value{base, override} {
+		for key, value := range object.AsValueMap() {
+			if existing, exists := merged[key]; exists {
+				value = deepMerge(existing, value)
+			}
+			merged[key] = value
+		}
+	}
+	return cty.ObjectVal(merged)
+}
+
+func yamlEncodeFunc() function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "value", Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true}},
+		Type:   function.StaticReturnType(cty.String),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if !args[0].IsWhollyKnown() {
+				return cty.UnknownVal(cty.String), nil
+			}
+			asJSON, _, err := toGo[json.RawMessage](args[0])
+			if err != nil {
+				return cty.NilVal, err
+			}
+			text, err := yaml.JSONToYAML(asJSON)
+			return cty.StringVal(string(text)), err
 		},
 	})
 }

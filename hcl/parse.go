@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -95,6 +97,39 @@ func parseFile(file File, p *problems) (hcl.Body, bool) {
 	return parsed.Body, !diagnostics.HasErrors()
 }
 
+// checkDuplicateKeys reports each key that appears twice in one object. HCL itself would silently drop the first value.
+func checkDuplicateKeys(body hcl.Body, p *problems) {
+	_ = hclsyntax.VisitAll(body.(*hclsyntax.Body), func(node hclsyntax.Node) hcl.Diagnostics {
+		object, ok := node.(*hclsyntax.ObjectConsExpr)
+		if !ok {
+			return nil
+		}
+		lines := map[string]int{}
+		for _, item := range object.Items {
+			key, known := keyOf(item, nil)
+			if first, twice := lines[key]; known && twice {
+				p.addf(ruleInvalid, item.KeyExpr.Range(), "The key %q is already on line %d of this object. Merge the two entries.", key, first)
+			} else if known {
+				lines[key] = item.KeyExpr.Range().Start.Line
+			}
+		}
+		return nil
+	})
+}
+
+// keyOf returns the key of an object's item. It returns false if the key can't be evaluated in context.
+func keyOf(item hclsyntax.ObjectConsItem, context *hcl.EvalContext) (string, bool) {
+	key, diagnostics := item.KeyExpr.Value(context)
+	if diagnostics.HasErrors() || !key.IsKnown() || key.IsNull() {
+		return "", false
+	}
+	key, err := convert.Convert(key, cty.String)
+	if err != nil {
+		return "", false
+	}
+	return key.AsString(), true
+}
+
 // declare adds block to blocks under its last label. It reports an error and returns false if the name is invalid or taken.
 func declare(blocks map[string]*hcl.Block, block *hcl.Block, p *problems) bool {
 	last := len(block.Labels) - 1
@@ -178,4 +213,57 @@ func taskBlockTypes() []hcl.BlockHeaderSchema {
 		{Type: "app_of_apps"},
 		{Type: "bootstrap"},
 	}
+}
+
+// maxNesting is needed because the HCL parser recurses without a limit, and Go can't recover from a stack overflow.
+const maxNesting = 1000
+
+// findDeepNesting returns the first position at which brackets, or operators in one expression, nest deeper than maxNesting.
+func findDeepNesting(file string, text []byte) (at hcl.Range, found bool) {
+	// Lexer errors are ignored here, because the parser reports them.
+	tokens, _ := hclsyntax.LexConfig(text, file, hcl.InitialPos)
+	// opened is a stack with the depth inside each open bracket.
+	var opened []int
+	depth := 0
+	for i, token := range tokens {
+		if i > 0 && len(opened) > 0 {
+			opened[len(opened)-1] += depthAfterClose(tokens[i-1], token)
+		}
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			depth++
+			opened = append(opened, depth)
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			if last := len(opened) - 1; last >= 0 {
+				depth, opened = opened[last]-1, opened[:last]
+			}
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion:
+			depth++
+		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
+			depth = 0
+			if len(opened) > 0 {
+				depth = opened[len(opened)-1]
+			}
+		}
+		if depth > maxNesting {
+			return token.Range, true
+		}
+	}
+	return at, false
+}
+
+// depthAfterClose returns the change in depth that remains after bracket closes. token is the first token inside the bracket.
+// The parser treats whatever follows [*], %{if} or %{for} as nested inside it.
+func depthAfterClose(bracket, token hclsyntax.Token) int {
+	switch word := string(token.Bytes); {
+	case bracket.Type == hclsyntax.TokenOBrack && word == "*":
+		return 1
+	case bracket.Type != hclsyntax.TokenTemplateControl:
+		return 0
+	case word == "if" || word == "for":
+		return 1
+	case word == "endif" || word == "endfor":
+		return -1
+	}
+	return 0
 }

@@ -100,3 +100,5 @@ func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 	}
 	return f
 }
+
+func (p *problems) text(at hcl.Range) string { return string(at.SliceBytes(p.texts[at.Filename])) }

@@ -1,6 +1,14 @@
 package yamlfile
 
-import "github.com/sluice-run/sluice/internal/model/finding"
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
 
 const (
 	// A parsed document can need a hundred times more memory than its text.
@@ -41,4 +49,87 @@ func withinDepth(value any, levels int) bool {
 		}
 	}
 	return true
+}
+
+// maxAliasBytes limits how much aliases may add to a document. The parsers' own limit counts nodes and not bytes, so it would allow a long
+// string to be repeated until memory runs out.
+const maxAliasBytes = 16 << 20
+
+// CheckAliases fails if the first document has a recursive alias, or aliases that expand past the limit. Call it before decoding. The
+// error is a finding.
+func CheckAliases(file string, text []byte) error {
+	if !mayHaveAlias(text) {
+		return nil
+	}
+	// Syntax errors are left for the decoder to report.
+	return checkAliases(file, parse(text))
+}
+
+var (
+	anchorName = regexp.MustCompile(`&[\w-]+`)
+	aliasName  = regexp.MustCompile(`\*[\w-]+`)
+)
+
+// mayHaveAlias is a quick test that avoids a second parse for most files, including large CRDs that are full of && and *.
+func mayHaveAlias(text []byte) bool {
+	if isUTF16 := bytes.IndexByte(text, 0) >= 0; isUTF16 {
+		return true
+	}
+	anchors := map[string]bool{}
+	for _, anchor := range anchorName.FindAll(text, -1) {
+		anchors[string(anchor[1:])] = true
+	}
+	return len(anchors) > 0 && slices.ContainsFunc(aliasName.FindAll(text, -1), func(alias []byte) bool { return anchors[string(alias[1:])] })
+}
+
+func checkAliases(file string, top *yamlv3.Node) error {
+	if top == nil {
+		return nil
+	}
+	s := &aliasSizer{file: file, sizes: map[*yamlv3.Node]int{}}
+	_, err := s.measure(top)
+	return err
+}
+
+type aliasSizer struct {
+	file string
+	// sizes holds the size of each anchored node that has been measured completely.
+	sizes      map[*yamlv3.Node]int
+	aliasBytes int
+}
+
+// measure estimates how much memory a node needs once its aliases are expanded.
+func (s *aliasSizer) measure(node *yamlv3.Node) (int, error) {
+	if node.Alias != nil {
+		size, measured := s.sizes[node.Alias]
+		if !measured {
+			return 0, finding.Errorf(RuleSyntax, "an alias stands inside the value that it refers to").
+				At(s.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
+		}
+		if s.aliasBytes += size; s.aliasBytes > maxAliasBytes {
+			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20).
+				At(s.file, node.Line).Fix("Look for aliases of aliases: each level multiplies the size.")
+		}
+		return size, nil
+	}
+	const overhead = 16
+	size := overhead + len(node.Value)
+	for _, inner := range node.Content {
+		more, err := s.measure(inner)
+		if err != nil {
+			return 0, err
+		}
+		size += more
+	}
+	if node.Anchor != "" {
+		s.sizes[node] = size
+	}
+	return size, nil
+}
+
+// HasAnchor reports whether an anchor is defined at or below n.
+func (n Node) HasAnchor() bool { return n.value != nil && hasAnchor(n.value) }
+
+func hasAnchor(node *yamlv3.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }

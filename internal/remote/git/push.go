@@ -11,12 +11,6 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
-// RemoteRefsLike asks origin for the refs that match any of the patterns.
-func (r *Repo) RemoteRefsLike(ctx context.Context, patterns ...string) (Refs, error) {
-	listing, err := r.Run(ctx, append([]string{"ls-remote", Origin}, patterns...)...)
-	return parseRefs(listing), err
-}
-
 // ErrConcurrentPush matches a push that origin rejected because a ref was locked or had moved.
 var ErrConcurrentPush = errors.New("another push was in progress")
 

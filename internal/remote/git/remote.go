@@ -36,6 +36,12 @@ func (r *Repo) RemoteRefs(ctx context.Context, all bool) (Refs, error) {
 	return parseRefs(listing), err
 }
 
+// RemoteRefsLike asks origin for the refs that match any of the patterns.
+func (r *Repo) RemoteRefsLike(ctx context.Context, patterns ...string) (Refs, error) {
+	listing, err := r.Run(ctx, append([]string{"ls-remote", Origin}, patterns...)...)
+	return parseRefs(listing), err
+}
+
 func parseRefs(listing string) Refs {
 	refs := Refs{}
 	for line := range strings.SplitSeq(listing, "\n") {

@@ -46,6 +46,9 @@ type Repo struct {
 // ErrNoRepository means that a folder is not inside a repository.
 var ErrNoRepository = errors.New("not a git repository")
 
+// ErrOffline is returned when a command needs the network after GoOffline.
+var ErrOffline = errors.New("--offline forbids the network")
+
 // Open finds the repository that dir is in.
 func Open(ctx context.Context, dir string) (*Repo, error) { return open(ctx, dir, os.Environ()) }
 
@@ -71,23 +74,6 @@ func open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	r.index, r.objects = lines[0], lines[1]
 	if len(lines) > 2 {
 		r.Root, r.dir = lines[2], lines[2]
-	}
-	return r, nil
-}
-
-// Scratch creates a temporary bare repository whose origin is url. Close deletes it.
-func Scratch(ctx context.Context, url string) (*Repo, error) {
-	dir, err := os.MkdirTemp("", "sluice-git-")
-	if err != nil {
-		return nil, err
-	}
-	// The URL is passed in the environment, so that its credentials are never on disk.
-	r := newRepo(dir, append(withoutRepositoryVars(os.Environ()), configEnv(os.Environ(), "remote."+Origin+".url", url)...))
-	r.env, r.scratch = append(r.env, "GIT_DIR="+dir), true
-	r.onClose(func() { _ = os.RemoveAll(dir) })
-	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
-		r.Close()
-		return nil, err
 	}
 	return r, nil
 }
@@ -143,6 +129,15 @@ func (r *Repo) Close() {
 		cleanup()
 	}
 	r.cleanups = nil
+}
+
+// Setenv adds environment variables to every later command. It is not safe for concurrent use.
+func (r *Repo) Setenv(pairs ...string) { r.env = append(r.env, pairs...) }
+
+// GoOffline makes git refuse every remote except a local folder. It is not safe for concurrent use.
+func (r *Repo) GoOffline() {
+	r.offline = true
+	r.Setenv("GIT_ALLOW_PROTOCOL=file")
 }
 
 // Command is one call of git.

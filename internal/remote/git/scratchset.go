@@ -2,7 +2,12 @@ package git
 
 import (
 	"context"
+	"errors"
+	"os"
+	"slices"
 	"sync"
+
+	"github.com/sluice-run/sluice/internal/remote/credentials"
 )
 
 // ScratchSet has the temporary repositories of one run, one for each remote URL. It is safe for concurrent use.
@@ -41,4 +46,35 @@ func (s *ScratchSet) Close() {
 	for _, repo := range s.repos {
 		repo.Close()
 	}
+}
+
+// Scratch creates a temporary bare repository whose origin is url. Close deletes it.
+func Scratch(ctx context.Context, url string) (*Repo, error) {
+	dir, err := os.MkdirTemp("", "sluice-git-")
+	if err != nil {
+		return nil, err
+	}
+	// The URL is passed in the environment, so that its credentials are never on disk.
+	r := newRepo(dir, append(withoutRepositoryVars(os.Environ()), configEnv(os.Environ(), "remote."+Origin+".url", url)...))
+	r.env, r.scratch = append(r.env, "GIT_DIR="+dir), true
+	r.onClose(func() { _ = os.RemoveAll(dir) })
+	if _, err := r.Run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Authenticate makes a Scratch repository log in to its origin with c, unless c is nil. It is not safe for concurrent use.
+func (r *Repo) Authenticate(c *credentials.Credential) error {
+	if c == nil {
+		return nil
+	}
+	if !r.scratch {
+		return errors.New("keys are written only into a temporary repository")
+	}
+	settings, env, err := c.Git(r.dir)
+	r.sshEnv = slices.Clone(env)
+	r.Setenv(append(env, configEnv(r.env, settings...)...)...)
+	return err
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -97,6 +98,16 @@ func (r *Repo) Changes(ctx context.Context, paths ...string) ([]string, error) {
 	return changed, err
 }
 
+// Tracked returns the paths in the index.
+func (r *Repo) Tracked(ctx context.Context) (map[string]bool, error) {
+	listing, err := r.Run(ctx, "ls-files", "-z")
+	paths := map[string]bool{}
+	for name := range strings.SplitSeq(listing, "\x00") {
+		paths[name] = true
+	}
+	return paths, err
+}
+
 // status lists changed files, and the untracked repositories that are nested in this one.
 func (r *Repo) status(ctx context.Context, paths ...string) (changed, nested []string, err error) {
 	status := []string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all", "--"}
@@ -153,4 +164,26 @@ func (r *Repo) temporaryIndex() ([]string, error) {
 	}
 	// git uses the index's modification time to decide which file timestamps it can trust.
 	return env, os.Chtimes(index, info.ModTime(), info.ModTime())
+}
+
+// Snapshot packs the files of a commit, with no history.
+func (r *Repo) Snapshot(ctx context.Context, commit string) ([]byte, error) {
+	tree, err := r.Run(ctx, "rev-parse", "--verify", "--end-of-options", commit+"^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	snapshot := bytes.NewBufferString(tree + "\n")
+	cmd := r.command(ctx, Command{Args: []string{"pack-objects", "--quiet", "--revs", "--stdout"}, Stdin: strings.NewReader(tree + "\n")})
+	cmd.Stdout = snapshot
+	err = cmd.Run()
+	return snapshot.Bytes(), err
+}
+
+// Restore adds the files of a Snapshot to the repository, and lists them.
+func (r *Repo) Restore(ctx context.Context, snapshot []byte) (*source.Tree, error) {
+	tree, pack, _ := bytes.Cut(snapshot, []byte("\n"))
+	if _, err := r.Exec(ctx, Command{Args: []string{"index-pack", "--stdin"}, Stdin: bytes.NewReader(pack)}); err != nil {
+		return nil, err
+	}
+	return r.Tree(ctx, string(tree))
 }

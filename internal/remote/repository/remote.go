@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -15,7 +17,9 @@ import (
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/remote/download"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/reuse"
 )
 
 // remote is a repository that is fetched. The cache folder keeps the files of each commit and the latest list of refs.
@@ -179,4 +183,39 @@ func unknownRevision(refs git.Refs, url, revision string) error {
 	}
 	return finding.Errorf(ruleUnknown, "revision %q is not a branch, tag or commit of %s", revision, url).
 		Fix("Correct the name, or push the revision.%s", suggest.Hint(revision, names))
+}
+
+const (
+	maxDownloadMiB = 100
+	// downloadTimeout matches Helm's timeout for a values file.
+	downloadTimeout = 2 * time.Minute
+)
+
+// File returns the content of an HTTP or HTTPS URL. It is downloaded once per run. A failure is retried once per attempt number.
+func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, error) {
+	download := func() ([]byte, error) { return s.download(ctx, address) }
+	return s.files.get(ctx, address, attempt, func() ([]byte, error) {
+		if s.Vendor == nil {
+			return download()
+		}
+		return s.Vendor.File(address, download)
+	})
+}
+
+func (s *Set) download(ctx context.Context, address string) ([]byte, error) {
+	key := reuse.Digest("download", address)
+	if s.Offline {
+		// A cached copy may be out of date, so it must not be published.
+		if content, ok := s.Cache.Get(key); ok && !s.needsCommitted() {
+			return content, nil
+		}
+		return nil, finding.Errorf(RuleOffline, "%s is not available with --offline", redact.URLs(address)).
+			Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
+	}
+	content, err := download.Get(ctx, &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxDownloadMiB)}, address, nil)
+	if err != nil {
+		return nil, finding.Errorf(RuleUnreachable, "%s can't be downloaded: %v", redact.URLs(address), err).Fix("Check the URL and the network.")
+	}
+	s.Cache.Put(key, content)
+	return content, nil
 }

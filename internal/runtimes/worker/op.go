@@ -29,6 +29,14 @@ type Executor interface {
 	Exchange(ctx context.Context, op string, input []byte, files Files) (output []byte, err error)
 }
 
+// Attempt is one try at a unit of a task's work.
+type Attempt struct {
+	// Number counts from 0.
+	Number int
+	// Runtime is where the task's Ops run.
+	Runtime Executor
+}
+
 // Handler is the worker's side of an Op.
 type Handler interface {
 	Name() string
