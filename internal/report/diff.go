@@ -17,7 +17,7 @@ func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
 	for _, change := range d.Changes {
 		color := map[diff.Action]string{diff.Remove: red, diff.Edit: yellow, diff.Add: green}[change.Action]
 		fmt.Fprintf(t, "%s %s\n", t.colored(color, string(change.Action)), Printable(change.Subject()))
-		fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("on "+clusterList(change.Clusters, maxNames))))
+		fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("on "+countedList(change.Clusters, "cluster", maxNames))))
 		if names := change.Names(); names != nil {
 			fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("in "+words.ShortList(names, maxNames))))
 		}
@@ -40,11 +40,12 @@ func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
 	fmt.Fprintln(t, Printable(d.Summary())+".")
 }
 
-func clusterList(clusters []string, limit int) string {
-	if len(clusters) == 1 {
-		return clusters[0]
+// countedList returns a single name as it is, and several as in "3 clusters: a, b, c".
+func countedList(names []string, noun string, limit int) string {
+	if len(names) == 1 {
+		return names[0]
 	}
-	return words.Count(len(clusters), "cluster") + ": " + words.ShortList(clusters, limit)
+	return words.Count(len(names), noun) + ": " + words.ShortList(names, limit)
 }
 
 // wrapList breaks a comma-separated list into lines.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"encoding/xml"
@@ -127,14 +126,11 @@ func (r *Report) JUnit() ([]byte, error) {
 	for _, a := range r.Applications {
 		suite.add(a.Cluster, a.Name, slices.DeleteFunc(slices.Clone(byName[a.Name]), func(f Finding) bool { return !slices.Contains(f.Clusters, a.Cluster) }))
 	}
-	out := bytes.NewBufferString(xml.Header)
-	encoder := xml.NewEncoder(out)
-	encoder.Indent("", "  ")
-	err := encoder.Encode(struct {
+	encoded, err := xml.MarshalIndent(struct {
 		XMLName xml.Name   `xml:"testsuites"`
 		Suite   junitSuite `xml:"testsuite"`
-	}{Suite: suite})
-	return append(out.Bytes(), '\n'), err
+	}{Suite: suite}, "", "  ")
+	return []byte(xml.Header + string(encoded) + "\n"), err
 }
 
 func (s *junitSuite) add(class, name string, findings []Finding) {

@@ -82,7 +82,7 @@ func changeMarkdown(c diff.Change, maxLines int) string {
 	if names := c.Names(); names != nil {
 		subject += " (" + inlineCode(words.ShortList(names, maxLines)) + ")"
 	}
-	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, inlineCode(clusterList(c.Clusters, maxLines)))
+	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, inlineCode(countedList(c.Clusters, "cluster", maxLines)))
 	lines := c.Lines()
 	if len(lines) > maxLines {
 		lines = append(lines[:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+")")

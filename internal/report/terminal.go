@@ -82,14 +82,12 @@ func (f Finding) position() string {
 // affects names the Applications that a finding affects, or else the clusters.
 func (f Finding) affects() string {
 	switch {
-	case len(f.Applications) == 1:
-		return f.Applications[0]
-	case len(f.Applications) > 1:
-		return words.Count(len(f.Applications), "Application") + ": " + words.ShortList(f.Applications, maxNamesShown)
+	case len(f.Applications) > 0:
+		return countedList(f.Applications, "Application", maxNamesShown)
 	case len(f.Clusters) == 1:
 		return "cluster " + f.Clusters[0]
 	case len(f.Clusters) > 1:
-		return words.Count(len(f.Clusters), "cluster") + ": " + words.ShortList(f.Clusters, maxNamesShown)
+		return countedList(f.Clusters, "cluster", maxNamesShown)
 	}
 	return ""
 }

@@ -88,8 +88,7 @@ func (c *helmSource) cachedID() (id string, ok bool) {
 	if c.remote == nil {
 		return c.deps.Charts.CachedID(c.tree, c.dir)
 	}
-	id, _, ok = c.deps.Charts.CachedRemoteID(*c.remote)
-	return id, ok
+	return c.deps.Charts.CachedRemoteID(*c.remote)
 }
 
 func (c *helmSource) pack(ctx context.Context) (err error) {

@@ -86,7 +86,7 @@ func parseCombined(bctx topdown.BuiltinContext, files []File, names []*ast.Term)
 			documents = []*ast.Term{content}
 		}
 		for _, document := range documents {
-			combined = append(combined, ast.ObjectTerm(item("path", ast.StringTerm(name)), item("contents", document)))
+			combined = append(combined, ast.NewTerm(toObject(fields{"path": name, "contents": document.Value})))
 		}
 	}
 	return ast.ArrayTerm(combined...), nil

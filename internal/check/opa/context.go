@@ -63,55 +63,30 @@ func (p *Policy) root(scope Scope, at Context) ast.Object {
 }
 
 func withSettings(data ast.Object, options Options) ast.Object {
-	registries := make([]*ast.Term, len(options.AllowedRegistries))
-	for i, registry := range options.AllowedRegistries {
-		registries[i] = ast.StringTerm(registry)
-	}
-	settings := ast.ObjectTerm(item("allowed_registries", ast.ArrayTerm(registries...)))
-	merged, _ := data.Merge(ast.NewObject(item("sluice", ast.ObjectTerm(item("settings", settings)))))
+	merged, _ := data.Merge(toObject(fields{"sluice": fields{"settings": fields{"allowed_registries": options.AllowedRegistries}}}))
 	return merged
 }
 
 func (c Context) documents(scope Scope) ast.Object {
-	cluster := item("cluster", ast.NewTerm(c.Cluster.object()))
 	if scope == ClusterScope {
-		return ast.NewObject(item("sluice", ast.ObjectTerm(cluster)))
+		return toObject(fields{"sluice": fields{"cluster": c.Cluster.object()}})
 	}
-	file := ast.ObjectTerm(
-		item("name", ast.StringTerm(path.Base(c.Application.File))),
-		item("dir", ast.StringTerm(path.Dir(c.Application.File))),
-	)
-	return ast.NewObject(
-		item("sluice", ast.ObjectTerm(cluster, item("application", ast.NewTerm(c.Application.object())))),
-		item("conftest", ast.ObjectTerm(item("file", file))),
-	)
+	return toObject(fields{
+		"sluice":   fields{"cluster": c.Cluster.object(), "application": c.Application.object()},
+		"conftest": fields{"file": fields{"name": path.Base(c.Application.File), "dir": path.Dir(c.Application.File)}},
+	})
 }
 
 func (c Cluster) object() ast.Object {
-	return ast.NewObject(
-		item("name", ast.StringTerm(c.Name)),
-		// Without the "v", semver.compare accepts it.
-		item("kube_version", ast.StringTerm(strings.TrimPrefix(c.KubeVersion, "v"))),
-		item("labels", labelsTerm(c.Labels)),
-	)
+	// Without the "v", semver.compare accepts the version.
+	return toObject(fields{"name": c.Name, "kube_version": strings.TrimPrefix(c.KubeVersion, "v"), "labels": c.Labels})
 }
 
 func (a Application) object() ast.Object {
-	return ast.NewObject(
-		item("name", ast.StringTerm(a.Name)),
-		item("namespace", ast.StringTerm(a.Namespace)),
-		item("labels", labelsTerm(a.Labels)),
-	)
+	return toObject(fields{"name": a.Name, "namespace": a.Namespace, "labels": a.Labels})
 }
 
-func labelsTerm(labels map[string]string) *ast.Term {
-	items := make([][2]*ast.Term, 0, len(labels))
-	for key, value := range labels {
-		items = append(items, item(key, ast.StringTerm(value)))
-	}
-	return ast.ObjectTerm(items...)
-}
+// fields is a Rego object written as Go values.
+type fields = map[string]any
 
-func item(key string, value *ast.Term) [2]*ast.Term {
-	return ast.Item(ast.StringTerm(key), value)
-}
+func toObject(f fields) ast.Object { return ast.MustInterfaceToValue(f).(ast.Object) }

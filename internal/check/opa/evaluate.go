@@ -130,7 +130,7 @@ func (e *evaluation) run(ctx context.Context, c *check) ([]Result, error) {
 	}
 	messages, ok := elements(value)
 	if !ok {
-		return []Result{{Finding: shapeProblem(c.definitions[0].location, c.name(), "gave a value of type "+ast.ValueName(value.Value))}}, nil
+		return []Result{{Finding: shapeProblem(c.definitions[0].location, c.name, "gave a value of type "+ast.ValueName(value.Value))}}, nil
 	}
 	if len(messages) == 0 {
 		return nil, nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,8 @@ func (p *Policy) redact(results []Result, input *ast.Term) []Result {
 	if len(results) == 0 {
 		return results
 	}
-	forms := secretForms(input)
+	forms := map[string]bool{}
+	collectSecrets(input, forms)
 	if len(forms) == 0 {
 		return results
 	}
@@ -41,12 +41,6 @@ func (p *Policy) redact(results []Result, input *ast.Term) []Result {
 		}
 	}
 	return results
-}
-
-func secretForms(input *ast.Term) []string {
-	forms := map[string]bool{}
-	collectSecrets(input, forms)
-	return slices.Collect(maps.Keys(forms))
 }
 
 func collectSecrets(term *ast.Term, forms map[string]bool) {
@@ -110,10 +104,10 @@ func oneLine(s string) string {
 }
 
 // hide redacts every occurrence of the forms, including overlapping ones. Text without any is returned unchanged.
-func hide(original string, forms []string) string {
+func hide(original string, forms map[string]bool) string {
 	flat := oneLine(original)
 	secret := make([]bool, len(flat))
-	for _, form := range forms {
+	for form := range forms {
 		for from := 0; ; {
 			offset := strings.Index(flat[from:], form)
 			if offset < 0 {

@@ -8,10 +8,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-func (c *check) name() string {
-	return string(c.ref[len(c.ref)-1].Value.(ast.String))
-}
-
 // exceptedBy is conftest's "exception[_][_] == name".
 func (c *check) exceptedBy(exceptions *ast.Term) bool {
 	return slices.ContainsFunc(members(exceptions), func(names *ast.Term) bool {
@@ -33,15 +29,15 @@ func (c *check) result(d definition, value *ast.Term, applications []string) Res
 			var ok bool
 			if result.Applications, ok = applicationNames(v.Get(ast.StringTerm("applications")), applications); !ok {
 				return Result{Finding: problemAt(d.location, RuleShape,
-					fmt.Sprintf(`%s gave a result whose "applications" is not a list of this cluster's Applications`, c.name()),
+					fmt.Sprintf(`%s gave a result whose "applications" is not a list of this cluster's Applications`, c.name),
 					`Take the names from input.applications[_].name, or leave "applications" out to hold the whole cluster.`)}
 			}
 		}
 	default:
-		return Result{Finding: shapeProblem(d.location, c.name(), "holds a value of type "+ast.ValueName(v))}
+		return Result{Finding: shapeProblem(d.location, c.name, "holds a value of type "+ast.ValueName(v))}
 	}
 	if result.Message == "" {
-		return Result{Finding: shapeProblem(d.location, c.name(), "holds a result with no msg")}
+		return Result{Finding: shapeProblem(d.location, c.name, "holds a result with no msg")}
 	}
 	return result
 }

@@ -28,7 +28,7 @@ var checkName = regexp.MustCompile(`^(application_|cluster_)?(deny|violation|war
 
 // check holds every definition of one rule name in one package.
 type check struct {
-	id       string
+	id, name string
 	scope    Scope
 	severity finding.Severity
 	ref      ast.Ref
@@ -82,6 +82,7 @@ func findChecks(modules []*ast.Module) (checks []*check, problems []finding.Find
 			if c == nil {
 				c = &check{
 					id:         namespaceOf(module) + "." + name,
+					name:       name,
 					scope:      Scope(parts[0]),
 					severity:   severityOf(parts[1]),
 					ref:        ref,

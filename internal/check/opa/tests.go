@@ -1,6 +1,7 @@
 package opa
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -104,15 +105,12 @@ func failure(event *tester.Result) string {
 	for _, step := range slices.Backward(event.Trace) {
 		at := step.Location
 		if step.Op == topdown.FailOp && at != nil && at.File == test.File && at.Offset >= test.Offset && at.Offset < test.Offset+len(test.Text) {
-			line, _, _ := strings.Cut(string(test.Text[lineStart(test.Text, at.Offset-test.Offset):]), "\n")
+			lineStart := bytes.LastIndexByte(test.Text[:at.Offset-test.Offset], '\n') + 1
+			line, _, _ := strings.Cut(string(test.Text[lineStart:]), "\n")
 			return fmt.Sprintf("line %d is not true: %s", at.Row, strings.TrimSpace(line))
 		}
 	}
 	return ""
-}
-
-func lineStart(text []byte, offset int) int {
-	return strings.LastIndexByte(string(text[:offset]), '\n') + 1
 }
 
 // forTester adapts functions for OPA's test runner, which accepts them only as options of package rego.

@@ -170,11 +170,7 @@ func (b *builder) versions(declared chartMetadata) ([]string, error) {
 				At(declared.lockFile, 0).Fix("Run helm dependency update %s, and commit the lock file.", b.Dir)
 		}
 	}
-	var versions []string
-	for _, dependency := range wanted {
-		versions = append(versions, dependency.Version)
-	}
-	return versions, nil
+	return mapSlice(wanted, func(d *chart.Dependency) string { return d.Version }), nil
 }
 
 // lockMatches checks the lock file's digest as Helm 3 computes it. For a v1 chart, it also accepts Helm 2's digest.

@@ -79,7 +79,7 @@ func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 // newestVersion returns the highest version in a range, or the digest that a tag such as latest points to.
 func (s *repoClient) newestVersion() (string, error) {
 	if registry.IsOCI(s.entry.URL) {
-		version, err := withRegistry(s, func(client *registry.Client, reference string) (string, error) {
+		return withRegistry(s, func(client *registry.Client, reference string) (string, error) {
 			if !isRange(s.Version) {
 				// The client's Resolve doesn't log in.
 				pulled, err := client.Pull(reference + ":" + s.Version)
@@ -94,22 +94,27 @@ func (s *repoClient) newestVersion() (string, error) {
 			}
 			return registry.GetTagMatchingVersionOrConstraint(tags, s.Version)
 		})
-		return version, s.secret.Explain(err)
 	}
 	found, err := s.findInIndex()
 	if err != nil {
-		return "", s.secret.Explain(err)
+		return "", err
 	}
 	return found.Version, nil
 }
 
-func (s *repoClient) download() ([]byte, error) {
-	get := s.get
-	if registry.IsOCI(s.entry.URL) {
-		get = s.pull
+// fetch returns the chart's archive, or the newest matching version if resolve is true.
+func (s *repoClient) fetch(resolve bool) (content []byte, err error) {
+	switch {
+	case resolve:
+		var version string
+		version, err = s.newestVersion()
+		content = []byte(version)
+	case registry.IsOCI(s.entry.URL):
+		content, err = s.pull()
+	default:
+		content, err = s.get()
 	}
-	archive, err := get()
-	return archive, s.secret.Explain(err)
+	return content, s.secret.Explain(err)
 }
 
 func (s *repoClient) pull() ([]byte, error) {

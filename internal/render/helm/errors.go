@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -96,23 +95,12 @@ func (j *job) redactValues(f finding.Finding) finding.Finding {
 	if before, _, found := strings.Cut(cause, notIterable); found {
 		cause = before + notIterable + "a value that is not a list or map"
 	}
-	var redact func(any)
-	redact = func(value any) {
-		switch v := value.(type) {
-		case map[string]any:
-			redact(slices.Collect(maps.Values(v)))
-		case []any:
-			for _, item := range v {
-				redact(item)
-			}
-		case string:
-			if len(v) >= minLength && strings.Contains(cause, strings.Trim(strconv.Quote(v), `"`)) {
-				cause = regexp.MustCompile(`(^|[\s"'(\[:])`+regexp.QuoteMeta(strings.Trim(strconv.Quote(v), `"`))+`($|["')\]:,])`).ReplaceAllString(cause, "$1…$2")
-			}
-		}
-	}
 	for _, l := range j.layers {
-		redact(l.values)
+		eachString(l.values, func(value string) {
+			if escaped := strings.Trim(strconv.Quote(value), `"`); len(value) >= minLength && strings.Contains(cause, escaped) {
+				cause = regexp.MustCompile(`(^|[\s"'(\[:])`+regexp.QuoteMeta(escaped)+`($|["')\]:,])`).ReplaceAllString(cause, "$1…$2")
+			}
+		})
 	}
 	f.Message = call + ">: " + cause
 	return f

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path"
@@ -110,28 +111,19 @@ func KeysInValues(layers []map[string]any) *Keys {
 	return k
 }
 
-func (k *Keys) addEmbedded(value any, visible *KeyNode) {
-	switch v := value.(type) {
-	case map[string]any:
-		k.addEmbedded(slices.Collect(maps.Values(v)), visible)
-	case []any:
-		for _, item := range v {
-			k.addEmbedded(item, visible)
+func (k *Keys) addEmbedded(values map[string]any, visible *KeyNode) {
+	eachString(values, func(text string) {
+		if strings.Contains(text, ".Values") {
+			k.addReferences(text, visible, false)
 		}
-	case string:
-		if strings.Contains(v, ".Values") {
-			k.addReferences(v, visible, false)
-		}
-	}
+	})
 }
 
 // valuesKeysOf lists the keys under which a parent chart keeps a subchart's values: its name or its aliases.
 func valuesKeysOf(subchart, parent *chart.Chart) (names []string) {
 	for _, dependency := range parent.Metadata.Dependencies {
-		if dependency.Name == subchart.Name() && dependency.Alias != "" {
-			names = append(names, dependency.Alias)
-		} else if dependency.Name == subchart.Name() {
-			names = append(names, dependency.Name)
+		if dependency.Name == subchart.Name() {
+			names = append(names, cmp.Or(dependency.Alias, dependency.Name))
 		}
 	}
 	if names == nil {
@@ -181,8 +173,7 @@ func (s *KeyNode) addSchema(value, document any, expanding []string) {
 	const maxRefDepth = 6
 	schema, _ := value.(map[string]any)
 	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(expanding, reference) && len(expanding) < maxRefDepth {
-		target, _ := valueAt(document, strings.Split(reference, "/")[1:])
-		s.addSchema(target, document, append(slices.Clip(expanding), reference))
+		s.addSchema(valueAt(document, strings.Split(reference, "/")[1:]), document, append(slices.Clip(expanding), reference))
 	}
 	properties, _ := schema["properties"].(map[string]any)
 	for key, property := range properties {

@@ -61,7 +61,9 @@ func (l *loadedChart) index(c *chart.Chart, inBundle string, b *bundle, schemas 
 	m := &chartInfo{dir: b.inRepository(inBundle)}
 	m.instrumented = sync.OnceValue(func() instrumented { return instrumentChart(c, m.dir) })
 	if c.Schema != nil {
-		m.schema = sync.OnceValues(func() (*valuesSchema, error) { return schemas.get(c.Schema) })
+		m.schema = sync.OnceValues(func() (*valuesSchema, error) {
+			return schemas.Get(string(c.Schema), func() (*valuesSchema, error) { return compileSchema(c.Schema) })
+		})
 	}
 	l.infos[c.Raw[0]] = m
 	l.addConditionKeys(c)

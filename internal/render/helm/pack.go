@@ -167,7 +167,12 @@ func readChart(reader *source.Reader, dir string) ([]*loader.BufferedFile, error
 		return nil, finding.Errorf(ruleChart, "%s has no Chart.yaml", dir).At(dir, 0).
 			Fix("Add a Chart.yaml, or move the folder elsewhere.")
 	}
-	rules, err := readIgnoreRules(reader, path.Join(dir, ignore.HelmIgnore))
+	ignoreFile := path.Join(dir, ignore.HelmIgnore)
+	patterns, err := reader.ReadFile(ignoreFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	rules, err := parseIgnoreRules(patterns.Data, ignoreFile)
 	if err != nil {
 		return nil, err
 	}
@@ -198,14 +203,6 @@ func unpack(data []byte) ([]*loader.BufferedFile, error) {
 	return mapSlice(files, func(f *archive.BufferedFile) *loader.BufferedFile {
 		return &loader.BufferedFile{Name: f.Name, Data: f.Data}
 	}), err
-}
-
-func readIgnoreRules(reader *source.Reader, name string) (*ignore.Rules, error) {
-	content, err := reader.ReadFile(name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return parseIgnoreRules(content.Data, name)
 }
 
 func parseIgnoreRules(text []byte, name string) (*ignore.Rules, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
@@ -72,7 +73,7 @@ func assign(values map[string]any, all []assignment) (map[string]any, error) {
 	if len(all) == 0 {
 		return values, nil
 	}
-	values = deepCopy(values).(map[string]any)
+	values = runtime.DeepCopyJSON(values)
 	for _, a := range all {
 		// Helm's message may quote the value.
 		if a.apply(values) != nil {
@@ -90,22 +91,4 @@ func parameterLayer(all []assignment) *layer {
 		_ = a.apply(values) // assign reports it.
 	}
 	return &layer{values: values, isParameters: true, outlines: func() []yamlfile.Node { return nil }}
-}
-
-func deepCopy(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		copied := make(map[string]any, len(v))
-		for key, item := range v {
-			copied[key] = deepCopy(item)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(v))
-		for i, item := range v {
-			copied[i] = deepCopy(item)
-		}
-		return copied
-	}
-	return value
 }

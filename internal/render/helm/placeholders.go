@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 )
 
 // placeholders replaces random functions with results that depend only on their arguments. That output is never published. It changes only
@@ -18,8 +17,6 @@ type placeholders struct {
 	// recording is true while signed is being filled.
 	recording bool
 }
-
-func placeholderTime() time.Time { return time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC) }
 
 func (s *placeholders) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
 	var arguments []any

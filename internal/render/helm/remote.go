@@ -73,18 +73,18 @@ func (p *Packer) Resolve(r Remote, attempt int) (Remote, error) {
 	return r, nil
 }
 
-// CachedRemoteID returns the ID and Downloads that PackRemote would return, if the result cache has them. It always misses for a version
+// CachedRemoteID returns the ID that PackRemote would return, if the result cache has it. It always misses for a version
 // range, so call Resolve first.
-func (p *Packer) CachedRemoteID(r Remote) (id string, downloads []Download, ok bool) {
+func (p *Packer) CachedRemoteID(r Remote) (id string, ok bool) {
 	if !isExact(r.Version) {
-		return "", nil, false
+		return "", false
 	}
 	earlier, ok := reuse.Get[packageInputs](p.results, reuse.Shared(p.Engine.Version()+p.Lock+r.cacheKey()))
 	if !ok || !p.matchesVendored(earlier.Downloads) {
-		return "", nil, false
+		return "", false
 	}
 	p.addCachedDownloads(earlier.Downloads)
-	return earlier.ID, earlier.Downloads, true
+	return earlier.ID, true
 }
 
 // PackRemote is Pack for a chart that must be downloaded. The chart itself is the first of the Package's Downloads.

@@ -136,7 +136,8 @@ func TestRemoteChartsAreDownloadedOnceAndThenCached(t *testing.T) {
 	later := isolatedPacker(t, cache.Folder{}, newCache())
 	packed, _ := first.PackRemote(db("1.2.0"), 0)
 	want := Download{address, "db", "1.2.0", digestOf(archiveOf("1.2.0"))}
-	if id, downloads, _ := later.CachedRemoteID(db("1.2.0")); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
+	id, _ := later.CachedRemoteID(db("1.2.0"))
+	if downloads := later.Downloads(); id != packed.ID || len(downloads) != 1 || downloads[0] != want {
 		t.Errorf("a later run found %q in the cache, %v", id, downloads)
 	}
 
@@ -148,7 +149,7 @@ func TestRemoteChartsAreDownloadedOnceAndThenCached(t *testing.T) {
 
 	vendored := isolatedPacker(t, folder, newCache())
 	vendored.Vendor = oneArchive(archiveOf("1.2.0-patched"))
-	if _, _, known := vendored.CachedRemoteID(db("1.2.0")); known {
+	if _, known := vendored.CachedRemoteID(db("1.2.0")); known {
 		t.Error("a result is reused though another archive is vendored")
 	}
 	expectOutcome(t, vendored, db("*"), "db-1.2.0-patched")

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"net/url"
@@ -32,25 +33,22 @@ type valuesSchema struct {
 	document any
 }
 
-type schemaCache struct {
-	memo.Map[string, *valuesSchema]
-}
+// schemaCache is keyed by the text of the schema.
+type schemaCache = memo.Map[string, *valuesSchema]
 
-func (c *schemaCache) get(text []byte) (*valuesSchema, error) {
-	return c.Get(string(text), func() (*valuesSchema, error) {
-		document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-		if err != nil {
-			return nil, err
-		}
-		compiler := jsonschema.NewCompiler()
-		compiler.UseLoader(offlineLoader{})
-		const address = "file:///" + schemaFile
-		if err := compiler.AddResource(address, document); err != nil {
-			return nil, err
-		}
-		compiled, err := compiler.Compile(address)
-		return &valuesSchema{compiled, document}, err
-	})
+func compileSchema(text []byte) (*valuesSchema, error) {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(offlineLoader{})
+	const address = "file:///" + schemaFile
+	if err := compiler.AddResource(address, document); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(address)
+	return &valuesSchema{compiled, document}, err
 }
 
 // offlineLoader rejects the $refs that Helm would download or read from disk.
@@ -146,8 +144,7 @@ func (s *valuesSchema) properties(address string) []string {
 	for i, step := range steps {
 		steps[i] = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
 	}
-	value, _ := valueAt(s.document, steps)
-	properties, _ := value.(map[string]any)
+	properties, _ := valueAt(s.document, steps).(map[string]any)
 	return slices.Collect(maps.Keys(properties))
 }
 
@@ -159,10 +156,7 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 		// Helm copied the value from the top-level global, overriding the subchart's own.
 		key, set = v.key, layerThatSets(j.layers, v.key)
 	}
-	name := strings.Join(key, ".")
-	if name == "" {
-		name = "the top level"
-	}
+	name := cmp.Or(strings.Join(key, "."), "the top level")
 	f := finding.Errorf(ruleValuesSchema, "%s %s", name, v.problem).Fix("Correct the value.%s", v.hint)
 	switch {
 	case set == nil:

@@ -86,7 +86,9 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 	}
 	if result.Varies = !onlyOrderVaries && len(result.Unstable) > 0; result.Varies {
 		p.vary([]Site{})
-		p.now, p.placeholders = placeholderTime(), &placeholders{signed: map[string][]string{}, recording: true}
+		// The clock is fixed too, so that this output is the same in every run.
+		p.now = time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)
+		p.placeholders = &placeholders{signed: map[string][]string{}, recording: true}
 		withPlaceholders := r.executeAgain(j, true, p)
 		if p.placeholders.recording = false; slices.ContainsFunc(p.reached, func(s Site) bool { return strings.HasPrefix(s.Function, "gen") }) {
 			withPlaceholders = r.executeAgain(j, true, p)

@@ -76,27 +76,50 @@ func layerThatSets(layers []*layer, key []string) *layer {
 
 // HasKey is true if values contains the key path.
 func HasKey(values map[string]any, key []string) bool {
-	_, ok := valueAt(values, key)
-	return ok
+	_, depth := Descend(values, key)
+	return depth == len(key)
 }
 
-func valueAt(value any, key []string) (any, bool) {
-	for _, step := range key {
+// valueAt returns the value at a key path, or nil if there is none.
+func valueAt(value any, key []string) any {
+	if found, depth := Descend(value, key); depth == len(key) {
+		return found
+	}
+	return nil
+}
+
+// Descend follows path as far as it exists, and returns the value there and the number of keys followed.
+func Descend(value any, path []string) (found any, depth int) {
+	for depth, key := range path {
+		var next any
+		var exists bool
 		switch parent := value.(type) {
 		case map[string]any:
-			var ok bool
-			if value, ok = parent[step]; !ok {
-				return nil, false
-			}
+			next, exists = parent[key]
 		case []any:
-			i, err := strconv.Atoi(step)
-			if err != nil || i < 0 || i >= len(parent) {
-				return nil, false
+			index, err := strconv.Atoi(key)
+			if exists = err == nil && index >= 0 && index < len(parent); exists {
+				next = parent[index]
 			}
-			value = parent[i]
-		default:
-			return nil, false
 		}
+		if !exists {
+			return value, depth
+		}
+		value = next
 	}
-	return value, true
+	return value, len(path)
+}
+
+// eachString calls visit with every string in value, at any depth. Map keys are not visited.
+func eachString(value any, visit func(string)) {
+	switch v := value.(type) {
+	case map[string]any:
+		eachString(slices.Collect(maps.Values(v)), visit)
+	case []any:
+		for _, item := range v {
+			eachString(item, visit)
+		}
+	case string:
+		visit(v)
+	}
 }

@@ -61,14 +61,6 @@ func tlsFiles(entry *repo.Entry) map[string]*string {
 	return map[string]*string{"ca": &entry.CAFile, "certificate": &entry.CertFile, "key": &entry.KeyFile}
 }
 
-func (s *repoClient) fetch(resolve bool) ([]byte, error) {
-	if !resolve {
-		return s.download()
-	}
-	version, err := s.newestVersion()
-	return []byte(version), err
-}
-
 // DownloadFrom makes later downloads run in the given container instead of on this machine. A nil argument changes nothing.
 func (p *Packer) DownloadFrom(ctx context.Context, container *runtimes.NetworkContainer) {
 	if container == nil {

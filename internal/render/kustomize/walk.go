@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -109,9 +110,7 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 }
 
 func (w *walk) visit(k *kustomization, namespace string) error {
-	if k.namespace = namespace; k.Namespace != "" {
-		k.namespace = k.Namespace
-	}
+	k.namespace = cmp.Or(k.Namespace, namespace)
 	w.customSchema = w.customSchema || len(k.OpenAPI) > 0
 	// Continue after a file that isn't fetched yet, to request the others too. Only the first error is reported.
 	var failures []error

@@ -48,21 +48,14 @@ func (c Change) Lines() (lines []string) {
 		for line := range strings.Lines(f.Patch) {
 			lines = appendLines(lines, strings.Replace(line[:1], `\`, " ", 1)+"   ", line[1:])
 		}
-		if f.Before != nil {
-			lines = appendLines(lines, "-   ", valueText(f.Before))
+		if len(f.Before) > 0 {
+			lines = appendLines(lines, "-   ", asYAML(string(f.Before)))
 		}
-		if f.After != nil {
-			lines = appendLines(lines, "+   ", valueText(f.After))
+		if len(f.After) > 0 {
+			lines = appendLines(lines, "+   ", asYAML(string(f.After)))
 		}
 	}
 	return lines
-}
-
-func valueText(encoded []byte) string {
-	if len(encoded) == 0 {
-		return ""
-	}
-	return asYAML(string(encoded))
 }
 
 func appendLines(lines []string, prefix, text string) []string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
 const hidden = "(hidden)"
@@ -65,12 +66,12 @@ func (v SecretMasker) isInSecret(text string) bool {
 
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
 func (v SecretMasker) mask(values any, path []string, value any) any {
-	final, _ := descend(values, path)
+	final, _ := helm.Descend(values, path)
 	text, _ := final.(string)
 	// A value that a secret overrode is probably secret too.
 	isSecret := v.isInSecret(text)
 	for depth, key := range path {
-		parent, _ := descend(values, path[:depth])
+		parent, _ := helm.Descend(values, path[:depth])
 		isSecret = isSecret || isSecretKey(parent, key)
 	}
 	return v.maskedCopy(value, isSecret)

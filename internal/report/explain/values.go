@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -98,7 +97,7 @@ func without(values, removed map[string]any) map[string]any {
 func (c *Cascade) Settings(under []string) []Setting {
 	paths := map[string][]string{}
 	collect := func(values any) {
-		if value, depth := descend(values, under); depth == len(under) {
+		if value, depth := helm.Descend(values, under); depth == len(under) {
 			leaves(under, value, func(path []string) { paths[keypath.Format(path)] = path })
 		}
 	}
@@ -116,7 +115,7 @@ func (c *Cascade) Settings(under []string) []Setting {
 }
 
 func (c *Cascade) explain(path []string) (Setting, bool) {
-	final, depth := descend(c.Values, path)
+	final, depth := helm.Descend(c.Values, path)
 	if entries, _ := final.(map[string]any); depth == len(path) && len(entries) > 0 {
 		// A map with entries is explained through its keys.
 		return Setting{}, false
@@ -168,7 +167,7 @@ type candidate struct {
 func (c *Cascade) candidates(path []string) (candidates []candidate) {
 	for _, sourcePath := range sourcePaths(path) {
 		for _, layer := range slices.Backward(c.Layers) {
-			value, depth := descend(layer.nestedValues(), sourcePath)
+			value, depth := helm.Descend(layer.nestedValues(), sourcePath)
 			if _, isMap := value.(map[string]any); depth <= len(layer.Key) || depth < len(sourcePath) && isMap {
 				continue
 			}
@@ -200,28 +199,6 @@ func (l Layer) nestedValues() any {
 	return values
 }
 
-// descend follows path as far as it exists, and returns the value there and the number of keys followed.
-func descend(value any, path []string) (found any, depth int) {
-	for depth, key := range path {
-		var next any
-		var exists bool
-		switch parent := value.(type) {
-		case map[string]any:
-			next, exists = parent[key]
-		case []any:
-			index, err := strconv.Atoi(key)
-			if exists = err == nil && index >= 0 && index < len(parent); exists {
-				next = parent[index]
-			}
-		}
-		if !exists {
-			return value, depth
-		}
-		value = next
-	}
-	return value, len(path)
-}
-
 // leaves calls found with the path of each leaf value. A list is a leaf, because a layer replaces it as a whole.
 func leaves(path []string, value any, found func(path []string)) {
 	entries, _ := value.(map[string]any)
@@ -243,7 +220,7 @@ func encode(value any) json.RawMessage {
 
 // NearestKeys returns the longest prefix of path that exists in the values, and the keys directly under it.
 func (c *Cascade) NearestKeys(path []string) (above, keys []string) {
-	value, depth := descend(c.Values, path)
+	value, depth := helm.Descend(c.Values, path)
 	entries, _ := value.(map[string]any)
 	return path[:depth], slices.Sorted(maps.Keys(entries))
 }

@@ -2,10 +2,12 @@ package record
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
@@ -66,7 +68,7 @@ func (r *Record) InputChanges(rerun *Record) (drift []string) {
 			}
 		}
 	}
-	for _, name := range sortedKeys(r.Images) {
+	for _, name := range slices.Sorted(maps.Keys(r.Images)) {
 		if rerun.Images[name] != r.Images[name] {
 			drift = append(drift, fmt.Sprintf("task.%s ran in the image %s when it was recorded, but not in this run.", name, r.Images[name]))
 		}
@@ -77,7 +79,7 @@ func (r *Record) InputChanges(rerun *Record) (drift []string) {
 		}
 	}
 	if len(r.Source.Untracked) > 0 {
-		drift = append(drift, "The record leaves out files that git didn't track: "+firstNames(r.Source.Untracked)+".")
+		drift = append(drift, "The record leaves out files that git didn't track: "+words.ShortList(r.Source.Untracked, 3)+".")
 	}
 	return drift
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
@@ -61,7 +62,7 @@ func (f Finding) String() string {
 	line, _, _ := strings.Cut(f.Message, "\n")
 	text := fmt.Sprintf("[%s] %s", f.Rule, finding.Finding{File: f.File, Line: f.Line, Message: line}.Error())
 	if len(f.Applications) > 0 {
-		text += " (" + firstNames(f.Applications) + ")"
+		text += " (" + words.ShortList(f.Applications, 3) + ")"
 	}
 	return text
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
-	"github.com/sluice-run/sluice/internal/base/words"
 )
 
 var secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|private|(^|[_-])(api)?key$|(^|[_-])auth$`)
@@ -32,7 +31,7 @@ func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool
 	// A shorter value would often match part of a message by chance.
 	const minSecretLength = 6
 	r.Variables = map[string]string{}
-	for _, name := range sortedKeys(given) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := given[name]
 		if !sensitive[name] && !secretName.MatchString(name) && (!composite.MatchString(value) || !MayHoldSecret(value)) {
 			// A URL often works without its credentials, so it is kept, but also listed as withheld.
@@ -49,7 +48,3 @@ func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool
 		}
 	}
 }
-
-func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
-
-func firstNames(names []string) string { return words.ShortList(names, 3) }

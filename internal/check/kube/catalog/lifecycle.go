@@ -14,26 +14,22 @@ type Lifecycle struct {
 	Replacement string
 }
 
+// missingLifecycles has the types that k8s.io/api has dropped, or never had.
+var missingLifecycles = map[string]Lifecycle{
+	"extensions/v1beta1/PodSecurityPolicy":                     {Introduced: 2, Deprecated: 11, Removed: 16},
+	"policy/v1beta1/PodSecurityPolicy":                         {Introduced: 10, Deprecated: 21, Removed: 25},
+	"autoscaling/v2beta1/HorizontalPodAutoscaler":              {Introduced: 8, Deprecated: 22, Removed: 25, Replacement: "autoscaling/v2"},
+	"autoscaling/v2beta2/HorizontalPodAutoscaler":              {Introduced: 12, Deprecated: 23, Removed: 26, Replacement: "autoscaling/v2"},
+	"certificates.k8s.io/v1alpha1/PodCertificateRequest":       {Introduced: 34, Removed: 35, Replacement: "certificates.k8s.io/v1beta1"},
+	"storagemigration.k8s.io/v1alpha1/StorageVersionMigration": {Introduced: 30, Deprecated: 33, Removed: 35, Replacement: "storagemigration.k8s.io/v1beta1"},
+	"apiextensions.k8s.io/v1beta1/CustomResourceDefinition":    {Introduced: 7, Deprecated: 16, Removed: 22, Replacement: "apiextensions.k8s.io/v1"},
+	"apiregistration.k8s.io/v1beta1/APIService":                {Introduced: 7, Deprecated: 19, Removed: 22, Replacement: "apiregistration.k8s.io/v1"},
+}
+
 // LifecycleOf returns false for a kind that Kubernetes' libraries have no lifecycle data for.
 func LifecycleOf(gvk schema.GroupVersionKind) (Lifecycle, bool) {
-	// k8s.io/api has dropped these types, or never had them.
-	switch gvk.GroupVersion().String() + "/" + gvk.Kind {
-	case "extensions/v1beta1/PodSecurityPolicy":
-		return Lifecycle{Introduced: 2, Deprecated: 11, Removed: 16}, true
-	case "policy/v1beta1/PodSecurityPolicy":
-		return Lifecycle{Introduced: 10, Deprecated: 21, Removed: 25}, true
-	case "autoscaling/v2beta1/HorizontalPodAutoscaler":
-		return Lifecycle{Introduced: 8, Deprecated: 22, Removed: 25, Replacement: "autoscaling/v2"}, true
-	case "autoscaling/v2beta2/HorizontalPodAutoscaler":
-		return Lifecycle{Introduced: 12, Deprecated: 23, Removed: 26, Replacement: "autoscaling/v2"}, true
-	case "certificates.k8s.io/v1alpha1/PodCertificateRequest":
-		return Lifecycle{Introduced: 34, Removed: 35, Replacement: "certificates.k8s.io/v1beta1"}, true
-	case "storagemigration.k8s.io/v1alpha1/StorageVersionMigration":
-		return Lifecycle{Introduced: 30, Deprecated: 33, Removed: 35, Replacement: "storagemigration.k8s.io/v1beta1"}, true
-	case "apiextensions.k8s.io/v1beta1/CustomResourceDefinition":
-		return Lifecycle{Introduced: 7, Deprecated: 16, Removed: 22, Replacement: "apiextensions.k8s.io/v1"}, true
-	case "apiregistration.k8s.io/v1beta1/APIService":
-		return Lifecycle{Introduced: 7, Deprecated: 19, Removed: 22, Replacement: "apiregistration.k8s.io/v1"}, true
+	if lifecycle, ok := missingLifecycles[gvk.GroupVersion().String()+"/"+gvk.Kind]; ok {
+		return lifecycle, true
 	}
 	object, err := scheme.Scheme.New(gvk)
 	if err != nil {

@@ -20,85 +20,53 @@ import (
 // Check applies the rules of Kubernetes 1.minor to an object whose fields have the right types.
 func Check(gvk schema.GroupVersionKind, object map[string]any, minor int) field.ErrorList {
 	c := &checker{object: object, minor: minor}
-	switch gvk.GroupVersion().String() + "/" + gvk.Kind {
-	case "v1/ConfigMap":
-		apply(c, c.configMap)
-	case "v1/Endpoints":
-		apply(c, c.endpoints)
-	case "v1/LimitRange":
-		apply(c, c.limitRange)
-	case "v1/Namespace":
-		apply(c, c.namespace)
-	case "v1/PersistentVolume":
-		apply(c, c.persistentVolume)
-	case "v1/PersistentVolumeClaim":
-		apply(c, c.persistentVolumeClaim)
-	case "v1/Pod":
-		apply(c, c.pod)
-	case "v1/PodTemplate":
-		apply(c, c.standalonePodTemplate)
-	case "v1/ReplicationController":
-		apply(c, c.replicationController)
-	case "v1/ResourceQuota":
-		apply(c, c.resourceQuota)
-	case "v1/Secret":
-		apply(c, c.secret)
-	case "v1/Service":
-		apply(c, c.service)
-	case "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration":
-		apply(c, c.webhookConfiguration)
-	case "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy":
-		apply(c, c.admissionPolicy)
-	case "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding":
-		apply(c, c.admissionPolicyBinding)
-	case "apiregistration.k8s.io/v1/APIService":
-		apply(c, c.apiService)
-	case "apps/v1/DaemonSet":
-		apply(c, c.daemonSet)
-	case "apps/v1/Deployment":
-		apply(c, c.deployment)
-	case "apps/v1/ReplicaSet":
-		apply(c, c.replicaSet)
-	case "apps/v1/StatefulSet":
-		apply(c, c.statefulSet)
-	case "autoscaling/v1/HorizontalPodAutoscaler":
-		apply(c, c.autoscalerV1)
-	case "autoscaling/v2/HorizontalPodAutoscaler":
-		apply(c, c.autoscaler)
-	case "batch/v1/CronJob":
-		apply(c, c.cronJob)
-	case "batch/v1/Job":
-		apply(c, c.job)
-	case "coordination.k8s.io/v1/Lease":
-		apply(c, c.lease)
-	case "discovery.k8s.io/v1/EndpointSlice":
-		apply(c, c.endpointSlice)
-	case "networking.k8s.io/v1/Ingress":
-		apply(c, c.ingress)
-	case "networking.k8s.io/v1/IngressClass":
-		apply(c, c.ingressClass)
-	case "networking.k8s.io/v1/NetworkPolicy":
-		apply(c, c.networkPolicy)
-	case "node.k8s.io/v1/RuntimeClass":
-		apply(c, c.runtimeClass)
-	case "policy/v1/PodDisruptionBudget":
-		apply(c, c.disruptionBudget)
-	case "rbac.authorization.k8s.io/v1/ClusterRole":
-		apply(c, c.clusterRole)
-	case "rbac.authorization.k8s.io/v1/ClusterRoleBinding":
-		apply(c, c.clusterRoleBinding)
-	case "rbac.authorization.k8s.io/v1/Role":
-		apply(c, c.role)
-	case "rbac.authorization.k8s.io/v1/RoleBinding":
-		apply(c, c.roleBinding)
-	case "scheduling.k8s.io/v1/PriorityClass":
-		apply(c, c.priorityClass)
-	case "storage.k8s.io/v1/CSIDriver":
-		apply(c, c.csiDriver)
-	case "storage.k8s.io/v1/StorageClass":
-		apply(c, c.storageClass)
+	if rule := ruleByKind[gvk.GroupVersion().String()+"/"+gvk.Kind]; rule != nil {
+		rule(c)
 	}
 	return c.errs
+}
+
+// ruleByKind is keyed by "apiVersion/kind".
+var ruleByKind = map[string]func(*checker){
+	"v1/ConfigMap":             typed((*checker).configMap),
+	"v1/Endpoints":             typed((*checker).endpoints),
+	"v1/LimitRange":            typed((*checker).limitRange),
+	"v1/Namespace":             typed((*checker).namespace),
+	"v1/PersistentVolume":      typed((*checker).persistentVolume),
+	"v1/PersistentVolumeClaim": typed((*checker).persistentVolumeClaim),
+	"v1/Pod":                   typed((*checker).pod),
+	"v1/PodTemplate":           typed((*checker).standalonePodTemplate),
+	"v1/ReplicationController": typed((*checker).replicationController),
+	"v1/ResourceQuota":         typed((*checker).resourceQuota),
+	"v1/Secret":                typed((*checker).secret),
+	"v1/Service":               typed((*checker).service),
+	"admissionregistration.k8s.io/v1/MutatingWebhookConfiguration":     typed((*checker).webhookConfiguration),
+	"admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration":   typed((*checker).webhookConfiguration),
+	"admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy":        typed((*checker).admissionPolicy),
+	"admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding": typed((*checker).admissionPolicyBinding),
+	"apiregistration.k8s.io/v1/APIService":                             typed((*checker).apiService),
+	"apps/v1/DaemonSet":                                                typed((*checker).daemonSet),
+	"apps/v1/Deployment":                                               typed((*checker).deployment),
+	"apps/v1/ReplicaSet":                                               typed((*checker).replicaSet),
+	"apps/v1/StatefulSet":                                              typed((*checker).statefulSet),
+	"autoscaling/v1/HorizontalPodAutoscaler":                           typed((*checker).autoscalerV1),
+	"autoscaling/v2/HorizontalPodAutoscaler":                           typed((*checker).autoscaler),
+	"batch/v1/CronJob":                                                 typed((*checker).cronJob),
+	"batch/v1/Job":                                                     typed((*checker).job),
+	"coordination.k8s.io/v1/Lease":                                     typed((*checker).lease),
+	"discovery.k8s.io/v1/EndpointSlice":                                typed((*checker).endpointSlice),
+	"networking.k8s.io/v1/Ingress":                                     typed((*checker).ingress),
+	"networking.k8s.io/v1/IngressClass":                                typed((*checker).ingressClass),
+	"networking.k8s.io/v1/NetworkPolicy":                               typed((*checker).networkPolicy),
+	"node.k8s.io/v1/RuntimeClass":                                      typed((*checker).runtimeClass),
+	"policy/v1/PodDisruptionBudget":                                    typed((*checker).disruptionBudget),
+	"rbac.authorization.k8s.io/v1/ClusterRole":                         typed((*checker).clusterRole),
+	"rbac.authorization.k8s.io/v1/ClusterRoleBinding":                  typed((*checker).clusterRoleBinding),
+	"rbac.authorization.k8s.io/v1/Role":                                typed((*checker).role),
+	"rbac.authorization.k8s.io/v1/RoleBinding":                         typed((*checker).roleBinding),
+	"scheduling.k8s.io/v1/PriorityClass":                               typed((*checker).priorityClass),
+	"storage.k8s.io/v1/CSIDriver":                                      typed((*checker).csiDriver),
+	"storage.k8s.io/v1/StorageClass":                                   typed((*checker).storageClass),
 }
 
 type checker struct {
@@ -107,14 +75,17 @@ type checker struct {
 	errs   field.ErrorList
 }
 
-func apply[T any](c *checker, rule func(*T)) {
-	var typed T
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(c.object, &typed); err != nil {
-		// The cause is left out because it may quote a Secret's value.
-		c.errs = append(c.errs, field.TypeInvalid(nil, nil, fmt.Sprintf("the object does not decode as %T", typed)))
-		return
+// typed returns a rule that first decodes the object into the Go type of its kind.
+func typed[T any](rule func(*checker, *T)) func(*checker) {
+	return func(c *checker) {
+		var object T
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(c.object, &object); err != nil {
+			// The cause is left out because it may quote a Secret's value.
+			c.errs = append(c.errs, field.TypeInvalid(nil, nil, fmt.Sprintf("the object does not decode as %T", object)))
+			return
+		}
+		rule(c, &object)
 	}
-	rule(&typed)
 }
 
 func specPath() *field.Path { return field.NewPath("spec") }

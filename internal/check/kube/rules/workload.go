@@ -77,8 +77,7 @@ func FailsLater(kind, path string, minor int) bool {
 	if kind != "StatefulSet" {
 		return false
 	}
-	within, inPod := strings.CutPrefix(path, "spec.template.spec")
-	if inPod {
+	if within, inPod := strings.CutPrefix(path, "spec.template.spec"); inPod {
 		return minor < 34 && within != ".restartPolicy" && within != ".activeDeadlineSeconds"
 	}
 	return minor < 34 && strings.HasPrefix(path, "spec.volumeClaimTemplates[")
