@@ -106,7 +106,7 @@ func (c *Collector) AddResult(result task.Result, output task.OutputType) {
 	}
 }
 
-// SetStatus sets an Application's status. It overrides the one from Observe, and Held is never replaced.
+// SetStatus sets an Application's status. It overrides the one from AddResult, and Held is never replaced.
 func (c *Collector) SetStatus(id application.ID, status task.Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,7 +123,7 @@ func (c *Collector) application(id application.ID) *Application {
 	return c.applications[id]
 }
 
-// HeldAndStopped is like Report.Held, but leaves out the Applications that continued because of Overlooked.
+// HeldAndStopped is like Report.Held, but leaves out the Applications that continued because of ContinueOnRules.
 func (c *Collector) HeldAndStopped() []application.ID {
 	held := c.Report().Held()
 	c.mu.Lock()

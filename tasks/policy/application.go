@@ -42,9 +42,9 @@ func (c *checker) checkApplication(ctx context.Context, result *task.Result) err
 	return nil
 }
 
-func (a applicationResponse) findings(result task.Result) []finding.Finding {
+func (response applicationResponse) findings(result task.Result) []finding.Finding {
 	var findings []finding.Finding
-	for i, found := range a.Objects {
+	for i, found := range response.Objects {
 		object := result.Objects[i]
 		for _, r := range found {
 			f := r.About(object.Label())
@@ -57,7 +57,7 @@ func (a applicationResponse) findings(result task.Result) []finding.Finding {
 			findings = append(findings, f)
 		}
 	}
-	for _, r := range a.Whole {
+	for _, r := range response.Whole {
 		findings = append(findings, r.Finding)
 	}
 	return findings

@@ -162,16 +162,16 @@ func (f *fileServer) servePath(reader *source.Reader, name string) (filerequest.
 	return filerequest.Response{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
 }
 
-func (f *fileServer) serveChart(ctx context.Context, c *helmSource) (filerequest.Response, error) {
-	if id, isCached := c.cachedID(); isCached && f.files == nil {
+func (f *fileServer) serveChart(ctx context.Context, h *helmSource) (filerequest.Response, error) {
+	if id, isCached := h.cachedID(); isCached && f.files == nil {
 		return filerequest.Response{ID: id}, nil
 	}
-	if err := c.pack(ctx); err != nil {
+	if err := h.pack(ctx); err != nil {
 		return filerequest.Response{}, err
 	}
 	if f.files != nil {
-		f.files[c.packed.ID] = c.packed.Data
+		f.files[h.packed.ID] = h.packed.Data
 	}
-	f.warnings, f.charts = append(f.warnings, c.packed.Warnings...), append(f.charts, c.packed)
-	return filerequest.Response{ID: c.packed.ID, Values: f.addContent(c.packed.Unpacked["values.yaml"])}, nil
+	f.warnings, f.charts = append(f.warnings, h.packed.Warnings...), append(f.charts, h.packed)
+	return filerequest.Response{ID: h.packed.ID, Values: f.addContent(h.packed.Unpacked["values.yaml"])}, nil
 }

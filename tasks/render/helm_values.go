@@ -84,32 +84,32 @@ func (v *helmValues) read(files worker.Files) (worker.Files, error) {
 
 // findValues lists the files, lowest precedence first. It downloads those at URLs, and reads no others.
 // chartFiles is nil for a remote chart that was not downloaded. The files inside it are then identified by name.
-func (c *helmSource) findValues(ctx context.Context, chartFiles *source.Reader) (*helmValues, error) {
+func (h *helmSource) findValues(ctx context.Context, chartFiles *source.Reader) (*helmValues, error) {
 	v := &helmValues{}
-	if defaults := c.options.Defaults; len(defaults) > 0 {
+	if defaults := h.options.Defaults; len(defaults) > 0 {
 		v.layers = append(v.layers, valuesFile{id: worker.Files{}.Add(defaults), content: defaults})
 	}
-	if len(c.options.Layers) > 0 {
-		reader := c.reader
-		if c.tree != c.request.Tree {
-			reader = c.readerOf(c.request.Tree)
+	if len(h.options.Layers) > 0 {
+		reader := h.reader
+		if h.tree != h.request.Tree {
+			reader = h.readerOf(h.request.Tree)
 		}
-		for _, layer := range c.options.Layers {
-			file := valuesFile{tree: c.request.Tree, reader: reader, name: layer.Path, label: layer.Path}
-			if err := c.stat(&file, layer.Optional); err != nil {
+		for _, layer := range h.options.Layers {
+			file := valuesFile{tree: h.request.Tree, reader: reader, name: layer.Path, label: layer.Path}
+			if err := h.stat(&file, layer.Optional); err != nil {
 				return nil, err
 			}
 			v.layers = append(v.layers, file)
 		}
 	}
-	listed, err := c.findValueFiles(ctx, chartFiles)
+	listed, err := h.findValueFiles(ctx, chartFiles)
 	if err != nil {
 		return nil, err
 	}
 	v.layers = append(v.layers, listed...)
-	for _, p := range c.options.FileParameters {
-		file, err := c.resolveEntry(ctx, chartFiles, p.Path, false)
-		if err = cmp.Or(err, c.stat(&file, false)); err != nil {
+	for _, p := range h.options.FileParameters {
+		file, err := h.resolveEntry(ctx, chartFiles, p.Path, false)
+		if err = cmp.Or(err, h.stat(&file, false)); err != nil {
 			return nil, err
 		}
 		v.parameters, v.names = append(v.parameters, file), append(v.names, p.Name)
@@ -117,19 +117,19 @@ func (c *helmSource) findValues(ctx context.Context, chartFiles *source.Reader) 
 	return v, nil
 }
 
-func (c *helmSource) findValueFiles(ctx context.Context, chartFiles *source.Reader) (files []valuesFile, err error) {
+func (h *helmSource) findValueFiles(ctx context.Context, chartFiles *source.Reader) (files []valuesFile, err error) {
 	// Argo CD 3.4 added globs, and also began to ignore a file that is listed twice.
-	hasGlobs := c.deps.ArgoCD.AtLeast(3, 4)
-	for _, entry := range c.options.ValueFiles {
-		file, err := c.resolveEntry(ctx, chartFiles, entry, hasGlobs)
+	hasGlobs := h.deps.ArgoCD.AtLeast(3, 4)
+	for _, entry := range h.options.ValueFiles {
+		file, err := h.resolveEntry(ctx, chartFiles, entry, hasGlobs)
 		if err != nil {
 			return nil, err
 		}
 		matches := []valuesFile{file}
 		if file.isGlob {
-			matches, err = c.expandGlob(file)
+			matches, err = h.expandGlob(file)
 		} else {
-			err = c.stat(&matches[0], c.options.IgnoreMissingValueFiles)
+			err = h.stat(&matches[0], h.options.IgnoreMissingValueFiles)
 		}
 		if err != nil {
 			return nil, err
@@ -164,23 +164,23 @@ func dropRepeats(files []valuesFile) (kept []valuesFile) {
 var globEscaper = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
 // resolveEntry finds the repository and path, or the URL, that an entry of valueFiles or fileParameters refers to.
-func (c *helmSource) resolveEntry(ctx context.Context, chartFiles *source.Reader, entry string, globs bool) (valuesFile, error) {
-	file, dir, name := valuesFile{tree: c.tree, reader: chartFiles}, c.dir, entry
-	if strings.HasPrefix(entry, "$") && c.refs != nil {
+func (h *helmSource) resolveEntry(ctx context.Context, chartFiles *source.Reader, entry string, globs bool) (valuesFile, error) {
+	file, dir, name := valuesFile{tree: h.tree, reader: chartFiles}, h.dir, entry
+	if strings.HasPrefix(entry, "$") && h.refs != nil {
 		ref, rest, _ := strings.Cut(entry[1:], "/")
-		target, err := c.sourceWithRef(ref)
+		target, err := h.sourceWithRef(ref)
 		if err != nil {
 			return file, err
 		}
-		if file.tree, file.reader, name = target.tree, target.reader, "/"+rest; target.tree != cmp.Or(c.tree, c.request.Tree) {
+		if file.tree, file.reader, name = target.tree, target.reader, "/"+rest; target.tree != cmp.Or(h.tree, h.request.Tree) {
 			file.label = "$" + ref + "/"
 		}
-	} else if c.remote != nil {
-		file.label = c.remote.Dir() + "/"
+	} else if h.remote != nil {
+		file.label = h.remote.Dir() + "/"
 	}
-	name = c.expand(name)
+	name = h.expand(name)
 	if address, err := url.Parse(name); err == nil && address.Scheme != "" {
-		return c.downloadValues(ctx, name, address.Scheme)
+		return h.downloadValues(ctx, name, address.Scheme)
 	}
 	if path.IsAbs(name) {
 		dir = ""
@@ -189,47 +189,47 @@ func (c *helmSource) resolveEntry(ctx context.Context, chartFiles *source.Reader
 		dir = globEscaper.Replace(dir)
 	}
 	if file.name = path.Join(".", dir, name); !fs.ValidPath(file.name) || file.name == "." {
-		return file, c.invalid("the file %s is not inside the repository", entry)
+		return file, h.invalid("the file %s is not inside the repository", entry)
 	}
 	if file.reader == nil {
 		// The file is inside a remote chart that was not downloaded.
-		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, c.deps.ArgoCD.String())}, nil
+		return valuesFile{label: file.label + file.name, id: reuse.Digest(file.name, h.deps.ArgoCD.String())}, nil
 	}
 	file.label += file.name
 	return file, nil
 }
 
-func (c *helmSource) sourceWithRef(ref string) (*resolvedSource, error) {
-	switch target := c.refs[ref]; {
+func (h *helmSource) sourceWithRef(ref string) (*resolvedSource, error) {
+	switch target := h.refs[ref]; {
 	case target == nil:
-		return nil, c.invalid("no source has the ref %q", ref).Fix("Set that ref on a source, or correct the name.%s", suggest.Hint(ref, slices.Sorted(maps.Keys(c.refs))))
+		return nil, h.invalid("no source has the ref %q", ref).Fix("Set that ref on a source, or correct the name.%s", suggest.Hint(ref, slices.Sorted(maps.Keys(h.refs))))
 	case target.remote != nil:
-		return nil, c.invalid("the ref %q refers to a chart, and Argo CD reads referenced files only from git", ref)
-	case c.RepoURL != "" && c.tree != nil && c.tree.URL == target.tree.URL && c.tree.Commit != target.tree.Commit:
-		return nil, c.invalid("the ref %q is in the chart's own repository at another commit, which Argo CD refuses", ref).Fix("Use the same targetRevision in both sources.")
+		return nil, h.invalid("the ref %q refers to a chart, and Argo CD reads referenced files only from git", ref)
+	case h.RepoURL != "" && h.tree != nil && h.tree.URL == target.tree.URL && h.tree.Commit != target.tree.Commit:
+		return nil, h.invalid("the ref %q is in the chart's own repository at another commit, which Argo CD refuses", ref).Fix("Use the same targetRevision in both sources.")
 	default:
 		return target, nil
 	}
 }
 
-func (c *helmSource) downloadValues(ctx context.Context, address, scheme string) (file valuesFile, err error) {
+func (h *helmSource) downloadValues(ctx context.Context, address, scheme string) (file valuesFile, err error) {
 	if scheme != "https" && scheme != "http" {
-		return file, c.invalid("a values file's URL starts with %s:, and only http: and https: are supported", scheme)
+		return file, h.invalid("a values file's URL starts with %s:, and only http: and https: are supported", scheme)
 	}
 	file.label = redact.URLs(address)
-	file.content, err = c.download(ctx, address)
+	file.content, err = h.download(ctx, address)
 	file.id = worker.Files{}.Add(file.content)
 	return file, err
 }
 
-func (c *helmSource) stat(file *valuesFile, optional bool) error {
+func (h *helmSource) stat(file *valuesFile, optional bool) error {
 	if file.reader == nil {
 		return nil
 	}
 	entry, err := file.reader.Stat(file.name)
 	file.id, file.target = entry.ID, entry.Path
 	if file.absent = errors.Is(err, fs.ErrNotExist); file.absent {
-		return c.missingError(*file, optional)
+		return h.missingError(*file, optional)
 	}
 	if err == nil && entry.Kind == source.Dir {
 		_, err = file.reader.ReadFile(file.name)
@@ -237,11 +237,11 @@ func (c *helmSource) stat(file *valuesFile, optional bool) error {
 	return err
 }
 
-func (c *helmSource) missingError(file valuesFile, optional bool) error {
+func (h *helmSource) missingError(file valuesFile, optional bool) error {
 	if optional {
 		return nil
 	}
-	f := finding.Errorf("values-missing", "there is no file %s", file.label).At(c.request.App.File, 0).
+	f := finding.Errorf("values-missing", "there is no file %s", file.label).At(h.request.App.File, 0).
 		Fix("Correct the path, or commit the file. To skip a missing values file, set ignoreMissingValueFiles.")
 	if file.tree != nil && file.tree.Pin != "" {
 		f.Message += " in " + file.tree.Pin
@@ -249,18 +249,18 @@ func (c *helmSource) missingError(file valuesFile, optional bool) error {
 	return f
 }
 
-func (c *helmSource) expandGlob(pattern valuesFile) (files []valuesFile, err error) {
+func (h *helmSource) expandGlob(pattern valuesFile) (files []valuesFile, err error) {
 	matches, err := pattern.reader.Glob(pattern.name)
 	if errors.Is(err, path.ErrBadPattern) {
-		return nil, c.invalid("%s is not a valid glob", pattern.label)
+		return nil, h.invalid("%s is not a valid glob", pattern.label)
 	}
 	if pattern.absent = len(matches) == 0; pattern.absent || err != nil {
-		return []valuesFile{pattern}, cmp.Or(err, c.missingError(pattern, c.options.IgnoreMissingValueFiles))
+		return []valuesFile{pattern}, cmp.Or(err, h.missingError(pattern, h.options.IgnoreMissingValueFiles))
 	}
 	for _, match := range matches {
 		file := pattern
 		file.name, file.label = match, strings.TrimSuffix(pattern.label, pattern.name)+match
-		if err := c.stat(&file, false); err != nil {
+		if err := h.stat(&file, false); err != nil {
 			return nil, err
 		}
 		files = append(files, file)

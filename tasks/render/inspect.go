@@ -121,13 +121,13 @@ func (j *job) readerOf(tree *source.Tree) *source.Reader {
 	return reader
 }
 
-func (c *helmSource) inspect(ctx context.Context, into *Inspection) error {
-	v, err := c.packAndFindValues(ctx)
+func (h *helmSource) inspect(ctx context.Context, into *Inspection) error {
+	v, err := h.packAndFindValues(ctx)
 	if err != nil {
 		return err
 	}
-	into.Type, into.Downloads, into.Request = "helm", c.packed.Downloads, v.request(c.settings, c.packed.ID)
-	into.Files, err = v.read(worker.Files{c.packed.ID: c.packed.Data})
+	into.Type, into.Downloads, into.Request = "helm", h.packed.Downloads, v.request(h.settings, h.packed.ID)
+	into.Files, err = v.read(worker.Files{h.packed.ID: h.packed.Data})
 	for _, file := range v.layers {
 		into.Layers = append(into.Layers, Layer{Tree: file.tree, Path: file.name, Label: file.label, Absent: file.absent, Content: into.Files[file.id]})
 	}

@@ -93,7 +93,7 @@ func (d *directorySource) render(ctx context.Context) (helm.Result, *inputSet, e
 		request := d.settings
 		request.Responses = responses
 		result, err = callOp(ctx, d.job, d.ops.directory, request, files)
-		return result.Questions, err
+		return result.FileRequests, err
 	}
 	server := d.newFileServer(d.settingsDigest, files)
 	if d.hasJsonnet {

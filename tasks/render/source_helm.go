@@ -27,16 +27,16 @@ type helmSource struct {
 }
 
 func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
-	c := &helmSource{resolvedSource: s}
+	h := &helmSource{resolvedSource: s}
 	if s.Helm != nil {
-		c.options = *s.Helm
+		h.options = *s.Helm
 	}
-	options, app := c.options, s.request.App
+	options, app := h.options, s.request.App
 	if !slices.Contains([]string{"", "v3", "v4"}, options.Version) {
 		return nil, s.invalid("helm.version is %q, and Argo CD accepts only v3 and v4", options.Version)
 	}
 	kubeVersion, apiVersions, err := s.capabilities(options.KubeVersion, options.APIVersions)
-	c.settings = helm.Request{
+	h.settings = helm.Request{
 		Values:               inlineValues(options),
 		ReleaseName:          cmp.Or(options.ReleaseName, app.Name),
 		Namespace:            cmp.Or(options.Namespace, app.Destination.Namespace, "default"),
@@ -49,9 +49,9 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 		Lookups:              s.lookups.IsOn(app.Cluster.Name),
 	}
 	for _, p := range options.Parameters {
-		c.settings.Parameters = append(c.settings.Parameters, helm.Parameter{Name: p.Name, Value: s.expand(p.Value), ForceString: p.ForceString})
+		h.settings.Parameters = append(h.settings.Parameters, helm.Parameter{Name: p.Name, Value: s.expand(p.Value), ForceString: p.ForceString})
 	}
-	return c, err
+	return h, err
 }
 
 // capabilities returns the Kubernetes and API versions as Argo CD passes them to Helm. The source's override the cluster's.
@@ -72,51 +72,51 @@ func (s *resolvedSource) capabilities(ownVersion string, ownAPIs []string) (kube
 	return kubeVersion, apiVersions, nil
 }
 
-func (c *helmSource) findInputs(ctx context.Context) (*inputSet, error) {
-	id, isCached := c.cachedID()
+func (h *helmSource) findInputs(ctx context.Context) (*inputSet, error) {
+	id, isCached := h.cachedID()
 	if !isCached {
-		if err := c.pack(ctx); err != nil {
+		if err := h.pack(ctx); err != nil {
 			return nil, err
 		}
-		id = c.packed.ID
+		id = h.packed.ID
 	}
-	return c.inputsFor(ctx, id)
+	return h.inputsFor(ctx, id)
 }
 
 // cachedID returns the ID of the packed chart, if an earlier run cached it.
-func (c *helmSource) cachedID() (id string, ok bool) {
-	if c.remote == nil {
-		return c.deps.Charts.CachedID(c.tree, c.dir)
+func (h *helmSource) cachedID() (id string, ok bool) {
+	if h.remote == nil {
+		return h.deps.Charts.CachedID(h.tree, h.dir)
 	}
-	return c.deps.Charts.CachedRemoteID(*c.remote)
+	return h.deps.Charts.CachedRemoteID(*h.remote)
 }
 
-func (c *helmSource) pack(ctx context.Context) (err error) {
-	if c.packed != nil {
+func (h *helmSource) pack(ctx context.Context) (err error) {
+	if h.packed != nil {
 		return nil
 	}
-	c.packed, err = doIO(ctx, c.job, func(_ context.Context, attempt int) (*helm.Package, error) {
-		if c.remote == nil {
-			return c.deps.Charts.PackWithCredentials(c.tree, c.dir, c.options.PassCredentials, attempt)
+	h.packed, err = doIO(ctx, h.job, func(_ context.Context, attempt int) (*helm.Package, error) {
+		if h.remote == nil {
+			return h.deps.Charts.PackWithCredentials(h.tree, h.dir, h.options.PassCredentials, attempt)
 		}
-		return c.deps.Charts.PackRemote(*c.remote, attempt)
+		return h.deps.Charts.PackRemote(*h.remote, attempt)
 	})
 	if err == nil {
-		c.recordReads(c.tree, c.packed.Reads)
+		h.recordReads(h.tree, h.packed.Reads)
 	}
 	return err
 }
 
 // inputsFor reads no file. A remote chart's ID covers the values files inside it, so it needn't be downloaded.
-func (c *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, error) {
-	v, err := c.findValues(ctx, c.reader)
+func (h *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, error) {
+	v, err := h.findValues(ctx, h.reader)
 	if err != nil {
 		return nil, err
 	}
-	request, inputs := v.request(c.settings, chartID), &inputSet{}
+	request, inputs := v.request(h.settings, chartID), &inputSet{}
 	inputs.list = append(inputs.list, input{name: "the chart", digest: chartID})
-	if c.remote == nil {
-		inputs.list[0].changedFiles = func() []string { return c.deps.Charts.ChangedFiles(c.tree, c.dir) }
+	if h.remote == nil {
+		inputs.list[0].changedFiles = func() []string { return h.deps.Charts.ChangedFiles(h.tree, h.dir) }
 	}
 	for _, l := range request.Layers {
 		inputs.add(cmp.Or(l.Path, "the default values"), l.ID)
@@ -130,32 +130,32 @@ func (c *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, 
 	}
 	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions))
 	inputs.add("its settings", reuse.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
-	inputs.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(c.options.IgnoreMissingValueFiles))
+	inputs.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(h.options.IgnoreMissingValueFiles))
 	return inputs, nil
 }
 
 // packAndFindValues packs the chart and finds its values files, including those inside a remote chart.
-func (c *helmSource) packAndFindValues(ctx context.Context) (*helmValues, error) {
-	if err := c.pack(ctx); err != nil {
+func (h *helmSource) packAndFindValues(ctx context.Context) (*helmValues, error) {
+	if err := h.pack(ctx); err != nil {
 		return nil, err
 	}
-	reader := c.reader
-	if c.remote != nil && len(c.options.ValueFiles)+len(c.options.FileParameters) > 0 {
-		reader = source.InMemory(c.packed.Unpacked).Reader()
+	reader := h.reader
+	if h.remote != nil && len(h.options.ValueFiles)+len(h.options.FileParameters) > 0 {
+		reader = source.InMemory(h.packed.Unpacked).Reader()
 	}
-	return c.findValues(ctx, reader)
+	return h.findValues(ctx, reader)
 }
 
-func (c *helmSource) render(ctx context.Context) (result helm.Result, inputs *inputSet, err error) {
-	v, err := c.packAndFindValues(ctx)
+func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *inputSet, err error) {
+	v, err := h.packAndFindValues(ctx)
 	if err != nil {
 		return result, nil, err
 	}
-	result, err = c.lookups.Render(ctx, c.request.App.Cluster.Name, v.request(c.settings, c.packed.ID), func(request helm.Request) (result helm.Result, err error) {
-		err = c.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
-			files, err := worker.RunCancelable(ctx, func() (worker.Files, error) { return v.read(worker.Files{c.packed.ID: c.packed.Data}) })
+	result, err = h.lookups.Render(ctx, h.request.App.Cluster.Name, v.request(h.settings, h.packed.ID), func(request helm.Request) (result helm.Result, err error) {
+		err = h.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
+			files, err := worker.RunCancelable(ctx, func() (worker.Files, error) { return v.read(worker.Files{h.packed.ID: h.packed.Data}) })
 			if err == nil {
-				result, err = c.ops.helm.Call(ctx, attempt.Runtime, request, files)
+				result, err = h.ops.helm.Call(ctx, attempt.Runtime, request, files)
 			}
 			return err
 		})
@@ -164,23 +164,23 @@ func (c *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	if err != nil {
 		return result, nil, err
 	}
-	c.traceSchemaErrors(&result)
-	result.Findings = slices.Concat(result.Findings, c.packed.Warnings)
-	inputs, err = c.inputsFor(ctx, c.packed.ID)
+	h.traceSchemaErrors(&result)
+	result.Findings = slices.Concat(result.Findings, h.packed.Warnings)
+	inputs, err = h.inputsFor(ctx, h.packed.ID)
 	return result, inputs, err
 }
 
 // traceSchemaErrors points each values schema error at the layer that set the key.
 // It applies to a declared Application, whose inline values are merged from one section of each layer.
-func (c *helmSource) traceSchemaErrors(result *helm.Result) {
-	provenance := c.options.Provenance
+func (h *helmSource) traceSchemaErrors(result *helm.Result) {
+	provenance := h.options.Provenance
 	if provenance == nil || len(result.InlineErrors) == 0 {
 		return
 	}
 	sections := make([]helm.ValuesSource, len(provenance.Layers))
 	for i, layer := range provenance.Layers {
 		// A missing layer sets nothing, and an invalid one has already held the Application.
-		file, _ := c.request.Tree.Reader().ReadFile(layer.Path)
+		file, _ := h.request.Tree.Reader().ReadFile(layer.Path)
 		sections[i] = helm.ValuesSourceAt(file, provenance.Section...)
 	}
 	for _, schemaErr := range result.InlineErrors {

@@ -74,7 +74,7 @@ func (k *kustomizeSource) build(ctx context.Context) (result kustomize.Result, s
 		request := k.settings
 		request.Responses = responses
 		result, err = callOp(ctx, k.job, k.ops.kustomize, request, contents)
-		return result.Questions, err
+		return result.FileRequests, err
 	})
 	return result, server, err
 }

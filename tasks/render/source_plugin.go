@@ -74,11 +74,11 @@ func (s *resolvedSource) files(ctx context.Context) (_ *source.Tree, _ *source.R
 	if s.remote == nil {
 		return s.tree, s.reader, s.dir, nil
 	}
-	c := &helmSource{resolvedSource: s}
-	if err := c.pack(ctx); err != nil {
+	h := &helmSource{resolvedSource: s}
+	if err := h.pack(ctx); err != nil {
 		return nil, nil, "", err
 	}
-	tree := source.InMemory(c.packed.Unpacked)
+	tree := source.InMemory(h.packed.Unpacked)
 	return tree, tree.Reader(), ".", nil
 }
 
@@ -137,8 +137,8 @@ func (p *pluginSource) environment() (map[string]string, error) {
 // addValues adds a Helm source's values files to the tool's inputs, lowest precedence first.
 // They are numbered, because they may come from several repositories or URLs.
 func (p *pluginSource) addValues(ctx context.Context, reader *source.Reader) (err error) {
-	c := &helmSource{resolvedSource: p.resolvedSource, options: *p.Helm}
-	if p.values, err = c.findValues(ctx, reader); err != nil {
+	h := &helmSource{resolvedSource: p.resolvedSource, options: *p.Helm}
+	if p.values, err = h.findValues(ctx, reader); err != nil {
 		return err
 	}
 	if inline := inlineValues(*p.Helm); len(inline) > 0 {

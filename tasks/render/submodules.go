@@ -21,19 +21,19 @@ type submodules struct {
 
 // withSubmodules returns tree with its submodules if they are mounted, and otherwise tree itself.
 func (j *job) withSubmodules(ctx context.Context, tree *source.Tree) (*source.Tree, error) {
-	m := &j.submodules
-	isNew := !slices.Contains(m.seen, tree)
+	state := &j.submodules
+	isNew := !slices.Contains(state.seen, tree)
 	if isNew {
-		m.seen = append(m.seen, tree)
+		state.seen = append(state.seen, tree)
 	}
-	if !m.mounted {
+	if !state.mounted {
 		return tree, nil
 	}
 	full, err := doIO(ctx, j, func(ctx context.Context, _ int) (repository.FullTree, error) {
 		return j.deps.Repositories.WithSubmodules(ctx, j.upstream, tree)
 	})
 	if isNew {
-		m.failures = append(m.failures, full.Failures...)
+		state.failures = append(state.failures, full.Failures...)
 	}
 	return full.Tree, err
 }

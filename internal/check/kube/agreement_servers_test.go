@@ -69,9 +69,9 @@ func TestAgreementWithServer(t *testing.T) {
 			if s.object["kind"] != "Widget" {
 				continue
 			}
-			verdict := must(pulled.Check(t.Context(), must(json.Marshal(s.object)), kube.Source{}))
-			if verdict.Unchecked || finding.HasError(verdict.Findings) != s.serverRefuses {
-				t.Errorf("%s: got %+v", s.name, verdict)
+			result := must(pulled.Check(t.Context(), must(json.Marshal(s.object)), kube.Source{}))
+			if result.Unchecked || finding.HasError(result.Findings) != s.serverRefuses {
+				t.Errorf("%s: got %+v", s.name, result)
 			}
 		}
 	})
@@ -82,13 +82,13 @@ type tally struct {
 	kinds                     map[any]bool
 }
 
-func (c *tally) add(t *testing.T, s sample, rejection error, verdict kube.Result) {
+func (c *tally) add(t *testing.T, s sample, rejection error, result kube.Result) {
 	t.Helper()
-	refused := finding.HasError(verdict.Findings)
+	refused := finding.HasError(result.Findings)
 	if rejection == nil {
 		c.accepted++
 		if refused {
-			t.Errorf("%s: the server accepts it, and Sluice says %v", s.name, verdict.Findings)
+			t.Errorf("%s: the server accepts it, and Sluice says %v", s.name, result.Findings)
 		}
 		return
 	}
@@ -96,7 +96,7 @@ func (c *tally) add(t *testing.T, s sample, rejection error, verdict kube.Result
 	if c.kinds == nil {
 		c.kinds = map[any]bool{}
 	}
-	if !verdict.Unchecked && !slices.ContainsFunc(verdict.Findings, func(f finding.Finding) bool { return f.Rule == kube.RuleUnknownAPI }) {
+	if !result.Unchecked && !slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Rule == kube.RuleUnknownAPI }) {
 		c.kinds[s.object["kind"]] = true
 	}
 	if refused {

@@ -123,21 +123,21 @@ func (w widgetValidator) check(t testing.TB, object map[string]any) kube.Result 
 	if object["kind"] == "Widget" {
 		source.Definition = w.widget
 	}
-	verdict, err := w.validator.Check(t.Context(), must(json.Marshal(object)), source)
+	result, err := w.validator.Check(t.Context(), must(json.Marshal(object)), source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return verdict
+	return result
 }
 
 func TestCorpus(t *testing.T) {
 	validator := newWidgetValidator(catalog.NewestMinor)
 	for _, s := range loadSamples(t) {
-		verdict := validator.check(t, s.object)
-		if refused := finding.HasError(verdict.Findings); refused != s.sluiceRefuses || verdict.Unchecked {
-			t.Errorf("%s: refused is %v, want %v; got %+v", s.name, refused, s.sluiceRefuses, verdict)
+		result := validator.check(t, s.object)
+		if refused := finding.HasError(result.Findings); refused != s.sluiceRefuses || result.Unchecked {
+			t.Errorf("%s: refused is %v, want %v; got %+v", s.name, refused, s.sluiceRefuses, result)
 		}
-		for _, f := range verdict.Findings {
+		for _, f := range result.Findings {
 			if strings.Contains(f.Message+f.Remedy, "hunter2") || f.Remedy == "" {
 				t.Errorf("%s: shows a Secret's value, or has no remedy: %+v", s.name, f)
 			}

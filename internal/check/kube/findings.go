@@ -26,7 +26,7 @@ const (
 	RuleDeprecatedAPI = "api-deprecated"
 )
 
-// findings converts the recorded errors to findings, in a fixed order. keys is Verdict.Keys.
+// findings converts the recorded errors to findings, in a fixed order. keys is Result.Keys.
 func (r *objectCheck) findings() (found []finding.Finding, keys map[string]string) {
 	if len(r.apiFindings)+len(r.unknown)+len(r.errs) == 0 {
 		return nil, nil

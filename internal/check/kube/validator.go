@@ -42,7 +42,7 @@ type Source struct {
 	MayBeOutdated bool
 }
 
-// Result is the result of validating one object. Its findings name neither the object nor a file.
+// Result is the outcome of validating one object. Its findings name neither the object nor a file.
 type Result struct {
 	Findings []finding.Finding
 	// Keys maps a finding's message to the name of the invalid field, if the object has that field.

@@ -13,9 +13,9 @@ import (
 
 func rulesOf(t *testing.T, minor int, object string, source kube.Source) (rules, text string) {
 	t.Helper()
-	verdict := must(kube.NewValidator(must(catalog.Builtin(minor)), minor).Check(t.Context(), must(yaml.YAMLToJSON([]byte(object))), source))
+	result := must(kube.NewValidator(must(catalog.Builtin(minor)), minor).Check(t.Context(), must(yaml.YAMLToJSON([]byte(object))), source))
 	var found []string
-	for _, f := range verdict.Findings {
+	for _, f := range result.Findings {
 		found = append(found, string(f.Severity)+" "+f.Rule)
 		text += f.Message + " " + f.Remedy + "\n"
 	}

@@ -45,34 +45,34 @@ func (p *Policy) CheckApplication(ctx context.Context, at Context, objects []jso
 }
 
 // CheckCluster runs the cluster_ rules on all the Applications of one cluster.
-func (p *Policy) CheckCluster(ctx context.Context, cluster Cluster, members []ApplicationObjects) ([]Result, error) {
+func (p *Policy) CheckCluster(ctx context.Context, cluster Cluster, apps []ApplicationObjects) ([]Result, error) {
 	if !p.Has(ClusterScope) {
 		return nil, nil
 	}
-	terms := make([]*ast.Term, len(members))
-	names := make([]string, len(members))
-	for i, member := range members {
-		term, err := member.term()
+	terms := make([]*ast.Term, len(apps))
+	names := make([]string, len(apps))
+	for i, app := range apps {
+		term, err := app.term()
 		if err != nil {
 			return nil, err
 		}
-		terms[i], names[i] = term, member.Application.Name
+		terms[i], names[i] = term, app.Application.Name
 	}
 	input := cluster.object()
 	input.Insert(ast.StringTerm("applications"), ast.ArrayTerm(terms...))
 	return p.check(ctx, ClusterScope, Context{Cluster: cluster}, ast.NewTerm(input), names)
 }
 
-func (m ApplicationObjects) term() (*ast.Term, error) {
-	objects := make([]*ast.Term, len(m.Objects))
-	for i, object := range m.Objects {
+func (a ApplicationObjects) term() (*ast.Term, error) {
+	objects := make([]*ast.Term, len(a.Objects))
+	for i, object := range a.Objects {
 		term, err := parseJSON(object)
 		if err != nil {
-			return nil, fmt.Errorf("read an object of %s: %w", m.Application.Name, err)
+			return nil, fmt.Errorf("read an object of %s: %w", a.Application.Name, err)
 		}
 		objects[i] = term
 	}
-	application := m.Application.object()
+	application := a.Application.object()
 	application.Insert(ast.StringTerm("objects"), ast.ArrayTerm(objects...))
 	return ast.NewTerm(application), nil
 }

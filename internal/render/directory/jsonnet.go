@@ -77,16 +77,16 @@ func (i *importer) Import(from, name string) (jsonnet.Contents, string, error) {
 		return jsonnet.Contents{}, "", fmt.Errorf("the import %q leads outside the repository", name)
 	}
 	for _, candidate := range candidates {
-		switch answer, known := i.round.Lookup(filerequest.Request{Path: candidate}); {
+		switch response, known := i.round.Lookup(filerequest.Request{Path: candidate}); {
 		case !known:
 			i.prefetchImports(from, name)
 			return jsonnet.Contents{}, "", errors.New("the file has not been fetched yet")
-		case answer.Unreadable != "":
-			return jsonnet.Contents{}, "", errors.New(answer.Unreadable)
-		case answer.IsDir:
+		case response.Unreadable != "":
+			return jsonnet.Contents{}, "", errors.New(response.Unreadable)
+		case response.IsDir:
 			return jsonnet.Contents{}, "", fmt.Errorf("the import %q is a folder", name)
-		case !answer.Absent:
-			return i.read(File{candidate, answer.ID}), candidate, nil
+		case !response.Absent:
+			return i.read(File{candidate, response.ID}), candidate, nil
 		}
 	}
 	return jsonnet.Contents{}, "", fmt.Errorf("the import %q was not found beside the file, in the source's path or in its libs", name)

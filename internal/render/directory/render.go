@@ -29,11 +29,11 @@ type Request struct {
 	Responses  filerequest.Responses `json:",omitempty"`
 }
 
-// Result is the output of Render. Objects is empty if there are Questions, or if Findings has an error.
+// Result is the output of Render. Objects is empty if there are FileRequests, or if Findings has an error.
 type Result struct {
-	Objects   []manifest.Object
-	Findings  []finding.Finding
-	Questions []filerequest.Request
+	Objects      []manifest.Object
+	Findings     []finding.Finding
+	FileRequests []filerequest.Request
 }
 
 // Renderer parses each file once, and is safe for concurrent use.
@@ -73,7 +73,7 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	}
 	switch {
 	case len(round.Pending) > 0:
-		return Result{Questions: round.Pending}, nil
+		return Result{FileRequests: round.Pending}, nil
 	case finding.HasError(result.Findings):
 		return Result{Findings: result.Findings}, nil
 	}

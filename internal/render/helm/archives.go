@@ -79,11 +79,11 @@ func (p *Packer) newestVersion(r Remote, attempt int) (string, error) {
 		if p.Offline {
 			return "", errOffline
 		}
-		s, err := p.repoClient(r, attempt)
+		c, err := p.repoClient(r, attempt)
 		if err != nil {
 			return "", err
 		}
-		version, err := p.fetch(s, true)
+		version, err := p.fetch(c, true)
 		return string(version), err
 	})
 }
@@ -114,18 +114,18 @@ func (p *Packer) vendored(repository, name, version string) ([]byte, error) {
 }
 
 func (p *Packer) cachedOrDownloaded(r Remote, attempt int) ([]byte, error) {
-	s, err := p.repoClient(r, attempt)
+	c, err := p.repoClient(r, attempt)
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintf("chart %q %q %q", publicURL(s.entry.URL), r.Name, r.Version)
+	key := fmt.Sprintf("chart %q %q %q", publicURL(c.entry.URL), r.Name, r.Version)
 	if data, ok := p.cache.Get(key); ok {
 		return data, nil
 	}
 	if p.Offline {
 		return nil, errOffline
 	}
-	data, err := p.fetch(s, false)
+	data, err := p.fetch(c, false)
 	if err != nil {
 		return nil, err
 	}

@@ -197,26 +197,26 @@ func (b *builder) lockMatches(declared chartMetadata) bool {
 }
 
 func readMetadata(dir string, files []*loader.BufferedFile) (chartMetadata, error) {
-	var d chartMetadata
+	var declared chartMetadata
 	for _, file := range files {
 		var err error
 		switch name := path.Join(dir, file.Name); file.Name {
 		case "Chart.yaml", "requirements.yaml":
-			d.file, d.text = name, file.Data
-			err = yamlfile.Decode(name, file.Data, &d.Metadata)
+			declared.file, declared.text = name, file.Data
+			err = yamlfile.Decode(name, file.Data, &declared.Metadata)
 		case "Chart.lock", "requirements.lock":
-			d.lockFile, d.lock = name, new(chart.Lock)
-			err = yamlfile.Decode(name, file.Data, d.lock)
+			declared.lockFile, declared.lock = name, new(chart.Lock)
+			err = yamlfile.Decode(name, file.Data, declared.lock)
 		}
 		if err != nil {
-			return d, err
+			return declared, err
 		}
 	}
-	d.APIVersion = cmp.Or(d.APIVersion, chart.APIVersionV1)
-	if err := d.Validate(); err != nil && len(d.Dependencies) > 0 {
-		return d, invalidChart(dir, err)
+	declared.APIVersion = cmp.Or(declared.APIVersion, chart.APIVersionV1)
+	if err := declared.Validate(); err != nil && len(declared.Dependencies) > 0 {
+		return declared, invalidChart(dir, err)
 	}
-	return d, nil
+	return declared, nil
 }
 
 func invalidChart(dir string, cause error) finding.Finding {

@@ -59,30 +59,30 @@ func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 		return nil, errors.New("Helm's repositories.yaml can't be read")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
-	s := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
+	c := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
 	if isAlias {
-		s.entry.URL = p.Credentials.URLOf(alias)
+		c.entry.URL = p.Credentials.URLOf(alias)
 	}
 	for _, entry := range file.Repositories {
-		if entry != nil && (s.entry.URL == "" && entry.Name == alias || strings.TrimRight(entry.URL, "/") == strings.TrimRight(s.entry.URL, "/")) {
-			s.entry = entry
+		if entry != nil && (c.entry.URL == "" && entry.Name == alias || strings.TrimRight(entry.URL, "/") == strings.TrimRight(c.entry.URL, "/")) {
+			c.entry = entry
 			break
 		}
 	}
-	if s.entry.URL == "" {
+	if c.entry.URL == "" {
 		return nil, fmt.Errorf("no repository is named %q", alias)
 	}
-	s.secret = p.Credentials.For(s.entry.URL)
-	return s, nil
+	c.secret = p.Credentials.For(c.entry.URL)
+	return c, nil
 }
 
 // newestVersion returns the highest version in a range, or the digest that a tag such as latest points to.
-func (s *repoClient) newestVersion() (string, error) {
-	if registry.IsOCI(s.entry.URL) {
-		return withRegistry(s, func(client *registry.Client, reference string) (string, error) {
-			if !isRange(s.Version) {
+func (c *repoClient) newestVersion() (string, error) {
+	if registry.IsOCI(c.entry.URL) {
+		return withRegistry(c, func(client *registry.Client, reference string) (string, error) {
+			if !isRange(c.Version) {
 				// The client's Resolve doesn't log in.
-				pulled, err := client.Pull(reference + ":" + s.Version)
+				pulled, err := client.Pull(reference + ":" + c.Version)
 				if err != nil {
 					return "", err
 				}
@@ -92,10 +92,10 @@ func (s *repoClient) newestVersion() (string, error) {
 			if err != nil {
 				return "", err
 			}
-			return registry.GetTagMatchingVersionOrConstraint(tags, s.Version)
+			return registry.GetTagMatchingVersionOrConstraint(tags, c.Version)
 		})
 	}
-	found, err := s.findInIndex()
+	found, err := c.findInIndex()
 	if err != nil {
 		return "", err
 	}
@@ -103,27 +103,27 @@ func (s *repoClient) newestVersion() (string, error) {
 }
 
 // fetch returns the chart's archive, or the newest matching version if resolve is true.
-func (s *repoClient) fetch(resolve bool) (content []byte, err error) {
+func (c *repoClient) fetch(resolve bool) (content []byte, err error) {
 	switch {
 	case resolve:
 		var version string
-		version, err = s.newestVersion()
+		version, err = c.newestVersion()
 		content = []byte(version)
-	case registry.IsOCI(s.entry.URL):
-		content, err = s.pull()
+	case registry.IsOCI(c.entry.URL):
+		content, err = c.pull()
 	default:
-		content, err = s.get()
+		content, err = c.get()
 	}
-	return content, s.secret.Explain(err)
+	return content, c.secret.Explain(err)
 }
 
-func (s *repoClient) pull() ([]byte, error) {
-	return withRegistry(s, func(client *registry.Client, reference string) ([]byte, error) {
+func (c *repoClient) pull() ([]byte, error) {
+	return withRegistry(c, func(client *registry.Client, reference string) ([]byte, error) {
 		separator := ":"
-		if isDigest(s.Version) {
+		if isDigest(c.Version) {
 			separator = "@"
 		}
-		pulled, err := client.Pull(reference + separator + s.Version)
+		pulled, err := client.Pull(reference + separator + c.Version)
 		if err != nil {
 			return nil, err
 		}
@@ -131,26 +131,26 @@ func (s *repoClient) pull() ([]byte, error) {
 	})
 }
 
-func (s *repoClient) get() ([]byte, error) {
-	found, err := s.findInIndex()
+func (c *repoClient) get() ([]byte, error) {
+	found, err := c.findInIndex()
 	if err != nil {
 		return nil, err
 	}
-	address, err := repo.ResolveReferenceURL(s.entry.URL, found.URLs[0])
+	address, err := repo.ResolveReferenceURL(c.entry.URL, found.URLs[0])
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.getter(address, maxArchiveMiB)
+	client, err := c.getter(address, maxArchiveMiB)
 	if err != nil {
 		return nil, err
 	}
 	// WithURL makes Helm send the credentials only to the repository's host, and not to another host that the index links to.
 	archive, err := client.Get(address,
-		getter.WithURL(s.entry.URL),
-		getter.WithBasicAuth(s.entry.Username, s.entry.Password),
-		getter.WithPassCredentialsAll(s.entry.PassCredentialsAll || s.PassCredentials),
-		getter.WithTLSClientConfig(s.entry.CertFile, s.entry.KeyFile, s.entry.CAFile),
-		getter.WithInsecureSkipVerifyTLS(s.entry.InsecureSkipTLSverify),
+		getter.WithURL(c.entry.URL),
+		getter.WithBasicAuth(c.entry.Username, c.entry.Password),
+		getter.WithPassCredentialsAll(c.entry.PassCredentialsAll || c.PassCredentials),
+		getter.WithTLSClientConfig(c.entry.CertFile, c.entry.KeyFile, c.entry.CAFile),
+		getter.WithInsecureSkipVerifyTLS(c.entry.InsecureSkipTLSverify),
 		getter.WithAcceptHeader(acceptArchives))
 	if err != nil {
 		return nil, err
@@ -158,24 +158,24 @@ func (s *repoClient) get() ([]byte, error) {
 	return archive.Bytes(), nil
 }
 
-func (s *repoClient) findInIndex() (*repo.ChartVersion, error) {
-	index, err := s.indexes.Get(downloadKey{Remote{Repository: strings.TrimRight(s.entry.URL, "/")}, s.attempt}, s.index)
+func (c *repoClient) findInIndex() (*repo.ChartVersion, error) {
+	index, err := c.indexes.Get(downloadKey{Remote{Repository: strings.TrimRight(c.entry.URL, "/")}, c.attempt}, c.index)
 	if err != nil {
 		return nil, err
 	}
-	found, err := index.Get(s.Name, s.Version)
+	found, err := index.Get(c.Name, c.Version)
 	if err == nil && len(found.URLs) == 0 {
 		return nil, errors.New("the repository's index has no URL for this version")
 	}
 	return found, err
 }
 
-func (s *repoClient) index() (*repo.IndexFile, error) {
-	client, err := s.getter(s.entry.URL, maxIndexMiB)
+func (c *repoClient) index() (*repo.IndexFile, error) {
+	client, err := c.getter(c.entry.URL, maxIndexMiB)
 	if err != nil {
 		return nil, err
 	}
-	remote := &repo.ChartRepository{Config: s.entry, Client: client}
+	remote := &repo.ChartRepository{Config: c.entry, Client: client}
 	if remote.CachePath, err = os.MkdirTemp("", "sluice-index-"); err != nil {
 		return nil, err
 	}
@@ -189,26 +189,26 @@ func (s *repoClient) index() (*repo.IndexFile, error) {
 
 // withRegistry calls use with a registry client. The client uses HTTPS, unless the registry's Secret asks for plain HTTP or the registry is
 // on this machine and doesn't support HTTPS.
-func withRegistry[T any](s *repoClient, use func(*registry.Client, string) (T, error)) (T, error) {
-	access := s.secret.Registry()
+func withRegistry[T any](c *repoClient, use func(*registry.Client, string) (T, error)) (T, error) {
+	access := c.secret.Registry()
 	if access.Password == "" {
-		access.Username, access.Password = s.login.Username, s.login.Password
+		access.Username, access.Password = c.login.Username, c.login.Password
 	}
 	try := func(options ...registry.ClientOption) (none T, err error) {
 		if access.Password != "" {
 			options = append(options, registry.ClientOptBasicAuth(access.Username, access.Password))
 		}
 		client, err := registry.NewClient(append(options,
-			registry.ClientOptCredentialsFile(s.settings().RegistryConfig),
+			registry.ClientOptCredentialsFile(c.settings().RegistryConfig),
 			registry.ClientOptHTTPClient(&http.Client{Timeout: downloadTimeout, Transport: download.Limit(access.Transport, maxArchiveMiB)}),
 			registry.ClientOptWriter(io.Discard))...)
 		if err != nil {
 			return none, err
 		}
-		return use(client, strings.TrimPrefix(strings.TrimRight(s.entry.URL, "/"), registry.OCIScheme+"://")+"/"+s.Name)
+		return use(client, strings.TrimPrefix(strings.TrimRight(c.entry.URL, "/"), registry.OCIScheme+"://")+"/"+c.Name)
 	}
 	if !access.PlainHTTP {
-		if result, err := try(); !errors.Is(err, http.ErrSchemeMismatch) || !isLoopback(s.entry.URL) {
+		if result, err := try(); !errors.Is(err, http.ErrSchemeMismatch) || !isLoopback(c.entry.URL) {
 			return result, err
 		}
 	}

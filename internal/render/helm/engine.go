@@ -52,7 +52,7 @@ type dialect interface {
 	// templateData merges values with the chart's defaults, and adds the release and capabilities.
 	templateData(c *chart.Chart, values map[string]any, r release) (templateData, error)
 	// render runs the templates. Calls of the lookup function go to lookups.
-	render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error)
+	render(c *chart.Chart, data templateData, lookups engine.ClientProvider) (map[string]string, error)
 	// split splits a rendered file into YAML documents.
 	split(file string) []string
 	installOrder() []string

@@ -26,26 +26,26 @@ const (
 )
 
 // getter returns a client for address that limits the response size. The limit doesn't apply to Helm downloader plugins.
-func (s *repoClient) getter(address string, mebibytes int64) (getter.Getter, error) {
+func (c *repoClient) getter(address string, mebibytes int64) (getter.Getter, error) {
 	scheme, _, _ := strings.Cut(address, ":")
 	if scheme != "http" && scheme != "https" {
-		return getter.All(s.settings()).ByScheme(scheme)
+		return getter.All(c.settings()).ByScheme(scheme)
 	}
-	if useHelmCredentials := s.secret == nil || !s.secret.HasLogin() && s.entry.Name != unnamed; useHelmCredentials {
-		return s.helmGetter(mebibytes)
+	if useHelmCredentials := c.secret == nil || !c.secret.HasLogin() && c.entry.Name != unnamed; useHelmCredentials {
+		return c.helmGetter(mebibytes)
 	}
 	var alsoFor []string
-	if s.PassCredentials {
+	if c.PassCredentials {
 		alsoFor = []string{address}
 	}
-	return secretGetter{&http.Client{Timeout: downloadTimeout, Transport: download.Limit(s.secret.Transport(alsoFor...), mebibytes)}}, nil
+	return secretGetter{&http.Client{Timeout: downloadTimeout, Transport: download.Limit(c.secret.Transport(alsoFor...), mebibytes)}}, nil
 }
 
 // helmGetter is Helm's HTTP getter with a size limit. Helm ignores its TLS options when passed a transport, so they are applied here.
-func (s *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
-	files := transport.TLSConfig{Insecure: s.entry.InsecureSkipTLSverify, CertFile: s.entry.CertFile, KeyFile: s.entry.KeyFile}
+func (c *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
+	files := transport.TLSConfig{Insecure: c.entry.InsecureSkipTLSverify, CertFile: c.entry.CertFile, KeyFile: c.entry.KeyFile}
 	if !files.Insecure {
-		files.CAFile = s.entry.CAFile
+		files.CAFile = c.entry.CAFile
 	}
 	config, err := transport.TLSConfigFor(&transport.Config{TLS: files})
 	if err != nil {

@@ -78,8 +78,8 @@ func (helm3) templateData(c *chart.Chart, values map[string]any, r release) (tem
 	return templateData{top, top["Values"].(chartutil.Values)}, nil
 }
 
-func (helm3) render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error) {
-	return engine.RenderWithClientProvider(c, s.top, lookups)
+func (helm3) render(c *chart.Chart, data templateData, lookups engine.ClientProvider) (map[string]string, error) {
+	return engine.RenderWithClientProvider(c, data.top, lookups)
 }
 
 // split matches Helm's releaseutil.SplitManifests, but avoids its regular expression, which is slower than rendering. It trims each

@@ -79,11 +79,11 @@ func (helm4) templateData(c *chart.Chart, values map[string]any, r release) (tem
 	return templateData{top, top["Values"].(common.Values)}, nil
 }
 
-func (helm4) render(c *chart.Chart, s templateData, lookups engine.ClientProvider) (map[string]string, error) {
+func (helm4) render(c *chart.Chart, data templateData, lookups engine.ClientProvider) (map[string]string, error) {
 	converted := toChart4(c, func(from *chart.Chart, to *chart4.Chart) {
 		to.Templates, to.Files = mapSlice(from.Templates, toFile4), mapSlice(from.Files, toFile4)
 	})
-	rendered, err := engine4.RenderWithClientProvider(converted, s.top, lookups)
+	rendered, err := engine4.RenderWithClientProvider(converted, data.top, lookups)
 	if err != nil {
 		return nil, errors.New(inOneLine(err.Error()))
 	}

@@ -132,76 +132,76 @@ func valuesKeysOf(subchart, parent *chart.Chart) (names []string) {
 	return names
 }
 
-func (s *KeyNode) child(key string) *KeyNode {
-	if s.Keys == nil {
-		s.Keys = map[string]*KeyNode{}
+func (n *KeyNode) child(key string) *KeyNode {
+	if n.Keys == nil {
+		n.Keys = map[string]*KeyNode{}
 	}
-	if s.Keys[key] == nil {
-		s.Keys[key] = &KeyNode{}
+	if n.Keys[key] == nil {
+		n.Keys[key] = &KeyNode{}
 	}
-	return s.Keys[key]
+	return n.Keys[key]
 }
 
-func (s *KeyNode) addPath(keys []string) {
+func (n *KeyNode) addPath(keys []string) {
 	for _, key := range keys {
-		s = s.child(key)
+		n = n.child(key)
 	}
 }
 
-func (s *KeyNode) others() *KeyNode {
-	if s.Others == nil {
-		s.Others = &KeyNode{}
+func (n *KeyNode) others() *KeyNode {
+	if n.Others == nil {
+		n.Others = &KeyNode{}
 	}
-	return s.Others
+	return n.Others
 }
 
-func (s *KeyNode) addDefaults(value any) {
+func (n *KeyNode) addDefaults(value any) {
 	switch v := value.(type) {
 	case map[string]any:
 		for key, item := range v {
-			s.child(key).addDefaults(item)
+			n.child(key).addDefaults(item)
 		}
 	case []any:
 		for _, item := range v {
-			s.others().addDefaults(item)
+			n.others().addDefaults(item)
 		}
 	}
 }
 
 // addSchema records the keys in a JSON Schema. expanding lists the $refs being expanded, because they may form a cycle.
-func (s *KeyNode) addSchema(value, document any, expanding []string) {
+func (n *KeyNode) addSchema(value, document any, expanding []string) {
 	const maxRefDepth = 6
 	schema, _ := value.(map[string]any)
 	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(expanding, reference) && len(expanding) < maxRefDepth {
-		s.addSchema(valueAt(document, strings.Split(reference, "/")[1:]), document, append(slices.Clip(expanding), reference))
+		n.addSchema(valueAt(document, strings.Split(reference, "/")[1:]), document, append(slices.Clip(expanding), reference))
 	}
 	properties, _ := schema["properties"].(map[string]any)
 	for key, property := range properties {
-		s.child(key).addSchema(property, document, expanding)
+		n.child(key).addSchema(property, document, expanding)
 	}
 	patterns, _ := schema["patternProperties"].(map[string]any)
 	for _, other := range append(slices.Collect(maps.Values(patterns)), schema["additionalProperties"], schema["items"]) {
 		if _, isSchema := other.(map[string]any); isSchema {
-			s.others().addSchema(other, document, expanding)
+			n.others().addSchema(other, document, expanding)
 		}
 	}
-	s.Closed = s.Closed || schema["additionalProperties"] == false
+	n.Closed = n.Closed || schema["additionalProperties"] == false
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 		branches, _ := schema[keyword].([]any)
 		for _, branch := range branches {
-			s.addBranch(branch, document, expanding, keyword == "allOf")
+			n.addBranch(branch, document, expanding, keyword == "allOf")
 		}
 	}
 	for _, keyword := range []string{"then", "else"} {
 		if branch := schema[keyword]; branch != nil {
-			s.addBranch(branch, document, expanding, false)
+			n.addBranch(branch, document, expanding, false)
 		}
 	}
 }
 
 // addBranch is addSchema for a branch such as anyOf. Only a branch that always applies can set Closed.
-func (s *KeyNode) addBranch(branch, document any, expanding []string, alwaysApplies bool) {
-	wasClosed := s.Closed
-	s.addSchema(branch, document, expanding)
-	s.Closed = wasClosed || alwaysApplies && s.Closed
+func (n *KeyNode) addBranch(branch, document any, expanding []string, alwaysApplies bool) {
+	wasClosed := n.Closed
+	n.addSchema(branch, document, expanding)
+	n.Closed = wasClosed || alwaysApplies && n.Closed
 }

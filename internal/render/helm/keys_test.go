@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// leafPaths lists the key paths of a Shape's leaves, and marks with ! each value whose keys are all read.
+// leafPaths lists the key paths of a KeyNode's leaves, and marks with ! each value whose keys are all read.
 func leafPaths(s *KeyNode, at string) (lines []string) {
 	for key, child := range s.Keys {
 		lines = append(lines, leafPaths(child, at+"."+key)...)

@@ -58,14 +58,14 @@ func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 
 // index records a chart and its subcharts. inBundle is the chart's folder within the bundle.
 func (l *loadedChart) index(c *chart.Chart, inBundle string, b *bundle, schemas *schemaCache) {
-	m := &chartInfo{dir: b.inRepository(inBundle)}
-	m.instrumented = sync.OnceValue(func() instrumented { return instrumentChart(c, m.dir) })
+	info := &chartInfo{dir: b.inRepository(inBundle)}
+	info.instrumented = sync.OnceValue(func() instrumented { return instrumentChart(c, info.dir) })
 	if c.Schema != nil {
-		m.schema = sync.OnceValues(func() (*valuesSchema, error) {
+		info.schema = sync.OnceValues(func() (*valuesSchema, error) {
 			return schemas.Get(string(c.Schema), func() (*valuesSchema, error) { return compileSchema(c.Schema) })
 		})
 	}
-	l.infos[c.Raw[0]] = m
+	l.infos[c.Raw[0]] = info
 	l.addConditionKeys(c)
 
 	// Helm returns subcharts in Go map order, which would make the order of CRDs random.

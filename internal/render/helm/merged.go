@@ -40,8 +40,8 @@ func ValuesSourceAt(file source.Content, under ...string) ValuesSource {
 	if len(values) == 0 {
 		return ValuesSource{}
 	}
-	outline := yamlfile.RootNode(file.Data).At(under...)
-	return ValuesSource{Values: values, Line: func(key ...string) int { return outline.At(key...).Line() }}
+	section := yamlfile.RootNode(file.Data).At(under...)
+	return ValuesSource{Values: values, Line: func(key ...string) int { return section.At(key...).Line() }}
 }
 
 // MergedValues merges values exactly as a render does, with the engine that the chart was packed for. It runs no template and checks no
@@ -51,11 +51,11 @@ func (r *Renderer) MergedValues(request Request, files worker.Files) (*Merged, e
 	if len(findings) > 0 {
 		return nil, findings[0]
 	}
-	c, s, err := j.resolve()
+	c, data, err := j.resolve()
 	if err != nil {
 		return nil, err
 	}
-	m := &Merged{Values: s.values}
+	m := &Merged{Values: data.values}
 	for _, l := range j.layers[:len(request.Layers)] {
 		m.Layers = append(m.Layers, ValuesSource{Path: l.path, Values: l.values, Line: l.line})
 	}

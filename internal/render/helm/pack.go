@@ -72,7 +72,7 @@ type Packer struct {
 	Credentials *credentials.Set
 
 	downloader *downloader
-	fetch      func(s *repoClient, resolve bool) ([]byte, error)
+	fetch      func(c *repoClient, resolve bool) ([]byte, error)
 	cache      cache.Folder
 	results    *reuse.Cache
 	packages   memo.Map[packageKey, *Package]

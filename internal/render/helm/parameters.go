@@ -90,5 +90,5 @@ func parameterLayer(all []assignment) *layer {
 	for _, a := range all {
 		_ = a.apply(values) // assign reports it.
 	}
-	return &layer{values: values, isParameters: true, outlines: func() []yamlfile.Node { return nil }}
+	return &layer{values: values, isParameters: true, rootNodes: func() []yamlfile.Node { return nil }}
 }

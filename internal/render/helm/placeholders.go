@@ -18,7 +18,7 @@ type placeholders struct {
 	recording bool
 }
 
-func (s *placeholders) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
+func (p *placeholders) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
 	var arguments []any
 	for _, arg := range args {
 		arguments = append(arguments, arg.Interface())
@@ -33,11 +33,11 @@ func (s *placeholders) answer(function string, signature reflect.Type, args []re
 	}
 	switch result := results[0]; {
 	case result.Kind() == reflect.Struct:
-		if ca := slices.IndexFunc(args, func(arg reflect.Value) bool { return arg.Kind() == reflect.Struct }); ca >= 0 && s.recording {
+		if ca := slices.IndexFunc(args, func(arg reflect.Value) bool { return arg.Kind() == reflect.Struct }); ca >= 0 && p.recording {
 			signer := args[ca].FieldByName("Cert").String()
-			s.signed[signer] = append(s.signed[signer], text)
-		} else if ca < 0 && !s.recording {
-			text = digest(text, s.signed[pem(text)])
+			p.signed[signer] = append(p.signed[signer], text)
+		} else if ca < 0 && !p.recording {
+			text = digest(text, p.signed[pem(text)])
 		}
 		result.FieldByName("Cert").SetString(pem(text))
 		result.FieldByName("Key").SetString(pem("key " + text))

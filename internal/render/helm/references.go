@@ -6,7 +6,7 @@ import (
 	"text/template/parse"
 )
 
-// tracer follows values through one template without running it. A nil *Shape means a value that can't be traced. Anything with a field
+// tracer follows values through one template without running it. A nil *KeyNode means a value that can't be traced. Anything with a field
 // named Values is assumed to be the top-level context, which avoids having to follow include and dict.
 type tracer struct {
 	keys   *Keys
@@ -47,7 +47,7 @@ func (t tracer) list(list *parse.ListNode) {
 			t.pipe(n.Pipe)
 		case *parse.TemplateNode:
 			if n.Pipe != nil {
-				markPassed(t.pipe(n.Pipe))
+				markPassedOn(t.pipe(n.Pipe))
 			}
 		case *parse.IfNode:
 			inner = t.scoped()
@@ -89,11 +89,11 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *KeyNode) {
 			args = append(args, t.argument(node))
 		}
 		if i > 0 {
-			args = append(args, argument{shape: result})
+			args = append(args, argument{node: result})
 		}
 		function, isCall := command.Args[0].(*parse.IdentifierNode)
 		if !isCall {
-			result = t.argument(command.Args[0]).shape
+			result = t.argument(command.Args[0]).node
 			continue
 		}
 		// A value that is serialized only to be hashed or parsed again doesn't count as read key by key.
@@ -105,7 +105,7 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *KeyNode) {
 	for _, variable := range pipe.Decl {
 		if pipe.IsAssign {
 			// From here on, the variable may hold the old or the new value.
-			markPassed(result)
+			markPassedOn(result)
 		} else {
 			t.variables[variable.Ident[0]] = result
 		}
@@ -115,7 +115,7 @@ func (t tracer) pipe(pipe *parse.PipeNode) (result *KeyNode) {
 
 // argument is a key in the values, a string literal, or neither.
 type argument struct {
-	shape   *KeyNode
+	node    *KeyNode
 	literal string
 }
 
@@ -124,15 +124,15 @@ func (t tracer) argument(node parse.Node) argument {
 	case *parse.StringNode:
 		return argument{literal: n.Text}
 	case *parse.DotNode:
-		return argument{shape: t.dot}
+		return argument{node: t.dot}
 	case *parse.FieldNode:
-		return argument{shape: t.fields(t.dot, n.Ident...)}
+		return argument{node: t.fields(t.dot, n.Ident...)}
 	case *parse.VariableNode:
-		return argument{shape: t.fields(t.variables[n.Ident[0]], n.Ident[1:]...)}
+		return argument{node: t.fields(t.variables[n.Ident[0]], n.Ident[1:]...)}
 	case *parse.ChainNode:
-		return argument{shape: t.fields(t.argument(n.Node).shape, n.Field...)}
+		return argument{node: t.fields(t.argument(n.Node).node, n.Field...)}
 	case *parse.PipeNode:
-		return argument{shape: t.pipe(n)}
+		return argument{node: t.pipe(n)}
 	}
 	return argument{}
 }
@@ -154,16 +154,16 @@ func (t tracer) fields(from *KeyNode, names ...string) *KeyNode {
 }
 
 func (t tracer) index(from argument, keys ...argument) *KeyNode {
-	shape := from.shape
+	node := from.node
 	for _, key := range keys {
 		if key.literal != "" {
-			shape = t.fields(shape, key.literal)
-		} else if shape != nil {
-			shape.PassedOn = true
-			shape = shape.others()
+			node = t.fields(node, key.literal)
+		} else if node != nil {
+			node.PassedOn = true
+			node = node.others()
 		}
 	}
-	return shape
+	return node
 }
 
 func (t tracer) call(function string, args []argument, prints bool) *KeyNode {
@@ -175,8 +175,8 @@ func (t tracer) call(function string, args []argument, prints bool) *KeyNode {
 	case "dict":
 		// A value stored under the key Values can still be traced.
 		for i := 1; i < len(args); i += 2 {
-			if args[i-1].literal != "Values" || args[i].shape != t.values {
-				markPassed(args[i].shape)
+			if args[i-1].literal != "Values" || args[i].node != t.values {
+				markPassedOn(args[i].node)
 			}
 		}
 		return nil
@@ -190,21 +190,21 @@ func (t tracer) call(function string, args []argument, prints bool) *KeyNode {
 		}
 		return nil
 	case "omit":
-		return args[0].shape
+		return args[0].node
 	case "default", "required", "deepCopy", "mustDeepCopy":
 		if last > 0 {
-			markPassed(args[0].shape)
+			markPassedOn(args[0].node)
 		}
-		return args[last].shape
+		return args[last].node
 	case "not", "and", "empty", "len", "eq", "ne", "kindIs", "typeIs":
 		return nil
 	case "toYaml", "toYamlPretty", "toJson", "toPrettyJson", "toRawJson", "mustToJson", "toToml", "keys", "values":
-		if args[0].shape != nil && prints {
-			args[0].shape.AllKeysRead = true
+		if args[0].node != nil && prints {
+			args[0].node.AllKeysRead = true
 		}
 	}
 	for _, arg := range args {
-		markPassed(arg.shape)
+		markPassedOn(arg.node)
 		if arg.literal != "" {
 			t.keys.Untraced[arg.literal] = true
 		}
@@ -212,8 +212,8 @@ func (t tracer) call(function string, args []argument, prints bool) *KeyNode {
 	return nil
 }
 
-func markPassed(shape *KeyNode) {
-	if shape != nil {
-		shape.PassedOn = true
+func markPassedOn(node *KeyNode) {
+	if node != nil {
+		node.PassedOn = true
 	}
 }

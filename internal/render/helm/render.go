@@ -98,8 +98,8 @@ type job struct {
 	layers      []*layer
 	assignments []assignment
 	// cluster is nil without Lookups.
-	cluster *cluster
-	inline  []InlineError
+	cluster      *cluster
+	inlineErrors []InlineError
 }
 
 // Render renders a chart. Problems with the chart or its values are findings in the Result, not errors.
@@ -108,25 +108,25 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	if len(findings) > 0 {
 		return Result{Findings: findings}, nil
 	}
-	c, s, err := j.resolve()
+	c, data, err := j.resolve()
 	if err != nil {
 		return Result{Findings: []finding.Finding{finding.From(err, ruleTemplate)}}, nil
 	}
 	if !request.SkipSchemaValidation {
-		if findings := j.checkSchemas(c, s.values, nil); len(findings) > 0 {
-			return Result{Findings: findings, InlineErrors: j.inline}, nil
+		if findings := j.checkSchemas(c, data.values, nil); len(findings) > 0 {
+			return Result{Findings: findings, InlineErrors: j.inlineErrors}, nil
 		}
 	}
 	if request.Lookups {
 		j.cluster = &cluster{answers: request.Answers, secrets: map[string]bool{}}
 	}
-	return j.cluster.finish(r.renderAndProbe(j, c, s), j.chart.root), nil
+	return j.cluster.finish(r.renderAndProbe(j, c, data), j.chart.root), nil
 }
 
 // execute renders once.
-func (r *Renderer) execute(j *job, c *chart.Chart, s templateData, lookups engine.ClientProvider) Result {
+func (r *Renderer) execute(j *job, c *chart.Chart, data templateData, lookups engine.ClientProvider) Result {
 	dirs := j.chart.chartDirs(c)
-	rendered, err := j.chart.engine.dialect().render(c, s, lookups)
+	rendered, err := j.chart.engine.dialect().render(c, data, lookups)
 	if err != nil {
 		return Result{Findings: []finding.Finding{j.redactValues(dirs.templateFinding(err))}}
 	}
@@ -184,11 +184,11 @@ func (j *job) resolve() (*chart.Chart, templateData, error) {
 	if err != nil {
 		return nil, templateData{}, j.valuesFinding(err)
 	}
-	s, err := j.chart.engine.dialect().templateData(c, userValues, release{j.ReleaseName, j.Namespace, kubeVersion, j.APIVersions})
+	data, err := j.chart.engine.dialect().templateData(c, userValues, release{j.ReleaseName, j.Namespace, kubeVersion, j.APIVersions})
 	if err != nil {
 		return nil, templateData{}, j.valuesFinding(err)
 	}
-	return c, s, nil
+	return c, data, nil
 }
 
 // userValues merges the values files and parameters, as Helm does with its command-line flags.

@@ -64,10 +64,10 @@ func (offlineLoader) Load(address string) (any, error) {
 // checkSchemas does what chartutil.ValidateAgainstSchema does, and also finds the line that causes each violation. prefix is the key path
 // of c's values.
 func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []string) (findings []finding.Finding) {
-	if m := j.chart.chartInfo(c); m.schema != nil {
-		schema, err := m.schema()
+	if info := j.chart.chartInfo(c); info.schema != nil {
+		schema, err := info.schema()
 		if err != nil {
-			return []finding.Finding{finding.Errorf(ruleChart, "the values schema can't be used: %v", err).At(path.Join(m.dir, schemaFile), 0).
+			return []finding.Finding{finding.Errorf(ruleChart, "the values schema can't be used: %v", err).At(path.Join(info.dir, schemaFile), 0).
 				Fix("Correct it, copy what it refers to into its $defs, or set skip_schema_validation.")}
 		}
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.compiled.Validate(values)); ok {
@@ -175,7 +175,7 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 		reported := f.At(path.Join(j.chart.chartInfo(c).dir, schemaFile), 0).
 			Fix("Correct it in the Application's source.%s If the cascade task injects it, set injected_values = {} to turn that off.", v.hint)
 		reported.Message = "the inline or injected value " + f.Message
-		j.inline = append(j.inline, InlineError{key, reported, f})
+		j.inlineErrors = append(j.inlineErrors, InlineError{key, reported, f})
 		return reported
 	}
 	return f.At(set.path, set.line(key...))

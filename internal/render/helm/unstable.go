@@ -27,13 +27,13 @@ const maxProbes = 48
 
 // renderAndProbe renders the chart, through a probe if the chart can call an unstable function. It then renders once more for each such
 // call that ran, to find the fields that depend on it.
-func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result {
-	rewritten := j.instrumentAll(c, s.values)
+func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Result {
+	rewritten := j.instrumentAll(c, data.values)
 	if rewritten == (rewrites{}) {
-		return r.execute(j, c, s, j.cluster)
+		return r.execute(j, c, data, j.cluster)
 	}
 	p := &probe{cluster: j.cluster, functions: r.functions(), cachedKeys: &r.cachedKeys, now: time.Now(), results: map[Site][][]reflect.Value{}}
-	first := r.execute(j, c, s, p)
+	first := r.execute(j, c, data, p)
 	result := first
 	if rewritten.data || p.replacedCall || finding.HasError(first.Findings) {
 		// Render again without the probe. It accepts arguments that Helm rejects, and its return values and the rewritten text must not
@@ -102,14 +102,14 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, s templateData) Result
 
 // executeAgain renders with a new copy of the values, because templates can modify them.
 func (r *Renderer) executeAgain(j *job, instrumented bool, lookups engine.ClientProvider) Result {
-	c, s, err := j.resolve()
+	c, data, err := j.resolve()
 	if err != nil {
 		return Result{Findings: []finding.Finding{finding.From(err, ruleTemplate)}}
 	}
 	if instrumented {
-		j.instrumentAll(c, s.values)
+		j.instrumentAll(c, data.values)
 	}
-	return r.execute(j, c, s, lookups)
+	return r.execute(j, c, data, lookups)
 }
 
 func differingFields(first, second Result, site Site, onlyOrderVaries bool) (found []Unstable) {

@@ -16,9 +16,9 @@ type layer struct {
 	values map[string]any
 	// isParameters is true if the layer represents the parameters, which are set one by one and not merged.
 	isParameters bool
-	// documents are the YAML documents that Helm reads. outlines returns the line numbers of the keys in each.
+	// documents are the YAML documents that Helm reads. rootNodes returns their syntax trees, for line numbers.
 	documents []yamlfile.Part
-	outlines  func() []yamlfile.Node
+	rootNodes func() []yamlfile.Node
 }
 
 func parseLayer(e Engine, name string, text []byte) (*layer, error) {
@@ -26,7 +26,7 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layer{path: name, documents: documents, outlines: sync.OnceValue(func() []yamlfile.Node {
+	l := &layer{path: name, documents: documents, rootNodes: sync.OnceValue(func() []yamlfile.Node {
 		return mapSlice(documents, func(p yamlfile.Part) yamlfile.Node { return yamlfile.RootNode(p.Text) })
 	})}
 	for _, document := range documents {
@@ -41,8 +41,8 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 
 // line returns the last line of the file that sets a key, or 0.
 func (l *layer) line(key ...string) int {
-	for i, outline := range slices.Backward(l.outlines()) {
-		if node := outline.At(key...); node.Exists() {
+	for i, root := range slices.Backward(l.rootNodes()) {
+		if node := root.At(key...); node.Exists() {
 			return l.documents[i].LinesBefore + node.Line()
 		}
 	}

@@ -52,8 +52,8 @@ func (d *downloader) op() *worker.Op[downloadRequest, []byte] {
 		if err != nil {
 			return nil, err
 		}
-		s := &repoClient{downloader: d, downloadKey: downloadKey{request.Remote, request.Attempt}, entry: &request.Entry, secret: request.Secret, login: request.Login}
-		return s.fetch(request.Resolve)
+		c := &repoClient{downloader: d, downloadKey: downloadKey{request.Remote, request.Attempt}, entry: &request.Entry, secret: request.Secret, login: request.Login}
+		return c.fetch(request.Resolve)
 	}).Pure()
 }
 
@@ -66,28 +66,28 @@ func (p *Packer) DownloadFrom(ctx context.Context, container *runtimes.NetworkCo
 	if container == nil {
 		return
 	}
-	p.fetch = func(s *repoClient, resolve bool) ([]byte, error) {
-		request := downloadRequest{Remote: s.Remote, Attempt: s.attempt, Resolve: resolve, Entry: *s.entry, Secret: s.secret, Keys: map[string][]byte{}}
+	p.fetch = func(c *repoClient, resolve bool) ([]byte, error) {
+		request := downloadRequest{Remote: c.Remote, Attempt: c.attempt, Resolve: resolve, Entry: *c.entry, Secret: c.secret, Keys: map[string][]byte{}}
 		workers, err := container.Workers(ctx)
-		for role, name := range tlsFiles(s.entry) {
+		for role, name := range tlsFiles(c.entry) {
 			if *name != "" && err == nil {
 				request.Keys[role], err = os.ReadFile(*name)
 			}
 		}
-		if err == nil && registry.IsOCI(s.entry.URL) {
-			request.Login, err = s.recordedLogin(ctx)
+		if err == nil && registry.IsOCI(c.entry.URL) {
+			request.Login, err = c.recordedLogin(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return s.op().Call(ctx, workers, request, nil)
+		return c.op().Call(ctx, workers, request, nil)
 	}
 }
 
 // recordedLogin looks for a login where Helm does: in Helm's registry config first, and then in Docker's.
-func (s *repoClient) recordedLogin(ctx context.Context) (registryLogin, error) {
-	address, urlErr := url.Parse(s.entry.URL)
-	helmStore, helmErr := logins.NewStore(s.settings().RegistryConfig, logins.StoreOptions{})
+func (c *repoClient) recordedLogin(ctx context.Context) (registryLogin, error) {
+	address, urlErr := url.Parse(c.entry.URL)
+	helmStore, helmErr := logins.NewStore(c.settings().RegistryConfig, logins.StoreOptions{})
 	dockerStore, dockerErr := logins.NewStoreFromDocker(logins.StoreOptions{})
 	if err := errors.Join(urlErr, helmErr, dockerErr); err != nil {
 		return registryLogin{}, err

@@ -56,10 +56,10 @@ type Request struct {
 	Responses    filerequest.Responses `json:",omitempty"`
 }
 
-// Result is the output of Build. If there are Questions, the other fields are empty.
+// Result is the output of Build. If there are FileRequests, the other fields are empty.
 type Result struct {
 	helm.Result
-	Questions []filerequest.Request
+	FileRequests []filerequest.Request
 }
 
 // Builder builds each distinct Request once, and is safe for concurrent use.
@@ -103,7 +103,7 @@ func (b *Builder) build(ctx context.Context, request Request, files worker.Files
 	}
 	switch {
 	case len(w.files.round.Pending) > 0:
-		return Result{Questions: w.files.round.Pending}
+		return Result{FileRequests: w.files.round.Pending}
 	case err != nil:
 		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}}}
 	}
@@ -112,12 +112,12 @@ func (b *Builder) build(ctx context.Context, request Request, files worker.Files
 
 func (r Request) digest() string {
 	edits, _ := json.Marshal(r.Edits) // It came from JSON.
-	var answers []string
-	for question, answer := range r.Responses {
-		answers = append(answers, fmt.Sprintf("%#v %#v", question, answer))
+	var responses []string
+	for request, response := range r.Responses {
+		responses = append(responses, fmt.Sprintf("%#v %#v", request, response))
 	}
-	slices.Sort(answers)
-	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable), answers)
+	slices.Sort(responses)
+	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable), responses)
 }
 
 func (w *walk) run(rootFile repoPath) (objects []manifest.Object, err error) {

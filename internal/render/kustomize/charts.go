@@ -117,14 +117,14 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 	if err != nil {
 		return "", nil, err
 	}
-	question := dir.question(filerequest.Chart)
+	request := dir.fileRequest(filerequest.Chart)
 	switch _, err = w.files.stat(dir); {
 	case errors.Is(err, fs.ErrNotExist) && entry.Repo == "":
 		return "", nil, k.errorf(key, "there is no chart in %s, and no repo to get it from", dir).Fix("Commit the chart to that folder, or set repo.")
 	case errors.Is(err, fs.ErrNotExist):
-		question = filerequest.Request{Kind: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
+		request = filerequest.Request{Kind: filerequest.RemoteChart, URL: entry.Repo, Path: entry.Name, Revision: cmp.Or(entry.Version, "*")}
 		if entry.Devel && entry.Version == "" {
-			question.Revision = ">0.0.0-0"
+			request.Revision = ">0.0.0-0"
 		}
 	case err != nil:
 		return "", nil, err
@@ -133,14 +133,14 @@ func (w *walk) findChart(k *kustomization, key []string, entry types.HelmChart) 
 			return "", nil, err
 		}
 	}
-	answer, known := w.files.round.Lookup(question)
+	response, known := w.files.round.Lookup(request)
 	if !known {
 		return "", nil, errNotFetched
 	}
-	if question.Kind == filerequest.RemoteChart {
-		defaults = w.files.round.Files[answer.Values]
+	if request.Kind == filerequest.RemoteChart {
+		defaults = w.files.round.Files[response.Values]
 	}
-	return answer.ID, defaults, nil
+	return response.ID, defaults, nil
 }
 
 func (w *walk) readValues(k *kustomization, key []string, name string) (valuesLayer, error) {

@@ -44,12 +44,12 @@ func parseRemoteBase(entry string) (repoPath, bool) {
 
 // download saves the file at the URL *entry beside the kustomization, and rewrites *entry to the local name.
 func (w *walk) download(k *kustomization, entry *string) error {
-	answer, known := w.files.round.Lookup(filerequest.Request{Kind: filerequest.Download, URL: *entry})
+	response, known := w.files.round.Lookup(filerequest.Request{Kind: filerequest.Download, URL: *entry})
 	if !known {
 		return errNotFetched
 	}
 	*entry = ".download-" + reuse.Digest(*entry)[:16]
-	w.files.overrides[k.dir().join(*entry)] = w.files.round.Files[answer.ID]
+	w.files.overrides[k.dir().join(*entry)] = w.files.round.Files[response.ID]
 	return nil
 }
 

@@ -38,8 +38,8 @@ func (p repoPath) join(name string) repoPath { return repoPath{p.origin, path.Jo
 func (p repoPath) parent() repoPath          { return p.join("..") }
 func (p repoPath) String() string            { return p.prefix() + p.path }
 
-func (p repoPath) question(about filerequest.Kind) filerequest.Request {
-	return filerequest.Request{Kind: about, URL: p.url, Revision: p.revision, Path: p.path}
+func (p repoPath) fileRequest(kind filerequest.Kind) filerequest.Request {
+	return filerequest.Request{Kind: kind, URL: p.url, Revision: p.revision, Path: p.path}
 }
 
 // virtualFS is the file system that the library sees. Each repository is mounted as a top-level folder.
@@ -56,15 +56,15 @@ type virtualFS struct {
 var errNotFetched = errors.New("the file has not been fetched yet")
 
 // mountedPath returns the path of p as the library sees it.
-func (d *virtualFS) mountedPath(p repoPath) string {
+func (v *virtualFS) mountedPath(p repoPath) string {
 	root := reuse.Digest(p.url, p.revision)[:16]
-	d.mounts[root] = p.origin
+	v.mounts[root] = p.origin
 	return path.Join("/", root, p.path)
 }
 
-func (d *virtualFS) parsePath(name string) (repoPath, error) {
+func (v *virtualFS) parsePath(name string) (repoPath, error) {
 	root, rest, _ := strings.Cut(strings.TrimPrefix(path.Clean(filepath.ToSlash(name)), "/"), "/")
-	o, ok := d.mounts[root]
+	o, ok := v.mounts[root]
 	if !ok {
 		return repoPath{}, errors.New("a path leads outside the repository")
 	}
@@ -72,60 +72,60 @@ func (d *virtualFS) parsePath(name string) (repoPath, error) {
 }
 
 // stat looks up a path. The error is errNotFetched, fs.ErrNotExist or a finding.
-func (d *virtualFS) stat(p repoPath) (filerequest.Response, error) {
-	if _, ok := d.overrides[p]; ok {
+func (v *virtualFS) stat(p repoPath) (filerequest.Response, error) {
+	if _, ok := v.overrides[p]; ok {
 		return filerequest.Response{Path: p.path}, nil
 	}
-	answer, known := d.round.Lookup(p.question(filerequest.Path))
+	response, known := v.round.Lookup(p.fileRequest(filerequest.Path))
 	switch {
 	case !known:
-		return answer, errNotFetched
-	case answer.Absent:
-		return answer, fmt.Errorf("%s: %w", p, fs.ErrNotExist)
-	case answer.Unreadable != "":
-		d.failure = finding.Errorf(source.RuleUnreadable, "%s%s", p.prefix(), answer.Unreadable).At(p.String(), 0).
+		return response, errNotFetched
+	case response.Absent:
+		return response, fmt.Errorf("%s: %w", p, fs.ErrNotExist)
+	case response.Unreadable != "":
+		v.failure = finding.Errorf(source.RuleUnreadable, "%s%s", p.prefix(), response.Unreadable).At(p.String(), 0).
 			Fix("Commit it as a regular file in this repository.")
-		return answer, d.failure
+		return response, v.failure
 	}
-	return answer, nil
+	return response, nil
 }
 
-func (d *virtualFS) read(p repoPath) ([]byte, error) {
-	if text, ok := d.overrides[p]; ok {
+func (v *virtualFS) read(p repoPath) ([]byte, error) {
+	if text, ok := v.overrides[p]; ok {
 		return text, nil
 	}
-	answer, err := d.stat(p)
-	if err == nil && answer.IsDir {
+	response, err := v.stat(p)
+	if err == nil && response.IsDir {
 		err = fmt.Errorf("'%s' is a folder", p)
 	}
-	return d.round.Files[answer.ID], err
+	return v.round.Files[response.ID], err
 }
 
-func (d *virtualFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
-	p, err := d.parsePath(name)
+func (v *virtualFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	p, err := v.parsePath(name)
 	if err != nil {
 		return "", "", err
 	}
-	answer, err := d.stat(p)
+	response, err := v.stat(p)
 	if err != nil {
 		return "", "", err
 	}
-	dir, file := d.mountedPath(repoPath{p.origin, answer.Path}), ""
-	if !answer.IsDir {
+	dir, file := v.mountedPath(repoPath{p.origin, response.Path}), ""
+	if !response.IsDir {
 		dir, file = path.Dir(dir), path.Base(dir)
 	}
 	return filesys.ConfirmedDir(filepath.FromSlash(dir)), file, nil
 }
 
-func (d *virtualFS) ReadFile(name string) ([]byte, error) {
-	p, err := d.parsePath(name)
+func (v *virtualFS) ReadFile(name string) ([]byte, error) {
+	p, err := v.parsePath(name)
 	if err != nil {
 		return nil, err
 	}
-	text, err := d.read(p)
+	text, err := v.read(p)
 	if err == nil {
 		if err = rejectPluginURLs(p, text); err != nil {
-			d.failure = err
+			v.failure = err
 		}
 	}
 	return text, err

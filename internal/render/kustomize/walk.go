@@ -44,8 +44,8 @@ func newWalk(request Request, files worker.Files) *walk {
 // kustomization is a parsed kustomization file that the walk is rewriting.
 type kustomization struct {
 	*types.Kustomization
-	file    repoPath
-	outline func() yamlfile.Node
+	file     repoPath
+	rootNode func() yamlfile.Node
 	// namespace is the default for its charts: its own, or else that of the nearest kustomization that includes it.
 	namespace string
 }
@@ -53,7 +53,7 @@ type kustomization struct {
 func (k *kustomization) dir() repoPath { return k.file.parent() }
 
 func (k *kustomization) errorf(key []string, format string, args ...any) finding.Finding {
-	return finding.Errorf(ruleFailed, format, args...).At(k.file.String(), k.outline().At(key...).Line())
+	return finding.Errorf(ruleFailed, format, args...).At(k.file.String(), k.rootNode().At(key...).Line())
 }
 
 // start walks from the root kustomization, and returns the path of its file.
@@ -75,7 +75,7 @@ func (w *walk) start() (repoPath, error) {
 func (w *walk) kustomizationFiles(dir repoPath) (found []repoPath, _ error) {
 	var failures []error
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if answer, err := w.files.stat(dir.join(name)); err == nil && !answer.IsDir {
+		if response, err := w.files.stat(dir.join(name)); err == nil && !response.IsDir {
 			found = append(found, dir.join(name))
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			failures = append(failures, err)
@@ -97,7 +97,7 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kustomization{Kustomization: &types.Kustomization{}, file: found[0], outline: func() yamlfile.Node { return yamlfile.RootNode(text) }}
+	k := &kustomization{Kustomization: &types.Kustomization{}, file: found[0], rootNode: func() yamlfile.Node { return yamlfile.RootNode(text) }}
 	if _, err := yamlfile.Map(k.file.String(), text); err != nil {
 		return nil, err
 	}
@@ -144,17 +144,17 @@ func (w *walk) include(k *kustomization, key []string, entry *string) error {
 			return err
 		}
 	}
-	answer, err := w.files.stat(target)
+	response, err := w.files.stat(target)
 	if errors.Is(err, fs.ErrNotExist) {
 		return k.errorf(key, "%s doesn't exist", target).Fix("Correct the path, or commit the file.")
 	}
-	if err != nil || !answer.IsDir && !isRemote {
+	if err != nil || !response.IsDir && !isRemote {
 		return err
 	}
-	if !answer.IsDir {
+	if !response.IsDir {
 		return k.errorf(key, "%s is a file, and a remote base must be a folder", target).Fix("Use the URL of the folder that contains it.")
 	}
-	target.path = answer.Path
+	target.path = response.Path
 	if isRemote {
 		*entry = strings.Repeat("../", strings.Count(w.files.mountedPath(k.dir()), "/")) + w.files.mountedPath(target)[1:]
 	}
@@ -195,7 +195,7 @@ func (w *walk) requestFiles(k *kustomization) error {
 		} else if *name != "" && !isInline(*name) {
 			target, err := k.resolve([]string{field}, *name)
 			if failures = append(failures, err); err == nil {
-				w.files.round.Lookup(target.question(filerequest.Path))
+				w.files.round.Lookup(target.fileRequest(filerequest.Path))
 			}
 		}
 	}

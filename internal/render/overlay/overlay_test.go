@@ -151,7 +151,7 @@ func TestSameNameTwiceInOneList(t *testing.T) {
 	}
 }
 
-func TestBlame(t *testing.T) {
+func TestLocateFinding(t *testing.T) {
 	overlays := overlaysOf(t, []string{
 		thing("name: a", "spec: {first: 1, both: 1, twice: 1}"), thing("name: a", "spec: {both: 2}"),
 		thing("name: b", "spec: {first: 1}"), thing("name: b", "spec: {second: 1}"),

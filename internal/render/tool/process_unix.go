@@ -58,14 +58,14 @@ func newOrphanKiller(folder string) *orphanKiller {
 	return &orphanKiller{cmd, input}
 }
 
-func (w *orphanKiller) watch(group int) {
-	if w != nil {
-		fmt.Fprintln(w.input, group)
+func (k *orphanKiller) watch(group int) {
+	if k != nil {
+		fmt.Fprintln(k.input, group)
 	}
 }
 
-func (w *orphanKiller) stop() {
-	if w != nil {
-		_, _ = w.cmd.Process.Kill(), w.cmd.Wait()
+func (k *orphanKiller) stop() {
+	if k != nil {
+		_, _ = k.cmd.Process.Kill(), k.cmd.Wait()
 	}
 }

@@ -100,12 +100,12 @@ type Host interface {
 
 // Open reads the Tool's secrets, and hashes the programs of its Command and of otherCommands.
 // Never call it inside Run.Do. The error is a finding.
-func (t *Tool) Open(ctx context.Context, run Host, policy Options, otherCommands ...[]string) (*Runner, error) {
-	if policy.DisabledHint != "" {
-		return nil, t.Errorf(RuleFailed, "was not run, because running the repository's programs is not allowed here").Fix("%s", policy.DisabledHint)
+func (t *Tool) Open(ctx context.Context, run Host, options Options, otherCommands ...[]string) (*Runner, error) {
+	if options.DisabledHint != "" {
+		return nil, t.Errorf(RuleFailed, "was not run, because running the repository's programs is not allowed here").Fix("%s", options.DisabledHint)
 	}
 	container := run.Container()
-	r := &Runner{Tool: t, log: policy.Log, base: Request{Env: map[string]string{}, Secrets: map[string]string{}, InheritEnv: run.Image() != ""}}
+	r := &Runner{Tool: t, log: options.Log, base: Request{Env: map[string]string{}, Secrets: map[string]string{}, InheritEnv: run.Image() != ""}}
 	maps.Copy(r.base.Env, container.Env)
 	maps.Copy(r.base.Env, t.env)
 	for _, name := range slices.Concat(container.Secrets, t.secrets) {

@@ -25,33 +25,33 @@ func (c *Comparison) Changes() []Change {
 			counts[variant]++
 		}
 	}
-	members, literal := map[difference][]application.ID{}, map[difference]difference{}
+	affected, literal := map[difference][]application.ID{}, map[difference]difference{}
 	for _, e := range c.entries {
 		// Choose the variant that the most entries share. In a tie, MaxFunc returns the first, which is the most literal.
 		best := slices.MaxFunc(e.variants(), func(a, b difference) int { return cmp.Compare(counts[a], counts[b]) })
-		members[best], literal[best] = append(members[best], e.id), e.difference
+		affected[best], literal[best] = append(affected[best], e.id), e.difference
 	}
 
 	// The fields of one object that change in the same Applications form one Change.
 	type key struct {
 		difference
-		members string
+		affected string
 	}
 	changes := map[key]*Change{}
-	for f, ids := range members {
+	for d, ids := range affected {
 		refs := Refs(ids)
 		if len(refs) == 1 {
-			f = literal[f]
-		} else if f.application == severalApplications {
-			f.application = commonName(ids)
+			d = literal[d]
+		} else if d.application == severalApplications {
+			d.application = commonName(ids)
 		}
-		k := key{f, fmt.Sprintf("%q", refs)}
+		k := key{d, fmt.Sprintf("%q", refs)}
 		k.field = field{}
 		if changes[k] == nil {
-			changes[k] = newChange(f, refs)
+			changes[k] = newChange(d, refs)
 		}
-		if f.action == Edit {
-			changes[k].Fields = append(changes[k].Fields, f.field.export())
+		if d.action == Edit {
+			changes[k].Fields = append(changes[k].Fields, d.field.export())
 		}
 	}
 	sorted := []Change{}
@@ -65,25 +65,25 @@ func (c *Comparison) Changes() []Change {
 // variants returns the entry's difference with more and more of its cluster's name replaced by Placeholder.
 // Several are needed, because a value may contain the cluster's name by chance.
 func (e entry) variants() []difference {
-	f := e.difference
+	d := e.difference
 	generalize := func(text *string) {
 		// Before and after must stay valid JSON, even if the cluster's name is a number or "true".
-		if changed := replaceClusterName(*text, e.id.Cluster); text != &f.field.before && text != &f.field.after || json.Valid([]byte(changed)) {
+		if changed := replaceClusterName(*text, e.id.Cluster); text != &d.field.before && text != &d.field.after || json.Valid([]byte(changed)) {
 			*text = changed
 		}
 	}
-	f.application = GeneralName(e.id)
-	variants := []difference{e.difference, f}
+	d.application = GeneralName(e.id)
+	variants := []difference{e.difference, d}
 	for _, texts := range [][]*string{
-		{&f.object.Name}, {&f.object.Namespace}, {&f.field.path, &f.field.before, &f.field.after, &f.field.patch, &f.text},
+		{&d.object.Name}, {&d.object.Namespace}, {&d.field.path, &d.field.before, &d.field.after, &d.field.patch, &d.text},
 	} {
 		for _, text := range texts {
 			generalize(text)
 		}
-		variants = append(variants, f)
+		variants = append(variants, d)
 	}
 	variants = slices.Compact(variants)
-	if f.object == (Object{}) {
+	if d.object == (Object{}) {
 		return variants
 	}
 	// Applications are often named for an environment, and not for their cluster.
@@ -137,16 +137,16 @@ func replaceClusterName(text, cluster string) string {
 	}
 }
 
-func newChange(f difference, refs []Ref) *Change {
-	change := &Change{Action: f.action, Application: f.application, Applications: refs}
+func newChange(d difference, refs []Ref) *Change {
+	change := &Change{Action: d.action, Application: d.application, Applications: refs}
 	for _, ref := range refs {
 		change.Clusters = append(change.Clusters, ref.Cluster)
 	}
 	change.Clusters = slices.Compact(change.Clusters)
-	if f.object == (Object{}) {
-		_ = json.Unmarshal([]byte(f.text), &change.Objects) // objectLabels encoded it.
+	if d.object == (Object{}) {
+		_ = json.Unmarshal([]byte(d.text), &change.Objects) // objectLabels encoded it.
 	} else {
-		change.Object, change.Manifest = &f.object, f.text
+		change.Object, change.Manifest = &d.object, d.text
 	}
 	return change
 }

@@ -59,9 +59,9 @@ func (c *Comparison) Add(id application.ID, namespace string, before, after Side
 	if err != nil {
 		return err
 	}
-	add := func(f difference) {
-		f.application = id.Name
-		c.entries = append(c.entries, entry{id, f})
+	add := func(d difference) {
+		d.application = id.Name
+		c.entries = append(c.entries, entry{id, d})
 	}
 	if after == nil {
 		add(difference{action: Remove, text: objectLabels(old)})

@@ -71,7 +71,7 @@ type Step struct {
 	Skipped bool `json:"skipped,omitempty"`
 }
 
-// maxTrialRenders limits how often Switches renders one chart.
+// maxTrialRenders limits how often EnablingValues renders one chart.
 const maxTrialRenders = 200
 
 // EnablingValues sets each false value to true in turn, and returns those for which renders reports that the chart rendered objects.

@@ -29,7 +29,7 @@ type KeyValues struct {
 	Unset []Ref `json:"unset"`
 }
 
-// Group lists the Applications that get the same value from the same Place.
+// Group lists the Applications that get the same value from the same Location.
 type Group struct {
 	Assignment
 	Applications []Ref `json:"applications"`
@@ -57,21 +57,21 @@ type groupKey struct {
 }
 
 // Add records the values of one chart of an Application.
-func (s *FleetValues) Add(id application.ID, chart string, settings []Setting) {
-	if s.byKey == nil {
-		s.byChart, s.byKey = map[string][]Ref{}, map[string]map[string]*chartValues{}
+func (f *FleetValues) Add(id application.ID, chart string, settings []Setting) {
+	if f.byKey == nil {
+		f.byChart, f.byKey = map[string][]Ref{}, map[string]map[string]*chartValues{}
 	}
 	ref := Ref{id.Name, id.Cluster}
-	s.byChart[chart] = append(s.byChart[chart], ref)
+	f.byChart[chart] = append(f.byChart[chart], ref)
 	for _, setting := range settings {
-		if s.byKey[setting.Key] == nil {
-			s.byKey[setting.Key] = map[string]*chartValues{}
+		if f.byKey[setting.Key] == nil {
+			f.byKey[setting.Key] = map[string]*chartValues{}
 		}
-		a := cmp.Or(s.byKey[setting.Key][chart], &chartValues{groups: map[groupKey]*Group{}})
-		s.byKey[setting.Key][chart] = a
-		a.inDefaults = a.inDefaults || slices.ContainsFunc(append(setting.Overrides, setting.Assignment), func(m Assignment) bool { return m.Role == ChartDefaults })
+		inChart := cmp.Or(f.byKey[setting.Key][chart], &chartValues{groups: map[groupKey]*Group{}})
+		f.byKey[setting.Key][chart] = inChart
+		inChart.inDefaults = inChart.inDefaults || slices.ContainsFunc(append(setting.Overrides, setting.Assignment), func(a Assignment) bool { return a.Role == ChartDefaults })
 		if !setting.Removed {
-			addToGroup(a.groups, Group{setting.Assignment, []Ref{ref}, setting.unmasked})
+			addToGroup(inChart.groups, Group{setting.Assignment, []Ref{ref}, setting.unmasked})
 		}
 	}
 }
@@ -83,45 +83,45 @@ func addToGroup(groups map[groupKey]*Group, more Group) {
 }
 
 // ByKey returns the values of every key, sorted by key.
-func (s *FleetValues) ByKey() []KeyValues {
-	spreads := []KeyValues{}
-	for _, key := range slices.Sorted(maps.Keys(s.byKey)) {
-		if spread := s.spread(key); len(spread.Groups) > 0 {
-			spreads = append(spreads, spread)
+func (f *FleetValues) ByKey() []KeyValues {
+	keys := []KeyValues{}
+	for _, key := range slices.Sorted(maps.Keys(f.byKey)) {
+		if values := f.valuesOf(key); len(values.Groups) > 0 {
+			keys = append(keys, values)
 		}
 	}
-	return spreads
+	return keys
 }
 
-func (s *FleetValues) spread(key string) KeyValues {
-	spread, groups, counts := KeyValues{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
+func (f *FleetValues) valuesOf(key string) KeyValues {
+	values, groups, counts := KeyValues{Key: key, Unset: []Ref{}}, map[groupKey]*Group{}, map[string]int{}
 	// Charts share values files, so each also receives the others' keys. Prefer the charts whose defaults have the key.
-	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(s.byKey[key])), func(a *chartValues) bool { return a.inDefaults })
-	for chart, a := range s.byKey[key] {
-		if inAnyDefaults && !a.inDefaults {
+	inAnyDefaults := slices.ContainsFunc(slices.Collect(maps.Values(f.byKey[key])), func(inChart *chartValues) bool { return inChart.inDefaults })
+	for chart, inChart := range f.byKey[key] {
+		if inAnyDefaults && !inChart.inDefaults {
 			continue
 		}
 		has := map[Ref]bool{}
-		for _, group := range a.groups {
+		for _, group := range inChart.groups {
 			addToGroup(groups, *group)
 			counts[group.unmasked] += len(group.Applications)
 			for _, ref := range group.Applications {
 				has[ref] = true
 			}
 		}
-		spread.Unset = append(spread.Unset, slices.DeleteFunc(slices.Clone(s.byChart[chart]), func(r Ref) bool { return has[r] })...)
+		values.Unset = append(values.Unset, slices.DeleteFunc(slices.Clone(f.byChart[chart]), func(r Ref) bool { return has[r] })...)
 	}
 	for _, group := range groups {
 		slices.SortFunc(group.Applications, Ref.compare)
-		spread.Groups = append(spread.Groups, *group)
+		values.Groups = append(values.Groups, *group)
 	}
-	slices.SortFunc(spread.Groups, func(a, b Group) int {
+	slices.SortFunc(values.Groups, func(a, b Group) int {
 		return cmp.Or(counts[b.unmasked]-counts[a.unmasked], cmp.Compare(a.unmasked, b.unmasked),
 			len(b.Applications)-len(a.Applications), a.Applications[0].compare(b.Applications[0]))
 	})
-	slices.SortFunc(spread.Unset, Ref.compare)
-	spread.Differs = len(counts) > 1 || len(spread.Unset) > 0
-	return spread
+	slices.SortFunc(values.Unset, Ref.compare)
+	values.Differs = len(counts) > 1 || len(values.Unset) > 0
+	return values
 }
 
 // Reader is an Application that reads a file. Users depend on its JSON fields: add new ones, but never change one.

@@ -15,7 +15,7 @@ const hidden = "(hidden)"
 
 // SecretMasker masks values that are secrets or look like secrets.
 type SecretMasker struct {
-	// Sensitive values are masked even if Lifted is true. Lifted turns off all other masking, for --show-secrets.
+	// Sensitive values are masked even if ShowSecrets is true. ShowSecrets turns off all other masking, for --show-secrets.
 	Sensitive   redact.Values
 	ShowSecrets bool
 
@@ -33,8 +33,8 @@ func isSecretName(key string) bool {
 }
 
 // AddSecrets records the data of the Secrets among objects, so that values which end up in them are masked.
-func (v *SecretMasker) AddSecrets(objects []manifest.Object) {
-	v.inSecrets = map[string]bool{}
+func (m *SecretMasker) AddSecrets(objects []manifest.Object) {
+	m.inSecrets = map[string]bool{}
 	for _, object := range objects {
 		var secret struct{ Data, StringData map[string]string }
 		if object.Kind != "Secret" {
@@ -43,38 +43,38 @@ func (v *SecretMasker) AddSecrets(objects []manifest.Object) {
 		_ = json.Unmarshal(object.JSON, &secret) // String entries are decoded even after an error.
 		for _, encoded := range secret.Data {
 			decoded, _ := base64.StdEncoding.DecodeString(encoded)
-			v.inSecrets[encoded], v.inSecrets[string(decoded)] = true, true
+			m.inSecrets[encoded], m.inSecrets[string(decoded)] = true, true
 		}
 		for _, text := range secret.StringData {
-			v.inSecrets[text] = true
+			m.inSecrets[text] = true
 		}
 	}
 }
 
 // isInSecret reports whether a Secret contains text. Long text also matches part of an entry, like a password in a connection string.
-func (v SecretMasker) isInSecret(text string) bool {
+func (m SecretMasker) isInSecret(text string) bool {
 	const minSubstringLength = 8
 	if len(text) >= minSubstringLength {
-		for entry := range v.inSecrets {
+		for entry := range m.inSecrets {
 			if strings.Contains(entry, text) {
 				return true
 			}
 		}
 	}
-	return text != "" && v.inSecrets[text]
+	return text != "" && m.inSecrets[text]
 }
 
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
-func (v SecretMasker) mask(values any, path []string, value any) any {
+func (m SecretMasker) mask(values any, path []string, value any) any {
 	final, _ := helm.Descend(values, path)
 	text, _ := final.(string)
 	// A value that a secret overrode is probably secret too.
-	isSecret := v.isInSecret(text)
+	isSecret := m.isInSecret(text)
 	for depth, key := range path {
 		parent, _ := helm.Descend(values, path[:depth])
 		isSecret = isSecret || isSecretKey(parent, key)
 	}
-	return v.maskedCopy(value, isSecret)
+	return m.maskedCopy(value, isSecret)
 }
 
 // isSecretKey reports whether key in parent has a secret-like name, is a Secret's data, or is the value of a secret environment variable.
@@ -85,30 +85,30 @@ func isSecretKey(parent any, key string) bool {
 	return !isMap && isSecretName(key) || key == "stringData" || key == "data" && entries["kind"] == "Secret" || key == "value" && isSecretName(name)
 }
 
-func (v SecretMasker) maskedCopy(value any, isSecret bool) any {
+func (m SecretMasker) maskedCopy(value any, isSecret bool) any {
 	switch value := value.(type) {
 	case map[string]any:
 		copied := map[string]any{}
 		for key, entry := range value {
-			copied[key] = v.maskedCopy(entry, isSecret || isSecretKey(value, key))
+			copied[key] = m.maskedCopy(entry, isSecret || isSecretKey(value, key))
 		}
 		return copied
 	case []any:
 		copied := []any{}
 		for _, item := range value {
-			copied = append(copied, v.maskedCopy(item, isSecret))
+			copied = append(copied, m.maskedCopy(item, isSecret))
 		}
 		return copied
 	case string:
-		if v.ShowSecrets {
-			return v.Sensitive.Hide(value)
+		if m.ShowSecrets {
+			return m.Sensitive.Hide(value)
 		}
-		if value != "" && (isSecret || v.isInSecret(value)) {
+		if value != "" && (isSecret || m.isInSecret(value)) {
 			return hidden
 		}
-		return redact.URLs(v.Sensitive.Hide(value))
+		return redact.URLs(m.Sensitive.Hide(value))
 	case float64, int64:
-		if isSecret && !v.ShowSecrets {
+		if isSecret && !m.ShowSecrets {
 			return hidden
 		}
 	}

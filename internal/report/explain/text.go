@@ -23,23 +23,23 @@ const (
 	maxNames      = 5
 )
 
-func (p Location) String() string {
-	text := p.File
-	if p.Line > 0 {
-		text += fmt.Sprint(":", p.Line)
+func (l Location) String() string {
+	text := l.File
+	if l.Line > 0 {
+		text += fmt.Sprint(":", l.Line)
 	}
-	if p.Revision != "" {
-		text += " at " + p.Revision
+	if l.Revision != "" {
+		text += " at " + l.Revision
 	}
 	switch {
-	case p.Section != "":
-		return text + ", under " + p.Section
+	case l.Section != "":
+		return text + ", under " + l.Section
 	case text == "":
-		return string(p.Role)
-	case p.Role == ValuesFile || p.Role == ChartDefaults:
+		return string(l.Role)
+	case l.Role == ValuesFile || l.Role == ChartDefaults:
 		return text
 	}
-	return fmt.Sprintf("%s, from %s", p.Role, text)
+	return fmt.Sprintf("%s, from %s", l.Role, text)
 }
 
 func (t Text) line(format string, args ...any) {
@@ -57,11 +57,11 @@ func (t Text) table(rows [][]string) {
 	_ = table.Flush() // A failed write to the terminal has nowhere to be reported.
 }
 
-func (t Text) value(m Assignment) string {
-	if runes := []rune(string(m.Value)); len(runes) > maxValueWidth && !t.NoTruncate {
+func (t Text) value(a Assignment) string {
+	if runes := []rune(string(a.Value)); len(runes) > maxValueWidth && !t.NoTruncate {
 		return string(runes[:maxValueWidth-1]) + "…"
 	}
-	return string(m.Value)
+	return string(a.Value)
 }
 
 // Application prints the explanation of one Application. If hasKey is true, it leaves out the list of layers.
@@ -143,14 +143,14 @@ func (t Text) settings(settings []Setting) {
 }
 
 func (t Text) whyEmpty(a Application) {
-	var switches []Setting
+	var enabling []Setting
 	for _, s := range a.Sources {
-		switches = append(switches, s.EnablingValues...)
+		enabling = append(enabling, s.EnablingValues...)
 	}
 	switch t.line(""); {
-	case len(switches) > 0:
+	case len(enabling) > 0:
 		t.line("It is empty because it is turned off. It renders objects if any one of these is true:")
-		t.settings(switches)
+		t.settings(enabling)
 	case a.HasChart():
 		t.line("It is empty: no template renders an object with these values, or with any single false value set to true.")
 	default:
@@ -159,21 +159,21 @@ func (t Text) whyEmpty(a Application) {
 }
 
 // FleetValues prints the keys whose values differ, and counts the rest. A single key is always printed.
-func (t Text) FleetValues(spreads []KeyValues) {
+func (t Text) FleetValues(keys []KeyValues) {
 	same := 0
-	for _, s := range spreads {
-		if !s.Differs && len(spreads) > 1 && !t.NoTruncate {
+	for _, key := range keys {
+		if !key.Differs && len(keys) > 1 && !t.NoTruncate {
 			same++
 			continue
 		}
 		var rows [][]string
-		for _, g := range s.Groups {
+		for _, g := range key.Groups {
 			rows = append(rows, []string{t.value(g.Assignment), g.String(), t.describeApplications(g.Applications)})
 		}
-		if len(s.Unset) > 0 {
-			rows = append(rows, []string{"(not set)", "", t.describeApplications(s.Unset)})
+		if len(key.Unset) > 0 {
+			rows = append(rows, []string{"(not set)", "", t.describeApplications(key.Unset)})
 		}
-		t.line("%s %s:", s.Key, map[bool]string{true: "differs", false: "is the same everywhere"}[s.Differs])
+		t.line("%s %s:", key.Key, map[bool]string{true: "differs", false: "is the same everywhere"}[key.Differs])
 		t.table(rows)
 	}
 	if same > 0 {

@@ -26,7 +26,7 @@ const (
 	ByHelm              Role = "set by Helm"
 )
 
-// Location is the location where a value was set.
+// Location says where a value was set.
 type Location struct {
 	Role Role   `json:"role"`
 	File string `json:"file,omitempty"`
@@ -38,13 +38,13 @@ type Location struct {
 	Commit   string `json:"commit,omitempty"`
 }
 
-// Layer is a set of values and the Place that they came from.
+// Layer is a set of values and the Location that they came from.
 type Layer struct {
 	Location
 	helm.ValuesSource
 }
 
-// Assignment is a value, as JSON, and the Place that set it.
+// Assignment is a value, as JSON, and the Location that set it.
 type Assignment struct {
 	Value json.RawMessage `json:"value"`
 	Location

@@ -19,9 +19,9 @@ const (
 )
 
 // Lines writes a line as each task ends, and the overall progress every ten seconds, until stop is called.
-func Lines(b *Tracker, out io.Writer, host CIService, title string) (stop func()) {
+func Lines(tracker *Tracker, out io.Writer, service CIService, title string) (stop func()) {
 	title = report.Printable(title)
-	switch host {
+	switch service {
 	case GitHub:
 		fmt.Fprintf(out, "::group::%s\n", title)
 	case GitLab:
@@ -31,11 +31,11 @@ func Lines(b *Tracker, out io.Writer, host CIService, title string) (stop func()
 	logLine := func(text string) {
 		fmt.Fprintf(out, "[%5.1fs] %s\n", time.Since(started).Seconds(), report.Printable(text))
 	}
-	b.onEnd = func(t report.Task) { logLine(t.Label() + " " + string(t.Status)) }
-	stopTicking := every(10*time.Second, func() { logLine(b.snapshot().totalLine()) })
+	tracker.onEnd = func(t report.Task) { logLine(t.Label() + " " + string(t.Status)) }
+	stopTicking := every(10*time.Second, func() { logLine(tracker.snapshot().totalLine()) })
 	return func() {
 		stopTicking()
-		switch host {
+		switch service {
 		case GitHub:
 			fmt.Fprintln(out, "::endgroup::")
 		case GitLab:

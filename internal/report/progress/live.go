@@ -31,11 +31,11 @@ type Live struct {
 func NewLive(terminal *os.File, color bool) *Live { return &Live{terminal: terminal, color: color} }
 
 // Show draws until stop is called, which erases the display. A very short run is never drawn.
-func (l *Live) Show(b *Tracker) (stop func()) {
+func (l *Live) Show(tracker *Tracker) (stop func()) {
 	var last []row
 	stopTicking := every(150*time.Millisecond, func() {
 		// Redraw only after a change, so that a password prompt from git isn't overwritten.
-		now := b.snapshot()
+		now := tracker.snapshot()
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.midLine || l.drawn != nil && slices.EqualFunc(last, now.rows, sameState) {

@@ -35,41 +35,41 @@ type row struct {
 func NewTracker(lastRunTotal int) *Tracker { return &Tracker{lastRunTotal: lastRunTotal} }
 
 // Add adds a task. The tasks that it depends on must be added first.
-func (b *Tracker) Add(t report.Task, output task.OutputType) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.rows = append(b.rows, &row{Task: t, output: output})
+func (t *Tracker) Add(added report.Task, output task.OutputType) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.rows = append(t.rows, &row{Task: added, output: output})
 }
 
-func (b *Tracker) update(name string, change func(*row)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	change(b.rows[slices.IndexFunc(b.rows, func(r *row) bool { return r.Name == name })])
+func (t *Tracker) update(name string, change func(*row)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(t.rows[slices.IndexFunc(t.rows, func(r *row) bool { return r.Name == name })])
 }
 
 // Start records that a task has started.
-func (b *Tracker) Start(name string) { b.update(name, func(r *row) { r.running = true }) }
+func (t *Tracker) Start(name string) { t.update(name, func(r *row) { r.running = true }) }
 
 // Expect records that a task will emit about count Applications.
-func (b *Tracker) Expect(name string, count int) { b.update(name, func(*row) { b.expected += count }) }
+func (t *Tracker) Expect(name string, count int) { t.update(name, func(*row) { t.expected += count }) }
 
 // Emitted counts an Application that a task has emitted.
-func (b *Tracker) Emitted(name string, held bool) {
-	b.update(name, func(r *row) {
+func (t *Tracker) Emitted(name string, held bool) {
+	t.update(name, func(r *row) {
 		if r.emitted++; held {
 			r.held++
 		}
-		if r.output == task.Manifests && b.firstRendered.IsZero() {
-			b.firstRendered = time.Now()
+		if r.output == task.Manifests && t.firstRendered.IsZero() {
+			t.firstRendered = time.Now()
 		}
 	})
 }
 
 // End records how a task ended.
-func (b *Tracker) End(outcome report.Task) {
-	b.update(outcome.Name, func(r *row) {
-		if r.Task, r.running = outcome, false; b.onEnd != nil {
-			b.onEnd(outcome)
+func (t *Tracker) End(outcome report.Task) {
+	t.update(outcome.Name, func(r *row) {
+		if r.Task, r.running = outcome, false; t.onEnd != nil {
+			t.onEnd(outcome)
 		}
 	})
 }
@@ -83,12 +83,12 @@ type snapshot struct {
 	elapsed time.Duration
 }
 
-func (b *Tracker) snapshot() snapshot {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	s := snapshot{isExact: true, elapsed: time.Since(b.firstRendered)}
+func (t *Tracker) snapshot() snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := snapshot{isExact: true, elapsed: time.Since(t.firstRendered)}
 	var listed int
-	for _, r := range b.rows {
+	for _, r := range t.rows {
 		s.rows = append(s.rows, *r)
 		if r.output == task.Applications {
 			listed += r.emitted
@@ -98,11 +98,11 @@ func (b *Tracker) snapshot() snapshot {
 			s.done = max(s.done, r.emitted)
 		}
 	}
-	if s.total = max(listed, s.done); !s.isExact && b.expected > 0 {
-		s.total = max(s.total, b.expected)
+	if s.total = max(listed, s.done); !s.isExact && t.expected > 0 {
+		s.total = max(s.total, t.expected)
 	} else if !s.isExact || s.done > listed {
 		// Rendering an app-of-apps finds more Applications than were listed.
-		s.total, s.isExact = max(s.total, b.lastRunTotal), false
+		s.total, s.isExact = max(s.total, t.lastRunTotal), false
 	}
 	return s
 }

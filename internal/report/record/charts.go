@@ -57,29 +57,29 @@ func (v recordedVersions) Archive(repository, name, version string) ([]byte, err
 }
 
 // InputChanges describes each input of rerun that differs from the record, and so may change the result.
-func (r *Record) InputChanges(rerun *Record) (drift []string) {
+func (r *Record) InputChanges(rerun *Record) (changes []string) {
 	if rerun.Sluice != r.Sluice {
-		drift = append(drift, fmt.Sprintf("The record was written by Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
+		changes = append(changes, fmt.Sprintf("The record was written by Sluice %s, and this is %s.", r.Sluice, rerun.Sluice))
 	}
 	for _, recorded := range r.Charts {
 		for _, now := range rerun.Charts {
 			if digest := now.Digest; digest != recorded.Digest && now == (Chart{recorded.Repository, recorded.Name, recorded.Version, digest}) {
-				drift = append(drift, fmt.Sprintf("Chart %s %s has been replaced in %s: its recorded digest is %s.", recorded.Name, recorded.Version, recorded.Repository, recorded.Digest))
+				changes = append(changes, fmt.Sprintf("Chart %s %s has been replaced in %s: its recorded digest is %s.", recorded.Name, recorded.Version, recorded.Repository, recorded.Digest))
 			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Images)) {
 		if rerun.Images[name] != r.Images[name] {
-			drift = append(drift, fmt.Sprintf("task.%s ran in the image %s when it was recorded, but not in this run.", name, r.Images[name]))
+			changes = append(changes, fmt.Sprintf("task.%s ran in the image %s when it was recorded, but not in this run.", name, r.Images[name]))
 		}
 	}
 	for _, name := range r.Withheld {
 		if !slices.Contains(rerun.Withheld, name) {
-			drift = append(drift, fmt.Sprintf("The record leaves out the value of var.%s. Set it with --var.", name))
+			changes = append(changes, fmt.Sprintf("The record leaves out the value of var.%s. Set it with --var.", name))
 		}
 	}
 	if len(r.Source.Untracked) > 0 {
-		drift = append(drift, "The record leaves out files that git didn't track: "+words.ShortList(r.Source.Untracked, 3)+".")
+		changes = append(changes, "The record leaves out files that git didn't track: "+words.ShortList(r.Source.Untracked, 3)+".")
 	}
-	return drift
+	return changes
 }

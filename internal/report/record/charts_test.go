@@ -12,8 +12,8 @@ func TestRangeResolvesToRecordedVersion(t *testing.T) {
 			t.Errorf("range %q: got %q (%v), want %q", versions, got, err, want)
 		}
 	}
-	drift := r.InputChanges(&Record{Charts: []Chart{{"repo", "web", "1.2.0", "a"}, {"repo", "web", "2.0.0", "replaced"}}})
-	if len(drift) != 1 || !strings.Contains(drift[0], "web 2.0.0 has been replaced") {
-		t.Errorf("got %q", drift)
+	changes := r.InputChanges(&Record{Charts: []Chart{{"repo", "web", "1.2.0", "a"}, {"repo", "web", "2.0.0", "replaced"}}})
+	if len(changes) != 1 || !strings.Contains(changes[0], "web 2.0.0 has been replaced") {
+		t.Errorf("got %q", changes)
 	}
 }

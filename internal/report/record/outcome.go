@@ -126,7 +126,7 @@ type Comparison struct {
 }
 
 // Compare compares a rerun with the record.
-func (r *Record) Compare(rerun *Record) (v Comparison) {
+func (r *Record) Compare(rerun *Record) (c Comparison) {
 	before, now := r.Outcome.errors(), rerun.Outcome.errors()
 	isIn := func(findings []Finding, f Finding) bool {
 		// Another version of Sluice may word the same error differently.
@@ -134,24 +134,24 @@ func (r *Record) Compare(rerun *Record) (v Comparison) {
 			return f.equalsButForMessage(other) && (f.Message == other.Message || r.Sluice != rerun.Sluice)
 		})
 	}
-	v.New = slices.DeleteFunc(slices.Clone(now), func(f Finding) bool { return isIn(before, f) })
+	c.New = slices.DeleteFunc(slices.Clone(now), func(f Finding) bool { return isIn(before, f) })
 	for _, f := range before {
 		switch {
 		case isIn(now, f):
-			v.Repeated = append(v.Repeated, f)
+			c.Repeated = append(c.Repeated, f)
 		case f.isFromPublish():
-			v.FromPublish = append(v.FromPublish, f)
-		case slices.ContainsFunc(v.New, func(other Finding) bool { return other.mayHide(f) }):
-			v.MaybeHidden = append(v.MaybeHidden, f)
+			c.FromPublish = append(c.FromPublish, f)
+		case slices.ContainsFunc(c.New, func(other Finding) bool { return other.mayHide(f) }):
+			c.MaybeHidden = append(c.MaybeHidden, f)
 		default:
-			v.Gone = append(v.Gone, f)
+			c.Gone = append(c.Gone, f)
 		}
 	}
 	// Input digests include the Sluice build, so they are compared only if the builds are the same.
-	v.InputsDiffer = !r.Outcome.Failed && !rerun.Outcome.Failed &&
+	c.InputsDiffer = !r.Outcome.Failed && !rerun.Outcome.Failed &&
 		(r.Outcome.Applications != rerun.Outcome.Applications || r.Sluice == rerun.Sluice && r.Outcome.Digest != rerun.Outcome.Digest)
-	return v
+	return c
 }
 
 // IsSame reports whether the rerun ended like the recorded run, apart from publishing.
-func (v Comparison) IsSame() bool { return len(v.Gone)+len(v.New) == 0 && !v.InputsDiffer }
+func (c Comparison) IsSame() bool { return len(c.Gone)+len(c.New) == 0 && !c.InputsDiffer }

@@ -19,9 +19,9 @@ type Declared struct {
 
 // Capabilities returns the Kubernetes version and API versions that charts see on a cluster. kubeVersion is valid even when err is not nil.
 func (f *Files) Capabilities(cluster string, d Declared) (kubeVersion string, apiVersions []string, err error) {
-	known, err := f.Of(cluster)
-	if known != nil && err == nil {
-		return cmp.Or(d.KubeVersion, known.Catalog.Release()), slices.Concat(known.Catalog.APIVersions(), d.APIVersions), nil
+	file, err := f.Of(cluster)
+	if file != nil && err == nil {
+		return cmp.Or(d.KubeVersion, file.Catalog.Release()), slices.Concat(file.Catalog.APIVersions(), d.APIVersions), nil
 	}
 	kubeVersion = cmp.Or(d.KubeVersion, d.DefaultKubeVersion)
 	minor, parseErr := catalog.ParseMinor(kubeVersion)
