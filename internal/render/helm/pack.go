@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
@@ -221,3 +223,99 @@ type entryInfo struct {
 }
 
 func (e entryInfo) IsDir() bool { return e.isDir }
+
+// packageInputs is the cache record of what a Package was built from. While those files are unchanged, the Package is assumed to be
+// unchanged too, so its ID is known without reading or downloading the chart.
+type packageInputs struct {
+	ID    string       `json:"id"`
+	Reads source.Reads `json:"reads"`
+	// Versions maps the index of each dependency to the version that its range resolved to.
+	Versions  map[int]string `json:"versions,omitempty"`
+	Downloads []Download     `json:"downloads,omitempty"`
+}
+
+// inputsKeys returns the cache keys to try. Each pin has its own record. A new pin falls back on the record for the unpinned tree.
+func (p *Packer) inputsKeys(tree *source.Tree, dir string) []string {
+	return []string{reuse.Digest("chart", p.Engine.Version(), p.Lock, tree.Pin, dir), reuse.Digest("chart", p.Engine.Version(), p.Lock, "", dir)}
+}
+
+func (p *Packer) cachedInputs(tree *source.Tree, dir string) *packageInputs {
+	found, _ := p.inputs.Get(packageKey{tree: tree, dir: dir}, func() (*packageInputs, error) {
+		for _, key := range p.inputsKeys(tree, dir) {
+			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.ChangedPaths(r.Reads)) == 0 && p.matchesVendored(r.Downloads) {
+				reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), r)
+				p.addCachedDownloads(r.Downloads)
+				return &r, nil
+			}
+		}
+		return nil, nil
+	})
+	return found
+}
+
+// CachedID returns the ID that Pack would return, if the result cache has it.
+func (p *Packer) CachedID(tree *source.Tree, dir string) (id string, ok bool) {
+	if r := p.cachedInputs(tree, dir); r != nil {
+		return r.ID, true
+	}
+	return "", false
+}
+
+// ChangedFiles lists the files of a chart that have changed since the last run read them.
+func (p *Packer) ChangedFiles(tree *source.Tree, dir string) []string {
+	changed, _ := p.changes.Get(packageKey{tree: tree, dir: dir}, func() ([]string, error) {
+		for _, key := range p.inputsKeys(tree, dir) {
+			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok {
+				return tree.ChangedPaths(r.Reads), nil
+			}
+		}
+		return nil, nil
+	})
+	return changed
+}
+
+const maxArchiveDepth = 16
+
+var (
+	// Helm's loader parses the files that match parsedFile and unpacks those that match packedChart, in every subchart too.
+	parsedFile  = regexp.MustCompile(`^(charts/[^_./][^/]*/)*(Chart\.(yaml|lock)|requirements\.(yaml|lock)|values\.yaml)$`)
+	packedChart = regexp.MustCompile(`^(charts/[^_./][^/]*/)*charts/[^_./][^/]*\.tgz$`)
+)
+
+// checkLimits rejects a chart that would expand too much when loaded. Helm only limits each archive separately, and not YAML.
+func (b *bundle) checkLimits() error {
+	remaining := archive.MaxDecompressedChartSize
+	var visit func(files []*loader.BufferedFile, within string, depth int) error
+	visit = func(files []*loader.BufferedFile, within string, depth int) error {
+		for _, file := range files {
+			name := path.Join(within, file.Name)
+			if remaining -= int64(len(file.Data)); remaining < 0 || depth > maxArchiveDepth {
+				return finding.Errorf(ruleChart, "with its subcharts unpacked, the chart is over the limit of %d MiB, or of %d nested archives",
+					archive.MaxDecompressedChartSize>>20, maxArchiveDepth).At(b.inRepository(within), 0).Fix("Look for a subchart that is too large or nested too deeply.")
+			}
+			var err error
+			if parsedFile.MatchString(file.Name) {
+				err = b.checkYAML(b.inRepository(name), file.Data)
+			} else if packedChart.MatchString(file.Name) {
+				// Helm's loader reports an unreadable archive later.
+				inner, _ := unpack(file.Data)
+				err = visit(inner, name, depth+1)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return visit(b.Files, "", 0)
+}
+
+func (b *bundle) checkYAML(name string, text []byte) error {
+	documents, _ := b.Engine.dialect().documentsOf(name, text) // The loader reports a file that can't be split.
+	for _, document := range documents {
+		if err := yamlfile.CheckLimits(name, document.Text); err != nil {
+			return err
+		}
+	}
+	return nil
+}

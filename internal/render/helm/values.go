@@ -1,12 +1,22 @@
 package helm
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
 // layer is a parsed values file. It is shared, and must not be modified.
@@ -122,4 +132,153 @@ func eachString(value any, visit func(string)) {
 	case string:
 		visit(v)
 	}
+}
+
+// Parameter is a --set or a --set-string. Value is as written in the Application, with its commas unescaped.
+type Parameter struct {
+	Name, Value string
+	ForceString bool
+}
+
+// FileParameter is a --set-file. ID identifies the file's content among the worker's files.
+type FileParameter struct {
+	Name, Path, ID string
+}
+
+// assignment is one --set, --set-string or --set-file flag that Argo CD would pass to Helm.
+type assignment struct {
+	// rank orders the three flags, lowest precedence first.
+	rank  int
+	name  string
+	apply func(values map[string]any) error
+}
+
+// assignments keeps the last entry for each name and flag. Argo CD passes the entries of one flag in random order. Here they are sorted by
+// name, so that a[0].b is applied after a and isn't overwritten by it.
+func assignments(request Request, files worker.Files) []assignment {
+	type flag struct {
+		rank int
+		name string
+	}
+	last := map[flag]assignment{}
+	add := func(rank int, name string, apply func(map[string]any) error) {
+		last[flag{rank, name}] = assignment{rank, name, apply}
+	}
+	for _, p := range request.Parameters {
+		rank, parse := 0, strvals.ParseInto
+		if p.ForceString {
+			rank, parse = 1, strvals.ParseIntoString
+		}
+		add(rank, p.Name, func(values map[string]any) error { return parse(p.Name+"="+escapeCommas(p.Value), values) })
+	}
+	for _, p := range request.FileParameters {
+		content := strvals.RunesValueReader(func([]rune) (any, error) { return string(files[p.ID]), nil })
+		add(2, p.Name, func(values map[string]any) error { return strvals.ParseIntoFile(p.Name+"=file", values, content) })
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b assignment) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.name, b.name))
+	})
+}
+
+// escapeCommas keeps Helm from reading a value as several settings, unless it is a list in braces.
+func escapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
+		return value
+	}
+	return strings.NewReplacer(`\,`, `\,`, `,`, `\,`).Replace(value)
+}
+
+// assign returns a copy of values with the assignments applied.
+func assign(values map[string]any, all []assignment) (map[string]any, error) {
+	if len(all) == 0 {
+		return values, nil
+	}
+	values = runtime.DeepCopyJSON(values)
+	for _, a := range all {
+		// Helm's message may quote the value.
+		if a.apply(values) != nil {
+			return nil, finding.Errorf("helm-parameter", "Helm can't set the parameter %q", a.name).
+				Fix("Write the name in --set syntax, such as a.b[0].c, and check that each parent key is a map or a list in the values.")
+		}
+	}
+	return values, nil
+}
+
+// parameterLayer returns the values that the assignments set, so that an error in them isn't blamed on a values file.
+func parameterLayer(all []assignment) *layer {
+	values := map[string]any{}
+	for _, a := range all {
+		_ = a.apply(values) // assign reports it.
+	}
+	return &layer{values: values, isParameters: true, rootNodes: func() []yamlfile.Node { return nil }}
+}
+
+// Merged holds a Request's merged values and where they came from. They may contain secrets, and must not be modified.
+type Merged struct {
+	// Values is .Values as the chart's templates see it. A subchart's templates see the part under its key.
+	Values map[string]any
+	// Defaults are the values files of the chart and its enabled subcharts, lowest precedence first: subcharts before their parent.
+	Defaults []ValuesSource
+	// Layers has one entry for each of the Request's Layers.
+	Layers             []ValuesSource
+	Inline, Parameters ValuesSource
+}
+
+// ValuesSource is one source of values: a values file, the inline values or the parameters.
+type ValuesSource struct {
+	// Path is the file's path in the repository. For a chart in an archive, it is the path that the file would unpack to.
+	Path string
+	// Key is the key path that the values are under. For a subchart, that is its name or alias.
+	Key    []string
+	Values map[string]any
+	// Line returns the line that sets a key path relative to Values, or 0. It is nil for Inline and Parameters.
+	Line func(key ...string) int
+}
+
+// ValuesSourceAt returns the values under a key of a file. An unreadable file sets nothing here; the render reports it.
+func ValuesSourceAt(file source.Content, under ...string) ValuesSource {
+	whole, _ := yamlfile.Map(file.Path, file.Data)
+	values := yamlfile.MapAt(whole, under...)
+	if len(values) == 0 {
+		return ValuesSource{}
+	}
+	section := yamlfile.RootNode(file.Data).At(under...)
+	return ValuesSource{Values: values, Line: func(key ...string) int { return section.At(key...).Line() }}
+}
+
+// MergedValues merges values exactly as a render does, with the engine that the chart was packed for. It runs no template and checks no
+// schema, so it needs no worker. The error is a finding.
+func (r *Renderer) MergedValues(request Request, files worker.Files) (*Merged, error) {
+	j, findings := r.prepare(request, files)
+	if len(findings) > 0 {
+		return nil, findings[0]
+	}
+	c, data, err := j.resolve()
+	if err != nil {
+		return nil, err
+	}
+	m := &Merged{Values: data.values}
+	for _, l := range j.layers[:len(request.Layers)] {
+		m.Layers = append(m.Layers, ValuesSource{Path: l.path, Values: l.values, Line: l.line})
+	}
+	m.Inline.Values, m.Parameters.Values = j.layers[len(request.Layers)].values, parameterLayer(j.assignments).values
+	return m, r.addDefaults(m, j.chart, c, nil)
+}
+
+func (r *Renderer) addDefaults(m *Merged, l *loadedChart, c *chart.Chart, key []string) error {
+	for _, subchart := range c.Dependencies() {
+		if err := r.addDefaults(m, l, subchart, append(slices.Clip(key), subchart.Name())); err != nil {
+			return err
+		}
+	}
+	text := rawFile(c, "values.yaml")
+	if text == nil {
+		return nil
+	}
+	file := Layer{Path: path.Join(l.chartInfo(c).dir, "values.yaml"), ID: worker.Files{}.Add(text)}
+	parsed, err := r.layers.GetSized(layerKey{file, l.engine}, len(text)+entryOverhead, func() (*layer, error) { return parseLayer(l.engine, file.Path, text) })
+	if err == nil {
+		m.Defaults = append(m.Defaults, ValuesSource{file.Path, key, parsed.values, parsed.line})
+	}
+	return err
 }

@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -198,3 +199,59 @@ func (c *Catalog) Schema(name string) (*Schema, error) {
 
 // CustomSchema returns a custom kind's openAPIV3Schema, as JSON.
 func (c *Catalog) CustomSchema(kind Kind) []byte { return c.file.Definitions[kind.Schema] }
+
+// Formats that change what the server's decoder accepts.
+const (
+	FormatInt32       = "int32"
+	FormatByte        = "byte"
+	FormatDateTime    = "date-time"
+	FormatIntOrString = "int-or-string"
+	// FormatQuantity is Sluice's own format, because OpenAPI only describes a quantity as a string or a number.
+	FormatQuantity = "quantity"
+)
+
+// Schema describes one of the API server's Go types. A Schema with no Ref, Type or Format allows any value.
+type Schema struct {
+	// Ref names the definition to use instead of this schema.
+	Ref                  string             `json:"$ref,omitempty"`
+	Type                 string             `json:"type,omitempty"`
+	Format               string             `json:"format,omitempty"`
+	Enum                 []string           `json:"enum,omitempty"`
+	Required             []string           `json:"required,omitempty"`
+	Items                *Schema            `json:"items,omitempty"`
+	Properties           map[string]*Schema `json:"properties,omitempty"`
+	AdditionalProperties *Schema            `json:"additionalProperties,omitempty"`
+}
+
+// Fingerprint hashes the parts of the catalog that affect objects of one kind. Clusters rarely have exactly the same custom kinds, and this
+// lets them share cached results for the kinds that they have in common.
+func (c *Catalog) Fingerprint(gvk schema.GroupVersionKind) string {
+	kind := c.kinds[gvk]
+	if !kind.Custom {
+		kind = Kind{}
+	}
+	// Hashing doesn't fail.
+	fingerprint, _ := c.fingerprints.Get(kind, func() (string, error) {
+		if kind.Custom {
+			return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %v %s", c.minor, kind, c.CustomSchema(kind)))), nil
+		}
+		return c.hashWithoutCustomKinds(), nil
+	})
+	return fingerprint
+}
+
+func (c *Catalog) hashWithoutCustomKinds() string {
+	hash, definitions := sha256.New(), maps.Clone(c.file.Definitions)
+	fmt.Fprintln(hash, c.minor)
+	for _, kind := range c.file.Kinds {
+		if kind.Custom {
+			delete(definitions, kind.Schema)
+		} else {
+			fmt.Fprintln(hash, kind)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(definitions)) {
+		fmt.Fprintf(hash, "%s %s\n", name, definitions[name])
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
