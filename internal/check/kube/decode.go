@@ -185,7 +185,7 @@ func isInteger(value any, largest int64) bool {
 }
 
 // The API server never applies the OpenAPI schema of a built-in kind. The schema is generated from comments, and the validation code is
-// written separately. This file lists where the two are known to agree on enums and required fields.
+// written separately. The functions below list where the two are known to agree on enums and required fields.
 
 func enforcesSchema(gvk schema.GroupVersionKind) bool {
 	return (gvk.Version == "v1" || gvk.Version == "v2") && gvk.Kind != "Event" && slices.Contains([]string{
