@@ -16,8 +16,7 @@ type Reader interface {
 // Store keeps the content of files.
 type Store interface {
 	Reader
-	Put(ctx context.Context, content []byte) (id string, err error)
-	// PutLike is Put with a hint for compression: files of the same element often have objects in common.
+	// PutLike stores content. element is an optional hint for compression: files of one element often share objects.
 	PutLike(ctx context.Context, element string, content []byte) (id string, err error)
 	Flush() error
 }
@@ -25,11 +24,12 @@ type Store interface {
 // Blobs is a read-only view of a Store.
 type Blobs interface {
 	Reader
-	// ID returns the id that Put would return for content.
+	// ID returns the id that the Store would return for content.
 	ID(content []byte) string
 }
 
 // Drafts holds in memory the files that a plan makes, until Store writes them. It reads other blobs from its base.
+// It is also the Store of a run that must write nothing.
 type Drafts struct {
 	base  Blobs
 	byID  map[string]draft
@@ -57,6 +57,14 @@ func (d *Drafts) Add(element string, content []byte) string {
 	}
 	return id
 }
+
+// PutLike implements Store.
+func (d *Drafts) PutLike(_ context.Context, element string, content []byte) (string, error) {
+	return d.Add(element, content), nil
+}
+
+// Flush implements Store.
+func (*Drafts) Flush() error { return nil }
 
 // Get implements Reader.
 func (d *Drafts) Get(id string) (content []byte, err error) {

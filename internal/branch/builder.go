@@ -111,7 +111,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 		Namespace: spec.Destination.Namespace, Empty: r.Count == 0, Random: r.Random, Element: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
-	if app.argoBlob, err = b.store.Put(ctx, content); err != nil {
+	if app.argoBlob, err = b.store.PutLike(ctx, "", content); err != nil {
 		return nil, err
 	}
 	if c.Applications[spec.Name] = app; spec.Parent != "" {
@@ -143,7 +143,7 @@ func (b *Builder) Finish(ctx context.Context, listings ownership.Graph, branchOf
 					if err != nil {
 						return nil, err
 					}
-					if app.argoBlob, err = b.store.Put(ctx, argoFileContent(document)); err != nil {
+					if app.argoBlob, err = b.store.PutLike(ctx, "", argoFileContent(document)); err != nil {
 						return nil, err
 					}
 				}

@@ -113,14 +113,6 @@ func (f *Fleet) All(yield func(application.ID, *Application) bool) {
 	}
 }
 
-// IsEmpty reports whether the Fleet has no Application, held or not.
-func (f *Fleet) IsEmpty() bool {
-	for range f.All {
-		return false
-	}
-	return true
-}
-
 // Branches lists the branches that a rendered Fleet has files for, the main one first.
 func (f *Fleet) Branches() []string {
 	others := map[string]bool{}

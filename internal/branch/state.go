@@ -135,19 +135,12 @@ func DamagedState(cause string) finding.Finding {
 
 func (s State) commits() []string {
 	commits := slices.AppendSeq([]string{s.Source, s.SiteSource}, maps.Values(s.Shards))
-	add := func(run RunVersion) {
-		commits = append(commits, run.Source)
-		for _, commit := range run.Pins {
-			commits = append(commits, commit)
-		}
-	}
 	for _, b := range s.Branches {
 		commits = append(commits, b.Commit, b.Base)
 	}
 	for _, cluster := range s.Clusters {
-		add(cluster.Order)
-		for _, run := range cluster.Partial {
-			add(run)
+		for _, run := range slices.AppendSeq([]RunVersion{cluster.Order}, maps.Values(cluster.Partial)) {
+			commits = slices.AppendSeq(append(commits, run.Source), maps.Values(run.Pins))
 		}
 	}
 	return commits

@@ -35,9 +35,9 @@ func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend
 		if !isPublish || t.deps.Checkout == nil {
 			return branchBackend{}
 		}
-		if t.settings.timeout > 0 {
+		if t.timeout > 0 {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, t.settings.timeout)
+			ctx, cancel = context.WithTimeout(ctx, t.timeout)
 			defer cancel()
 		}
 		backend, _ := t.readBackend(ctx)

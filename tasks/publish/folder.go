@@ -132,7 +132,7 @@ type tempStore struct {
 
 func contentID(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-func (s *tempStore) Put(_ context.Context, content []byte) (string, error) {
+func (s *tempStore) PutLike(_ context.Context, _ string, content []byte) (string, error) {
 	id := contentID(content)
 	// A linked file with this content is not enough, because it may be overwritten before it is copied.
 	name := filepath.Join(s.dir, id)
@@ -141,10 +141,6 @@ func (s *tempStore) Put(_ context.Context, content []byte) (string, error) {
 	}
 	s.paths[id] = name
 	return id, os.WriteFile(name, content, 0o600)
-}
-
-func (s *tempStore) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
-	return s.Put(ctx, content)
 }
 
 // link makes an existing file's content readable through Get, without copying it.

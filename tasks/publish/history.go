@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
@@ -17,13 +18,13 @@ type history struct {
 	tip    string
 	online bool
 
-	newer    map[string]bool
-	pinNewer map[[3]string]bool
+	newer    memo.Map[string, bool]
+	pinNewer memo.Map[[3]string, bool]
 }
 
 // history returns the source's history. It also refuses to push from a commit that the source branch lacks.
 func (a *attempt) history(ctx context.Context) (*history, error) {
-	h := &history{repo: a.sourceRepo, source: a.provenance.Source, newer: map[string]bool{}, pinNewer: map[[3]string]bool{}}
+	h := &history{repo: a.sourceRepo, source: a.provenance.Source}
 	ref := heads + a.source.Branch
 	if a.sourceRepo == a.target {
 		if h.online = a.originAnswered; h.online {
@@ -68,48 +69,38 @@ func (h *history) isInHistoryOf(ctx context.Context, commit, tip string) (bool, 
 	return relation == git.Before || relation == git.Same, err
 }
 
-func (h *history) Newer(ctx context.Context, commit string) (newer bool, err error) {
-	if newer, known := h.newer[commit]; known {
-		return newer, nil
-	}
-	relation, err := h.relate(ctx, h.source, commit, h.tip)
-	newer = relation == git.Before
-	if err == nil && relation == git.Unrelated {
+func (h *history) Newer(ctx context.Context, commit string) (bool, error) {
+	return h.newer.Get(commit, func() (bool, error) {
+		relation, err := h.relate(ctx, h.source, commit, h.tip)
+		if err != nil || relation != git.Unrelated {
+			return relation == git.Before, err
+		}
 		// Each side of a merge lacks the other's changes. The first one to publish stays until the merge is published.
-		if newer, err = h.isInHistoryOf(ctx, commit, h.tip); newer {
-			newer, err = h.isInHistoryOf(ctx, h.source, h.tip)
-		}
-	}
-	h.newer[commit] = newer
-	return newer, err
-}
-
-func (h *history) PinNewer(ctx context.Context, ref, ours, theirs string) (newer bool, err error) {
-	key := [3]string{ref, ours, theirs}
-	if newer, known := h.pinNewer[key]; known {
-		return newer, nil
-	}
-	var remote git.Refs
-	if h.online {
-		if remote, err = h.repo.RemoteRefsLike(ctx, ref, ref+"^{}"); err != nil {
-			return false, fetchFailure(ctx, err)
-		}
-	}
-	local, _ := h.repo.Commit(ctx, ref)
-	// The ref's current position counts more than ancestry, because a branch can be reset and a tag moved.
-	if now := cmp.Or(remote[ref], local); now == ours || now == theirs {
-		newer = now == theirs
-	} else {
-		relation, err := h.relate(ctx, ours, theirs, remote[ref])
-		if err != nil {
+		if isMerged, err := h.isInHistoryOf(ctx, commit, h.tip); !isMerged {
 			return false, err
 		}
-		if newer = relation == git.Before; relation == git.Unrelated && now != "" {
-			if newer, err = h.repo.IsAncestor(ctx, theirs, now); err != nil {
-				return false, err
+		return h.isInHistoryOf(ctx, h.source, h.tip)
+	})
+}
+
+func (h *history) PinNewer(ctx context.Context, ref, ours, theirs string) (bool, error) {
+	return h.pinNewer.Get([3]string{ref, ours, theirs}, func() (_ bool, err error) {
+		var remote git.Refs
+		if h.online {
+			if remote, err = h.repo.RemoteRefsLike(ctx, ref, ref+"^{}"); err != nil {
+				return false, fetchFailure(ctx, err)
 			}
 		}
-	}
-	h.pinNewer[key] = newer
-	return newer, nil
+		local, _ := h.repo.Commit(ctx, ref)
+		// The ref's current position counts more than ancestry, because a branch can be reset and a tag moved.
+		now := cmp.Or(remote[ref], local)
+		if now == ours || now == theirs {
+			return now == theirs, nil
+		}
+		relation, err := h.relate(ctx, ours, theirs, remote[ref])
+		if err != nil || relation != git.Unrelated || now == "" {
+			return relation == git.Before, err
+		}
+		return h.repo.IsAncestor(ctx, theirs, now)
+	})
 }

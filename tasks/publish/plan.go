@@ -11,8 +11,8 @@ import (
 
 // planner is the one way to plan.Make, for `run`, `diff` and `render --out`. It does the I/O before and after.
 type planner struct {
-	store branch.Store
-	// blobID returns the id that store would assign to content.
+	branch.Store
+	// blobID returns the id that the Store would assign to content.
 	blobID func(content []byte) string
 }
 
@@ -21,12 +21,15 @@ func newGitPlanner(ctx context.Context, repo *git.Repo, store branch.Store) (pla
 	return planner{store, func(content []byte) string { return git.BlobID(content, format == "sha256") }}, err
 }
 
+// ID implements branch.Blobs.
+func (p planner) ID(content []byte) string { return p.blobID(content) }
+
 // plan asks git which runs are newer, makes the plan, and stores the blobs that it adds. It moves no ref.
 func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *branch.Fleet, run branch.Run, rules plan.Rules) (made plan.Plan, err error) {
-	if err := p.store.Flush(); err != nil {
+	if err := p.Flush(); err != nil {
 		return made, err
 	}
-	blobs := readOnlyBlobs{p, ctx}
+	blobs := cancelableBlobs{p, ctx}
 	published, err := from.Fleet(blobs)
 	if err != nil {
 		return made, err
@@ -37,22 +40,20 @@ func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *bran
 	if made, err = plan.Make(plan.Side{Fleet: published, Blobs: blobs, Snapshot: from}, plan.Side{Fleet: rendered, Blobs: blobs}, rules); err != nil {
 		return made, err
 	}
-	return made, made.Files.Drafts.Store(ctx, p.store)
+	return made, made.Files.Drafts.Store(ctx, p.Store)
 }
 
-// readOnlyBlobs fails once ctx is done, which is how a long plan.Make is interrupted.
-type readOnlyBlobs struct {
-	planner
+// cancelableBlobs fails once ctx is done, which is how a long plan.Make is interrupted.
+type cancelableBlobs struct {
+	branch.Blobs
 	ctx context.Context
 }
 
-func (b readOnlyBlobs) ID(content []byte) string { return b.blobID(content) }
-
-func (b readOnlyBlobs) Get(id string) ([]byte, error) {
+func (b cancelableBlobs) Get(id string) ([]byte, error) {
 	if b.ctx.Err() != nil {
 		return nil, context.Cause(b.ctx)
 	}
-	return b.store.Get(id)
+	return b.Blobs.Get(id)
 }
 
 // setStatuses marks in the report the Applications that a plan holds or removes.

@@ -21,7 +21,6 @@ import (
 // Preview works out what publishing would change, with the same plan, and writes nothing.
 // Set its base first, with ReadBranch or with the task that Base returns.
 type Preview struct {
-	store    *git.MemoryBlobs
 	planner  planner
 	base     *branch.Snapshot
 	warnings []finding.Finding
@@ -74,10 +73,14 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 	return a.backend(v.base), v.openStore(ctx, p.target)
 }
 
-func (v *Preview) openStore(ctx context.Context, repo *git.Repo) (err error) {
-	if v.store, err = repo.NewMemoryBlobs(ctx); err == nil {
-		v.planner, err = newGitPlanner(ctx, repo, v.store)
+// openStore makes a planner that reads the repository's blobs, and keeps new ones in memory.
+func (v *Preview) openStore(ctx context.Context, repo *git.Repo) error {
+	stored, err := repo.NewBlobWriter(ctx)
+	if err != nil {
+		return err
 	}
+	onDisk, err := newGitPlanner(ctx, repo, stored)
+	v.planner = planner{branch.NewDrafts(onDisk), onDisk.blobID}
 	return err
 }
 
@@ -108,7 +111,7 @@ func (v *previewTask) Run(ctx context.Context, run task.Run) error {
 	run.Report(application.ID{}, v.warnings...)
 	layout, pins := v.settings.layout, &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
 	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
-	c := newCollector(run, v.settings, branch.NewBuilder(layout, v.store), v.base.Reusable())
+	c := newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
 	c.noChecks, c.observe = true, pins.observe
 	fleet, err := c.collect(ctx)
 	if err != nil {
@@ -161,11 +164,11 @@ func (v *previewTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, 
 			v.Unknown = append(v.Unknown, id)
 			continue
 		}
-		before, err := readBlobs(change.Before, v.store.Get)
+		before, err := readBlobs(change.Before, v.planner.Get)
 		if err != nil {
 			return err
 		}
-		after, err := readBlobs(change.After, v.store.Get)
+		after, err := readBlobs(change.After, v.planner.Get)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ type Deps struct {
 	Remotes *git.ScratchSet
 	Filter  application.Filter
 	// Removals are the configuration's removal blocks. AllowRemoval consents to every removal.
-	Removals     Removals
+	Removals     []application.Filter
 	AllowRemoval bool
 	// Push, DryRun and AllowOffBranch are the flags of `sluice run`.
 	Push, DryRun, AllowOffBranch bool
@@ -62,9 +62,9 @@ func Kind(deps Deps) task.Kind {
 }
 
 type publish struct {
-	deps     Deps
-	settings settings
-	claims   *claims
+	settings
+	deps   Deps
+	claims *claims
 	// storesCache is true if the run's result cache is stored beside this task's branch.
 	storesCache bool
 	trees       memo.Map[string, []source.Entry]
@@ -72,18 +72,15 @@ type publish struct {
 
 // publication is one run of the task.
 type publication struct {
-	*settings
-	deps   Deps
+	*publish
 	source *source.Source
 	// sourceRepo has the source's history, and target the branch. They are often the same repository.
 	sourceRepo, target *git.Repo
 	hasOrigin          bool
 	// sharesRemote is true if the source's branches are in target too.
 	sharesRemote bool
-	storesCache  bool
 	// readOnly is true if no branch will move, so that any branch may be the target.
 	readOnly bool
-	trees    *memo.Map[string, []source.Entry]
 
 	store      *git.BlobWriter
 	fleet      *branch.Fleet
@@ -105,7 +102,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	t.claims.add(p)
-	c := newCollector(run, p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
+	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}
@@ -139,7 +136,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
 		return nil, finding.Errorf(ruleFailed, "the source is not a commit, and only manifests that were rendered from a commit can be published").Fix("Commit the source first.")
 	}
-	p = &publication{settings: &t.settings, deps: deps, source: sources[0], sourceRepo: deps.Checkout, storesCache: t.storesCache, trees: &t.trees}
+	p = &publication{publish: t, source: sources[0], sourceRepo: deps.Checkout}
 	if p.source.URL != "" {
 		if p.sourceRepo, err = deps.Remotes.Get(ctx, p.source.URL); err != nil {
 			return nil, err
@@ -256,7 +253,13 @@ func (p *publication) summary(o *outcome) string {
 	case len(o.committed) == 0:
 		return where + " is up to date"
 	case p.deps.DryRun:
-		line = fmt.Sprintf("dry run, for %s: %s%s", where, tally, listChanges(o.plan.Applications))
+		var names []string
+		for _, change := range o.plan.Applications {
+			names = append(names, strings.ToLower(string(change.Verb))+" "+change.ID.Name)
+		}
+		if line = fmt.Sprintf("dry run, for %s: %s", where, tally); len(names) > 0 {
+			line += " (" + words.ShortList(names, 10) + ")"
+		}
 	case !p.deps.Push && p.target != p.deps.Checkout:
 		line = fmt.Sprintf("%s; only --push writes to %s of another repository", tally, where)
 	default:
@@ -271,15 +274,4 @@ func (p *publication) summary(o *outcome) string {
 		line += fmt.Sprintf("; %d superseded by a newer run", o.plan.Superseded)
 	}
 	return line
-}
-
-func listChanges(changes []plan.ApplicationChange) string {
-	var names []string
-	for _, change := range changes {
-		names = append(names, strings.ToLower(string(change.Verb))+" "+change.ID.Name)
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return " (" + words.ShortList(names, 10) + ")"
 }

@@ -91,10 +91,10 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 			return nil, context.Cause(ctx)
 		case err != nil:
 			return nil, finding.Errorf(ruleRemote, "the push failed, and origin no longer answers: %v", pushErr).Fix(remoteRemedy)
-		case a.isPublished(now):
+		case a.agree(now, a.refs):
 			// The push succeeded, and only its response was lost.
 			return &a.outcome, a.updateClone(ctx)
-		case a.refsMoved(now):
+		case !a.agree(now, a.remote):
 			lockRetries = 0
 		case errors.Is(pushErr, git.ErrConcurrentPush) && lockRetries < maxLockRetries:
 			lockRetries++
@@ -160,7 +160,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, branch.Run{Source: a.provenance.Source, Filter: a.deps.Filter, History: history}, rules); err != nil {
 		return err
 	}
-	if a.deps.Filter.MustMatch() && a.fleet.IsEmpty() && len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {
+	if a.deps.Filter.MustMatch() && len(maps.Collect(a.fleet.All))+len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {
 		return a.deps.Filter.NoMatchError()
 	}
 	if a.withheld = a.allOrNothing && (a.fleet.Failed() || len(a.plan.Held) > 0); a.withheld {
@@ -196,18 +196,15 @@ func lastFetched(local git.Refs) git.Refs {
 // push also sends the branches that didn't change. Listing refs is not atomic, and this catches a list that was read
 // halfway through another push.
 func (a *attempt) push(ctx context.Context) error {
-	if !a.deps.Push || a.isPublished(a.remote) {
+	if !a.deps.Push || a.agree(a.remote, a.refs) {
 		return nil
 	}
 	return a.target.Push(ctx, a.refs)
 }
 
-func (a *attempt) isPublished(remote git.Refs) bool {
-	return !slices.ContainsFunc(a.refNames(), func(ref string) bool { return remote[ref] != a.refs[ref] })
-}
-
-func (a *attempt) refsMoved(now git.Refs) bool {
-	return slices.ContainsFunc(a.refNames(), func(ref string) bool { return now[ref] != a.remote[ref] })
+// agree reports whether x and y have the same commit for each ref that this attempt publishes.
+func (a *attempt) agree(x, y git.Refs) bool {
+	return !slices.ContainsFunc(a.refNames(), func(ref string) bool { return x[ref] != y[ref] })
 }
 
 func (a *attempt) refNames() []string { return slices.Sorted(maps.Keys(a.refs)) }

@@ -7,11 +7,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Removals are the configuration's removal blocks. None of them is the zero Filter.
-type Removals []application.Filter
-
 // DecodeRemovals reads the configuration's removal blocks. It reports mistakes through the blocks' Settings.
-func DecodeRemovals(blocks []*hcl.Settings) (removals Removals) {
+// It never returns the zero Filter.
+func DecodeRemovals(blocks []*hcl.Settings) (removals []application.Filter) {
 	for _, s := range blocks {
 		removal := application.Filter{Clusters: globs(s, "clusters"), Names: globs(s, "applications")}
 		hcl.Get(s, "reason", "")

@@ -2,10 +2,12 @@ package publish
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-run/sluice/hcl"
@@ -91,21 +93,9 @@ func (s *settings) branchOf(cluster *application.Cluster) (string, error) {
 
 // clusterValue returns the value of `cluster` in expressions.
 func clusterValue(c *application.Cluster) cty.Value {
-	labels, layers := cty.MapValEmpty(cty.String), cty.ListValEmpty(cty.String)
-	if len(c.Labels) > 0 {
-		values := map[string]cty.Value{}
-		for key, value := range c.Labels {
-			values[key] = cty.StringVal(value)
-		}
-		labels = cty.MapVal(values)
-	}
-	if len(c.Layers) > 0 {
-		var values []cty.Value
-		for _, layer := range c.Layers {
-			values = append(values, cty.StringVal(layer))
-		}
-		layers = cty.ListVal(values)
-	}
+	// These conversions can't fail. They work on copies, because a nil map or slice would become null.
+	labels, _ := gocty.ToCtyValue(maps.Collect(maps.All(c.Labels)), cty.Map(cty.String))
+	layers, _ := gocty.ToCtyValue(append([]string{}, c.Layers...), cty.List(cty.String))
 	return cty.ObjectVal(map[string]cty.Value{
 		"name": cty.StringVal(c.Name), "instance": cty.StringVal(c.Instance), "revision": cty.StringVal(c.Revision),
 		"labels": labels, "value_files": layers,
