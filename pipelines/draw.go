@@ -13,11 +13,8 @@ func (g *Graph) Text() string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, n := range g.nodes {
-		var notes, after []string
-		for _, from := range n.dependencies() {
-			after = append(after, from.name)
-		}
-		if len(after) > 0 {
+		var notes []string
+		if after := n.dependencies(); len(after) > 0 {
 			notes = append(notes, "<- "+strings.Join(after, ", "))
 		}
 		if n.offReason != "" {
@@ -43,7 +40,7 @@ func (g *Graph) Mermaid() string {
 	}
 	for i, n := range g.nodes {
 		for _, from := range n.dependencies() {
-			fmt.Fprintf(&out, "  t%d --> t%d\n", slices.Index(g.nodes, from), i)
+			fmt.Fprintf(&out, "  t%d --> t%d\n", slices.IndexFunc(g.nodes, func(other *node) bool { return other.name == from }), i)
 		}
 	}
 	return out.String()
@@ -56,7 +53,7 @@ func (g *Graph) DOT() string {
 	for _, n := range g.nodes {
 		fmt.Fprintf(&out, "  %q [label=%q];\n", n.name, n.label())
 		for _, from := range n.dependencies() {
-			fmt.Fprintf(&out, "  %q -> %q;\n", from.name, n.name)
+			fmt.Fprintf(&out, "  %q -> %q;\n", from, n.name)
 		}
 	}
 	out.WriteString("}\n")
@@ -70,12 +67,13 @@ func (n *node) label() string {
 	return fmt.Sprintf("%s (%s)", n.name, n.kind)
 }
 
-func (n *node) dependencies() []*node {
-	var found []*node
+// dependencies returns the names of the tasks that n refers to. It is never nil.
+func (n *node) dependencies() []string {
+	names := []string{}
 	for _, e := range n.edges {
-		if !slices.Contains(found, e.from) {
-			found = append(found, e.from)
+		if !slices.Contains(names, e.from.name) {
+			names = append(names, e.from.name)
 		}
 	}
-	return found
+	return names
 }

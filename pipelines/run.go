@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/report/progress"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -27,8 +28,8 @@ type Options struct {
 	Runtime runtimes.Runtime
 	// Collector receives everything that happens.
 	Collector *report.Collector
-	// Watcher, if set, follows the run as it goes.
-	Watcher Watcher
+	// Progress, if set, follows the run as it goes.
+	Progress *progress.Tracker
 }
 
 const ruleTaskFailed = "task-failed"
@@ -37,9 +38,7 @@ const ruleTaskFailed = "task-failed"
 func (g *Graph) Run(ctx context.Context, options Options) {
 	options.Jobs = max(1, options.Jobs)
 	slots := semaphore.NewWeighted(int64(options.Jobs * slot))
-	if options.Watcher == nil {
-		options.Watcher = noWatcher{}
-	}
+	options.Progress = cmp.Or(options.Progress, progress.NewTracker(0))
 	runs := map[*node]*run{}
 	for _, n := range g.nodes {
 		if n.offReason != "" {
@@ -62,7 +61,7 @@ func (g *Graph) Run(ctx context.Context, options Options) {
 			}
 		}
 		runs[n] = r
-		options.Watcher.Add(n.outcome("", ""), n.output)
+		options.Progress.Add(n.outcome("", ""), n.output)
 	}
 
 	var running sync.WaitGroup
@@ -111,14 +110,15 @@ func (f upstreamFailure) Error() string { return "task." + f.name + " failed" }
 func (r *run) execute(wholeRun context.Context) {
 	defer r.cancel(nil)
 	r.outcome = r.node.outcome(report.Succeeded, "")
-	defer func() { r.options.Watcher.End(r.outcome) }()
+	defer func() { r.options.Progress.End(r.outcome) }()
 	err := r.inbox.awaitPrerequisites(r.ctx)
 	if err == nil && r.options.Runtime != nil {
 		// Tasks share workers, so an upstream failure must not cancel their start.
 		r.workers, err = r.options.Runtime.Workers(wholeRun, r.node.container)
 	}
 	if err == nil {
-		r.begin()
+		r.outcome.Started, r.outcome.Image = time.Now(), r.Image()
+		r.options.Progress.Start(r.node.name)
 		err = r.node.task.Run(r.withNetworkContainer(r.ctx), r)
 		if err == nil {
 			// A task that ignored its inputs has not succeeded until they have.
@@ -219,7 +219,7 @@ func (r *run) emit(ctx context.Context, event task.Event) error {
 	if event.Request == nil || !event.Request.Unselected {
 		r.options.Collector.AddResult(*event.Result, r.node.output)
 	}
-	r.options.Watcher.Emitted(r.node.name, event.Result.Held)
+	r.options.Progress.Emitted(r.node.name, event.Result.Held)
 	return r.send(ctx, message{Event: event})
 }
 

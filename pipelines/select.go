@@ -58,10 +58,10 @@ func (g *Graph) Without(output task.OutputType) *Graph {
 // UpTo returns the graph without all that is downstream of the first tasks to have the given output type.
 func (g *Graph) UpTo(output task.OutputType) *Graph {
 	isDownstream := map[*node]bool{}
-	return g.where(func(n *node) bool {
+	for _, n := range g.nodes {
 		isDownstream[n] = slices.ContainsFunc(n.edges, func(e edge) bool { return isDownstream[e.from] || e.from.runsFor(output) })
-		return !isDownstream[n]
-	})
+	}
+	return &Graph{g.Name, slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return isDownstream[n] })}
 }
 
 // Into returns the smallest graph that sends the pipeline's final output of the given type to sink.
@@ -73,7 +73,8 @@ func (g *Graph) Into(output task.OutputType, name string, sink task.Task) *Graph
 		return nil
 	}
 	needed := last.upstream()
-	return g.where(func(n *node) bool { return slices.Contains(needed, n) }).with(last)
+	g.nodes = append(slices.DeleteFunc(g.nodes, func(n *node) bool { return !slices.Contains(needed, n) }), last)
+	return g
 }
 
 // InsteadOfPublish returns a graph in which sink takes the place of the first publish task, and which never publishes.
@@ -85,7 +86,8 @@ func (g *Graph) InsteadOfPublish(name string, sink task.Task) *Graph {
 	} else if last.edges = g.finalEdges(task.Manifests, name); len(last.edges) == 0 {
 		return nil
 	}
-	return g.with(last).Without(task.Publication)
+	extended := Graph{g.Name, append(slices.Clone(g.nodes), last)}
+	return extended.Without(task.Publication)
 }
 
 // finalEdges returns an edge from each task of the given output type, unless a later task of that type takes its output.
@@ -103,16 +105,3 @@ func (g *Graph) finalEdges(output task.OutputType, setting string) (edges []edge
 func (n *node) receivesFrom(other *node) bool {
 	return slices.ContainsFunc(n.edges, func(e edge) bool { return e.streams && (e.from == other || e.from.receivesFrom(other)) })
 }
-
-// where returns the graph of the nodes that keep accepts. It asks about them in order.
-func (g *Graph) where(keep func(*node) bool) *Graph {
-	selected := &Graph{Name: g.Name}
-	for _, n := range g.nodes {
-		if keep(n) {
-			selected.nodes = append(selected.nodes, n)
-		}
-	}
-	return selected
-}
-
-func (g *Graph) with(last *node) *Graph { return &Graph{g.Name, append(slices.Clone(g.nodes), last)} }

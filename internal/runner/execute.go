@@ -38,7 +38,7 @@ func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.
 	if s.checking {
 		tracker, stopProgress = s.Console.ShowProgress(s.Command, s.cacheFolder, reuse.Digest("size", s.workDir, fmt.Sprint(s.Filter)))
 	}
-	graph.Run(ctx, pipelines.Options{Watcher: tracker, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Collector: s.collector})
+	graph.Run(ctx, pipelines.Options{Progress: tracker, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Collector: s.collector})
 	result := s.collector.Report()
 	stopProgress(len(result.Applications))
 	s.checkFilterAndWaivers(result)
