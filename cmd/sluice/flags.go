@@ -75,6 +75,12 @@ func (f *flags) addReportFlags(cmd *cobra.Command) {
 	set.BoolVar(&f.Reports.Annotations, "github-annotations", false, "also print the findings as GitHub Actions annotations")
 }
 
+// addFormatFlag adds --format, whose default is the first of allowed, and makes the command refuse any other value.
+func addFormatFlag(cmd *cobra.Command, format *string, allowed ...string) {
+	cmd.Flags().StringVar(format, "format", allowed[0], joinWithOr(allowed))
+	cmd.PreRunE = func(*cobra.Command, []string) error { return oneOf("format", *format, allowed...) }
+}
+
 // options returns the parsed flags of cmd. pipeline is its optional PIPELINE argument.
 func (f *flags) options(cmd *cobra.Command, pipeline ...string) runner.Options {
 	o := f.Options
@@ -109,8 +115,12 @@ func notEmpty(cmd *cobra.Command, flag string, length int) error {
 }
 
 func oneOf(flag, value string, allowed ...string) error {
-	if last := len(allowed) - 1; !slices.Contains(allowed, value) {
-		return fmt.Errorf("--%s %q is not %s or %s", flag, value, strings.Join(allowed[:last], ", "), allowed[last])
+	if !slices.Contains(allowed, value) {
+		return fmt.Errorf("--%s %q is not %s", flag, value, joinWithOr(allowed))
 	}
 	return nil
+}
+
+func joinWithOr(items []string) string {
+	return strings.Join(items[:len(items)-1], ", ") + " or " + items[len(items)-1]
 }

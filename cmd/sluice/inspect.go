@@ -38,9 +38,6 @@ It also shows the layers that were skipped, and why the Application is empty or 
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			defer muteLibraries()()
-			if err := oneOf("format", format, "text", "json"); err != nil {
-				return err
-			}
 			ctx, o, isSet := cmd.Context(), f.options(cmd), cmd.Flags().Changed
 			if explain.JSON = format == "json"; pipeline != "" {
 				o.Pipeline = &pipeline
@@ -69,7 +66,7 @@ It also shows the layers that were skipped, and why the Application is empty or 
 	set := cmd.Flags()
 	set.StringVar(&differs, "differs", "", "show the values that `KEY` has across the fleet")
 	set.StringVar(&reads, "reads", "", "list the Applications that read `PATH`, a file or a folder")
-	set.StringVar(&format, "format", "text", "text or json")
+	addFormatFlag(cmd, &format, "text", "json")
 	set.StringVar(&pipeline, "pipeline", "", "use the pipeline `NAME`")
 	set.BoolVar(&explain.ShowSecrets, "show-secrets", false, "show the values that look like secrets")
 	set.BoolVarP(&f.Verbose, "verbose", "v", false, "don't truncate the output")
@@ -101,14 +98,11 @@ func listCommand(f *flags) *cobra.Command {
   sluice list --format json --app ingress-prod-east`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := oneOf("format", format, "text", "json"); err != nil {
-				return err
-			}
 			return runner.List(cmd.Context(), f.options(cmd, args...), format == "json")
 		},
 	}
 	f.addPipelineFlags(cmd)
-	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	addFormatFlag(cmd, &format, "text", "json")
 	return cmd
 }
 
@@ -120,16 +114,13 @@ func graphCommand(f *flags) *cobra.Command {
 		Example: "  sluice graph --format dot | dot -Tsvg > pipeline.svg",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := oneOf("format", format, "text", "mermaid", "dot"); err != nil {
-				return err
-			}
 			return runner.Graph(cmd.Context(), f.options(cmd, args...), map[string]func(*pipelines.Graph) string{
 				"text": (*pipelines.Graph).Text, "mermaid": (*pipelines.Graph).Mermaid, "dot": (*pipelines.Graph).DOT,
 			}[format])
 		},
 	}
 	f.addConfigFlags(cmd)
-	cmd.Flags().StringVar(&format, "format", "text", "text, mermaid or dot")
+	addFormatFlag(cmd, &format, "text", "mermaid", "dot")
 	return cmd
 }
 
@@ -144,17 +135,11 @@ func modulesCommand(f *flags) *cobra.Command {
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: modules.Catalog(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := oneOf("format", format, "text", "markdown"); err != nil {
-				return err
-			}
-			if len(args) == 0 {
-				return runner.ListModules(f.options(cmd), format == "markdown")
-			}
-			return runner.DescribeModule(cmd.Context(), f.options(cmd), args[0], format == "markdown")
+			return runner.Modules(cmd.Context(), f.options(cmd), args, format == "markdown")
 		},
 	}
 	f.addConfigFlags(cmd)
-	cmd.Flags().StringVar(&format, "format", "text", "text or markdown")
+	addFormatFlag(cmd, &format, "text", "markdown")
 	return cmd
 }
 

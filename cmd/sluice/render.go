@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -89,7 +88,7 @@ A change that many clusters share is shown once. Nothing is published.`,
   sluice diff --format markdown --html report.html > comment.md`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(oneOf("format", diff.Format, "text", "json", "markdown"), notEmpty(cmd, "base", len(diff.Base))); err != nil {
+			if err := notEmpty(cmd, "base", len(diff.Base)); err != nil {
 				return err
 			}
 			if f.Reports.UsesStdout() {
@@ -100,7 +99,7 @@ A change that many clusters share is shown once. Nothing is published.`,
 	}
 	f.addReportFlags(cmd)
 	cmd.Flags().StringVar(&diff.Base, "base", "", "compare with the commit `REV` instead of the published branch")
-	cmd.Flags().StringVar(&diff.Format, "format", "text", "text, json or markdown")
+	addFormatFlag(cmd, &diff.Format, "text", "json", "markdown")
 	cmd.Flags().BoolVar(&diff.ExitCode, "exit-code", false, "exit with status 1 if there are changes")
 	cmd.Flag("verbose").Usage = "don't truncate the output, and say why each Application was rendered"
 	return cmd

@@ -13,36 +13,21 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-// ListModules prints the catalog of built-in modules.
-func ListModules(o Options, asMarkdown bool) error {
+// Modules prints the options of the module that args names, like the source of a module block, or else the built-in catalog.
+func Modules(ctx context.Context, o Options, args []string, asMarkdown bool) error {
 	catalog, err := modules.LoadCatalog()
 	if err != nil {
 		return err
 	}
-	if asMarkdown {
-		_, err := io.WriteString(o.Console.Stdout, modules.Page(catalog))
-		return err
+	if len(args) == 0 {
+		return printCatalog(o.Console.Stdout, catalog, asMarkdown)
 	}
-	table := tabwriter.NewWriter(o.Console.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "MODULE\tDESCRIPTION")
-	for _, module := range catalog {
-		fmt.Fprintf(table, "%s\t%s\n", module.Catalog, module.Summary())
-	}
-	return table.Flush()
-}
-
-// DescribeModule prints the options of a module. name is written like the source of a module block.
-func DescribeModule(ctx context.Context, o Options, name string, asMarkdown bool) error {
-	address, err := modules.Parse(name)
+	address, err := modules.Parse(args[0])
 	if err != nil {
 		return err
 	}
 	// Don't load the configuration for a built-in module: a mistake in it may be why the user wants the options.
 	if i := slices.Index(modules.Catalog(), address.Catalog); i >= 0 {
-		catalog, err := modules.LoadCatalog()
-		if err != nil {
-			return err
-		}
 		return printModule(o.Console.Stdout, catalog[i], asMarkdown)
 	}
 	return withSession(ctx, o, mode{noPipeline: true}, func(s *session) error {
@@ -62,6 +47,19 @@ func DescribeModule(ctx context.Context, o Options, name string, asMarkdown bool
 		}
 		return printModule(s.Console.Stdout, module, asMarkdown)
 	})
+}
+
+func printCatalog(out io.Writer, catalog []*modules.Module, asMarkdown bool) error {
+	if asMarkdown {
+		_, err := io.WriteString(out, modules.Page(catalog))
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MODULE\tDESCRIPTION")
+	for _, module := range catalog {
+		fmt.Fprintf(table, "%s\t%s\n", module.Catalog, module.Summary())
+	}
+	return table.Flush()
 }
 
 func printModule(out io.Writer, module *modules.Module, asMarkdown bool) error {
