@@ -258,3 +258,9 @@ func (r *run) Summarize(format string, args ...any) {
 	defer r.mu.Unlock()
 	r.summary = fmt.Sprintf(format, args...)
 }
+
+func (n *node) outcome(status report.TaskStatus, summary string) report.Task {
+	return report.Task{Name: n.name, Kind: n.kind, Status: status, Summary: summary, After: n.dependencies()}
+}
+
+func (r *run) Expect(count int) { r.options.Progress.Expect(r.node.name, count) }

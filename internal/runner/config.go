@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -24,6 +26,8 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/vendored"
+	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks"
@@ -224,4 +228,38 @@ func readFiles(dir string, names []string) (files []hcl.File, err error) {
 		files = append(files, hcl.File{Name: name, Text: text})
 	}
 	return files, nil
+}
+
+// Format rewrites the files in o.Files, or else the repository's configuration, and prints the name of each that changed.
+// If checkOnly is set, it writes nothing and returns ErrFailed if a file would change.
+func Format(ctx context.Context, o Options, checkOnly bool) (err error) {
+	dir, names := o.Dir, o.Files
+	if len(names) == 0 {
+		if dir, err = findRoot(ctx, o.Dir); err != nil {
+			return err
+		}
+		names = configOnDisk(dir)
+	}
+	files, err := readFiles(dir, names)
+	if err != nil {
+		return err
+	}
+	collector := report.NewCollector()
+	for _, file := range files {
+		formatted, mistakes := hcl.Format(file)
+		if collector.Add(application.ID{}, mistakes...) || bytes.Equal(formatted, file.Text) {
+			continue
+		}
+		fmt.Fprintln(o.Console.Stdout, file.Name)
+		if checkOnly {
+			err = ErrFailed
+		} else if err := writeFile(resolve(dir, file.Name), formatted); err != nil {
+			return err
+		}
+	}
+	if result := collector.Report(); result.Failed() {
+		console.Terminal(o.Console.Stderr).Findings(result)
+		return ErrNotStarted
+	}
+	return err
 }

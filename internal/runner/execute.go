@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -16,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks/publish"
+	"github.com/sluice-run/sluice/tasks/render"
 )
 
 // execute runs graph, which is all or part of the session's pipeline.
@@ -119,4 +121,39 @@ func (f taskFunc) Run(ctx context.Context, run task.Run) error { return f(ctx, r
 // renderOnly returns the part of the pipeline that renders, with the output discarded.
 func (s *session) renderOnly() *pipelines.Graph {
 	return s.graph.Into(task.Manifests, "output", taskFunc(func(context.Context, task.Run) error { return nil }))
+}
+
+// PublishOptions are the flags that only `sluice run` has.
+type PublishOptions struct{ Push, AllowRemoval, AllowOffBranch, DryRun bool }
+
+// Run runs a whole pipeline on a commit, including its publish tasks.
+func Run(ctx context.Context, o Options, flags PublishOptions) error {
+	m := mode{checking: true, publishing: true, publish: flags, defaultPipelines: []string{"hydrate"}}
+	return withSession(ctx, o, m, func(s *session) error { return s.executeAndReport(ctx, s.graph) })
+}
+
+// Check runs a pipeline without its publish tasks.
+func Check(ctx context.Context, o Options) error {
+	return withSession(ctx, o, checkMode(), func(s *session) error { return s.executeAndReport(ctx, s.graph.Without(task.Publication)) })
+}
+
+func checkMode() mode { return mode{checking: true, defaultPipelines: []string{"check", "hydrate"}} }
+
+// Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
+func Render(ctx context.Context, o Options, out string) error {
+	return withSession(ctx, o, mode{}, func(s *session) error {
+		sink := render.ToStream(s.Console.Stdout)
+		if out != "" {
+			sink = publish.ToFolder(s.deps.Publish, firstPublishTask(s.graph), resolve(s.workDir, out))
+		}
+		return s.executeAndReport(ctx, s.graph.Into(task.Manifests, "output", sink))
+	})
+}
+
+// Graph prints a pipeline as draw formats it.
+func Graph(ctx context.Context, o Options, draw func(*pipelines.Graph) string) error {
+	return withSession(ctx, o, mode{defaultPipelines: []string{"hydrate"}}, func(s *session) error {
+		_, err := io.WriteString(s.Console.Stdout, draw(s.graph))
+		return err
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	goruntime "runtime"
+	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/sluice-run/sluice/internal/base/suggest"
@@ -109,4 +111,26 @@ func CopyExecutable(name string) error {
 	}
 	_, err = to.ReadFrom(from)
 	return errors.Join(err, to.Close())
+}
+
+// Version returns the module's version, which Go derives from the tag or commit that was built.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+// BuildID distinguishes builds that may render differently. The version is enough only for a build of a clean checkout.
+func BuildID() string {
+	version := Version()
+	if version != "devel" && !strings.HasSuffix(version, "+dirty") {
+		return version
+	}
+	if self, err := os.Executable(); err == nil {
+		if info, err := os.Stat(self); err == nil {
+			return fmt.Sprint(version, " ", info.Size())
+		}
+	}
+	return version
 }
