@@ -50,8 +50,14 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 				Version: 1, Base: base, Changes: preview.Changes, Pinned: preview.Pinned,
 				Held: diff.Refs(result.Held()), Unknown: diff.Refs(preview.Unknown),
 			}
-			if err := s.printDiff(flags.Format); err != nil {
-				return err
+			switch flags.Format {
+			case "json":
+				if err := s.Console.JSON(s.diff); err != nil {
+					return err
+				}
+			case "text":
+				console.Terminal(s.Console.Stdout).Diff(s.diff, s.Verbose)
+				s.Console.Info("")
 			}
 		}
 		if err := s.reportOutcome(ctx, result); err != nil || !flags.ExitCode || len(preview.Changes) == 0 {
@@ -80,17 +86,6 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 		return fmt.Errorf("--base %s can't be rendered, so there is nothing to compare with", revision)
 	} else if err != nil {
 		return fmt.Errorf("at --base %s: %w", revision, err)
-	}
-	return nil
-}
-
-func (s *session) printDiff(format string) error {
-	switch format {
-	case "json":
-		return s.Console.JSON(s.diff)
-	case "text":
-		console.Terminal(s.Console.Stdout).Diff(s.diff, s.Verbose)
-		s.Console.Info("")
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 // Package runner implements Sluice's commands. Each is an exported function, which cmd/sluice calls with the flags.
 //
-// Most commands open a session (session.go). It opens the repository, loads the configuration (config.go), gives each
+// Most commands open a session (this file). It opens the repository, loads the configuration (config.go), gives each
 // kind of task its dependencies (wiring.go) and chooses a pipeline. The command then runs all or part of that
 // pipeline's graph (execute.go), and prints or writes the outcome (reports.go).
 package runner

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
-	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -40,25 +39,12 @@ func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend
 			ctx, cancel = context.WithTimeout(ctx, t.timeout)
 			defer cancel()
 		}
-		backend, _ := t.readBackend(ctx)
-		return backend
+		a, snapshot, err := t.readPublished(ctx, t.deps.Tree)
+		if err != nil {
+			return branchBackend{}
+		}
+		return a.backend(snapshot)
 	}
-}
-
-func (t *publish) readBackend(ctx context.Context) (branchBackend, error) {
-	p, err := t.open(ctx, []*source.Source{{Tree: t.deps.Tree}})
-	if err != nil {
-		return branchBackend{}, err
-	}
-	a := &attempt{publication: p}
-	if err := a.listRefs(ctx); err != nil {
-		return branchBackend{}, err
-	}
-	snapshot, err := a.read(ctx, []string{p.layout.Branch})
-	if err != nil {
-		return branchBackend{}, err
-	}
-	return a.backend(snapshot), nil
 }
 
 func (a *attempt) backend(s *branch.Snapshot) branchBackend {

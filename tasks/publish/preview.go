@@ -49,29 +49,18 @@ func settingsOf(publisher task.Task) *settings {
 
 // ReadBranch uses the branch of publisher, a publish task or nil, as the base. It also returns it as a cache backend.
 func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task) (reuse.Backend, error) {
-	t := &publish{deps: deps, settings: *settingsOf(publisher)}
+	t := &publish{deps: deps, settings: *settingsOf(publisher), readOnly: true}
 	// Only the repository matters here, so a working tree with changes will do.
-	p, err := t.open(ctx, []*source.Source{{Tree: &source.Tree{Commit: "HEAD"}}})
+	a, base, err := t.readPublished(ctx, &source.Tree{Commit: "HEAD"})
 	if err != nil {
 		return nil, err
 	}
-	p.readOnly = true
-	a := &attempt{publication: p}
-	if err := a.listRefs(ctx); err != nil {
-		return nil, err
-	}
-	if v.Branch = p.layout.Branch + p.stagingSuffix; a.originAnswered && a.remote[heads+v.Branch] != "" {
-		// Argo CD syncs origin's branch, so ignore any commits that only the clone has.
-		a.local = nil
-	}
-	if v.base, err = a.read(ctx, []string{p.layout.Branch}); err != nil {
-		return nil, err
-	}
+	v.base, v.Branch = base, t.layout.Branch+t.stagingSuffix
 	if v.warnings = a.warnings; len(v.base.Present) == 0 {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
 			Fix("To compare with a commit, use --base REV."))
 	}
-	return a.backend(v.base), v.openStore(ctx, p.target)
+	return a.backend(v.base), v.openStore(ctx, a.target)
 }
 
 // openStore makes a planner that reads the repository's blobs, and keeps new ones in memory.

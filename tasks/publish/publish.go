@@ -10,7 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/words"
@@ -56,19 +56,22 @@ type Deps struct {
 
 // Kind describes the publish task.
 func Kind(deps Deps) task.Kind {
-	shared := &claims{count: map[claim]int{}}
+	var claims memo.Map[claim, *atomic.Int32]
 	return task.Kind{Name: "publish", Output: task.Publication, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
-		return &publish{deps: deps, settings: decode(s), claims: shared}
+		return &publish{deps: deps, settings: decode(s), claims: &claims}
 	}}
 }
 
 type publish struct {
 	settings
-	deps   Deps
-	claims *claims
+	deps Deps
+	// claims counts the tasks of the run that publish to each branch. Two would remove each other's Applications.
+	claims *memo.Map[claim, *atomic.Int32]
 	// storesCache is true if the run's result cache is stored beside this task's branch.
 	storesCache bool
-	trees       memo.Map[string, []source.Entry]
+	// readOnly is true for a Preview. No branch will move, so any branch may be the target.
+	readOnly bool
+	trees    memo.Map[string, []source.Entry]
 }
 
 // publication is one run of the task.
@@ -80,8 +83,6 @@ type publication struct {
 	hasOrigin          bool
 	// sharesRemote is true if the source's branches are in target too.
 	sharesRemote bool
-	// readOnly is true if no branch will move, so that any branch may be the target.
-	readOnly bool
 
 	store      *git.BlobWriter
 	fleet      *branch.Fleet
@@ -102,14 +103,17 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
 		return err
 	}
-	t.claims.add(p)
+	publishers, _ := t.claims.Get(claim{p.target, p.stateRef()}, func() (*atomic.Int32, error) { return new(atomic.Int32), nil })
+	publishers.Add(1)
 	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}
-	if err := t.claims.check(p); err != nil {
+	// All manifests have arrived, so any other task that reads them has been counted.
+	if publishers.Load() > 1 {
 		p.holdAll(run)
-		return err
+		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
+			Fix("Give each its own branch, or list all the manifests in one task.")
 	}
 	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
 	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
@@ -277,30 +281,8 @@ func (p *publication) summary(o *outcome) string {
 	return line
 }
 
-// claims detects two tasks of a run that publish to the same branch. Each would remove the other's Applications.
-type claims struct {
-	mu    sync.Mutex
-	count map[claim]int
-}
-
+// claim identifies the branch that a task publishes to.
 type claim struct {
 	target *git.Repo
 	ref    string
-}
-
-func (c *claims) add(p *publication) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.count[claim{p.target, p.stateRef()}]++
-}
-
-// check must be called after all manifests have arrived. By then any other task that reads them has called add.
-func (c *claims) check(p *publication) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.count[claim{p.target, p.stateRef()}] > 1 {
-		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
-			Fix("Give each its own branch, or list all the manifests in one task.")
-	}
-	return nil
 }

@@ -26,6 +26,24 @@ type branchBase struct {
 // start returns the commit whose files the branch has now.
 func (b *branchBase) start() string { return cmp.Or(b.tip, b.live) }
 
+// readPublished reads the task's branch outside its Run. tree stands for the source.
+func (t *publish) readPublished(ctx context.Context, tree *source.Tree) (*attempt, *branch.Snapshot, error) {
+	p, err := t.open(ctx, []*source.Source{{Tree: tree}})
+	if err != nil {
+		return nil, nil, err
+	}
+	a := &attempt{publication: p}
+	if err := a.listRefs(ctx); err != nil {
+		return nil, nil, err
+	}
+	if t.readOnly && a.originAnswered && a.remote[a.ref(t.layout.Branch)] != "" {
+		// Argo CD syncs origin's branch, so ignore any commits that only the clone has.
+		a.local = nil
+	}
+	snapshot, err := a.read(ctx, []string{t.layout.Branch})
+	return a, snapshot, err
+}
+
 // read fetches and lists the state, the named branches, and any other branch that the state describes.
 func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, error) {
 	if err := a.fetch(ctx, names); err != nil {
