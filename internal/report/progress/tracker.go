@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Tracker records the progress of each task. It implements pipelines.Watcher, and is safe for concurrent use.
+// Tracker records the progress of each task. It is safe for concurrent use.
 type Tracker struct {
 	mu   sync.Mutex
 	rows []*row
