@@ -85,7 +85,7 @@ func (c *compiler) compile(block *hcl.Task) *node {
 			Address:   block.Address,
 			SetOutput: func(output task.OutputType) { n.output = output },
 			Input:     func(name string, accepts task.OutputType) { c.connectInput(n, s, name, accepts) },
-			Gate: func(name string) {
+			OptionalInput: func(name string) {
 				for _, from := range c.referenced(s, name) {
 					n.edges = append(n.edges, edge{from: from, setting: name, streams: from.output.Streams()})
 				}
@@ -94,7 +94,7 @@ func (c *compiler) compile(block *hcl.Task) *node {
 		for _, from := range c.referenced(s, "depends_on") {
 			n.edges = append(n.edges, edge{from: from, setting: "depends_on"})
 		}
-		n.decodeLimits(s)
+		n.decodeCommonSettings(s)
 		s.Finish()
 	}
 	n.turnOffWithoutInput()
@@ -142,7 +142,7 @@ func (c *compiler) connectInput(n *node, s *hcl.Settings, name string, accepts t
 	}
 }
 
-func (n *node) decodeLimits(s *hcl.Settings) {
+func (n *node) decodeCommonSettings(s *hcl.Settings) {
 	if written := hcl.Get(s, "timeout", ""); written != "" {
 		var err error
 		if n.timeout, err = time.ParseDuration(written); err != nil || n.timeout <= 0 {
@@ -177,7 +177,7 @@ func (n *node) inheritEdgesOfOffTasks() {
 		for _, earlier := range e.from.edges {
 			inherited := edge{from: earlier.from, setting: e.setting, streams: e.streams && earlier.streams}
 			if inherited.streams && earlier.from.output != task.CheckedManifests {
-				// A gate wants only the verdicts of checks, and this task is not a check.
+				// An optional input wants only the verdicts of checks, and this task is not a check.
 				continue
 			}
 			if !slices.Contains(n.edges, inherited) {

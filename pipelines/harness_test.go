@@ -51,8 +51,8 @@ func (b bodies) kinds() []task.Kind {
 			}
 		}),
 		kind("render", task.Manifests, func(s task.Settings) { s.Input("from", task.Applications) }),
-		kind("check", task.CheckedManifests, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
-		kind("publish", task.Publication, func(s task.Settings) { s.Input("from", task.Manifests); s.Gate("require") }),
+		kind("check", task.CheckedManifests, func(s task.Settings) { s.Input("from", task.Manifests); s.OptionalInput("require") }),
+		kind("publish", task.Publication, func(s task.Settings) { s.Input("from", task.Manifests); s.OptionalInput("require") }),
 	}
 }
 

@@ -180,7 +180,7 @@ func (r *run) List(owner ownership.Owner, listing ownership.Listing) {
 	r.listings.Add(owner, listing)
 }
 
-func (r *run) Owners() ownership.Graph {
+func (r *run) Listings() ownership.Graph {
 	owners := ownership.Graph{}
 	for _, from := range r.upstream {
 		from.mu.Lock()

@@ -231,7 +231,7 @@ func TestOwnersComeOnlyFromUpstreamTasks(t *testing.T) {
 		"a": lists("upstream"), "b": lists("elsewhere"),
 		"read": func(ctx context.Context, run task.Run) error {
 			err := new(log).receive(ctx, run)
-			owners, whyEmpty = run.Owners(), run.WhyEmpty()
+			owners, whyEmpty = run.Listings(), run.WhyEmpty()
 			return err
 		},
 	}), Options{Jobs: 1})

@@ -23,7 +23,7 @@ func (r *run) Image() string {
 	return r.workers.Image()
 }
 
-// withNetworkContainer makes git use this task's container. ctx may be another task's, since a render calls an Expander.
+// withNetworkContainer makes git use this task's container. It replaces any in ctx, because an Expander gets the render task's ctx.
 func (r *run) withNetworkContainer(ctx context.Context) context.Context {
 	return runtimes.WithNetworkContainer(ctx, r.node.networkContainer(r.options.Runtime))
 }

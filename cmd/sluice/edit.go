@@ -97,7 +97,7 @@ The waivers keep Secrets off the rendered branch, unless you pass --secrets publ
 	set.StringVar(&waive.Expires, "expires", "", "the last `DATE` on which the waivers apply, as YYYY-MM-DD")
 	set.StringSliceVar(&waive.Rules, "rule", nil, "waive only the findings of `RULE`")
 	set.BoolVar(&waive.Warnings, "warnings", false, "waive warnings too")
-	set.StringVar(&secrets, "secrets", "omit", "omit Secrets from the branch, or publish them")
+	set.StringVar(&secrets, "secrets", "omit", "`MODE` for Secrets: omit (keep them off the branch) or publish")
 	set.StringVar(&waive.Out, "out", "", "append to `FILE` instead (- is stdout)")
 	return cmd
 }

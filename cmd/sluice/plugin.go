@@ -24,7 +24,7 @@ func discoverCommand(f *flags) *cobra.Command {
 		Use:     "discover",
 		Short:   "Tell Argo CD whether Sluice renders this folder",
 		Example: "  sluice plugin discover -C clusters/prod",
-		Long:    "Prints the paths of the configuration or the fleet in this folder or a parent. If there is none, it prints nothing and exits with status 1.",
+		Long:    "Prints the paths of the configuration or the fleet in this folder or a parent.\nIt exits with status 1 if there is none, or if the source has no plugin block and should be left to Argo CD.",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return runner.PluginDiscover(f.options(cmd), sidecar.NewEnv(os.Environ()))

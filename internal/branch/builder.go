@@ -56,7 +56,8 @@ func (b *Builder) recordPins(r Rendered) *Cluster {
 	return c
 }
 
-// Add stores an Application's files. Its Argo CD Application points at the branch target, and its manifests go to branch.
+// Add stores an Application's files on branch. target is the targetRevision of its Argo CD Application.
+// The two differ only for `render --out`, which puts all branches in one folder.
 func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) error {
 	app, err := b.register(ctx, r, target, branch)
 	if app == nil {

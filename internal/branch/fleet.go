@@ -67,7 +67,7 @@ type Application struct {
 	Templates []string
 	// Element is the same for Applications that probably have similar manifests. See Store.PutLike.
 	Element string
-	// Branch gets its manifests, and commit is the one that it was rendered from.
+	// Branch is the branch that its manifests go to. commit is the source commit that it was rendered from.
 	Branch, commit string
 	// argoBlob is its Argo CD Application file, which is written only if it has no parent.
 	argoBlob string

@@ -187,7 +187,7 @@ func (r Run) newest(ctx context.Context, commit string) (string, error) {
 	return r.Source, nil
 }
 
-// recordShard returns State.Shards after this run. A shard's commit orders the clusters that the branch has never had.
+// recordShard returns State.Shards after this run. That stops an older run from adding a cluster which has no record of its own.
 func (r Run) recordShard(ctx context.Context, recorded map[application.Shard]string) (shards map[application.Shard]string, err error) {
 	shards = map[application.Shard]string{}
 	for shard, commit := range recorded {

@@ -39,7 +39,8 @@ type Snapshot struct {
 	Unrecorded []string
 }
 
-// Adopt adds to Written the files that Sluice wrote on a branch that the state doesn't describe. It goes by their header.
+// Adopt adds to Written the files that Sluice wrote on a branch that the state doesn't describe.
+// It knows manifest.yaml and hydrator.metadata by name, and other files by their header.
 // Adopt the main branch first: a folder of manifests counts only if an Argo CD Application of Sluice's syncs it.
 func (s *Snapshot) Adopt(blobs Reader, branch string) error {
 	unknown := Files{}

@@ -46,7 +46,7 @@ type State struct {
 	Version int `json:"version"`
 	// Source is the newest source commit from which the whole fleet was published.
 	Source string `json:"source,omitempty"`
-	// Shards has the same for each shard, as "I/N", that has been published since.
+	// Shards maps each shard ("I/N") that was published after Source to its newest source commit.
 	Shards map[application.Shard]string `json:"shards,omitempty"`
 	// Site comes from the configuration at the commit SiteSource.
 	Site       Site                    `json:"site"`

@@ -20,7 +20,7 @@ type Published struct {
 type Failures struct {
 	graph     Graph
 	published Published
-	// incomplete is true if any listing is. hidesAny is true if any Application may have moved to an Owner that failed.
+	// incomplete is true if any Listing is Failed or Partial. hidesAny is true if any Application may have moved to an Owner that failed.
 	incomplete, hidesAny bool
 	// inFiles has the Applications that files list. It is empty unless a known parent failed.
 	inFiles map[application.ID]bool
@@ -56,7 +56,8 @@ func (f Failures) MayExplainRemoval(id application.ID) bool { return f.hidesAny 
 // MayExplainMove reports whether the old Owner of an Application that has a new one may still list it.
 func (f Failures) MayExplainMove(id application.ID) bool { return f.mayHide(id, false) }
 
-// mayHide walks up from a published Application to the first of its Owners that has a Listing in this run.
+// mayHide reports whether a failure above a published Application may hide it. It walks up to the nearest Owner that has
+// a Listing in this run. A Partial Listing counts as a failure only if isMissing, that is, if the run didn't find start.
 func (f Failures) mayHide(start application.ID, isMissing bool) bool {
 	for id := range Ancestry(start, f.published.Owners.ParentOf) {
 		owner := f.published.Owners[id]
@@ -78,7 +79,7 @@ func (f Failures) mayHide(start application.ID, isMissing bool) bool {
 	return false
 }
 
-// failedElsewhere reports whether a Listing still has a parent's name, with any destination or none, and it failed there.
+// failedElsewhere reports whether listing has an Application with parent's name, perhaps on another cluster, that failed to list its children.
 func (g Graph) failedElsewhere(parent application.ID, listing Listing) bool {
 	return slices.ContainsFunc(listing.Applications, func(app *application.Application) bool {
 		return app.Name == parent.Name && g[Parent(app.ID())].Failed

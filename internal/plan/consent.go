@@ -49,7 +49,7 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	case removed && s.oldOwner.HasParent() && s.oldOwner.Set != "" && !ownerExists:
 		return because(setRemoved)
 	case removed && !s.oldOwner.HasParent() && slices.Contains(listings[ownership.Owner{}].Skipped, cmp.Or(s.oldOwner.Set, s.ID.Name)):
-		return because("skip removes this Application from the branch because it has no parent, so Argo CD would prune it, which needs consent")
+		return because("the argocd task's skip setting takes this Application off the branch because it has no parent, so Argo CD would prune it, which needs consent")
 	case removed && listings[s.oldOwner].NeverDeletes:
 		return because("the ApplicationSet no longer generates this Application, but its applicationsSync policy forbids deletion, so removing it needs consent")
 	case s.changesOwner() && s.newOwner.Parent() == s.ID:
@@ -57,7 +57,7 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	case s.changesOwner() && s.oldOwner.Parent() != s.ID:
 		return []finding.Finding{finding.Errorf(ruleRemoval, "an Application moves from %s to %s, and the old owner may prune it before the new one syncs it", describe(s.oldOwner), describe(s.newOwner)).
 			Fix("To keep its workloads, follow the migration guide before you consent.")}
-	case s.all && removals > in.MaxRemovals:
+	case s.losesAllObjects && removals > in.MaxRemovals:
 		return because("removing or emptying %d Applications in one run needs consent, as the limit is %d", removals, in.MaxRemovals)
 	}
 	for _, object := range s.omitted {
@@ -107,7 +107,7 @@ func dataWarnings(leaving []Change) (warnings []finding.Finding) {
 func (in inputs) removalsWithoutConsent(steps []step) map[string]int {
 	counts := map[string]int{}
 	for _, s := range steps {
-		if s.all && !in.Consent.Covers(s.ID) {
+		if s.losesAllObjects && !in.Consent.Covers(s.ID) {
 			counts[s.ID.Cluster]++
 		}
 	}

@@ -31,7 +31,7 @@ func findParents(published, desired Side) map[application.ID]bool {
 	return parents
 }
 
-// changesOwner reports whether something else will sync the Application's Argo CD Application than does now.
+// changesOwner reports whether the Application moves to another parent or ApplicationSet, or to or from the argocd folder.
 // An ApplicationSet in a file is not published and syncs nothing, so a move between it and a file doesn't count.
 func (s step) changesOwner() bool {
 	return s.Before != nil && !s.isRemoval() && s.oldOwner != s.newOwner &&

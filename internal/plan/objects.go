@@ -155,8 +155,8 @@ func (s step) namespace() string {
 
 // deletions is what a step takes away.
 type deletions struct {
-	// all is true if the Application is removed, or had objects and now has none.
-	all bool
+	// losesAllObjects is true if the Application is removed, or had objects and now has none.
+	losesAllObjects bool
 	// leaving has a Delete or a Move for each object that leaves the Application.
 	leaving []Change
 	// omitted are the published objects that a waiver now keeps off the branch.
@@ -186,7 +186,7 @@ func (in inputs) findDeletions(d draft, blobs branch.Reader) (draft, error) {
 		}
 		for _, proposed := range cluster {
 			s := steps[proposed.ID]
-			if s.all = s.isRemoval() || s.After.Empty && len(s.leaving) > 0; s.isRemoval() || len(s.After.Omitted) == 0 {
+			if s.losesAllObjects = s.isRemoval() || s.After.Empty && len(s.leaving) > 0; s.isRemoval() || len(s.After.Omitted) == 0 {
 				continue
 			}
 			// An omitted object may have a duplicate that stays, so leaving alone doesn't tell.

@@ -59,7 +59,7 @@ type step struct {
 	branch.Replacement
 	// oldOwner and newOwner are zero on a side that lacks the Application.
 	oldOwner, newOwner ownership.Owner
-	// childrenRewritten is true if After has other children than were rendered.
+	// childrenRewritten is true if rewriteParents changed After's manifests, so that they differ from what was rendered.
 	childrenRewritten bool
 	deletions
 }

@@ -36,7 +36,7 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) 
 		record, _ := in.published.Snapshot.State.Application(s.ID)
 		if len(record.Random) == 0 && record.InputDigest == "" {
 			d = d.report(s.ID, finding.Warningf("publish-state", "there is no record of what the waived random fields were made from, so an edit to the same line or to an argument doesn't go out").
-				Fix("If this commit edits such a field's line or arguments, change the field again to publish the edit."))
+				Fix("Those fields keep their published values. If this commit edits such a field's line or arguments, change the field again to publish the edit."))
 		}
 		objects, renewed := volatile.KeepPublished(s.After.Random, objects, published, record.Random)
 		for _, field := range renewed {

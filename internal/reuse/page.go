@@ -38,8 +38,8 @@ const (
 // ClusterPage returns the name of a cluster's page.
 func ClusterPage(cluster string) string { return "clusters/" + url.PathEscape(cluster) + ".json" }
 
-// Keeps reports whether a page is still needed by a fleet whose clusters have the given pages.
-func Keeps(name string, clusterPages map[string]bool) bool {
+// IsPageNeeded reports whether a page is still needed by a fleet whose clusters have the given pages.
+func IsPageNeeded(name string, clusterPages map[string]bool) bool {
 	return name == sharedPage || clusterPages[name]
 }
 

@@ -19,7 +19,7 @@ type Render struct {
 	Digest string `json:"digest"`
 	// Inputs has a line for each input, so that a later run can say which one changed.
 	Inputs string `json:"inputs"`
-	// Findings and Secrets include those that a waiver covered. Secrets are reported only by a run that checks.
+	// Both include waived findings. Secrets are those about Secrets, sensitive variables and lookups. Only a run that checks reports them.
 	Findings []finding.Finding `json:"findings,omitempty"`
 	Secrets  []finding.Finding `json:"secrets,omitempty"`
 	// Omitted has the labels of the Secrets that a waiver kept off the branch.

@@ -99,7 +99,7 @@ func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, r
 	}
 }
 
-// firstPublishTask returns nil if the graph publishes nothing.
+// firstPublishTask returns the first task of any kind whose output is a Publication, or nil.
 func firstPublishTask(graph *pipelines.Graph) task.Task {
 	if found := graph.Tasks(task.Publication); len(found) > 0 {
 		return found[0]

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 )
 
-// Modules prints the options of the module that args names, like the source of a module block, or else the built-in catalog.
+// Modules prints the options of the module args[0], which is written like a module block's source. With no args, it lists the catalog.
 func Modules(ctx context.Context, o Options, args []string, asMarkdown bool) error {
 	catalog, err := modules.LoadCatalog()
 	if err != nil {

@@ -16,7 +16,7 @@ type Handlers struct {
 	Result  func(context.Context, Result) error
 	// EndCluster is called after all of a cluster's Applications are handled. It defaults to Run.EndCluster.
 	EndCluster func(context.Context, ClusterEnd) error
-	// Unloaded has Each use Run.ReceiveUnloaded.
+	// Unloaded leaves the objects of cached Results unread. See Run.ReceiveUnloaded.
 	Unloaded bool
 }
 

@@ -53,8 +53,8 @@ type Settings struct {
 	// Input declares a required setting that refers to tasks whose output has the given type.
 	// A Manifests input also accepts CheckedManifests. A Source input takes exactly one task.
 	Input func(name string, accepts OutputType)
-	// Gate declares an optional setting that refers to tasks of any kind, such as publish's require.
-	Gate func(name string)
+	// OptionalInput declares a setting that refers to tasks of any kind, such as publish's require.
+	OptionalInput func(name string)
 	// SetOutput replaces Kind.Output, for a kind whose output depends on its settings.
 	SetOutput func(OutputType)
 }

@@ -21,8 +21,8 @@ type Run interface {
 	Receive(ctx context.Context, handle func(Event) error) error
 	// ReceiveUnloaded is like Receive, but leaves the objects of a cached Result unread. See Result.Loaded.
 	ReceiveUnloaded(ctx context.Context, handle func(Event) error) error
-	// Owners returns all that the upstream tasks passed to List. It is complete once Receive has returned nil.
-	Owners() ownership.Graph
+	// Listings returns all that the upstream tasks passed to List. It is complete once Receive has returned nil.
+	Listings() ownership.Graph
 	// WhyEmpty returns the error that an upstream task passed to ExplainEmpty, or nil.
 	WhyEmpty() error
 

@@ -102,8 +102,10 @@ func compareCandidates(a, b *candidate) int {
 	return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line), cmp.Compare(a.key.name, b.key.name))
 }
 
-// topmost returns the candidates to queue next: the likely parents that no other candidate includes. If there are none, it breaks
-// a possible cycle with the included candidate that itself includes the most files. Otherwise it returns all that none includes.
+// topmost returns the candidates to queue next, which are the first of these groups that isn't empty:
+//   - the likely parents that no other candidate includes;
+//   - the included candidate that itself includes the most files, to break a cycle;
+//   - the other candidates that nothing includes.
 func topmost(waiting []*candidate) map[*candidate]bool {
 	includedBy := map[string]int{}
 	for _, c := range waiting {

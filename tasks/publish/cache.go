@@ -104,12 +104,12 @@ func (a *attempt) addCachePages(ctx context.Context, edits branch.Files) error {
 		clusters[reuse.ClusterPage(name)] = true
 	}
 	for name := range a.cachePages {
-		if !reuse.Keeps(name, clusters) {
+		if !reuse.IsPageNeeded(name, clusters) {
 			edits[branch.FilePath{Path: cacheFolder + name}] = ""
 		}
 	}
 	for name, content := range pages {
-		if !reuse.Keeps(name, clusters) {
+		if !reuse.IsPageNeeded(name, clusters) {
 			continue
 		}
 		id, err := a.store.Put(ctx, content)

@@ -25,7 +25,7 @@ type collector struct {
 	builder  *branch.Builder
 	// reusable has the files of Applications that were not rendered again.
 	reusable branch.Reusable
-	// noChecks is true if every input has manifests. oneBranch puts the files of all clusters on the main branch.
+	// noChecks is true if there is no require setting, so every Result is one to publish. oneBranch puts all clusters on the main branch.
 	noChecks, oneBranch bool
 	// observe, if set, is called with each Result.
 	observe func(task.Result)
@@ -69,11 +69,11 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.builder.Finish(ctx, c.run.Owners(), func(cluster *application.Cluster) string {
+	return c.builder.Finish(ctx, c.run.Listings(), func(cluster *application.Cluster) string {
 		if name, err := c.settings.branchOf(cluster); err == nil {
 			return name
 		}
-		// This child is held, or will be once it is selected, so any branch that lacks its folder will do.
+		// cluster_branch is invalid for this cluster, so the child can't be published, and it doesn't matter where its parent points.
 		return c.settings.layout.Branch
 	})
 }

@@ -175,7 +175,7 @@ func (v *previewTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, 
 	return nil
 }
 
-// pinTracker records the clusters, and the Applications of other clusters, that are pinned to another revision.
+// pinTracker records what is pinned to another revision: a whole cluster (an ID with no Name), or one Application.
 type pinTracker struct {
 	pinned   map[application.ID]string
 	elements map[application.ID]string

@@ -49,7 +49,7 @@ func defaults() settings {
 
 func decode(block task.Settings) settings {
 	block.Input(manifestsSetting, task.Manifests)
-	block.Gate("require")
+	block.OptionalInput("require")
 	s, d := block.Settings, defaults()
 
 	d.position, d.sourceURL = s.Position, redact.URLs(s.Var("repo_url"))

@@ -182,7 +182,7 @@ func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Req
 	for _, object := range result.Objects {
 		contents = append(contents, object.File, object.Digest)
 	}
-	// A part without a digest used a Helm lookup, so the whole must not be cached either.
+	// A part without a digest used a Helm lookup or holds a sensitive variable, so the whole must not be cached either.
 	if !slices.ContainsFunc(parts, func(part task.Result) bool { return part.InputDigest == "" }) {
 		result.InputDigest = reuse.Digest(contents)
 	}

@@ -14,7 +14,7 @@ import (
 type sourceRenderer interface {
 	// findInputs identifies all that the output depends on, as cheaply as it can. It returns nil if only rendering can tell.
 	findInputs(ctx context.Context) (*inputSet, error)
-	// render returns the objects, as a helm.Result for every type, and the inputs that it used. Errors may also be in the Findings.
+	// render returns the objects and the inputs that it used. Every source type uses helm.Result, whose Findings may also have errors.
 	render(ctx context.Context) (helm.Result, *inputSet, error)
 	// inspect sets into.Type, and the fields that are specific to that type.
 	inspect(ctx context.Context, into *Inspection) error

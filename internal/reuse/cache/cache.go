@@ -22,7 +22,7 @@ import (
 // Folder is a cache on disk. It exists only to save time, so an I/O error is treated as a miss. The zero Folder stores nothing.
 type Folder struct {
 	Dir string
-	// Limit is the size in bytes that Tidy enforces.
+	// Limit is the size in bytes that TrimIfNeeded enforces.
 	Limit int64
 	// Refresh makes every Get miss, while Put still stores. --no-cache sets it so that downloads are fetched again.
 	// The result cache (package reuse) has its own switch.

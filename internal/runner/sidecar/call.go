@@ -78,7 +78,7 @@ func (e Env) has(name string) bool {
 	return isSet
 }
 
-// lacksPluginBlock reports whether Argo CD calls for a source without a plugin block. For any other, it sets the parameters, at least to null.
+// lacksPluginBlock reports whether the source has no plugin block. With one, Argo CD always sets ARGOCD_APP_PARAMETERS, if only to "null".
 func (e Env) lacksPluginBlock() bool {
 	return e.has("ARGOCD_APP_NAME") && !e.has(parametersVariable) && !e.has(inputVariable) && !e.has("PARAM_APPLICATION")
 }

@@ -175,16 +175,16 @@ func (o *Output) Run(ctx context.Context, run task.Run) error {
 	return nil
 }
 
-// Manifests returns the YAML for Argo CD, after a run without errors. It fails unless all of the run's applications reached Output.
-func (o *Output) Manifests(applications int) ([]byte, error) {
+// Manifests returns the YAML for Argo CD, after a run without errors. It fails unless the expected number of Applications reached Output.
+func (o *Output) Manifests(expected int) ([]byte, error) {
 	var all []manifest.Object
 	for _, result := range o.results {
 		if all = append(all, result.Objects...); !result.Held {
-			applications--
+			expected--
 		}
 	}
-	if applications != 0 {
-		return nil, fmt.Errorf("%s did not reach the pipeline's first publish task, so the output would be incomplete", words.Count(applications, "Application"))
+	if expected != 0 {
+		return nil, fmt.Errorf("%s did not reach the pipeline's first publish task, so the output would be incomplete", words.Count(expected, "Application"))
 	}
 	known, err := scopes.Of(all)
 	if err != nil {
