@@ -5,12 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"sync"
 )
 
 // page is one file of records: those of one cluster, or those that all clusters share.
-// Its first line is a checksum of the JSON that follows, so that a damaged page is never used.
+// Its first line is a checksum of the rest, so that a damaged page is never used. The second has the renders.
+// Each other record has a line of its own, "NAME JSON", so that it is parsed only if a task asks for it.
 type page struct {
 	read sync.Once
 	// content is the file as it was found, and old is its records.
@@ -25,8 +28,8 @@ type page struct {
 
 type records struct {
 	// Renders are keyed by RenderKey.name, and Others by Cache.recordName.
-	Renders map[string]*Render         `json:"renders,omitempty"`
-	Others  map[string]json.RawMessage `json:"notes,omitempty"`
+	Renders map[string]*Render `json:"renders,omitempty"`
+	Others  map[string][]byte  `json:"-"`
 }
 
 const (
@@ -47,18 +50,30 @@ func (c *Cache) page(name string) *page {
 	c.mu.Lock()
 	p := c.pages[name]
 	if p == nil {
-		p = &page{next: records{map[string]*Render{}, map[string]json.RawMessage{}}}
+		p = &page{next: records{map[string]*Render{}, map[string][]byte{}}}
 		c.pages[name] = p
 	}
 	c.mu.Unlock()
 	p.read.Do(func() {
 		p.content = c.Backend().Page(name)
-		checksum, encoded, _ := bytes.Cut(p.content, []byte("\n"))
-		if string(checksum) != fmt.Sprintf("%x", sha256.Sum256(encoded)) || json.Unmarshal(encoded, &p.old) != nil {
-			p.old = records{}
-		}
+		p.old = decodePage(p.content)
 	})
 	return p
+}
+
+// decodePage returns no records for a page that is damaged.
+func decodePage(content []byte) (decoded records) {
+	checksum, rest, _ := bytes.Cut(content, []byte("\n"))
+	renders, others, _ := bytes.Cut(rest, []byte("\n"))
+	if string(checksum) != fmt.Sprintf("%x", sha256.Sum256(rest)) || json.Unmarshal(renders, &decoded) != nil {
+		return records{}
+	}
+	decoded.Others = map[string][]byte{}
+	for line := range bytes.Lines(others) {
+		name, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
+		decoded.Others[string(name)] = value
+	}
+	return decoded
 }
 
 // update edits the records that the run leaves. changed is false if the edit only keeps an old record.
@@ -100,6 +115,9 @@ func (p *page) encode(keepUnused bool) ([]byte, error) {
 		}
 	}
 	encoded, err := json.Marshal(p.next)
+	for _, name := range slices.Sorted(maps.Keys(p.next.Others)) {
+		encoded = fmt.Appendf(encoded, "\n%s %s", name, p.next.Others[name])
+	}
 	return append(fmt.Appendf(nil, "%x\n", sha256.Sum256(encoded)), encoded...), err
 }
 
