@@ -5,7 +5,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/plan"
-	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -14,11 +13,6 @@ type planner struct {
 	branch.Store
 	// blobID returns the id that the Store would assign to content.
 	blobID func(content []byte) string
-}
-
-func newGitPlanner(ctx context.Context, repo *git.Repo, store branch.Store) (planner, error) {
-	format, err := repo.Run(ctx, "rev-parse", "--show-object-format")
-	return planner{store, func(content []byte) string { return git.BlobID(content, format == "sha256") }}, err
 }
 
 // ID implements branch.Blobs.

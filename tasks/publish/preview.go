@@ -69,9 +69,8 @@ func (v *Preview) openStore(ctx context.Context, repo *git.Repo) error {
 	if err != nil {
 		return err
 	}
-	onDisk, err := newGitPlanner(ctx, repo, stored)
-	v.planner = planner{branch.NewDrafts(onDisk), onDisk.blobID}
-	return err
+	v.planner = planner{branch.NewDrafts(stored), stored.ID}
+	return nil
 }
 
 // Base returns a task that uses the manifests it receives as the base.

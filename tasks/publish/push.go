@@ -62,10 +62,7 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 	if err := p.store.Flush(); err != nil {
 		return nil, err
 	}
-	planner, err := newGitPlanner(ctx, p.target, p.store)
-	if err != nil {
-		return nil, err
-	}
+	planner := planner{p.store, p.store.ID}
 	turn, err := cmp.Or(p.deps.Checkout, p.target).Lock(ctx, "publish", "packed-refs")
 	if err != nil {
 		return nil, err

@@ -31,6 +31,9 @@ func (r *Repo) NewBlobWriter(ctx context.Context) (*BlobWriter, error) {
 	return &BlobWriter{repo: r, isSHA256: format == "sha256", sent: map[string]bool{}}, err
 }
 
+// ID returns the blob id that content has in the repository. It writes nothing.
+func (w *BlobWriter) ID(content []byte) string { return BlobID(content, w.isSHA256) }
+
 // Put writes content and returns its blob id. Content that was already written is not sent again.
 func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
 	return w.PutLike(ctx, "", content)
@@ -39,7 +42,7 @@ func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
 // PutLike is like Put, for multi-document YAML. Large files of one group are stored as deltas where they share documents.
 func (w *BlobWriter) PutLike(ctx context.Context, group string, content []byte) (string, error) {
 	const large = 16 << 10
-	id := BlobID(content, w.isSHA256)
+	id := w.ID(content)
 	if w.sent[id] {
 		return id, nil
 	}
