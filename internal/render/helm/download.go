@@ -61,7 +61,7 @@ func repositoryAlias(repository string) (string, bool) {
 func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 	file, err := repo.LoadFile(p.downloader.settings().RepositoryConfig)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("Helm's repositories.yaml can't be read")
+		return nil, errors.New("can't read Helm's repositories.yaml")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
 	c := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
