@@ -18,7 +18,7 @@ func TestNewRequest(t *testing.T) {
 		"a parameter":             {env: Env{parametersVariable: `[{"name": "application", "string": "web"}]`}, want: "web"},
 		"a parameter's variable":  {env: Env{"PARAM_APPLICATION": "web"}, want: "web"},
 		"an unrelated parameter":  {env: Env{parametersVariable: `[{"name": "owner", "string": "me"}]`}, want: "."},
-		"a misspelt parameter":    {env: Env{parametersVariable: `[{"name": "aplication", "string": "web"}]`}, wantErr: "Did you mean"},
+		"a misspelt parameter":    {env: Env{parametersVariable: `[{"name": "applicationz", "string": "web"}]`}, wantErr: "Did you mean"},
 		"a glob":                  {env: Env{"PARAM_APPLICATION": "web-*"}, wantErr: "one name"},
 		"an empty entry":          {env: Env{inputVariable: "a.yaml,"}, wantErr: "empty"},
 		"arguments and variable":  {env: Env{inputVariable: "a.yaml"}, args: []string{"b"}, wantErr: "both"},
