@@ -125,7 +125,7 @@ func CheckNames(app *application.Application) error {
 	for _, name := range []string{app.Cluster.Name, app.Name, cmp.Or(app.Cluster.Instance, app.Name)} {
 		if !validSegment(name) {
 			return finding.Errorf("publish-name", "%q can't be the name of a folder", name).At(app.File, 0).
-				Fix(`Start it with a letter or digit, keep it to 250 bytes, and leave out / \ : * ? " < > | and ~.`)
+				Fix(`Start it with a letter or digit, don't end it with a dot or a space, keep it to 250 bytes, and leave out / \ : * ? " < > | and ~.`)
 		}
 	}
 	return nil

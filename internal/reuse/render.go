@@ -19,7 +19,8 @@ type Render struct {
 	Digest string `json:"digest"`
 	// Inputs has a line for each input, so that a later run can say which one changed.
 	Inputs string `json:"inputs"`
-	// Both include waived findings. Secrets are those about Secrets, sensitive variables and lookups. Only a run that checks reports them.
+	// Secrets has the findings about Secrets, sensitive variables and lookups, which only a run that checks reports.
+	// Findings has the rest. Both include waived findings.
 	Findings []finding.Finding `json:"findings,omitempty"`
 	Secrets  []finding.Finding `json:"secrets,omitempty"`
 	// Omitted has the labels of the Secrets that a waiver kept off the branch.

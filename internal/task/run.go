@@ -14,7 +14,7 @@ import (
 
 // Run is what the scheduler offers a running task. It is safe for concurrent use.
 type Run interface {
-	// Sources returns the output of the upstream fetch tasks, nearest first. They have all finished.
+	// Sources returns the Source of each upstream task that has one, such as fetch, nearest first. They have all finished.
 	Sources() []*source.Source
 	// Receive calls handle with each event of every input, one at a time. Each Result has its objects loaded.
 	// It returns nil only after all inputs have succeeded and every cluster has ended.
@@ -36,7 +36,7 @@ type Run interface {
 	EndCluster(ctx context.Context, end ClusterEnd) error
 	// List records which Applications an owner lists. Publishing needs that to tell a removal from a failure.
 	List(owner ownership.Owner, listing ownership.Listing)
-	// ExplainEmpty says why the task found no Applications. That fails the run unless another task found some.
+	// ExplainEmpty says why the task found no Applications. That fails the render task downstream, unless another task sent it some or the run has a filter.
 	ExplainEmpty(why error)
 
 	// Do runs one unit of work in one of the --jobs slots, under the task's timeout. If the task has retries,

@@ -25,7 +25,8 @@ type collector struct {
 	builder  *branch.Builder
 	// reusable has the files of Applications that were not rendered again.
 	reusable branch.Reusable
-	// noChecks is true if there is no require setting, so every Result is one to publish. oneBranch puts all clusters on the main branch.
+	// noChecks is true for `diff` and `render --out`, which get no verdicts from checks, so a Result from any input counts as manifests.
+	// oneBranch puts all clusters on the main branch.
 	noChecks, oneBranch bool
 	// observe, if set, is called with each Result.
 	observe func(task.Result)
