@@ -126,7 +126,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	if !found.hasCluster {
 		if found.app != nil && d.parents.Match(found.app.Name) {
 			// It isn't rendered, so its children aren't known.
-			d.run.List(ownership.Owner{Cluster: found.app.Cluster.Name, Name: found.app.Name}, ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
+			d.run.List(ownership.Parent(found.app.ID()), ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
 		}
 		return request, false
 	}

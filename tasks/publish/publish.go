@@ -124,7 +124,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	var result *outcome
 	err = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) (err error) {
 		result, err = p.publishWithRetries(ctx)
-		if f, ok := errors.AsType[finding.Finding](err); ok && f.Rule != ruleRemote && ctx.Err() == nil {
+		if f, ok := errors.AsType[finding.Finding](err); ok && f.Rule != ruleRemote {
 			return task.NoRetry(f)
 		}
 		return err
