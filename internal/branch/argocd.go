@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -151,14 +151,7 @@ type Hydrator struct {
 	Body    string `json:"body,omitempty"`
 }
 
-func (h Hydrator) encode() ([]byte, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(h)
-	return []byte(out.String()), err
-}
+func (h Hydrator) encode() ([]byte, error) { return plainjson.Indented(h) }
 
 // PlaceholderURL is used when the repository's URL isn't known.
 const PlaceholderURL = "https://example.invalid/set-repo_url.git"

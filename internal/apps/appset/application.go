@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
@@ -88,13 +89,11 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 	}
 	app.Name, app.Metadata.Namespace = app.Metadata.Name, x.set.Metadata.Namespace
 
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(object{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": app.Metadata, "spec": spec}); err != nil {
+	app.JSON, err = plainjson.Compact(object{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": app.Metadata, "spec": spec})
+	if err != nil {
 		return app, err
 	}
-	app.JSON = text.Bytes()
+	app.JSON = append(app.JSON, '\n')
 	if x.size += len(app.JSON); x.size > maxSetBytes {
 		return app, setTooLarge()
 	}

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 )
 
 // Mask is the text that replaces a secret.
@@ -26,7 +28,7 @@ func NewValues(secrets ...string) Values {
 		if strings.TrimSpace(secret) == "" {
 			continue
 		}
-		all = append(all, secret, strings.TrimSpace(secret), url.QueryEscape(secret), url.PathEscape(secret), jsonEscaped(secret, true), jsonEscaped(secret, false))
+		all = append(all, secret, strings.TrimSpace(secret), url.QueryEscape(secret), url.PathEscape(secret), jsonEscaped(secret, json.Marshal), jsonEscaped(secret, plainjson.Compact))
 		for _, part := range slices.Concat(strings.Split(secret, "\n"), base64Forms(secret)) {
 			if part = strings.TrimSpace(part); len(part) >= minSecretLength {
 				all = append(all, part)
@@ -38,12 +40,9 @@ func NewValues(secrets ...string) Values {
 	return Values{slices.Compact(all)}
 }
 
-func jsonEscaped(text string, escapeHTML bool) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(escapeHTML)
-	_ = encoder.Encode(text) // Any string can be encoded.
-	return quoted.String()[len(`"`) : quoted.Len()-len("\"\n")]
+func jsonEscaped(text string, encode func(any) ([]byte, error)) string {
+	quoted, _ := encode(text) // Any string can be encoded.
+	return string(quoted[1 : len(quoted)-1])
 }
 
 // base64Forms returns the base64 encoding of text. It also returns the fragment that appears when text is encoded as part of a longer

@@ -1,7 +1,6 @@
 package opa
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
@@ -11,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 )
 
 const (
@@ -90,12 +91,9 @@ func addValue(term *ast.Term, forms map[string]bool) {
 func quotedForms(s string) []string {
 	asRego := strconv.Quote(s)
 	asJSON, _ := json.Marshal(s)
-	var unescaped bytes.Buffer
-	encoder := json.NewEncoder(&unescaped)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s)
+	unescaped, _ := plainjson.Compact(s)
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-	return []string{s, inner(asRego), inner(string(asJSON)), inner(strings.TrimSpace(unescaped.String())), strings.ReplaceAll(s, "'", "''")}
+	return []string{s, inner(asRego), inner(string(asJSON)), inner(string(unescaped)), strings.ReplaceAll(s, "'", "''")}
 }
 
 // oneLine undoes YAML's folding and indentation.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 )
 
 // field is a comparable form of Field, for use in map keys.
@@ -121,11 +122,8 @@ func asJSON(value any) string {
 	if value == (absent{}) {
 		return ""
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It was decoded from JSON.
-	return strings.TrimSuffix(out.String(), "\n")
+	text, _ := plainjson.Compact(value) // It was decoded from JSON.
+	return string(text)
 }
 
 func asYAML(encoded string) string {

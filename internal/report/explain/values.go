@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
@@ -211,11 +212,8 @@ func leaves(path []string, value any, found func(path []string)) {
 }
 
 func encode(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Helm values can always be encoded as JSON.
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := plainjson.Compact(value) // Helm values can always be encoded as JSON.
+	return text
 }
 
 // NearestKeys returns the longest prefix of path that exists in the values, and the keys directly under it.

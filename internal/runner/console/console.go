@@ -2,7 +2,6 @@
 package console
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/progress"
@@ -63,10 +63,12 @@ func (c *Console) Printer() report.Console {
 
 // JSON prints a value to Stdout.
 func (c *Console) JSON(value any) error {
-	encoder := json.NewEncoder(c.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	text, err := plainjson.Indented(value)
+	if err != nil {
+		return err
+	}
+	_, err = c.Stdout.Write(text)
+	return err
 }
 
 // ShowProgress shows a run's progress until stop is called with the number of Applications that it had. That number is kept
