@@ -16,7 +16,7 @@ import (
 func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.Request) {
 	owner := ownership.Owner{}
 	if parent != nil {
-		owner.Cluster, owner.Name = parent.app.Cluster.Name, parent.app.Name
+		owner = ownership.Parent(parent.app.ID())
 	}
 	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, Partial: def.isPartial}
 	if def.set != nil {
