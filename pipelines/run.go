@@ -121,7 +121,7 @@ func (r *run) execute(wholeRun context.Context) {
 		r.options.Progress.Start(r.node.name)
 		err = r.node.task.Run(r.withNetworkContainer(r.ctx), r)
 		if err == nil {
-			// A task that ignored its inputs has not succeeded until they have.
+			// Drain any unread input, so that this task succeeds only if its upstream tasks do.
 			err = r.ReceiveUnloaded(r.ctx, func(task.Event) error { return nil })
 		}
 		r.outcome.Seconds = time.Since(r.outcome.Started).Seconds()

@@ -23,7 +23,8 @@ func (r *run) Image() string {
 	return r.workers.Image()
 }
 
-// withNetworkContainer makes git use this task's container. It replaces any in ctx, because an Expander gets the render task's ctx.
+// withNetworkContainer makes git use this task's container. It overrides any container in ctx: an Expander is
+// called with the render task's ctx, but must use its own task's container.
 func (r *run) withNetworkContainer(ctx context.Context) context.Context {
 	return runtimes.WithNetworkContainer(ctx, r.node.networkContainer(r.options.Runtime))
 }

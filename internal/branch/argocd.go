@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
-// Site is the settings in the Argo CD Applications that Sluice itself adds.
-type Site struct {
+// BootstrapSettings are the settings in the Argo CD Applications that Sluice itself adds.
+type BootstrapSettings struct {
 	RepoURL string `json:"repo_url"`
 	// Namespace is the one that Argo CD runs in.
 	Namespace string `json:"namespace"`
@@ -70,7 +70,7 @@ const (
 	watchApplications = "/argocd"
 )
 
-func (s Site) application(name, branch, folder string) *argoApplication {
+func (s BootstrapSettings) application(name, branch, folder string) *argoApplication {
 	a := &argoApplication{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
 	a.Metadata.Name, a.Metadata.Namespace, a.Metadata.Annotations = name, s.Namespace, map[string]string{generatePaths: watchApplications}
 	a.Spec.Source = argoSource{RepoURL: s.RepoURL, TargetRevision: branch, Path: folder}
@@ -78,7 +78,7 @@ func (s Site) application(name, branch, folder string) *argoApplication {
 }
 
 // parent returns an Application that syncs a folder of Applications.
-func (s Site) parent(name, branch, folder string) *argoApplication {
+func (s BootstrapSettings) parent(name, branch, folder string) *argoApplication {
 	a := s.application(name, branch, folder)
 	a.Spec.Project, a.Spec.Destination = s.Project, application.Destination{Server: inCluster, Namespace: s.Namespace}
 	a.Spec.SyncPolicy = json.RawMessage(`{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}}`)
@@ -86,14 +86,14 @@ func (s Site) parent(name, branch, folder string) *argoApplication {
 }
 
 // bootstrapFile syncs the root files of one hub, or of all if hub is empty. It has no finalizer, so deleting it deletes nothing else.
-func (s Site) bootstrapFile(branch, hub, comment string) ([]byte, error) {
+func (s BootstrapSettings) bootstrapFile(branch, hub, comment string) ([]byte, error) {
 	a := s.parent(parentName(branch), branch, path.Join(rootFolder, hub))
 	a.Spec.Source.Directory = json.RawMessage(`{"recurse":true}`)
 	return encodeApplications(comment, a)
 }
 
 // rootFile syncs a cluster's Argo CD Application files. Its finalizer deletes those Applications when the cluster is removed.
-func (s Site) rootFile(branch, cluster string, groups []int) ([]byte, error) {
+func (s BootstrapSettings) rootFile(branch, cluster string, groups []int) ([]byte, error) {
 	var parents []*argoApplication
 	for _, group := range groups {
 		name := parentName(branch) + "." + portable(cluster, notInLabels, 32)

@@ -16,8 +16,8 @@ type Reader interface {
 // Store keeps the content of files.
 type Store interface {
 	Reader
-	// PutLike stores content. element is an optional hint for compression: files of one element often share objects.
-	PutLike(ctx context.Context, element string, content []byte) (id string, err error)
+	// PutWithHint stores content. hint is optional, and helps compression: files with the same hint often share objects.
+	PutWithHint(ctx context.Context, hint string, content []byte) (id string, err error)
 	Flush() error
 }
 
@@ -28,49 +28,51 @@ type Blobs interface {
 	ID(content []byte) string
 }
 
-// Drafts holds in memory the files that a plan makes, until Store writes them. It reads other blobs from its base.
+// PendingBlobs holds in memory the files that a plan makes, until Store writes them. It reads other blobs from its base.
 // It is also the Store of a run that must write nothing.
-type Drafts struct {
+type PendingBlobs struct {
 	base  Blobs
-	byID  map[string]draft
+	byID  map[string]pendingBlob
 	order []string
 }
 
-type draft struct {
-	element string
+type pendingBlob struct {
+	hint string
 	// documents are interned, because the same large object is often in the files of every cluster.
 	documents []unique.Handle[string]
 }
 
-// NewDrafts returns an empty Drafts.
-func NewDrafts(base Blobs) *Drafts { return &Drafts{base: base, byID: map[string]draft{}} }
+// NewPendingBlobs returns an empty PendingBlobs.
+func NewPendingBlobs(base Blobs) *PendingBlobs {
+	return &PendingBlobs{base: base, byID: map[string]pendingBlob{}}
+}
 
-// Add copies content and returns its id. element is the hint for Store.PutLike, and may be empty.
-func (d *Drafts) Add(element string, content []byte) string {
-	id := d.base.ID(content)
-	if _, exists := d.byID[id]; !exists {
-		added := draft{element: element}
+// Add copies content and returns its id. hint is for Store.PutWithHint, and may be empty.
+func (p *PendingBlobs) Add(hint string, content []byte) string {
+	id := p.base.ID(content)
+	if _, exists := p.byID[id]; !exists {
+		added := pendingBlob{hint: hint}
 		for document := range bytes.SplitAfterSeq(content, []byte("\n"+documentMarker)) {
 			added.documents = append(added.documents, unique.Make(string(document)))
 		}
-		d.byID[id], d.order = added, append(d.order, id)
+		p.byID[id], p.order = added, append(p.order, id)
 	}
 	return id
 }
 
-// PutLike implements Store.
-func (d *Drafts) PutLike(_ context.Context, element string, content []byte) (string, error) {
-	return d.Add(element, content), nil
+// PutWithHint implements Store.
+func (p *PendingBlobs) PutWithHint(_ context.Context, hint string, content []byte) (string, error) {
+	return p.Add(hint, content), nil
 }
 
 // Flush implements Store.
-func (*Drafts) Flush() error { return nil }
+func (*PendingBlobs) Flush() error { return nil }
 
 // Get implements Reader.
-func (d *Drafts) Get(id string) (content []byte, err error) {
-	found, exists := d.byID[id]
+func (p *PendingBlobs) Get(id string) (content []byte, err error) {
+	found, exists := p.byID[id]
 	if !exists {
-		return d.base.Get(id)
+		return p.base.Get(id)
 	}
 	for _, document := range found.documents {
 		content = append(content, document.Value()...)
@@ -78,11 +80,11 @@ func (d *Drafts) Get(id string) (content []byte, err error) {
 	return content, nil
 }
 
-// Store writes every draft to store, and flushes it.
-func (d *Drafts) Store(ctx context.Context, store Store) error {
-	for _, id := range d.order {
-		content, _ := d.Get(id) // A draft is in memory, so this can't fail.
-		if stored, err := store.PutLike(ctx, d.byID[id].element, content); err != nil {
+// Store writes every blob to store, and flushes it.
+func (p *PendingBlobs) Store(ctx context.Context, store Store) error {
+	for _, id := range p.order {
+		content, _ := p.Get(id) // The blob is in memory, so this can't fail.
+		if stored, err := store.PutWithHint(ctx, p.byID[id].hint, content); err != nil {
 			return err
 		} else if stored != id {
 			return fmt.Errorf("a file that was planned as blob %s was stored as blob %s", id, stored)

@@ -70,7 +70,7 @@ func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) er
 		app.Omitted = append(app.Omitted, keyOf(object.Document).In(app.Namespace))
 	}
 	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), branch, r.Objects, &b.buffer, func(content []byte) (string, error) {
-		return b.store.PutLike(ctx, app.Element, content)
+		return b.store.PutWithHint(ctx, app.CompressionHint, content)
 	})
 	return err
 }
@@ -109,10 +109,10 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	content := argoFileContent(document)
 	app := &Application{
 		State:     ApplicationState{InputDigest: r.InputDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
-		Namespace: spec.Destination.Namespace, Empty: r.Count == 0, Random: r.Random, Element: cmp.Or(spec.Element, spec.Name),
+		Namespace: spec.Destination.Namespace, Empty: r.Count == 0, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
-	if app.argoBlob, err = b.store.PutLike(ctx, "", content); err != nil {
+	if app.argoBlob, err = b.store.PutWithHint(ctx, "", content); err != nil {
 		return nil, err
 	}
 	if c.Applications[spec.Name] = app; spec.Parent != "" {
@@ -144,7 +144,7 @@ func (b *Builder) Finish(ctx context.Context, listings ownership.Graph, branchOf
 					if err != nil {
 						return nil, err
 					}
-					if app.argoBlob, err = b.store.PutLike(ctx, "", argoFileContent(document)); err != nil {
+					if app.argoBlob, err = b.store.PutWithHint(ctx, "", argoFileContent(document)); err != nil {
 						return nil, err
 					}
 				}

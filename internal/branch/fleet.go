@@ -65,8 +65,8 @@ type Application struct {
 	// Random are its waived random fields. If there are any, Templates has the template of each object.
 	Random    []volatile.Field
 	Templates []string
-	// Element is the same for Applications that probably have similar manifests. See Store.PutLike.
-	Element string
+	// CompressionHint is the same for Applications that probably have similar manifests. See Store.PutWithHint.
+	CompressionHint string
 	// Branch is the branch that its manifests go to. commit is the source commit that it was rendered from.
 	Branch, commit string
 	// argoBlob is its Argo CD Application file, which is written only if it has no parent.

@@ -35,7 +35,7 @@ const (
 
 // Layout is the settings that shape the files.
 type Layout struct {
-	Site
+	BootstrapSettings
 	// Branch holds the argocd folder, and the manifests of clusters that have no branch of their own.
 	Branch string
 	// FilePerObject writes one file for each object instead of one manifest.yaml.

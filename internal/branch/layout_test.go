@@ -12,7 +12,7 @@ import (
 )
 
 func TestArgoApplicationKeepsAllButTheSource(t *testing.T) {
-	layout := Layout{Branch: "rendered", Site: Site{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}}
+	layout := Layout{Branch: "rendered", BootstrapSettings: BootstrapSettings{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}}
 	document, err := layout.ArgoApplication(&application.Application{
 		Name: "web-prod", Cluster: &application.Cluster{Name: "prod"}, Destination: application.Destination{Name: "prod", Namespace: "shop"},
 		ArgoCD: application.ArgoCD{

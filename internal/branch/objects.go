@@ -21,7 +21,7 @@ type ObjectKey struct {
 
 func keyOf(d *manifest.Document) ObjectKey { return ObjectKey{d.Group(), d.Kind, d.Namespace, d.Name} }
 
-// In returns the key that the object has once it is applied to a destination namespace.
+// In fills in a missing namespace. It knows only two cluster-scoped kinds, so the key of any other gets a namespace too.
 func (k ObjectKey) In(namespace string) ObjectKey {
 	if k.Kind == "Namespace" || k.Kind == "CustomResourceDefinition" {
 		k.Namespace = ""
@@ -89,7 +89,7 @@ func ParseFiles(blobs Reader, files []File) (objects []manifest.Object, err erro
 }
 
 func parseObjects(content []byte) (objects []manifest.Object) {
-	// Only a file that was edited by hand before Sluice adopted it can be invalid. Nothing in such a file needs keeping.
+	// Only a file that was edited by hand before RecoverWritten found it can be invalid. Nothing in such a file needs keeping.
 	documents, _ := manifest.ParseStream(content)
 	for _, document := range documents {
 		objects = append(objects, manifest.Object{Document: document})

@@ -23,21 +23,21 @@ type History interface {
 
 // Run is a run that wants to publish.
 type Run struct {
-	// Source is the commit that it rendered.
-	Source string
-	Filter application.Filter
+	// SourceCommit is the commit that it rendered.
+	SourceCommit string
+	Filter       application.Filter
 	// History is nil if the run publishes nothing that Argo CD syncs. Then no other run counts as newer.
 	History History
 }
 
-// Order says what a run may change, given the runs that published before it.
-type Order struct {
-	// Source and Filter are the run's.
-	Source string
-	Filter application.Filter
+// Scope says what a run may change, given the runs that published before it.
+type Scope struct {
+	// SourceCommit and Filter are the run's.
+	SourceCommit string
+	Filter       application.Filter
 	// Allowed are the selected Applications that the run may add, update or remove, in order of ID.
 	Allowed []application.ID
-	// Superseded has a warning for each Application that a newer run has covered.
+	// Superseded has a warning for each Application that a newer run has already published or removed.
 	// Held has an error for each one where it is unclear which run is newer.
 	Superseded, Held []Finding
 	// State is the branch's state with this run recorded in it. Its records of Applications are still the old ones.
@@ -50,26 +50,26 @@ type Finding struct {
 	finding.Finding
 }
 
-// Order compares the run with those that the state records. It doesn't change its arguments.
-func (r Run) Order(ctx context.Context, from *Snapshot, published, rendered *Fleet) (Order, error) {
-	o := Order{Source: r.Source, Filter: r.Filter, State: from.State}
-	if newer, err := r.isNewer(ctx, from.State.SiteSource); err != nil {
+// Scope compares the run with those that the state records. It doesn't change its arguments.
+func (r Run) Scope(ctx context.Context, from *Snapshot, published, rendered *Fleet) (Scope, error) {
+	o := Scope{SourceCommit: r.SourceCommit, Filter: r.Filter, State: from.State}
+	if newer, err := r.isNewer(ctx, from.State.BootstrapCommit); err != nil {
 		return o, err
 	} else if !newer {
-		o.State.Site, o.State.SiteSource = rendered.Layout.Site, r.Source
+		o.State.Bootstrap, o.State.BootstrapCommit = rendered.Layout.BootstrapSettings, r.SourceCommit
 	}
 	// wholeFleet is the newest run of the whole fleet before this one.
-	wholeFleet := RunVersion{Source: from.State.Source}
+	wholeFleet := RunVersion{SourceCommit: from.State.SourceCommit}
 	for _, commit := range from.Unrecorded {
 		if newer, err := r.isNewer(ctx, commit); err != nil {
 			return o, err
 		} else if newer {
-			wholeFleet.Source = commit
+			wholeFleet.SourceCommit = commit
 		}
 	}
 	var err error
-	if o.State.Source = wholeFleet.Source; r.Filter.IsZero() {
-		if o.State.Source, err = r.newest(ctx, wholeFleet.Source); err != nil {
+	if o.State.SourceCommit = wholeFleet.SourceCommit; r.Filter.IsZero() {
+		if o.State.SourceCommit, err = r.newest(ctx, wholeFleet.SourceCommit); err != nil {
 			return o, err
 		}
 	}
@@ -89,23 +89,23 @@ func (r Run) Order(ctx context.Context, from *Snapshot, published, rendered *Fle
 }
 
 // orderCluster adds one cluster to o. rendered is nil if the run didn't find the cluster.
-func (r Run) orderCluster(ctx context.Context, o *Order, name string, published map[string]*Application, rendered *Cluster, earlier []RunVersion) error {
+func (r Run) orderCluster(ctx context.Context, o *Scope, name string, published map[string]*Application, rendered *Cluster, earlier []RunVersion) error {
 	state, exists := o.State.Clusters[name], rendered != nil
 	if !exists {
 		rendered = &Cluster{}
 	}
-	ours := RunVersion{Source: r.Source, Pins: rendered.pins}
+	ours := RunVersion{SourceCommit: r.SourceCommit, Pins: rendered.pins}
 	whole := len(r.Filter.Names) == 0 && !rendered.unreadable
 	// A run that saw no Application of a pinned cluster can't tell whether its pin is stale, so it may remove nothing.
-	mayRemove := !rendered.unreadable && (whole || !exists || len(rendered.Applications) > 0 || len(state.Order.Pins) == 0)
+	mayRemove := !rendered.unreadable && (whole || !exists || len(rendered.Applications) > 0 || len(state.LastFullRun.Pins) == 0)
 
-	clusterReason, err := r.supersededBy(ctx, ours, append(earlier, state.Order)...)
+	clusterReason, err := r.supersededBy(ctx, ours, append(earlier, state.LastFullRun)...)
 	if err != nil {
 		return err
 	}
-	partial := map[string]RunVersion{}
-	maps.Copy(partial, state.Partial)
-	for _, app := range sortedUnion(maps.Keys(rendered.Applications), maps.Keys(published), maps.Keys(partial)) {
+	later := map[string]RunVersion{}
+	maps.Copy(later, state.LaterRuns)
+	for _, app := range sortedUnion(maps.Keys(rendered.Applications), maps.Keys(published), maps.Keys(later)) {
 		id := application.ID{Cluster: name, Name: app}
 		next, seen := rendered.Applications[app]
 		if !r.Filter.Has(id) || !seen && !mayRemove {
@@ -113,15 +113,15 @@ func (r Run) orderCluster(ctx context.Context, o *Order, name string, published 
 		}
 		reason := clusterReason
 		if reason == nil {
-			if reason, err = r.supersededBy(ctx, ours, partial[app]); err != nil {
+			if reason, err = r.supersededBy(ctx, ours, later[app]); err != nil {
 				return err
 			}
 		}
 		switch {
 		case reason == nil && whole:
-			delete(partial, app)
+			delete(later, app)
 		case reason == nil:
-			partial[app] = ours.replacing(partial[app])
+			later[app] = ours.replacing(later[app])
 		case !seen && published[app] == nil:
 		case reason.Severity == finding.Error:
 			o.Held = append(o.Held, Finding{id, *reason})
@@ -132,20 +132,20 @@ func (r Run) orderCluster(ctx context.Context, o *Order, name string, published 
 			o.Allowed = append(o.Allowed, id)
 		}
 	}
-	if state.Partial = partial; whole && clusterReason == nil {
-		state.Order = ours.replacing(state.Order)
+	if state.LaterRuns = later; whole && clusterReason == nil {
+		state.LastFullRun = ours.replacing(state.LastFullRun)
 	}
 	o.State.Clusters[name] = state
 	return nil
 }
 
-// supersededBy returns why this run must not change what the recorded runs covered, or nil if it may.
+// supersededBy returns why this run must not change what the recorded runs published, or nil if it may.
 func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunVersion) (*finding.Finding, error) {
 	for _, theirs := range recorded {
-		if newer, err := r.isNewer(ctx, theirs.Source); err != nil {
+		if newer, err := r.isNewer(ctx, theirs.SourceCommit); err != nil {
 			return nil, err
 		} else if newer {
-			return new(finding.Warningf(ruleSuperseded, "this run, from commit %.7s, is superseded by one from commit %.7s", ours.Source, theirs.Source).
+			return new(finding.Warningf(ruleSuperseded, "this run, from commit %.7s, is superseded by one from commit %.7s", ours.SourceCommit, theirs.SourceCommit).
 				Fix("This is normal if two runs overlapped. To roll back, commit a revert.")), nil
 		}
 	}
@@ -159,7 +159,7 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 			switch {
 			case err != nil:
 				return nil, err
-			case newer && theirs.Source == ours.Source:
+			case newer && theirs.SourceCommit == ours.SourceCommit:
 				return new(finding.Warningf(ruleSuperseded, "this run, with %s at %.7s, is superseded by one with it at %.7s", short, ours.Pins[ref], theirs.Pins[ref]).
 					Fix("This is normal if two runs overlapped.")), nil
 			case newer:
@@ -173,7 +173,7 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 }
 
 func (r Run) isNewer(ctx context.Context, commit string) (bool, error) {
-	if r.History == nil || commit == "" || commit == r.Source {
+	if r.History == nil || commit == "" || commit == r.SourceCommit {
 		return false, nil
 	}
 	return r.History.Newer(ctx, commit)
@@ -184,7 +184,7 @@ func (r Run) newest(ctx context.Context, commit string) (string, error) {
 	if newer, err := r.isNewer(ctx, commit); newer || err != nil {
 		return commit, err
 	}
-	return r.Source, nil
+	return r.SourceCommit, nil
 }
 
 // recordShard returns State.Shards after this run. That stops an older run from adding a cluster which has no record of its own.
@@ -211,21 +211,21 @@ func (r Run) recordShard(ctx context.Context, recorded map[application.Shard]str
 func shardRuns(shards map[application.Shard]string, cluster string) (runs []RunVersion) {
 	for shard, commit := range shards {
 		if shard.Has(cluster) {
-			runs = append(runs, RunVersion{Source: commit})
+			runs = append(runs, RunVersion{SourceCommit: commit})
 		}
 	}
-	slices.SortFunc(runs, func(a, b RunVersion) int { return strings.Compare(a.Source, b.Source) })
+	slices.SortFunc(runs, func(a, b RunVersion) int { return strings.Compare(a.SourceCommit, b.SourceCommit) })
 	return runs
 }
 
 // replacing returns what to record in place of previous. A second run of a commit keeps the pins that it didn't use.
 func (v RunVersion) replacing(previous RunVersion) RunVersion {
-	if previous.Source != v.Source || len(previous.Pins) == 0 {
+	if previous.SourceCommit != v.SourceCommit || len(previous.Pins) == 0 {
 		return v
 	}
 	pins := maps.Clone(previous.Pins)
 	maps.Copy(pins, v.Pins)
-	return RunVersion{Source: v.Source, Pins: pins}
+	return RunVersion{SourceCommit: v.SourceCommit, Pins: pins}
 }
 
 func sortedUnion(sets ...iter.Seq[string]) (all []string) {

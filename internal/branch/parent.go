@@ -108,7 +108,7 @@ const (
 	haltPatch = `{{ fail "Sluice has not published this ApplicationSet yet: see its report" }}`
 )
 
-// listElements returns the Applications in an ApplicationSet that ListSet made, and nil for any other.
+// listElements returns the Applications in an ApplicationSet that WithListGenerator made, and nil for any other.
 func listElements(set map[string]any) []any {
 	spec := ensureMap(set, "spec")
 	generators, _ := spec["generators"].([]any)
@@ -121,15 +121,15 @@ func listElements(set map[string]any) []any {
 	return list
 }
 
-// IsListSet reports whether ListSet made the ApplicationSet.
-func IsListSet(set *manifest.Document) bool {
+// IsRewrittenSet reports whether WithListGenerator made the ApplicationSet.
+func IsRewrittenSet(set *manifest.Document) bool {
 	fields, err := set.Fields()
 	return err == nil && listElements(fields) != nil
 }
 
-// ListSet rewrites an ApplicationSet to generate exactly these children. It keeps its name and policies, and therefore
+// WithListGenerator rewrites an ApplicationSet to generate exactly these children. It keeps its name and policies, and therefore
 // its live Applications.
-func ListSet(set *manifest.Document, children []Child) (*manifest.Document, error) {
+func WithListGenerator(set *manifest.Document, children []Child) (*manifest.Document, error) {
 	elements := []any{}
 	for _, child := range children {
 		fields, err := child.Fields()
@@ -138,15 +138,15 @@ func ListSet(set *manifest.Document, children []Child) (*manifest.Document, erro
 		}
 		elements = append(elements, fields)
 	}
-	return withListGenerator(set, elements, listPatch)
+	return replaceGenerators(set, elements, listPatch)
 }
 
-// HaltedSet rewrites an ApplicationSet so that the controller neither creates nor deletes any Application.
-func HaltedSet(set *manifest.Document) (*manifest.Document, error) {
-	return withListGenerator(set, []any{map[string]any{"metadata": map[string]any{"name": set.Name}}}, haltPatch)
+// WithFailingTemplate rewrites an ApplicationSet so that the controller neither creates nor deletes any Application.
+func WithFailingTemplate(set *manifest.Document) (*manifest.Document, error) {
+	return replaceGenerators(set, []any{map[string]any{"metadata": map[string]any{"name": set.Name}}}, haltPatch)
 }
 
-func withListGenerator(set *manifest.Document, elements []any, patch string) (*manifest.Document, error) {
+func replaceGenerators(set *manifest.Document, elements []any, patch string) (*manifest.Document, error) {
 	fields, err := set.Fields()
 	if err != nil {
 		return nil, err

@@ -92,11 +92,11 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 			hubSizes[hub] = 0
 		}
 	}
-	site, main, files := u.Order.State.Site, u.Rendered.Layout.Branch, Files{}
-	add := func(name string, content []byte) { files[FilePath{main, name}] = u.Drafts.Add("", content) }
+	bootstrap, main, files := u.Scope.State.Bootstrap, u.Rendered.Layout.Branch, Files{}
+	add := func(name string, content []byte) { files[FilePath{main, name}] = u.PendingBlobs.Add("", content) }
 	for cluster, numbers := range groupsOf {
 		slices.Sort(numbers)
-		content, err := site.rootFile(main, cluster, numbers)
+		content, err := bootstrap.rootFile(main, cluster, numbers)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 		if hub == "" {
 			name = bootstrapPath
 		}
-		content, err := site.bootstrapFile(main, hub, comment)
+		content, err := bootstrap.bootstrapFile(main, hub, comment)
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +138,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 
 // replaceRootMetadata updates hydrator.metadata only on branches that change anyway, so that it never causes a commit.
 func (u *updater) replaceRootMetadata(old []FilePath) error {
-	if u.Order.State.SiteSource != u.Order.Source {
+	if u.Scope.State.BootstrapCommit != u.Scope.SourceCommit {
 		return nil
 	}
 	files := Files{}
@@ -147,7 +147,7 @@ func (u *updater) replaceRootMetadata(old []FilePath) error {
 		if err != nil {
 			return err
 		}
-		blob := u.Drafts.Add("", content)
+		blob := u.PendingBlobs.Add("", content)
 		for _, branch := range u.Rendered.Branches() {
 			files[FilePath{branch, metadataName}] = blob
 		}

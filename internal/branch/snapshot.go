@@ -39,10 +39,10 @@ type Snapshot struct {
 	Unrecorded []string
 }
 
-// Adopt adds to Written the files that Sluice wrote on a branch that the state doesn't describe.
+// RecoverWritten adds to Written the files that Sluice wrote on a branch that the state doesn't describe.
 // It knows manifest.yaml and hydrator.metadata by name, and other files by their header.
-// Adopt the main branch first: a folder of manifests counts only if an Argo CD Application of Sluice's syncs it.
-func (s *Snapshot) Adopt(blobs Reader, branch string) error {
+// Call it for the main branch first: a folder of manifests counts only if an Argo CD Application of Sluice's syncs it.
+func (s *Snapshot) RecoverWritten(blobs Reader, branch string) error {
 	unknown := Files{}
 	for at, id := range s.Present {
 		if at.Branch == branch && id != NotAFile && id != s.Written[at] {
@@ -59,10 +59,10 @@ func (s *Snapshot) Adopt(blobs Reader, branch string) error {
 		}
 	}
 	for {
-		if err := s.adopt(blobs, unknown, synced); err != nil {
+		if err := s.recoverFiles(blobs, unknown, synced); err != nil {
 			return err
 		}
-		// What is left may be children, whose Argo CD Applications are in the files that were just adopted.
+		// What is left may be children, whose Argo CD Applications are in the files that were just recovered.
 		maps.DeleteFunc(unknown, func(at FilePath, _ string) bool {
 			l := locate(at.Path)
 			return l.role != manifestFile || synced[l.id]
@@ -84,7 +84,7 @@ func (s *Snapshot) Adopt(blobs Reader, branch string) error {
 	}
 }
 
-func (s *Snapshot) adopt(blobs Reader, unknown Files, synced map[application.ID]bool) error {
+func (s *Snapshot) recoverFiles(blobs Reader, unknown Files, synced map[application.ID]bool) error {
 	// In order of path, Argo CD Application files come before manifests.
 	for _, at := range unknown.Paths() {
 		l, id := locate(at.Path), s.Present[at]

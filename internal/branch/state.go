@@ -44,15 +44,15 @@ func ParseWrittenPath(name string) (FilePath, bool) {
 // State is the content of StateFile. It is a stored format: every later release must read it.
 type State struct {
 	Version int `json:"version"`
-	// Source is the newest source commit from which the whole fleet was published.
-	Source string `json:"source,omitempty"`
-	// Shards maps each shard ("I/N") that was published after Source to its newest source commit.
+	// SourceCommit is the newest source commit from which the whole fleet was published.
+	SourceCommit string `json:"source,omitempty"`
+	// Shards maps each shard ("I/N") that was published after SourceCommit to its newest source commit.
 	Shards map[application.Shard]string `json:"shards,omitempty"`
-	// Site comes from the configuration at the commit SiteSource.
-	Site       Site                    `json:"site"`
-	SiteSource string                  `json:"site_source,omitempty"`
-	Branches   map[string]BranchState  `json:"branches,omitempty"`
-	Clusters   map[string]ClusterState `json:"clusters,omitempty"`
+	// Bootstrap comes from the configuration at the commit BootstrapCommit.
+	Bootstrap       BootstrapSettings       `json:"site"`
+	BootstrapCommit string                  `json:"site_source,omitempty"`
+	Branches        map[string]BranchState  `json:"branches,omitempty"`
+	Clusters        map[string]ClusterState `json:"clusters,omitempty"`
 }
 
 // BranchState is the record of one branch.
@@ -65,10 +65,10 @@ type BranchState struct {
 
 // ClusterState is the record of a cluster. It can outlast the cluster, so that an older run doesn't bring the cluster back.
 type ClusterState struct {
-	// Order is the newest run that covered the whole cluster.
-	Order RunVersion `json:"order,omitzero"`
-	// Partial has, by Application, any later run that covered only some Applications. It includes removed ones.
-	Partial      map[string]RunVersion       `json:"partial,omitempty"`
+	// LastFullRun is the newest run that selected the whole cluster.
+	LastFullRun RunVersion `json:"order,omitzero"`
+	// LaterRuns has, by Application, any later run that selected only some Applications. It includes removed ones.
+	LaterRuns    map[string]RunVersion       `json:"partial,omitempty"`
 	Applications map[string]ApplicationState `json:"applications,omitempty"`
 	// RemovalsWithoutConsent counts the Applications that shards have removed or emptied without consent.
 	RemovalsWithoutConsent RemovalsWithoutConsent `json:"unasked,omitzero"`
@@ -88,13 +88,13 @@ type ApplicationState struct {
 
 // RemovalsWithoutConsent is how much of max_removals the shards of one source commit have used.
 type RemovalsWithoutConsent struct {
-	Source string `json:"source"`
-	Count  int    `json:"count"`
+	SourceCommit string `json:"source"`
+	Count        int    `json:"count"`
 }
 
 // RunVersion is the commits that a run rendered. It tells which of two runs is newer.
 type RunVersion struct {
-	Source string `json:"source"`
+	SourceCommit string `json:"source"`
 	// Pins maps the full ref name of each pinned branch or tag to its commit.
 	Pins map[string]string `json:"pins,omitempty"`
 }
@@ -135,13 +135,13 @@ func DamagedState(cause string) finding.Finding {
 }
 
 func (s State) commits() []string {
-	commits := slices.AppendSeq([]string{s.Source, s.SiteSource}, maps.Values(s.Shards))
+	commits := slices.AppendSeq([]string{s.SourceCommit, s.BootstrapCommit}, maps.Values(s.Shards))
 	for _, b := range s.Branches {
 		commits = append(commits, b.Commit, b.Base)
 	}
 	for _, cluster := range s.Clusters {
-		for _, run := range slices.AppendSeq([]RunVersion{cluster.Order}, maps.Values(cluster.Partial)) {
-			commits = slices.AppendSeq(append(commits, run.Source), maps.Values(run.Pins))
+		for _, run := range slices.AppendSeq([]RunVersion{cluster.LastFullRun}, maps.Values(cluster.LaterRuns)) {
+			commits = slices.AppendSeq(append(commits, run.SourceCommit), maps.Values(run.Pins))
 		}
 	}
 	return commits
@@ -165,14 +165,14 @@ const SourceTrailer = "Sluice-Source-Commit: "
 
 // Provenance says what a commit was rendered from, and by which version of Sluice.
 type Provenance struct {
-	Source, Version string
+	SourceCommit, Version string
 	// Pins maps each revision that a cluster is pinned to, as written, to its commit.
 	Pins map[string]string
 }
 
 // Trailers returns the last paragraph of a commit message.
 func (p Provenance) Trailers() string {
-	trailers := SourceTrailer + p.Source + "\n"
+	trailers := SourceTrailer + p.SourceCommit + "\n"
 	for _, revision := range slices.Sorted(maps.Keys(p.Pins)) {
 		trailers += fmt.Sprintf("Sluice-Pin: %s %s\n", strings.Join(strings.Fields(revision), "_"), p.Pins[revision])
 	}

@@ -15,12 +15,12 @@ func TestStateVersion1StillOpens(t *testing.T) {
 	}
 	id := func(digit string) string { return strings.Repeat(digit, 40) }
 	want := State{
-		Version: 1, Source: id("1"), SiteSource: id("2"),
-		Site:     Site{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"},
-		Branches: map[string]BranchState{"rendered": {Commit: id("3"), Base: id("4")}},
+		Version: 1, SourceCommit: id("1"), BootstrapCommit: id("2"),
+		Bootstrap: BootstrapSettings{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"},
+		Branches:  map[string]BranchState{"rendered": {Commit: id("3"), Base: id("4")}},
 		Clusters: map[string]ClusterState{"prod": {
-			Order:        RunVersion{Source: id("1"), Pins: map[string]string{"refs/heads/stable": id("5")}},
-			Partial:      map[string]RunVersion{"web-prod": {Source: id("2")}},
+			LastFullRun:  RunVersion{SourceCommit: id("1"), Pins: map[string]string{"refs/heads/stable": id("5")}},
+			LaterRuns:    map[string]RunVersion{"web-prod": {SourceCommit: id("2")}},
 			Applications: map[string]ApplicationState{"lifecycle-prod": {InputDigest: "6a", Lifecycle: true}, "web-prod": {InputDigest: "7b"}},
 		}},
 	}

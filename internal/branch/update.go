@@ -25,8 +25,8 @@ type Update struct {
 	Written Files
 	// Edits are the files that change. An empty blob id deletes a file.
 	Edits Files
-	// Drafts holds the blobs that are new. Store them before committing Edits.
-	Drafts *Drafts
+	// PendingBlobs holds the blobs that are new. Store them before committing Edits.
+	PendingBlobs *PendingBlobs
 	// Branches lists, for each Application whose files change, the branches where they do.
 	Branches map[application.ID][]string
 	Findings []Finding
@@ -36,7 +36,7 @@ type Update struct {
 type UpdateInput struct {
 	From                *Snapshot
 	Published, Rendered *Fleet
-	Order               Order
+	Scope               Scope
 	// Hydrator, if set, describes the source commit for hydrator.metadata files.
 	Hydrator *Hydrator
 }
@@ -48,9 +48,9 @@ type updater struct {
 }
 
 // NewUpdate lays out the files for replacements, and the files that lead Argo CD to them. It adds their content to
-// drafts, and stores nothing. It fails if a file that Sluice didn't write is in the way.
-func NewUpdate(in UpdateInput, replacements []Replacement, drafts *Drafts) (Update, error) {
-	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, Drafts: drafts, Branches: map[application.ID][]string{}}}
+// pending, and stores nothing. It fails if a file that Sluice didn't write is in the way.
+func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs) (Update, error) {
+	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, PendingBlobs: pending, Branches: map[application.ID][]string{}}}
 	groups, hubs := newGroups(in.Published), maps.Clone(in.Published.Hubs)
 	for _, r := range replacements {
 		var old []FilePath
@@ -135,8 +135,8 @@ func (u *updater) addMetadata(r Replacement, files Files) error {
 	if files[at] = u.From.Written[at]; files[at] != "" && u.From.SameManifests(r) {
 		return nil
 	}
-	content, err := Hydrator{RepoURL: u.Hydrator.RepoURL, DrySHA: cmp.Or(r.After.commit, u.Order.Source)}.encode()
-	files[at] = u.Drafts.Add("", content)
+	content, err := Hydrator{RepoURL: u.Hydrator.RepoURL, DrySHA: cmp.Or(r.After.commit, u.Scope.SourceCommit)}.encode()
+	files[at] = u.PendingBlobs.Add("", content)
 	return err
 }
 
@@ -215,7 +215,7 @@ func (u *updater) checkForeignFiles() error {
 // isInTheWay reports whether a foreign file is where the update needs a file or a folder, or is below a path that it edits.
 func (u *updater) isInTheWay(at FilePath, folders map[FilePath]bool) (bool, error) {
 	if _, replaced := u.Edits[at]; replaced && path.Base(at.Path) != metadataName {
-		ours, err := hasHeader(u.Drafts, u.From.Present[at])
+		ours, err := hasHeader(u.PendingBlobs, u.From.Present[at])
 		return !ours, err
 	}
 	if folders[at] {

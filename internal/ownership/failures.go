@@ -16,11 +16,11 @@ type Published struct {
 	IsRecorded func(application.ID) bool
 }
 
-// Failures says which changes may only be the effect of an Owner that failed.
+// Failures says which changes an Owner that failed, and not an edit, might have caused.
 type Failures struct {
 	graph     Graph
 	published Published
-	// incomplete is true if any Listing is Failed or Partial. hidesAny is true if any Application may have moved to an Owner that failed.
+	// incomplete is true if any Listing has Failed or BlocksRemovals set. hidesAny is true if any Application may have moved to an Owner that failed.
 	incomplete, hidesAny bool
 	// inFiles has the Applications that files list. It is empty unless a known parent failed.
 	inFiles map[application.ID]bool
@@ -32,7 +32,7 @@ func (g Graph) Failures(published Published) Failures {
 	parentFailed := false
 	for owner, listing := range g {
 		knownFailed := listing.Failed && published.Parents[owner.Parent()]
-		f.incomplete = f.incomplete || listing.Failed || listing.Partial
+		f.incomplete = f.incomplete || listing.Failed || listing.BlocksRemovals
 		f.hidesAny = f.hidesAny || listing.MayHideApplications || knownFailed
 		parentFailed = parentFailed || knownFailed && owner.HasParent() && owner.Set == ""
 	}
@@ -46,8 +46,8 @@ func (g Graph) Failures(published Published) Failures {
 	return f
 }
 
-// MayExplainAddition reports whether a new Application with no parent may only be a base: a file that a failed parent
-// would have included and renamed.
+// MayExplainAddition reports whether a new Application with no parent might not be a real one: its file may be
+// a Kustomize base that a failed parent would have included and renamed.
 func (f Failures) MayExplainAddition(id application.ID) bool { return f.inFiles[id] }
 
 // MayExplainRemoval reports whether a published Application that this run didn't find may still exist.
@@ -57,14 +57,14 @@ func (f Failures) MayExplainRemoval(id application.ID) bool { return f.hidesAny 
 func (f Failures) MayExplainMove(id application.ID) bool { return f.mayHide(id, false) }
 
 // mayHide reports whether a failure above a published Application may hide it. It walks up to the nearest Owner that has
-// a Listing in this run. A Partial Listing counts as a failure only if isMissing, that is, if the run didn't find start.
+// a Listing in this run. BlocksRemovals counts as a failure only if isMissing, that is, if the run didn't find start.
 func (f Failures) mayHide(start application.ID, isMissing bool) bool {
 	for id := range Ancestry(start, f.published.Owners.ParentOf) {
 		owner := f.published.Owners[id]
 		listing, listed := f.graph[owner]
 		switch {
 		case f.incomplete && !f.published.IsRecorded(id),
-			listing.Failed || listing.Partial && isMissing,
+			listing.Failed || listing.BlocksRemovals && isMissing,
 			id != start && f.graph.failedElsewhere(id, listing):
 			return true
 		case listed && owner != Owner{}:
@@ -89,7 +89,7 @@ func (g Graph) failedElsewhere(parent application.ID, listing Listing) bool {
 // MayHaveMissed reports whether g, the Graph of another commit, may lack an Application only because one of its
 // Owners or their parents failed there. owners are those of the commit that has the Application.
 func (g Graph) MayHaveMissed(id application.ID, owners Owners) bool {
-	incomplete := func(owner Owner) bool { return g[owner].Failed || g[owner].Partial }
+	incomplete := func(owner Owner) bool { return g[owner].Failed || g[owner].BlocksRemovals }
 	for id := range Ancestry(id, owners.ParentOf) {
 		if owner, listed := owners[id]; listed && (incomplete(owner) || incomplete(Parent(owner.Parent()))) {
 			return true
@@ -102,7 +102,7 @@ func (g Graph) MayHaveMissed(id application.ID, owners Owners) bool {
 func (g Graph) IncompleteParents() map[application.ID]bool {
 	parents := map[application.ID]bool{}
 	for owner, listing := range g {
-		if listing.Failed || listing.Partial {
+		if listing.Failed || listing.BlocksRemovals {
 			parents[owner.Parent()] = true
 		}
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 // Owner is what lists an Application: a parent, an ApplicationSet, or an ApplicationSet that a parent renders.
-// The zero Owner stands for the repository's files. Owner is stored in the branch's state.
+// The zero Owner stands for the repository's files, whose Applications are published in the branch's argocd folder.
+// Owner is stored in the branch's state.
 type Owner struct {
 	// Cluster and Name identify the parent. They are empty if there is none.
 	Cluster string `json:"cluster,omitempty"`
@@ -40,9 +41,9 @@ type Listing struct {
 	Applications []*application.Application
 	// Failed is true if the list may be incomplete. An Application that is missing from it must not be removed.
 	Failed bool
-	// Partial is true if the Owner listed an Application that Kubernetes would refuse, which may be an old one under
+	// BlocksRemovals is true if the Owner listed an Application that Kubernetes would refuse, which may be an old one under
 	// a new name. The listed Applications are published, but a missing one must not be removed.
-	Partial bool
+	BlocksRemovals bool
 	// MayHideApplications is true if the Owner failed and is likely to list Applications, so any Application may have moved to it.
 	MayHideApplications bool
 	// HandedOver is true if an ApplicationSet's Applications replace the ApplicationSet in its parent's manifests.
@@ -103,7 +104,7 @@ func (g Graph) Add(owner Owner, more Listing) {
 	before := g[owner]
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
-		Failed: before.Failed || more.Failed, Partial: before.Partial || more.Partial,
+		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}
 }

@@ -60,7 +60,7 @@ func TestWhatAFailureMayExplain(t *testing.T) {
 	}{
 		"nothing failed":                {graph: Graph{files: lists("root", "new"), root: lists("middle"), middleSet: {}}},
 		"its ApplicationSet failed":     {graph: Graph{files: lists("new"), middleSet: failed}, removal: true, move: true},
-		"its ApplicationSet is partial": {graph: Graph{middleSet: {Partial: true}}, removal: true},
+		"its ApplicationSet is partial": {graph: Graph{middleSet: {BlocksRemovals: true}}, removal: true},
 		"its parent failed":             {graph: Graph{files: lists("new"), middle: failed}, removal: true, move: true, addition: true},
 		"its grandparent failed":        {graph: Graph{root: failed}, removal: true, move: true},
 		"a file failed":                 {graph: Graph{files: failed}, removal: true, move: true},

@@ -53,7 +53,7 @@ func (p Plan) Message(branchName string, from branch.Provenance) string {
 		return slices.Index(rank, a.Verb) - slices.Index(rank, b.Verb)
 	})
 	var out strings.Builder
-	fmt.Fprintf(&out, "Render %.7s", from.Source)
+	fmt.Fprintf(&out, "Render %.7s", from.SourceCommit)
 	if len(changes) == 1 {
 		fmt.Fprintf(&out, ": %s %s\n\n", strings.ToLower(string(changes[0].Verb)), changes[0].ID.Name)
 	} else if len(changes) > 1 {

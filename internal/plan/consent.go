@@ -40,7 +40,7 @@ func (in inputs) objections(s step, removals int) (objections []finding.Finding)
 	cluster, listings := in.desired.Clusters[s.ID.Cluster], in.desired.Listings
 	_, ownerExists := listings[s.oldOwner]
 	switch removed := s.isRemoval(); {
-	case removed && (cluster == nil || len(cluster.Applications) == 0 && len(in.Order.Filter.Names) == 0):
+	case removed && (cluster == nil || len(cluster.Applications) == 0 && len(in.Scope.Filter.Names) == 0):
 		return because("removing a whole cluster needs consent")
 	case removed && record.Lifecycle:
 		return because("removing a lifecycle Application destroys its cluster, and needs consent")
@@ -75,13 +75,14 @@ func (in inputs) holdWithoutConsent(d draft) draft {
 		removals += count
 	}
 	d = d.hold(func(s step) (objections []finding.Finding) {
+		subject := "Application"
 		if f, changes := hubChanges[s.ID.Cluster]; changes {
-			objections = []finding.Finding{f}
+			objections, subject = []finding.Finding{f}, "cluster"
 		} else if !in.Consent.Covers(s.ID) {
 			objections = in.objections(s, removals)
 		}
 		for i, f := range objections {
-			objections[i] = f.Fix("%s", strings.TrimSpace("If you intend that, name the Application in a removal block, or run with --allow-removal. "+f.Remedy))
+			objections[i] = f.Fix("%s", strings.TrimSpace("If you intend that, name the "+subject+" in a removal block, or run with --allow-removal. "+f.Remedy))
 		}
 		return objections
 	})
@@ -117,7 +118,7 @@ func (in inputs) removalsWithoutConsent(steps []step) map[string]int {
 // removalsByEarlierShards makes the shards of a commit share one limit, which would otherwise grow with their number.
 func (in inputs) removalsByEarlierShards() (count int) {
 	for _, cluster := range in.published.Snapshot.State.Clusters {
-		if used := cluster.RemovalsWithoutConsent; used.Source == in.Order.Source && !in.Order.Filter.Shard.IsWhole() {
+		if used := cluster.RemovalsWithoutConsent; used.SourceCommit == in.Scope.SourceCommit && !in.Scope.Filter.Shard.IsWhole() {
 			count += used.Count
 		}
 	}
@@ -139,7 +140,7 @@ func (in inputs) hubChangesWithoutConsent() map[string]finding.Finding {
 
 // checkNamespaceChange refuses a new argocd_namespace unless every published Application has consent.
 func (in inputs) checkNamespaceChange() error {
-	from, to := in.published.Snapshot.State.Site.Namespace, in.Order.State.Site.Namespace
+	from, to := in.published.Snapshot.State.Bootstrap.Namespace, in.Scope.State.Bootstrap.Namespace
 	for id := range in.published.All {
 		if from != "" && from != to && !in.Consent.Covers(id) {
 			return finding.Errorf(ruleRemoval, "argocd_namespace changes from %s to %s, so Argo CD would delete and recreate every Application", from, to).

@@ -12,7 +12,7 @@ func (in inputs) warnAboutDrift(d draft) draft {
 		var cause string
 		if record, _ := from.State.Application(s.ID); record.InputDigest != "" && record.InputDigest == s.After.State.InputDigest {
 			cause = "though none of its inputs did"
-		} else if from.State.Clusters[s.ID.Cluster].Order.Source == in.Order.Source {
+		} else if from.State.Clusters[s.ID.Cluster].LastFullRun.SourceCommit == in.Scope.SourceCommit {
 			cause = "though the source commit is the same: a pin, a chart's range, a lookup, a variable or Sluice's version has moved"
 		} else {
 			continue

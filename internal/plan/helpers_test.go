@@ -30,7 +30,7 @@ func (m *memoryStore) Put(_ context.Context, content []byte) (string, error) {
 	return m.ID(content), nil
 }
 
-func (m *memoryStore) PutLike(ctx context.Context, _ string, content []byte) (string, error) {
+func (m *memoryStore) PutWithHint(ctx context.Context, _ string, content []byte) (string, error) {
 	return m.Put(ctx, content)
 }
 
@@ -67,7 +67,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	return &world{
 		T: t, store: &memoryStore{blobs: map[string][]byte{}}, Snapshot: branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}},
-		layout: branch.Layout{Branch: "rendered", Site: branch.Site{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}},
+		layout: branch.Layout{Branch: "rendered", BootstrapSettings: branch.BootstrapSettings{RepoURL: "https://git.example.com/fleet.git", Namespace: "argocd", Project: "default"}},
 	}
 }
 
@@ -117,7 +117,7 @@ type options struct {
 }
 
 func from(n int) options {
-	return options{branch.Run{Source: commit(n), History: linearHistory{commit(n)}}, Rules{MaxRemovals: 5}}
+	return options{branch.Run{SourceCommit: commit(n), History: linearHistory{commit(n)}}, Rules{MaxRemovals: 5}}
 }
 
 func (o options) consenting() options {
@@ -129,7 +129,7 @@ func (w *world) plan(o options, desired *branch.Fleet) (Plan, error) {
 	w.Helper()
 	published, err := w.Fleet(w.store)
 	w.must(err)
-	o.Rules.Order, err = o.Run.Order(w.Context(), &w.Snapshot, published, desired)
+	o.Rules.Scope, err = o.Run.Scope(w.Context(), &w.Snapshot, published, desired)
 	w.must(err)
 	return Make(Side{Fleet: published, Blobs: w.store, Snapshot: &w.Snapshot}, Side{Fleet: desired, Blobs: w.store}, o.Rules)
 }
@@ -144,7 +144,7 @@ func (w *world) apply(o options, desired *branch.Fleet) Plan {
 	w.Helper()
 	plan, err := w.plan(o, desired)
 	w.must(err)
-	w.must(plan.Files.Drafts.Store(w.Context(), w.store))
+	w.must(plan.Files.PendingBlobs.Store(w.Context(), w.store))
 	maps.Copy(w.Present, plan.Files.Edits)
 	maps.DeleteFunc(w.Present, func(_ branch.FilePath, blob string) bool { return blob == "" })
 	stored, err := plan.State.Encode()

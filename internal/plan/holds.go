@@ -38,7 +38,7 @@ func (s step) changesOwner() bool {
 		(s.oldOwner.HasParent() || s.newOwner.HasParent() && s.Before.HasArgoFile())
 }
 
-// holdUncertainChanges holds each addition, removal and move that may only be the effect of a failure.
+// holdUncertainChanges holds each addition, removal and move that a failure, and not an edit, might have caused.
 func (in inputs) holdUncertainChanges(d draft) draft {
 	steps := d.byID()
 	failures := in.desired.Listings.Failures(ownership.Published{Owners: in.published.Owners, Parents: in.parents, IsRecorded: func(id application.ID) bool {
@@ -48,7 +48,7 @@ func (in inputs) holdUncertainChanges(d draft) draft {
 	return d.hold(func(s step) []finding.Finding {
 		switch {
 		case s.Before == nil && !s.newOwner.HasParent() && failures.MayExplainAddition(s.ID):
-			return heldBecause("its file may belong to a parent that has failed")
+			return heldBecause("a parent failed to render, and it may be the one that includes this Application's file")
 		case s.isRemoval() && failures.MayExplainRemoval(s.ID), s.changesOwner() && failures.MayExplainMove(s.ID):
 			return heldBecause("a parent, an ApplicationSet or a file that may list it has failed")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):

@@ -55,9 +55,10 @@ func (r ObjectRef) Parse() (*manifest.Document, error) {
 }
 
 // Objects lists the changes to the objects in the manifests for one cluster. It reads the Applications that change there.
+// Make doesn't call it, so a run that only publishes pays nothing for the list.
 func (p Plan) Objects(cluster string) ([]Change, error) {
 	steps := slices.DeleteFunc(slices.Clone(p.steps), func(s step) bool { return s.ID.Cluster != cluster })
-	return newComparer(p.before, p.Files.Drafts).cluster(steps)
+	return newComparer(p.before, p.Files.PendingBlobs).cluster(steps)
 }
 
 // comparer finds the changes to objects. It caches the objects of each blob, since many clusters have the same files.
@@ -157,7 +158,8 @@ func (s step) namespace() string {
 type deletions struct {
 	// losesAllObjects is true if the Application is removed, or had objects and now has none.
 	losesAllObjects bool
-	// leaving has a Delete or a Move for each object that leaves the Application.
+	// leaving has a Delete or a Move for each object that leaves the Application. A parent is compared before
+	// rewriteParents, so the Applications of a handed-over ApplicationSet are in it although they stay.
 	leaving []Change
 	// omitted are the published objects that a waiver now keeps off the branch.
 	omitted []branch.ObjectKey

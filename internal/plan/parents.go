@@ -14,7 +14,7 @@ import (
 
 // rewriteParents points the children in each parent's manifests at their folders of the branch. A child's Argo CD
 // Application changes exactly when the run publishes the child, whether or not the run publishes the parent.
-func (in inputs) rewriteParents(d draft, blobs *branch.Drafts) (draft, error) {
+func (in inputs) rewriteParents(d draft, blobs *branch.PendingBlobs) (draft, error) {
 	steps, parents := d.byID(), map[application.ID]bool{}
 	for _, s := range d.steps {
 		if parents[s.oldOwner.Parent()], parents[s.newOwner.Parent()] = true, true; in.parents[s.ID] {
@@ -27,7 +27,7 @@ func (in inputs) rewriteParents(d draft, blobs *branch.Drafts) (draft, error) {
 		s, published := steps[id], in.published.Find(id)
 		if s == nil && published != nil && len(published.Manifests) > 0 {
 			// The run doesn't publish this parent, so it starts from the published manifests.
-			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, Element: id.Name}
+			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name}
 			s = &step{Replacement: branch.Replacement{ID: id, Before: published, After: after, ManifestsOnly: true}}
 		}
 		if s == nil || s.isRemoval() {
@@ -132,8 +132,8 @@ func (r *parentRewriter) keepPublishedChildren() {
 	}
 }
 
-// setFor returns the ApplicationSet that will list the Applications which set generates, or "" if they will be objects
-// of their own. published is the answer that the branch has now.
+// setFor returns the value of Child.Set for the Applications that set generates: set, or "" if it is handed over.
+// If this run didn't list the ApplicationSet, or it failed, they keep the published value.
 func (r *parentRewriter) setFor(set, published string) string {
 	listing, listed := r.listing(set)
 	switch {
@@ -247,17 +247,17 @@ func (r *parentRewriter) rewriteSet(set *manifest.Document) (*manifest.Document,
 	name := argoapp.SetName(set)
 	listing, listed := r.listing(name)
 	switch old := r.old.Sets[name]; {
-	case !r.rendered && branch.IsListSet(set):
+	case !r.rendered && branch.IsRewrittenSet(set):
 	case !r.rendered || !listed:
 		return set, nil
 	case listing.Failed && (old != nil || listing.HandedOver):
 		return old, nil
 	case listing.Failed:
-		return branch.HaltedSet(set)
+		return branch.WithFailingTemplate(set)
 	case listing.HandedOver:
 		return nil, nil
 	}
-	document, err := branch.ListSet(set, r.takeChildren(name))
+	document, err := branch.WithListGenerator(set, r.takeChildren(name))
 	// A client-side apply keeps a copy of the object in an annotation.
 	const maxAppliedBytes = 256 << 10
 	if err == nil && len(document.JSON) > maxAppliedBytes {
@@ -271,7 +271,7 @@ func (r *parentRewriter) rewriteSet(set *manifest.Document) (*manifest.Document,
 func (r *parentRewriter) keepRemovedSet(name string) (*manifest.Document, error) {
 	old, staying := r.old.Sets[name], r.takeChildren(name)
 	// Sluice doesn't know the Applications of an ApplicationSet that it didn't rewrite.
-	keepWhole := !branch.IsListSet(old) && !r.Consent.Covers(r.id)
+	keepWhole := !branch.IsRewrittenSet(old) && !r.Consent.Covers(r.id)
 	if keepWhole || slices.ContainsFunc(staying, func(child branch.Child) bool { return r.published.Find(child.ID) == nil }) {
 		r.findings = append(r.findings, finding.Errorf(ruleRemoval, setRemoved).About(old.Label()).Fix("If you intend that, run with --allow-removal."))
 	}
@@ -281,5 +281,5 @@ func (r *parentRewriter) keepRemovedSet(name string) (*manifest.Document, error)
 	case len(staying) == 0:
 		return nil, nil
 	}
-	return branch.ListSet(old, staying)
+	return branch.WithListGenerator(old, staying)
 }

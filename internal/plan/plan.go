@@ -23,8 +23,8 @@ type Side struct {
 
 // Rules say what a run may change.
 type Rules struct {
-	// Order has the run's commit and filter, and the Applications that newer runs have covered.
-	Order   branch.Order
+	// Scope has the run's commit and filter, and the Applications that newer runs have already published.
+	Scope   branch.Scope
 	Consent Consent
 	// MaxRemovals is how many Applications may be removed or emptied without consent.
 	MaxRemovals int
@@ -40,7 +40,7 @@ type Plan struct {
 	Applications []ApplicationChange
 	// Held are the Applications that were rendered or removed, but must keep what they last published.
 	Held []application.ID
-	// Superseded counts the Applications that a newer run has covered.
+	// Superseded counts the Applications that a newer run has already published or removed.
 	Superseded int
 	// LacksConsent is true if the plan would be different with consent to everything.
 	LacksConsent bool
@@ -91,7 +91,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	if err := in.checkNamespaceChange(); err != nil {
 		return Plan{}, err
 	}
-	blobs := branch.NewDrafts(desired.Blobs)
+	blobs := branch.NewPendingBlobs(desired.Blobs)
 	d := in.holdUncertainChanges(in.propose())
 	d, err := in.keepRandomValues(d, blobs)
 	if err != nil {
@@ -115,14 +115,14 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 		replacements[i] = s.Replacement
 	}
 	files, err := branch.NewUpdate(branch.UpdateInput{
-		From: published.Snapshot, Published: published.Fleet, Rendered: desired.Fleet, Order: rules.Order, Hydrator: rules.Hydrator,
+		From: published.Snapshot, Published: published.Fleet, Rendered: desired.Fleet, Scope: rules.Scope, Hydrator: rules.Hydrator,
 	}, replacements, blobs)
 	if err != nil {
 		return Plan{}, err
 	}
 	findings := slices.Concat(d.findings, files.Findings)
 	return Plan{
-		Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Order.Superseded), Findings: findings,
+		Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Scope.Superseded), Findings: findings,
 		LacksConsent: d.lacksConsent || slices.ContainsFunc(findings, func(f branch.Finding) bool { return f.Rule == ruleRemoval }),
 		Files:        files, State: in.nextState(d.steps, removals), steps: d.steps, before: published.Blobs,
 	}, nil
@@ -130,11 +130,11 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 
 // propose makes a step for each Application that the order of runs allows this run to change.
 func (in inputs) propose() draft {
-	d := draft{findings: slices.Concat(in.Order.Superseded, in.Order.Held), steps: make([]step, len(in.Order.Allowed))}
-	for _, f := range in.Order.Held {
+	d := draft{findings: slices.Concat(in.Scope.Superseded, in.Scope.Held), steps: make([]step, len(in.Scope.Allowed))}
+	for _, f := range in.Scope.Held {
 		d.held = append(d.held, f.ID)
 	}
-	for i, id := range in.Order.Allowed {
+	for i, id := range in.Scope.Allowed {
 		s := step{Replacement: branch.Replacement{ID: id, Before: in.published.Find(id), After: in.desired.Find(id)}, oldOwner: in.published.Owners[id]}
 		if s.After != nil {
 			s.newOwner = s.After.State.Owner
@@ -178,18 +178,18 @@ func (d draft) byID() map[application.ID]*step {
 
 // nextState returns the state after the steps. removals counts, by cluster, the removals without consent.
 func (in inputs) nextState(steps []step, removals map[string]int) branch.State {
-	state := in.Order.State
+	state := in.Scope.State
 	state.Clusters = map[string]branch.ClusterState{}
-	for name, cluster := range in.Order.State.Clusters {
+	for name, cluster := range in.Scope.State.Clusters {
 		records, published := map[string]branch.ApplicationState{}, in.published.In(name)
 		for app, record := range cluster.Applications {
 			if published[app] != nil {
 				records[app] = record
 			}
 		}
-		if used := &cluster.RemovalsWithoutConsent; removals[name] > 0 && !in.Order.Filter.Shard.IsWhole() {
-			if used.Source != in.Order.Source {
-				*used = branch.RemovalsWithoutConsent{Source: in.Order.Source}
+		if used := &cluster.RemovalsWithoutConsent; removals[name] > 0 && !in.Scope.Filter.Shard.IsWhole() {
+			if used.SourceCommit != in.Scope.SourceCommit {
+				*used = branch.RemovalsWithoutConsent{SourceCommit: in.Scope.SourceCommit}
 			}
 			used.Count += removals[name]
 		}
@@ -210,8 +210,8 @@ func (in inputs) nextState(steps []step, removals map[string]int) branch.State {
 		}
 	}
 	for name, cluster := range state.Clusters {
-		// A removed cluster needs no record once State.Source alone stops an older run from bringing it back.
-		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.Partial) == 0 && cluster.Order.Source == state.Source {
+		// A removed cluster needs no record once State.SourceCommit alone stops an older run from bringing it back.
+		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.LaterRuns) == 0 && cluster.LastFullRun.SourceCommit == state.SourceCommit {
 			delete(state.Clusters, name)
 		}
 	}

@@ -46,7 +46,7 @@ func TestRunsInAnyOrderEndAsTheNewestSays(t *testing.T) {
 				// A filtered run leaves no record of what neither it nor the branch has heard of.
 				state, known := w.State.Clusters[id.Cluster]
 				if len(rules.Filter.Names) > 0 {
-					known = values[n][id] > 0 || state.Partial[id.Name].Source != "" || w.file(argoFile(id)) != ""
+					known = values[n][id] > 0 || state.LaterRuns[id.Name].SourceCommit != "" || w.file(argoFile(id)) != ""
 				} else if !known {
 					known = rules.Filter.IsZero() || slices.ContainsFunc(ids, func(other application.ID) bool { return other.Cluster == id.Cluster && values[n][other] > 0 })
 				}

@@ -13,7 +13,7 @@ import (
 
 // keepRandomValues copies the published values of waived random fields into the new manifests. It reads the files as
 // Sluice wrote them, so no value is taken from a hand edit.
-func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) {
+func (in inputs) keepRandomValues(d draft, blobs *branch.PendingBlobs) (draft, error) {
 	d.steps = slices.Clone(d.steps)
 	for i, s := range d.steps {
 		if s.isRemoval() || s.After.Random == nil || s.Before == nil || len(s.Before.Manifests) == 0 {
@@ -51,10 +51,10 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.Drafts) (draft, error) 
 }
 
 // withObjects returns s with other objects in its new manifests.
-func (in inputs) withObjects(s step, objects []manifest.Object, blobs *branch.Drafts) (_ step, err error) {
+func (in inputs) withObjects(s step, objects []manifest.Object, blobs *branch.PendingBlobs) (_ step, err error) {
 	s.After = new(*s.After)
 	s.After.Manifests, err = in.desired.Layout.EncodeManifests(s.ID, s.After.Branch, objects, &bytes.Buffer{}, func(content []byte) (string, error) {
-		return blobs.Add(s.After.Element, content), nil
+		return blobs.Add(s.After.CompressionHint, content), nil
 	})
 	return s, err
 }

@@ -22,8 +22,8 @@ import (
 
 // Backend is where earlier runs left their records: beside the branch, or in the cache folder.
 type Backend interface {
-	// Page returns the content of one file of records, or nil if there is none.
-	Page(name string) []byte
+	// RecordFile returns the content of one file of records, or nil if there is none.
+	RecordFile(name string) []byte
 	// Manifests returns a function that reads an Application's published files, or nil unless they were made from inputDigest.
 	Manifests(id application.ID, inputDigest string) func() ([][]byte, error)
 }
@@ -51,7 +51,7 @@ type Cache struct {
 	Options
 
 	mu    sync.Mutex
-	pages map[string]*page
+	files map[string]*recordFile
 	// documents parses each distinct YAML document once, and written has the digests of those that were put in Folder.
 	documents memo.Map[string, []*manifest.Document]
 	written   memo.Map[string, bool]
@@ -60,7 +60,7 @@ type Cache struct {
 // Open configures the Cache and returns it. It reads nothing yet. It is separate from making
 // the Cache because tasks are decoded, and given the Cache, before it is known which of them provides the Backend.
 func (c *Cache) Open(options Options) *Cache {
-	c.Options, c.pages, c.documents.Budget = options, map[string]*page{}, 32<<20
+	c.Options, c.files, c.documents.Budget = options, map[string]*recordFile{}, 32<<20
 	c.Backend = sync.OnceValue(options.Backend)
 	return c
 }
@@ -73,15 +73,15 @@ func Empty() *Cache { return New(Options{Backend: func() Backend { return Folder
 
 // Key says where a record is kept and what it was made from. The parts of a key must identify all of the record's inputs.
 type Key struct {
-	// page is empty for a Local record.
-	page, digest string
+	// file is empty for a Local record.
+	file, digest string
 }
 
 // Shared is the key of a record that any cluster may use. It may be pushed with the branch, so it must hold no secret.
-func Shared(parts ...any) Key { return Key{sharedPage, Digest(parts...)} }
+func Shared(parts ...any) Key { return Key{sharedFile, Digest(parts...)} }
 
 // OfCluster is like Shared, but the record is read only with its cluster, and is deleted with it.
-func OfCluster(cluster string, parts ...any) Key { return Key{ClusterPage(cluster), Digest(parts...)} }
+func OfCluster(cluster string, parts ...any) Key { return Key{ClusterFile(cluster), Digest(parts...)} }
 
 // Local is the key of a record that stays in this machine's cache folder. Use it for what is large, or must not be pushed.
 func Local(parts ...any) Key { return Key{"", Digest(parts...)} }
@@ -101,17 +101,17 @@ func Get[T any](c *Cache, key Key) (value T, isHit bool) {
 		return value, false
 	}
 	name := c.recordName(key)
-	if key.page == "" {
+	if key.file == "" {
 		encoded, ok := c.Folder.Get("record " + name)
 		isHit = ok && gob.NewDecoder(bytes.NewReader(encoded)).Decode(&value) == nil
 		return value, isHit
 	}
-	p := c.page(key.page)
-	encoded := p.old.Others[name]
+	f := c.file(key.file)
+	encoded := f.old.Others[name]
 	if encoded == nil || json.Unmarshal(encoded, &value) != nil {
 		return value, false
 	}
-	p.update(false, func(next *records) {
+	f.update(false, func(next *records) {
 		if next.Others[name] == nil {
 			next.Others[name] = encoded
 		}
@@ -122,14 +122,14 @@ func Get[T any](c *Cache, key Key) (value T, isHit bool) {
 // Put records value for later runs. A Local record may be binary, so it is encoded with gob. The others are JSON.
 func Put[T any](c *Cache, key Key, value T) {
 	name := c.recordName(key)
-	if key.page == "" {
+	if key.file == "" {
 		var encoded bytes.Buffer
 		if c.Folder.IsOn() && gob.NewEncoder(&encoded).Encode(value) == nil {
 			c.Folder.Put("record "+name, encoded.Bytes())
 		}
 	} else if encoded, err := json.Marshal(value); err == nil {
-		p := c.page(key.page)
-		p.update(!bytes.Equal(encoded, p.old.Others[name]), func(next *records) { next.Others[name] = encoded })
+		f := c.file(key.file)
+		f.update(!bytes.Equal(encoded, f.old.Others[name]), func(next *records) { next.Others[name] = encoded })
 	}
 }
 

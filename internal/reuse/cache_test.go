@@ -12,14 +12,14 @@ import (
 
 // branch is a Backend in memory.
 type branch struct {
-	pages map[string][]byte
+	files map[string][]byte
 	// published maps an input digest to the file that was published from it.
 	published map[string]string
 }
 
 func newBranch() *branch { return &branch{map[string][]byte{}, map[string]string{}} }
 
-func (b *branch) Page(name string) []byte { return b.pages[name] }
+func (b *branch) RecordFile(name string) []byte { return b.files[name] }
 
 func (b *branch) Manifests(_ application.ID, inputDigest string) func() ([][]byte, error) {
 	if file, ok := b.published[inputDigest]; ok {
@@ -28,7 +28,7 @@ func (b *branch) Manifests(_ application.ID, inputDigest string) func() ([][]byt
 	return nil
 }
 
-// run uses a Cache as one run of Sluice does, and then saves its pages.
+// run uses a Cache as one run of Sluice does, and then saves its files.
 func (b *branch) run(t *testing.T, options Options, use func(*Cache)) {
 	t.Helper()
 	options.Backend = func() Backend { return b }
@@ -38,7 +38,7 @@ func (b *branch) run(t *testing.T, options Options, use func(*Cache)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	maps.Copy(b.pages, changed)
+	maps.Copy(b.files, changed)
 }
 
 func newFolder(t *testing.T) cache.Folder { return cache.Folder{Dir: t.TempDir(), Limit: 1 << 20} }
@@ -60,8 +60,8 @@ func TestWhenGetHits(t *testing.T) {
 		for scope, key := range keys {
 			b, folder := newBranch(), newFolder(t)
 			b.run(t, Options{Build: "v1", Folder: folder}, func(c *Cache) { Put(c, key("a"), "value") })
-			if isPushed := len(b.pages) > 0; isPushed == (scope == "local") {
-				t.Errorf("a %s record left %d pages beside the branch", scope, len(b.pages))
+			if isPushed := len(b.files) > 0; isPushed == (scope == "local") {
+				t.Errorf("a %s record left %d files beside the branch", scope, len(b.files))
 			}
 			test.later.Folder = folder
 			b.run(t, test.later, func(c *Cache) {
@@ -96,10 +96,10 @@ func TestWhichUnusedRecordsAreKept(t *testing.T) {
 	}
 }
 
-func TestADamagedPageIsAMiss(t *testing.T) {
+func TestADamagedFileIsAMiss(t *testing.T) {
 	b := newBranch()
 	b.run(t, Options{}, func(c *Cache) { Put(c, Shared("a"), "good") })
-	b.pages[sharedPage] = bytes.Replace(b.pages[sharedPage], []byte("good"), []byte("evil"), 1)
+	b.files[sharedFile] = bytes.Replace(b.files[sharedFile], []byte("good"), []byte("evil"), 1)
 	b.run(t, Options{}, func(c *Cache) {
 		if value, isHit := Get[string](c, Shared("a")); isHit {
 			t.Errorf("got %q", value)

@@ -19,10 +19,10 @@ type Render struct {
 	Digest string `json:"digest"`
 	// Inputs has a line for each input, so that a later run can say which one changed.
 	Inputs string `json:"inputs"`
-	// Secrets has the findings about Secrets, sensitive variables and lookups, which only a run that checks reports.
+	// SensitiveFindings has the findings about Secrets, sensitive variables and lookups, which only a run that checks reports.
 	// Findings has the rest. Both include waived findings.
-	Findings []finding.Finding `json:"findings,omitempty"`
-	Secrets  []finding.Finding `json:"secrets,omitempty"`
+	Findings          []finding.Finding `json:"findings,omitempty"`
+	SensitiveFindings []finding.Finding `json:"secrets,omitempty"`
 	// Omitted has the labels of the Secrets that a waiver kept off the branch.
 	Omitted []string `json:"omitted,omitempty"`
 	// HasRandomFields is true if the objects differ between renders.
@@ -78,10 +78,10 @@ type Hit struct {
 // LastRender returns the record that the last run left, whatever its inputs were, or nil. It is for telling people
 // what changed. Calling it keeps the record for the next run, unless PutRender replaces it.
 func (c *Cache) LastRender(key RenderKey) *Render {
-	p := c.page(ClusterPage(key.App.Cluster))
-	last := p.old.Renders[key.name()]
+	f := c.file(ClusterFile(key.App.Cluster))
+	last := f.old.Renders[key.name()]
 	if last != nil {
-		p.update(false, func(next *records) { next.Renders[key.name()] = last })
+		f.update(false, func(next *records) { next.Renders[key.name()] = last })
 	}
 	return last
 }
@@ -111,16 +111,16 @@ func (c *Cache) GetRender(key RenderKey, digest string) (hit Hit, isHit bool) {
 
 // PutRender records a render for later runs. The record may be pushed with the branch.
 func (c *Cache) PutRender(key RenderKey, r *Render) {
-	p, clean := c.page(ClusterPage(key.App.Cluster)), *r
+	f, clean := c.file(ClusterFile(key.App.Cluster)), *r
 	clean.Findings = Redacted(r.Findings)
-	last := p.old.Renders[key.name()]
+	last := f.old.Renders[key.name()]
 	changed := last == nil || c.NoCache || last.InputDigest() != r.InputDigest() || last.Objects != r.Objects
-	p.update(changed, func(next *records) { next.Renders[key.name()] = &clean })
+	f.update(changed, func(next *records) { next.Renders[key.name()] = &clean })
 }
 
 // isTransformed reports whether the branch has a transformer's output for the Application.
 func (c *Cache) isTransformed(id application.ID) bool {
-	for name, record := range c.page(ClusterPage(id.Cluster)).old.Renders {
+	for name, record := range c.file(ClusterFile(id.Cluster)).old.Renders {
 		if strings.HasPrefix(name, id.Name+"\n") && c.Backend().Manifests(id, record.InputDigest()) != nil {
 			return true
 		}
@@ -222,26 +222,26 @@ func (c *Cache) getObjects(digest string) (record *Render, read func() ([][]byte
 	}
 }
 
-// FolderBackend keeps pages in the cache folder, for a run that doesn't publish.
+// FolderBackend keeps files in the cache folder, for a run that doesn't publish.
 type FolderBackend struct {
 	Folder cache.Folder
 	// Checkout tells apart the checkouts that share the folder.
 	Checkout string
 }
 
-// Page implements Backend.
-func (b FolderBackend) Page(name string) []byte {
-	content, _ := b.Folder.Get(Digest("page", b.Checkout, name))
+// RecordFile implements Backend.
+func (b FolderBackend) RecordFile(name string) []byte {
+	content, _ := b.Folder.Get(Digest("file", b.Checkout, name))
 	return content
 }
 
 // Manifests implements Backend. The cache folder has no published files.
 func (FolderBackend) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
 
-// Save writes the pages that changed.
+// Save writes the files that changed.
 func (b FolderBackend) Save(c *Cache) {
-	pages, _ := c.Changed() // A page that isn't saved is only a miss next time.
-	for name, content := range pages {
-		b.Folder.Put(Digest("page", b.Checkout, name), content)
+	files, _ := c.Changed() // A file that isn't saved is only a miss next time.
+	for name, content := range files {
+		b.Folder.Put(Digest("file", b.Checkout, name), content)
 	}
 }

@@ -33,14 +33,14 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if base != "" {
 			err = s.renderBase(ctx, base, preview)
 		} else {
-			s.branchBackend, err = preview.ReadBranch(ctx, s.deps.Publish, firstPublishTask(s.graph))
+			s.branchBackend, err = preview.ReadBranch(ctx, s.deps.Publish, firstPublicationTask(s.graph))
 			base = "the branch " + preview.Branch
 		}
 		if err != nil {
 			return err
 		}
-		s.keepUnpublishable()
-		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublishTask(s.graph))))
+		s.continuePastSecretsAndRandomFields()
+		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublicationTask(s.graph))))
 		if err != nil {
 			return err
 		}
@@ -73,8 +73,8 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 	o := s.quiet()
 	o.Revision = revision
 	err := withSession(ctx, o, mode{checking: true, noCIOutput: true}, func(base *session) error {
-		base.keepUnpublishable()
-		result, err := base.execute(ctx, base.graph.Into(task.Manifests, "base", preview.Base(s.deps.Publish, firstPublishTask(base.graph))))
+		base.continuePastSecretsAndRandomFields()
+		result, err := base.execute(ctx, base.graph.Into(task.Manifests, "base", preview.Base(s.deps.Publish, firstPublicationTask(base.graph))))
 		if err == nil && !result.Complete() {
 			base.Console.Findings(result)
 			return ErrFailed

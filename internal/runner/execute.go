@@ -81,7 +81,7 @@ func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, r
 		// Argo CD makes a new folder for each call, so the path identifies nothing.
 		folder.Checkout = s.plugin.Request.CallerID()
 	}
-	publisher := firstPublishTask(graph)
+	publisher := firstPublicationTask(graph)
 	if publisher != nil {
 		options.Backend = publish.CacheBackend(graph.GitContext(ctx, runtime, publisher), publisher)
 	} else {
@@ -99,17 +99,17 @@ func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, r
 	}
 }
 
-// firstPublishTask returns the first task of any kind whose output is a Publication, or nil.
-func firstPublishTask(graph *pipelines.Graph) task.Task {
+// firstPublicationTask returns the first task of any kind whose output is a Publication, or nil.
+func firstPublicationTask(graph *pipelines.Graph) task.Task {
 	if found := graph.Tasks(task.Publication); len(found) > 0 {
 		return found[0]
 	}
 	return nil
 }
 
-// keepUnpublishable passes on the Applications that are held for a Secret or a random field, so that they can still be
+// continuePastSecretsAndRandomFields passes on the Applications that are held for a Secret or a random field, so that they can still be
 // compared or explained. That is safe because nothing is published, and Secrets are masked in the output.
-func (s *session) keepUnpublishable() {
+func (s *session) continuePastSecretsAndRandomFields() {
 	s.collector.ContinueOnRules = []string{waiver.RuleSecret, "nondeterministic"}
 }
 
@@ -144,7 +144,7 @@ func Render(ctx context.Context, o Options, out string) error {
 	return withSession(ctx, o, mode{}, func(s *session) error {
 		sink := render.ToStream(s.Console.Stdout)
 		if out != "" {
-			sink = publish.ToFolder(s.deps.Publish, firstPublishTask(s.graph), resolve(s.workDir, out))
+			sink = publish.ToFolder(s.deps.Publish, firstPublicationTask(s.graph), resolve(s.workDir, out))
 		}
 		return s.executeAndReport(ctx, s.graph.Into(task.Manifests, "output", sink))
 	})

@@ -65,7 +65,7 @@ func ExplainApplication(ctx context.Context, o Options, flags ExplainOptions, na
 	o.Filter.Names = []string{strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)}
 	return withExplainer(ctx, o, mode{checking: true}, flags, func(e explainer) error {
 		e.noCIOutput = true
-		e.keepUnpublishable()
+		e.continuePastSecretsAndRandomFields()
 		sink := &explainTask{explainer: e, found: map[application.ID]*explain.Application{}}
 		result, err := e.execute(ctx, e.graph.InsteadOfPublish("explain", sink))
 		switch {

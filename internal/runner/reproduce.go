@@ -86,7 +86,7 @@ func (r *replay) run(ctx context.Context, o Options) error {
 			case "render":
 				graph = s.renderOnly()
 			case "diff":
-				s.keepUnpublishable()
+				s.continuePastSecretsAndRandomFields()
 			}
 			result, err := s.execute(ctx, graph)
 			if err != nil {

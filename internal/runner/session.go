@@ -192,7 +192,7 @@ func (s *session) close() {
 // openRepositories comes before the configuration is loaded, because the default of a variable may need to ask origin.
 func (s *session) openRepositories(ctx context.Context) (err error) {
 	if s.plugin != nil {
-		s.workDir = s.plugin.Project.Dir
+		s.workDir = s.plugin.ConfigRoot.Dir
 	} else if s.location, err = openLocation(ctx, s.Dir); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *session) taskDeps() tasks.Deps {
 
 	return tasks.Deps{
 		Fetch: fetch.Deps{
-			Checkout: s.checkout, Tree: s.tree, Revision: s.Revision, Served: pluginSource, ServedURL: s.repositories.OwnURL,
+			Checkout: s.checkout, Tree: s.tree, Revision: s.Revision, PluginSource: pluginSource, PluginRepoURL: s.repositories.OwnURL,
 			Remotes: &s.remotes, Commits: &s.commits, Publishing: s.publishing, Push: s.publish.Push,
 		},
 		Cascade: cascade.Deps{Dir: s.workDir, Filter: s.Filter, Checking: s.checking, Declared: blocks.Use, Charts: s.charts, Cache: results},

@@ -39,10 +39,10 @@ func (r *oneCluster) Emit(context.Context, Result) error           { r.emitted++
 func (r *oneCluster) EndCluster(context.Context, ClusterEnd) error { return nil }
 func (r *oneCluster) Jobs() int                                    { return 1 }
 
-type pages map[string][]byte
+type recordFiles map[string][]byte
 
-func (p pages) Page(name string) []byte                                 { return p[name] }
-func (pages) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
+func (p recordFiles) RecordFile(name string) []byte                           { return p[name] }
+func (recordFiles) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
 
 // checkRun is one run of a check that always reports one finding. The zero value has a warning and a cached Result.
 type checkRun struct {
@@ -51,7 +51,7 @@ type checkRun struct {
 	fails, rendered         bool
 }
 
-func (c checkRun) run(t *testing.T, stored pages) (checked bool) {
+func (c checkRun) run(t *testing.T, stored recordFiles) (checked bool) {
 	app := &application.Application{Name: "web", Cluster: &application.Cluster{Name: "east"}}
 	run := &oneCluster{result: Result{App: app, Tree: &source.Tree{}, InputDigest: "digest" + c.digest}}
 	if !c.rendered {
@@ -90,7 +90,7 @@ func TestWhenAClusterIsCheckedAgain(t *testing.T) {
 		"the waivers changed":      {second: checkRun{waivers: "2"}, want: true},
 		"--app selects a part":     {second: checkRun{filter: application.Filter{Names: []string{"web"}}}, want: true},
 	} {
-		stored := pages{}
+		stored := recordFiles{}
 		if first, second := test.first.run(t, stored), test.second.run(t, stored); !first || second != test.want {
 			t.Errorf("%s: checked the first time: %t, the second: %t", name, first, second)
 		}

@@ -18,7 +18,7 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 	if parent != nil {
 		owner = ownership.Parent(parent.app.ID())
 	}
-	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, Partial: def.isPartial}
+	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, BlocksRemovals: def.blocksRemovals}
 	if def.set != nil {
 		owner.Set, listing.HandedOver = argoapp.SetName(def.set.Document), d.handedOver.Match(def.set.Name)
 		listing.NeverDeletes = def.neverDeletes
@@ -32,7 +32,7 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 			continue
 		}
 		if found.app == nil {
-			listing.Partial = true
+			listing.BlocksRemovals = true
 		} else {
 			found.app.Parent, listing.Applications = owner.Name, append(listing.Applications, found.app)
 		}

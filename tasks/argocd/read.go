@@ -49,8 +49,8 @@ type definition struct {
 	warnings []finding.Finding
 	// pins are the other revisions that the set's generators read.
 	pins []*source.Tree
-	// isSkipped is true if the skip setting leaves it to Argo CD, and isPartial if Kubernetes would reject one of its Applications.
-	isSkipped, isPartial bool
+	// isSkipped is true if the skip setting leaves it to Argo CD, and blocksRemovals if Kubernetes would reject one of its Applications.
+	isSkipped, blocksRemovals bool
 	// neverDeletes is true if the set's policy keeps the Applications that it no longer generates.
 	neverDeletes bool
 }
@@ -88,7 +88,7 @@ func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *def
 	if result, def.failure = d.generate(ctx, def, in.instance); def.failure != nil {
 		return def
 	}
-	def.warnings, def.isPartial, in.namespace = result.Warnings, result.Partial, cmp.Or(m.Namespace, in.namespace)
+	def.warnings, def.blocksRemovals, in.namespace = result.Warnings, result.BlocksRemovals, cmp.Or(m.Namespace, in.namespace)
 	def.neverDeletes = result.NeverDeletes
 	for _, valid := range result.Applications {
 		def.apps = append(def.apps, d.decodeApp(valid.JSON, in, m.File, m.Line))

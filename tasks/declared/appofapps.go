@@ -59,8 +59,8 @@ func (a *clusterApp) decodeParent(namespace string) *parent {
 		a.app.Destination.Namespace = a.decodeNamespace(cmp.Or(namespace, argoapp.DefaultNamespace))
 		argo.Namespace = hcl.Get(s, "namespace", namespace)
 	}) && a.isKnown
-	site := branch.Site{RepoURL: cmp.Or(redact.URLs(s.Var("repo_url")), branch.PlaceholderURL), Namespace: a.app.Destination.Namespace}
-	return &parent{clusterApp: a, layout: branch.Layout{Site: site, Branch: s.Var("branch")}}
+	bootstrap := branch.BootstrapSettings{RepoURL: cmp.Or(redact.URLs(s.Var("repo_url")), branch.PlaceholderURL), Namespace: a.app.Destination.Namespace}
+	return &parent{clusterApp: a, layout: branch.Layout{BootstrapSettings: bootstrap, Branch: s.Var("branch")}}
 }
 
 // newAppOfApps returns nil if the cluster has no app-of-apps. It lists every child, including those that the filter leaves out.

@@ -27,10 +27,10 @@ type Deps struct {
 	Tree     *source.Tree
 	// Revision is the value of --revision.
 	Revision string
-	// Served replaces Checkout when Sluice is an Argo CD plugin. It is the source that Argo CD passed in.
-	// ServedURL is the URL by which a task may name it. It is empty if Served is only a folder of its repository.
-	Served    *source.Source
-	ServedURL string
+	// PluginSource replaces Checkout when Sluice is an Argo CD plugin. It is the source that Argo CD passed in.
+	// PluginRepoURL is the URL by which a task may name it. It is empty if PluginSource is only a folder of its repository.
+	PluginSource  *source.Source
+	PluginRepoURL string
 	// Remotes has the repositories for tasks that set url. Its Dir is the folder that the command runs in.
 	Remotes *git.ScratchSet
 	// Commits records what each revision resolves to, for the run record.
@@ -67,10 +67,10 @@ type fetch struct {
 }
 
 func (f *fetch) Run(ctx context.Context, run task.Run) error {
-	if served := f.deps.Served; served != nil && (f.url == "" || git.SameURL(f.url, f.deps.ServedURL)) {
+	if passed := f.deps.PluginSource; passed != nil && (f.url == "" || git.SameURL(f.url, f.deps.PluginRepoURL)) {
 		// Argo CD has chosen the revision.
-		run.Provide(served)
-		run.Summarize("%s", served.Tree.Describe())
+		run.Provide(passed)
+		run.Summarize("%s", passed.Tree.Describe())
 		return nil
 	}
 	repo, err := f.repository(ctx)

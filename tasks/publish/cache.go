@@ -11,13 +11,13 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// cacheFolder is where the state keeps the pages of the result cache. The name is part of the stored format.
-const cacheFolder = "memory/"
+// stateCachePrefix is where the state keeps the files of the result cache. The name is part of the stored format.
+const stateCachePrefix = "memory/"
 
 // branchBackend is the branch as a reuse.Backend. The zero value is empty.
 type branchBackend struct {
 	repo     *git.Repo
-	pages    map[string]string
+	files    map[string]string
 	reusable branch.Reusable
 	written  branch.Files
 }
@@ -48,14 +48,14 @@ func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend
 }
 
 func (a *attempt) backend(s *branch.Snapshot) branchBackend {
-	return branchBackend{a.target, a.cachePages, s.Reusable(), s.Written}
+	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written}
 }
 
-func (b branchBackend) Page(name string) []byte {
-	if b.pages[name] == "" {
+func (b branchBackend) RecordFile(name string) []byte {
+	if b.files[name] == "" {
 		return nil
 	}
-	content, _ := b.repo.Blob(b.pages[name])
+	content, _ := b.repo.Blob(b.files[name])
 	return content
 }
 
@@ -90,34 +90,34 @@ func (p *publication) reusable() branch.Reusable {
 	return backend.reusable
 }
 
-// addCachePages adds the run's cache records to the edits of the state. A superseded run writes none.
-func (a *attempt) addCachePages(ctx context.Context, edits branch.Files) error {
+// addCacheFiles adds the run's cache records to the edits of the state. A superseded run writes none.
+func (a *attempt) addCacheFiles(ctx context.Context, edits branch.Files) error {
 	if !a.storesCache || a.plan.Superseded > 0 {
 		return nil
 	}
-	pages, err := a.deps.Cache.Changed()
+	files, err := a.deps.Cache.Changed()
 	if err != nil {
 		return err
 	}
 	clusters := map[string]bool{}
 	for name := range a.plan.State.Clusters {
-		clusters[reuse.ClusterPage(name)] = true
+		clusters[reuse.ClusterFile(name)] = true
 	}
-	for name := range a.cachePages {
-		if !reuse.IsPageNeeded(name, clusters) {
-			edits[branch.FilePath{Path: cacheFolder + name}] = ""
+	for name := range a.cacheFiles {
+		if !reuse.IsFileNeeded(name, clusters) {
+			edits[branch.FilePath{Path: stateCachePrefix + name}] = ""
 		}
 	}
-	for name, content := range pages {
-		if !reuse.IsPageNeeded(name, clusters) {
+	for name, content := range files {
+		if !reuse.IsFileNeeded(name, clusters) {
 			continue
 		}
 		id, err := a.store.Put(ctx, content)
 		if err != nil {
 			return err
 		}
-		if id != a.cachePages[name] {
-			edits[branch.FilePath{Path: cacheFolder + name}] = id
+		if id != a.cacheFiles[name] {
+			edits[branch.FilePath{Path: stateCachePrefix + name}] = id
 		}
 	}
 	return nil

@@ -54,20 +54,20 @@ func byBranch(files branch.Files) map[string][]git.Edit {
 func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name string, edits []git.Edit, state *branch.BranchState) error {
 	b, merged := a.bases[name], ""
 	if a.stagingSuffix != "" {
-		if b.live == "" {
-			if err := a.startLive(ctx, author, name); err != nil {
+		if b.liveBranchTip == "" {
+			if err := a.createLiveBranch(ctx, author, name); err != nil {
 				return err
 			}
 		}
-		if b.tip != "" && b.live != b.tip && b.live != state.Base {
+		if b.tip != "" && b.liveBranchTip != b.tip && b.liveBranchTip != state.Base {
 			// Merging the live branch in keeps the next pull request free of conflicts after a squash or rebase.
 			theirs, err := a.foreignEdits(ctx, name, state.Base)
 			if err != nil {
 				return err
 			}
-			edits, merged = append(theirs, edits...), b.live
+			edits, merged = append(theirs, edits...), b.liveBranchTip
 		}
-		state.Base = b.live
+		state.Base = b.liveBranchTip
 	}
 	tree, err := a.target.WriteTree(ctx, b.start(), edits)
 	if err != nil {
@@ -90,14 +90,14 @@ func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name str
 	return err
 }
 
-// startLive makes an empty live branch, since a pull request needs one to merge into.
-func (a *attempt) startLive(ctx context.Context, author *git.Author, name string) error {
+// createLiveBranch makes an empty live branch, since a pull request needs one to merge into.
+func (a *attempt) createLiveBranch(ctx context.Context, author *git.Author, name string) error {
 	tree, err := a.target.WriteTree(ctx, "", nil)
 	if err != nil {
 		return err
 	}
-	a.bases[name].live, err = author.Commit(ctx, tree, "Start the branch\n\n"+a.provenance.Trailers())
-	a.refs[heads+name] = a.bases[name].live
+	a.bases[name].liveBranchTip, err = author.Commit(ctx, tree, "Start the branch\n\n"+a.provenance.Trailers())
+	a.refs[heads+name] = a.bases[name].liveBranchTip
 	return err
 }
 
@@ -109,7 +109,7 @@ func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits [
 			return nil, err
 		}
 	}
-	if edits, err = a.target.Diff(ctx, since, a.bases[name].live); err != nil {
+	if edits, err = a.target.Diff(ctx, since, a.bases[name].liveBranchTip); err != nil {
 		return nil, err
 	}
 	var theirs []git.Edit
@@ -144,7 +144,7 @@ func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
 			changed[branch.FilePath{Path: branch.WrittenPath(at)}] = id
 		}
 	}
-	if err := a.addCachePages(ctx, changed); err != nil {
+	if err := a.addCacheFiles(ctx, changed); err != nil {
 		return err
 	}
 	if a.refs[a.stateRef()] = a.state; len(changed) == 0 && bytes.Equal(content, a.recorded) {
@@ -164,7 +164,7 @@ func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
 	if err != nil {
 		return err
 	}
-	message := fmt.Sprintf("Record the run from %.7s\n\n%s", a.provenance.Source, a.provenance.Trailers())
+	message := fmt.Sprintf("Record the run from %.7s\n\n%s", a.provenance.SourceCommit, a.provenance.Trailers())
 	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, a.state)
 	return err
 }

@@ -86,7 +86,7 @@ func (f *folder) read(store *tempStore) (*branch.Snapshot, error) {
 			return nil, err
 		}
 	}
-	return s, s.Adopt(store, f.settings.layout.Branch)
+	return s, s.RecoverWritten(store, f.settings.layout.Branch)
 }
 
 // write creates Argo CD Application files first and deletes them last, so that the next run recognizes Sluice's files
@@ -132,7 +132,7 @@ type tempStore struct {
 
 func contentID(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-func (s *tempStore) PutLike(_ context.Context, _ string, content []byte) (string, error) {
+func (s *tempStore) PutWithHint(_ context.Context, _ string, content []byte) (string, error) {
 	id := contentID(content)
 	// A linked file with this content is not enough, because it may be overwritten before it is copied.
 	name := filepath.Join(s.dir, id)

@@ -24,7 +24,7 @@ type history struct {
 
 // history returns the source's history. It also refuses to push from a commit that the source branch lacks.
 func (a *attempt) history(ctx context.Context) (*history, error) {
-	h := &history{repo: a.sourceRepo, source: a.provenance.Source}
+	h := &history{repo: a.sourceRepo, source: a.provenance.SourceCommit}
 	ref := heads + a.source.Branch
 	if a.sourceRepo == a.target {
 		if h.online = a.originAnswered; h.online {

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// planner is the one way to plan.Make, for `run`, `diff` and `render --out`. It does the I/O before and after.
+// planner wraps plan.Make with its I/O. `run`, `diff` and `render --out` all use it.
 type planner struct {
 	branch.Store
 	// blobID returns the id that the Store would assign to content.
@@ -28,13 +28,13 @@ func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *bran
 	if err != nil {
 		return made, err
 	}
-	if rules.Order, err = run.Order(ctx, from, published, rendered); err != nil {
+	if rules.Scope, err = run.Scope(ctx, from, published, rendered); err != nil {
 		return made, err
 	}
 	if made, err = plan.Make(plan.Side{Fleet: published, Blobs: blobs, Snapshot: from}, plan.Side{Fleet: rendered, Blobs: blobs}, rules); err != nil {
 		return made, err
 	}
-	return made, made.Files.Drafts.Store(ctx, p.Store)
+	return made, made.Files.PendingBlobs.Store(ctx, p.Store)
 }
 
 // cancelableBlobs fails once ctx is done, which is how a long plan.Make is interrupted.

@@ -69,7 +69,7 @@ func (v *Preview) openStore(ctx context.Context, repo *git.Repo) error {
 	if err != nil {
 		return err
 	}
-	v.planner = planner{branch.NewDrafts(stored), stored.ID}
+	v.planner = planner{branch.NewPendingBlobs(stored), stored.ID}
 	return nil
 }
 
@@ -107,7 +107,7 @@ func (v *previewTask) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	planWith := func(consent plan.Consent) (plan.Plan, error) {
-		return v.planner.plan(ctx, v.base, fleet, branch.Run{Source: v.deps.Tree.Commit, Filter: v.deps.Filter}, plan.Rules{Consent: consent, MaxRemovals: v.settings.maxRemovals})
+		return v.planner.plan(ctx, v.base, fleet, branch.Run{SourceCommit: v.deps.Tree.Commit, Filter: v.deps.Filter}, plan.Rules{Consent: consent, MaxRemovals: v.settings.maxRemovals})
 	}
 	actual, err := planWith(plan.Consent{All: v.isBase, Removals: v.deps.Removals})
 	if v.isBase {

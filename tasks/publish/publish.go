@@ -115,10 +115,10 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
 			Fix("Give each its own branch, or list all the manifests in one task.")
 	}
-	p.provenance = branch.Provenance{Source: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
-	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.Source {
+	p.provenance = branch.Provenance{SourceCommit: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
+	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.SourceCommit {
 		// The fetch task names a revision. That counts as a pin, and the configuration's own commit is the source.
-		c.pins[cmp.Or(p.source.Tree.Ref, p.source.Tree.Commit)], p.provenance.Source = p.source.Tree.Commit, own
+		c.pins[cmp.Or(p.source.Tree.Ref, p.source.Tree.Commit)], p.provenance.SourceCommit = p.source.Tree.Commit, own
 	}
 
 	var result *outcome

@@ -50,8 +50,8 @@ type attempt struct {
 	state         string
 	recorded      []byte
 	recordedFiles branch.Files
-	// cachePages has the blob id of each page of the result cache in that commit.
-	cachePages map[string]string
+	// cacheFiles has the blob id of each file of the result cache in that commit.
+	cacheFiles map[string]string
 	// damaged is true if that commit couldn't be read. The next state then starts from an empty tree.
 	damaged bool
 	bases   map[string]*branchBase
@@ -63,18 +63,19 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 		return nil, err
 	}
 	planner := planner{p.store, p.store.ID}
-	turn, err := cmp.Or(p.deps.Checkout, p.target).Lock(ctx, "publish", "packed-refs")
+	lock, err := cmp.Or(p.deps.Checkout, p.target).Lock(ctx, "publish", "packed-refs")
 	if err != nil {
 		return nil, err
 	}
-	defer turn.Unlock()
+	defer lock.Unlock()
 
 	for number, lockRetries := 1, 0; ; number++ {
 		a := &attempt{publication: p}
 		if err := a.prepare(ctx, planner); err != nil || a.withheld || p.deps.DryRun {
 			return &a.outcome, err
 		}
-		if err := turn.MayLock(a.refsToLock()...); err != nil {
+		// If this run is killed, the next one removes the lock files that git left for these refs.
+		if err := lock.MayLock(a.refsToLock()...); err != nil {
 			return nil, err
 		}
 		pushErr := a.push(ctx)
@@ -154,7 +155,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 			return err
 		}
 	}
-	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, branch.Run{Source: a.provenance.Source, Filter: a.deps.Filter, History: history}, rules); err != nil {
+	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, branch.Run{SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history}, rules); err != nil {
 		return err
 	}
 	if a.deps.Filter.MustMatch() && len(maps.Collect(a.fleet.All))+len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {
@@ -167,7 +168,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 }
 
 func (a *attempt) describeSource(ctx context.Context) (*branch.Hydrator, error) {
-	commit, err := a.sourceRepo.Describe(ctx, a.provenance.Source)
+	commit, err := a.sourceRepo.Describe(ctx, a.provenance.SourceCommit)
 	subject, body, _ := strings.Cut(commit.Message, "\n")
 	url := a.sourceURL
 	if a.source.URL != "" {

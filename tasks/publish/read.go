@@ -17,14 +17,14 @@ import (
 type branchBase struct {
 	// tip is empty if the branch doesn't exist.
 	tip string
-	// live is, when tip is a staging branch's, the commit of the branch that Argo CD syncs.
-	live string
+	// liveBranchTip is, when tip is a staging branch's, the commit of the branch that Argo CD syncs.
+	liveBranchTip string
 	// ours is the last commit that Sluice made there, as far as is known.
 	ours string
 }
 
 // start returns the commit whose files the branch has now.
-func (b *branchBase) start() string { return cmp.Or(b.tip, b.live) }
+func (b *branchBase) start() string { return cmp.Or(b.tip, b.liveBranchTip) }
 
 // readPublished reads the task's branch outside its Run. tree stands for the source.
 func (t *publish) readPublished(ctx context.Context, tree *source.Tree) (*attempt, *branch.Snapshot, error) {
@@ -126,7 +126,7 @@ func (a *attempt) readState(ctx context.Context, s *branch.Snapshot, names []str
 	err = a.decodeState(ctx, s)
 	if f, ok := errors.AsType[finding.Finding](err); ok && f.Severity == finding.Warning {
 		// Go on as if there were no state: the branch itself shows which files are Sluice's, and how new they are.
-		a.warnings, a.damaged, a.cachePages = append(a.warnings, f), true, nil
+		a.warnings, a.damaged, a.cacheFiles = append(a.warnings, f), true, nil
 		clear(s.Written)
 		return nil
 	}
@@ -139,12 +139,12 @@ func (a *attempt) decodeState(ctx context.Context, s *branch.Snapshot) error {
 		return err
 	}
 	var content []byte
-	a.cachePages = map[string]string{}
+	a.cacheFiles = map[string]string{}
 	for _, entry := range entries {
 		if at, isCopy := branch.ParseWrittenPath(entry.Path); isCopy {
 			s.Written[at] = entry.ID
-		} else if name, isPage := strings.CutPrefix(entry.Path, cacheFolder); isPage {
-			a.cachePages[name] = entry.ID
+		} else if name, isCache := strings.CutPrefix(entry.Path, stateCachePrefix); isCache {
+			a.cacheFiles[name] = entry.ID
 		} else if entry.Path == branch.StateFile {
 			if content, err = a.target.Blob(entry.ID); err != nil {
 				return branch.DamagedState(err.Error())
@@ -169,16 +169,16 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 		return err
 	}
 	if a.stagingSuffix != "" {
-		if b.live, err = a.tipOf(ctx, heads+name); err != nil {
+		if b.liveBranchTip, err = a.tipOf(ctx, heads+name); err != nil {
 			return err
 		}
 	}
-	if b.tip != "" && b.live != "" && b.live != b.tip {
+	if b.tip != "" && b.liveBranchTip != "" && b.liveBranchTip != b.tip {
 		// Once the staging branch is merged, build on the live branch, including any hand edits to it.
-		if isMerged, err := a.target.IsAncestor(ctx, b.tip, b.live); err != nil {
+		if isMerged, err := a.target.IsAncestor(ctx, b.tip, b.liveBranchTip); err != nil {
 			return err
 		} else if isMerged {
-			b.tip = b.live
+			b.tip = b.liveBranchTip
 		}
 	}
 	if b.start() == "" {
@@ -204,7 +204,7 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 	if b.tip == "" {
 		// The staging branch was merged or abandoned, and what it held no longer counts.
 		maps.DeleteFunc(s.Written, func(at branch.FilePath, id string) bool { return at.Branch == name && s.Present[at] != id })
-		return s.Adopt(a.store, name)
+		return s.RecoverWritten(a.store, name)
 	}
 	if b.tip == recorded.Commit {
 		return nil
@@ -215,7 +215,7 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 	}
 	// The branch was pushed or copied without its state.
 	b.ours, s.Unrecorded = newest.ID, append(s.Unrecorded, branch.SourcesIn(newest.Message)...)
-	return s.Adopt(a.store, name)
+	return s.RecoverWritten(a.store, name)
 }
 
 // entries lists a commit's files. The list is cached, because the branch is read before rendering and again after.

@@ -41,7 +41,7 @@ type settings struct {
 
 func defaults() settings {
 	return settings{
-		layout:        branch.Layout{Branch: "rendered", Site: branch.Site{Namespace: "argocd", Project: "default"}},
+		layout:        branch.Layout{Branch: "rendered", BootstrapSettings: branch.BootstrapSettings{Namespace: "argocd", Project: "default"}},
 		clusterBranch: &hcl.Deferred[string]{},
 		maxRemovals:   5,
 	}

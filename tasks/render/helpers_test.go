@@ -43,13 +43,13 @@ type fixture struct {
 	argoCD, options string
 	unchecked       bool
 	// cache has the records of earlier renders.
-	cache pages
+	cache recordFiles
 }
 
-type pages map[string][]byte
+type recordFiles map[string][]byte
 
-func (p pages) Page(name string) []byte                                   { return p[name] }
-func (p pages) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
+func (p recordFiles) RecordFile(name string) []byte                             { return p[name] }
+func (p recordFiles) Manifests(application.ID, string) func() ([][]byte, error) { return nil }
 
 func (s fixture) parse(t *testing.T) (sources []application.Source) {
 	t.Helper()

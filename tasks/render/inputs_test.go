@@ -46,7 +46,7 @@ func TestDigestFollowsInputs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c.cache = pages{}
+			c.cache = recordFiles{}
 			first := c.render(t)
 			after := func(changed files) outcome {
 				s := c.fixture
@@ -106,7 +106,7 @@ func TestDigestFollowsRemoteInputs(t *testing.T) {
 	other.Sh("mkdir base; echo 'resources: []' >base/kustomization.yaml; echo 'k: one' >v.yaml; git add .; git commit -qm 1")
 	url := serve(t, site)
 	s := fixture{
-		cache:   pages{},
+		cache:   recordFiles{},
 		files:   with(valuesChart(), files{"k/kustomization.yaml": "resources: ['file://" + other.Path + "//base', '" + url + "/c.yaml']"}),
 		sources: "[{path: k}, {path: web, helm: {valueFiles: [$v/v.yaml, '" + url + "/v.yaml']}}, {ref: v, repoURL: 'file://" + other.Path + "'}]",
 	}

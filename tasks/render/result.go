@@ -120,16 +120,16 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	result.Objects, result.Omitted = out.Objects, out.Omitted
 
 	record := out.Record
-	for i, f := range record.Secrets {
+	for i, f := range record.SensitiveFindings {
 		if index := slices.IndexFunc(rendered.Objects, func(o manifest.Object) bool { return o.Label() == f.Object && o.File == f.File }); index >= 0 {
-			record.Secrets[i], _ = overlay.LocateFinding(f, result.App.Overlays, rendered.Objects[index], "")
+			record.SensitiveFindings[i], _ = overlay.LocateFinding(f, result.App.Overlays, rendered.Objects[index], "")
 		}
 	}
 	record.Findings = slices.Concat(rendered.Findings, record.Findings, findRandomFields(&result, rendered.Unstable))
 	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
-		record.Digest, record.Secrets = "", append(record.Secrets, rendered.Leaks...)
+		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, rendered.Leaks...)
 	}
 	result.InputDigest = record.InputDigest()
 	j.deps.Cache.PutObjects(record, result.Objects)

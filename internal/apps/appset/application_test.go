@@ -74,7 +74,7 @@ func TestInvalidApplicationsAreListedSeparately(t *testing.T) {
 generators: [{list: {elements: [`+c.element+`, {id: good, project: default, to: Prod_East}]}}]
 template: {metadata: {name: "{{id}}"}, spec: {project: "{{project}}", destination: {name: "{{to}}"}}}`, options)
 			expect(t, names(result.Applications), []string{"good"})
-			if expect(t, result.Partial, c.partial); len(result.Invalid) != 1 {
+			if expect(t, result.BlocksRemovals, c.partial); len(result.Invalid) != 1 {
 				t.Fatalf("got %+v", result.Invalid)
 			}
 			expectFinding(t, result.Invalid[0].Cause, ruleApplication, c.cause)

@@ -35,10 +35,10 @@ type Result struct {
 	Applications []Application
 	// Invalid lists the Applications that Argo CD would skip and leave unchanged. Each name appears once.
 	Invalid []Invalid
-	// Partial is true if the caller must not delete any Application that the set generated earlier. There are two causes. Kubernetes would
+	// BlocksRemovals is true if the caller must not delete any Application that the set generated earlier. There are two causes. Kubernetes would
 	// reject one of Invalid, which may be an old Application under a new name; Argo CD then deletes nothing either. Or a generator's name
 	// is misspelt, and that generator may have produced Applications until now.
-	Partial bool
+	BlocksRemovals bool
 	// NeverDeletes is true if the set's applicationsSync policy keeps Applications that are no longer generated.
 	NeverDeletes bool
 	Warnings     []finding.Finding

@@ -97,7 +97,7 @@ func (x *expansion) run(ctx context.Context) (result Result, err error) {
 	}
 	result = x.validate(apps)
 	result.Warnings = x.warnings
-	result.Partial = result.Partial || slices.ContainsFunc(x.warnings, func(f finding.Finding) bool { return f.Rule == ruleUnknown })
+	result.BlocksRemovals = result.BlocksRemovals || slices.ContainsFunc(x.warnings, func(f finding.Finding) bool { return f.Rule == ruleUnknown })
 	result.NeverDeletes = slices.Contains([]string{"create-only", "create-update"}, x.set.Spec.SyncPolicy.ApplicationsSync)
 	return result, nil
 }

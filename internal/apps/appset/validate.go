@@ -29,7 +29,7 @@ func (x *expansion) validate(apps []generated) (result Result) {
 		cause, remedy := x.skipReason(app, count)
 		if cause == "" {
 			cause, remedy = rejectReason(app.Metadata), "Correct the template. To turn any text into a valid name, use the normalize function or a parameter such as nameNormalized."
-			result.Partial = result.Partial || cause != ""
+			result.BlocksRemovals = result.BlocksRemovals || cause != ""
 		}
 		if cause == "" {
 			result.Applications = append(result.Applications, app.Application)

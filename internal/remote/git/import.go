@@ -36,11 +36,11 @@ func (w *BlobWriter) ID(content []byte) string { return BlobID(content, w.isSHA2
 
 // Put writes content and returns its blob id. Content that was already written is not sent again.
 func (w *BlobWriter) Put(ctx context.Context, content []byte) (string, error) {
-	return w.PutLike(ctx, "", content)
+	return w.PutWithHint(ctx, "", content)
 }
 
-// PutLike is like Put, for multi-document YAML. Large files of one group are stored as deltas where they share documents.
-func (w *BlobWriter) PutLike(ctx context.Context, group string, content []byte) (string, error) {
+// PutWithHint is like Put, for multi-document YAML. Large files of one group are stored as deltas where they share documents.
+func (w *BlobWriter) PutWithHint(ctx context.Context, group string, content []byte) (string, error) {
 	const large = 16 << 10
 	id := w.ID(content)
 	if w.sent[id] {

@@ -32,7 +32,7 @@ func TestLargeBlobsReadBackFromDeltas(t *testing.T) {
 				documents = append(documents, strings.Repeat(fmt.Sprint(j), size), fmt.Sprint(i)[:random.IntN(2)])
 			}
 			content := []byte(strings.Join(documents, documentMarker))
-			id, err := writer.PutLike(t.Context(), fmt.Sprint(i%3), content)
+			id, err := writer.PutWithHint(t.Context(), fmt.Sprint(i%3), content)
 			if want[id] = content; err != nil {
 				t.Fatal(err)
 			}

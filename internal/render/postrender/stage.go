@@ -34,6 +34,7 @@ type Output struct {
 }
 
 // Key returns the settings that change a record's findings. They belong in the digest that is passed to Apply.
+// Only the names of sensitive variables are in it, because the digest is pushed with the branch.
 func (s Stage) Key() []string {
 	return append([]string{fmt.Sprint(s.Checking)}, slices.Sorted(maps.Keys(s.Sensitive))...)
 }
@@ -45,7 +46,7 @@ func (s Stage) Apply(id application.ID, objects []manifest.Object, digest string
 	for _, object := range objects {
 		if holdsSecretData(object.Document) {
 			f := secretFinding(object)
-			if record.Secrets = append(record.Secrets, f); s.Waivers.Omits(id, f) {
+			if record.SensitiveFindings = append(record.SensitiveFindings, f); s.Waivers.Omits(id, f) {
 				out.Omitted, record.Omitted = append(out.Omitted, object), append(record.Omitted, object.Label())
 				continue
 			}
@@ -54,7 +55,7 @@ func (s Stage) Apply(id application.ID, objects []manifest.Object, digest string
 	}
 	if exposed := exposedVariables(out.Objects, s.Sensitive); len(exposed) > 0 {
 		// Without a digest, no task caches anything that was made from the value.
-		record.Digest, record.Secrets = "", append(record.Secrets, exposed...)
+		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, exposed...)
 	}
 	record.Objects = reuse.Index(out.Objects)
 	return out
@@ -66,7 +67,7 @@ func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (h
 		return hit, false
 	}
 	var omitted []string
-	for _, f := range hit.Secrets {
+	for _, f := range hit.SensitiveFindings {
 		if s.Waivers.Omits(key.App, f) {
 			omitted = append(omitted, f.Object)
 		}
@@ -79,7 +80,7 @@ func (s Stage) Findings(record *reuse.Render) []finding.Finding {
 	if !s.Checking {
 		return slices.Clone(record.Findings)
 	}
-	return slices.Concat(record.Findings, record.Secrets)
+	return slices.Concat(record.Findings, record.SensitiveFindings)
 }
 
 func secretFinding(object manifest.Object) finding.Finding {

@@ -66,7 +66,7 @@ func TestApply(t *testing.T) {
 // published is a Backend that has every Application's files.
 type published map[string][]byte
 
-func (p published) Page(name string) []byte { return p[name] }
+func (p published) RecordFile(name string) []byte { return p[name] }
 
 func (published) Manifests(application.ID, string) func() ([][]byte, error) {
 	return func() ([][]byte, error) { return nil, nil }
@@ -77,12 +77,12 @@ func TestAChangeToWhatIsOmittedIsAMiss(t *testing.T) {
 	for i, earlier := range stages {
 		first, key := reuse.Empty(), reuse.RenderKey{App: web}
 		first.PutRender(key, earlier.Apply(web, parse(t, secret+"stringData: {a: b}"), "digest").Record)
-		pages, err := first.Changed()
+		files, err := first.Changed()
 		if err != nil {
 			t.Fatal(err)
 		}
 		for j, later := range stages {
-			second := reuse.New(reuse.Options{Backend: func() reuse.Backend { return published(pages) }})
+			second := reuse.New(reuse.Options{Backend: func() reuse.Backend { return published(files) }})
 			if _, isHit := later.Cached(second, key, "digest"); isHit != (i == j) {
 				t.Errorf("after stage %d, stage %d hit: %t", i, j, isHit)
 			}

@@ -18,11 +18,11 @@ import (
 
 // Call is everything that Argo CD passes to one `sluice plugin generate`. Close its Copy when done.
 type Call struct {
-	Env     Env
-	Request *Request
-	Project *Project
-	Copy    *Copy
-	Inputs  *Inputs
+	Env        Env
+	Request    *Request
+	ConfigRoot *ConfigRoot
+	Copy       *Copy
+	Inputs     *Inputs
 }
 
 // OpenCall reads the request and the files that it names. folder is the source's folder, and args are the command's arguments.
@@ -31,13 +31,13 @@ func OpenCall(ctx context.Context, env Env, folder string, args []string) (_ *Ca
 	if c.Request, err = newRequest(env, args); err != nil {
 		return nil, err
 	}
-	if c.Project, err = Locate(env, folder); err != nil {
+	if c.ConfigRoot, err = Locate(env, folder); err != nil {
 		return nil, err
 	}
-	if c.Copy, err = openCopy(ctx, c.Request, c.Project); err != nil {
+	if c.Copy, err = openCopy(ctx, c.Request, c.ConfigRoot); err != nil {
 		return nil, err
 	}
-	c.Inputs = readInputs(c.Request, c.Project, c.Copy.Tree)
+	c.Inputs = readInputs(c.Request, c.ConfigRoot, c.Copy.Tree)
 	return c, nil
 }
 

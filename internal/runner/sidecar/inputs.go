@@ -45,7 +45,7 @@ type Inputs struct {
 
 	request *Request
 	reader  *source.Reader
-	// folder is the source's folder, relative to the Project.
+	// folder is the source's folder, relative to the ConfigRoot.
 	folder string
 	seen   map[string]bool
 	// requests have no Cluster and no Tree yet.
@@ -58,7 +58,7 @@ type Inputs struct {
 }
 
 // readInputs doesn't fail. It keeps its findings, and the run reports them.
-func readInputs(r *Request, p *Project, tree *source.Tree) *Inputs {
+func readInputs(r *Request, p *ConfigRoot, tree *source.Tree) *Inputs {
 	in := &Inputs{request: r, reader: tree.Reader(), folder: p.folder, seen: map[string]bool{}}
 	for _, input := range r.Inputs {
 		in.addError(in.read(input))

@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 )
 
-// Project is the Sluice project that contains a source's folder. Argo CD passes a copy of the repository's files, with or without .git.
-type Project struct {
+// ConfigRoot is the Sluice project that contains a source's folder. Argo CD passes a copy of the repository's files, with or without .git.
+type ConfigRoot struct {
 	// Dir has the configuration or the fleet. Root is the top of the repository. They differ only in a monorepo.
 	Dir, Root string
 	// Markers are the files and folders that identify Dir as a Sluice project. They are nil if none was found.
@@ -27,13 +27,13 @@ type Project struct {
 	folder string
 }
 
-// Locate looks for the Project in folder, and then in its parents up to the top of the repository.
-func Locate(env Env, folder string) (*Project, error) {
+// Locate looks for the ConfigRoot in folder, and then in its parents up to the top of the repository.
+func Locate(env Env, folder string) (*ConfigRoot, error) {
 	folder, err := filepath.Abs(folder)
 	if info, missing := os.Stat(folder); err != nil || missing != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s: no such folder", folder)
 	}
-	p := &Project{Root: rootOf(folder, env["ARGOCD_APP_SOURCE_PATH"])}
+	p := &ConfigRoot{Root: rootOf(folder, env["ARGOCD_APP_SOURCE_PATH"])}
 	for _, dir := range selfAndParents(folder) {
 		if p.Markers = markersIn(dir); p.Markers != nil {
 			p.Dir = dir
@@ -101,7 +101,7 @@ func markersIn(dir string) (markers []string) {
 
 // ReasonToDecline says why a source without a plugin block should be left to Argo CD, or returns "".
 // Installing the sidecar must not change what such a source renders.
-func (p *Project) ReasonToDecline(env Env) (string, error) {
+func (p *ConfigRoot) ReasonToDecline(env Env) (string, error) {
 	if !env.lacksPluginBlock() {
 		return "", nil
 	}
@@ -121,7 +121,7 @@ func (p *Project) ReasonToDecline(env Env) (string, error) {
 
 // Copy is Argo CD's copy of the repository. Close it when done.
 type Copy struct {
-	// Tree is the Project's folder. repoTree is the whole repository.
+	// Tree is the ConfigRoot's folder. repoTree is the whole repository.
 	Tree, repoTree *source.Tree
 	url            string
 	// subdir is the path of Tree in repoTree.
@@ -133,7 +133,7 @@ type Copy struct {
 }
 
 // openCopy reads the files from disk and not from git, because Argo CD adds submodules and may reset file modes.
-func openCopy(ctx context.Context, r *Request, p *Project) (_ *Copy, err error) {
+func openCopy(ctx context.Context, r *Request, p *ConfigRoot) (_ *Copy, err error) {
 	c := &Copy{url: r.RepoURL, subdir: relativePath(p.Root, p.Dir), aliases: []string{"", "HEAD", r.revision, r.commit}}
 	if c.repoTree, err = source.OnDisk(p.Root); err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func (c *Copy) Source(repositories *repository.Set, branch string) *source.Sourc
 		repositories.SetTree(repositories.OwnURL, revision, c.repoTree)
 	}
 	url := cmp.Or(c.url, repositories.OwnURL)
-	// A URL refers to the whole repository, so it must not resolve to a Project in a subfolder.
+	// A URL refers to the whole repository, so it must not resolve to a ConfigRoot in a subfolder.
 	if c.subdir != "." {
 		repositories.OwnURL = ""
 	}
