@@ -5,6 +5,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/kustomize"
 	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks"
 	"github.com/sluice-run/sluice/tasks/argocd"
 	"github.com/sluice-run/sluice/tasks/cascade"
@@ -63,6 +64,7 @@ func (s *session) taskDeps() tasks.Deps {
 			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
 			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval,
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
+			Publishers: func() []task.Task { return s.graph.Tasks(task.Publication) },
 		},
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/words"
@@ -50,23 +50,22 @@ type Deps struct {
 	Push, DryRun, AllowOffBranch bool
 	// Cache has its records stored beside the branch. If its NoCache is set, drift is reported.
 	Cache *reuse.Cache
+	// Publishers returns the tasks of the pipeline whose output is a Publication.
+	Publishers func() []task.Task
 	// Version is Sluice's own.
 	Version string
 }
 
 // Kind describes the publish task.
 func Kind(deps Deps) task.Kind {
-	var claims memo.Map[claim, *atomic.Int32]
 	return task.Kind{Name: "publish", Output: task.Publication, UsesGitRemotes: true, Decode: func(s task.Settings) task.Task {
-		return &publish{deps: deps, settings: decode(s), claims: &claims}
+		return &publish{deps: deps, settings: decode(s)}
 	}}
 }
 
 type publish struct {
 	settings
 	deps Deps
-	// claims counts the tasks of the run that publish to each branch. Two would remove each other's Applications.
-	claims *memo.Map[claim, *atomic.Int32]
 	// storesCache is true if the run's result cache is stored beside this task's branch.
 	storesCache bool
 	// readOnly is true for a Preview. No branch will move, so any branch may be the target.
@@ -103,17 +102,14 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
 		return err
 	}
-	publishers, _ := t.claims.Get(claim{p.target, p.stateRef()}, func() (*atomic.Int32, error) { return new(atomic.Int32), nil })
-	publishers.Add(1)
 	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}
-	// All manifests have arrived, so any other task that reads them has been counted.
-	if publishers.Load() > 1 {
+	if t.sharesBranch(ctx) {
 		p.holdAll(run)
 		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
-			Fix("Give each its own branch, or list all the manifests in one task.")
+			Fix("Give each its own branch or repository, or list all the manifests in one task.")
 	}
 	p.provenance = branch.Provenance{SourceCommit: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
 	if own := p.deps.Tree.Commit; p.source.URL == "" && own != p.provenance.SourceCommit {
@@ -134,6 +130,24 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 		return finding.From(err, ruleFailed)
 	}
 	return p.report(run, result)
+}
+
+// sharesBranch reports whether another task publishes to the same branch. Each would remove the other's Applications.
+// It compares settings, because the other task may not have started yet.
+func (t *publish) sharesBranch(ctx context.Context) bool {
+	return slices.ContainsFunc(t.deps.Publishers(), func(publisher task.Task) bool {
+		other, isPublish := publisher.(*publish)
+		if !isPublish || other == t || other.layout.Branch+other.stagingSuffix != t.layout.Branch+t.stagingSuffix {
+			return false
+		}
+		origin := ""
+		if t.deps.Checkout != nil {
+			origin = t.deps.Checkout.OriginURL(ctx)
+		}
+		ours, theirs := cmp.Or(t.repository, origin), cmp.Or(other.repository, origin)
+		// Outside a checkout, the default is the fetched repository, which may be any.
+		return ours == theirs || git.SameRepository(ours, theirs) || t.deps.Checkout == nil && (ours == "" || theirs == "")
+	})
 }
 
 func (t *publish) open(ctx context.Context, sources []*source.Source) (p *publication, err error) {
@@ -279,10 +293,4 @@ func (p *publication) summary(o *outcome) string {
 		line += fmt.Sprintf("; %d superseded by a newer run", o.plan.Superseded)
 	}
 	return line
-}
-
-// claim identifies the branch that a task publishes to.
-type claim struct {
-	target *git.Repo
-	ref    string
 }
