@@ -68,13 +68,25 @@ func (g *Graph) UpTo(output task.OutputType) *Graph {
 // It never publishes. It returns nil if no task has that output type.
 func (g *Graph) Into(output task.OutputType, name string, sink task.Task) *Graph {
 	g = g.Without(task.Publication)
-	last := &node{name: name, task: sink, edges: g.finalEdges(output, name)}
+	return g.endingIn(&node{name: name, task: sink, edges: g.finalEdges(output, name)})
+}
+
+// InsteadOfChecksAndPublish is like InsteadOfPublish, but runs only the tasks that make the manifests.
+func (g *Graph) InsteadOfChecksAndPublish(name string, sink task.Task) *Graph {
+	if g = g.Without(task.CheckedManifests).InsteadOfPublish(name, sink); g == nil {
+		return nil
+	}
+	return g.endingIn(g.nodes[len(g.nodes)-1])
+}
+
+// endingIn returns a graph of last and the tasks upstream of it, or nil if it has no input.
+func (g *Graph) endingIn(last *node) *Graph {
 	if len(last.edges) == 0 {
 		return nil
 	}
 	needed := last.upstream()
-	g.nodes = append(slices.DeleteFunc(g.nodes, func(n *node) bool { return !slices.Contains(needed, n) }), last)
-	return g
+	nodes := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return n == last || !slices.Contains(needed, n) })
+	return &Graph{g.Name, append(nodes, last)}
 }
 
 // InsteadOfPublish returns a graph in which sink takes the place of the first publish task, and which never publishes.

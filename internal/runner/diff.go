@@ -7,7 +7,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/runner/console"
-	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks/publish"
 )
 
@@ -74,7 +73,7 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 	o.Revision = revision
 	err := withSession(ctx, o, mode{checking: true, noCIOutput: true}, func(base *session) error {
 		base.continuePastSecretsAndRandomFields()
-		result, err := base.execute(ctx, base.graph.Into(task.Manifests, "base", preview.Base(s.deps.Publish, firstPublicationTask(base.graph))))
+		result, err := base.execute(ctx, base.graph.InsteadOfChecksAndPublish("base", preview.Base(s.deps.Publish, firstPublicationTask(base.graph))))
 		if err == nil && !result.Complete() {
 			base.Console.Findings(result)
 			return ErrFailed

@@ -21,7 +21,7 @@ import (
 )
 
 // execute runs graph, which is all or part of the session's pipeline.
-// It accepts the nil that Graph.Into and Graph.InsteadOfPublish return for a pipeline that renders nothing.
+// It accepts the nil that Graph.Into and its like return for a pipeline that renders nothing.
 func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.Report, error) {
 	if graph == nil {
 		return nil, fmt.Errorf("the pipeline %q has no render task", s.graph.Name)
