@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/atomicfile"
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -57,10 +58,20 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 	if err := f.write(store, made.Files.Edits); err != nil {
 		return err
 	}
-	if len(made.Applications) == 0 {
-		run.Summarize("%s is up to date", f.dir)
-	} else {
+	// The warnings are about what Argo CD would do, so they don't apply. The errors say why files were not updated.
+	for _, problem := range made.Findings {
+		if problem.Severity == finding.Error {
+			run.Report(problem.ID, finding.Finalize([]finding.Finding{problem.Finding})...)
+		}
+	}
+	setStatuses(run, plan.Plan{Held: made.Held})
+	switch {
+	case len(made.Applications) > 0:
 		run.Summarize("%s in %s", plan.Tally(made.Applications), f.dir)
+	case fleet.Failed() || len(made.Held) > 0:
+		run.Summarize("%s is up to date, except for what is held", f.dir)
+	default:
+		run.Summarize("%s is up to date", f.dir)
 	}
 	return nil
 }
