@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -128,9 +129,21 @@ func BuildID() string {
 		return version
 	}
 	if self, err := os.Executable(); err == nil {
-		if info, err := os.Stat(self); err == nil {
-			return fmt.Sprint(version, " ", info.Size())
+		if id, err := executableID(self); err == nil {
+			return version + " " + id
 		}
 	}
 	return version
+}
+
+// executableID hashes the start of a Go program, where the linker puts a hash of the whole. Reading it all would slow every command.
+func executableID(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, err = io.Copy(hash, io.LimitReader(file, 64<<10))
+	return fmt.Sprintf("%.8x", hash.Sum(nil)), err
 }
