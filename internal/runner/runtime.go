@@ -129,21 +129,9 @@ func BuildID() string {
 		return version
 	}
 	if self, err := os.Executable(); err == nil {
-		if id, err := executableID(self); err == nil {
-			return version + " " + id
+		if id, err := runtimes.BuildID(self); err == nil {
+			return fmt.Sprintf("%s %.8x", version, sha256.Sum256(id))
 		}
 	}
 	return version
-}
-
-// executableID hashes the start of a Go program, where the linker puts a hash of the whole. Reading it all would slow every command.
-func executableID(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	_, err = io.Copy(hash, io.LimitReader(file, 64<<10))
-	return fmt.Sprintf("%.8x", hash.Sum(nil)), err
 }

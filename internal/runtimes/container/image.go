@@ -21,6 +21,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/sluice-run/sluice/internal/runtimes"
 )
 
 const (
@@ -42,11 +44,7 @@ func buildID(binary string) ([]byte, error) {
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		return nil, errors.New("it is linked dynamically (it was not built with CGO_ENABLED=0)")
 	}
-	// Using the linker's build id avoids reading a hundred megabytes.
-	if note := file.Section(".note.go.buildid"); note != nil && note.Size > sha256.Size {
-		return note.Data()
-	}
-	return os.ReadFile(binary)
+	return runtimes.BuildID(binary)
 }
 
 // makeImage returns the image for this build. If the image is missing, it is assembled and loaded.

@@ -1,4 +1,4 @@
-package runner
+package runtimes
 
 import (
 	"os"
@@ -23,13 +23,13 @@ func TestBuildsOfEqualSizeHaveDifferentIDs(t *testing.T) {
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		id, err := executableID(filepath.Join(dir, "program"))
+		id, err := BuildID(filepath.Join(dir, "program"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		return id
+		return string(id)
 	}
 	if first, edited, again := build("<"), build(">"), build("<"); first == edited || first != again {
-		t.Errorf("got the ids %s, %s after an edit, and %s after undoing it", first, edited, again)
+		t.Errorf("got the ids %.100q, %.100q after an edit, and %.100q after undoing it", first, edited, again)
 	}
 }
