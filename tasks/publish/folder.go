@@ -61,7 +61,8 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 	// The warnings are about what Argo CD would do, so they don't apply. The errors say why files were not updated.
 	for _, problem := range made.Findings {
 		if problem.Severity == finding.Error {
-			run.Report(problem.ID, finding.Finalize([]finding.Finding{problem.Finding})...)
+			problem.Final = true
+			run.Report(problem.ID, problem.Finding)
 		}
 	}
 	setStatuses(run, plan.Plan{Held: made.Held})

@@ -55,7 +55,7 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 	if err != nil {
 		return nil, err
 	}
-	v.base, v.Branch = base, t.layout.Branch+t.stagingSuffix
+	v.base, v.Branch = base, t.targetBranch()
 	if v.warnings = a.warnings; len(v.base.Present) == 0 {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
 			Fix("To compare with a commit, use --base REV."))

@@ -108,7 +108,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	}
 	if t.sharesBranch(ctx) {
 		p.holdAll(run)
-		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.layout.Branch+p.stagingSuffix).
+		return finding.Errorf(ruleTarget, "more than one task publishes to branch %s", p.targetBranch()).
 			Fix("Give each its own branch or repository, or list all the manifests in one task.")
 	}
 	p.provenance = branch.Provenance{SourceCommit: p.source.Tree.Commit, Version: p.deps.Version, Pins: c.pins}
@@ -137,7 +137,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 func (t *publish) sharesBranch(ctx context.Context) bool {
 	return slices.ContainsFunc(t.deps.Publishers(), func(publisher task.Task) bool {
 		other, isPublish := publisher.(*publish)
-		if !isPublish || other == t || other.layout.Branch+other.stagingSuffix != t.layout.Branch+t.stagingSuffix {
+		if !isPublish || other == t || other.targetBranch() != t.targetBranch() {
 			return false
 		}
 		origin := ""
@@ -146,7 +146,7 @@ func (t *publish) sharesBranch(ctx context.Context) bool {
 		}
 		ours, theirs := cmp.Or(t.repository, origin), cmp.Or(other.repository, origin)
 		// Outside a checkout, the default is the fetched repository, which may be any.
-		return ours == theirs || git.SameRepository(ours, theirs) || t.deps.Checkout == nil && (ours == "" || theirs == "")
+		return git.SameRepository(ours, theirs) || t.deps.Checkout == nil && (ours == "" || theirs == "")
 	})
 }
 
@@ -186,7 +186,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 // ref returns the ref that gets a branch's commits: the staging branch, if there is one.
 func (p *publication) ref(name string) string { return heads + name + p.stagingSuffix }
 
-func (p *publication) stateRef() string { return branch.StateRef(p.layout.Branch + p.stagingSuffix) }
+func (p *publication) stateRef() string { return branch.StateRef(p.targetBranch()) }
 
 // checkTargets refuses branches that hold something other than rendered manifests, or that someone is working on.
 func (p *publication) checkTargets(ctx context.Context, names []string) error {
@@ -256,7 +256,7 @@ func (p *publication) report(run task.Run, o *outcome) error {
 }
 
 func (p *publication) summary(o *outcome) string {
-	where := p.layout.Branch + p.stagingSuffix
+	where := p.targetBranch()
 	if len(o.committed) > 1 {
 		where = fmt.Sprintf("%d branches", len(o.committed))
 	} else if len(o.committed) == 1 {

@@ -83,6 +83,9 @@ func decode(block task.Settings) settings {
 	return d
 }
 
+// targetBranch returns the branch that gets the commits: the staging branch, if there is one.
+func (s *settings) targetBranch() string { return s.layout.Branch + s.stagingSuffix }
+
 // branchOf returns the branch that holds a cluster's manifests. The error is a finding.
 func (s *settings) branchOf(cluster *application.Cluster) (string, error) {
 	name, err := s.clusterBranch.Get(func() map[string]cty.Value { return map[string]cty.Value{"cluster": clusterValue(cluster)} }, s.layout.Branch)
