@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
@@ -252,6 +253,8 @@ func (r *run) Report(id application.ID, findings ...finding.Finding) bool {
 func (r *run) SetStatus(id application.ID, status task.Status) {
 	r.options.Collector.SetStatus(id, status)
 }
+
+func (r *run) ReportChanges(changes []change.Change) { r.options.Collector.AddChanges(changes) }
 
 func (r *run) Summarize(format string, args ...any) {
 	r.mu.Lock()

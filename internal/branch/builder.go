@@ -18,8 +18,8 @@ import (
 type Rendered struct {
 	App *application.Application
 	// Trees are the revisions that it was rendered from.
-	Trees       []*source.Tree
-	InputDigest string
+	Trees                     []*source.Tree
+	InputDigest, ValuesDigest string
 	// Count is the number of objects. It is set even if Objects are not loaded.
 	Count            int
 	Objects, Omitted []manifest.Object
@@ -44,7 +44,12 @@ func (b *Builder) EndCluster(name string, unreadable bool) {
 }
 
 // Hold makes an Application keep what it last published, even if Add is called for it before or after.
-func (b *Builder) Hold(r Rendered) { b.recordPins(r).Applications[r.App.Name] = nil }
+func (b *Builder) Hold(r Rendered) {
+	c := b.recordPins(r)
+	if c.Applications[r.App.Name] = nil; c.Held[r.App.Name].Objects == nil {
+		c.Held[r.App.Name] = HeldApplication{r.App, keysOf(r.Objects)}
+	}
+}
 
 func (b *Builder) recordPins(r Rendered) *Cluster {
 	c := b.fleet.ensureCluster(r.App.Cluster.Name)
@@ -66,9 +71,7 @@ func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) er
 	for i := 0; app.Random != nil && i < len(r.Objects); i++ {
 		app.Templates = append(app.Templates, r.Objects[i].File)
 	}
-	for _, object := range r.Omitted {
-		app.Omitted = append(app.Omitted, keyOf(object.Document).In(app.Namespace))
-	}
+	app.Omitted = keysOf(r.Omitted)
 	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), branch, r.Objects, &b.buffer, func(content []byte) (string, error) {
 		return b.store.PutWithHint(ctx, app.CompressionHint, content)
 	})
@@ -108,8 +111,8 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	}
 	content := argoFileContent(document)
 	app := &Application{
-		State:     ApplicationState{InputDigest: r.InputDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
-		Namespace: spec.Destination.Namespace, Empty: r.Count == 0, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
+		Spec: spec, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
+		Empty: r.Count == 0, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
 	if app.argoBlob, err = b.store.PutWithHint(ctx, "", content); err != nil {

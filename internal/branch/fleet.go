@@ -34,10 +34,19 @@ type Fleet struct {
 type Cluster struct {
 	// Applications has nil for an Application that is held.
 	Applications map[string]*Application
+	// Held describes the Applications that are held.
+	Held map[string]HeldApplication
 	// unreadable is true if the run couldn't list the cluster's Applications.
 	unreadable bool
 	// pins maps each branch or tag that the run rendered from to its commit.
 	pins map[string]string
+}
+
+// HeldApplication is what is known of an Application that failed.
+type HeldApplication struct {
+	Spec *application.Application
+	// Objects are those that it would have. They are nil if it failed before it had any.
+	Objects []ObjectKey
 }
 
 // Application is one Application's files.
@@ -54,10 +63,10 @@ type Application struct {
 
 	// The fields below are set only for a rendered Application.
 
+	// Spec is what was rendered.
+	Spec *application.Application
 	// State is what the branch's state will record about it.
 	State ApplicationState
-	// Namespace is the destination's namespace.
-	Namespace string
 	// Empty is true if it renders no objects.
 	Empty bool
 	// Omitted are the rendered objects that a waiver keeps off the branch.
@@ -136,7 +145,7 @@ func (f *Fleet) Failed() bool {
 
 func (f *Fleet) ensureCluster(name string) *Cluster {
 	if f.Clusters[name] == nil {
-		f.Clusters[name] = &Cluster{Applications: map[string]*Application{}, pins: map[string]string{}}
+		f.Clusters[name] = &Cluster{Applications: map[string]*Application{}, Held: map[string]HeldApplication{}, pins: map[string]string{}}
 	}
 	return f.Clusters[name]
 }

@@ -21,6 +21,13 @@ type ObjectKey struct {
 
 func keyOf(d *manifest.Document) ObjectKey { return ObjectKey{d.Group(), d.Kind, d.Namespace, d.Name} }
 
+func keysOf(objects []manifest.Object) (keys []ObjectKey) {
+	for _, object := range objects {
+		keys = append(keys, keyOf(object.Document))
+	}
+	return keys
+}
+
 // In fills in a missing namespace. It knows only two cluster-scoped kinds, so the key of any other gets a namespace too.
 func (k ObjectKey) In(namespace string) ObjectKey {
 	if k.Kind == "Namespace" || k.Kind == "CustomResourceDefinition" {

@@ -70,23 +70,29 @@ type ClusterState struct {
 	// LaterRuns has, by Application, any later run that selected only some Applications. It includes removed ones.
 	LaterRuns    map[string]RunVersion       `json:"partial,omitempty"`
 	Applications map[string]ApplicationState `json:"applications,omitempty"`
-	// RemovalsWithoutConsent counts the Applications that shards have removed or emptied without consent.
+	// RemovalsWithoutConsent counts the Applications that runs of one source commit have removed or emptied without consent.
 	RemovalsWithoutConsent RemovalsWithoutConsent `json:"unasked,omitzero"`
 }
 
 // ApplicationState describes the files that were last written for an Application.
 type ApplicationState struct {
 	InputDigest string `json:"input_digest,omitempty"`
-	Lifecycle   bool   `json:"lifecycle,omitempty"`
+	// ValuesDigest identifies the Helm values that it was rendered with.
+	ValuesDigest string `json:"values_digest,omitempty"`
+	Lifecycle    bool   `json:"lifecycle,omitempty"`
 	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
 	// ChildrenRewritten is true if its children were pointed at the branch, so that its files differ from what it rendered.
 	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.
 	Random []volatile.Fingerprint `json:"random,omitempty"`
+	// UsedRemovals identifies the removal blocks that named it when it was last published. They consent to nothing more.
+	UsedRemovals []string `json:"used_removals,omitempty"`
+	// RemovalHeld is true if its removal was held because of what other runs of the same source commit had removed.
+	RemovalHeld bool `json:"removal_held,omitempty"`
 }
 
-// RemovalsWithoutConsent is how much of max_removals the shards of one source commit have used.
+// RemovalsWithoutConsent is how much of max_removals the runs of one source commit have used.
 type RemovalsWithoutConsent struct {
 	SourceCommit string `json:"source"`
 	Count        int    `json:"count"`

@@ -151,7 +151,7 @@ func (s step) namespace() string {
 	if s.isRemoval() {
 		return ""
 	}
-	return s.After.Namespace
+	return s.After.Spec.Destination.Namespace
 }
 
 // deletions is what a step takes away.
@@ -196,7 +196,9 @@ func (in inputs) findDeletions(d draft, blobs branch.Reader) (draft, error) {
 			if err != nil {
 				return d, err
 			}
-			s.omitted = slices.DeleteFunc(published, func(key branch.ObjectKey) bool { return !slices.Contains(s.After.Omitted, key) })
+			s.omitted = slices.DeleteFunc(published, func(key branch.ObjectKey) bool {
+				return !slices.ContainsFunc(s.After.Omitted, func(o branch.ObjectKey) bool { return o.In(s.namespace()) == key })
+			})
 		}
 	}
 	return d, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/task"
@@ -29,6 +30,8 @@ type Collector struct {
 	overrides    map[application.ID]task.Status
 	findings     map[findingKey]*affected
 	tasks        []Task
+	changes      []change.Change
+	planned      bool
 }
 
 // findingKey groups findings that differ only in what they affect. It has no Object, and has the waiver's reason if it was waived.
@@ -134,6 +137,14 @@ func (c *Collector) HeldAndStopped() []application.ID {
 	})
 }
 
+// AddChanges records the changes of one plan.
+func (c *Collector) AddChanges(changes []change.Change) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changes, c.planned = append(c.changes, changes...), true
+	slices.SortFunc(c.changes, change.Change.Compare)
+}
+
 // AddTask records how a task ended.
 func (c *Collector) AddTask(outcome Task) {
 	c.mu.Lock()
@@ -147,6 +158,7 @@ func (c *Collector) Report() *Report {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := &Report{Version: 1, Applications: []Application{}, Findings: []Finding{}, Waived: []Finding{}, Tasks: append([]Task{}, c.tasks...)}
+	r.Changes, r.Planned = append([]change.Change{}, c.changes...), c.planned
 	for _, id := range slices.SortedFunc(maps.Keys(c.applications), application.ID.Compare) {
 		a := *c.applications[id]
 		a.Status = cmp.Or(c.overrides[id], a.Status, task.Held)

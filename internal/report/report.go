@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -20,6 +21,9 @@ type Report struct {
 	// Waived are the findings that a waiver covers.
 	Waived []Finding `json:"waived"`
 	Tasks  []Task    `json:"tasks"`
+	// Changes say what a sync will do. Planned is false if the command compared nothing with a branch or a base.
+	Changes []change.Change `json:"changes"`
+	Planned bool            `json:"-"`
 }
 
 // Application is the outcome for one Application.

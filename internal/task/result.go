@@ -30,6 +30,9 @@ type Result struct {
 
 	// InputDigest identifies all that Objects were made from. It is empty if they must not be cached, as after a Helm lookup.
 	InputDigest string
+	// ValuesDigest is a short digest of the Helm values and parameters that Objects were made from, without the templates.
+	// It is empty unless a chart with templates was rendered. The plan uses it to tell that values turned an Application off.
+	ValuesDigest string
 	// Reason says why App was rendered and not taken from the result cache.
 	Reason string
 	// Reused is true for a parent whose Objects were read from the result cache to find its children.

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
@@ -54,6 +55,8 @@ type Run interface {
 	Report(id application.ID, findings ...finding.Finding) (failed bool)
 	// SetStatus sets an Application's status in the report, overriding the one that follows from its Results.
 	SetStatus(id application.ID, status Status)
+	// ReportChanges records what a sync will do. Call it, with or without changes, once a plan has been made.
+	ReportChanges(changes []change.Change)
 	// Expect says roughly how many Applications the task will emit, for the estimate of the time left.
 	Expect(count int)
 	// Summarize sets the task's line in the summary, such as "17 rendered".

@@ -61,7 +61,7 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 		if c.observe != nil {
 			c.observe(*event.Result)
 		}
-		c.receive(*event.Result, c.noChecks || event.Input == manifestsSetting)
+		c.receive(ctx, *event.Result, c.noChecks || event.Input == manifestsSetting)
 		if c.waitingSize <= maxWaitingBytes {
 			return nil
 		}
@@ -80,17 +80,21 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 }
 
 func rendered(r task.Result) branch.Rendered {
-	return branch.Rendered{App: r.App, Trees: r.Trees(), InputDigest: r.InputDigest, Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields}
+	return branch.Rendered{
+		App: r.App, Trees: r.Trees(), InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest,
+		Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields,
+	}
 }
 
-func (c *collector) receive(result task.Result, isManifests bool) {
+func (c *collector) receive(ctx context.Context, result task.Result, isManifests bool) {
 	for _, tree := range result.Trees() {
 		if tree.Pin != "" {
 			c.pins[tree.Pin] = tree.Commit
 		}
 	}
 	if result.Held {
-		c.builder.Hold(rendered(result))
+		// Its objects show whether something moves to it.
+		c.builder.Hold(rendered(result.Loaded(ctx)))
 	}
 	if result.Held || !isManifests {
 		return

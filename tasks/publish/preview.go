@@ -163,7 +163,7 @@ func (v *previewTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, 
 		}
 		namespace := ""
 		if app := fleet.Find(id); app != nil {
-			namespace = app.Namespace
+			namespace = app.Spec.Destination.Namespace
 		}
 		if err := comparison.Add(id, namespace, before, after); err != nil {
 			return err
