@@ -19,6 +19,8 @@ type Render struct {
 	Digest string `json:"digest"`
 	// Inputs has a line for each input, so that a later run can say which one changed.
 	Inputs string `json:"inputs"`
+	// ValuesDigest is the task.Result's. A transformer's record has none, since its Result keeps that of the render.
+	ValuesDigest string `json:"values,omitempty"`
 	// SensitiveFindings has the findings about Secrets, sensitive variables and lookups, which only a run that checks reports.
 	// Findings has the rest. Both include waived findings.
 	Findings          []finding.Finding `json:"findings,omitempty"`

@@ -30,8 +30,8 @@ type Result struct {
 
 	// InputDigest identifies all that Objects were made from. It is empty if they must not be cached, as after a Helm lookup.
 	InputDigest string
-	// ValuesDigest is a short digest of the Helm values and parameters that Objects were made from, without the templates.
-	// It is empty unless a chart with templates was rendered. The plan uses it to tell that values turned an Application off.
+	// ValuesDigest is a short digest of the values, parameters and Jsonnet variables that Objects were made from. The plan uses it to
+	// tell that values turned an Application off. It is empty if any source takes no values, or is a chart without templates.
 	ValuesDigest string
 	// Reason says why App was rendered and not taken from the result cache.
 	Reason string

@@ -42,6 +42,7 @@ type fixture struct {
 	// argoCD defaults to 3.4. options are Kustomize's build options.
 	argoCD, options string
 	unchecked       bool
+	sensitive       map[string]string
 	// cache has the records of earlier renders.
 	cache recordFiles
 }
@@ -65,7 +66,7 @@ func (s fixture) parse(t *testing.T) (sources []application.Source) {
 
 func (s fixture) job(t *testing.T) *job {
 	t.Helper()
-	deps := Deps{PostRender: postrender.Stage{Checking: !s.unchecked}, Kustomize: kustomize.ParseOptions(s.options), ArgoCD: argoversion.Version{Major: 3, Minor: 4}}
+	deps := Deps{PostRender: postrender.Stage{Checking: !s.unchecked, Sensitive: s.sensitive}, Kustomize: kustomize.ParseOptions(s.options), ArgoCD: argoversion.Version{Major: 3, Minor: 4}}
 	if s.argoCD != "" {
 		deps.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
@@ -87,6 +88,7 @@ type outcome struct {
 	objects                   []manifest.Object
 	findings                  []finding.Finding
 	digestBefore, digestAfter string
+	valuesDigest              string
 }
 
 func (s fixture) render(t *testing.T) (o outcome) {
@@ -105,7 +107,7 @@ func (s fixture) render(t *testing.T) (o outcome) {
 		o.digestBefore = before.digest
 	}
 	if after != nil {
-		o.digestAfter = after.digest
+		o.digestAfter, o.valuesDigest = after.digest, after.valuesDigest
 	}
 	if changed, err := j.deps.Cache.Changed(); err == nil && s.cache != nil {
 		maps.Copy(s.cache, changed)

@@ -15,6 +15,8 @@ type inputSet struct {
 	digest string
 	// list is used only to tell the user which input changed.
 	list []input
+	// valuesDigest identifies the values among the inputs. It is known only after a render, and is empty if there can be none.
+	valuesDigest string
 }
 
 type input struct {
@@ -32,7 +34,9 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 	all, build := &inputSet{}, reuse.Digest(j.deps.Cache.Build, j.run.Image())
 	all.add("Sluice's version", build)
 	digests := append([]string{build}, j.deps.PostRender.Key()...)
+	var values []string
 	for i, inputs := range perSource {
+		values = append(values, inputs.valuesDigest)
 		// Cached findings name the source's revision, so it is part of the digest.
 		digests = append(digests, inputs.digest, j.renderers[i].resolved().pin())
 		for _, in := range inputs.list {
@@ -46,7 +50,7 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 		digests = append(digests, reuse.Digest(asJSON(overlays)))
 		all.add("its overlays", digests[len(digests)-1])
 	}
-	all.digest = reuse.Digest(digests)
+	all.digest, all.valuesDigest = reuse.Digest(digests), joinValuesDigests(values)
 	return all
 }
 

@@ -90,6 +90,7 @@ func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.
 	if !isHit {
 		return result, nil
 	}
+	result.ValuesDigest = hit.ValuesDigest
 	if hit.IsParent && j.request.Expander != nil {
 		// Its children are among its objects, so those are needed now.
 		objects, err := hit.Load()
@@ -131,7 +132,8 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, rendered.Leaks...)
 	}
-	result.InputDigest = record.InputDigest()
+	record.ValuesDigest = j.renderedInputs.valuesDigest
+	result.InputDigest, result.ValuesDigest = record.InputDigest(), record.ValuesDigest
 	j.deps.Cache.PutObjects(record, result.Objects)
 	return result, record, nil
 }
@@ -159,13 +161,14 @@ func report(run task.Run, request task.Request, findings []finding.Finding) (hel
 // A part's findings are reported under its own name, so that its waivers apply.
 func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Request) task.Result {
 	var parts []task.Result
+	var values []string
 	var failures []finding.Finding
 	for _, each := range request.Combine.Parts {
 		part, _ := r.renderOrReuse(ctx, run, each)
 		if part = part.Loaded(ctx); part.Held {
 			failures = append(failures, finding.Errorf(ruleFailed, "the Application includes the objects of %s, which failed", part.App.Name).Fix("Fix that Application first."))
 		}
-		parts = append(parts, part)
+		parts, values = append(parts, part), append(values, part.ValuesDigest)
 	}
 	result := request.Result()
 	if failures == nil {
@@ -186,6 +189,6 @@ func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Req
 	if !slices.ContainsFunc(parts, func(part task.Result) bool { return part.InputDigest == "" }) {
 		result.InputDigest = reuse.Digest(contents)
 	}
-	result.Reason = "it combines the objects of other Applications"
+	result.ValuesDigest, result.Reason = joinValuesDigests(values), "it combines the objects of other Applications"
 	return result
 }

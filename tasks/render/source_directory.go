@@ -80,6 +80,9 @@ func (d *directorySource) withFiles(inputs *inputSet) *inputSet {
 	settings := d.settings
 	settings.Files = nil
 	inputs.add("its settings", reuse.Digest(asJSON(settings)))
+	if d.hasJsonnet && d.Directory != nil {
+		inputs.valuesDigest = digestOfVariables(d.job, slices.Concat(d.Directory.Jsonnet.ExtVars, d.Directory.Jsonnet.TLAs))
+	}
 	return inputs
 }
 

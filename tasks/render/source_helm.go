@@ -151,7 +151,8 @@ func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	if err != nil {
 		return result, nil, err
 	}
-	result, err = h.lookups.Render(ctx, h.request.App.Cluster.Name, v.request(h.settings, h.packed.ID), func(request helm.Request) (result helm.Result, err error) {
+	request := v.request(h.settings, h.packed.ID)
+	result, err = h.lookups.Render(ctx, h.request.App.Cluster.Name, request, func(request helm.Request) (result helm.Result, err error) {
 		err = h.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
 			files, err := worker.RunCancelable(ctx, func() (worker.Files, error) { return v.read(worker.Files{h.packed.ID: h.packed.Data}) })
 			if err == nil {
@@ -166,7 +167,9 @@ func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	}
 	h.traceSchemaErrors(&result)
 	result.Findings = slices.Concat(result.Findings, h.packed.Warnings)
-	inputs, err = h.inputsFor(ctx, h.packed.ID)
+	if inputs, err = h.inputsFor(ctx, h.packed.ID); err == nil {
+		inputs.valuesDigest = h.valuesDigest(request, result.Values)
+	}
 	return result, inputs, err
 }
 

@@ -176,6 +176,9 @@ func (p *pluginSource) inputsFor(toolID string) *inputSet {
 	inputs.add(p.plugin.Name, reuse.Digest(toolID))
 	inputs.add("its files", reuse.Digest(asJSON(p.toolRequest.Files)))
 	inputs.add("its environment", reuse.Digest(p.toolRequest.Env, p.toolRequest.Stdin))
+	if p.Plugin != nil {
+		inputs.valuesDigest = digestOfVariables(p.job, p.Plugin.Env) + digestOfVariables(p.job, p.Plugin.Parameters)
+	}
 	return inputs
 }
 

@@ -25,6 +25,10 @@ type loadedChart struct {
 	// aliasing and clone.
 	infos map[*chart.File]*chartInfo
 
+	// defaultsDigest returns the digestOfValues of the root chart's values.yaml.
+	defaultsDigest func() string
+	hasManifests   bool
+
 	conditionKeys map[string]bool
 	variants      memo.Map[string, *chart.Chart]
 }
@@ -53,6 +57,7 @@ func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 	}
 	l := &loadedChart{engine: b.Engine, root: root, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
 	l.variants.Budget = 64
+	l.defaultsDigest, l.hasManifests = sync.OnceValue(func() string { return digestOfValues(root.Values) }), hasManifests(root)
 	l.index(root, "", &b, schemas)
 	return l, nil
 }

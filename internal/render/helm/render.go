@@ -58,6 +58,8 @@ type Result struct {
 	Unstable     []Unstable
 	// Varies is true if another render may produce different objects.
 	Varies bool
+	// Values is nil for a chart that can render nothing, whatever its values are.
+	Values *ValuesDigests
 
 	// Unanswered lists the lookups that the Request has no Answers for. If there are any, all other fields are empty.
 	Unanswered []Query
@@ -120,7 +122,9 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	if request.Lookups {
 		j.cluster = &cluster{answers: request.Answers, secrets: map[string]bool{}}
 	}
-	return j.cluster.finish(r.renderAndProbe(j, c, data), j.chart.root), nil
+	result := r.renderAndProbe(j, c, data)
+	result.Values = j.valuesDigests()
+	return j.cluster.finish(result, j.chart.root), nil
 }
 
 // execute renders once.

@@ -29,6 +29,8 @@ type layer struct {
 	// documents are the YAML documents that Helm reads. rootNodes returns their syntax trees, for line numbers.
 	documents []yamlfile.Part
 	rootNodes func() []yamlfile.Node
+	// digest returns the digestOfValues. It is nil if isParameters.
+	digest func() string
 }
 
 func parseLayer(e Engine, name string, text []byte) (*layer, error) {
@@ -39,6 +41,7 @@ func parseLayer(e Engine, name string, text []byte) (*layer, error) {
 	l := &layer{path: name, documents: documents, rootNodes: sync.OnceValue(func() []yamlfile.Node {
 		return mapSlice(documents, func(p yamlfile.Part) yamlfile.Node { return yamlfile.RootNode(p.Text) })
 	})}
+	l.digest = sync.OnceValue(func() string { return digestOfValues(l.values) })
 	for _, document := range documents {
 		values, err := document.Map(name)
 		if err != nil {
