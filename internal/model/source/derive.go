@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 func (t *Tree) derive(entries []Entry, blobs Blobs) *Tree {
 	derived := NewTree(entries, blobs)
 	derived.Commit, derived.Dirty, derived.Pin, derived.Ref, derived.URL = t.Commit, t.Dirty, t.Pin, t.Ref, t.URL
+	derived.LFS = t.LFS
 	return derived
 }
 
@@ -73,7 +75,9 @@ func (t *Tree) Mount(submodules map[string]*Tree) *Tree {
 		add(root, submodules[root])
 	}
 	add(".", t)
-	return t.derive(entries, blobs)
+	mounted := t.derive(entries, blobs)
+	mounted.LFS = func(p Pointer) ([]byte, error) { return cmp.Or(blobs[p.Blob], t).LFSObject(p) }
+	return mounted
 }
 
 type treeByBlob map[string]*Tree

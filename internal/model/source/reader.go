@@ -83,8 +83,27 @@ type Content struct {
 	Data     []byte
 }
 
-// ReadFile reads a file.
+// ReadFile reads a file as a checkout would have it. It fetches the content of a Git LFS pointer, and fails if a git filter has encrypted
+// the file. The ID stays that of the pointer, which identifies the content just as well.
 func (r *Reader) ReadFile(name string) (Content, error) {
+	file, err := r.ReadStored(name)
+	if err != nil {
+		return Content{}, err
+	}
+	if IsPointer(file.Data) {
+		file.Data, err = r.tree.followPointer(file)
+	}
+	if err == nil {
+		err = r.checkFilter(file)
+	}
+	if err != nil {
+		return Content{}, r.unreadable(name, err)
+	}
+	return file, nil
+}
+
+// ReadStored reads a file as git stores it, which may be a Git LFS pointer or ciphertext. It is for deciding whether the file is needed.
+func (r *Reader) ReadStored(name string) (Content, error) {
 	entry, err := r.Stat(name)
 	if err != nil {
 		return Content{}, err

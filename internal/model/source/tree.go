@@ -50,6 +50,8 @@ type Tree struct {
 	Ref string
 	// URL is the repository's address without credentials. It is empty for the repository that the run was started on.
 	URL string
+	// LFS has the content of the files that Git LFS tracks. If it is nil, reading such a file is an error.
+	LFS LFS
 
 	entries  map[string]Entry
 	children map[string][]string
@@ -84,7 +86,7 @@ func NewTree(entries []Entry, blobs Blobs) *Tree {
 
 // InRepository returns t labelled as a revision of another repository. The result's Pin is "url@revision".
 func (t *Tree) InRepository(url, revision string) *Tree {
-	other := &Tree{Commit: t.Commit, Dirty: t.Dirty, Pin: url + "@" + revision, URL: url, entries: t.entries, children: t.children, blobs: t.blobs}
+	other := &Tree{Commit: t.Commit, Dirty: t.Dirty, Pin: url + "@" + revision, URL: url, LFS: t.LFS, entries: t.entries, children: t.children, blobs: t.blobs}
 	other.contents.Budget = t.contents.Budget
 	return other
 }
@@ -164,7 +166,7 @@ func (t *Tree) Files() (files []Entry) {
 	return files
 }
 
-// Blob returns the content for an Entry's ID. It doesn't record the read.
+// Blob returns the content for an Entry's ID, as git stores it. It doesn't record the read.
 func (t *Tree) Blob(id string) ([]byte, error) {
 	return t.contents.Get(id, func() ([]byte, error) { return t.blobs.Blob(id) })
 }

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
@@ -20,7 +21,7 @@ const RuleSyntax = "yaml-syntax"
 // Map decodes a file that holds one map, under YAML 1.1 and with every number
 // a float64. An empty file is an empty map. The error is a finding.
 func Map(file string, text []byte) (map[string]any, error) {
-	if err := CheckLimits(file, text); err != nil {
+	if err := cmp.Or(CheckReadable(file, text), CheckLimits(file, text)); err != nil {
 		return nil, err
 	}
 	var decoded any
@@ -55,7 +56,7 @@ func MapAt(object map[string]any, keys ...string) map[string]any {
 
 // Decode reads a file into a struct, by its JSON tags. The error is a finding.
 func Decode(file string, text []byte, into any) error {
-	if err := CheckLimits(file, text); err != nil {
+	if err := cmp.Or(CheckReadable(file, text), CheckLimits(file, text)); err != nil {
 		return err
 	}
 	if err := yaml.Unmarshal(text, into); err != nil {
