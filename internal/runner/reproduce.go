@@ -163,6 +163,8 @@ func (r *replay) verdict(c record.Comparison) string {
 	switch {
 	case r.OnWorkingTree && r.rerun.Outcome.Failed:
 		return "Not fixed: the working tree fails too."
+	case r.OnWorkingTree && len(c.FromPublish) > 0:
+		return "The working tree passes, but some of the recorded errors can't be tested by a rerun."
 	case r.OnWorkingTree && len(c.Gone) > 0:
 		return "Fixed: the working tree has none of the recorded errors."
 	case r.OnWorkingTree:
@@ -170,7 +172,7 @@ func (r *replay) verdict(c record.Comparison) string {
 	case c.IsSame() && len(c.Repeated) > 0:
 		return fmt.Sprintf("The same result: %s, as recorded.", words.Count(len(c.Repeated), "error"))
 	case c.IsSame() && r.Outcome.Failed:
-		return "Not reproduced: the rerun passes. The recorded run was interrupted, or failed while publishing, which is never rerun."
+		return "Not reproduced: the rerun passes. The recorded run was interrupted, or failed while planning or publishing, which is never rerun."
 	case c.IsSame():
 		return "The same result: no errors, as recorded."
 	case c.InputsDiffer:
@@ -194,6 +196,9 @@ func (r *replay) printComparison(out io.Writer) {
 	list("new:  ", c.New)
 	list("gone, or hidden by a new error:", c.MaybeHidden)
 	list("only when publishing:", c.FromPublish)
+	if len(c.FromPublish) > 0 {
+		fmt.Fprintln(out, `A rerun doesn't read the rendered branch. "sluice check" compares with the branch as it is now.`)
+	}
 	for _, change := range r.InputChanges(r.rerun) {
 		fmt.Fprintln(out, report.Printable(change))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
@@ -76,8 +77,16 @@ func (o Outcome) errors() []Finding {
 	return slices.DeleteFunc(slices.Clone(o.Findings), func(f Finding) bool { return f.Severity != finding.Error })
 }
 
-// isFromPublish reports whether f has a rule of the publish task, which a rerun never runs.
-func (f Finding) isFromPublish() bool { return strings.HasPrefix(f.Rule, "publish-") }
+// isFromPublish reports whether f comes from publishing or from the plan. Those depend on the rendered branch, which a rerun never reads.
+func (f Finding) isFromPublish() bool {
+	return strings.HasPrefix(f.Rule, "publish-") || f.Rule == update.RuleRefused
+}
+
+// FailedOnlyInPublish reports whether there are errors, and a rerun could repeat none of them.
+func (o Outcome) FailedOnlyInPublish() bool {
+	errors := o.errors()
+	return len(errors) > 0 && len(slices.DeleteFunc(errors, Finding.isFromPublish)) == 0
+}
 
 // mayHide reports whether f could have stopped the run, a cluster or an Application before other was detected.
 func (f Finding) mayHide(other Finding) bool {
@@ -119,7 +128,7 @@ func asGlobs(names []string) []string {
 // Comparison is the difference between a rerun's errors and the recorded ones.
 type Comparison struct {
 	// Repeated errors are in both runs, Gone only in the record, and New only in the rerun. Two kinds of missing error
-	// don't count as Gone: FromPublish, because a rerun never publishes, and MaybeHidden, which a new error may be hiding.
+	// don't count as Gone: FromPublish, because a rerun never plans or publishes, and MaybeHidden, which a new error may be hiding.
 	Repeated, Gone, New, FromPublish, MaybeHidden []Finding
 	// InputsDiffer is true if both runs passed, but rendered from different inputs.
 	InputsDiffer bool

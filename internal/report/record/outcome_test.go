@@ -69,3 +69,15 @@ func TestOnlyAnotherVersionMayRewordAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestErrorsOfThePlanAreNotRerun(t *testing.T) {
+	for _, rule := range []string{"publish-removal", "update-refused"} {
+		r := failing(Finding{Rule: rule, Clusters: []string{"a"}, Applications: []string{"db"}})
+		if c := r.Compare(&Record{}); !c.IsSame() || len(c.FromPublish) != 1 || !r.Outcome.FailedOnlyInPublish() || len(r.Selections()) != 1 {
+			t.Errorf("%s: got %+v and %+v", rule, c, r.Selections())
+		}
+	}
+	if failing(Finding{Rule: "update-refused"}, Finding{Rule: "template-error"}).Outcome.FailedOnlyInPublish() {
+		t.Error("a template error can be rerun")
+	}
+}
