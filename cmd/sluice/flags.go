@@ -67,7 +67,7 @@ func (f *flags) addPipelineFlags(cmd *cobra.Command) {
 func (f *flags) addReportFlags(cmd *cobra.Command) {
 	f.addPipelineFlags(cmd)
 	set := cmd.Flags()
-	set.BoolVarP(&f.Verbose, "verbose", "v", false, "say why each Application was rendered, and show the logs of tools")
+	set.BoolVarP(&f.Verbose, "verbose", "v", false, "say why each Application was rendered, list the whole plan, and show the logs of tools")
 	set.StringVar(&f.Reports.JSON, "report", "", "write the report to `FILE` as JSON (- is stdout)")
 	set.StringVar(&f.Reports.HTML, "html", "", "write the report to `FILE` as a web page")
 	set.StringVar(&f.Reports.Record, "record", "", "write a run record to `FILE`, for \"sluice reproduce\"")

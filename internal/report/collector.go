@@ -20,7 +20,7 @@ type Collector struct {
 	Waivers waiver.Set
 	// ContinueOnWaivable lets an Application continue after an error that could be waived, so that later tasks report their findings too.
 	ContinueOnWaivable bool
-	// Secrets are redacted from findings and task summaries.
+	// Secrets are redacted from findings, changes and task summaries.
 	Secrets redact.Values
 	// ContinueOnRules are the rules whose errors don't stop an Application from reaching later tasks. It is still reported as held.
 	ContinueOnRules []string
@@ -141,7 +141,11 @@ func (c *Collector) HeldAndStopped() []application.ID {
 func (c *Collector) AddChanges(changes []change.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.changes, c.planned = append(c.changes, changes...), true
+	for _, one := range changes {
+		one.Namespace, one.Name = c.Secrets.Hide(one.Namespace), c.Secrets.Hide(one.Name)
+		c.changes = append(c.changes, one)
+	}
+	c.planned = true
 	slices.SortFunc(c.changes, change.Change.Compare)
 }
 

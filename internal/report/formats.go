@@ -13,8 +13,25 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// text returns a finding and its details as one paragraph, for formats that have only a message field.
-func (f Finding) text() string {
+// text returns a finding and its details, for formats that have only a message field.
+func (f Finding) text() string { return f.paragraph() + f.blockText() }
+
+// blockText returns what follows the paragraph of a finding that has a block to paste.
+func (f Finding) blockText() string {
+	// GitHub cuts an annotation at 4,096 characters, and JUnit repeats the block for each Application.
+	const maxBytes = 3000
+	switch _, block := f.SplitRemedy(); {
+	case block == "":
+		return ""
+	case len(block) > maxBytes:
+		return "\n" + blockIsTooLong
+	default:
+		return "\n\n" + block
+	}
+}
+
+// paragraph returns a finding and its details, without any block to paste.
+func (f Finding) paragraph() string {
 	const maxObjects = 10
 	lines := []string{f.Message}
 	if f.Revision != "" {
@@ -26,7 +43,8 @@ func (f Finding) text() string {
 	if affects := f.affects(); affects != "" {
 		lines = append(lines, "In "+affects)
 	}
-	return strings.TrimSpace(strings.Join(append(lines, f.Remedy), "\n"))
+	advice, _ := f.SplitRemedy()
+	return strings.TrimSpace(strings.Join(append(lines, advice), "\n"))
 }
 
 // lineInCheckout returns 0 for a file of a pinned revision, whose lines may differ from those of the run's own revision.
@@ -69,8 +87,8 @@ func (r *Report) SARIF(version string) ([]byte, error) {
 		location := object{"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(1, f.lineInCheckout())}}
 		result := object{
 			"ruleId": f.Rule, "level": f.Severity,
-			// SARIF reads unescaped square brackets as a link.
-			"message":    object{"text": strings.NewReplacer("[", `\[`, "]", `\]`).Replace(f.text())},
+			// SARIF reads unescaped square brackets as a link. A block has no link, and must stay valid HCL.
+			"message":    object{"text": strings.NewReplacer("[", `\[`, "]", `\]`).Replace(f.paragraph()) + f.blockText()},
 			"locations":  []object{{"physicalLocation": location}},
 			"properties": object{"applications": f.Applications, "clusters": f.Clusters, "objects": f.Objects},
 		}

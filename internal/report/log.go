@@ -60,6 +60,9 @@ func (l Log) Reasons(r *Report) {
 
 // Summary implements Console.
 func (l Log) Summary(r *Report, elapsed time.Duration) {
+	if headline := r.Plan().Headline; headline != "" {
+		l.logger.Info("Plan: "+headline, "headline", headline)
+	}
 	for _, t := range r.Tasks {
 		l.logger.Log(context.Background(), level(t.Status == Failed, slog.LevelInfo), "task "+string(t.Status), "task", t)
 	}

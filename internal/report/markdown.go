@@ -26,7 +26,7 @@ func (r *Report) Markdown(d *diff.Diff) []byte {
 		verdict = "FAILED"
 	}
 	out := &strings.Builder{}
-	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s.\n\n", commentMarker, verdict, r.Totals())
+	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s%s.\n\n", commentMarker, verdict, r.Plan().markdown(), r.Totals())
 	var changes []diff.Change
 	if d != nil {
 		changes = d.Changes
@@ -40,10 +40,23 @@ func (r *Report) Markdown(d *diff.Diff) []byte {
 	firstNonRemoval := slices.IndexFunc(append(slices.Clone(changes), diff.Change{}), func(c diff.Change) bool { return c.Action != diff.Remove })
 	// Removals are written first and errors get a quarter of the space, so that errors never push a removal out.
 	writeSection(out, "Removals", "removal", changes[:firstNonRemoval], commentLimit*3/4, changeMarkdown)
-	writeSection(out, "Errors", "error", r.Findings[:firstWarning], out.Len()+commentLimit/4, Finding.markdown)
+	writeSection(out, "Errors", "error", groupByBlock(r.Findings[:firstWarning]), out.Len()+commentLimit/4, sharedBlock.markdown)
 	writeSection(out, "Changes", "change", changes[firstNonRemoval:], commentLimit*15/16, changeMarkdown)
-	writeSection(out, "Warnings", "warning", r.Findings[firstWarning:], commentLimit, Finding.markdown)
+	writeSection(out, "Warnings", "warning", groupByBlock(r.Findings[firstWarning:]), commentLimit, sharedBlock.markdown)
 	return []byte(out.String())
+}
+
+// markdown takes at most an eighth of a comment, because codeBlock limits the length of a line.
+func (p Plan) markdown() string {
+	const maxLines, maxNames = 20, 5
+	if p.Headline == "" {
+		return ""
+	}
+	lines, omitted := changeLines(p.Groups, maxLines, maxNames)
+	if omitted > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more, which the HTML and JSON reports list", omitted))
+	}
+	return "**Plan: " + p.Headline + "**\n\n" + codeBlock("text", lines)
 }
 
 // writeSection writes items until out would exceed limit bytes. If they don't all fit, it shortens each before it leaves any out.
@@ -90,13 +103,24 @@ func changeMarkdown(c diff.Change, maxLines int) string {
 	return text + codeBlock("diff", lines)
 }
 
-func (f Finding) markdown(maxLines int) string {
+func (f sharedBlock) markdown(maxLines int) string {
+	const maxBlockBytes = commentLimit / 8
 	heading := inlineCode(f.Rule)
 	if position := f.position(); position != "" {
 		heading += " at " + inlineCode(position)
 	}
-	lines := strings.Split(f.text(), "\n")
-	return heading + "\n\n" + codeBlock("text", lines[:min(len(lines), maxLines)])
+	lines := strings.Split(f.paragraph(), "\n")
+	lines, block := lines[:min(len(lines), maxLines)], ""
+	switch {
+	case f.block == "":
+	case len(f.block) > maxBlockBytes:
+		lines = append(lines, blockIsTooLong)
+	case f.isFirst:
+		block = "```hcl\n" + f.block + "\n```\n\n" // SplitRemedy has escaped any backticks.
+	default:
+		lines = append(lines, blockIsAbove)
+	}
+	return heading + "\n\n" + codeBlock("text", lines) + block
 }
 
 func inlineCode(text string) string {

@@ -92,7 +92,10 @@ func (r *Report) Failed() bool {
 
 // JSON encodes the report.
 func (r *Report) JSON() ([]byte, error) {
-	encoded, err := json.MarshalIndent(r, "", "  ")
+	encoded, err := json.MarshalIndent(struct {
+		*Report
+		Headline string `json:"headline,omitempty"`
+	}{r, r.Plan().Headline}, "", "  ")
 	return append(encoded, '\n'), err
 }
 

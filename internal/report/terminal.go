@@ -20,13 +20,16 @@ type Terminal struct {
 	Color bool
 	// Quiet leaves out warnings, and the summary of a run that succeeded.
 	Quiet bool
+	// Verbose lists all of the plan's deletions, replacements, refusals and restarts.
+	Verbose bool
 }
 
 const (
-	red, green, yellow, faint = "31", "32", "33", "2"
+	red, green, yellow, bold, faint = "31", "32", "33", "1", "2"
 	// maxPerRule keeps one noisy rule from hiding the others. The --report file has every finding.
 	maxPerRule    = 20
 	maxNamesShown = 3
+	maxPlanLines  = 8
 )
 
 func (t Terminal) colored(color, text string) string {
@@ -40,6 +43,7 @@ func (t Terminal) colored(color, text string) string {
 func (t Terminal) Findings(r *Report) {
 	for _, severity := range []finding.Severity{finding.Warning, finding.Error} {
 		counts := map[string]int{}
+		var shown []Finding
 		var truncated []string
 		for _, f := range r.Findings {
 			if f.Severity != severity || t.Quiet && severity == finding.Warning {
@@ -47,10 +51,13 @@ func (t Terminal) Findings(r *Report) {
 			}
 			// Findings with an excerpt are mistakes in the configuration. All are shown, so that they can be fixed in one pass.
 			if counts[f.Rule]++; counts[f.Rule] <= maxPerRule || f.excerpt != "" {
-				t.finding(f)
+				shown = append(shown, f)
 			} else if counts[f.Rule] == maxPerRule+1 {
 				truncated = append(truncated, f.Rule)
 			}
+		}
+		for _, f := range groupByBlock(shown) {
+			t.finding(f)
 		}
 		for _, rule := range truncated {
 			fmt.Fprintf(t, "%s of %s are not shown. --report FILE writes them all.\n\n", words.Count(counts[rule]-maxPerRule, "more "+string(severity)), Printable(rule))
@@ -58,16 +65,23 @@ func (t Terminal) Findings(r *Report) {
 	}
 }
 
-func (t Terminal) finding(f Finding) {
+func (t Terminal) finding(f sharedBlock) {
+	if f.block != "" && !f.isLast {
+		f.advice += " " + blockIsBelow
+	}
 	color := yellow
 	if f.Severity == finding.Error {
 		color = red
 	}
 	fmt.Fprintf(t, "%s %s\n", t.colored(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
-	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.Remedy}} {
+	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.advice}} {
 		if detail[1] != "" {
 			fmt.Fprintf(t, "  %s %s\n", t.colored(faint, fmt.Sprintf("%-3s", detail[0])), indented(detail[1], "      "))
 		}
+	}
+	if f.block != "" && f.isLast {
+		// It has no indent and no colour, so that it can be pasted.
+		fmt.Fprintf(t, "\n%s\n", f.block)
 	}
 	fmt.Fprintln(t)
 }
@@ -104,11 +118,12 @@ func (t Terminal) Reasons(r *Report) {
 	_ = table.Flush() // There is nowhere to report a failed write to the terminal.
 }
 
-// Summary prints a line for each task, and one for the run.
+// Summary prints the plan, a line for each task, and one for the run.
 func (t Terminal) Summary(r *Report, elapsed time.Duration) {
 	if t.Quiet && !r.Failed() {
 		return
 	}
+	t.plan(r.Plan())
 	table := tabwriter.NewWriter(t, 0, 0, 2, ' ', 0)
 	for _, outcome := range r.Tasks {
 		status := map[TaskStatus]string{
@@ -124,6 +139,25 @@ func (t Terminal) Summary(r *Report, elapsed time.Duration) {
 		verdict = t.colored(red, "FAILED")
 	}
 	fmt.Fprintf(t, "\n%s: %s (%.1fs)\n", verdict, r.Totals(), elapsed.Seconds())
+}
+
+func (t Terminal) plan(p Plan) {
+	if p.Headline == "" {
+		return
+	}
+	limit, maxNames := maxPlanLines, maxNamesShown
+	if t.Verbose {
+		limit, maxNames = 1<<30, 1<<30
+	}
+	fmt.Fprintln(t, t.colored(bold, "Plan: "+p.Headline))
+	lines, omitted := changeLines(p.Groups, limit, maxNames)
+	for _, line := range lines {
+		fmt.Fprintf(t, "  %s\n", Printable(line))
+	}
+	if omitted > 0 {
+		fmt.Fprintf(t, "  %s\n", t.colored(faint, fmt.Sprintf("and %d more, which -v and --report FILE list", omitted)))
+	}
+	fmt.Fprintln(t)
 }
 
 // Totals returns the counts of Applications and findings, such as "3 rendered, 1 held, 2 errors".

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/htmlreport"
 	"github.com/sluice-run/sluice/internal/report/progress"
+	"github.com/sluice-run/sluice/internal/report/record"
 	"github.com/sluice-run/sluice/internal/report/trace"
 	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/pipelines"
@@ -40,7 +41,7 @@ func (s *session) executeAndReport(ctx context.Context, graph *pipelines.Graph) 
 
 // reportOutcome prints the findings and the summary, writes the reports and sends the trace. It returns ErrFailed if the run failed.
 func (s *session) reportOutcome(ctx context.Context, result *report.Report) error {
-	printer := s.Console.Printer()
+	printer := s.Console.Printer(s.Verbose)
 	if s.Verbose {
 		printer.Reasons(result)
 	}
@@ -128,6 +129,10 @@ func (s *session) writeJobSummary(result *report.Report) {
 // printReproduceHint tells the reader of a failed CI job how to repeat it locally.
 func (s *session) printReproduceHint(result *report.Report) {
 	if _, inCI := console.CIHost(); !inCI || !result.Failed() || s.replay != nil {
+		return
+	}
+	// No record can repeat what depends on the rendered branch.
+	if record.OutcomeOf(result).FailedOnlyInPublish() {
 		return
 	}
 	if name := s.Reports.Record; name != "" && name != "-" {

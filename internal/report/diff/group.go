@@ -43,7 +43,7 @@ func (c *Comparison) Changes() []Change {
 		if len(refs) == 1 {
 			d = literal[d]
 		} else if d.application == severalApplications {
-			d.application = commonName(ids)
+			d.application = cmp.Or(CommonName(refs), severalApplications)
 		}
 		k := key{d, fmt.Sprintf("%q", refs)}
 		k.field = field{}
@@ -95,14 +95,14 @@ func (e entry) variants() []difference {
 	return variants
 }
 
-// commonName returns the name that all ids share, or else severalApplications.
-func commonName(ids []application.ID) string {
+// CommonName returns the name that the Applications share, with Placeholder if it needs one. It is empty if there is none.
+func CommonName(refs []Ref) string {
 	for _, name := range []func(application.ID) string{func(id application.ID) string { return id.Name }, GeneralName} {
-		if !slices.ContainsFunc(ids, func(id application.ID) bool { return name(id) != name(ids[0]) }) {
-			return name(ids[0])
+		if !slices.ContainsFunc(refs, func(ref Ref) bool { return name(ref.id()) != name(refs[0].id()) }) {
+			return name(refs[0].id())
 		}
 	}
-	return severalApplications
+	return ""
 }
 
 // GeneralName returns an Application's name with its cluster's name replaced by Placeholder.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	planned "github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
@@ -25,17 +26,19 @@ import (
 
 const markup = `</script><img src=x onerror="alert(1)"> & ü`
 
-// largeRun has 30 elements on 500 clusters. One Application is held, and one element changes everywhere.
+const block = "removal {\n  applications = [\"<img src=x>\"]\n}"
+
+// largeRun has 30 elements on 500 clusters. One Application is held, and one element changes 40 objects everywhere.
 func largeRun() Run {
 	r := &report.Report{
-		Findings: []report.Finding{{Rule: "template-error", Severity: finding.Error, Message: markup, Applications: []string{"element-3-cluster-77"}, Clusters: []string{"cluster-77"}, Objects: []string{}}},
+		Findings: []report.Finding{{Rule: "template-error", Severity: finding.Error, Message: markup, Remedy: "Add this:\n\n" + block, Applications: []string{"element-3-cluster-77"}, Clusters: []string{"cluster-77"}, Objects: []string{}}},
 		Tasks: []report.Task{
 			{Name: "fleet", Kind: "cascade", Status: report.Succeeded, Started: time.Now(), Seconds: 1},
 			{Name: "manifests", Kind: "render", Status: report.Succeeded, Started: time.Now(), Seconds: 2, After: []string{"fleet"}},
 			{Name: "rules", Kind: "policy", Status: report.Skipped, After: []string{"manifests"}},
 		},
 	}
-	change := diff.Change{
+	edit := diff.Change{
 		Action: diff.Edit, Application: "element-0-" + diff.Placeholder, Object: &diff.Object{Kind: "Deployment", Name: "web"},
 		Fields: []diff.Field{{Path: "image", Before: []byte(`"nginx:1"`), After: []byte(`"nginx:2"`)}},
 	}
@@ -48,9 +51,16 @@ func largeRun() Run {
 			}
 			r.Applications = append(r.Applications, a)
 		}
-		change.Clusters, change.Applications = append(change.Clusters, cluster), append(change.Applications, diff.Ref{Name: "element-0-" + cluster, Cluster: cluster})
+		edit.Clusters, edit.Applications = append(edit.Clusters, cluster), append(edit.Applications, diff.Ref{Name: "element-0-" + cluster, Cluster: cluster})
+		// No two clusters share these objects, which makes the longest list.
+		for i := range 40 {
+			r.Changes = append(r.Changes, planned.Change{Cluster: cluster, Application: "element-0-" + cluster, Kind: "ConfigMap", Name: fmt.Sprint("map-", c, "-", i), Action: planned.Update})
+		}
 	}
-	return Run{Title: "sluice diff", Source: "the working tree", Report: r, Diff: &diff.Diff{Changes: []diff.Change{change}}}
+	r.Planned, r.Changes = true, append(r.Changes, planned.Change{
+		Cluster: "cluster-77", Application: "element-3-cluster-77", Kind: "PersistentVolumeClaim", Name: markup, Action: planned.Delete, Held: true,
+	})
+	return Run{Title: "sluice diff", Source: "the working tree", Report: r, Diff: &diff.Diff{Changes: []diff.Change{edit}}}
 }
 
 func TestReportInChromium(t *testing.T) {
@@ -74,6 +84,8 @@ func TestReportInChromium(t *testing.T) {
 	want := map[string]string{
 		"at first": "15000 1 1", "searched by name": "11 0 0", "searched in changes": "500 0 1", "only held": "1 1 0", "one selected": "15000 0 1",
 		"first row": "cluster-77", "tasks": "3 2", "message": markup, "injected elements": "0",
+		"headline": "Plan: updates 20000 objects on 500 clusters; holds a change that deletes 1 volume", "block": block,
+		"plan": "20001 40", "first in plan": "PersistentVolumeClaim/" + markup, "plan searched": "1 of 20001", "plan of one": "40 of 20001",
 		"light": "rgb(244, 245, 247)", "dark": "rgb(16, 20, 25)",
 	}
 	stop := browse(t, server.URL+"/visit.html")

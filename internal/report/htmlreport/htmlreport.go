@@ -8,6 +8,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
@@ -30,10 +31,19 @@ type Run struct {
 // data is the JSON that page.js reads.
 type data struct {
 	Applications []report.Application `json:"applications"`
-	Findings     []report.Finding     `json:"findings"`
-	Tasks        []report.Task        `json:"tasks"`
-	Changes      []change             `json:"changes"`
-	Notes        []diff.Note          `json:"notes"`
+	Findings     []shownFinding       `json:"findings"`
+	// Blocks are the findings' blocks to paste. Each is here once, however many findings have it.
+	Blocks  []string             `json:"blocks"`
+	Plan    []report.ChangeGroup `json:"plan"`
+	Tasks   []report.Task        `json:"tasks"`
+	Changes []change             `json:"changes"`
+	Notes   []diff.Note          `json:"notes"`
+}
+
+type shownFinding struct {
+	report.Finding
+	// Block is an index into Blocks, or -1.
+	Block int `json:"block"`
 }
 
 type change struct {
@@ -56,21 +66,30 @@ func Page(run Run) ([]byte, error) {
 	// Browsers convert CRLF to LF before they hash a script, so do the same for a build from a Windows checkout.
 	script = bytes.ReplaceAll(script, []byte("\r\n"), []byte("\n"))
 	digest := sha256.Sum256(script)
+	plan := run.Report.Plan()
 	var out bytes.Buffer
 	err = layout.Execute(&out, struct {
 		Run
+		Headline     string
 		Style        template.CSS
 		Script       template.JS
 		ScriptDigest string
 		Data         data
-	}{run, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(digest[:]), run.data()})
+	}{run, plan.Headline, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(digest[:]), run.data(plan)})
 	return out.Bytes(), err
 }
 
-func (run Run) data() data {
+func (run Run) data(plan report.Plan) data {
 	const maxLines = 2000
 	r := run.Report
-	d := data{Findings: append(append([]report.Finding{}, r.Findings...), r.Waived...), Tasks: r.Tasks, Applications: []report.Application{}, Changes: []change{}}
+	d := data{Findings: []shownFinding{}, Plan: plan.Groups, Tasks: r.Tasks, Applications: []report.Application{}, Changes: []change{}}
+	for _, f := range slices.Concat(r.Findings, r.Waived) {
+		var block string
+		if f.Remedy, block = f.SplitRemedy(); block != "" && !slices.Contains(d.Blocks, block) {
+			d.Blocks = append(d.Blocks, block)
+		}
+		d.Findings = append(d.Findings, shownFinding{f, slices.Index(d.Blocks, block)})
+	}
 	for _, a := range r.Applications {
 		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, columnName(a.Name, a.Cluster)), "", ""
 		d.Applications = append(d.Applications, a)

@@ -1,6 +1,7 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
+data.plan ??= [];
 const byId = (id) => document.getElementById(id);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const key = (a) => JSON.stringify([a.cluster, a.name]);
@@ -50,6 +51,13 @@ function linkData() {
     change.text = [change.subject, ...change.lines].join(" ").toLowerCase();
     change.affected.forEach((a) => a.status === "removed" || a.states.add("changed"));
   }
+  for (const group of data.plan) {
+    group.affected = group.applications.map((ref) => applications.get(key(ref))).filter(Boolean);
+    // A parent that the run didn't select has no cell, so its name must be found in the text.
+    const unlisted = group.applications.filter((ref) => !applications.has(key(ref))).flatMap((ref) => [ref.name, ref.cluster]);
+    group.text = [group.action, group.held ? "held" : "", group.object, ...unlisted].join(" ").toLowerCase();
+    if (!group.held) group.affected.forEach((a) => a.status === "removed" || a.states.add("changed"));
+  }
   for (const a of data.applications) a.state = Object.keys(states).find((state) => a.states.has(state));
 }
 
@@ -65,7 +73,7 @@ function filter() {
     if (view.selected) return affected.includes(view.selected);
     return affected.length > 0 || (!item.affected.length && !rest.length && !view.states.size);
   };
-  return { findings: data.findings.filter(keep), changes: data.changes.filter(keep), applications: [...applications] };
+  return { plan: data.plan.filter(keep), findings: data.findings.filter(keep), changes: data.changes.filter(keep), applications: [...applications] };
 }
 
 function drawGrid(applications) {
@@ -119,13 +127,27 @@ function names(noun, list) {
   return make("details", "", make("summary", "", count(list.length, noun)), make("p", "faint", list.join(", ")));
 }
 
-function findingCard(f) {
+// A block is open in the first of the listed findings that has it.
+function blockToPaste(f, listed) {
+  if (f.block < 0 || f.waiver) return null;
+  const block = make("pre", "block", data.blocks[f.block]);
+  return listed.find((other) => other.block === f.block) === f ? block : make("details", "", make("summary", "", "The same block as above"), block);
+}
+
+function findingCard(f, listed) {
   const position = f.file && f.file + (f.line ? `:${f.line}` : "") + (f.revision ? ` (revision ${f.revision})` : "");
   const severity = f.waiver ? "waived" : f.severity;
   return make("article", "",
     make("span", `tag ${severity}`, severity), make("b", "", f.rule), position && make("code", "faint", ` ${position}`),
-    make("p", "", f.message), (f.waiver || f.remedy) && make("p", "faint", f.waiver || f.remedy),
+    make("p", "", f.message), (f.waiver || f.remedy) && make("p", "faint", f.waiver || f.remedy), blockToPaste(f, listed),
     names("object", f.objects), f.applications.length ? names("Application", f.applications) : names("cluster", f.clusters));
+}
+
+function planCard(group) {
+  return make("article", "",
+    make("span", `tag ${group.action}`, group.action), group.held && make("span", "tag held", "held"), make("b", "", group.object),
+    names("Application", distinct(group.applications.map((ref) => ref.name).filter(Boolean))),
+    names("cluster", distinct(group.applications.map((ref) => ref.cluster))));
 }
 
 function changeCard(change) {
@@ -140,7 +162,7 @@ function drawList(id, items, all, card) {
   const page = 40;
   const list = byId(id);
   const more = (from) => {
-    list.append(...items.slice(from, from + page).map(card));
+    list.append(...items.slice(from, from + page).map((item) => card(item, items)));
     if (from + page >= items.length) return;
     const button = make("button", "plain", `Show more (${items.length - from - page} left)`);
     button.onclick = () => (button.remove(), more(from + page));
@@ -151,7 +173,8 @@ function drawList(id, items, all, card) {
   byId(`${id}-count`).textContent = items.length === all.length ? all.length : `${items.length} of ${all.length}`;
 }
 
-function drawLists({ findings, changes }) {
+function drawLists({ plan, findings, changes }) {
+  drawList("plan", plan, data.plan, planCard);
   drawList("findings", findings, data.findings, findingCard);
   drawList("changes", changes, data.changes, changeCard);
 }

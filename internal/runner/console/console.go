@@ -49,15 +49,15 @@ func (c *Console) Error(err error) {
 }
 
 // Findings prints a report's findings.
-func (c *Console) Findings(result *report.Report) { c.Printer().Findings(result) }
+func (c *Console) Findings(result *report.Report) { c.Printer(false).Findings(result) }
 
 // Printer returns what prints the parts of a report to Stderr.
-func (c *Console) Printer() report.Console {
+func (c *Console) Printer(verbose bool) report.Console {
 	if log, isLog := c.Stderr.(report.Log); isLog {
 		return log
 	}
 	terminal := Terminal(c.Stderr)
-	terminal.Quiet = c.Quiet
+	terminal.Quiet, terminal.Verbose = c.Quiet, verbose
 	return terminal
 }
 
