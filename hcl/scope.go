@@ -16,9 +16,11 @@ type scope struct {
 	parent    *scope
 	functions *hcl.EvalContext
 	problems  *problems
-	// config and overrides are set only in the outermost scope.
+	// config, overrides and discovered are set only in the outermost scope.
 	config    *Config
 	overrides Overrides
+	// discovered names the variables whose values came from Input.Discover.
+	discovered []string
 
 	// nodes is keyed by address, such as "local.regions". order lists the same nodes in order of declaration.
 	nodes map[string]*node

@@ -89,6 +89,15 @@ func (s *scope) varText(name string) string {
 	return text.AsString()
 }
 
+// IsDiscovered reports whether a stock variable's value was detected, because the user didn't set it.
+func (s *Settings) IsDiscovered(name string) bool {
+	top := s.scope
+	for top.parent != nil {
+		top = top.parent
+	}
+	return slices.Contains(top.discovered, name)
+}
+
 // OneOf reads a string that must be one of choices. The first choice is the default.
 func (s *Settings) OneOf(name string, choices ...string) string {
 	word := Get(s, name, choices[0])

@@ -120,7 +120,7 @@ func (s *scope) variableValue(v *variable, input Input) cty.Value {
 	case v.defaultExpr != nil:
 		at = v.defaultExpr.Range()
 	case discover != nil:
-		value = cty.StringVal(discover())
+		value, s.discovered = cty.StringVal(discover()), append(s.discovered, v.name)
 	default:
 		s.problems.add(s.problems.locate(finding.Errorf(ruleVariable, "The variable %q has no value.", v.name).
 			Fix("Give it a default, or pass --var %s=VALUE.", v.name), at))

@@ -98,7 +98,7 @@ func (v *previewTask) Run(ctx context.Context, run task.Run) error {
 		}
 	}
 	run.Report(application.ID{}, v.warnings...)
-	layout, pins := v.settings.layout, &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
+	layout, pins := v.settings.layoutOn(run, v.base.State, ""), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
 	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
 	c := newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
 	c.noChecks, c.observe = true, pins.observe

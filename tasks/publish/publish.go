@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
@@ -52,6 +54,9 @@ type Deps struct {
 	Cache *reuse.Cache
 	// Publishers returns the tasks of the pipeline whose output is a Publication.
 	Publishers func() []task.Task
+	// Inputs returns what the run has read that its source commit doesn't determine. Started is when the command began.
+	Inputs  func() []input.Input
+	Started time.Time
 	// Version is Sluice's own.
 	Version string
 }
@@ -71,6 +76,8 @@ type publish struct {
 	// readOnly is true for a Preview. No branch will move, so any branch may be the target.
 	readOnly bool
 	trees    memo.Map[string, []source.Entry]
+	// first is what the run found when it first read the branch.
+	first branch.FirstRead
 }
 
 // publication is one run of the task.
@@ -102,7 +109,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
 		return err
 	}
-	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutWithURL(run, p.target.OriginURL(ctx)), p.store), p.reusable())
+	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutToPublish(ctx, run), p.store), p.reusable())
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}

@@ -145,6 +145,9 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkRepoURL(snapshot.State); err != nil {
+		return err
+	}
 	history, err := a.history(ctx)
 	if err != nil {
 		return err
@@ -173,6 +176,8 @@ func (a *attempt) describeSource(ctx context.Context) (*branch.Hydrator, error) 
 	url := a.sourceURL
 	if a.source.URL != "" {
 		url = redact.URLs(a.source.URL)
+	} else if !a.repoURLIsSet && a.repository == "" && url != "" {
+		url = a.fleet.Layout.RepoURL
 	}
 	return &branch.Hydrator{RepoURL: url, DrySHA: commit.ID, Author: commit.Author, Date: commit.Date, Subject: subject, Body: strings.TrimSpace(body)}, err
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -67,6 +68,12 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 		if err := a.readBranch(ctx, s, name); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.RecoverBootstrap(a.store, a.layout.Branch); err != nil {
+		return nil, err
+	}
+	if a.first.Ended.IsZero() {
+		a.first = branch.FirstRead{Snapshot: *s, RunStarted: a.deps.Started, Ended: time.Now()}
 	}
 	return s, nil
 }

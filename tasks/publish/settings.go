@@ -25,6 +25,8 @@ const manifestsSetting = "manifests"
 type settings struct {
 	// layout has no RepoURL if none was set or found.
 	layout branch.Layout
+	// repoURLIsSet is false if layout's RepoURL is only a default. See repoURL.
+	repoURLIsSet bool
 	// repository is where to publish, credentials included. It is empty for the source repository.
 	repository    string
 	clusterBranch *hcl.Deferred[string]
@@ -57,6 +59,7 @@ func decode(block task.Settings) settings {
 		s.Invalid("repository", "a URL can't start with a dash.")
 	}
 	d.layout.RepoURL = redact.URLs(cmp.Or(hcl.Get(s, "repo_url", ""), d.repository, d.sourceURL))
+	d.repoURLIsSet = setsRepoURL(s)
 
 	if d.layout.Branch = hcl.Get(s, "branch", cmp.Or(s.Var("branch"), d.layout.Branch)); !git.ValidBranch(d.layout.Branch) {
 		s.Invalid("branch", "%q is not a name that git allows for a branch.", d.layout.Branch)
