@@ -102,6 +102,38 @@ func (g *Graph) InsteadOfPublish(name string, sink task.Task) *Graph {
 	return extended.Without(task.Publication)
 }
 
+// InsteadOfPublishIn returns g with sink added, which gets the inputs that the first publish task has in other, as far as g has them.
+// It returns nil if there is no such task, or if g doesn't make the manifests with tasks of the same names.
+func (g *Graph) InsteadOfPublishIn(other *Graph, name string, sink task.Task) *Graph {
+	first := slices.IndexFunc(other.nodes, func(n *node) bool { return n.runsFor(task.Publication) })
+	if first < 0 {
+		return nil
+	}
+	last := &node{name: name, task: sink}
+	for _, e := range other.nodes[first].edges {
+		i := slices.IndexFunc(g.nodes, func(n *node) bool { return n.name == e.from.name && n.kind == e.from.kind })
+		if e.required && e.from.offReason == "" && (i < 0 || !slices.Equal(g.nodes[i].sources(), e.from.sources())) {
+			return nil
+		}
+		if i >= 0 {
+			e.from = g.nodes[i]
+			last.edges = append(last.edges, e)
+		}
+	}
+	return &Graph{g.Name, append(slices.Clone(g.nodes), last)}
+}
+
+// sources names n and the tasks upstream of it, in order, without those that are off or only check.
+func (n *node) sources() (names []string) {
+	for _, from := range append(n.upstream(), n) {
+		if from.offReason == "" && from.output != task.CheckedManifests {
+			names = append(names, from.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // finalEdges returns an edge from each task of the given output type, unless a later task of that type takes its output.
 func (g *Graph) finalEdges(output task.OutputType, setting string) (edges []edge) {
 	for _, n := range g.nodes {

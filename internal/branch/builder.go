@@ -111,7 +111,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	}
 	content := argoFileContent(document)
 	app := &Application{
-		Spec: spec, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
+		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
 		Empty: r.Count == 0, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
@@ -147,6 +147,7 @@ func (b *Builder) Finish(ctx context.Context, listings ownership.Graph, branchOf
 					if err != nil {
 						return nil, err
 					}
+					app.ArgoApplication = document
 					if app.argoBlob, err = b.store.PutWithHint(ctx, "", argoFileContent(document)); err != nil {
 						return nil, err
 					}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
@@ -17,6 +18,8 @@ type Fleet struct {
 	// Hubs maps each cluster to its Argo CD instance, if that is known.
 	Hubs   map[string]string
 	Owners ownership.Owners
+	// restored are the files of a published Fleet that Sluice had deleted, and that a person brought back.
+	restored Files
 
 	// The fields below are set only for a rendered Fleet.
 
@@ -65,6 +68,8 @@ type Application struct {
 
 	// Spec is what was rendered.
 	Spec *application.Application
+	// ArgoApplication is the Argo CD Application that syncs its folder.
+	ArgoApplication *manifest.Document
 	// State is what the branch's state will record about it.
 	State ApplicationState
 	// Empty is true if it renders no objects.
@@ -93,6 +98,11 @@ type File struct {
 
 // HasArgoFile reports whether a published Application has a file in the argocd folder. A child has none.
 func (a *Application) HasArgoFile() bool { return a.group > 0 }
+
+// IsEmpty reports whether a published Application has no objects.
+func (a *Application) IsEmpty(blobs Blobs) bool {
+	return len(a.Manifests) == 0 || len(a.Manifests) == 1 && a.Manifests[0].Blob == blobs.ID([]byte(emptyManifest))
+}
 
 // Find returns nil for an Application that is held or absent.
 func (f *Fleet) Find(id application.ID) *Application { return f.In(id.Cluster)[id.Name] }
@@ -152,7 +162,17 @@ func (f *Fleet) ensureCluster(name string) *Cluster {
 
 // Fleet groups Sluice's files by Application. It reads blobs only if the state lacks the owner of a child.
 func (s *Snapshot) Fleet(blobs Reader) (f *Fleet, err error) {
-	f = groupFiles(s.Written)
+	restored, err := s.restoredFiles(blobs)
+	if err != nil {
+		return nil, err
+	}
+	files := s.Written
+	if len(restored) > 0 {
+		files = maps.Clone(files)
+		maps.Copy(files, restored)
+	}
+	f = groupFiles(files)
+	f.restored = restored
 	var fromFiles ownership.Owners
 	for id, app := range f.All {
 		record, _ := s.State.Application(id)
@@ -160,7 +180,7 @@ func (s *Snapshot) Fleet(blobs Reader) (f *Fleet, err error) {
 			continue
 		}
 		if fromFiles == nil {
-			if fromFiles, err = readOwners(blobs, s.Written); err != nil {
+			if fromFiles, err = readOwners(blobs, s.presentOf(files)); err != nil {
 				return nil, err
 			}
 		}

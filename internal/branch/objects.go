@@ -28,16 +28,6 @@ func keysOf(objects []manifest.Object) (keys []ObjectKey) {
 	return keys
 }
 
-// In fills in a missing namespace. It knows only two cluster-scoped kinds, so the key of any other gets a namespace too.
-func (k ObjectKey) In(namespace string) ObjectKey {
-	if k.Kind == "Namespace" || k.Kind == "CustomResourceDefinition" {
-		k.Namespace = ""
-	} else if k.Namespace == "" {
-		k.Namespace = namespace
-	}
-	return k
-}
-
 // Label names the object in findings.
 func (k ObjectKey) Label() string { return k.Kind + "/" + k.Name }
 
@@ -46,13 +36,18 @@ type ObjectSummary struct {
 	Key unique.Handle[ObjectKey]
 	// Hash is a hash of the object's YAML. It has no meaning outside this process.
 	Hash uint64
+	// Size is the length of its YAML.
+	Size int
 }
 
 var hashSeed = maphash.MakeSeed()
 
 func summarize(key ObjectKey, yaml []byte) ObjectSummary {
-	return ObjectSummary{unique.Make(key), maphash.Bytes(hashSeed, yaml)}
+	return ObjectSummary{unique.Make(key), maphash.Bytes(hashSeed, yaml), len(yaml)}
 }
+
+// Summarize returns the summary of a parsed object.
+func Summarize(d *manifest.Document) ObjectSummary { return summarize(keyOf(d), d.YAML) }
 
 // EncodeManifests lays objects out as an Application's files on a branch. It passes the content of each file to put,
 // which must copy it and return its blob id. buffer is scratch space.
@@ -68,7 +63,7 @@ func (l Layout) EncodeManifests(id application.ID, branch string, objects []mani
 	for chunk := range slices.Chunk(objects, perFile) {
 		file := File{FilePath: manifestPath(branch, id, names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
 		for i, object := range chunk {
-			file.objects[i] = summarize(keyOf(object.Document), object.YAML)
+			file.objects[i] = Summarize(object.Document)
 		}
 		buffer.Reset()
 		buffer.WriteString(header)

@@ -25,6 +25,14 @@ type ParentObjects struct {
 	Objects  []manifest.Object
 	Children []Child
 	Sets     map[string]*manifest.Document
+
+	byID map[application.ID]Child
+}
+
+// Child returns the child that points at an Application's folder.
+func (p ParentObjects) Child(id application.ID) (Child, bool) {
+	child, found := p.byID[id]
+	return child, found
 }
 
 // ReadParent parses a published Application as a parent. app may be nil.
@@ -40,7 +48,7 @@ func ReadParent(blobs Reader, app *Application) (ParentObjects, error) {
 }
 
 func findChildren(objects []manifest.Object) (ParentObjects, error) {
-	p := ParentObjects{Objects: objects, Sets: map[string]*manifest.Document{}}
+	p := ParentObjects{Objects: objects, Sets: map[string]*manifest.Document{}, byID: map[application.ID]Child{}}
 	for _, object := range objects {
 		if !argoapp.IsApplicationOrSet(object) {
 			continue
@@ -66,7 +74,8 @@ func findChildren(objects []manifest.Object) (ParentObjects, error) {
 				return p, err
 			}
 			if document.Name == at.id.Name {
-				p.Children = append(p.Children, Child{document, at.id, set})
+				p.byID[at.id] = Child{document, at.id, set}
+				p.Children = append(p.Children, p.byID[at.id])
 			}
 		}
 	}

@@ -63,6 +63,11 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 			old = append(old, at)
 		}
 	}
+	for at := range u.Published.restored {
+		if locate(at.Path).role == sharedFile {
+			old = append(old, at)
+		}
+	}
 	slices.SortFunc(old, FilePath.compare)
 	slices.SortFunc(oldMetadata, FilePath.compare)
 	files, err := u.bootstrapFiles(old, hubs)
@@ -73,7 +78,7 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, and the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
 			Fix(`Set argocd_namespace in the argocd and publish tasks, or run "sluice init", which sets it.`))
 	}
-	u.replace(application.ID{}, old, files)
+	u.replace(application.ID{}, u.keepSharedEdits(old, files), files)
 	return u.replaceRootMetadata(oldMetadata)
 }
 

@@ -30,6 +30,8 @@ type Update struct {
 	// Branches lists, for each Application whose files change, the branches where they do.
 	Branches map[application.ID][]string
 	Findings []Finding
+
+	published *Fleet
 }
 
 // UpdateInput is what NewUpdate works from.
@@ -39,18 +41,24 @@ type UpdateInput struct {
 	Scope               Scope
 	// Hydrator, if set, describes the source commit for hydrator.metadata files.
 	Hydrator *Hydrator
+	// HeldForEdits are the Applications that the plan holds, with an error, to keep a hand edit.
+	HeldForEdits []application.ID
+	// OverwriteEdits is consent to undo hand edits of the files that belong to no Application.
+	OverwriteEdits bool
 }
 
 // updater collects an Update.
 type updater struct {
 	UpdateInput
 	Update
+	// reported has the hand edits that an error already names.
+	reported map[FilePath]bool
 }
 
 // NewUpdate lays out the files for replacements, and the files that lead Argo CD to them. It adds their content to
 // pending, and stores nothing. It fails if a file that Sluice didn't write is in the way.
 func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs) (Update, error) {
-	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, PendingBlobs: pending, Branches: map[application.ID][]string{}}}
+	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, PendingBlobs: pending, Branches: map[application.ID][]string{}, published: in.Published}, map[FilePath]bool{}}
 	groups, hubs := newGroups(in.Published), maps.Clone(in.Published.Hubs)
 	for _, r := range replacements {
 		var old []FilePath
@@ -83,6 +91,7 @@ func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs
 	if err := u.replaceShared(hubs); err != nil {
 		return Update{}, err
 	}
+	u.warnAboutEdits()
 	err := u.checkForeignFiles()
 	return u.Update, err
 }
@@ -112,9 +121,9 @@ func (u *updater) replace(id application.ID, old []FilePath, files Files) (branc
 		edit(at, blob)
 	}
 	for _, at := range old {
-		if _, edited := u.Edits[at]; edited && u.From.Present[at] != u.From.Written[at] {
-			u.report(id, finding.Warningf(ruleEdited, "a file on branch %s was changed by hand, and this run repairs it", at.Branch).About(at.Path).
-				Fix("Make the change in the source."))
+		if _, edited := u.Edits[at]; edited && u.From.Present[at] != u.From.Written[at] && path.Base(at.Path) != metadataName {
+			u.report(id, finding.Warningf(RuleEdited, "a file on branch %s was changed by hand, and this run repairs it", at.Branch).About(at.Path).
+				Fix("The run had consent, or the source now has the same objects. The branch's history has the edit."))
 		}
 	}
 	return branches
@@ -124,6 +133,11 @@ func (u *updater) replace(id application.ID, old []FilePath, files Files) (branc
 func (s *Snapshot) SameManifests(r Replacement) bool {
 	return r.Before != nil && r.After != nil && len(r.Before.Manifests) == len(r.After.Manifests) &&
 		!slices.ContainsFunc(r.After.Manifests, func(f File) bool { return s.Written[f.FilePath] != f.Blob })
+}
+
+// SameArgoFile reports whether r leaves the file of the Argo CD Application as Sluice last wrote it.
+func (s *Snapshot) SameArgoFile(r Replacement) bool {
+	return slices.ContainsFunc(r.Before.paths, func(at FilePath) bool { return s.Written[at] == r.After.argoBlob })
 }
 
 // addMetadata adds an Application's hydrator.metadata to files. That file changes only when the manifests do.
@@ -149,7 +163,7 @@ type BlobChange struct {
 
 // BlobChanges lists the Applications whose files differ from those present on the branch, in order of ID.
 func (u Update) BlobChanges(from *Snapshot) (changes []BlobChange) {
-	before, after := groupFiles(from.Written), groupFiles(u.Written)
+	before, after := u.published, groupFiles(u.Written)
 	for _, id := range slices.SortedFunc(maps.Keys(u.Branches), application.ID.Compare) {
 		changes = append(changes, BlobChange{id, before.Find(id).blobsIn(from.Present), after.Find(id).blobsIn(u.Written)})
 	}
@@ -169,13 +183,10 @@ func (a *Application) blobsIn(files Files) []string {
 	return blobs
 }
 
-const (
-	ruleEdited  = "publish-edited"
-	ruleForeign = "publish-foreign-file"
-)
+const ruleForeign = "publish-foreign-file"
 
 // checkForeignFiles fails if the update would replace a file that Sluice didn't write. It also warns about foreign
-// files that Argo CD would sync, and about hand edits that the update leaves in place.
+// files that Argo CD would sync.
 func (u *updater) checkForeignFiles() error {
 	folders := map[FilePath]bool{}
 	for at := range u.Written {
@@ -185,7 +196,7 @@ func (u *updater) checkForeignFiles() error {
 	}
 	var foreign []FilePath
 	for at := range u.From.Present {
-		if u.From.Written[at] == "" {
+		if u.From.Written[at] == "" && u.Published.restored[at] == "" {
 			foreign = append(foreign, at)
 		}
 	}
@@ -201,12 +212,6 @@ func (u *updater) checkForeignFiles() error {
 		if u.Written[at] == "" && folders[folder] && isSynced(at.Path) {
 			u.report(application.ID{}, finding.Warningf(ruleForeign, "Argo CD syncs a file on branch %s that Sluice neither wrote nor checked", at.Branch).About(at.Path).
 				Fix("Move it into the source, or out of that folder."))
-		}
-	}
-	for at, blob := range u.Written {
-		if _, edited := u.Edits[at]; !edited && u.From.Present[at] != blob {
-			u.report(locate(at.Path).id, finding.Warningf(ruleEdited, "a file on branch %s was changed by hand, and stays so until a run publishes its Application", at.Branch).About(at.Path).
-				Fix("Make the change in the source."))
 		}
 	}
 	return nil

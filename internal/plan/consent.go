@@ -1,196 +1,179 @@
 package plan
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/ownership"
 )
 
-// ruleRemoval is the rule of every finding about missing consent.
+// ruleRemoval is the rule of the findings about missing consent.
 const ruleRemoval = "publish-removal"
 
-// Consent names the Applications that may be removed, emptied or moved.
+// Consent says what may be deleted, emptied, moved or overwritten.
 type Consent struct {
 	// All is --allow-removal.
-	All bool
-	// Removals are the configuration's removal blocks. None of them is the zero Filter.
-	Removals []application.Filter
+	All      bool
+	Removals []Removal
 }
 
-// Covers reports whether there is consent for the Application.
-func (c Consent) Covers(id application.ID) bool {
-	return c.All || slices.ContainsFunc(c.Removals, func(removal application.Filter) bool { return removal.Has(id) })
+// Removal is a removal block. It names at least one cluster, Application or object.
+type Removal struct {
+	Applications application.Filter
+	// Objects are globs of KIND/NAME. If there are any, the block consents only to the loss of those objects.
+	Objects application.Globs
+	Reason  string
+	// File and Line locate the block in the configuration.
+	File string
+	Line int
 }
 
-// objections returns why a step needs consent, or nothing if it doesn't. removals counts the Applications that the
-// run removes or empties without consent.
-//
-// To add a consent rule, add a case here, with a row in TestConsentRules. The first case that matches wins.
-// A rule about objects reads s.leaving, the Changes that take an object out of the Application.
-func (in inputs) objections(s step, removals int) (objections []finding.Finding) {
-	because := func(format string, args ...any) []finding.Finding {
-		return []finding.Finding{finding.Errorf(ruleRemoval, format, args...)}
+// removalIDs identifies each block by its content, so that moving it changes nothing and editing it makes a new one.
+// A second copy of a block is a new one too.
+func removalIDs(removals []Removal) (ids []string) {
+	copies := map[string]int{}
+	for _, r := range removals {
+		content := fmt.Sprintf("%q %q %q %q", r.Applications.Clusters, r.Applications.Names, r.Objects, r.Reason)
+		copies[content]++
+		ids = append(ids, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, content, copies[content]))))
 	}
-	record, recorded := in.published.Snapshot.State.Application(s.ID)
-	cluster, listings := in.desired.Clusters[s.ID.Cluster], in.desired.Listings
-	_, ownerExists := listings[s.oldOwner]
-	switch removed := s.isRemoval(); {
-	case removed && (cluster == nil || len(cluster.Applications) == 0 && len(in.Scope.Filter.Names) == 0):
-		return because("removing a whole cluster needs consent")
-	case removed && record.Lifecycle:
-		return because("removing a lifecycle Application destroys its cluster, and needs consent")
-	case removed && !recorded:
-		return because("the branch's state has no record of this Application, so removing it needs consent")
-	case removed && s.oldOwner.HasParent() && s.oldOwner.Set != "" && !ownerExists:
-		return because(setRemoved)
-	case removed && !s.oldOwner.HasParent() && slices.Contains(listings[ownership.Owner{}].Skipped, cmp.Or(s.oldOwner.Set, s.ID.Name)):
-		return because("the argocd task's skip setting takes this Application off the branch because it has no parent, so Argo CD would prune it, which needs consent")
-	case removed && listings[s.oldOwner].NeverDeletes:
-		return because("the ApplicationSet no longer generates this Application, but its applicationsSync policy forbids deletion, so removing it needs consent")
-	case s.changesOwner() && s.newOwner.Parent() == s.ID:
-		return because("no parent or file lists this Application now, so Argo CD would prune it, which needs consent")
-	case s.changesOwner() && s.oldOwner.Parent() != s.ID:
-		return []finding.Finding{finding.Errorf(ruleRemoval, "an Application moves from %s to %s, and the old owner may prune it before the new one syncs it", describe(s.oldOwner), describe(s.newOwner)).
-			Fix("To keep its workloads, follow the migration guide before you consent.")}
-	case s.losesAllObjects && removals > in.MaxRemovals:
-		return because("removing or emptying %d Applications in one run needs consent, as the limit is %d", removals, in.MaxRemovals)
-	}
-	for _, object := range s.omitted {
-		objections = append(objections, finding.Errorf(ruleRemoval, "a waiver omits an object that is on the branch, and removing it needs consent").About(object.Label()))
-	}
-	return objections
+	return ids
 }
 
-const setRemoved = "the parent no longer renders an ApplicationSet, and pruning it deletes all its Applications, which needs consent"
-
-// holdWithoutConsent holds the steps that need consent and lack it, and warns about the data that the others delete.
-func (in inputs) holdWithoutConsent(d draft) draft {
-	removals, hubChanges := in.removalsByEarlierShards(), in.hubChangesWithoutConsent()
-	for _, count := range in.removalsWithoutConsent(d.steps) {
-		removals += count
-	}
-	d = d.hold(func(s step) (objections []finding.Finding) {
-		subject := "Application"
-		if f, changes := hubChanges[s.ID.Cluster]; changes {
-			objections, subject = []finding.Finding{f}, "cluster"
-		} else if !in.Consent.Covers(s.ID) {
-			objections = in.objections(s, removals)
-		}
-		for i, f := range objections {
-			objections[i] = f.Fix("%s", strings.TrimSpace("If you intend that, name the "+subject+" in a removal block, or run with --allow-removal. "+f.Remedy))
-		}
-		return objections
-	})
-	for _, s := range d.steps {
-		d = d.report(s.ID, dataWarnings(s.leaving)...)
-	}
-	return d
-}
-
-// dataWarnings warns about each object whose deletion deletes more than the object itself.
-func dataWarnings(leaving []Change) (warnings []finding.Finding) {
-	for _, change := range leaving {
-		switch key := change.Object; key.Group + "/" + key.Kind {
-		case "/Namespace", "/PersistentVolumeClaim", "apiextensions.k8s.io/CustomResourceDefinition":
-			warnings = append(warnings, finding.Warningf("publish-drops-data", "a %s leaves the branch, and pruning it deletes all that it holds", key.Kind).About(key.Label()).
-				Fix("To keep it on the cluster, first publish it with the annotation argocd.argoproj.io/sync-options: Prune=false,Delete=false."))
+// removalsNaming returns the ids of the blocks that name an Application. The state records them when it is published,
+// and from then on they consent to nothing more for it.
+func (in inputs) removalsNaming(id application.ID) (ids []string) {
+	for i, r := range in.Consent.Removals {
+		if r.Applications.Has(id) {
+			ids = append(ids, in.removalIDs[i])
 		}
 	}
-	return warnings
+	slices.Sort(ids)
+	return ids
 }
 
-// removalsWithoutConsent counts, by cluster, the steps that remove or empty an Application without consent.
-func (in inputs) removalsWithoutConsent(steps []step) map[string]int {
-	counts := map[string]int{}
-	for _, s := range steps {
-		if s.losesAllObjects && !in.Consent.Covers(s.ID) {
-			counts[s.ID.Cluster]++
+// consentFor looks for consent to the loss of one object, or to any change of the Application if object is empty.
+// If there is none, used is a block that would give it had it not been published before.
+func (in inputs) consentFor(id application.ID, object string) (given bool, used *Removal) {
+	record, _ := in.published.Snapshot.State.Application(id)
+	for i, r := range in.Consent.Removals {
+		if !r.Applications.Has(id) || len(r.Objects) > 0 && (object == "" || !r.Objects.Match(object)) {
+			continue
+		}
+		if !slices.Contains(record.UsedRemovals, in.removalIDs[i]) {
+			return true, nil
+		}
+		used = &in.Consent.Removals[i]
+	}
+	return in.Consent.All, used
+}
+
+// hasConsent reports whether there is consent to any change of the Application.
+func (in inputs) hasConsent(id application.ID) bool {
+	given, _ := in.consentFor(id, "")
+	return given
+}
+
+// objection is a reason why a step needs consent.
+type objection struct {
+	finding.Finding
+	// needs says how much a removal block must name.
+	needs extent
+}
+
+type extent int
+
+const (
+	theObject extent = iota
+	theApplication
+	theCluster
+)
+
+// objections are those of each Application that lack consent.
+type objections map[application.ID][]objection
+
+func (in inputs) withoutConsent(id application.ID, all []objection) (open []objection) {
+	for _, o := range all {
+		object := ""
+		if o.needs == theObject {
+			object = o.Object
+		}
+		// A cluster's objection is raised only if one of its Applications lacks consent.
+		given, used := in.consentFor(id, object)
+		if given && o.needs != theCluster {
+			continue
+		}
+		if used != nil {
+			o.Remedy = strings.TrimSpace(fmt.Sprintf("%s The removal block at %s:%d was published before, so it doesn't cover this.", o.Remedy, used.File, used.Line))
+		}
+		open = append(open, o)
+	}
+	return open
+}
+
+// findings ends each objection's remedy with a removal block. Applications with the same objections share a block, so
+// that the report shows a change to a whole fleet once.
+func (all objections) findings() map[application.ID][]finding.Finding {
+	blocks, blockOf := map[string]*removalBlock{}, map[application.ID]*removalBlock{}
+	for id, objections := range all {
+		messages := map[string]bool{}
+		for _, o := range objections {
+			messages[o.Message] = true
+		}
+		key := strings.Join(slices.Sorted(maps.Keys(messages)), "\n")
+		if blocks[key] == nil {
+			blocks[key] = &removalBlock{}
+		}
+		for _, o := range objections {
+			blocks[key].add(id, o.Object, o.needs)
+		}
+		blockOf[id] = blocks[key]
+	}
+	findings, texts := map[application.ID][]finding.Finding{}, map[*removalBlock]string{}
+	for id, objections := range all {
+		block := blockOf[id]
+		if texts[block] == "" {
+			texts[block] = block.advice()
+		}
+		for _, o := range objections {
+			findings[id] = append(findings[id], o.Fix("%s", strings.TrimSpace(o.Remedy+" "+texts[block])))
 		}
 	}
-	return counts
+	return findings
 }
 
-// removalsByEarlierShards makes the shards of a commit share one limit, which would otherwise grow with their number.
-func (in inputs) removalsByEarlierShards() (count int) {
-	for _, cluster := range in.published.Snapshot.State.Clusters {
-		if used := cluster.RemovalsWithoutConsent; used.SourceCommit == in.Scope.SourceCommit && !in.Scope.Filter.Shard.IsWhole() {
-			count += used.Count
+// removalBlock collects the names for a block that the user can paste.
+type removalBlock struct {
+	clusters, applications, objects []string
+	needs                           extent
+}
+
+func (b *removalBlock) add(id application.ID, object string, needs extent) {
+	b.clusters, b.applications, b.objects, b.needs = append(b.clusters, id.Cluster), append(b.applications, id.Name), append(b.objects, object), max(b.needs, needs)
+}
+
+func (b *removalBlock) advice() string {
+	file := hclwrite.NewEmptyFile()
+	body, literal := file.Body().AppendNewBlock("removal", nil).Body(), strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	set := func(name string, names []string) {
+		var values []cty.Value
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			values = append(values, cty.StringVal(literal.Replace(name)))
 		}
+		body.SetAttributeValue(name, cty.ListVal(values))
 	}
-	return count
-}
-
-// hubChangesWithoutConsent returns an error for each cluster that moves to another hub. A cluster moves as a whole, so
-// every published Application on it needs consent, even one that this run doesn't select.
-func (in inputs) hubChangesWithoutConsent() map[string]finding.Finding {
-	changes := map[string]finding.Finding{}
-	for id := range in.published.All {
-		if from, to := in.published.Hubs[id.Cluster], in.desired.Hubs[id.Cluster]; from != "" && to != "" && from != to && !in.Consent.Covers(id) {
-			changes[id.Cluster] = finding.Errorf(ruleRemoval, "a cluster moves from hub %s to hub %s, so the old hub would delete its Applications and their workloads", from, to).
-				Fix("To keep the workloads, follow the migration guide before you consent.")
-		}
+	if set("clusters", b.clusters); b.needs < theCluster {
+		set("applications", b.applications)
 	}
-	return changes
-}
-
-// checkNamespaceChange refuses a new argocd_namespace unless every published Application has consent.
-func (in inputs) checkNamespaceChange() error {
-	from, to := in.published.Snapshot.State.Bootstrap.Namespace, in.Scope.State.Bootstrap.Namespace
-	for id := range in.published.All {
-		if from != "" && from != to && !in.Consent.Covers(id) {
-			return finding.Errorf(ruleRemoval, "argocd_namespace changes from %s to %s, so Argo CD would delete and recreate every Application", from, to).
-				Fix("If no Argo CD syncs the branch yet, or that is what you want, run once with --allow-removal.")
-		}
+	if b.needs == theObject {
+		set("objects", b.objects)
 	}
-	return nil
-}
-
-// holdHandOvers holds a parent, unless it has consent, if an ApplicationSet in it is replaced by its Applications or
-// replaces them.
-func (in inputs) holdHandOvers(d draft) (_ draft, err error) {
-	d = d.hold(func(s step) []finding.Finding {
-		if err != nil || s.isRemoval() || s.Before == nil || len(in.desired.ByParent[s.ID]) == 0 || in.Consent.Covers(s.ID) {
-			return nil
-		}
-		var old branch.ParentObjects
-		old, err = branch.ReadParent(in.published.Blobs, s.Before)
-		for _, owner := range in.desired.ByParent[s.ID] {
-			listing, change := in.desired.Listings[owner], ""
-			switch {
-			case owner.Set == "" || listing.Failed:
-				continue
-			case listing.HandedOver && old.Sets[owner.Set] != nil:
-				change = "is replaced by its Applications in its parent's manifests, and pruning it would delete them"
-			case !listing.HandedOver && slices.ContainsFunc(old.Children, func(c branch.Child) bool { return c.Set == "" && in.published.Owners[c.ID] == owner }):
-				change = "replaces its Applications in its parent's manifests, and the parent would prune them"
-			default:
-				continue
-			}
-			return []finding.Finding{finding.Errorf(ruleRemoval, "an ApplicationSet %s", change).About("ApplicationSet/" + setName(owner)).
-				Fix("Follow the migration guide, which says when to run with --allow-removal.")}
-		}
-		return nil
-	})
-	return d, err
-}
-
-func describe(owner ownership.Owner) string {
-	switch {
-	case !owner.HasParent():
-		return "the branch's argocd folder"
-	case owner.Set == "":
-		return "the parent " + owner.Name
-	}
-	return "the ApplicationSet " + setName(owner) + " of " + owner.Name
-}
-
-// setName returns the name of an owner's ApplicationSet, without its namespace.
-func setName(owner ownership.Owner) string {
-	_, name, _ := strings.Cut(owner.Set, "/")
-	return name
+	return "If you intend this, run with --allow-removal, or add this block to the configuration:\n\n" + strings.TrimSpace(string(file.Bytes()))
 }

@@ -43,7 +43,20 @@ func TestConsentRules(t *testing.T) {
 			func(_ *world, r *run) { r.owner = set },
 			func(_ *world, r *run) { r.gone = true; r.listings.Add(set, ownership.Listing{NeverDeletes: true}) }, "applicationsSync",
 		},
-		"an omitted object": {nil, func(_ *world, r *run) { r.x.Omitted, r.x.Objects = r.x.Objects, objects(claim) }, "waiver"},
+		"an omitted object":    {nil, func(_ *world, r *run) { r.x.Omitted, r.x.Objects = r.x.Objects, objects(claim) }, "waiver"},
+		"emptied by its files": {nil, func(_ *world, r *run) { r.x = rendered("a/x", "") }, "renders nothing"},
+		"emptied by its templates": {
+			func(_ *world, r *run) { r.x.ValuesDigest = "on" },
+			func(_ *world, r *run) { r.x = rendered("a/x", ""); r.x.ValuesDigest = "on" }, "renders nothing",
+		},
+		"turned off by its values": {
+			func(_ *world, r *run) { r.x.ValuesDigest = "on" },
+			func(_ *world, r *run) { r.x = rendered("a/x", ""); r.x.ValuesDigest = "off" }, "",
+		},
+		"an object of a lifecycle Application": {
+			func(_ *world, r *run) { r.x = rendered("a/x", configMap(1)+service); r.x.App.Lifecycle = true },
+			func(_ *world, r *run) { r.x.App.Lifecycle = true }, "leaves a lifecycle",
+		},
 		"another hub": {
 			func(_ *world, r *run) { r.x = rendered("b/x", ""); r.x.App.Cluster.Instance = "east" },
 			func(_ *world, r *run) { r.x = rendered("b/x", ""); r.x.App.Cluster.Instance = "west" }, "hub east to hub west",
@@ -56,7 +69,7 @@ func TestConsentRules(t *testing.T) {
 				if change != nil {
 					change(w, &r)
 				}
-				b := w.add(w.builder(), rendered("a/root", ""))
+				b := w.add(w.builder(), rendered("a/root", ""), rendered("a/other", service))
 				if !r.gone {
 					w.add(b, r.x)
 					r.listings.Add(r.owner, ownership.Listing{Applications: []*application.Application{r.x.App}})
@@ -66,15 +79,85 @@ func TestConsentRules(t *testing.T) {
 			publish(from(1), c.before)
 
 			o := from(2)
-			o.Consent.Removals = []application.Filter{{Names: []string{"another"}}}
+			o.Consent.Removals = []Removal{naming("another")}
 			plan := publish(o, c.after)
-			if needed := c.want != ""; plan.LacksConsent != needed || needed != (len(plan.Held) == 1) || needed && !strings.Contains(plan.Findings[0].Message, c.want) {
+			if needed := c.want != ""; needed != (len(plan.Held) == 1) || needed && !strings.Contains(plan.Findings[0].Message, c.want) {
 				t.Fatalf("it holds %v with %v, want %q", plan.Held, plan.Findings, c.want)
 			}
-			o.Consent.Removals = []application.Filter{{Names: []string{"x"}}}
-			if plan = publish(o, c.after); plan.LacksConsent || len(plan.Held) > 0 {
+			o.Consent.Removals = []Removal{naming("x")}
+			if plan = publish(o, c.after); len(plan.Held) > 0 {
 				t.Errorf("with consent it holds %v with %v", plan.Held, plan.Findings)
 			}
 		})
+	}
+}
+
+func naming(application string, objects ...string) Removal {
+	removal := Removal{Objects: objects, File: "sluice.hcl", Line: 3}
+	removal.Applications.Names = []string{application}
+	return removal
+}
+
+func TestABlockCoversOnlyWhatItWasFirstPublishedWith(t *testing.T) {
+	w, n := newWorld(t), 0
+	run := func(x, y string, removals ...Removal) Plan {
+		n++
+		o := from(n)
+		o.Consent.Removals = removals
+		return w.run(o, rendered("a/x", configMap(1)+x), rendered("b/x", configMap(1)+y))
+	}
+	const warning = "publish-drops-data x PersistentVolumeClaim/data"
+	run(claim+secret("key"), claim)
+	w.wantRules(run("", claim, naming("x", "PersistentVolumeClaim/*")), "publish-removal x Secret/key")
+	// The block was published for b/x, and not for a/x, which was held.
+	w.wantRules(run(secret("key"), claim, naming("x", "PersistentVolumeClaim/*")), warning)
+	plan := run(secret("key"), "", naming("x", "PersistentVolumeClaim/*"))
+	w.wantRules(plan, "publish-removal x PersistentVolumeClaim/data")
+	if remedy := plan.Findings[0].Remedy; !strings.Contains(remedy, "sluice.hcl:3 was published before") {
+		t.Errorf("the remedy is %q", remedy)
+	}
+	w.wantRules(run(secret("key"), "", naming("x", "PersistentVolumeClaim/*"), naming("x", "PersistentVolumeClaim/*")), warning)
+}
+
+func TestOneBlockIsPrintedForAChangeToTheFleet(t *testing.T) {
+	w := newWorld(t)
+	w.run(from(1), rendered("a/x", configMap(1)+claim), rendered("b[1]/${y}", configMap(1)+claim))
+	plan := w.run(from(2), rendered("a/x", configMap(1)), rendered("b[1]/${y}", configMap(1)))
+	const want = `:
+
+removal {
+  clusters     = ["a", "b\\[1]"]
+  applications = ["$${y}", "x"]
+  objects      = ["PersistentVolumeClaim/data"]
+}`
+	if len(plan.Findings) != 2 || plan.Findings[0].Finding != plan.Findings[1].Finding || !strings.HasSuffix(plan.Findings[0].Remedy, want) {
+		t.Errorf("the findings are %+v", plan.Findings[0].Remedy)
+	}
+}
+
+func TestRemovingMostNeedsConsent(t *testing.T) {
+	for _, c := range []struct {
+		before, after string
+		held          int
+	}{
+		{"a/1 a/2", "a/1", 0},
+		{"a/1 a/2 a/3", "a/1", 2},
+		{"a/1 a/2 a/3 a/4", "a/1 a/2", 0},
+		{"a/1 a/2 a/3 b/1 b/2 b/3 b/4", "a/1 b/1 b/2 b/3", 2},
+		{"a/1 a/empty", "a/empty", 1},
+		{"a/1 a/empty", "a/1", 0},
+	} {
+		w := newWorld(t)
+		var plan Plan
+		for n, ids := range []string{c.before, c.after} {
+			var results []result
+			for id := range strings.FieldsSeq(ids) {
+				results = append(results, rendered(id, map[bool]string{false: configMap(1)}[id == "a/empty"]))
+			}
+			plan = w.run(from(n+1), results...)
+		}
+		if len(plan.Held) != c.held {
+			t.Errorf("from %s to %s it holds %v, want %d", c.before, c.after, plan.Held, c.held)
+		}
 	}
 }

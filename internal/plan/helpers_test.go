@@ -200,11 +200,21 @@ func configMap(value int) string {
 	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {value: v" + strconv.Itoa(value) + "}}\n"
 }
 
+const (
+	claim   = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}\n"
+	service = "---\n{apiVersion: v1, kind: Service, metadata: {name: web}}\n"
+)
+
+func secret(name string) string {
+	return "---\n{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}}\n"
+}
+
 // rendered takes "cluster/name".
 func rendered(id, stream string) result {
 	cluster, name, _ := strings.Cut(id, "/")
 	return result{Rendered: branch.Rendered{Objects: objects(stream), InputDigest: fmt.Sprintf("%.4x", sha1.Sum([]byte(stream))), App: &application.Application{
 		Name: name, Cluster: &application.Cluster{Name: cluster}, Destination: application.Destination{Name: cluster, Namespace: "shop"},
+		ArgoCD: application.ArgoCD{Finalizers: []string{resourcesFinalizer}},
 	}}}
 }
 

@@ -5,8 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -45,7 +48,7 @@ func (in inputs) holdUncertainChanges(d draft) draft {
 		_, recorded := in.published.Snapshot.State.Application(id)
 		return recorded
 	}})
-	return d.hold(func(s step) []finding.Finding {
+	d = d.hold(func(s step) []finding.Finding {
 		switch {
 		case s.Before == nil && !s.newOwner.HasParent() && failures.MayExplainAddition(s.ID):
 			return heldBecause("a parent failed to render, and it may be the one that includes this Application's file")
@@ -56,23 +59,33 @@ func (in inputs) holdUncertainChanges(d draft) draft {
 		}
 		return nil
 	})
+	for _, s := range d.heldSteps {
+		if s.isRemoval() {
+			d.hidden = append(d.hidden, s.ID)
+		}
+	}
+	return d
 }
 
-// holdRelatives holds each step that depends on a parent or child that doesn't change. It repeats until it holds no more.
+// holdRelatives holds each step that depends on a parent, a child or the other end of a move that doesn't go out.
+// It repeats until it holds no more.
 func (in inputs) holdRelatives(d draft) draft {
 	steps, held, keepsChildren := d.byID(), map[application.ID]bool{}, map[application.ID]bool{}
 	for _, id := range d.held {
-		held[id] = true
+		held[id] = !d.fixedChildren[id]
 	}
 	for id, owner := range in.published.Owners {
 		if steps[id] == nil {
 			keepsChildren[owner.Parent()] = true
 		}
 	}
+	brokenMove, waiting := in.brokenMoves(d, steps), []application.ID{}
 	next := d.hold(func(s step) []finding.Finding {
-		switch ancestor := in.heldAncestor(s, held); {
+		switch ancestor, fixed := in.heldAncestor(s, held), in.fixedParent(s, d); {
 		case ancestor != "":
 			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", ancestor))
+		case fixed != "":
+			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", fixed))
 		case s.isRemoval() && keepsChildren[s.ID]:
 			return heldBecause("removing it would delete children that are not being removed")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):
@@ -80,12 +93,73 @@ func (in inputs) holdRelatives(d draft) draft {
 		case s.changesOwner() && s.newOwner.HasParent() && steps[s.newOwner.Parent()] == nil:
 			return heldBecause("it moves to a parent that this run doesn't publish")
 		}
-		return nil
+		if reason := brokenMove(s); reason != "" {
+			return heldBecause(reason)
+		}
+		missing := in.missingChildren(s, steps)
+		if len(missing) > 0 {
+			waiting = append(waiting, s.ID)
+		}
+		return missing
 	})
+	next = next.fixChildren(waiting)
 	if len(next.steps) == len(d.steps) {
 		return next
 	}
 	return in.holdRelatives(next)
+}
+
+// fixedParent returns the name of a published parent in d.fixedChildren whose manifests the step would change, or "".
+func (in inputs) fixedParent(s step, d draft) string {
+	for _, parent := range []application.ID{s.oldOwner.Parent(), s.newOwner.Parent()} {
+		if d.fixedChildren[parent] && in.published.Find(parent) != nil && in.changesArgoApplication(s) {
+			return parent.Name
+		}
+	}
+	return ""
+}
+
+// missingChildren returns an error for each child of a parent that has no folder, and may already be live. The parent can't
+// point at a folder that the branch lacks, and would prune the child if it left it out.
+func (in inputs) missingChildren(s step, steps map[application.ID]*step) (findings []finding.Finding) {
+	if s.isRemoval() || in.FilesOnly {
+		return nil
+	}
+	for _, owner := range in.desired.ByParent[s.ID] {
+		for _, child := range in.desired.Listings[owner].Applications {
+			if id := child.ID(); steps[id] == nil && in.published.Find(id) == nil && in.mayBeLive(s, owner, child.Name) {
+				findings = append(findings, finding.Errorf(ruleUnborn, "a parent is held until each of its children has manifests on the branch").
+					About("Application/"+child.Name).Fix("Publish those children, or leave them to Argo CD with skip in the argocd task."))
+			}
+		}
+	}
+	return findings
+}
+
+const ruleUnborn = "publish-unborn"
+
+// mayBeLive reports whether Argo CD may be syncing a parent's child from its source.
+func (in inputs) mayBeLive(parent step, owner ownership.Owner, child string) bool {
+	old := in.publishedParent(parent.ID)
+	switch set := old.Sets[owner.Set]; {
+	case slices.ContainsFunc(old.Children, func(c branch.Child) bool { return c.Name == child }):
+		return false
+	case in.syncedApplication(parent.ID) == nil:
+		return true
+	case set != nil:
+		return !branch.IsRewrittenSet(set)
+	}
+	return slices.ContainsFunc(old.Objects, func(o manifest.Object) bool { return o.Name == child && argoapp.IsApplication(o.Document) })
+}
+
+// willBeSynced is false for a step below a parent that is neither published nor about to be. Nothing leads Argo CD to its folder.
+func (in inputs) willBeSynced(s step, steps map[application.ID]*step) bool {
+	for id := range ownership.Ancestry(s.newOwner.Parent(), in.desired.Owners.ParentOf) {
+		if steps[id] == nil && in.published.Find(id) == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // heldAncestor returns the name of the nearest held Application above the step's old or new owner, or "" if there is none.

@@ -1,205 +1,196 @@
 package plan
 
 import (
-	"fmt"
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/scopes"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Change is what happens to one object.
-type Change struct {
-	// App is the Application that has the object, or had it. Its cluster is the destination.
-	App application.ID
-	// To is the Application that takes the object over. It is set only for a Move.
-	To application.ID
-	// Object has the destination's namespace if the manifest names none. That is unknown for a removed Application.
-	Object branch.ObjectKey
-	Action Action
-	// Before is zero for an Add, and After for a Delete.
-	Before, After ObjectRef
-}
-
-// Action is a kind of Change.
-type Action string
-
-// The actions. Move means that the object leaves one Application and joins another on the same cluster.
-const (
-	Add    Action = "add"
-	Update Action = "update"
-	Delete Action = "delete"
-	Move   Action = "move"
-)
-
-// ObjectRef refers to one version of an object, which is read only when Parse is called.
-type ObjectRef struct {
+// object is one version of an object. Its content is read only when a decision needs it.
+type object struct {
 	branch.ObjectSummary
+	// key has the namespace that the object gets on the cluster, which is none if it is cluster-scoped.
+	key branch.ObjectKey
+
 	blobs branch.Reader
 	blob  string
 	index int
+	// document is set if the object came from a file that had to be parsed.
+	document *manifest.Document
 }
 
-// Parse reads the object.
-func (r ObjectRef) Parse() (*manifest.Document, error) {
-	content, err := r.blobs.Get(r.blob)
-	if err != nil {
-		return nil, err
-	}
-	documents, err := manifest.ParseStream(branch.SplitObjects(content)[r.index])
-	if err == nil && len(documents) == 1 {
-		return documents[0], nil
-	}
-	return nil, fmt.Errorf("%s in blob %s is not one valid object", r.Key.Value().Label(), r.blob)
+// reader reads and caches what the stages need of the files. Many clusters have the same objects, so each is parsed once.
+// After an error its methods return nothing, and Make fails with err.
+type reader struct {
+	err error
+
+	summaries   map[string][]branch.ObjectSummary
+	documents   map[uint64]*manifest.Document
+	texts       map[string][][]byte
+	textBytes   int
+	parents     map[string]branch.ParentObjects
+	definitions map[string][]object
+	defined     map[uint64]definedKind
+	scopes      *scopes.Known
 }
 
-// Objects lists the changes to the objects in the manifests for one cluster. It reads the Applications that change there.
-// Make doesn't call it, so a run that only publishes pays nothing for the list.
-func (p Plan) Objects(cluster string) ([]Change, error) {
-	steps := slices.DeleteFunc(slices.Clone(p.steps), func(s step) bool { return s.ID.Cluster != cluster })
-	return newComparer(p.before, p.Files.PendingBlobs).cluster(steps)
+func newReader() *reader {
+	return &reader{
+		summaries: map[string][]branch.ObjectSummary{}, documents: map[uint64]*manifest.Document{}, texts: map[string][][]byte{},
+		parents: map[string]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
+	}
 }
 
-// comparer finds the changes to objects. It caches the objects of each blob, since many clusters have the same files.
-type comparer struct {
-	before, after branch.Reader
-	cache         map[string][]branch.ObjectSummary
-}
+func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
-func newComparer(before, after branch.Reader) comparer {
-	return comparer{before, after, map[string][]branch.ObjectSummary{}}
-}
-
-// cluster returns the changes that the steps of one cluster make.
-func (c comparer) cluster(steps []step) (changes []Change, err error) {
-	for _, s := range steps {
-		more, err := c.application(s)
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, more...)
-	}
-	deleted := map[branch.ObjectKey]*Change{}
-	for i, change := range changes {
-		if change.Action == Delete {
-			deleted[change.Object] = &changes[i]
-		}
-	}
-	for i, change := range changes {
-		if from := deleted[change.Object]; change.Action == Add && from != nil && from.Action == Delete {
-			from.Action, from.To, from.After, changes[i].Action = Move, change.App, change.After, ""
-		}
-	}
-	return slices.DeleteFunc(changes, func(change Change) bool { return change.Action == "" }), nil
-}
-
-func (c comparer) application(s step) (changes []Change, err error) {
-	if s.Before != nil && s.After != nil && slices.EqualFunc(s.Before.Manifests, s.After.Manifests, func(a, b branch.File) bool { return a.Blob == b.Blob }) {
-		return nil, nil
-	}
-	// The new files come first. Their objects are usually known already, and then no equal old file is read.
-	after, afterKeys, err := c.objects(c.after, s.After, s.namespace())
-	if err != nil {
-		return nil, err
-	}
-	before, beforeKeys, err := c.objects(c.before, s.Before, s.namespace())
-	for _, key := range beforeKeys {
-		if next, stays := after[key]; !stays {
-			changes = append(changes, Change{App: s.ID, Object: key, Action: Delete, Before: before[key]})
-		} else if next.Hash != before[key].Hash {
-			changes = append(changes, Change{App: s.ID, Object: key, Action: Update, Before: before[key], After: next})
-		}
-	}
-	for _, key := range afterKeys {
-		if _, existed := before[key]; !existed {
-			changes = append(changes, Change{App: s.ID, Object: key, Action: Add, After: after[key]})
-		}
-	}
-	return changes, err
-}
-
-// objects returns an Application's objects by key, and the keys in order. Of duplicates it keeps the last, as Argo CD does.
-func (c comparer) objects(blobs branch.Reader, app *branch.Application, namespace string) (refs map[branch.ObjectKey]ObjectRef, keys []branch.ObjectKey, err error) {
+// remember adds to a cache, and empties it first if it is full.
+func remember[K comparable, V any](cache map[K]V, key K, value V) V {
 	const maxCached = 4096
-	refs = map[branch.ObjectKey]ObjectRef{}
-	for i := 0; app != nil && i < len(app.Manifests); i++ {
-		file := app.Manifests[i]
-		objects, cached := c.cache[file.Blob]
+	if len(cache) == maxCached {
+		clear(cache)
+	}
+	cache[key] = value
+	return value
+}
+
+// objects lists the objects in files that Sluice wrote. namespace is the destination's.
+func (r *reader) objects(blobs branch.Reader, files []branch.File, namespace string) (objects []object) {
+	for _, file := range files {
+		summaries, cached := r.summaries[file.Blob]
 		if !cached {
-			if objects, err = file.Objects(blobs); err != nil {
-				return nil, nil, err
-			}
-			if len(c.cache) == maxCached {
-				clear(c.cache)
-			}
-			c.cache[file.Blob] = objects
+			var err error
+			summaries, err = file.Objects(blobs)
+			r.fail(err)
+			remember(r.summaries, file.Blob, summaries)
 		}
-		for index, object := range objects {
-			key := object.Key.Value().In(namespace)
-			if _, isDuplicate := refs[key]; !isDuplicate {
-				keys = append(keys, key)
-			}
-			refs[key] = ObjectRef{object, blobs, file.Blob, index}
+		for index, summary := range summaries {
+			objects = append(objects, object{ObjectSummary: summary, key: r.keyIn(summary.Key.Value(), namespace), blobs: blobs, blob: file.Blob, index: index})
 		}
 	}
-	return refs, keys, nil
+	return objects
 }
 
-// namespace is the one that objects without a namespace are applied to. The branch doesn't record the old one.
-func (s step) namespace() string {
-	if s.isRemoval() {
-		return ""
+// parsedObjects is like objects, for files that a person may have written.
+func (r *reader) parsedObjects(blobs branch.Reader, files []branch.File, namespace string) (objects []object) {
+	parsed, err := branch.ParseFiles(blobs, files)
+	r.fail(err)
+	for _, o := range parsed {
+		summary := branch.Summarize(o.Document)
+		objects = append(objects, object{ObjectSummary: summary, key: r.keyIn(summary.Key.Value(), namespace), document: o.Document})
 	}
-	return s.After.Spec.Destination.Namespace
+	return objects
 }
 
-// deletions is what a step takes away.
-type deletions struct {
-	// losesAllObjects is true if the Application is removed, or had objects and now has none.
-	losesAllObjects bool
-	// leaving has a Delete or a Move for each object that leaves the Application. A parent is compared before
-	// rewriteParents, so the Applications of a handed-over ApplicationSet are in it although they stay.
-	leaving []Change
-	// omitted are the published objects that a waiver now keeps off the branch.
-	omitted []branch.ObjectKey
-}
-
-// findDeletions sets each step's deletions. It compares with the files as Sluice wrote them, and ignores hand edits.
-func (in inputs) findDeletions(d draft, blobs branch.Reader) (draft, error) {
-	d.steps = slices.Clone(d.steps)
-	c, steps := newComparer(in.published.Blobs, blobs), d.byID()
-	changed := map[string][]step{}
-	for _, s := range d.steps {
-		// Nothing can be deleted from a cluster that is new, so a first publish compares nothing.
-		if in.published.Clusters[s.ID.Cluster] != nil && !in.published.Snapshot.SameManifests(s.Replacement) {
-			changed[s.ID.Cluster] = append(changed[s.ID.Cluster], s)
-		}
+// keyIn fills in the namespace. Like Argo CD, it takes a kind of unknown scope to be namespaced.
+func (r *reader) keyIn(key branch.ObjectKey, namespace string) branch.ObjectKey {
+	if key.Namespace = cmp.Or(key.Namespace, namespace); r.builtin().IsKindClusterScoped(key.Group, key.Kind) {
+		key.Namespace = ""
 	}
-	for _, cluster := range changed {
-		changes, err := c.cluster(cluster)
+	return key
+}
+
+func (r *reader) builtin() *scopes.Known {
+	if r.scopes == nil {
+		known, err := scopes.Of(nil)
+		r.fail(err)
+		r.scopes = &known
+	}
+	return r.scopes
+}
+
+// text returns an object's YAML.
+func (r *reader) text(o object) []byte {
+	const maxTextBytes = 64 << 20
+	if o.document != nil {
+		return o.document.YAML
+	}
+	if r.texts[o.blob] == nil {
+		content, err := o.blobs.Get(o.blob)
 		if err != nil {
-			return d, err
+			r.fail(err)
+			return nil
 		}
-		for _, change := range changes {
-			if change.Action == Delete || change.Action == Move {
-				steps[change.App].leaving = append(steps[change.App].leaving, change)
-			}
+		if r.textBytes += len(content); r.textBytes > maxTextBytes {
+			clear(r.texts)
+			r.textBytes = len(content)
 		}
-		for _, proposed := range cluster {
-			s := steps[proposed.ID]
-			if s.losesAllObjects = s.isRemoval() || s.After.Empty && len(s.leaving) > 0; s.isRemoval() || len(s.After.Omitted) == 0 {
-				continue
-			}
-			// An omitted object may have a duplicate that stays, so leaving alone doesn't tell.
-			_, published, err := c.objects(c.before, s.Before, s.namespace())
-			if err != nil {
-				return d, err
-			}
-			s.omitted = slices.DeleteFunc(published, func(key branch.ObjectKey) bool {
-				return !slices.ContainsFunc(s.After.Omitted, func(o branch.ObjectKey) bool { return o.In(s.namespace()) == key })
-			})
+		r.texts[o.blob] = branch.SplitObjects(content)
+	}
+	return r.texts[o.blob][o.index]
+}
+
+// parse returns nil if the text is not an object, which only a hand edit can cause.
+func (r *reader) parse(o object) *manifest.Document {
+	if document := cmp.Or(o.document, r.documents[o.Hash]); document != nil {
+		return document
+	}
+	if documents, err := manifest.ParseStream(r.text(o)); err == nil && len(documents) == 1 {
+		return remember(r.documents, o.Hash, documents[0])
+	}
+	return nil
+}
+
+// annotations returns those that tell Argo CD how to sync an object. Few objects have any, and the rest are not parsed.
+func (r *reader) annotations(o object) annotations {
+	var fields struct {
+		Metadata struct{ Annotations annotations }
+	}
+	if text := r.text(o); bytes.Contains(text, []byte("argocd.argoproj.io/")) || bytes.Contains(text, []byte("helm.sh/")) {
+		if document := r.parse(o); document != nil {
+			_ = json.Unmarshal(document.JSON, &fields) // The API server refuses annotations that are not strings, so none is live.
 		}
 	}
-	return d, nil
+	return fields.Metadata.Annotations
+}
+
+// parent parses manifests as those of a parent.
+func (r *reader) parent(blobs branch.Reader, files []branch.File) branch.ParentObjects {
+	var key strings.Builder
+	for _, file := range files {
+		key.WriteString(file.Blob)
+	}
+	parent, cached := r.parents[key.String()]
+	if !cached {
+		var err error
+		parent, err = branch.ReadParent(blobs, &branch.Application{Manifests: files})
+		r.fail(err)
+		r.parents[key.String()] = parent
+	}
+	return parent
+}
+
+// publishedParent returns a parent as Sluice last wrote it. It is empty for one that isn't published.
+func (in inputs) publishedParent(id application.ID) branch.ParentObjects {
+	if app := in.published.Find(id); app != nil {
+		return in.read.parent(in.published.Blobs, app.Manifests)
+	}
+	return branch.ParentObjects{}
+}
+
+// presentObjects lists the objects that the branch has for an Application, hand edits included.
+func (in inputs) presentObjects(app *branch.Application, namespace string) []object {
+	if files, edited := in.published.Snapshot.PresentManifests(app); edited {
+		return in.read.parsedObjects(in.published.Blobs, files, namespace)
+	}
+	return in.read.objects(in.published.Blobs, app.Manifests, namespace)
+}
+
+// byKey indexes objects, and returns them without duplicates. Of those it keeps the last, as Argo CD does.
+func byKey(objects []object) (map[branch.ObjectKey]int, []object) {
+	index, unique := make(map[branch.ObjectKey]int, len(objects)), make([]object, 0, len(objects))
+	for _, o := range objects {
+		if i, isDuplicate := index[o.key]; isDuplicate {
+			unique[i] = o
+		} else {
+			index[o.key], unique = len(unique), append(unique, o)
+		}
+	}
+	return index, slices.Clip(unique)
 }

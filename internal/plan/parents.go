@@ -14,7 +14,7 @@ import (
 
 // rewriteParents points the children in each parent's manifests at their folders of the branch. A child's Argo CD
 // Application changes exactly when the run publishes the child, whether or not the run publishes the parent.
-func (in inputs) rewriteParents(d draft, blobs *branch.PendingBlobs) (draft, error) {
+func (in inputs) rewriteParents(d draft) (draft, error) {
 	steps, parents := d.byID(), map[application.ID]bool{}
 	for _, s := range d.steps {
 		if parents[s.oldOwner.Parent()], parents[s.newOwner.Parent()] = true, true; in.parents[s.ID] {
@@ -25,24 +25,23 @@ func (in inputs) rewriteParents(d draft, blobs *branch.PendingBlobs) (draft, err
 	var unselected []step
 	for _, id := range slices.SortedFunc(maps.Keys(parents), application.ID.Compare) {
 		s, published := steps[id], in.published.Find(id)
-		if s == nil && published != nil && len(published.Manifests) > 0 {
+		if s == nil && published != nil && !d.fixedChildren[id] && len(published.Manifests) > 0 {
 			// The run doesn't publish this parent, so it starts from the published manifests.
-			after := &branch.Application{Spec: &application.Application{}, Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name}
+			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name}
 			s = &step{Replacement: branch.Replacement{ID: id, Before: published, After: after, ManifestsOnly: true}}
 		}
 		if s == nil || s.isRemoval() {
 			continue
 		}
 		r := &parentRewriter{inputs: in, steps: steps, id: id, rendered: !s.ManifestsOnly, children: map[string]branch.Child{}, drop: map[string]bool{}}
-		objects, changed, err := r.rewrite(*s, blobs)
+		objects, changed, err := r.rewrite(*s)
 		if err != nil {
 			return d, err
 		}
-		d.lacksConsent = d.lacksConsent || r.lacksConsent
 		if d = d.report(id, r.findings...); !changed {
 			continue
 		}
-		next, err := in.withObjects(*s, objects, blobs)
+		next, err := in.withObjects(*s, objects)
 		if err != nil {
 			return d, err
 		}
@@ -75,17 +74,14 @@ type parentRewriter struct {
 	// drop has the names of Applications to remove from the manifests, unless children has a replacement.
 	drop map[string]bool
 
-	findings     []finding.Finding
-	lacksConsent bool
+	findings []finding.Finding
 }
 
-func (r *parentRewriter) rewrite(s step, blobs branch.Reader) (objects []manifest.Object, changed bool, err error) {
-	if r.old, err = branch.ReadParent(r.published.Blobs, s.Before); err != nil {
-		return nil, false, err
-	}
+func (r *parentRewriter) rewrite(s step) (objects []manifest.Object, changed bool, err error) {
+	r.old = r.publishedParent(r.id)
 	base := r.old.Objects
 	if r.rendered {
-		if base, err = branch.ParseFiles(blobs, s.After.Manifests); err != nil {
+		if base, err = branch.ParseFiles(r.pending, s.After.Manifests); err != nil {
 			return nil, false, err
 		}
 	}
@@ -123,8 +119,7 @@ func (r *parentRewriter) keepPublishedChildren() {
 		default:
 			// This child may be live too, so dropping it with its ApplicationSet needs consent.
 			_, listed := r.listing(child.Set)
-			keep = !listed && !r.Consent.Covers(child.ID)
-			r.lacksConsent = r.lacksConsent || keep
+			keep = !listed && !r.hasConsent(child.ID)
 		}
 		if keep {
 			r.children[child.Name] = child
@@ -150,14 +145,19 @@ func (r *parentRewriter) addListedChildren() error {
 	for _, owner := range r.desired.ByParent[r.id] {
 		for _, app := range r.desired.Listings[owner].Applications {
 			id := app.ID()
-			_, kept := r.children[app.Name]
+			_, stays := r.children[app.Name]
+			_, wasChild := r.old.Child(id)
 			r.drop[app.Name] = r.drop[app.Name] || r.rendered
 			switch s, published, oldOwner := r.steps[id], r.published.Find(id), r.published.Owners[id]; {
 			case s != nil && !s.isRemoval() && (id == r.id || s.newOwner == owner):
-			case !r.rendered || kept || s != nil:
+			case !r.rendered || stays || s != nil:
+				continue
+			case published == nil && !r.FilesOnly && !wasChild:
+				// A new child joins its parent once it has a folder.
 				continue
 			case published == nil:
-				r.findings = append(r.findings, finding.Warningf("publish-unborn", "a parent points at children that have no manifests yet, so Argo CD shows an error for them and changes nothing").
+				// It may be live, so it stays although it has no folder.
+				r.findings = append(r.findings, finding.Warningf(ruleUnborn, "a parent points at children that have no manifests yet, so Argo CD shows an error for them and changes nothing").
 					About("Application/"+app.Name).Fix("Publish them, or leave them to Argo CD with skip in the argocd task."))
 			case oldOwner.Parent() != r.id && (oldOwner.HasParent() || published.HasArgoFile()):
 				// Another parent, or the argocd folder, still syncs it.
@@ -271,9 +271,19 @@ func (r *parentRewriter) rewriteSet(set *manifest.Document) (*manifest.Document,
 func (r *parentRewriter) keepRemovedSet(name string) (*manifest.Document, error) {
 	old, staying := r.old.Sets[name], r.takeChildren(name)
 	// Sluice doesn't know the Applications of an ApplicationSet that it didn't rewrite.
-	keepWhole := !branch.IsRewrittenSet(old) && !r.Consent.Covers(r.id)
-	if keepWhole || slices.ContainsFunc(staying, func(child branch.Child) bool { return r.published.Find(child.ID) == nil }) {
-		r.findings = append(r.findings, finding.Errorf(ruleRemoval, setRemoved).About(old.Label()).Fix("If you intend that, run with --allow-removal."))
+	given, _ := r.consentFor(r.id, old.Label())
+	keepWhole := !branch.IsRewrittenSet(old) && !given
+	var block removalBlock
+	if keepWhole {
+		block.add(r.id, "", theApplication)
+	}
+	for _, child := range staying {
+		if r.published.Find(child.ID) == nil {
+			block.add(child.ID, "", theApplication)
+		}
+	}
+	if len(block.applications) > 0 {
+		r.findings = append(r.findings, finding.Errorf(ruleRemoval, setRemoved).About(old.Label()).Fix("%s", block.advice()))
 	}
 	switch {
 	case keepWhole:

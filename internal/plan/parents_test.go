@@ -174,3 +174,31 @@ func TestNoChildIsLostOrMovedWithoutConsent(t *testing.T) {
 		}
 	}
 }
+
+func TestNoParentPointsAtAMissingFolder(t *testing.T) {
+	const parent = "clusters/c/root/manifest.yaml"
+	w, s := newWorld(t), &tree{owners: map[string]ownership.Owner{"root": {}, "a": ownerOf("root", ""), "b": ownerOf("root", "")}}
+	// a may be live, so the parent can neither list it nor leave it out.
+	plan := w.apply(from(1), s.discover(w, application.Filter{}, "a"))
+	w.wantRules(plan, "publish-unborn root Application/a")
+	w.wantFile(parent, "")
+	w.wantFile("clusters/c/b/manifest.yaml", "v0")
+
+	if plan = w.apply(from(2), s.discover(w, application.Filter{}, "")); len(plan.Changes) != 6 {
+		t.Errorf("the changes are %v, want three Applications and their objects", plan.Changes)
+	}
+	s.owners["d"] = ownerOf("root", "")
+	if plan = w.apply(from(3), s.discover(w, application.Filter{}, "d")); len(plan.Findings)+len(plan.Files.Edits) > 0 {
+		t.Errorf("a new child that fails gives %v and edits %v", plan.Findings, plan.Files.Edits)
+	}
+}
+
+func TestACascadeGoesThroughParentsAndSets(t *testing.T) {
+	w, s := newWorld(t), &tree{sets: map[string]bool{"middle": false}, owners: map[string]ownership.Owner{
+		"root": {}, "middle": ownerOf("root", ""), "a": ownerOf("middle", theSet),
+	}}
+	w.apply(from(1), s.discover(w, application.Filter{}, ""))
+	delete(s.owners, "middle")
+	w.wantChanges(w.apply(from(2).consenting(), s.discover(w, application.Filter{}, "")),
+		"delete a ConfigMap/shop/c", "delete middle Application/argocd/a", "delete middle ApplicationSet/argocd/set", "delete middle ConfigMap/shop/c", "delete root Application/argocd/middle")
+}

@@ -1,13 +1,18 @@
-// Package plan decides what one run changes on the branch. `sluice run`, `sluice diff` and `sluice render --out` all
-// use Make. The package stores nothing and never calls git: it reads blobs only through the Sides that it is passed.
+// Package plan decides what one run changes on the branch, and what a sync will then do. `sluice run`, `check`, `diff` and
+// `render --out` all use Make. The package stores nothing and never calls git: it reads blobs only through its Sides.
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -26,32 +31,36 @@ type Rules struct {
 	// Scope has the run's commit and filter, and the Applications that newer runs have already published.
 	Scope   branch.Scope
 	Consent Consent
-	// MaxRemovals is how many Applications may be removed or emptied without consent.
+	// MaxRemovals is how many Applications a source commit may remove or empty without consent.
 	MaxRemovals int
+	// ProtectedKinds are globs of KIND.GROUP that add to the built-in table.
+	ProtectedKinds []string
+	// Waivers can lift the hold on a refused update.
+	Waivers waiver.Set
+	ArgoCD  argoversion.Version
+	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
+	FilesOnly bool
 	// ReportDrift asks for a warning about each Application that changes although the source commit didn't.
 	ReportDrift bool
 	// Hydrator, if set, describes the source commit for hydrator.metadata files.
 	Hydrator *branch.Hydrator
 }
 
-// Plan is what a run changes. The method Objects lists the changes to objects.
+// Plan is what a run changes.
 type Plan struct {
+	// Changes are what a sync will do to each object, and what it would do if the held Applications went out.
+	Changes []change.Change
 	// Applications are the changes to Applications, in order of ID.
 	Applications []ApplicationChange
 	// Held are the Applications that were rendered or removed, but must keep what they last published.
 	Held []application.ID
 	// Superseded counts the Applications that a newer run has already published or removed.
 	Superseded int
-	// LacksConsent is true if the plan would be different with consent to everything.
-	LacksConsent bool
-	Findings     []branch.Finding
+	Findings   []branch.Finding
 
 	// Files and State are what to commit.
 	Files branch.Update
 	State branch.State
-
-	steps  []step
-	before branch.Reader
 }
 
 // step is a proposed change to one Application.
@@ -61,25 +70,42 @@ type step struct {
 	oldOwner, newOwner ownership.Owner
 	// childrenRewritten is true if rewriteParents changed After's manifests, so that they differ from what was rendered.
 	childrenRewritten bool
-	deletions
+	relocation
+	effects
 }
 
 func (s step) isRemoval() bool { return s.After == nil }
 
-// inputs is what every stage reads. No stage changes it.
+// inputs is what every stage reads. Only its caches, and pending, change.
 type inputs struct {
 	Rules
 	published, desired Side
 	// parents has the Applications that have children, on the branch or in this run.
-	parents map[application.ID]bool
+	parents    map[application.ID]bool
+	removalIDs []string
+	// pending has the files that the stages make. It also reads those of desired.
+	pending *branch.PendingBlobs
+
+	read       *reader
+	predictor  *predictor
+	protection protection
 }
 
 // draft is the plan so far. Each stage takes one and returns the next.
 type draft struct {
-	steps        []step
-	held         []application.ID
+	steps []step
+	held  []application.ID
+	// heldSteps are the steps of the held Applications, as far as they are certain.
+	heldSteps []step
+	// hidden are the published Applications that a failure may have kept the run from finding.
+	hidden []application.ID
+	// fixedChildren has the parents that rendered, but are held. Their children go out if that leaves the parent's manifests as they are.
+	fixedChildren map[application.ID]bool
+	// edited are held to keep a hand edit.
+	edited []application.ID
+	// removalsHeld are held because of what other runs of the same commit have removed.
+	removalsHeld []application.ID
 	findings     []branch.Finding
-	lacksConsent bool
 }
 
 // Make compares what is published with what a run rendered. It doesn't change its arguments. An error means that
@@ -87,45 +113,60 @@ type draft struct {
 //
 // It proposes a step for each Application, and then runs the stages in order. A stage may hold steps or change their manifests.
 func Make(published, desired Side, rules Rules) (Plan, error) {
-	in := inputs{rules, published, desired, findParents(published, desired)}
+	rules.Consent.All = rules.Consent.All || rules.FilesOnly
+	in := inputs{
+		Rules: rules, published: published, desired: desired, parents: findParents(published, desired), removalIDs: removalIDs(rules.Consent.Removals),
+		pending: branch.NewPendingBlobs(desired.Blobs), read: newReader(), predictor: &predictor{made: map[predictionKey]update.Prediction{}}, protection: newProtection(rules.ProtectedKinds),
+	}
 	if err := in.checkNamespaceChange(); err != nil {
 		return Plan{}, err
 	}
-	blobs := branch.NewPendingBlobs(desired.Blobs)
-	d := in.holdUncertainChanges(in.propose())
-	d, err := in.keepRandomValues(d, blobs)
+	d, err := in.keepRandomValues(in.holdUncertainChanges(in.propose()))
 	if err != nil {
 		return Plan{}, err
 	}
-	if d, err = in.findDeletions(d, blobs); err != nil {
+	if !in.FilesOnly {
+		d = in.holdUnsafeSteps(in.findEffects(in.warnAboutDrift(d)))
+	}
+	if d, err = in.settle(d); err != nil {
 		return Plan{}, err
 	}
-	d = in.holdWithoutConsent(in.warnAboutDrift(d))
-	// A shard's removals count against the limit even if a later stage holds them.
-	removals := in.removalsWithoutConsent(d.steps)
-	if d, err = in.holdHandOvers(d); err != nil {
-		return Plan{}, err
+	var changes []change.Change
+	if !in.FilesOnly {
+		changes = in.listChanges(in.compareSets(d))
 	}
-	if d, err = in.rewriteParents(in.holdRelatives(d), blobs); err != nil {
-		return Plan{}, err
+	if in.read.err != nil {
+		return Plan{}, in.read.err
 	}
 
 	replacements := make([]branch.Replacement, len(d.steps))
 	for i, s := range d.steps {
-		replacements[i] = s.Replacement
+		replacements[i], d = s.Replacement, d.report(s.ID, s.dataWarnings()...)
 	}
 	files, err := branch.NewUpdate(branch.UpdateInput{
 		From: published.Snapshot, Published: published.Fleet, Rendered: desired.Fleet, Scope: rules.Scope, Hydrator: rules.Hydrator,
-	}, replacements, blobs)
+		HeldForEdits: d.edited, OverwriteEdits: rules.Consent.All,
+	}, replacements, in.pending)
 	if err != nil {
 		return Plan{}, err
 	}
-	findings := slices.Concat(d.findings, files.Findings)
 	return Plan{
-		Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Scope.Superseded), Findings: findings,
-		LacksConsent: d.lacksConsent || slices.ContainsFunc(findings, func(f branch.Finding) bool { return f.Rule == ruleRemoval }),
-		Files:        files, State: in.nextState(d.steps, removals), steps: d.steps, before: published.Blobs,
+		Changes: changes, Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Scope.Superseded),
+		Findings: slices.Concat(d.findings, files.Findings), Files: files, State: in.nextState(d),
 	}, nil
+}
+
+// settle holds the steps that depend on held ones, and writes the parents. Only then is it known whether a file agrees with
+// a hand edit, so it starts again if it finds one that doesn't.
+func (in inputs) settle(d draft) (draft, error) {
+	settled, err := in.rewriteParents(in.holdRelatives(d))
+	if err != nil {
+		return d, err
+	}
+	if edits := in.overwrittenEdits(settled.steps); len(edits) > 0 {
+		return in.settle(d.holdEdited(edits))
+	}
+	return settled, nil
 }
 
 // propose makes a step for each Application that the order of runs allows this run to change.
@@ -154,16 +195,27 @@ func (d draft) report(id application.ID, findings ...finding.Finding) draft {
 
 // hold returns d without the steps for which objections returns any findings. Their Applications are held.
 func (d draft) hold(objections func(step) []finding.Finding) draft {
-	kept := make([]step, 0, len(d.steps))
+	going := make([]step, 0, len(d.steps))
 	for _, s := range d.steps {
 		if findings := objections(s); len(findings) > 0 {
 			d = d.report(s.ID, findings...)
-			d.held = append(d.held, s.ID)
+			d.held, d.heldSteps = append(d.held, s.ID), append(d.heldSteps, s)
 		} else {
-			kept = append(kept, s)
+			going = append(going, s)
 		}
 	}
-	d.steps = kept
+	d.steps = going
+	return d
+}
+
+// fixChildren returns d with more parents in fixedChildren.
+func (d draft) fixChildren(parents []application.ID) draft {
+	fixed := map[application.ID]bool{}
+	maps.Copy(fixed, d.fixedChildren)
+	for _, id := range parents {
+		fixed[id] = true
+	}
+	d.fixedChildren = fixed
 	return d
 }
 
@@ -174,46 +226,4 @@ func (d draft) byID() map[application.ID]*step {
 		steps[d.steps[i].ID] = &d.steps[i]
 	}
 	return steps
-}
-
-// nextState returns the state after the steps. removals counts, by cluster, the removals without consent.
-func (in inputs) nextState(steps []step, removals map[string]int) branch.State {
-	state := in.Scope.State
-	state.Clusters = map[string]branch.ClusterState{}
-	for name, cluster := range in.Scope.State.Clusters {
-		records, published := map[string]branch.ApplicationState{}, in.published.In(name)
-		for app, record := range cluster.Applications {
-			if published[app] != nil {
-				records[app] = record
-			}
-		}
-		if used := &cluster.RemovalsWithoutConsent; removals[name] > 0 && !in.Scope.Filter.Shard.IsWhole() {
-			if used.SourceCommit != in.Scope.SourceCommit {
-				*used = branch.RemovalsWithoutConsent{SourceCommit: in.Scope.SourceCommit}
-			}
-			used.Count += removals[name]
-		}
-		cluster.Applications = records
-		state.Clusters[name] = cluster
-	}
-	for _, s := range steps {
-		records := state.Clusters[s.ID.Cluster].Applications
-		record, known := records[s.ID.Name]
-		if s.isRemoval() {
-			delete(records, s.ID.Name)
-		} else if known || !s.ManifestsOnly {
-			if !s.ManifestsOnly {
-				record = s.After.State
-			}
-			record.ChildrenRewritten = s.childrenRewritten
-			records[s.ID.Name] = record
-		}
-	}
-	for name, cluster := range state.Clusters {
-		// A removed cluster needs no record once State.SourceCommit alone stops an older run from bringing it back.
-		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.LaterRuns) == 0 && cluster.LastFullRun.SourceCommit == state.SourceCommit {
-			delete(state.Clusters, name)
-		}
-	}
-	return state
 }

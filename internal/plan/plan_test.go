@@ -98,13 +98,21 @@ func TestAnOlderRunDoesNotChangeTheSiteSettings(t *testing.T) {
 
 func TestRemovalLimit(t *testing.T) {
 	var full []result
-	for i := range 7 {
+	for i := range 13 {
 		full = append(full, rendered(fmt.Sprint("a/x", i), configMap(1)))
 	}
 	lifecycle := rendered("a/lifecycle", configMap(1))
 	lifecycle.App.Lifecycle = true
 	rest := []result{lifecycle, rendered("b/y", configMap(1))}
 	emptied := []result{rendered("a/x0", ""), rendered("a/x1", ""), rendered("a/x2", "")}
+
+	for i := range emptied {
+		emptied[i].ValuesDigest = "off"
+	}
+	failed := []result{held("a/x0"), held("a/x1")}
+	for i := range failed {
+		failed[i].App.Destination.Namespace = "elsewhere"
+	}
 
 	for name, c := range map[string]struct {
 		items         []result
@@ -116,8 +124,8 @@ func TestRemovalLimit(t *testing.T) {
 		"two go, three empty":     {slices.Concat(emptied, full[5:], rest), 0, 5},
 		"a lifecycle goes":        {slices.Concat(full[1:], rest[1:]), 1, 1},
 		"a cluster goes":          {slices.Concat(full, rest[:1]), 1, 0},
-		"everything goes":         {nil, 9, 0},
-		"failures are no removal": {slices.Concat([]result{held("a/x0"), held("a/x1")}, full[7:], rest), 0, 5},
+		"everything goes":         {nil, 15, 0},
+		"failures are no removal": {slices.Concat(failed, full[7:], rest), 0, 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -184,7 +192,7 @@ func TestOmittedAndDataHoldingObjects(t *testing.T) {
 		w.wantRules(w.run(from(3), omitting))
 
 		w.wantRules(w.run(from(4), rendered("a/x", strings.Replace(claim, "name: data", "name: data, namespace: shop", 1))))
-		w.wantRules(w.run(from(5), rendered("a/x", decoy)), "publish-drops-data x PersistentVolumeClaim/data")
+		w.wantRules(w.run(from(5).consenting(), rendered("a/x", decoy)), "publish-drops-data x PersistentVolumeClaim/data")
 	}
 }
 

@@ -13,13 +13,13 @@ import (
 
 // keepRandomValues copies the published values of waived random fields into the new manifests. It reads the files as
 // Sluice wrote them, so no value is taken from a hand edit.
-func (in inputs) keepRandomValues(d draft, blobs *branch.PendingBlobs) (draft, error) {
+func (in inputs) keepRandomValues(d draft) (draft, error) {
 	d.steps = slices.Clone(d.steps)
 	for i, s := range d.steps {
 		if s.isRemoval() || s.After.Random == nil || s.Before == nil || len(s.Before.Manifests) == 0 {
 			continue
 		}
-		objects, err := branch.ParseFiles(blobs, s.After.Manifests)
+		objects, err := branch.ParseFiles(in.pending, s.After.Manifests)
 		if err != nil {
 			return d, err
 		}
@@ -43,7 +43,7 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.PendingBlobs) (draft, e
 			d = d.report(s.ID, finding.Warningf("publish-renewed", "%s has a new random value, because what it is made from has changed", field.PathString()).
 				At(field.Template, 0).About(field.Label()).Fix("Update whatever else holds the old value, or set the value in a values file."))
 		}
-		if d.steps[i], err = in.withObjects(s, objects, blobs); err != nil {
+		if d.steps[i], err = in.withObjects(s, objects); err != nil {
 			return d, err
 		}
 	}
@@ -51,10 +51,10 @@ func (in inputs) keepRandomValues(d draft, blobs *branch.PendingBlobs) (draft, e
 }
 
 // withObjects returns s with other objects in its new manifests.
-func (in inputs) withObjects(s step, objects []manifest.Object, blobs *branch.PendingBlobs) (_ step, err error) {
+func (in inputs) withObjects(s step, objects []manifest.Object) (_ step, err error) {
 	s.After = new(*s.After)
 	s.After.Manifests, err = in.desired.Layout.EncodeManifests(s.ID, s.After.Branch, objects, &bytes.Buffer{}, func(content []byte) (string, error) {
-		return blobs.Add(s.After.CompressionHint, content), nil
+		return in.pending.Add(s.After.CompressionHint, content), nil
 	})
 	return s, err
 }

@@ -68,8 +68,9 @@ func TestShardsShareTheLimitOnRemovals(t *testing.T) {
 	}
 	expect(w.runShard(from(3), shards[0], fleet(4)), 3, 0)
 	expect(w.runShard(from(3), shards[1], fleet(4)), 0, 3)
-	// Running the matrix again is no consent.
+	// Neither running the matrix again nor the next commit is consent.
 	expect(w.runShard(from(3), shards[0], fleet(4)), 0, 0)
 	expect(w.runShard(from(3), shards[1], fleet(4)), 0, 3)
-	expect(w.runShard(from(3).consenting(), shards[1], fleet(4)), 3, 0)
+	expect(w.run(from(4), fleet(4)...), 0, 3)
+	expect(w.runShard(from(4).consenting(), shards[1], fleet(4)), 3, 0)
 }

@@ -58,14 +58,14 @@ func (s *session) loadConfig(ctx context.Context) error {
 	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), today)
 	failures := s.configureSources()
 	s.deps = s.taskDeps()
-	graphs := pipelines.Compile(config, tasks.Kinds(s.deps))
+	s.graphs = pipelines.Compile(config, tasks.Kinds(s.deps))
 	if s.addFindings(finding.Finalize(append(config.Findings(), failures...))...) {
 		result := s.collector.Report()
 		s.Console.Findings(result)
 		return cmp.Or(s.writeReports(ctx, result), ErrNotStarted)
 	}
 	if !s.noPipeline {
-		s.graph, err = choosePipeline(graphs, s.Pipeline, s.defaultPipelines)
+		s.graph, err = choosePipeline(s.graphs, s.Pipeline, s.defaultPipelines)
 	}
 	return err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/tasks/publish"
@@ -47,7 +49,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if preview.Changes != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
 			s.diff = &diff.Diff{
 				Version: 1, Base: base, Changes: preview.Changes, Pinned: preview.Pinned,
-				Held: diff.Refs(result.Held()), Unknown: diff.Refs(preview.Unknown),
+				Held: diff.Refs(slices.DeleteFunc(result.Held(), func(id application.ID) bool { return slices.Contains(preview.HeldButCompared, id) })), Unknown: diff.Refs(preview.Unknown),
 			}
 			switch flags.Format {
 			case "json":
@@ -73,7 +75,10 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 	o.Revision = revision
 	err := withSession(ctx, o, mode{checking: true, noCIOutput: true}, func(base *session) error {
 		base.continuePastSecretsAndRandomFields()
-		result, err := base.execute(ctx, base.graph.InsteadOfChecksAndPublish("base", preview.Base(s.deps.Publish, firstPublicationTask(base.graph))))
+		// The base's own removal blocks count as published.
+		deps := s.deps.Publish
+		deps.Removals = base.deps.Publish.Removals
+		result, err := base.execute(ctx, base.graph.InsteadOfChecksAndPublish("base", preview.Base(deps, firstPublicationTask(base.graph))))
 		if err == nil && !result.Complete() {
 			base.Console.Findings(result)
 			return ErrFailed

@@ -132,13 +132,6 @@ func Run(ctx context.Context, o Options, flags PublishOptions) error {
 	return withSession(ctx, o, m, func(s *session) error { return s.executeAndReport(ctx, s.graph) })
 }
 
-// Check runs a pipeline without its publish tasks.
-func Check(ctx context.Context, o Options) error {
-	return withSession(ctx, o, checkMode(), func(s *session) error { return s.executeAndReport(ctx, s.graph.Without(task.Publication)) })
-}
-
-func checkMode() mode { return mode{checking: true, defaultPipelines: []string{"check", "hydrate"}} }
-
 // Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
 func Render(ctx context.Context, o Options, out string) error {
 	return withSession(ctx, o, mode{}, func(s *session) error {

@@ -138,7 +138,9 @@ type session struct {
 	vendored    *vendored.Store
 	charts      *helm.Packer
 	deps        tasks.Deps
-	graph       *pipelines.Graph
+	// graph is the pipeline that was chosen from graphs.
+	graph  *pipelines.Graph
+	graphs map[string]*pipelines.Graph
 
 	// results is the result cache. execute opens it, because its backend depends on the graph that runs.
 	results reuse.Cache

@@ -62,7 +62,7 @@ func (s *session) taskDeps() tasks.Deps {
 		Exec:     exec.Deps{Filter: s.Filter, Publishing: s.publishing, Tools: tools, PostRender: postRender, Cache: results},
 		Publish: publish.Deps{
 			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
-			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval,
+			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval, Waivers: s.collector.Waivers, ArgoCD: s.argoCDVersion(),
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
 			Publishers: func() []task.Task { return s.graph.Tasks(task.Publication) },
 		},

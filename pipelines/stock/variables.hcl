@@ -93,3 +93,9 @@ variable "argocd_paths" {
   type        = list(string)
   default     = []
 }
+
+variable "protected_kinds" {
+  description = "More kinds whose deletion needs consent, as KIND.GROUP."
+  type        = list(string)
+  default     = []
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// planner wraps plan.Make with its I/O. `run`, `diff` and `render --out` all use it.
+// planner wraps plan.Make with its I/O. `run`, `check`, `diff` and `render --out` all use it.
 type planner struct {
 	branch.Store
 	// blobID returns the id that the Store would assign to content.
@@ -35,6 +35,14 @@ func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *bran
 		return made, err
 	}
 	return made, made.Files.PendingBlobs.Store(ctx, p.Store)
+}
+
+// rules returns what the settings and the command allow a plan to change.
+func (s *settings) rules(deps Deps) plan.Rules {
+	return plan.Rules{
+		Consent: plan.Consent{All: deps.AllowRemoval, Removals: deps.Removals}, MaxRemovals: s.maxRemovals, ProtectedKinds: s.protectedKinds,
+		Waivers: deps.Waivers, ArgoCD: deps.ArgoCD,
+	}
 }
 
 // cancelableBlobs fails once ctx is done, which is how a long plan.Make is interrupted.

@@ -3,12 +3,12 @@ package publish
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
@@ -19,24 +19,31 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Preview works out what publishing would change, with the same plan, and writes nothing.
+// Preview works out what publishing would change, with the same plan, and writes nothing. It serves `check` and `diff`.
 // Set its base first, with ReadBranch or with the task that Base returns.
 type Preview struct {
 	planner  planner
 	base     *branch.Snapshot
 	warnings []finding.Finding
+	// behind warns that the branch was published from a commit which the checkout lacks. isSuperseded is true if the
+	// checkout has nothing new either, so that a run would leave the branch alone.
+	behind       []finding.Finding
+	isSuperseded bool
 	// baseListings is set if the base was rendered from a commit.
 	baseListings ownership.Graph
 
 	// Secrets are hidden in the Changes.
 	Secrets redact.Values
-	// Branch is the name of the branch that was read.
-	Branch string
+	// Branch is the name of the branch that was read. IsPublished is false if it has no files.
+	Branch      string
+	IsPublished bool
 	// Unknown are the Applications and clusters that failed at the base. They are not compared.
 	Unknown []application.ID
 	// Changes and Pinned are set once the task that Head returns has succeeded.
 	Changes []diff.Change
 	Pinned  []diff.Pin
+	// HeldButCompared are the Applications that the plan holds, and that are in Changes all the same.
+	HeldButCompared []application.ID
 }
 
 // settingsOf returns the settings of a publish task, and the defaults for any other task or nil.
@@ -55,12 +62,28 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 	if err != nil {
 		return nil, err
 	}
-	v.base, v.Branch = base, t.targetBranch()
-	if v.warnings = a.warnings; len(v.base.Present) == 0 {
+	v.base, v.Branch, v.IsPublished = base, t.targetBranch(), len(base.Present) > 0
+	v.compareCommits(ctx, deps)
+	if v.warnings = a.warnings; !v.IsPublished {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
 			Fix("To compare with a commit, use --base REV."))
 	}
 	return a.backend(v.base), v.openStore(ctx, a.target)
+}
+
+// compareCommits finds out whether the plan would also undo other people's commits. A shallow clone may not show that.
+func (v *Preview) compareCommits(ctx context.Context, deps Deps) {
+	published := v.base.State.BootstrapCommit
+	if published == "" || published == deps.Tree.Commit || deps.Tree.Commit == "" {
+		return
+	}
+	// A commit that the clone lacks can't be related to anything, and is as good as unrelated.
+	relation, _ := deps.Checkout.Relate(ctx, deps.Tree.Commit, published)
+	if relation == git.Before || relation == git.Unrelated && !deps.Checkout.IsShallow(ctx) {
+		v.isSuperseded = relation == git.Before && !deps.Tree.Dirty
+		v.behind = []finding.Finding{finding.Warningf("publish-behind", "the branch %s was published from a commit that this checkout lacks, so the plan also undoes that commit's changes", v.Branch).
+			Fix("Pull or rebase, so that the checkout has commit %.7s.", published)}
+	}
 }
 
 // openStore makes a planner that reads the repository's blobs, and keeps new ones in memory.
@@ -75,77 +98,137 @@ func (v *Preview) openStore(ctx context.Context, repo *git.Repo) error {
 
 // Base returns a task that uses the manifests it receives as the base.
 func (v *Preview) Base(deps Deps, publisher task.Task) task.Task {
-	return &previewTask{v, deps, settingsOf(publisher), true}
+	return baseTask{previewTask{v, deps, settingsOf(publisher)}}
 }
 
-// Head returns a task that compares the manifests it receives with the base.
+// Head returns a task that plans the manifests it receives, and compares their files with the base.
 func (v *Preview) Head(deps Deps, publisher task.Task) task.Task {
-	return &previewTask{v, deps, settingsOf(publisher), false}
+	return diffTask{previewTask{v, deps, settingsOf(publisher)}}
+}
+
+// Plan returns a task that only plans. It takes the inputs of publisher, including the verdicts of its checks.
+func (v *Preview) Plan(deps Deps, publisher task.Task) task.Task {
+	return planTask{previewTask{v, deps, settingsOf(publisher)}}
 }
 
 type previewTask struct {
 	*Preview
 	deps     Deps
 	settings *settings
-	isBase   bool
 }
 
-func (v *previewTask) Run(ctx context.Context, run task.Run) error {
-	if v.isBase {
-		v.base = &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
-		if err := v.openStore(ctx, v.deps.Checkout); err != nil {
-			return err
+type (
+	baseTask struct{ previewTask }
+	diffTask struct{ previewTask }
+	planTask struct{ previewTask }
+)
+
+func (v previewTask) newCollector(run task.Run) *collector {
+	run.Report(application.ID{}, v.warnings...)
+	layout := v.settings.layoutOn(run, v.base.State, "")
+	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
+	return newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
+}
+
+func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bool) (plan.Plan, error) {
+	rules, commit := v.settings.rules(v.deps), v.deps.Tree.Commit
+	if rules.FilesOnly = filesOnly; v.deps.Tree.Dirty {
+		// The edits will be a commit of their own, with a limit on removals of its own.
+		commit = ""
+	}
+	return v.planner.plan(ctx, v.base, fleet, branch.Run{SourceCommit: commit, Filter: v.deps.Filter}, rules)
+}
+
+// report fails the command for whatever would fail a run. The warnings matter only to a change.
+func (v previewTask) report(run task.Run, made plan.Plan) {
+	changes := len(made.Applications)+len(made.Held) > 0
+	for _, f := range made.Findings {
+		if v.isSuperseded {
+			f.Severity = finding.Warning
+		}
+		if f.Severity == finding.Error || changes {
+			run.Report(f.ID, finding.Finalize([]finding.Finding{f.Finding})...)
 		}
 	}
-	run.Report(application.ID{}, v.warnings...)
-	layout, pins := v.settings.layoutOn(run, v.base.State, ""), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
-	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
-	c := newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
+	if v.isSuperseded {
+		made.Held = nil
+	}
+	if changes {
+		run.Report(application.ID{}, v.behind...)
+	}
+	setStatuses(run, made)
+	run.ReportChanges(slices.DeleteFunc(made.Changes, func(c change.Change) bool {
+		return v.isUnknown(application.ID{Cluster: c.Cluster, Name: c.Application})
+	}))
+}
+
+func (v *Preview) isUnknown(id application.ID) bool {
+	return slices.Contains(v.Unknown, id) || slices.Contains(v.Unknown, application.ID{Cluster: id.Cluster})
+}
+
+func (v baseTask) Run(ctx context.Context, run task.Run) error {
+	v.base = &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
+	if err := v.openStore(ctx, v.deps.Checkout); err != nil {
+		return err
+	}
+	c := v.newCollector(run)
+	c.noChecks = true
+	fleet, err := c.collect(ctx)
+	if err != nil {
+		return err
+	}
+	made, err := v.plan(ctx, fleet, true)
+	v.base, v.baseListings = &branch.Snapshot{Present: made.Files.Written, Written: made.Files.Written, State: made.State}, fleet.Listings
+	return err
+}
+
+func (v planTask) Run(ctx context.Context, run task.Run) error {
+	fleet, err := v.newCollector(run).collect(ctx)
+	if err != nil {
+		return err
+	}
+	made, err := v.plan(ctx, fleet, false)
+	if err != nil {
+		return finding.From(err, ruleFailed)
+	}
+	v.report(run, made)
+	run.Summarize("%s, compared with the branch %s", cmp.Or(plan.Tally(made.Applications), "no Application changes"), v.Branch)
+	return nil
+}
+
+func (v diffTask) Run(ctx context.Context, run task.Run) error {
+	c, pins := v.newCollector(run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
 	c.noChecks, c.observe = true, pins.observe
 	fleet, err := c.collect(ctx)
 	if err != nil {
 		return err
 	}
-	planWith := func(consent plan.Consent) (plan.Plan, error) {
-		return v.planner.plan(ctx, v.base, fleet, branch.Run{SourceCommit: v.deps.Tree.Commit, Filter: v.deps.Filter}, plan.Rules{Consent: consent, MaxRemovals: v.settings.maxRemovals})
-	}
-	actual, err := planWith(plan.Consent{All: v.isBase, Removals: v.deps.Removals})
-	if v.isBase {
-		v.base, v.baseListings = &branch.Snapshot{Present: actual.Files.Written, Written: actual.Files.Written, State: actual.State}, fleet.Listings
-		return err
-	}
-	// The diff shows the changes as if all had consent. That takes a second plan only if some lack it.
-	shown := actual
+	made, err := v.plan(ctx, fleet, false)
 	if err != nil {
-		actual = plan.Plan{LacksConsent: true, Findings: []branch.Finding{{Finding: finding.From(err, ruleFailed)}}}
+		made = plan.Plan{Findings: []branch.Finding{{Finding: finding.From(err, ruleFailed)}}}
 	}
-	if actual.LacksConsent {
-		if shown, err = planWith(plan.Consent{All: true}); err != nil {
+	// The diff also shows what the plan holds, since that is what the reviewer must decide on.
+	shown := made
+	if slices.ContainsFunc(made.Findings, func(f branch.Finding) bool { return f.Severity == finding.Error }) {
+		if shown, err = v.plan(ctx, fleet, true); err != nil {
 			return err
 		}
 	}
-	setStatuses(run, shown)
 	if err := v.compare(shown.Files.BlobChanges(v.base), fleet, pins); err != nil {
 		return err
 	}
+	v.report(run, made)
+	v.HeldButCompared = slices.DeleteFunc(made.Held, func(id application.ID) bool { return shown.Files.Branches[id] == nil })
 	run.Summarize("%s", cmp.Or(plan.Tally(shown.Applications), "no Application changes"))
-	if len(shown.Applications) == 0 {
-		return nil
-	}
-	// What publishing would refuse is only a warning here.
-	for _, f := range actual.Findings {
-		f.Severity = finding.Warning
-		run.Report(f.ID, f.Finding)
-	}
 	return context.Cause(ctx)
 }
 
-func (v *previewTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, pins *pinTracker) error {
+func (v diffTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, pins *pinTracker) error {
 	comparison, incompleteParents := diff.NewComparison(v.Secrets), v.baseListings.IncompleteParents()
 	var compared []application.ID
 	for _, change := range changes {
 		id := change.ID
-		if slices.Contains(v.Unknown, id) || slices.Contains(v.Unknown, application.ID{Cluster: id.Cluster}) {
+		if v.isUnknown(id) {
 			continue
 		}
 		// A failure at the base can make a parent seem changed, or an Application seem new.
@@ -172,51 +255,4 @@ func (v *previewTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, 
 	}
 	v.Changes, v.Pinned = comparison.Changes(), pins.unchangedPins(compared)
 	return nil
-}
-
-// pinTracker records what is pinned to another revision: a whole cluster (an ID with no Name), or one Application.
-type pinTracker struct {
-	pinned   map[application.ID]string
-	elements map[application.ID]string
-}
-
-func (p *pinTracker) observe(result task.Result) {
-	if result.App.Element != "" {
-		p.elements[result.App.ID()] = result.App.Element
-	}
-	if result.Tree != nil && result.Tree.Pin != "" {
-		p.pinned[application.ID{Cluster: result.App.Cluster.Name}] = result.Tree.Pin
-		return
-	}
-	for _, tree := range result.Pins {
-		if tree.URL == "" && tree.Pin != "" {
-			p.pinned[result.App.ID()] = tree.Pin
-		}
-	}
-}
-
-// unchangedPins lists what is pinned and doesn't change. For a pinned cluster that changes in part, it lists
-// the Applications whose element changes on a cluster that has no pin.
-func (p *pinTracker) unchangedPins(changed []application.ID) []diff.Pin {
-	changes, changedElements := map[application.ID]bool{}, map[string]bool{}
-	for _, id := range changed {
-		cluster := application.ID{Cluster: id.Cluster}
-		changes[id], changes[cluster] = true, true
-		if p.pinned[cluster] == "" {
-			changedElements[p.elements[id]] = true
-		}
-	}
-	behind := maps.Clone(p.pinned)
-	for id, element := range p.elements {
-		if cluster := (application.ID{Cluster: id.Cluster}); p.pinned[cluster] != "" && changes[cluster] && changedElements[element] {
-			behind[id] = p.pinned[cluster]
-		}
-	}
-	pins := []diff.Pin{}
-	for _, id := range slices.SortedFunc(maps.Keys(behind), application.ID.Compare) {
-		if !changes[id] {
-			pins = append(pins, diff.Pin{Cluster: id.Cluster, Application: id.Name, Revision: behind[id]})
-		}
-	}
-	return pins
 }

@@ -1,4 +1,4 @@
-// Package publish is the task that commits manifests to a branch. It also serves `sluice diff` and `sluice render --out`.
+// Package publish is the task that commits manifests to a branch. It also serves `sluice check`, `diff` and `render --out`.
 //
 // A run collects the results, reads the branch, asks git which runs are newer, calls plan.Make, and commits. If its push
 // loses a race, it starts again from reading the branch.
@@ -17,9 +17,12 @@ import (
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -46,8 +49,11 @@ type Deps struct {
 	Remotes *git.ScratchSet
 	Filter  application.Filter
 	// Removals are the configuration's removal blocks. AllowRemoval consents to every removal.
-	Removals     []application.Filter
+	Removals     []plan.Removal
 	AllowRemoval bool
+	Waivers      waiver.Set
+	// ArgoCD is the version whose syncs the plan predicts.
+	ArgoCD argoversion.Version
 	// Push, DryRun and AllowOffBranch are the flags of `sluice run`.
 	Push, DryRun, AllowOffBranch bool
 	// Cache has its records stored beside the branch. If its NoCache is set, drift is reported.
@@ -252,6 +258,7 @@ func (p *publication) report(run task.Run, o *outcome) error {
 			run.Report(f.ID, f.Finding)
 		}
 	}
+	run.ReportChanges(slices.DeleteFunc(slices.Clone(o.plan.Changes), func(c change.Change) bool { return (c.Held || o.withheld) && c.Action != change.Refused }))
 	if o.withheld {
 		setStatuses(run, plan.Plan{Held: o.plan.Held})
 		p.holdAll(run)

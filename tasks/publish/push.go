@@ -152,7 +152,8 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	if err != nil {
 		return err
 	}
-	rules := plan.Rules{Consent: plan.Consent{All: a.deps.AllowRemoval, Removals: a.deps.Removals}, MaxRemovals: a.maxRemovals, ReportDrift: a.deps.Cache.NoCache}
+	rules := a.rules(a.deps)
+	rules.ReportDrift = a.deps.Cache.NoCache
 	if a.hydrator {
 		if rules.Hydrator, err = a.describeSource(ctx); err != nil {
 			return err

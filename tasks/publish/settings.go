@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"maps"
-	"path"
 	"strings"
 	"time"
 
@@ -28,13 +27,14 @@ type settings struct {
 	// repoURLIsSet is false if layout's RepoURL is only a default. See repoURL.
 	repoURLIsSet bool
 	// repository is where to publish, credentials included. It is empty for the source repository.
-	repository    string
-	clusterBranch *hcl.Deferred[string]
-	stagingSuffix string
-	allOrNothing  bool
-	maxRemovals   int
-	hydrator      bool
-	timeout       time.Duration
+	repository     string
+	clusterBranch  *hcl.Deferred[string]
+	stagingSuffix  string
+	allOrNothing   bool
+	maxRemovals    int
+	protectedKinds []string
+	hydrator       bool
+	timeout        time.Duration
 
 	// sourceURL is the source repository's URL as Argo CD has it, without credentials.
 	sourceURL string
@@ -81,6 +81,10 @@ func decode(block task.Settings) settings {
 	if d.maxRemovals = hcl.Get(s, "max_removals", d.maxRemovals); d.maxRemovals < 0 {
 		s.Invalid("max_removals", "it can't be negative.")
 	}
+	if d.protectedKinds = s.VarList("protected_kinds"); s.Has("protected_kinds") {
+		d.protectedKinds = hcl.Get[[]string](s, "protected_kinds", nil)
+	}
+	checkGlobs(s, "protected_kinds", d.protectedKinds, kindPattern, "a kind with its API group, such as Cluster.postgresql.cnpg.io")
 	d.timeout, _ = time.ParseDuration(hcl.Get(s, "timeout", "")) // The scheduler reports an invalid value.
 	d.hydrator = hcl.Get(s, "hydrator_metadata", false)
 	return d
@@ -117,32 +121,4 @@ func (s *settings) layoutWithURL(run task.Run, origin string) branch.Layout {
 		run.Report(application.ID{}, branch.NoRepoURL())
 	}
 	return layout
-}
-
-// DecodeRemovals reads the configuration's removal blocks. It reports mistakes through the blocks' Settings.
-// It never returns the zero Filter.
-func DecodeRemovals(blocks []*hcl.Settings) (removals []application.Filter) {
-	for _, s := range blocks {
-		removal := application.Filter{Clusters: globs(s, "clusters"), Names: globs(s, "applications")}
-		hcl.Get(s, "reason", "")
-		if !s.Has("clusters") && !s.Has("applications") {
-			s.Invalid("", "A removal block needs clusters, applications or both.")
-		}
-		// An empty list names nothing here, but in a Filter it would select everything.
-		if !removal.IsZero() && s.Has("clusters") == (len(removal.Clusters) > 0) && s.Has("applications") == (len(removal.Names) > 0) {
-			removals = append(removals, removal)
-		}
-		s.Finish()
-	}
-	return removals
-}
-
-func globs(s *hcl.Settings, name string) []string {
-	patterns := hcl.Get[[]string](s, name, nil)
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			s.Invalid(name, "%q is not a name or a glob.", pattern)
-		}
-	}
-	return patterns
 }

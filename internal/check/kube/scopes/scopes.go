@@ -39,5 +39,16 @@ func Of(objects []manifest.Object) (Known, error) {
 
 // IsClusterScoped is false for a kind that isn't known.
 func (k Known) IsClusterScoped(d *manifest.Document) bool {
-	return k.clusterScoped[groupKind{d.Group(), d.Kind}]
+	return k.IsKindClusterScoped(d.Group(), d.Kind)
+}
+
+// IsKindClusterScoped is like IsClusterScoped, for an object that isn't parsed.
+func (k Known) IsKindClusterScoped(group, kind string) bool {
+	return k.clusterScoped[groupKind{group, kind}]
+}
+
+// HasKind reports whether the kind is known.
+func (k Known) HasKind(group, kind string) bool {
+	_, known := k.clusterScoped[groupKind{group, kind}]
+	return known
 }

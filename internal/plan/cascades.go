@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
+	"github.com/sluice-run/sluice/internal/ownership"
+)
+
+// applicationDeletion says what becomes of the Argo CD Application that a step has now. An Application that stays is
+// deleted too, and then created again, if it goes to another owner, namespace or hub, or if that happens to its parent.
+func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (result deletion, withParent bool) {
+	// The oldest ancestor comes first, since each decides on its children.
+	family := slices.Collect(ownership.Ancestry(s.ID, in.published.Owners.ParentOf))
+	var parent *step
+	for _, id := range slices.Backward(family) {
+		member := steps[id]
+		parentDeletion := result
+		result, withParent = kept, false
+		switch {
+		case member == nil || member.Before == nil:
+		case parentDeletion != kept:
+			if app := in.syncedApplication(id); app != nil {
+				result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID))), !in.isDropped(*member, steps)
+			}
+		case parent != nil && parent.isRemoval() && !parent.keepsParent:
+			// Its parent stays on the cluster, and has no folder to sync.
+		case in.isDropped(*member, steps):
+			result = in.dropping(*member, steps)
+		}
+		parent = member
+	}
+	return result, withParent
+}
+
+// annotationsUnlessGenerated returns none for the Application of an ApplicationSet, whose controller ignores sync options.
+func annotationsUnlessGenerated(s step, app *argoApplication) annotations {
+	if s.oldOwner.HasParent() && s.oldOwner.Set != "" {
+		return nil
+	}
+	return app.Metadata.Annotations
+}
+
+// isDropped reports whether the owner of a published Application stops listing the Argo CD Application that it has now.
+func (in inputs) isDropped(s step, steps map[application.ID]*step) bool {
+	switch {
+	case s.isRemoval():
+		return !s.keepsParent && !in.isLeftToArgoCD(s, steps)
+	case s.changesOwner(), !s.oldOwner.HasParent() && in.changesHub(s.ID.Cluster):
+		return true
+	case !in.changesArgoApplication(s):
+		return false
+	}
+	old := in.syncedApplication(s.ID)
+	return old != nil && old.Metadata.Namespace != s.After.ArgoApplication.Namespace
+}
+
+// isLeftToArgoCD reports whether a removed child stays in its parent's manifests as it was written, because skip names it.
+func (in inputs) isLeftToArgoCD(s step, steps map[application.ID]*step) bool {
+	parent := steps[s.oldOwner.Parent()]
+	if _, isListed := in.desired.Listings[s.oldOwner]; parent == nil || parent.isRemoval() || s.oldOwner.Set != "" && isListed {
+		return false
+	}
+	return slices.ContainsFunc(in.read.objects(in.pending, parent.After.Manifests, ""), func(o object) bool {
+		return s.oldOwner.Set == "" && isArgoKind(o.key, "Application") && o.key.Name == s.ID.Name || isArgoKind(o.key, "ApplicationSet") && o.key.Name == setName(s.oldOwner)
+	})
+}
+
+// dropping says what becomes of an Argo CD Application that its owner, which stays, no longer lists.
+func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
+	app := in.syncedApplication(s.ID)
+	switch {
+	case app == nil:
+		return kept
+	case s.oldOwner.HasParent() && s.oldOwner.Set != "":
+		return deleted
+	case s.oldOwner.HasParent():
+		versions := []*argoApplication{in.syncedApplication(s.oldOwner.Parent())}
+		if parent := steps[s.oldOwner.Parent()]; parent != nil && !parent.isRemoval() {
+			versions = append(versions, decodeApplication(parent.After.ArgoApplication))
+		}
+		return in.pruning(app.Metadata.Annotations, versions...)
+	case in.changesHub(s.ID.Cluster) || !in.keepsArgoFiles(s.ID.Cluster, steps):
+		// Sluice's Application for the cluster goes too, and it has the finalizer.
+		return in.cascade(app.key(), app.Metadata.Annotations, &argoApplication{Metadata: argoMetadata{Finalizers: []string{resourcesFinalizer}}})
+	}
+	return in.pruning(app.Metadata.Annotations, nil)
+}
+
+// keepsArgoFiles reports whether a cluster still has an Application with no parent after the steps.
+func (in inputs) keepsArgoFiles(cluster string, steps map[application.ID]*step) bool {
+	for _, side := range []Side{in.desired, in.published} {
+		for name, app := range side.In(cluster) {
+			s := steps[application.ID{Cluster: cluster, Name: name}]
+			if s == nil && app != nil && app.HasArgoFile() || s != nil && !s.isRemoval() && !s.newOwner.HasParent() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (in inputs) changesHub(cluster string) bool {
+	from, to := in.published.Hubs[cluster], in.desired.Hubs[cluster]
+	return from != "" && to != "" && from != to
+}
+
+// appendContents adds the objects that Kubernetes deletes with a Namespace or a CustomResourceDefinition, whichever Application has them.
+func (in inputs) appendContents(changes []change.Change, steps []step, held bool) []change.Change {
+	type contents struct {
+		namespaces map[string]bool
+		kinds      map[definedKind]bool
+	}
+	clusters := map[string]contents{}
+	for _, s := range steps {
+		for _, o := range s.leaving {
+			isNamespace := o.key.Kind == "Namespace" && o.key.Group == ""
+			if o.deletion == kept || !isNamespace && !isDefinition(o.key) {
+				continue
+			}
+			if _, exists := clusters[s.ID.Cluster]; !exists {
+				clusters[s.ID.Cluster] = contents{map[string]bool{}, map[definedKind]bool{}}
+			}
+			if isNamespace {
+				clusters[s.ID.Cluster].namespaces[o.key.Name] = true
+			} else {
+				defined := in.read.definedBy(o.object)
+				clusters[s.ID.Cluster].kinds[definedKind{group: defined.group, kind: defined.kind}] = true
+			}
+		}
+	}
+	for cluster, gone := range clusters {
+		isGone := func(key branch.ObjectKey) bool {
+			return gone.namespaces[key.Namespace] || gone.kinds[definedKind{group: key.Group, kind: key.Kind}]
+		}
+		for _, name := range slices.Sorted(maps.Keys(in.published.In(cluster))) {
+			id := application.ID{Cluster: cluster, Name: name}
+			app := in.syncedApplication(id)
+			// A lifecycle Application syncs to the hub, and not to the cluster whose folder it is in.
+			if record, _ := in.published.Snapshot.State.Application(id); app == nil || record.Lifecycle {
+				continue
+			}
+			for _, o := range in.presentObjects(in.published.Find(id), app.Spec.Destination.Namespace) {
+				if !isGone(o.key) {
+					continue
+				}
+				if key := in.withCustomScope(cluster, o.key, nil); isGone(key) {
+					changes = append(changes, newChange(id, key, change.Delete, held))
+				}
+			}
+		}
+	}
+	return changes
+}

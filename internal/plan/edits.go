@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// overwrittenEdits returns an objection for each step that would undo a person's change to the branch without consent.
+// The steps must have their final manifests.
+func (in inputs) overwrittenEdits(steps []step) objections {
+	from, open := in.published.Snapshot, objections{}
+	for _, s := range steps {
+		if s.Before == nil || !from.IsEdited(s.Replacement) {
+			continue
+		}
+		var manifests, argoFile []string
+		if !s.isRemoval() {
+			manifests = in.digests(in.pending, s.After.Manifests)
+			if !s.ManifestsOnly && !s.newOwner.HasParent() {
+				argoFile = []string{s.After.ArgoApplication.Digest}
+			}
+		}
+		var all []objection
+		check := func(files []branch.File, edited bool, rendered []string) {
+			// A file that isn't valid has no objects, and is not the same as a missing one.
+			present := in.digests(in.published.Blobs, files)
+			if edited && (!slices.Equal(present, rendered) || s.isRemoval() && len(files) > 0) {
+				all = []objection{{finding.Errorf(branch.RuleEdited, "an Application was changed by hand on the branch, and publishing it would undo that").
+					Fix("Make the same change in the source."), theApplication}}
+			}
+		}
+		files, edited := from.PresentManifests(s.Before)
+		check(files, edited, manifests)
+		if !s.ManifestsOnly {
+			files, edited = from.PresentArgoFile(s.Before)
+			check(files, edited, argoFile)
+		}
+		if all = in.withoutConsent(s.ID, all); len(all) > 0 {
+			open[s.ID] = all
+		}
+	}
+	return open
+}
+
+// digests identifies the objects in files, whatever their formatting and order.
+func (in inputs) digests(blobs branch.Reader, files []branch.File) (digests []string) {
+	for _, o := range in.read.parsedObjects(blobs, files, "") {
+		digests = append(digests, o.document.Digest)
+	}
+	slices.Sort(digests)
+	return digests
+}
+
+// holdEdited holds the Applications whose hand edits must stay. A parent among them keeps its manifests exactly.
+func (d draft) holdEdited(edits objections) draft {
+	findings, steps := edits.findings(), d.byID()
+	ids := slices.SortedFunc(maps.Keys(findings), application.ID.Compare)
+	d = d.hold(func(s step) []finding.Finding { return findings[s.ID] }).fixChildren(ids)
+	for _, id := range ids {
+		// A parent that the run doesn't select has no step of its own.
+		if steps[id] == nil {
+			d = d.report(id, findings[id]...)
+			d.held = append(d.held, id)
+		}
+	}
+	d.edited = append(d.edited, ids...)
+	return d
+}

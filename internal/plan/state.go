@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"github.com/sluice-run/sluice/internal/branch"
+)
+
+// nextState returns the state after the steps.
+func (in inputs) nextState(d draft) branch.State {
+	removals := map[string]int{}
+	for _, s := range d.steps {
+		// A run of the whole fleet sees all of its commit's removals at once, so it has no count to pass on.
+		if s.losesAllObjects() && !in.hasConsent(s.ID) && !in.Scope.Filter.IsZero() {
+			removals[s.ID.Cluster]++
+		}
+	}
+	state := in.Scope.State
+	state.Clusters = map[string]branch.ClusterState{}
+	for name, cluster := range in.Scope.State.Clusters {
+		records, published := map[string]branch.ApplicationState{}, in.published.In(name)
+		for app, record := range cluster.Applications {
+			if published[app] != nil {
+				records[app] = record
+			}
+		}
+		if used := &cluster.RemovalsWithoutConsent; removals[name] > 0 {
+			if used.SourceCommit != in.Scope.SourceCommit {
+				*used = branch.RemovalsWithoutConsent{SourceCommit: in.Scope.SourceCommit}
+			}
+			used.Count += removals[name]
+		}
+		cluster.Applications = records
+		state.Clusters[name] = cluster
+	}
+	for _, id := range d.removalsHeld {
+		if record, known := state.Application(id); known {
+			record.RemovalHeld = true
+			state.Clusters[id.Cluster].Applications[id.Name] = record
+		}
+	}
+	for _, s := range d.steps {
+		records := state.Clusters[s.ID.Cluster].Applications
+		record, known := records[s.ID.Name]
+		if s.isRemoval() {
+			delete(records, s.ID.Name)
+		} else if known || !s.ManifestsOnly {
+			if !s.ManifestsOnly {
+				record = s.After.State
+				record.UsedRemovals = in.removalsNaming(s.ID)
+			}
+			record.ChildrenRewritten = s.childrenRewritten
+			records[s.ID.Name] = record
+		}
+	}
+	for name, cluster := range state.Clusters {
+		// A removed cluster needs no record once State.SourceCommit alone stops an older run from bringing it back.
+		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.LaterRuns) == 0 && cluster.LastFullRun.SourceCommit == state.SourceCommit {
+			delete(state.Clusters, name)
+		}
+	}
+	return state
+}
