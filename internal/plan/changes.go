@@ -23,6 +23,8 @@ type effects struct {
 	deletedWithParent bool
 	// hadObjects is true if the branch has any object for the Application.
 	hadObjects bool
+	// deletedByHand is true if a person has already taken the Application's manifests off the branch.
+	deletedByHand bool
 }
 
 // appliedObject is an object that is new or has changed.
@@ -72,7 +74,10 @@ func (in inputs) effectsOf(s step) effects {
 		e.newApp = decodeApplication(s.After.ArgoApplication)
 		after = in.read.objects(in.pending, s.After.Manifests, e.newApp.Spec.Destination.Namespace)
 	}
-	e.hadObjects = len(before) > 0
+	if e.hadObjects = len(before) > 0; s.Before != nil {
+		files, edited := in.published.Snapshot.PresentManifests(s.Before)
+		e.deletedByHand = edited && len(files) == 0 && e.oldApp == nil
+	}
 	before, after = in.withoutChildren(s, before), in.withoutChildren(s, after)
 
 	stays := e.oldApp != nil && e.newApp != nil

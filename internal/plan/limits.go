@@ -9,7 +9,7 @@ import (
 // losesAllObjects is true if the Application is removed, or had objects and now has none.
 func (s step) losesAllObjects() bool {
 	if s.isRemoval() {
-		return !s.keepsParent
+		return !s.keepsParent && !s.deletedByHand
 	}
 	return s.After.Empty && s.hadObjects
 }

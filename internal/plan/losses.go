@@ -53,7 +53,7 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 	cluster, listings := in.desired.Clusters[s.ID.Cluster], in.desired.Listings
 	_, ownerExists := listings[s.oldOwner]
 	switch removed := s.isRemoval(); {
-	case removed && s.keepsParent:
+	case removed && !s.losesAllObjects():
 	case removed && s.relocatedTo != application.ID{}:
 		return because(followTheGuide, "an Application moves from the folder of the cluster %s to that of %s, and its old parent may prune it before the new one syncs it", s.ID.Cluster, s.relocatedTo.Cluster)
 	case removed && (cluster == nil || len(cluster.Applications) == 0 && len(in.Scope.Filter.Names) == 0):
