@@ -28,6 +28,7 @@ type loadedChart struct {
 	// defaultsDigest returns the digestOfValues of the root chart's values.yaml.
 	defaultsDigest func() string
 	hasManifests   bool
+	unread         []unreadFile
 
 	conditionKeys map[string]bool
 	variants      memo.Map[string, *chart.Chart]
@@ -55,7 +56,7 @@ func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 		return nil, finding.Errorf(ruleChart, "a library chart can't be rendered on its own").At(path.Join(b.Dir, "Chart.yaml"), 0).
 			Fix("Move it to another folder, and depend on it with a file:// repository.")
 	}
-	l := &loadedChart{engine: b.Engine, root: root, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
+	l := &loadedChart{engine: b.Engine, root: root, unread: b.Unread, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
 	l.variants.Budget = 64
 	l.defaultsDigest, l.hasManifests = sync.OnceValue(func() string { return digestOfValues(root.Values) }), hasManifests(root)
 	l.index(root, "", &b, schemas)

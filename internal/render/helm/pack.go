@@ -59,6 +59,7 @@ type bundle struct {
 	Files []*loader.BufferedFile
 	// LocalDirs maps the folder under charts/ of each file:// dependency to its folder in the repository.
 	LocalDirs map[string]string
+	Unread    []unreadFile
 }
 
 // Packer builds each Package once per run. Set its exported fields before the first use.
@@ -135,11 +136,14 @@ func (p *Packer) PackWithCredentials(tree *source.Tree, dir string, passCredenti
 }
 
 func (p *Packer) newBuilder(dir string, files []*loader.BufferedFile, reader *source.Reader, attempt int) *builder {
-	return &builder{bundle: bundle{cmp.Or(p.Engine, Helm3), dir, files, map[string]string{}}, reader: reader, packer: p, attempt: attempt, resolved: map[int]string{}}
+	return &builder{bundle: bundle{cmp.Or(p.Engine, Helm3), dir, files, map[string]string{}, nil}, reader: reader, packer: p, attempt: attempt, resolved: map[int]string{}}
 }
 
 func (b *builder) finish() (*Package, error) {
 	if err := b.addDependencies(); err != nil {
+		return nil, err
+	}
+	if err := b.resolveFiles(); err != nil {
 		return nil, err
 	}
 	if err := b.checkLimits(); err != nil {
@@ -186,7 +190,7 @@ func readChart(reader *source.Reader, dir string) ([]*loader.BufferedFile, error
 	var files []*loader.BufferedFile
 	remaining := archive.MaxDecompressedChartSize
 	for _, name := range names {
-		content, err := reader.ReadFile(name)
+		content, err := readChartFile(reader, name, inChart(name))
 		if err != nil {
 			return nil, err
 		}
@@ -311,6 +315,9 @@ func (b *bundle) checkLimits() error {
 }
 
 func (b *bundle) checkYAML(name string, text []byte) error {
+	if err := yamlfile.CheckReadable(name, text); err != nil {
+		return err
+	}
 	documents, _ := b.Engine.dialect().documentsOf(name, text) // The loader reports a file that can't be split.
 	for _, document := range documents {
 		if err := yamlfile.CheckLimits(name, document.Text); err != nil {

@@ -114,6 +114,9 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	if err != nil {
 		return Result{Findings: []finding.Finding{finding.From(err, ruleTemplate)}}, nil
 	}
+	if err := checkUnread(j.chart.unread, data.values); err != nil {
+		return Result{Findings: []finding.Finding{finding.From(err, ruleChart)}}, nil
+	}
 	if !request.SkipSchemaValidation {
 		if findings := j.checkSchemas(c, data.values, nil); len(findings) > 0 {
 			return Result{Findings: findings, InlineErrors: j.inlineErrors}, nil
