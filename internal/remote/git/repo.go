@@ -30,6 +30,7 @@ type Repo struct {
 	scratch        bool
 	offline        bool
 	blobs          *blobReader
+	lfs            *lfsStore
 
 	// fetchMu allows one fetch at a time, because in a shallow clone git fails rather than wait for its lock.
 	fetchMu sync.Mutex
@@ -91,6 +92,7 @@ func newRepo(dir string, env []string) *Repo {
 	r := &Repo{dir: dir, env: append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")}
 	r.blobs = &blobReader{repo: r}
 	r.onClose(r.blobs.close)
+	r.lfs = newLFSStore(r)
 	return r
 }
 
@@ -136,7 +138,7 @@ func (r *Repo) Setenv(pairs ...string) { r.env = append(r.env, pairs...) }
 
 // GoOffline makes git refuse every remote except a local folder. It is not safe for concurrent use.
 func (r *Repo) GoOffline() {
-	r.offline = true
+	r.offline, r.lfs.offline = true, true
 	r.Setenv("GIT_ALLOW_PROTOCOL=file")
 }
 

@@ -26,7 +26,7 @@ func (r *Repo) Tree(ctx context.Context, commit string) (*source.Tree, error) {
 		return nil, err
 	}
 	tree := source.NewTree(entries, r.blobs)
-	tree.Commit = commit
+	tree.Commit, tree.LFS = commit, r.LFS(commit)
 	return tree, nil
 }
 
@@ -88,7 +88,7 @@ func (r *Repo) WorkingTree(ctx context.Context) (*source.Tree, error) {
 	blobs := &blobReader{repo: r, env: env}
 	r.onClose(blobs.close)
 	tree := source.NewTree(entries, blobs)
-	tree.Commit, tree.Dirty = head, true
+	tree.Commit, tree.Dirty, tree.LFS = head, true, r.LFS(head)
 	return tree, nil
 }
 

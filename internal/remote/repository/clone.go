@@ -93,6 +93,7 @@ func (s *Set) openClone(ctx context.Context, url, path string) (*clone, error) {
 	if c.repo, err = git.OpenOther(ctx, path); err == nil {
 		s.closeLater(c.repo)
 		c.repo.GoOffline()
+		c.repo.CacheLFS(s.Cache, s.Offline)
 		err = c.read(ctx, path, s.needsCommitted())
 	}
 	if err != nil {

@@ -58,6 +58,7 @@ func (s *Set) openRemote(ctx context.Context, url string) (*remote, error) {
 	if s.Offline {
 		repo.GoOffline()
 	}
+	repo.CacheLFS(s.Cache, s.Offline)
 	return &remote{
 		Options: &s.Options, url: redact.URLs(url), repo: repo,
 		lock: semaphore.NewWeighted(1), listings: map[string]listing{}, trees: map[string]*source.Tree{},

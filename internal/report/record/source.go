@@ -167,7 +167,7 @@ func (s Source) Tree(ctx context.Context, repo *git.Repo) (*source.Tree, error) 
 		}
 	}
 	tree := source.NewTree(slices.Collect(maps.Values(files)), blobs)
-	tree.Commit, tree.Dirty = s.Commit, s.Dirty
+	tree.Commit, tree.Dirty, tree.LFS = s.Commit, s.Dirty, repo.LFS(s.Base)
 	return tree, nil
 }
 
