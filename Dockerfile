@@ -12,7 +12,7 @@ RUN CGO_ENABLED=0 go build -trimpath -gcflags=all=-dwarf=false -ldflags='-s -w' 
 FROM $BASE_IMAGE
 # A mounted clone belongs to another user, which git would refuse. As Argo CD's plugin it runs as 999, whom ssh must be able to look up.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+ && apt-get install --yes --no-install-recommends ca-certificates git git-lfs openssh-client \
  && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 65532 sluice \
  && useradd --uid 65532 --gid 65532 --create-home --no-log-init sluice \

@@ -170,7 +170,7 @@ func (k *keyChecker) cachedCheck(ctx context.Context, r *revisionKeys, file, fil
 	if !known {
 		checker := &layerChecker{knownKeys: k.readKnownKeys(ctx, r), settings: &k.settings, hasDeclared: k.deps.Declared.Any}
 		check(checker)
-		if found = checker.findings; r.digest != "" {
+		if found = checker.findings; r.digest != "" && !checker.skipped {
 			reuse.Put(k.deps.Cache, reuse.Shared(r.digest+fileID+file), found)
 		}
 	}
@@ -191,6 +191,10 @@ func (k *keyChecker) checkLayer(ctx context.Context, tree *source.Tree, name str
 		l.path, l.revision = name, tree.Pin
 		if l.parsedLayer, err = l.layers.get(name); err != nil {
 			syntaxErr := finding.From(err, yamlfile.RuleSyntax)
+			// Such a layer has no mistake to point out, and rendering fails wherever it is used.
+			if l.skipped = syntaxErr.Rule == source.RuleLFS; l.skipped || syntaxErr.Rule == source.RuleEncrypted {
+				return
+			}
 			syntaxErr.Severity = finding.Warning
 			l.findings = []keyFinding{{Finding: syntaxErr, Charts: []string{}}}
 			return

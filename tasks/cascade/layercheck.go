@@ -36,6 +36,8 @@ type layerChecker struct {
 	findings       []keyFinding
 	// hasDeclared is true if a declared task reads and checks fleet.SectionsKey.
 	hasDeclared bool
+	// skipped is true if the layer's content is not at hand. It may be in the next run, so the result must not be cached.
+	skipped bool
 }
 
 // forEach visits the entries of value in order of key, if value is a map.

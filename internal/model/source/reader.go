@@ -179,14 +179,9 @@ func (r *Reader) unreadable(name string, cause error) error {
 }
 
 // IsSubmodule reports whether name is a git submodule, or is inside one.
-func (r *Reader) IsSubmodule(name string) bool { return r.failsWith(name, errSubmodule) }
-
-// IsBrokenLink reports whether name is a symbolic link whose target doesn't exist.
-func (r *Reader) IsBrokenLink(name string) bool { return r.failsWith(name, errBrokenLink) }
-
-func (r *Reader) failsWith(name string, cause error) bool {
+func (r *Reader) IsSubmodule(name string) bool {
 	_, _ = r.Stat(name)
-	return r.Reads[name] == cause.Error()
+	return r.Reads[name] == errSubmodule.Error()
 }
 
 // ChangedPaths repeats recorded reads on t, and returns the paths whose results differ. It compares IDs and reads no file content.

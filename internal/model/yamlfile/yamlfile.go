@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ func Map(file string, text []byte) (map[string]any, error) {
 		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
 			f = f.Fix("Line %d has a no-break space, which YAML doesn't treat as a space. Replace it with a normal space.", 1+bytes.Count(before, []byte("\n")))
 		}
-		return nil, f
+		return nil, cmp.Or(CheckConflicts(file, text), error(f))
 	}
 	switch decoded := decoded.(type) {
 	case nil:
@@ -157,6 +158,27 @@ func (n Node) Text() string {
 	return resolveAlias(n.value).Value
 }
 
+// IsList reports whether the node is a list.
+func (n Node) IsList() bool {
+	return n.value != nil && resolveAlias(n.value).Kind == yamlv3.SequenceNode
+}
+
+// IsEmpty reports whether the node is null or a list of nothing.
+func (n Node) IsEmpty() bool {
+	return n.value != nil && (n.value.Tag == "!!null" || n.IsList() && len(resolveAlias(n.value).Content) == 0)
+}
+
+// Keys returns the keys of a map as they are written, or nil for any other node.
+func (n Node) Keys() (keys []string) {
+	if n.value == nil || n.value.Kind != yamlv3.MappingNode {
+		return nil
+	}
+	for i := 0; i < len(n.value.Content); i += 2 {
+		keys = append(keys, n.value.Content[i].Value)
+	}
+	return keys
+}
+
 // At returns the node at a path of map keys and list indexes. It follows aliases and merge keys.
 func (n Node) At(path ...string) Node {
 	for _, step := range path {
@@ -202,6 +224,13 @@ func resolveAlias(node *yamlv3.Node) *yamlv3.Node {
 		return node.Alias
 	}
 	return node
+}
+
+// HasLineStarting reports whether a line of text starts with one of the prefixes. It is many times faster than a regular expression.
+func HasLineStarting(text []byte, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return bytes.HasPrefix(text, []byte(prefix)) || bytes.Contains(text, []byte("\n"+prefix))
+	})
 }
 
 // Part is one document of a YAML file. LinesBefore is the number of lines that precede it.

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 )
 
@@ -24,6 +25,9 @@ const ruleJsonnet = "jsonnet-error"
 
 // evaluate runs a Jsonnet file, which must return an object or a list of objects.
 func evaluate(file File, request Request, round *filerequest.Round) (documents []*manifest.Document, err error) {
+	if err := yamlfile.CheckText(file.Path, round.Files[file.ID]); err != nil {
+		return nil, err
+	}
 	folders := append([]string{request.Dir}, request.Jsonnet.Libs...)
 	slices.Reverse(folders) // The last library wins.
 	imports := &importer{round: round, folders: folders, main: file, contents: map[string]jsonnet.Contents{}}
@@ -136,6 +140,9 @@ func (i *importer) toFinding(err error) error {
 		Fix("Correct the file, or the source's extVars and tlas.")
 	for _, match := range positionPattern.FindAllStringSubmatch(err.Error(), -1) {
 		if _, isFile := i.contents[match[1]]; isFile {
+			if unreadable := yamlfile.CheckText(match[1], i.contents[match[1]].Data()); unreadable != nil {
+				return unreadable
+			}
 			line, _ := strconv.Atoi(match[2])
 			f.Message = strings.TrimPrefix(f.Message, match[0])
 			return f.At(match[1], line)

@@ -70,7 +70,7 @@ func (l *lister) visit(dir string) error {
 		switch isFolder := entry.Kind == source.Dir && entry.Path == name || err != nil && l.reader.IsSubmodule(name); {
 		case isFolder && l.recurse:
 			err = l.visit(name)
-		case entry.Kind == source.Dir || !l.matches(name) || err != nil && l.reader.IsBrokenLink(name):
+		case entry.Kind == source.Dir || !l.matches(name):
 			continue
 		case err == nil:
 			l.files = append(l.files, File{name, entry.ID})

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,30 +15,30 @@ import (
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-const ruleSyntax = "manifest-syntax"
+const ruleSyntax = manifest.RuleSyntax
 
 var errNoKind = errors.New("it has no kind")
 
-// parse returns the objects in a file. The error is a finding, with severity warning if Argo CD would skip the file.
-func parse(name string, text []byte) ([]*manifest.Document, error) {
-	if path.Ext(name) == ".json" {
-		return parseJSON(name, text)
+// parse returns the objects in a file. The error is a finding, with severity warning if the file may or may not be a manifest.
+func parse(name string, text []byte) (documents []*manifest.Document, err error) {
+	isJSON, valid := path.Ext(name) == ".json", 0
+	if isJSON {
+		documents, err = parseJSON(name, text)
+	} else {
+		documents, valid, err = parseYAML(name, text)
 	}
-	documents, valid, err := parseYAML(name, text)
-	if err == nil {
-		return documents, nil
+	if err == nil && len(documents)+valid > 0 {
+		return documents, cmp.Or(yamlfile.CheckReadable(name, text), manifest.CheckLists(name, text))
 	}
-	keysFound := 0
-	for _, key := range []string{"apiVersion:", "kind:", "metadata:"} {
-		if bytes.Contains(text, []byte(key)) {
-			keysFound++
-		}
+	// Some ciphertext is a YAML comment, so a file that parses to nothing is checked too.
+	if stray := checkStray(name, text); stray != nil || err == nil {
+		return nil, stray
 	}
-	f := finding.From(err, ruleSyntax)
+	f, headKeys := finding.From(err, ruleSyntax), countHeadKeys(text)
 	switch {
-	case valid > 0 || keysFound == 3:
-		return nil, f
-	case keysFound == 2:
+	case valid > 0 || headKeys == 3 || isJSON && !isToolSettings(name) || looksLikeManifest(text):
+		return nil, cmp.Or(yamlfile.CheckReadable(name, text), yamlfile.CheckConflicts(name, text), err)
+	case headKeys == 2:
 		return nil, finding.Warningf("manifest-ignored", "the file is passed over, as in Argo CD: %s", f.Message).At(f.File, f.Line).
 			Fix("If the file is a manifest, correct it. Otherwise add it to directory.exclude.")
 	}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -163,7 +164,7 @@ func (w *walk) readValues(k *kustomization, key []string, name string) (valuesLa
 	if errors.Is(err, fs.ErrNotExist) {
 		err = k.errorf(key, "%s doesn't exist", file).Fix("Correct the path, or commit the file.")
 	}
-	return valuesLayer{file.String(), text}, err
+	return valuesLayer{file.String(), text}, cmp.Or(err, yamlfile.CheckReadable(file.String(), text))
 }
 
 func mergeInline(file valuesLayer, entry types.HelmChart) (valuesLayer, error) {

@@ -106,7 +106,7 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 		return nil, k.errorf([]string{strings.Trim(field, `"`)}, "%s", strings.Replace(err.Error(), "json: ", "", 1)).Fix("Correct the field.")
 	}
 	k.FixKustomization()
-	return k, nil
+	return k, w.checkDropped(k, text)
 }
 
 func (w *walk) visit(k *kustomization, namespace string) error {
@@ -132,7 +132,10 @@ func (w *walk) visit(k *kustomization, namespace string) error {
 // include follows one entry, which may be a file, a folder, a URL or an inline plugin configuration.
 func (w *walk) include(k *kustomization, key []string, entry *string) error {
 	if isFileURL(*entry) {
-		return w.download(k, entry)
+		if err := w.download(k, entry); err != nil {
+			return err
+		}
+		return w.checkManifests(k.dir().join(*entry))
 	}
 	target, isRemote := parseRemoteBase(*entry)
 	if !isRemote && isInline(*entry) {
@@ -148,8 +151,11 @@ func (w *walk) include(k *kustomization, key []string, entry *string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return k.errorf(key, "%s doesn't exist", target).Fix("Correct the path, or commit the file.")
 	}
-	if err != nil || !response.IsDir && !isRemote {
+	if err != nil {
 		return err
+	}
+	if !response.IsDir && !isRemote {
+		return w.checkManifests(target)
 	}
 	if !response.IsDir {
 		return k.errorf(key, "%s is a file, and a remote base must be a folder", target).Fix("Use the URL of the folder that contains it.")
@@ -197,6 +203,9 @@ func (w *walk) requestFiles(k *kustomization) error {
 			if failures = append(failures, err); err == nil {
 				w.files.round.Lookup(target.fileRequest(filerequest.Path))
 			}
+			if err == nil && strings.HasPrefix(field, "patches") {
+				failures = append(failures, w.checkManifests(target))
+			}
 		}
 	}
 	requestAll := func(field string, names []string) {
@@ -223,6 +232,11 @@ func (w *walk) requestFiles(k *kustomization) error {
 	}
 	requestData := func(field string, data types.KvPairSources) {
 		requestAll(field, data.EnvSources)
+		for _, name := range data.EnvSources {
+			if target, err := k.resolve([]string{field}, name); err == nil {
+				failures = append(failures, w.checkEnvFile(target))
+			}
+		}
 		for i, entry := range data.FileSources {
 			key, name, hasKey := strings.Cut(entry, "=")
 			if !hasKey {

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
@@ -42,6 +43,9 @@ func (s Stage) Key() []string {
 // Apply processes an Application's objects. digest identifies the inputs that they were made from.
 func (s Stage) Apply(id application.ID, objects []manifest.Object, digest string) Output {
 	record := &reuse.Render{Digest: digest, Findings: malformed(objects, s.Checking)}
+	if s.Checking {
+		record.Findings = append(record.Findings, encrypted(objects)...)
+	}
 	out := Output{Record: record}
 	for _, object := range objects {
 		if holdsSecretData(object.Document) {
@@ -133,15 +137,22 @@ func malformed(objects []manifest.Object, checking bool) (findings []finding.Fin
 			}
 			findings = append(findings, f)
 		}
-		if !checking {
+		remedy := "Remove one of the two. The later one wins."
+		if slices.ContainsFunc(object.DuplicateKeys, func(repeat yamlfile.DuplicateKey) bool { return repeat.Path == "kind" }) &&
+			slices.ContainsFunc(object.DuplicateKeys, func(repeat yamlfile.DuplicateKey) bool { return repeat.Path == "metadata" }) {
+			remedy = "Two objects have run together, and the first is lost. Put a --- line between them."
+		} else if !checking {
 			continue
 		}
 		for _, repeat := range object.DuplicateKeys {
 			f := finding.Errorf("duplicate-key", "%s is set twice, to different values", repeat.Path)
+			if !checking {
+				f.Severity = finding.Warning
+			}
 			if repeat.SameValue {
 				f = finding.Warningf("duplicate-key", "%s is set twice, to the same value", repeat.Path)
 			}
-			findings = append(findings, f.At(object.File, 0).About(object.Label()).Fix("Remove one of the two. The later one wins."))
+			findings = append(findings, f.At(object.File, 0).About(object.Label()).Fix("%s", remedy))
 		}
 	}
 	return findings

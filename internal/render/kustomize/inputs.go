@@ -1,0 +1,73 @@
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+)
+
+// checkManifests fails if the library would read a file of resources or patches only in part, or would take ciphertext for its content.
+func (w *walk) checkManifests(p repoPath) error {
+	text, _ := w.files.read(p) // The build reports a file that can't be read.
+	name := p.String()
+	return cmp.Or(yamlfile.CheckReadable(name, text), yamlfile.CheckConflicts(name, text), checkSeparators(name, text), manifest.CheckLists(name, text))
+}
+
+// checkEnvFile fails if a generator would take the lines of ciphertext for variables.
+func (w *walk) checkEnvFile(p repoPath) error {
+	text, _ := w.files.read(p) // The build reports a file that can't be read.
+	return yamlfile.CheckText(p.String(), text)
+}
+
+// checkSeparators looks for documents that the library drops. It splits a file at the bytes "\n---", and reads one document of each part.
+func checkSeparators(name string, text []byte) error {
+	parts := []yamlfile.Part{{Text: text}}
+	if isUTF16 := bytes.IndexByte(text, 0) >= 0; !isUTF16 {
+		// Other than at a --- line, a document can end only at a ... line, after a JSON object, or after a lone carriage return.
+		if !yamlfile.HasLineStarting(text, "...", "{") && bytes.Count(text, []byte("\r")) == bytes.Count(text, []byte("\r\n")) {
+			return nil
+		}
+		parts, _ = yamlfile.Parts(name, text) // The library rejects such a file too.
+	}
+	for _, part := range parts {
+		decoder := yamlv3.NewDecoder(bytes.NewReader(part.Text))
+		if decoder.Decode(new(yamlv3.Node)) != nil {
+			continue
+		}
+		for {
+			var next yamlv3.Node
+			err := decoder.Decode(&next)
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			if err != nil {
+				next.Line, _ = yamlfile.SplitError(err)
+			} else if len(next.Content) == 0 || next.Content[0].Tag == "!!null" {
+				continue
+			}
+			return finding.Errorf(manifest.RuleSyntax, "Kustomize would drop everything after the end of this document").At(name, part.LinesBefore+next.Line).
+				Fix("Put a --- line between the documents, and save the file as UTF-8 with LF or CRLF line endings.")
+		}
+	}
+	return nil
+}
+
+// checkDropped fails if a kustomization file has a key twice or a second document. The library would ignore one of them, and with it the
+// resources that it lists. In a remote base that is a warning, since the file is not the user's to correct.
+func (w *walk) checkDropped(k *kustomization, text []byte) error {
+	for _, f := range yamlfile.CheckDropped(ruleFailed, k.file.String(), text) {
+		if k.file.url == "" {
+			return f
+		}
+		f.Severity = finding.Warning
+		w.result.Findings = append(w.result.Findings, f)
+	}
+	return nil
+}
