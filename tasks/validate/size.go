@@ -1,13 +1,8 @@
 package validate
 
 import (
-	"encoding/json"
-	"slices"
-	"strings"
-
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -26,8 +21,11 @@ const (
 
 // sizeChecker finds objects and Applications that are too large to sync. It decodes each large object only once.
 type sizeChecker struct {
-	annotations memo.Map[string, map[string]string]
+	overflows memo.Map[syncedObject, bool]
 }
+
+// syncedObject is an object's digest and its Application's syncPolicy.
+type syncedObject struct{ digest, policy string }
 
 // check returns only warnings, because the limits may have been raised or worked around where Sluice can't see it.
 func (s *sizeChecker) check(result task.Result) (findings []finding.Finding) {
@@ -49,29 +47,10 @@ func (s *sizeChecker) check(result task.Result) (findings []finding.Finding) {
 }
 
 func (s *sizeChecker) overflowsAnnotation(object manifest.Object, app *application.Application) bool {
-	// The object's own annotations count twice: once as they are, and once in last-applied-configuration.
-	if 2*len(object.JSON) <= apivalidation.TotalAnnotationSizeLimitB {
+	if !update.MayOverflow(len(object.YAML)) {
 		return false
 	}
-	// An object that can't be decoded is treated as having no annotations. The schema check reports it.
-	annotations, _ := s.annotations.Get(object.Digest, func() (map[string]string, error) {
-		var fields struct {
-			Metadata struct{ Annotations map[string]string }
-		}
-		err := json.Unmarshal(object.JSON, &fields)
-		return fields.Metadata.Annotations, err
-	})
-	var policy struct{ SyncOptions []string }
-	_ = json.Unmarshal(app.ArgoCD.SyncPolicy, &policy)
-
-	own := strings.FieldsFunc(annotations["argocd.argoproj.io/sync-options"], func(r rune) bool { return r == ',' || r == ' ' })
-	options := slices.Concat(own, policy.SyncOptions)
-	if slices.Contains(options, "Replace=true") || slices.Contains(options, "ServerSideApply=true") && !slices.Contains(own, "ServerSideApply=false") {
-		return false
-	}
-	size := len(object.JSON)
-	for key, value := range annotations {
-		size += len(key) + len(value)
-	}
-	return size > apivalidation.TotalAnnotationSizeLimitB
+	policy := string(app.ArgoCD.SyncPolicy)
+	overflows, _ := s.overflows.Get(syncedObject{object.Digest, policy}, func() (bool, error) { return update.Overflows(object.Document, policy), nil })
+	return overflows
 }

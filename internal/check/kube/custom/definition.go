@@ -37,6 +37,8 @@ type Version struct {
 	Deprecated bool
 	// Schema compiles the version's schema the first time that it is called.
 	Schema func() (*Schema, error)
+	// Transitions compiles the version's oldSelf rules the first time that it is called. It returns nil if there are none.
+	Transitions func() (*Transitions, error)
 }
 
 // ParseDefinition reads a CustomResourceDefinition from JSON, without decoding or validating its schemas.
@@ -80,6 +82,7 @@ func ParseDefinition(data []byte) (*Definition, error) {
 				Schema: sync.OnceValues(func() (*Schema, error) {
 					return Compile(version.Schema.OpenAPI, version.Subresources.Status != nil)
 				}),
+				Transitions: sync.OnceValues(func() (*Transitions, error) { return compileTransitions(version.Schema.OpenAPI) }),
 			})
 		}
 	}

@@ -31,31 +31,39 @@ type Schema struct {
 
 // Compile compiles an openAPIV3Schema from JSON. hasStatus is true if status is a subresource, which is ignored on create.
 func Compile(openAPI []byte, hasStatus bool) (*Schema, error) {
-	if len(openAPI) == 0 {
-		return nil, errors.New("there is no openAPIV3Schema")
-	}
-	var external apiextensionsv1.JSONSchemaProps
-	if err := kubejson.Unmarshal(openAPI, &external); err != nil {
-		return nil, err
-	}
-	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
-		return nil, err
-	}
-	structural, err := structuralschema.NewStructural(&props)
+	props, structural, err := parseSchema(openAPI)
 	if err != nil {
 		return nil, err
 	}
-	// PruneDefaults writes to defaults that are still shared with props.
-	structural = structural.DeepCopy()
-	if err := defaulting.PruneDefaults(structural); err != nil {
-		return nil, err
-	}
-	values, _, err := validation.NewSchemaValidator(&props)
+	values, _, err := validation.NewSchemaValidator(props)
 	if err != nil {
 		return nil, err
 	}
 	return &Schema{structural, values, cel.NewValidator(structural, true, celconfig.PerCallLimit), hasStatus}, nil
+}
+
+func parseSchema(openAPI []byte) (*apiextensions.JSONSchemaProps, *structuralschema.Structural, error) {
+	if len(openAPI) == 0 {
+		return nil, nil, errors.New("there is no openAPIV3Schema")
+	}
+	var external apiextensionsv1.JSONSchemaProps
+	if err := kubejson.Unmarshal(openAPI, &external); err != nil {
+		return nil, nil, err
+	}
+	var props apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
+		return nil, nil, err
+	}
+	structural, err := structuralschema.NewStructural(&props)
+	if err != nil {
+		return nil, nil, err
+	}
+	// PruneDefaults writes to defaults that are still shared with props.
+	structural = structural.DeepCopy()
+	if err := defaulting.PruneDefaults(structural); err != nil {
+		return nil, nil, err
+	}
+	return &props, structural, nil
 }
 
 // Unknown is a field that the schema doesn't define.
