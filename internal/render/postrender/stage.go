@@ -146,9 +146,6 @@ func malformed(objects []manifest.Object, checking bool) (findings []finding.Fin
 		}
 		for _, repeat := range object.DuplicateKeys {
 			f := finding.Errorf("duplicate-key", "%s is set twice, to different values", repeat.Path)
-			if !checking {
-				f.Severity = finding.Warning
-			}
 			if repeat.SameValue {
 				f = finding.Warningf("duplicate-key", "%s is set twice, to the same value", repeat.Path)
 			}

@@ -50,6 +50,10 @@ func TestApply(t *testing.T) {
 		"no kind":                  {checking, "a: b", "1 kept, 0 omitted, cached true, [error manifest-kind]"},
 		"no kind, unchecked":       {Stage{}, "a: b", "1 kept, 0 omitted, cached true, [warning manifest-kind]"},
 		"a key set twice":          {checking, configMap + "data: {a: b, a: c}", "1 kept, 0 omitted, cached true, [error duplicate-key]"},
+		"a key twice, unchecked":   {Stage{}, configMap + "data: {a: b, a: c}", "1 kept, 0 omitted, cached true, []"},
+		"a lost ---, unchecked":    {Stage{}, secret + configMap, "1 kept, 0 omitted, cached true, [warning duplicate-key error duplicate-key error duplicate-key]"},
+		"a value of SOPS":          {checking, configMap + "data: {a: 'ENC[AES256_GCM,data:YQ==]'}", "1 kept, 0 omitted, cached true, [error source-encrypted]"},
+		"a whole file of SOPS":     {checking, configMap + `data: {f: '{"a":"ENC[AES256_GCM,data:YQ==]"}'}`, "1 kept, 0 omitted, cached true, []"},
 		"twice, to the same value": {checking, configMap + "data: {a: b, a: b}", "1 kept, 0 omitted, cached true, [warning duplicate-key]"},
 	} {
 		out := test.stage.Apply(web, parse(t, test.text), "digest")
