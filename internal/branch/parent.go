@@ -35,12 +35,9 @@ func (p ParentObjects) Child(id application.ID) (Child, bool) {
 	return child, found
 }
 
-// ReadParent parses a published Application as a parent. app may be nil.
-func ReadParent(blobs Reader, app *Application) (ParentObjects, error) {
-	if app == nil {
-		return ParentObjects{}, nil
-	}
-	objects, err := ParseFiles(blobs, app.Manifests)
+// ReadParent parses an Application's manifests as those of a parent.
+func ReadParent(blobs Reader, files []File) (ParentObjects, error) {
+	objects, err := ParseFiles(blobs, files)
 	if err != nil {
 		return ParentObjects{}, err
 	}

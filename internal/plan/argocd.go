@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
-	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // annotations are those of an object.
@@ -154,34 +153,20 @@ func (in inputs) changesArgoApplication(s step) bool {
 // syncedApplication returns the Argo CD Application that the branch has for id, hand edits included.
 // It is nil if nothing on the branch leads Argo CD to it, as for the child of a parent that isn't published yet.
 func (in inputs) syncedApplication(id application.ID) *argoApplication {
-	var own *manifest.Document
-	for id := range ownership.Ancestry(id, in.published.Owners.ParentOf) {
-		app, parent := in.published.Find(id), in.published.Find(in.published.Owners.ParentOf(id))
+	return once(in.read.synced, id, func() *argoApplication {
+		// This ends the search if the parents form a cycle.
+		in.read.synced[id] = nil
+		app, parent := in.published.Find(id), in.published.Owners.ParentOf(id)
 		if app != nil && app.HasArgoFile() {
-			if own == nil {
-				own = in.presentArgoFile(app)
+			files, _ := in.published.Snapshot.PresentArgoFile(app)
+			if objects := in.read.parsedObjects(in.published.Blobs, files, ""); len(objects) > 0 {
+				return decodeApplication(objects[0].document)
 			}
-			return decodeApplication(own)
+		} else if child, found := in.presentParent(parent).Child(id); found && in.syncedApplication(parent) != nil {
+			return decodeApplication(child.Document)
 		}
-		if parent == nil {
-			return nil
-		}
-		files, _ := in.published.Snapshot.PresentManifests(parent)
-		child, found := in.read.parent(in.published.Blobs, files).Child(id)
-		if !found {
-			return nil
-		}
-		own = cmp.Or(own, child.Document)
-	}
-	return nil
-}
-
-func (in inputs) presentArgoFile(app *branch.Application) *manifest.Document {
-	files, _ := in.published.Snapshot.PresentArgoFile(app)
-	if objects := in.read.parsedObjects(in.published.Blobs, files, ""); len(objects) > 0 {
-		return objects[0].document
-	}
-	return nil
+		return nil
+	})
 }
 
 // sameDestination reports whether two destinations are one cluster. sameFolder is true if Sluice has itself worked out

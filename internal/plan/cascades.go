@@ -64,8 +64,22 @@ func (in inputs) isLeftToArgoCD(s step, steps map[application.ID]*step) bool {
 	if _, isListed := in.desired.Listings[s.oldOwner]; parent == nil || parent.isRemoval() || s.oldOwner.Set != "" && isListed {
 		return false
 	}
-	return slices.ContainsFunc(in.read.objects(in.pending, parent.After.Manifests, ""), func(o object) bool {
-		return s.oldOwner.Set == "" && isArgoKind(o.key, "Application") && o.key.Name == s.ID.Name || isArgoKind(o.key, "ApplicationSet") && o.key.Name == setName(s.oldOwner)
+	if s.oldOwner.Set != "" {
+		return in.renderedOwners(*parent)["ApplicationSet/"+setName(s.oldOwner)]
+	}
+	return in.renderedOwners(*parent)["Application/"+s.ID.Name]
+}
+
+// renderedOwners returns the Applications and ApplicationSets that a parent renders, as KIND/NAME.
+func (in inputs) renderedOwners(parent step) map[string]bool {
+	return once(in.read.rendered, parent.ID, func() map[string]bool {
+		labels := map[string]bool{}
+		for _, o := range in.read.objects(in.pending, parent.After.Manifests, "") {
+			if o.key.Group == argoGroup {
+				labels[o.key.Label()] = true
+			}
+		}
+		return labels
 	})
 }
 
@@ -92,15 +106,17 @@ func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
 
 // keepsArgoFiles reports whether a cluster still has an Application with no parent after the steps.
 func (in inputs) keepsArgoFiles(cluster string, steps map[application.ID]*step) bool {
-	for _, side := range []Side{in.desired, in.published} {
-		for name, app := range side.In(cluster) {
-			s := steps[application.ID{Cluster: cluster, Name: name}]
-			if s == nil && app != nil && app.HasArgoFile() || s != nil && !s.isRemoval() && !s.newOwner.HasParent() {
-				return true
+	return once(in.read.keepsArgoFiles, cluster, func() bool {
+		for _, side := range []Side{in.desired, in.published} {
+			for name, app := range side.In(cluster) {
+				s := steps[application.ID{Cluster: cluster, Name: name}]
+				if s == nil && app != nil && app.HasArgoFile() || s != nil && !s.isRemoval() && !s.newOwner.HasParent() {
+					return true
+				}
 			}
 		}
-	}
-	return false
+		return false
+	})
 }
 
 func (in inputs) changesHub(cluster string) bool {

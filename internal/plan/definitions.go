@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/scopes"
 )
 
 // definedKind is what a CustomResourceDefinition defines.
@@ -21,23 +22,21 @@ func isDefinition(key branch.ObjectKey) bool {
 
 // definedBy reads a CustomResourceDefinition. It relies on the canonical form, because these are slow to parse.
 func (r *reader) definedBy(crd object) definedKind {
-	defined, cached := r.defined[crd.Hash]
-	if !cached {
+	return once(r.defined, crd.Hash, func() (defined definedKind) {
 		_, spec, _ := bytes.Cut(r.text(crd), []byte("\nspec:\n"))
 		_, names, _ := bytes.Cut(spec, []byte("  names:\n"))
 		_, kind, _ := bytes.Cut(names, []byte("    kind: "))
 		kind, _, _ = bytes.Cut(kind, []byte("\n"))
 		_, defined.group, _ = strings.Cut(crd.key.Name, ".")
 		defined.kind, defined.clusterScoped = string(kind), bytes.Contains(spec, []byte("\n  scope: Cluster\n"))
-		r.defined[crd.Hash] = defined
-	}
-	return defined
+		return defined
+	})
 }
 
 // definition finds the CustomResourceDefinition of a kind, among nearby or else in the cluster's other manifests.
 // Those are read only if a custom resource changes.
 func (in inputs) definition(cluster string, key branch.ObjectKey, nearby []object) (_ object, found bool) {
-	if !strings.Contains(key.Group, ".") || in.read.builtin().HasKind(key.Group, key.Kind) {
+	if isBuiltin, _ := scopes.Builtin(key.Group, key.Kind); isBuiltin || isArgoKind(key, "Application") || isArgoKind(key, "ApplicationSet") {
 		return object{}, false
 	}
 	defines := func(o object) bool {
@@ -55,19 +54,16 @@ func (in inputs) definition(cluster string, key branch.ObjectKey, nearby []objec
 
 // clusterDefinitions lists the CustomResourceDefinitions of a cluster: those that were rendered, then those of its other Applications.
 func (in inputs) clusterDefinitions(cluster string) []object {
-	definitions, cached := in.read.definitions[cluster]
-	if cached {
-		return definitions
-	}
-	for _, side := range []Side{in.desired, in.published} {
-		for _, name := range slices.Sorted(maps.Keys(side.In(cluster))) {
-			if app := side.In(cluster)[name]; app != nil {
-				definitions = append(definitions, slices.DeleteFunc(in.read.objects(side.Blobs, app.Manifests, ""), func(o object) bool { return !isDefinition(o.key) })...)
+	return once(in.read.definitions, cluster, func() (definitions []object) {
+		for _, side := range []Side{in.desired, in.published} {
+			for _, name := range slices.Sorted(maps.Keys(side.In(cluster))) {
+				if app := side.In(cluster)[name]; app != nil {
+					definitions = append(definitions, slices.DeleteFunc(in.read.objects(side.Blobs, app.Manifests, ""), func(o object) bool { return !isDefinition(o.key) })...)
+				}
 			}
 		}
-	}
-	in.read.definitions[cluster] = definitions
-	return definitions
+		return definitions
+	})
 }
 
 // withCustomScope drops the namespace from the key of a custom resource that is cluster-scoped.

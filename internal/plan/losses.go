@@ -105,7 +105,7 @@ func (in inputs) objectObjections(s step) (all []objection) {
 		case o.leftBehind && isProtected:
 			add(o.key, "", "the destination changes to another cluster, which leaves a %s and its data behind, and needs consent", o.key.Kind)
 		case o.deletion != deleted:
-		case s.omits(o, in.read):
+		case s.omits(o):
 			add(o.key, keepOnCluster, "a waiver omits an object that is on the branch, and removing it needs consent")
 		case isProtected && !hasNewHash(o.key, s.applied):
 			add(o.key, keepOnCluster, "Argo CD would delete a %s%s, which needs consent", o.key.Kind, s.whyDeleted(o))
@@ -134,9 +134,9 @@ func (s step) whyDeleted(o leavingObject) string {
 }
 
 // omits reports whether an object is still rendered, but a waiver keeps it off the branch.
-func (s step) omits(o leavingObject, read *reader) bool {
+func (s step) omits(o leavingObject) bool {
 	return !s.isRemoval() && slices.ContainsFunc(s.After.Omitted, func(key branch.ObjectKey) bool {
-		return read.keyIn(key, s.After.Spec.Destination.Namespace) == o.key
+		return keyIn(key, s.After.Spec.Destination.Namespace) == o.key
 	})
 }
 

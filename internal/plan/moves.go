@@ -104,7 +104,7 @@ func (in inputs) newReceiver(spec *application.Application, objects []branch.Obj
 		r.objects = map[branch.ObjectKey]bool{}
 	}
 	for _, key := range objects {
-		r.objects[in.withCustomScope(spec.Cluster.Name, in.read.keyIn(key, r.namespace), nil)] = true
+		r.objects[in.withCustomScope(spec.Cluster.Name, keyIn(key, r.namespace), nil)] = true
 	}
 	return r
 }
@@ -137,12 +137,13 @@ func (r receiver) mayBeRenamed(s step) bool {
 
 // takesOver returns why r has, or very likely has, what s deletes. No consent lifts that.
 func (r receiver) takesOver(s step, deletions []leavingObject) (reason string) {
+	mayBeRenamed := r.mayBeRenamed(s)
 	for _, o := range deletions {
 		switch {
 		case r.objects[o.key]:
 			return fmt.Sprintf("an object moves from it to %q, which is held", r.name)
 		case o.key.Namespace != r.namespace || r.namespace == "":
-		case r.mayBeRenamed(s):
+		case mayBeRenamed:
 			reason = fmt.Sprintf("%q is held, and may be this Application under a new name", r.name)
 		case r.objects == nil:
 			reason = fmt.Sprintf("an object leaves it, and may have moved to %q, which has the same namespace and failed to render", r.name)

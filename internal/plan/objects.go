@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/check/kube/scopes"
@@ -35,20 +34,35 @@ type reader struct {
 	documents   map[uint64]*manifest.Document
 	texts       map[string][][]byte
 	textBytes   int
-	parents     map[string]branch.ParentObjects
+	parents     map[application.ID]branch.ParentObjects
 	definitions map[string][]object
 	defined     map[uint64]definedKind
-	scopes      *scopes.Known
+	// These are the answers of syncedApplication, presentParent, keepsArgoFiles and renderedOwners.
+	synced         map[application.ID]*argoApplication
+	presentParents map[application.ID]branch.ParentObjects
+	keepsArgoFiles map[string]bool
+	rendered       map[application.ID]map[string]bool
 }
 
 func newReader() *reader {
 	return &reader{
 		summaries: map[string][]branch.ObjectSummary{}, documents: map[uint64]*manifest.Document{}, texts: map[string][][]byte{},
-		parents: map[string]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
+		parents: map[application.ID]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
+		synced: map[application.ID]*argoApplication{}, presentParents: map[application.ID]branch.ParentObjects{}, keepsArgoFiles: map[string]bool{}, rendered: map[application.ID]map[string]bool{},
 	}
 }
 
 func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
+
+// once returns the value of key, which it computes the first time.
+func once[K comparable, V any](cache map[K]V, key K, compute func() V) V {
+	value, cached := cache[key]
+	if !cached {
+		value = compute()
+		cache[key] = value
+	}
+	return value
+}
 
 // remember adds to a cache, and empties it first if it is full.
 func remember[K comparable, V any](cache map[K]V, key K, value V) V {
@@ -71,7 +85,7 @@ func (r *reader) objects(blobs branch.Reader, files []branch.File, namespace str
 			remember(r.summaries, file.Blob, summaries)
 		}
 		for index, summary := range summaries {
-			objects = append(objects, object{ObjectSummary: summary, key: r.keyIn(summary.Key.Value(), namespace), blobs: blobs, blob: file.Blob, index: index})
+			objects = append(objects, object{ObjectSummary: summary, key: keyIn(summary.Key.Value(), namespace), blobs: blobs, blob: file.Blob, index: index})
 		}
 	}
 	return objects
@@ -83,26 +97,18 @@ func (r *reader) parsedObjects(blobs branch.Reader, files []branch.File, namespa
 	r.fail(err)
 	for _, o := range parsed {
 		summary := branch.Summarize(o.Document)
-		objects = append(objects, object{ObjectSummary: summary, key: r.keyIn(summary.Key.Value(), namespace), document: o.Document})
+		objects = append(objects, object{ObjectSummary: summary, key: keyIn(summary.Key.Value(), namespace), document: o.Document})
 	}
 	return objects
 }
 
 // keyIn fills in the namespace. Like Argo CD, it takes a kind of unknown scope to be namespaced.
-func (r *reader) keyIn(key branch.ObjectKey, namespace string) branch.ObjectKey {
-	if key.Namespace = cmp.Or(key.Namespace, namespace); r.builtin().IsKindClusterScoped(key.Group, key.Kind) {
+func keyIn(key branch.ObjectKey, namespace string) branch.ObjectKey {
+	key.Namespace = cmp.Or(key.Namespace, namespace)
+	if _, clusterScoped := scopes.Builtin(key.Group, key.Kind); clusterScoped {
 		key.Namespace = ""
 	}
 	return key
-}
-
-func (r *reader) builtin() *scopes.Known {
-	if r.scopes == nil {
-		known, err := scopes.Of(nil)
-		r.fail(err)
-		r.scopes = &known
-	}
-	return r.scopes
 }
 
 // text returns an object's YAML.
@@ -150,28 +156,32 @@ func (r *reader) annotations(o object) annotations {
 	return fields.Metadata.Annotations
 }
 
-// parent parses manifests as those of a parent.
 func (r *reader) parent(blobs branch.Reader, files []branch.File) branch.ParentObjects {
-	var key strings.Builder
-	for _, file := range files {
-		key.WriteString(file.Blob)
-	}
-	parent, cached := r.parents[key.String()]
-	if !cached {
-		var err error
-		parent, err = branch.ReadParent(blobs, &branch.Application{Manifests: files})
-		r.fail(err)
-		r.parents[key.String()] = parent
-	}
+	parent, err := branch.ReadParent(blobs, files)
+	r.fail(err)
 	return parent
 }
 
 // publishedParent returns a parent as Sluice last wrote it. It is empty for one that isn't published.
 func (in inputs) publishedParent(id application.ID) branch.ParentObjects {
-	if app := in.published.Find(id); app != nil {
-		return in.read.parent(in.published.Blobs, app.Manifests)
-	}
-	return branch.ParentObjects{}
+	return once(in.read.parents, id, func() branch.ParentObjects {
+		if app := in.published.Find(id); app != nil {
+			return in.read.parent(in.published.Blobs, app.Manifests)
+		}
+		return branch.ParentObjects{}
+	})
+}
+
+// presentParent is like publishedParent, but includes hand edits.
+func (in inputs) presentParent(id application.ID) branch.ParentObjects {
+	return once(in.read.presentParents, id, func() branch.ParentObjects {
+		if app := in.published.Find(id); app != nil {
+			if files, edited := in.published.Snapshot.PresentManifests(app); edited {
+				return in.read.parent(in.published.Blobs, files)
+			}
+		}
+		return in.publishedParent(id)
+	})
 }
 
 // presentObjects lists the objects that the branch has for an Application, hand edits included.

@@ -106,7 +106,7 @@ func (w *world) holders() map[string][]string {
 			return
 		}
 		holders[name] = append(holders[name], holder)
-		b, err := branch.ReadParent(w.store, app)
+		b, err := branch.ReadParent(w.store, app.Manifests)
 		w.must(err)
 		for _, object := range b.Objects {
 			if argoapp.IsSet(object.Document) {

@@ -68,10 +68,7 @@ func newProtection(more []string) protection {
 
 func (p protection) covers(key branch.ObjectKey) bool {
 	name := key.Kind + "." + key.Group
-	if _, known := p.answers[name]; !known {
-		p.answers[name] = p.kinds.Match(name)
-	}
-	return p.answers[name]
+	return once(p.answers, name, func() bool { return p.kinds.Match(name) })
 }
 
 // hashSuffix matches what Kustomize adds to a generated name, and the digests that charts add.

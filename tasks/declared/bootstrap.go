@@ -110,10 +110,7 @@ func join(parts []task.Result, file string, onlyCRDs bool) ([]manifest.Object, e
 	for _, part := range parts {
 		all = append(all, part.Objects...)
 	}
-	known, err := scopes.Of(all)
-	if err != nil {
-		return nil, err
-	}
+	known := scopes.Of(all)
 	j := &joiner{scopes: known}
 	for _, part := range parts {
 		for _, object := range part.Objects {

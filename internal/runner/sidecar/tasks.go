@@ -186,13 +186,11 @@ func (o *Output) Manifests(expected int) ([]byte, error) {
 	if expected != 0 {
 		return nil, fmt.Errorf("%s did not reach the pipeline's first publish task, so the output would be incomplete", words.Count(expected, "Application"))
 	}
-	known, err := scopes.Of(all)
-	if err != nil {
-		return nil, err
-	}
+	known := scopes.Of(all)
 	// A named Application gets exactly the objects that the branch would have, if Argo CD has a destination namespace for them.
 	keepsNamespaces := o.inputs.request.Application != "" && o.inputs.request.namespace != ""
 	var text bytes.Buffer
+	var err error
 	for _, id := range slices.SortedFunc(maps.Keys(o.results), application.ID.Compare) {
 		objects, namespace := slices.Clone(o.results[id].Objects), o.results[id].App.Destination.Namespace
 		for i, object := range objects {

@@ -3,10 +3,38 @@ package scopes
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
-	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
+
+// Builtin reports whether Kubernetes itself serves an API group, and if so whether the kind is cluster-scoped.
+// A test compares it with the catalog, which is too slow to load for this alone.
+func Builtin(group, kind string) (isBuiltin, clusterScoped bool) {
+	switch group {
+	case "":
+		return true, slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind)
+	case "apps", "autoscaling", "batch", "policy", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io":
+		return true, false
+	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io",
+		"internal.apiserver.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storagemigration.k8s.io":
+		return true, true
+	case "authorization.k8s.io":
+		return true, kind != "LocalSubjectAccessReview"
+	case "certificates.k8s.io":
+		return true, kind != "PodCertificateRequest"
+	case "networking.k8s.io":
+		return true, kind != "Ingress" && kind != "NetworkPolicy"
+	case "rbac.authorization.k8s.io":
+		return true, strings.HasPrefix(kind, "Cluster")
+	case "resource.k8s.io":
+		return true, !strings.HasPrefix(kind, "ResourceClaim")
+	case "storage.k8s.io":
+		return true, kind != "CSIStorageCapacity"
+	}
+	return false, false
+}
 
 type groupKind struct{ group, kind string }
 
@@ -14,15 +42,8 @@ type groupKind struct{ group, kind string }
 type Known struct{ clusterScoped map[groupKind]bool }
 
 // Of returns the scopes of the built-in kinds, and of the kinds that CustomResourceDefinitions among objects define.
-func Of(objects []manifest.Object) (Known, error) {
-	builtin, err := catalog.Builtin(catalog.NewestMinor)
-	if err != nil {
-		return Known{}, err
-	}
+func Of(objects []manifest.Object) Known {
 	known := Known{map[groupKind]bool{}}
-	for _, kind := range builtin.Kinds() {
-		known.clusterScoped[groupKind{(&manifest.Document{APIVersion: kind.APIVersion}).Group(), kind.Kind}] = !kind.Namespaced
-	}
 	for _, object := range objects {
 		var definition struct {
 			Spec struct {
@@ -34,21 +55,11 @@ func Of(objects []manifest.Object) (Known, error) {
 			known.clusterScoped[groupKind{definition.Spec.Group, definition.Spec.Names.Kind}] = definition.Spec.Scope == "Cluster"
 		}
 	}
-	return known, nil
+	return known
 }
 
 // IsClusterScoped is false for a kind that isn't known.
 func (k Known) IsClusterScoped(d *manifest.Document) bool {
-	return k.IsKindClusterScoped(d.Group(), d.Kind)
-}
-
-// IsKindClusterScoped is like IsClusterScoped, for an object that isn't parsed.
-func (k Known) IsKindClusterScoped(group, kind string) bool {
-	return k.clusterScoped[groupKind{group, kind}]
-}
-
-// HasKind reports whether the kind is known.
-func (k Known) HasKind(group, kind string) bool {
-	_, known := k.clusterScoped[groupKind{group, kind}]
-	return known
+	_, clusterScoped := Builtin(d.Group(), d.Kind)
+	return clusterScoped || k.clusterScoped[groupKind{d.Group(), d.Kind}]
 }
