@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/report/diff"
+	"github.com/sluice-run/sluice/internal/task"
 )
 
 // ChangeGroup is the same change to the same object, on one or more clusters.
@@ -65,6 +66,27 @@ func classOf(group, kind string) class {
 		return customResource
 	}
 	return otherObject
+}
+
+// concerned returns the Application that makes a change, and the one that is changed if the object is an Application.
+func concerned(c change.Change) []application.ID {
+	ids := []application.ID{{Cluster: c.Cluster, Name: c.Application}}
+	if classOf(c.Group, c.Kind) == argoApplication {
+		ids = append(ids, application.ID{Cluster: c.Cluster, Name: c.Name})
+	}
+	return ids
+}
+
+// HoldChangesThatFailedChecks marks the changes of the Applications that rendered and are held all the same.
+// It is for a plan that was made without the verdicts of the checks.
+func (r *Report) HoldChangesThatFailedChecks() {
+	failed := map[application.ID]bool{}
+	for _, a := range r.Applications {
+		failed[application.ID{Cluster: a.Cluster, Name: a.Name}] = a.Status == task.Held && a.Objects > 0
+	}
+	for i, c := range r.Changes {
+		r.Changes[i].Held = c.Held || slices.ContainsFunc(concerned(c), func(id application.ID) bool { return failed[id] })
+	}
 }
 
 // GroupChanges merges the changes that clusters share, and returns the most dangerous first.

@@ -20,11 +20,13 @@ type Plan struct {
 
 // Plan returns the zero Plan if the command made none.
 func (r *Report) Plan() Plan {
-	if !r.Planned {
+	held := r.Held()
+	// A run that failed before it found any Application or cluster compared nothing.
+	if !r.Planned || r.Failed() && len(r.Applications)+len(held)+len(r.Changes) == 0 {
 		return Plan{}
 	}
 	groups := GroupChanges(r.Changes)
-	return Plan{headline(groups, heldWithoutChanges(r.Held(), r.Changes)), groups}
+	return Plan{headline(groups, heldWithoutChanges(held, r.Changes)), groups}
 }
 
 // heldWithoutChanges returns the held Applications and clusters that no held change accounts for.
@@ -34,9 +36,9 @@ func heldWithoutChanges(held []application.ID, changes []change.Change) []diff.R
 		if !c.Held {
 			continue
 		}
-		listed[application.ID{Cluster: c.Cluster}], listed[application.ID{Cluster: c.Cluster, Name: c.Application}] = true, true
-		if classOf(c.Group, c.Kind) == argoApplication {
-			listed[application.ID{Cluster: c.Cluster, Name: c.Name}] = true
+		listed[application.ID{Cluster: c.Cluster}] = true
+		for _, id := range concerned(c) {
+			listed[id] = true
 		}
 	}
 	return diff.Refs(slices.DeleteFunc(held, func(id application.ID) bool { return listed[id] }))

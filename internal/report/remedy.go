@@ -58,6 +58,6 @@ func groupByBlock(findings []Finding) []sharedBlock {
 // These stand in for a block. A block is never cut short, because it would no longer be valid.
 const (
 	blockIsAbove   = "(the same block as above)"
-	blockIsBelow   = "(the block is below)"
+	blockIsBelow   = "(shown below)"
 	blockIsTooLong = "(the block is too long to show here; the log and the HTML and JSON reports have it)"
 )

@@ -67,7 +67,7 @@ func (t Terminal) Findings(r *Report) {
 
 func (t Terminal) finding(f sharedBlock) {
 	if f.block != "" && !f.isLast {
-		f.advice += " " + blockIsBelow
+		f.advice = strings.TrimSuffix(f.advice, ":") + " " + blockIsBelow
 	}
 	color := yellow
 	if f.Severity == finding.Error {

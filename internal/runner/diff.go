@@ -45,6 +45,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if err != nil {
 			return err
 		}
+		result.HoldChangesThatFailedChecks()
 		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
 		if preview.Changes != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
 			s.diff = &diff.Diff{
