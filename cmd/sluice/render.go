@@ -29,7 +29,7 @@ It updates the local branch. It updates the remote branch only with --push.`,
 	}
 	f.addReportFlags(cmd)
 	cmd.Flags().BoolVar(&publish.Push, "push", false, "push the branch")
-	cmd.Flags().BoolVar(&publish.AllowRemoval, "allow-removal", false, "consent to every removal and move in this run")
+	cmd.Flags().BoolVar(&publish.AllowRemoval, "allow-removal", false, "consent to every removal and move in this run, and to overwriting hand edits")
 	cmd.Flags().BoolVar(&publish.AllowOffBranch, "allow-off-branch", false, "push even from a commit that is not on the source branch")
 	cmd.Flags().BoolVar(&publish.DryRun, "dry-run", false, "say what would be published, without updating any branch")
 	return cmd

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// protectedKinds are the kinds whose deletion needs consent, as globs of KIND.GROUP. docs/plan.md names the operators.
+// protectedKinds are the kinds whose deletion needs consent, as globs of KIND.GROUP. docs/ownership.md names the operators.
 func protectedKinds() application.Globs {
 	return strings.Fields(`
 		Namespace. PersistentVolume. PersistentVolumeClaim. Secret. StatefulSet.apps CustomResourceDefinition.apiextensions.k8s.io
