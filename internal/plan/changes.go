@@ -193,7 +193,15 @@ func (in inputs) compareSets(d draft) draft {
 			before = onlySets(in.presentObjects(s.Before, old.Spec.Destination.Namespace))
 		}
 		if app := cmp.Or(s.newApp, old); app != nil {
-			sets := in.compare(s, effects{oldApp: old, newApp: app}, before, onlySets(in.read.objects(in.pending, s.After.Manifests, app.Spec.Destination.Namespace)))
+			sets := effects{oldApp: old, newApp: app}
+			before = slices.DeleteFunc(before, func(o object) bool {
+				ending := min(s.applicationDeletion, in.cascade(o.key, in.read.annotations(o), old))
+				if ending != kept {
+					sets.leaving = append(sets.leaving, leavingObject{object: o, deletion: ending})
+				}
+				return ending != kept
+			})
+			sets = in.compare(s, sets, before, onlySets(in.read.objects(in.pending, s.After.Manifests, app.Spec.Destination.Namespace)))
 			d.steps[i].applied, d.steps[i].leaving = slices.Concat(s.applied, sets.applied), slices.Concat(s.leaving, sets.leaving)
 		}
 	}

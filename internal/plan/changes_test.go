@@ -142,7 +142,13 @@ func TestChanges(t *testing.T) {
 func TestNoConsentLetsAnErrorRemoveAnObject(t *testing.T) {
 	w := newWorld(t)
 	w.run(from(1), rendered("a/x", configMap(1)+service))
-	for _, receiver := range []result{held("a/y"), rendered("a/y", service).failing()} {
+	for _, receiver := range []result{held("a/y"), rendered("a/y", service).failing(), rendered("a/y", service).in("other").failing()} {
 		w.wantRules(w.run(from(2).consenting(), rendered("a/x", configMap(1)), receiver), "publish-family x")
 	}
+}
+
+func TestAHeldApplicationsOwnObjectOfTheSameNameIsNoMove(t *testing.T) {
+	w := newWorld(t)
+	w.run(from(1), rendered("a/x", configMap(1)+service), rendered("a/y", service).in("other"))
+	w.wantRules(w.run(from(2), rendered("a/x", configMap(1)), rendered("a/y", service).in("other").failing()))
 }

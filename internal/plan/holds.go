@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -96,7 +97,7 @@ func (in inputs) holdRelatives(d draft) draft {
 		if reason := brokenMove(s); reason != "" {
 			return heldBecause(reason)
 		}
-		missing := in.missingChildren(s, steps)
+		missing := append(in.missingChildren(s, steps), in.setsKeptElsewhere(s, steps)...)
 		if len(missing) > 0 {
 			waiting = append(waiting, s.ID)
 		}
@@ -130,6 +131,30 @@ func (in inputs) missingChildren(s step, steps map[application.ID]*step) (findin
 			if id := child.ID(); steps[id] == nil && in.published.Find(id) == nil && in.mayBeLive(s, owner, child.Name) {
 				findings = append(findings, finding.Errorf(ruleUnborn, "a parent is held until each of its children has manifests on the branch").
 					About("Application/"+child.Name).Fix("Publish those children, or leave them to Argo CD with skip in the argocd task."))
+			}
+		}
+	}
+	return findings
+}
+
+// setsKeptElsewhere returns an error for each ApplicationSet that moves to a parent while its old parent keeps it. Both
+// would apply it, and its controller would delete the Applications that either copy lacks.
+func (in inputs) setsKeptElsewhere(s step, steps map[application.ID]*step) (findings []finding.Finding) {
+	if s.isRemoval() || in.FilesOnly {
+		return nil
+	}
+	for _, owner := range in.desired.ByParent[s.ID] {
+		if owner.Set == "" || in.publishedParent(s.ID).Sets[owner.Set] != nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(in.published.In(s.ID.Cluster))) {
+			id := application.ID{Cluster: s.ID.Cluster, Name: name}
+			if !in.parents[id] || in.publishedParent(id).Sets[owner.Set] == nil {
+				continue
+			}
+			stays := func(c branch.Child) bool { return c.Set == owner.Set && steps[c.ID] == nil }
+			if steps[id] == nil || slices.ContainsFunc(in.publishedParent(id).Children, stays) {
+				findings = append(findings, heldBecause(fmt.Sprintf("the ApplicationSet %s moves to it from %q, which still has it", setName(owner), name))...)
 			}
 		}
 	}

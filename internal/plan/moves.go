@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -69,6 +70,13 @@ type receiver struct {
 	isNew bool
 	// objects is nil if it failed before it had any.
 	objects map[branch.ObjectKey]bool
+	// gains returns those of objects that it doesn't have on the branch, without their namespaces.
+	gains func() map[branch.ObjectKey]bool
+}
+
+func anyNamespace(key branch.ObjectKey) branch.ObjectKey {
+	key.Namespace = ""
+	return key
 }
 
 // failedApplications returns, for each cluster where an object leaves an Application, those that failed or that a failure hides.
@@ -106,6 +114,18 @@ func (in inputs) newReceiver(spec *application.Application, objects []branch.Obj
 	for _, key := range objects {
 		r.objects[in.withCustomScope(spec.Cluster.Name, keyIn(key, r.namespace), nil)] = true
 	}
+	r.gains = sync.OnceValue(func() map[branch.ObjectKey]bool {
+		gains := map[branch.ObjectKey]bool{}
+		for _, key := range objects {
+			gains[anyNamespace(key)] = true
+		}
+		if published := in.published.Find(spec.ID()); published != nil {
+			for _, o := range in.presentObjects(published, "") {
+				delete(gains, anyNamespace(o.key))
+			}
+		}
+		return gains
+	})
 	return r
 }
 
@@ -140,7 +160,7 @@ func (r receiver) takesOver(s step, deletions []leavingObject) (reason string) {
 	mayBeRenamed := r.mayBeRenamed(s)
 	for _, o := range deletions {
 		switch {
-		case r.objects[o.key]:
+		case r.objects[o.key], r.objects != nil && r.gains()[anyNamespace(o.key)]:
 			return fmt.Sprintf("an object moves from it to %q, which is held", r.name)
 		case o.key.Namespace != r.namespace || r.namespace == "":
 		case mayBeRenamed:

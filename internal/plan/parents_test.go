@@ -202,3 +202,28 @@ func TestACascadeGoesThroughParentsAndSets(t *testing.T) {
 	w.wantChanges(w.apply(from(2).consenting(), s.discover(w, application.Filter{}, "")),
 		"delete a ConfigMap/shop/c", "delete middle Application/argocd/a", "delete middle ApplicationSet/argocd/set", "delete middle ConfigMap/shop/c", "delete root Application/argocd/middle")
 }
+
+func TestASetInAParentThatMovesIsCreatedAgain(t *testing.T) {
+	w, s := newWorld(t), &tree{sets: map[string]bool{"middle": false}, owners: map[string]ownership.Owner{"root": {}, "middle": ownerOf("root", "")}}
+	w.apply(from(1), s.discover(w, application.Filter{}, ""))
+	s.owners["middle"] = ownership.Owner{}
+	w.wantChanges(w.apply(from(2).consenting(), s.discover(w, application.Filter{}, "")),
+		"create middle Application/argocd/middle", "create middle ApplicationSet/argocd/set", "delete middle ApplicationSet/argocd/set",
+		"create middle ConfigMap/shop/c", "delete middle ConfigMap/shop/c", "delete root Application/argocd/middle")
+}
+
+func TestASetIsNotPublishedInASecondParent(t *testing.T) {
+	w, s := newWorld(t), &tree{sets: map[string]bool{"middle": false}, owners: map[string]ownership.Owner{
+		"root": {}, "middle": ownerOf("root", ""), "a": ownerOf("middle", theSet),
+	}}
+	w.apply(from(1), s.discover(w, application.Filter{}, ""))
+	s.sets, s.owners["a"] = map[string]bool{"root": false}, ownerOf("root", theSet)
+	w.apply(from(2), s.discover(w, application.Filter{}, ""))
+	if holders := w.holders(); holders["root/set"] != nil || holders["middle/set"] == nil {
+		t.Errorf("without consent, the branch has %q", holders)
+	}
+	w.wantRules(w.apply(from(3).consenting(), s.discover(w, application.Filter{}, "")))
+	if holders := w.holders(); holders["root/set"] == nil || holders["middle/set"] != nil {
+		t.Errorf("with consent, the branch has %q", holders)
+	}
+}
