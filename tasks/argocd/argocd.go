@@ -31,6 +31,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/remote/repository"
@@ -155,6 +156,10 @@ func (d *discovery) searchRepo() (err error) {
 	if err != nil {
 		return d.invalidSetting("generator_parameters", "%v.", err)
 	}
+	d.source.RecordFile("the generator parameters", d.deps.Dir, d.generatorParameters, input.Digest(text), func() (string, error) {
+		now, err := d.readFromRepoOrDisk(d.generatorParameters)
+		return input.Digest(now), err
+	})
 	d.parameters, err = appset.ParseSupplied(d.generatorParameters, text)
 	return err
 }

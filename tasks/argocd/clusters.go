@@ -30,7 +30,7 @@ func (d *discovery) inventoryOf(instance string) (inventory.Inventory, error) {
 		return nil, err
 	}
 	return d.inventories.Get(location, func() (inventory.Inventory, error) {
-		return inventory.Read(d.source.Tree.Reader(), d.deps.Dir, location)
+		return inventory.ReadFor(d.source, d.deps.Dir, location)
 	})
 }
 

@@ -73,7 +73,7 @@ func (f *Fleet) Names() []string { return slices.Sorted(maps.Keys(f.files)) }
 
 func (f *Fleet) prepare(ctx context.Context, src *source.Source, dir string, filter application.Filter) error {
 	f.runTree, f.servers = src.Tree, pulled.In(src.Tree)
-	registered, err := inventory.Read(src.Tree.Reader(), dir, f.settings.inventory)
+	registered, err := inventory.ReadFor(src, dir, f.settings.inventory)
 	if err != nil {
 		return err
 	}

@@ -19,10 +19,11 @@ type Input struct {
 	// Value is a commit, a version or a Digest. It is stored beside the branch, so it must hold no secret.
 	Value string
 	Kind  Kind
-	// Reread returns the value that a run would read now. It may be nil.
+	// Reread returns the value that a run would read now. It is nil if there is no reading it twice.
 	Reread func(context.Context) (string, error)
-	// Compare orders Value and another value by their history, given what Reread returned. It may be nil.
-	Compare func(ctx context.Context, other, now string) Order
+	// Compare returns the age of Value against another value, going by their history. It may be nil.
+	// now is what Reread returned, or empty.
+	Compare func(ctx context.Context, other, now string) (Order, error)
 }
 
 // Kind says where an Input comes from, and so what it proves to read it again.
@@ -33,8 +34,8 @@ const (
 	Shared Kind = iota
 	// Copy is a file or clone on this machine. Another run may have been given a newer one.
 	Copy
-	// Setting is given along with the source commit, so the newer commit has the newer value.
-	Setting
+	// Pin is Shared, but the state records it for just the clusters that are pinned to it.
+	Pin
 	// Commit is a second commit that the run was started on. It may be old from the start, so only Compare counts.
 	Commit
 )
@@ -64,24 +65,58 @@ func Digest[T any](content T) string {
 // Log collects Inputs. The zero value is ready for concurrent use.
 type Log struct {
 	mu     sync.Mutex
-	inputs map[string]Input
+	inputs []Input
 }
 
-// Add records an Input, unless one with its Key is already there.
+// Add records an Input.
 func (l *Log) Add(in Input) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.inputs == nil {
-		l.inputs = map[string]Input{}
-	}
-	if _, known := l.inputs[in.Key()]; !known {
-		l.inputs[in.Key()] = in
-	}
+	l.inputs = append(l.inputs, in)
 }
 
-// All returns the Inputs, in no order.
+// All returns what was added.
 func (l *Log) All() []Input {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Collect(maps.Values(l.inputs))
+	return slices.Clone(l.inputs)
+}
+
+// Unique returns one Input for each Key, in order of Key. Files are known by their purpose, because CI jobs put them in
+// temporary folders. So two can share a Key, and then count as one that changes when either does.
+func Unique(inputs []Input) (unique []Input) {
+	byKey := map[string]map[string]Input{}
+	for _, in := range inputs {
+		key := in.Key()
+		if byKey[key] == nil {
+			byKey[key] = map[string]Input{}
+		}
+		byKey[key][in.Value] = in
+	}
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		unique = append(unique, join(byKey[key]))
+	}
+	return unique
+}
+
+func join(byValue map[string]Input) Input {
+	values := slices.Sorted(maps.Keys(byValue))
+	joined := byValue[values[0]]
+	if len(values) == 1 {
+		return joined
+	}
+	joined.Value, joined.Compare = Digest(values), nil
+	joined.Reread = func(ctx context.Context) (_ string, err error) {
+		now := slices.Clone(values)
+		for i, value := range values {
+			if reread := byValue[value].Reread; reread != nil && err == nil {
+				now[i], err = reread(ctx)
+			}
+		}
+		if now = slices.Compact(slices.Sorted(slices.Values(now))); len(now) == 1 {
+			return now[0], err
+		}
+		return Digest(now), err
+	}
+	return joined
 }

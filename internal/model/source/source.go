@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/sluice-run/sluice/internal/model/input"
 )
 
 // Source is the output of a fetch task: a repository, and the revision to render.
@@ -20,6 +22,8 @@ type Source struct {
 	// Pins resolves the revisions that clusters are pinned to, all in one call.
 	// It waits for a --jobs slot, so calling it inside Run.Do can deadlock.
 	Pins func(ctx context.Context, revisions []string) map[string]Pin
+	// Inputs has the files outside Tree that tasks have read for this source. See RecordFile.
+	Inputs input.Log
 
 	mu     sync.Mutex
 	pinned []string

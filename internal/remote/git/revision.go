@@ -21,16 +21,19 @@ func MayBeCommit(revision string) bool { return commitID.MatchString(revision) }
 // IsFullCommit reports whether a revision is a full commit id.
 func IsFullCommit(revision string) bool { return fullCommitID.MatchString(revision) }
 
+// IsRange reports whether a revision is a semver range. As in Argo CD, a single version such as 1.2 is a name and not a range.
+func IsRange(revision string) bool {
+	_, notVersion := semver.NewVersion(revision)
+	_, notRange := semver.NewConstraint(revision)
+	return notVersion != nil && notRange == nil
+}
+
 // InRange returns the full name of the highest tag that matches revision as a semver range, or "".
-// As in Argo CD, a single version such as 1.2 is a name and not a range.
 func (refs Refs) InRange(revision string) (ref string) {
-	if _, err := semver.NewVersion(revision); err == nil {
+	if !IsRange(revision) {
 		return ""
 	}
-	wanted, err := semver.NewConstraint(revision)
-	if err != nil {
-		return ""
-	}
+	wanted, _ := semver.NewConstraint(revision)
 	var highest *semver.Version
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		tag, isTag := strings.CutPrefix(name, "refs/tags/")

@@ -194,7 +194,12 @@ const (
 
 // File returns the content of an HTTP or HTTPS URL. It is downloaded once per run. A failure is retried once per attempt number.
 func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, error) {
-	download := func() ([]byte, error) { return s.download(ctx, address) }
+	download := func() (content []byte, err error) {
+		if content, err = s.download(ctx, address); err == nil {
+			s.recordDownload(address, content)
+		}
+		return content, err
+	}
 	return s.files.get(ctx, address, attempt, func() ([]byte, error) {
 		if s.Vendor == nil {
 			return download()

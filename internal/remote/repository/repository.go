@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/remote/git"
@@ -72,6 +73,7 @@ type Set struct {
 	fullTrees once[*source.Tree, FullTree]
 	remotes   memo.Map[string, *remote]
 	clones    memo.Map[string, *clone]
+	inputs    input.Log
 
 	mu     sync.Mutex
 	opened []*git.Repo
@@ -170,13 +172,17 @@ func (s *Set) fetch(ctx context.Context, url, revision string, attempt int) (*so
 		if err != nil {
 			return nil, err
 		}
-		return c.tree(ctx, revision)
+		tree, err := c.tree(ctx, revision)
+		s.recordClone(c, url, path, revision, tree)
+		return tree, err
 	}
 	r, err := s.remotes.Get(Normalize(url), func() (*remote, error) { return s.openRemote(context.WithoutCancel(ctx), url) })
 	if err != nil {
 		return nil, err
 	}
-	return r.tree(runtimes.WithNetworkContainer(ctx, s.NetworkContainer), revision, attempt)
+	tree, err := r.tree(runtimes.WithNetworkContainer(ctx, s.NetworkContainer), revision, attempt)
+	s.recordRemote(r, revision, tree)
+	return tree, err
 }
 
 // Resolutions lists the revisions that the run has resolved so far, except for its own tree.

@@ -194,7 +194,7 @@ func (p *Packer) resolve(r Remote, attempt int) (string, error) {
 	if err == nil && version != r.Version {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.ranges[Range{publicURL(r.Repository), r.Name, r.Version, version}] = true
+		p.ranges[Range{publicURL(r.Repository), r.Name, r.Version, version}] = r
 	}
 	return version, err
 }

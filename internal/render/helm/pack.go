@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/ignore"
@@ -89,7 +90,8 @@ type Packer struct {
 	mu              sync.Mutex
 	used            map[Download]*Archive
 	cachedDownloads map[Download]bool
-	ranges          map[Range]bool
+	ranges          map[Range]Remote
+	rereads         atomic.Int64
 }
 
 type packageKey struct {
@@ -103,7 +105,7 @@ type packageKey struct {
 func NewPacker(folder cache.Folder, results *reuse.Cache) *Packer {
 	return &Packer{
 		downloader: newDownloader(), fetch: (*repoClient).fetch, cache: folder, results: results,
-		used: map[Download]*Archive{}, cachedDownloads: map[Download]bool{}, ranges: map[Range]bool{},
+		used: map[Download]*Archive{}, cachedDownloads: map[Download]bool{}, ranges: map[Range]Remote{},
 	}
 }
 
