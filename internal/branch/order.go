@@ -1,14 +1,17 @@
 package branch
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/input"
 )
 
 const ruleSuperseded = "publish-superseded"
@@ -28,6 +31,9 @@ type Run struct {
 	Filter       application.Filter
 	// History is nil if the run publishes nothing that Argo CD syncs. Then no other run counts as newer.
 	History History
+	// Inputs is what it read besides its source commit, with one for each Key.
+	Inputs []input.Input
+	First  FirstRead
 }
 
 // Scope says what a run may change, given the runs that published before it.
@@ -50,56 +56,135 @@ type Finding struct {
 	finding.Finding
 }
 
+// ordering works out a Scope.
+type ordering struct {
+	Run
+	from                *Snapshot
+	published, rendered *Fleet
+	inputs              *inputOrder
+	// atFirst is the Fleet that was published when the run first read the branch.
+	atFirst func() *Fleet
+	// failed is true if a failure may have kept the run from reading some of its inputs.
+	failed bool
+	scope  Scope
+}
+
 // Scope compares the run with those that the state records. It doesn't change its arguments.
 func (r Run) Scope(ctx context.Context, from *Snapshot, published, rendered *Fleet) (Scope, error) {
-	o := Scope{SourceCommit: r.SourceCommit, Filter: r.Filter, State: from.State}
-	if newer, err := r.isNewer(ctx, from.State.BootstrapCommit); err != nil {
-		return o, err
-	} else if !newer {
-		o.State.Bootstrap, o.State.BootstrapCommit = rendered.Layout.BootstrapSettings, r.SourceCommit
+	o := &ordering{
+		Run: r, from: from, published: published, rendered: rendered, inputs: newInputOrder(r, from.State), failed: rendered.Failed(),
+		atFirst: sync.OnceValue(func() *Fleet { return groupFiles(r.First.Written) }),
+		scope:   Scope{SourceCommit: r.SourceCommit, Filter: r.Filter, State: from.State},
 	}
-	// wholeFleet is the newest run of the whole fleet before this one.
-	wholeFleet := RunVersion{SourceCommit: from.State.SourceCommit}
-	for _, commit := range from.Unrecorded {
-		if newer, err := r.isNewer(ctx, commit); err != nil {
-			return o, err
-		} else if newer {
-			wholeFleet.SourceCommit = commit
+	state := &o.scope.State
+	// A commit of the branch doesn't say what its run found unchanged, so each such run counts as one of the whole fleet.
+	recovered := sortedUnion(slices.Values(from.State.Recovered), slices.Values(from.Unrecorded))
+	newer, err := r.newerOf(ctx, recovered)
+	if err != nil {
+		return Scope{}, err
+	}
+	if state.Recovered = recovered; r.Filter.IsZero() {
+		state.Recovered = newer
+	}
+	wholeFleet := RunVersion{SourceCommit: from.State.SourceCommit, Inputs: from.State.SourceInputs}
+	if len(newer) > 0 {
+		// An earlier release reads only this field.
+		if state.SourceCommit, err = r.firstNewer(ctx, wholeFleet.SourceCommit, newer[0]); err != nil {
+			return Scope{}, err
 		}
+		wholeFleet.SourceCommit = state.SourceCommit
 	}
-	var err error
-	if o.State.SourceCommit = wholeFleet.SourceCommit; r.Filter.IsZero() {
-		if o.State.SourceCommit, err = r.newest(ctx, wholeFleet.SourceCommit); err != nil {
-			return o, err
-		}
+	if err := o.recordBootstrap(ctx, newer); err != nil {
+		return Scope{}, err
 	}
-	if o.State.Shards, err = r.recordShard(ctx, from.State.Shards); err != nil {
-		return o, err
+	if err := o.recordFleet(ctx, wholeFleet); err != nil {
+		return Scope{}, err
 	}
-	o.State.Clusters = map[string]ClusterState{}
+	state.Clusters = map[string]ClusterState{}
 	for _, name := range sortedUnion(maps.Keys(rendered.Clusters), maps.Keys(published.Clusters), maps.Keys(from.State.Clusters)) {
-		if o.State.Clusters[name] = from.State.Clusters[name]; r.Filter.HasCluster(name) {
-			earlier := append(shardRuns(from.State.Shards, name), wholeFleet)
-			if err := r.orderCluster(ctx, &o, name, published.In(name), rendered.Clusters[name], earlier); err != nil {
-				return o, err
+		if state.Clusters[name] = from.State.Clusters[name]; r.Filter.HasCluster(name) {
+			if err := o.orderCluster(ctx, name, append(shardRuns(from.State, name), wholeFleet)); err != nil {
+				return Scope{}, err
 			}
 		}
 	}
-	return o, nil
+	state.Inputs = o.inputs.setsIn(*state)
+	return o.scope, nil
 }
 
-// orderCluster adds one cluster to o. rendered is nil if the run didn't find the cluster.
-func (r Run) orderCluster(ctx context.Context, o *Scope, name string, published map[string]*Application, rendered *Cluster, earlier []RunVersion) error {
-	state, exists := o.State.Clusters[name], rendered != nil
+// recordBootstrap takes the run's bootstrap settings, unless a newer run has set them. recovered are newer runs that left no record.
+func (o *ordering) recordBootstrap(ctx context.Context, recovered []string) error {
+	state := &o.scope.State
+	newer, err := o.firstNewer(ctx, append([]string{state.BootstrapCommit}, recovered...)...)
+	if newer == "" || state.Bootstrap == (BootstrapSettings{}) {
+		state.Bootstrap, newer = o.rendered.Layout.BootstrapSettings, o.SourceCommit
+	}
+	state.BootstrapCommit = newer
+	return err
+}
+
+// recordFleet records a run of the whole fleet or of a shard. That stops an older run from adding a cluster which has no record of its own.
+func (o *ordering) recordFleet(ctx context.Context, wholeFleet RunVersion) (err error) {
+	state, before := &o.scope.State, o.from.State
+	state.Shards, state.ShardInputs = map[application.Shard]string{}, map[application.Shard]string{}
+	record := func(shard application.Shard, run RunVersion) {
+		if state.Shards[shard] = run.SourceCommit; run.Inputs != "" {
+			state.ShardInputs[shard] = run.Inputs
+		}
+	}
+	for shard := range before.Shards {
+		run := before.shardRun(shard)
+		if o.Filter.IsZero() {
+			if reason, err := o.objection(ctx, RunVersion{SourceCommit: o.SourceCommit}, []RunVersion{run}, run); err != nil {
+				return err
+			} else if reason == nil {
+				continue
+			}
+		}
+		record(shard, run)
+	}
+	if shard := o.Filter.Shard; o.Filter.IsZero() {
+		wholeFleet, err = o.newest(ctx, wholeFleet)
+		state.SourceCommit, state.SourceInputs = wholeFleet.SourceCommit, wholeFleet.Inputs
+	} else if !shard.IsWhole() && !o.Filter.HasGlobs() {
+		run, err := o.newest(ctx, before.shardRun(shard))
+		record(shard, run)
+		return err
+	}
+	return err
+}
+
+// newest returns the later source commit and the later inputs of this run and a recorded one.
+func (o *ordering) newest(ctx context.Context, recorded RunVersion) (RunVersion, error) {
+	if newer, err := o.isNewer(ctx, recorded.SourceCommit); newer || err != nil {
+		return recorded, err
+	}
+	ours := RunVersion{SourceCommit: o.SourceCommit}
+	reason, err := o.objection(ctx, ours, nil, recorded)
+	if reason != nil {
+		ours.Inputs = recorded.Inputs
+		return ours, err
+	}
+	return o.replacing(ours, recorded), err
+}
+
+// orderCluster adds one cluster to the Scope. earlier are the runs of the whole fleet, and of the shards that include the cluster.
+func (o *ordering) orderCluster(ctx context.Context, name string, earlier []RunVersion) error {
+	state, published, rendered := o.scope.State.Clusters[name], o.published.In(name), o.rendered.Clusters[name]
+	exists := rendered != nil
 	if !exists {
 		rendered = &Cluster{}
 	}
-	ours := RunVersion{SourceCommit: r.SourceCommit, Pins: rendered.pins}
-	whole := len(r.Filter.Names) == 0 && !rendered.unreadable
+	ours := RunVersion{SourceCommit: o.SourceCommit, Pins: rendered.pins}
+	whole := len(o.Filter.Names) == 0 && !rendered.unreadable
 	// A run that saw no Application of a pinned cluster can't tell whether its pin is stale, so it may remove nothing.
 	mayRemove := !rendered.unreadable && (whole || !exists || len(rendered.Applications) > 0 || len(state.LastFullRun.Pins) == 0)
 
-	clusterReason, err := r.supersededBy(ctx, ours, append(earlier, state.LastFullRun)...)
+	all, latest := append(slices.Clip(earlier), state.LastFullRun), []RunVersion{state.LastFullRun}
+	if state.LastFullRun.SourceCommit == "" {
+		latest = all
+	}
+	clusterReason, err := o.objection(ctx, ours, all, latest...)
 	if err != nil {
 		return err
 	}
@@ -108,47 +193,71 @@ func (r Run) orderCluster(ctx context.Context, o *Scope, name string, published 
 	for _, app := range sortedUnion(maps.Keys(rendered.Applications), maps.Keys(published), maps.Keys(later)) {
 		id := application.ID{Cluster: name, Name: app}
 		next, seen := rendered.Applications[app]
-		if !r.Filter.Has(id) || !seen && !mayRemove {
+		if !o.Filter.Has(id) || !seen && !mayRemove {
 			continue
 		}
-		reason := clusterReason
-		if reason == nil {
-			if reason, err = r.supersededBy(ctx, ours, later[app]); err != nil {
-				return err
+		reason, last := clusterReason, state.LastFullRun
+		if run, isLater := later[app]; isLater {
+			if last = run; reason == nil || reason.Severity == finding.Error {
+				if reason, err = o.objection(ctx, ours, append(slices.Clip(all), run), run); err != nil {
+					return err
+				}
 			}
 		}
+		mayChange := next != nil || !seen && published[app] != nil
+		if reason == nil && mayChange && o.undoesItsTwin(id, ours, last) {
+			reason = new(finding.Errorf(ruleInputMoved, "while this run was under way, another run of commit %.7s published something else: a variable, a lookup or a tool's output differs", o.SourceCommit).
+				Fix("Run again."))
+		}
 		switch {
-		case reason == nil && whole:
+		case reason == nil && whole && clusterReason == nil:
 			delete(later, app)
 		case reason == nil:
-			later[app] = ours.replacing(later[app])
+			later[app] = o.replacing(ours, last)
 		case !seen && published[app] == nil:
 		case reason.Severity == finding.Error:
-			o.Held = append(o.Held, Finding{id, *reason})
+			o.scope.Held = append(o.scope.Held, Finding{id, *reason})
 		default:
-			o.Superseded = append(o.Superseded, Finding{id, *reason})
+			o.scope.Superseded = append(o.scope.Superseded, Finding{id, *reason})
 		}
-		if reason == nil && (next != nil || !seen && published[app] != nil) {
-			o.Allowed = append(o.Allowed, id)
+		if reason == nil && mayChange {
+			o.scope.Allowed = append(o.scope.Allowed, id)
 		}
 	}
 	if state.LaterRuns = later; whole && clusterReason == nil {
-		state.LastFullRun = ours.replacing(state.LastFullRun)
+		state.LastFullRun = o.replacing(ours, state.LastFullRun)
 	}
-	o.State.Clusters[name] = state
+	o.scope.State.Clusters[name] = state
 	return nil
 }
 
-// supersededBy returns why this run must not change what the recorded runs published, or nil if it may.
-func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunVersion) (*finding.Finding, error) {
+// objection returns why this run must not change what the recorded runs published, or nil if it may.
+// latest are those of them whose inputs count: the ones that no other is known to have come after.
+func (o *ordering) objection(ctx context.Context, ours RunVersion, recorded []RunVersion, latest ...RunVersion) (*finding.Finding, error) {
 	for _, theirs := range recorded {
-		if newer, err := r.isNewer(ctx, theirs.SourceCommit); err != nil {
+		if newer, err := o.isNewer(ctx, theirs.SourceCommit); err != nil {
 			return nil, err
 		} else if newer {
 			return new(finding.Warningf(ruleSuperseded, "this run, from commit %.7s, is superseded by one from commit %.7s", ours.SourceCommit, theirs.SourceCommit).
 				Fix("This is normal if two runs overlapped. To roll back, commit a revert.")), nil
 		}
 	}
+	hasNewerInput := false
+	for _, theirs := range latest {
+		unrecorded := len(o.from.Unrecorded) > 0 || len(o.from.State.Recovered) > 0 && theirs.SourceCommit == "" && len(latest) > 1
+		verdict, err := o.inputs.against(ctx, theirs.Inputs, unrecorded)
+		if err != nil {
+			return nil, err
+		}
+		if reason := verdict.objection(ours.hasCommitsOf(theirs)); reason != nil {
+			return reason, nil
+		}
+		hasNewerInput = hasNewerInput || verdict[input.Newer] != nil
+	}
+	return o.pinObjection(ctx, ours, recorded, hasNewerInput)
+}
+
+func (r Run) pinObjection(ctx context.Context, ours RunVersion, recorded []RunVersion, hasNewerInput bool) (*finding.Finding, error) {
 	for _, theirs := range recorded {
 		for _, ref := range slices.Sorted(maps.Keys(ours.Pins)) {
 			if r.History == nil || theirs.Pins[ref] == "" || theirs.Pins[ref] == ours.Pins[ref] {
@@ -159,7 +268,7 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 			switch {
 			case err != nil:
 				return nil, err
-			case newer && theirs.SourceCommit == ours.SourceCommit:
+			case newer && theirs.SourceCommit == ours.SourceCommit && !hasNewerInput:
 				return new(finding.Warningf(ruleSuperseded, "this run, with %s at %.7s, is superseded by one with it at %.7s", short, ours.Pins[ref], theirs.Pins[ref]).
 					Fix("This is normal if two runs overlapped.")), nil
 			case newer:
@@ -172,6 +281,30 @@ func (r Run) supersededBy(ctx context.Context, ours RunVersion, recorded ...RunV
 	return nil, nil
 }
 
+// undoesItsTwin reports whether the run would replace files that a run of the same commits and inputs wrote in the meantime.
+// The two then differ in something that isn't recorded, and nothing says which is newer.
+func (o *ordering) undoesItsTwin(id application.ID, ours, last RunVersion) bool {
+	if o.First.Ended.IsZero() || !ours.hasCommitsOf(last) || o.inputs.record(last.Inputs, true) != last.Inputs {
+		return false
+	}
+	before := o.published.Find(id)
+	return o.from.isChangedBy(Replacement{ID: id, Before: before, After: o.rendered.Find(id)}, o.rendered) &&
+		!slices.Equal(o.atFirst().Find(id).blobsIn(o.First.Written), before.blobsIn(o.from.Written))
+}
+
+// isChangedBy reports whether r is sure to change an Application's files, whatever the plan does to its children and random fields.
+func (s *Snapshot) isChangedBy(r Replacement, rendered *Fleet) bool {
+	if r.Before == nil || r.After == nil {
+		return true
+	}
+	if r.Before.HasArgoFile() && s.Written[FilePath{rendered.Layout.Branch, argoFilePath(r.ID, r.Before.group)}] != r.After.argoBlob {
+		return true
+	}
+	record, _ := s.State.Application(r.ID)
+	isAsRendered := !record.ChildrenRewritten && len(record.Random) == 0
+	return !s.SameManifests(r) && (isAsRendered || record.InputDigest != r.After.State.InputDigest)
+}
+
 func (r Run) isNewer(ctx context.Context, commit string) (bool, error) {
 	if r.History == nil || commit == "" || commit == r.SourceCommit {
 		return false, nil
@@ -179,53 +312,60 @@ func (r Run) isNewer(ctx context.Context, commit string) (bool, error) {
 	return r.History.Newer(ctx, commit)
 }
 
-// newest returns the later of commit and this run's source commit.
-func (r Run) newest(ctx context.Context, commit string) (string, error) {
-	if newer, err := r.isNewer(ctx, commit); newer || err != nil {
-		return commit, err
+// newerOf returns those of commits that supersede this run.
+func (r Run) newerOf(ctx context.Context, commits []string) (newer []string, err error) {
+	for _, commit := range commits {
+		if is, err := r.isNewer(ctx, commit); err != nil {
+			return nil, err
+		} else if is {
+			newer = append(newer, commit)
+		}
 	}
-	return r.SourceCommit, nil
+	return newer, nil
 }
 
-// recordShard returns State.Shards after this run. That stops an older run from adding a cluster which has no record of its own.
-func (r Run) recordShard(ctx context.Context, recorded map[application.Shard]string) (shards map[application.Shard]string, err error) {
-	shards = map[application.Shard]string{}
-	for shard, commit := range recorded {
-		keep := true
-		if r.Filter.IsZero() {
-			if keep, err = r.isNewer(ctx, commit); err != nil {
-				return nil, err
-			}
-		}
-		if keep {
-			shards[shard] = commit
-		}
-	}
-	if shard := r.Filter.Shard; !shard.IsWhole() && !r.Filter.HasGlobs() {
-		shards[shard], err = r.newest(ctx, shards[shard])
-	}
-	return shards, err
+// firstNewer returns the first of commits that supersedes this run, or "".
+func (r Run) firstNewer(ctx context.Context, commits ...string) (string, error) {
+	newer, err := r.newerOf(ctx, commits)
+	return cmp.Or(newer...), err
+}
+
+func (s State) shardRun(shard application.Shard) RunVersion {
+	return RunVersion{SourceCommit: s.Shards[shard], Inputs: s.ShardInputs[shard]}
 }
 
 // shardRuns returns the recorded runs of every shard that includes the cluster.
-func shardRuns(shards map[application.Shard]string, cluster string) (runs []RunVersion) {
-	for shard, commit := range shards {
+func shardRuns(s State, cluster string) (runs []RunVersion) {
+	for shard := range s.Shards {
 		if shard.Has(cluster) {
-			runs = append(runs, RunVersion{SourceCommit: commit})
+			runs = append(runs, s.shardRun(shard))
 		}
 	}
-	slices.SortFunc(runs, func(a, b RunVersion) int { return strings.Compare(a.SourceCommit, b.SourceCommit) })
+	slices.SortFunc(runs, func(a, b RunVersion) int {
+		return cmp.Or(strings.Compare(a.SourceCommit, b.SourceCommit), strings.Compare(a.Inputs, b.Inputs))
+	})
 	return runs
 }
 
-// replacing returns what to record in place of previous. A second run of a commit keeps the pins that it didn't use.
-func (v RunVersion) replacing(previous RunVersion) RunVersion {
-	if previous.SourceCommit != v.SourceCommit || len(previous.Pins) == 0 {
-		return v
+// replacing returns what to record in place of previous. A second run of a commit keeps the pins and inputs that it didn't use.
+func (o *ordering) replacing(ours, previous RunVersion) RunVersion {
+	again := previous.SourceCommit == ours.SourceCommit
+	if ours.Inputs = o.inputs.record(previous.Inputs, again || o.failed); again && len(previous.Pins) > 0 {
+		pins := maps.Clone(previous.Pins)
+		maps.Copy(pins, ours.Pins)
+		ours.Pins = pins
 	}
-	pins := maps.Clone(previous.Pins)
-	maps.Copy(pins, v.Pins)
-	return RunVersion{SourceCommit: v.SourceCommit, Pins: pins}
+	return ours
+}
+
+// hasCommitsOf reports whether v has the source commit of other, and has its pins where other has them.
+func (v RunVersion) hasCommitsOf(other RunVersion) bool {
+	for ref, commit := range v.Pins {
+		if theirs := other.Pins[ref]; theirs != "" && theirs != commit {
+			return false
+		}
+	}
+	return v.SourceCommit == other.SourceCommit
 }
 
 func sortedUnion(sets ...iter.Seq[string]) (all []string) {

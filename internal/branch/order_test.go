@@ -36,14 +36,14 @@ func TestOrder(t *testing.T) {
 		"a newer run of the Application": {state: cluster(ClusterState{LaterRuns: map[string]RunVersion{"x": {SourceCommit: "3"}}}), rendered: renders, want: "superseded"},
 		"a newer run of another one":     {state: cluster(ClusterState{LaterRuns: map[string]RunVersion{"y": {SourceCommit: "3"}}}), rendered: renders, want: "allowed"},
 		"a newer shard":                  {state: State{Shards: map[application.Shard]string{{Number: 1, Of: 2}: "3", {Number: 2, Of: 2}: "3"}}, rendered: renders, want: "superseded"},
-		"the same commit, a newer pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{"2", pins("6")}}), rendered: renders, want: "superseded"},
-		"an older commit, a newer pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{"1", pins("6")}}), rendered: renders, want: "held"},
-		"an older commit, an older pin":  {state: cluster(ClusterState{LastFullRun: RunVersion{"1", pins("4")}}), rendered: renders, want: "allowed"},
+		"the same commit, a newer pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{SourceCommit: "2", Pins: pins("6")}}), rendered: renders, want: "superseded"},
+		"an older commit, a newer pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{SourceCommit: "1", Pins: pins("6")}}), rendered: renders, want: "held"},
+		"an older commit, an older pin":  {state: cluster(ClusterState{LastFullRun: RunVersion{SourceCommit: "1", Pins: pins("4")}}), rendered: renders, want: "allowed"},
 		"not selected":                   {filter: application.Filter{Names: []string{"y"}}, rendered: renders},
 		"held by the run":                {rendered: Cluster{Applications: map[string]*Application{"x": nil}}},
 		"removed":                        {want: "allowed"},
 		"missing from a broken cluster":  {rendered: Cluster{unreadable: true}},
-		"missing, with an unknown pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{"1", pins("4")}}), filter: application.Filter{Names: []string{"x"}}},
+		"missing, with an unknown pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{SourceCommit: "1", Pins: pins("4")}}), filter: application.Filter{Names: []string{"x"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			published := groupFiles(Files{{"rendered", "clusters/a/x/manifest.yaml"}: "blob"})

@@ -48,6 +48,14 @@ type State struct {
 	SourceCommit string `json:"source,omitempty"`
 	// Shards maps each shard ("I/N") that was published after SourceCommit to its newest source commit.
 	Shards map[application.Shard]string `json:"shards,omitempty"`
+	// SourceInputs and ShardInputs are the ids in Inputs of what those runs read.
+	SourceInputs string                       `json:"source_inputs,omitempty"`
+	ShardInputs  map[application.Shard]string `json:"shard_inputs,omitempty"`
+	// Inputs has each set of inputs once, because most clusters were last covered by the same run.
+	Inputs map[string]InputSet `json:"inputs,omitempty"`
+	// Recovered are the newest source commits that the branch's history named when it had no state, or was ahead of it.
+	// They stay until a run of the whole fleet overtakes them.
+	Recovered []string `json:"recovered,omitempty"`
 	// Bootstrap comes from the configuration at the commit BootstrapCommit.
 	Bootstrap       BootstrapSettings       `json:"site"`
 	BootstrapCommit string                  `json:"site_source,omitempty"`
@@ -61,6 +69,8 @@ type BranchState struct {
 	Commit string `json:"commit,omitempty"`
 	// Base is, for a staging branch, the commit of the live branch that was last merged into it.
 	Base string `json:"base,omitempty"`
+	// Edited has, for a staging branch, the paths of the hand edits that Sluice has found and left.
+	Edited []string `json:"edited,omitempty"`
 }
 
 // ClusterState is the record of a cluster. It can outlast the cluster, so that an older run doesn't bring the cluster back.
@@ -103,6 +113,8 @@ type RunVersion struct {
 	SourceCommit string `json:"source"`
 	// Pins maps the full ref name of each pinned branch or tag to its commit.
 	Pins map[string]string `json:"pins,omitempty"`
+	// Inputs is the id in State.Inputs of what else it read.
+	Inputs string `json:"inputs,omitempty"`
 }
 
 var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})?$`)
@@ -141,7 +153,7 @@ func DamagedState(cause string) finding.Finding {
 }
 
 func (s State) commits() []string {
-	commits := slices.AppendSeq([]string{s.SourceCommit, s.BootstrapCommit}, maps.Values(s.Shards))
+	commits := slices.AppendSeq(append([]string{s.SourceCommit, s.BootstrapCommit}, s.Recovered...), maps.Values(s.Shards))
 	for _, b := range s.Branches {
 		commits = append(commits, b.Commit, b.Base)
 	}
@@ -166,6 +178,11 @@ func (s State) Application(id application.ID) (ApplicationState, bool) {
 	return record, known
 }
 
+// Covers reports whether the record of the whole fleet's last run says the same as a cluster's own.
+func (s State) Covers(c ClusterState) bool {
+	return c.LastFullRun.SourceCommit == s.SourceCommit && c.LastFullRun.Inputs == s.SourceInputs
+}
+
 // SourceTrailer starts a line in every commit that Sluice makes.
 const SourceTrailer = "Sluice-Source-Commit: "
 
@@ -185,7 +202,22 @@ func (p Provenance) Trailers() string {
 	return trailers + "Sluice-Version: " + p.Version + "\n"
 }
 
-var sourceTrailer = regexp.MustCompile(`(?m)^` + SourceTrailer + `([0-9a-f]{40}|[0-9a-f]{64})\s*$`)
+var (
+	// `git merge --squash` indents the messages that it quotes.
+	sourceTrailer = regexp.MustCompile(`(?m)^[ \t]*` + SourceTrailer + `([0-9a-f]{40}|[0-9a-f]{64})\s*$`)
+	ownMessage    = regexp.MustCompile(`(?s)\ARender ([0-9a-f]{7})\b.*\n\n` + SourceTrailer + `([0-9a-f]+)(\n[\w-]+: [^\n]*)+\s*\z`)
+)
+
+// IsOwnMessage reports whether a commit message is one that Sluice wrote for a change to its files, and not one that quotes it.
+func IsOwnMessage(message string) bool {
+	match := ownMessage.FindStringSubmatch(message)
+	return match != nil && strings.HasPrefix(match[2], match[1]) && len(SourcesIn(message)) == 1
+}
+
+// IsMergeMessage reports whether a commit message is Sluice's own, or may be that of a squashed pull request of Sluice's commits.
+func IsMergeMessage(message string) bool {
+	return sourceTrailer.MatchString(message) && !strings.HasPrefix(message, "Revert") && !strings.Contains(message, "This reverts commit")
+}
 
 // SourcesIn returns the source commits that a message names. A squash merge has several.
 func SourcesIn(message string) (commits []string) {

@@ -53,7 +53,7 @@ func (in inputs) nextState(d draft) branch.State {
 	}
 	for name, cluster := range state.Clusters {
 		// A removed cluster needs no record once State.SourceCommit alone stops an older run from bringing it back.
-		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.LaterRuns) == 0 && cluster.LastFullRun.SourceCommit == state.SourceCommit {
+		if in.desired.Clusters[name] == nil && len(cluster.Applications)+len(cluster.LaterRuns) == 0 && state.Covers(cluster) {
 			delete(state.Clusters, name)
 		}
 	}

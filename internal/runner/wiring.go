@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
 	"github.com/sluice-run/sluice/internal/render/postrender"
@@ -64,6 +65,8 @@ func (s *session) taskDeps() tasks.Deps {
 			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
 			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval, Waivers: s.collector.Waivers, ArgoCD: s.argoCDVersion(),
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
+			Inputs:  func() []input.Input { return append(s.repositories.Inputs(), s.charts.Inputs()...) },
+			Commits: &s.commits, SourceBranch: config.Var("source_branch"), Started: s.started,
 			Publishers: func() []task.Task { return s.graph.Tasks(task.Publication) },
 		},
 	}

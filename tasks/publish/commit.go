@@ -2,6 +2,7 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,6 +31,12 @@ func (a *attempt) commit(ctx context.Context) error {
 			a.refs[ref], a.committed = state.Commit, append(a.committed, ref)
 		} else if b.tip != "" {
 			a.refs[ref] = b.tip
+		}
+		if a.stagingSuffix != "" {
+			if b.tip == "" || b.tip == b.liveBranchTip {
+				state.Base = cmp.Or(state.Base, b.liveBranchTip)
+			}
+			state.Edited = a.editsLeft(name)
 		}
 		if len(written[name]) > 0 {
 			a.plan.State.Branches[name] = state
@@ -101,7 +108,7 @@ func (a *attempt) createLiveBranch(ctx context.Context, author *git.Author, name
 	return err
 }
 
-// foreignEdits returns what people changed on the live branch after the commit since, except in Sluice's files.
+// foreignEdits returns what people changed on the live branch after the commit since. It leaves out what they merged from the staging branch.
 func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits []git.Edit, err error) {
 	if since == "" || a.target.FetchMissing(ctx, since) != nil {
 		// Without that commit, all their files count as new.
@@ -121,7 +128,7 @@ func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits [
 				return nil, err
 			}
 		}
-		if !ours {
+		if _, isHandEdit := a.bases[name].liveEdits[at]; isHandEdit || !ours {
 			theirs = append(theirs, edit)
 		}
 	}

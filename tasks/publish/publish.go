@@ -60,9 +60,12 @@ type Deps struct {
 	Cache *reuse.Cache
 	// Publishers returns the tasks of the pipeline whose output is a Publication.
 	Publishers func() []task.Task
-	// Inputs returns what the run has read that its source commit doesn't determine. Started is when the command began.
+	// Inputs returns the other repositories, charts and downloads that the run has read, and Commits has what its fetch tasks resolved.
 	Inputs  func() []input.Input
-	Started time.Time
+	Commits *source.Commits
+	// SourceBranch is that of the Checkout. Started is when the command began.
+	SourceBranch string
+	Started      time.Time
 	// Version is Sluice's own.
 	Version string
 }
@@ -90,6 +93,8 @@ type publish struct {
 type publication struct {
 	*publish
 	source *source.Source
+	// sources has source, and the other sources upstream.
+	sources []*source.Source
 	// sourceRepo has the source's history, and target the branch. They are often the same repository.
 	sourceRepo, target *git.Repo
 	hasOrigin          bool
@@ -168,7 +173,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 	if len(sources) == 0 || sources[0].Tree.Commit == "" || sources[0].Tree.Dirty {
 		return nil, finding.Errorf(ruleFailed, "the source is not a commit, and only manifests that were rendered from a commit can be published").Fix("Commit the source first.")
 	}
-	p = &publication{publish: t, source: sources[0], sourceRepo: deps.Checkout}
+	p = &publication{publish: t, source: sources[0], sources: sources, sourceRepo: deps.Checkout}
 	if p.source.URL != "" {
 		if p.sourceRepo, err = deps.Remotes.Get(ctx, p.source.URL); err != nil {
 			return nil, err

@@ -54,7 +54,12 @@ type attempt struct {
 	cacheFiles map[string]string
 	// damaged is true if that commit couldn't be read. The next state then starts from an empty tree.
 	damaged bool
-	bases   map[string]*branchBase
+	// stateIsLost is true if Sluice has published to the branch, and no state says so.
+	stateIsLost bool
+	bases       map[string]*branchBase
+	// present has the files on the branches, and before is the state that was read.
+	present branch.Files
+	before  branch.State
 }
 
 // publishWithRetries publishes the fleet. Each time it loses a race, it plans again on the new tips.
@@ -80,7 +85,7 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 		}
 		pushErr := a.push(ctx)
 		if pushErr == nil {
-			return &a.outcome, a.updateClone(ctx)
+			return a.finish(ctx)
 		}
 		// Hosts report a lost race in many different words, so look at whether the refs moved.
 		now, err := a.listRemote(ctx)
@@ -91,7 +96,7 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 			return nil, finding.Errorf(ruleRemote, "the push failed, and origin no longer answers: %v", pushErr).Fix(remoteRemedy)
 		case a.agree(now, a.refs):
 			// The push succeeded, and only its response was lost.
-			return &a.outcome, a.updateClone(ctx)
+			return a.finish(ctx)
 		case !a.agree(now, a.remote):
 			lockRetries = 0
 		case errors.Is(pushErr, git.ErrConcurrentPush) && lockRetries < maxLockRetries:
@@ -112,6 +117,14 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// finish follows a push that succeeded.
+func (a *attempt) finish(ctx context.Context) (*outcome, error) {
+	if a.deps.Push && len(a.committed) > 0 && len(a.before.Inputs) > 0 {
+		a.warnings = append(a.warnings, a.before.Undone(ctx, a.inputs(ctx))...)
+	}
+	return &a.outcome, a.updateClone(ctx)
 }
 
 const remoteRemedy = "Check the network and git's credentials. To survive short outages, set retry on the publish task."
@@ -152,6 +165,15 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	if err != nil {
 		return err
 	}
+	if a.stateIsLost && history.tip != "" {
+		// A run that changed no file left nothing on the branch, so any commit up to the tip may have been published.
+		snapshot.Unrecorded = append(snapshot.Unrecorded, history.tip)
+	}
+	if snapshot.Unrecorded, err = history.latest(ctx, snapshot.Unrecorded); err != nil {
+		return err
+	}
+	a.before = snapshot.State
+	run := branch.Run{SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history, Inputs: a.inputs(ctx), First: a.first}
 	rules := a.rules(a.deps)
 	rules.ReportDrift = a.deps.Cache.NoCache
 	if a.hydrator {
@@ -159,7 +181,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 			return err
 		}
 	}
-	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, branch.Run{SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history}, rules); err != nil {
+	if a.plan, err = planner.plan(ctx, snapshot, a.fleet, run, rules); err != nil {
 		return err
 	}
 	if a.deps.Filter.MustMatch() && len(maps.Collect(a.fleet.All))+len(a.plan.Applications)+len(a.plan.Held)+a.plan.Superseded == 0 && !a.fleet.Failed() {

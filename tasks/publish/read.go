@@ -22,6 +22,8 @@ type branchBase struct {
 	liveBranchTip string
 	// ours is the last commit that Sluice made there, as far as is known.
 	ours string
+	// liveEdits has the blob of each hand edit to the live branch that the staging branch lacks. It is empty for a deletion.
+	liveEdits branch.Files
 }
 
 // start returns the commit whose files the branch has now.
@@ -72,7 +74,7 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 	if err := s.RecoverBootstrap(a.store, a.layout.Branch); err != nil {
 		return nil, err
 	}
-	if a.first.Ended.IsZero() {
+	if a.present = s.Present; a.first.Ended.IsZero() {
 		a.first = branch.FirstRead{Snapshot: *s, RunStarted: a.deps.Started, Ended: time.Now()}
 	}
 	return s, nil
@@ -198,31 +200,42 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 		return nil
 	}
 
-	entries, err := a.entries(ctx, b.start())
+	present, err := a.files(ctx, name, b.start())
 	if err != nil {
 		return err
 	}
+	maps.Copy(s.Present, present)
+	switch {
+	case !isRecorded:
+		err = a.recoverBranch(ctx, s, name, present)
+	case b.tip == "":
+		return a.dropOffer(ctx, s, name, present)
+	case b.tip != recorded.Commit:
+		err = a.catchUp(ctx, s, name)
+	}
+	if err != nil || b.tip == "" || b.tip == b.liveBranchTip {
+		return err
+	}
+	if b.liveEdits, err = a.findLiveEdits(ctx, name, recorded.Base, present); err != nil {
+		return err
+	}
+	for at, id := range b.liveEdits {
+		put(s.Present, at, id)
+	}
+	return nil
+}
+
+// files lists a commit of the named branch.
+func (a *attempt) files(ctx context.Context, name, commit string) (branch.Files, error) {
+	entries, err := a.entries(ctx, commit)
+	files := make(branch.Files, len(entries))
 	for _, entry := range entries {
 		if entry.Kind != source.File {
 			entry.ID = branch.NotAFile
 		}
-		s.Present[branch.FilePath{Branch: name, Path: entry.Path}] = entry.ID
+		files[branch.FilePath{Branch: name, Path: entry.Path}] = entry.ID
 	}
-	if b.tip == "" {
-		// The staging branch was merged or abandoned, and what it held no longer counts.
-		maps.DeleteFunc(s.Written, func(at branch.FilePath, id string) bool { return at.Branch == name && s.Present[at] != id })
-		return s.RecoverWritten(a.store, name)
-	}
-	if b.tip == recorded.Commit {
-		return nil
-	}
-	newest, err := a.target.NewestWithLine(ctx, b.tip, branch.SourceTrailer)
-	if err != nil || isRecorded && (newest.ID == "" || newest.ID == recorded.Commit) {
-		return err
-	}
-	// The branch was pushed or copied without its state.
-	b.ours, s.Unrecorded = newest.ID, append(s.Unrecorded, branch.SourcesIn(newest.Message)...)
-	return s.RecoverWritten(a.store, name)
+	return files, err
 }
 
 // entries lists a commit's files. The list is cached, because the branch is read before rendering and again after.

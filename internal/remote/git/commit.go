@@ -73,23 +73,11 @@ type CommitInfo struct {
 
 // Describe reads a commit.
 func (r *Repo) Describe(ctx context.Context, commit string) (CommitInfo, error) {
-	return r.describe(ctx, commit)
-}
-
-// NewestWithLine returns the latest commit reachable from tip with a message line that starts with prefix. The ID is empty if there is none.
-func (r *Repo) NewestWithLine(ctx context.Context, tip, prefix string) (CommitInfo, error) {
-	// Without --date-order, a commit could be listed before a descendant with the same timestamp, or one from a slow clock.
-	return r.describe(ctx, "--date-order", "--basic-regexp", "--grep=^"+prefix, tip)
-}
-
-func (r *Repo) describe(ctx context.Context, args ...string) (CommitInfo, error) {
-	args = append([]string{"rev-list", "--max-count=1", "--encoding=UTF-8", "--format=%x00%H%x00%T%x00%P%x00%an <%ae>%x00%aI%x00%B"}, args...)
-	out, err := r.Run(ctx, append(args, "--")...)
-	fields := strings.SplitN(out, "\x00", 7)
-	if len(fields) < 7 {
+	commits, err := r.Log(ctx, "--no-walk", commit)
+	if len(commits) == 0 {
 		return CommitInfo{}, err
 	}
-	return CommitInfo{ID: fields[1], Tree: fields[2], Parents: strings.Fields(fields[3]), Author: fields[4], Date: fields[5], Message: fields[6]}, err
+	return commits[0], err
 }
 
 // HasCommitsWithout reports whether tip reaches a commit with no message line that starts with prefix.

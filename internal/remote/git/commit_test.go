@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git/repotest"
 )
 
-func TestNewestWithLineFollowsAncestryNotTimestamps(t *testing.T) {
+func TestLogFollowsAncestryNotTimestamps(t *testing.T) {
 	for name, date := range map[string]string{"the same second": "2026-01-02T00:00:00Z", "a slow clock": "2026-01-01T00:00:00Z"} {
 		dir := repotest.New(t)
 		want := dir.Sh(`export GIT_COMMITTER_DATE=2026-01-02T00:00:00Z
@@ -22,8 +22,8 @@ func TestNewestWithLineFollowsAncestryNotTimestamps(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer repo.Close()
-		if got, err := repo.NewestWithLine(t.Context(), "main", "Mark: "); err != nil || got.ID != want {
-			t.Errorf("with %s: got %q, %v; want the second commit", name, got.Message, err)
+		if got, err := repo.Log(t.Context(), "--no-merges", "main"); err != nil || got[len(got)-1].ID != want {
+			t.Errorf("with %s: got %v, %v; want the second commit last", name, got, err)
 		}
 	}
 }
