@@ -123,9 +123,11 @@ func (in inputs) withoutConsent(id application.ID, all []objection) (open []obje
 func (all objections) findings() map[application.ID][]finding.Finding {
 	blocks, blockOf := map[string]*removalBlock{}, map[application.ID]*removalBlock{}
 	for id, objections := range all {
-		messages := map[string]bool{}
+		messages, widest := map[string]bool{}, slices.MaxFunc(objections, func(a, b objection) int { return int(a.needs - b.needs) })
 		for _, o := range objections {
-			messages[o.Message] = true
+			if o.needs == widest.needs {
+				messages[o.Message] = true
+			}
 		}
 		key := strings.Join(slices.Sorted(maps.Keys(messages)), "\n")
 		if blocks[key] == nil {

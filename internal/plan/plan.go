@@ -5,6 +5,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/check/kube/update"
@@ -61,6 +62,11 @@ type Plan struct {
 	// Files and State are what to commit.
 	Files branch.Update
 	State branch.State
+}
+
+// HasRule reports whether a rule's findings come from a plan or from publishing, and so depend on the branch.
+func HasRule(rule string) bool {
+	return strings.HasPrefix(rule, "publish-") || rule == update.RuleRefused
 }
 
 // step is a proposed change to one Application.

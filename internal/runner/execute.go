@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/progress"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -61,7 +62,8 @@ func (s *session) checkFilterAndWaivers(result *report.Report) {
 	if s.checking {
 		s.addFindings(s.collector.Waivers.ExpiredWarnings()...)
 		if s.Filter.IsZero() && result.Complete() {
-			s.addFindings(s.collector.Waivers.UnusedWarnings(result.Held())...)
+			waivers := slices.DeleteFunc(slices.Clone(s.collector.Waivers), func(w *waiver.Waiver) bool { return !result.Planned && plan.HasRule(w.Rule) })
+			s.addFindings(waivers.UnusedWarnings(result.Held())...)
 		}
 	}
 }

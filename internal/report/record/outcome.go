@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
-	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -78,9 +78,7 @@ func (o Outcome) errors() []Finding {
 }
 
 // isFromPublish reports whether f comes from publishing or from the plan. Those depend on the rendered branch, which a rerun never reads.
-func (f Finding) isFromPublish() bool {
-	return strings.HasPrefix(f.Rule, "publish-") || f.Rule == update.RuleRefused
-}
+func (f Finding) isFromPublish() bool { return plan.HasRule(f.Rule) }
 
 // FailedOnlyInPublish reports whether there are errors, and a rerun could repeat none of them.
 func (o Outcome) FailedOnlyInPublish() bool {
