@@ -77,17 +77,17 @@ func waiveCommand(f *flags) *cobra.Command {
 		Use:   "waive [PIPELINE]",
 		Short: "Write waivers for the current findings",
 		Long: `Checks the working tree, and adds a waiver for each error to sluice.d/waivers.hcl.
-The waivers keep Secrets off the rendered branch, unless you pass --secrets publish.`,
+It writes none under which an object would be missing from the rendered branch, and none for a Secret unless you pass --secrets.`,
 		Example: `  sluice waive --reason "existed before Sluice" --expires 2030-01-31`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if last, err := time.Parse(time.DateOnly, waive.Expires); waive.Expires != "" && (err != nil || time.Now().After(last.AddDate(0, 0, 1))) {
 				return fmt.Errorf("--expires %q must be today or a later date, written as YYYY-MM-DD", waive.Expires)
 			}
-			if err := cmp.Or(notEmpty(cmd, "reason", len(strings.TrimSpace(waive.Reason))), oneOf("secrets", secrets, "omit", "publish")); err != nil {
+			if err := cmp.Or(notEmpty(cmd, "reason", len(strings.TrimSpace(waive.Reason))), oneOf("secrets", secrets, "hold", "omit", "publish")); err != nil {
 				return err
 			}
-			waive.OmitSecrets = secrets == "omit"
+			waive.OmitSecrets, waive.PublishSecrets = secrets == "omit", secrets == "publish"
 			return runner.Waive(cmd.Context(), f.options(cmd, args...), waive)
 		},
 	}
@@ -97,7 +97,7 @@ The waivers keep Secrets off the rendered branch, unless you pass --secrets publ
 	set.StringVar(&waive.Expires, "expires", "", "the last `DATE` on which the waivers apply, as YYYY-MM-DD")
 	set.StringSliceVar(&waive.Rules, "rule", nil, "waive only the findings of `RULE`")
 	set.BoolVar(&waive.Warnings, "warnings", false, "waive warnings too")
-	set.StringVar(&secrets, "secrets", "omit", "`MODE` for Secrets: omit (keep them off the branch) or publish")
+	set.StringVar(&secrets, "secrets", "hold", "`MODE` for Secrets: hold (write no waiver), omit (keep them off the branch, so Argo CD may prune them) or publish")
 	set.StringVar(&waive.Out, "out", "", "append to `FILE` instead (- is stdout)")
 	return cmd
 }

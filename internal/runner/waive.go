@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +28,38 @@ type WaiveOptions struct {
 	// Rules limits the waivers to these rules. If it is empty, all errors are waived, and warnings too if Warnings is set.
 	Rules    []string
 	Warnings bool
+	// PublishSecrets is true if the waivers may put secret data on the branch.
+	PublishSecrets bool
 }
 
-// selects reports whether a waiver is to be written for f. Final findings, and those about waivers, can't be waived.
+const (
+	secretChoices = `No waiver was written for a Secret, because only you can choose what happens to it:
+  - Have the chart use an existing Secret, or replace it with a SealedSecret or an ExternalSecret.
+  - Run again with --secrets omit to keep it off the branch. Argo CD then prunes the Secret from the cluster, unless you
+    first annotate it there with argocd.argoproj.io/sync-options: Prune=false.
+  - Run again with --secrets publish if its data is not secret. Everyone who can read the repository can then read it.`
+	exposedChoices = "No waiver was written for secret values in other objects, because they would be written to git. If that is safe, run again with --secrets publish."
+	mergedChoices  = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
+)
+
+// topLevelKey matches the message about a duplicate key that may come from a lost --- line. Any top-level key counts,
+// since a waiver matches part of a message, and one for "data" would cover "metadata".
+var topLevelKey = regexp.MustCompile(`^(items\[\d+\]\.)*\w+ is set twice`)
+
+// refusal says why no waiver is written for a finding that could have one, and what the user can do. It is empty if there is no reason.
+func (w WaiveOptions) refusal(f report.Finding) string {
+	switch {
+	case f.Rule == waiver.RuleSecret && !w.OmitSecrets && !w.PublishSecrets:
+		return secretChoices
+	case (f.Rule == "sensitive-value" || f.Rule == "lookup-secret") && !w.PublishSecrets && !slices.Contains(w.Rules, f.Rule):
+		return exposedChoices
+	case f.Rule == "duplicate-key" && f.Severity == finding.Error && topLevelKey.MatchString(f.Message):
+		return mergedChoices
+	}
+	return ""
+}
+
+// selects reports whether the user asks for a waiver of f. Final findings, and those about waivers, can't be waived.
 func (w WaiveOptions) selects(f report.Finding) bool {
 	isWanted := slices.Contains(w.Rules, f.Rule) || len(w.Rules) == 0 && (f.Severity == finding.Error || w.Warnings)
 	return isWanted && !f.Final && !strings.HasPrefix(f.Rule, "waiver-")
@@ -42,8 +73,18 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		if err != nil {
 			return err
 		}
-		waived := slices.DeleteFunc(slices.Clone(result.Findings), func(f report.Finding) bool { return !flags.selects(f) })
-		result.Findings = slices.DeleteFunc(result.Findings, flags.selects)
+		var waived, remaining []report.Finding
+		refusals := map[string]bool{}
+		for _, f := range result.Findings {
+			if !flags.selects(f) {
+				remaining = append(remaining, f)
+			} else if refusal := flags.refusal(f); refusal != "" {
+				remaining, refusals[refusal] = append(remaining, f), true
+			} else {
+				waived = append(waived, f)
+			}
+		}
+		result.Findings = remaining
 		s.Console.Findings(result)
 		if !result.Complete() {
 			s.Console.Print("The check didn't finish, so no waivers were written.")
@@ -56,7 +97,10 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		}
 		s.Console.Print("Wrote %s to %s.", words.Count(count, "waiver"), name)
 		if flags.OmitSecrets && slices.ContainsFunc(waived, func(f report.Finding) bool { return f.Rule == waiver.RuleSecret }) {
-			s.Console.Print("Some waivers omit Secrets from the branch. Supply those Secrets to the clusters another way.")
+			s.Console.Print("Some waivers omit Secrets from the branch. Supply those Secrets to the clusters another way: Argo CD prunes the ones that it created, unless they have the annotation argocd.argoproj.io/sync-options: Prune=false.")
+		}
+		for _, refusal := range slices.Sorted(maps.Keys(refusals)) {
+			s.Console.Print("%s", refusal)
 		}
 		if result.Failed() {
 			s.Console.Print("The errors above remain.")
