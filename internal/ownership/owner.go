@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // Owner is what lists an Application: a parent, an ApplicationSet, or an ApplicationSet that a parent renders.
@@ -52,6 +53,9 @@ type Listing struct {
 	NeverDeletes bool
 	// Skipped names the Applications and ApplicationSets in files that are left to Argo CD. Only the zero Owner has any.
 	Skipped []string
+	// Opaque has an error for each file that is encrypted or in Git LFS, and that nothing shows to hold Applications.
+	// It matters only if an Application goes missing that the file may hold. Only the zero Owner has any.
+	Opaque []finding.Finding
 }
 
 // Owners maps each Application to its one Owner.
@@ -104,6 +108,7 @@ func (g Graph) Add(owner Owner, more Listing) {
 	before := g[owner]
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
+		Opaque: append(before.Opaque, more.Opaque...),
 		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
@@ -48,6 +49,7 @@ func (s *session) taskDeps() tasks.Deps {
 		ArgoCD: argocd.Deps{
 			Dir: s.workDir, Filter: s.Filter, ArgoCD: s.argoCDVersion(), Repositories: s.repositories,
 			Roots: argocd.DecodeRoots(config.Blocks("root")), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
+			Published: func() []application.ID { return publish.Applications(results.Backend()) },
 		},
 		Declared: declared.Deps{
 			Blocks: blocks, Dir: s.workDir, Filter: s.Filter, Repositories: s.repositories,

@@ -24,7 +24,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/apps/appset"
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
-	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
@@ -53,6 +52,8 @@ type Deps struct {
 	MayGuessRoot bool
 	// Repositories are read by the git generators of ApplicationSets.
 	Repositories *repository.Set
+	// Published lists the Applications on the rendered branch, if the command reads it. They keep their clusters' folders.
+	Published func() []application.ID
 }
 
 // Kind returns the argocd task kind.
@@ -76,8 +77,9 @@ type discovery struct {
 	clusterInfo   *pulled.Files
 	parameters    appset.Supplied
 	argoNamespace string
+	folders       folders
 
-	inventories memo.Map[string, inventory.Inventory]
+	inventories memo.Map[string, knownClusters]
 	clusters    memo.Map[clusterKey, *application.Cluster]
 
 	mu sync.Mutex
@@ -141,6 +143,10 @@ func (d *discovery) searchRepo() (err error) {
 		return err
 	}
 	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
+	d.folders = newFolders(d.deps.Published, d.files.Manifests)
+	if len(d.files.Opaque) > 0 {
+		d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque})
+	}
 	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
 		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
 	} else if len(d.files.Manifests)+len(d.deps.Roots) == 0 {

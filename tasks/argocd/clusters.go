@@ -2,7 +2,7 @@ package argocd
 
 import (
 	"cmp"
-	"regexp"
+	"errors"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // clusterKey identifies a cluster within an Argo CD instance.
@@ -24,13 +25,26 @@ type clusterKey struct{ instance, cluster string }
 // but nothing is published under it.
 const unknownCluster = "unknown"
 
-func (d *discovery) inventoryOf(instance string) (inventory.Inventory, error) {
+// knownClusters is an inventory. If it is incomplete, the errors that say why have been reported.
+type knownClusters struct {
+	inventory.Inventory
+	isIncomplete bool
+}
+
+func (d *discovery) inventoryOf(instance string) (knownClusters, error) {
 	location, err := d.inventory.Get(instanceValue(instance), d.defaultInventory)
 	if err != nil {
-		return nil, err
+		return knownClusters{}, err
 	}
-	return d.inventories.Get(location, func() (inventory.Inventory, error) {
-		return inventory.ReadFor(d.source, d.deps.Dir, location)
+	return d.inventories.Get(location, func() (knownClusters, error) {
+		found, err := inventory.ReadFor(d.source, d.deps.Dir, location)
+		incomplete, isIncomplete := errors.AsType[*inventory.IncompleteError](err)
+		if !isIncomplete {
+			return knownClusters{Inventory: found}, err
+		}
+		d.run.Report(application.ID{}, finding.Finalize(incomplete.Problems)...)
+		d.run.List(ownership.Owner{}, ownership.Listing{BlocksRemovals: true, MayHideApplications: true})
+		return knownClusters{found, true}, nil
 	})
 }
 
@@ -41,14 +55,20 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 	if err != nil {
 		return err
 	}
-	target, err := known.Find(found.app.Destination, d.deps.ArgoCD)
+	destination := found.app.Destination
+	target, err := known.Find(destination, d.deps.ArgoCD)
+	if known.isIncomplete && (err != nil || len(known.Inventory) == 0 && destination.Cluster() != inventory.LocalName) {
+		return finding.Errorf(argoapp.RuleInvalid, "the destination is not among the entries of the inventory that can be read").Fix("Correct the inventory.")
+	}
 	if err != nil {
 		return finding.Errorf(argoapp.RuleInvalid, "%v", err).Fix("Set the destination to either the name or the server of a cluster that Argo CD knows, and list that cluster in the inventory.")
 	}
-	name := folderName(cmp.Or(target.Name, target.Server))
-	if found.isLocal = target.Server == inventory.LocalServer; found.isLocal {
-		name = cmp.Or(found.instance, name)
+	if destination.Server != "" && len(known.Inventory) > 0 && strings.TrimRight(destination.Server, "/") != strings.TrimRight(target.Server, "/") {
+		found.findings = append(found.findings, finding.Warningf("argocd-spelling", "the destination spells the server of %s differently, and Argo CD compares servers as text", target.Name).
+			At(found.file, found.line).Fix("Write the server as %s, or Argo CD won't find the cluster.", redact.URLs(target.Server)))
 	}
+	var name string
+	name, found.isLocal = d.folders.choose(found.app, found.instance, target)
 	cluster, err := d.clusters.Get(clusterKey{found.instance, name}, func() (*application.Cluster, error) {
 		return d.newCluster(name, found.instance, known.Labels()[target.Name])
 	})
@@ -56,16 +76,6 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 		found.app.Cluster, found.hasCluster = cluster, true
 	}
 	return err
-}
-
-var invalidInFolderName = regexp.MustCompile(`[/\\:*?"<>|~\s]+`)
-
-// folderName turns a server's URL, or a name such as an ARN, into a valid folder name for the branch.
-func folderName(cluster string) string {
-	if _, address, isURL := strings.Cut(redact.URLs(cluster), "://"); isURL {
-		cluster = address
-	}
-	return cmp.Or(strings.Trim(invalidInFolderName.ReplaceAllString(cluster, "-"), "-."), unknownCluster)
 }
 
 func (d *discovery) newCluster(name, instance string, labels map[string]string) (*application.Cluster, error) {

@@ -42,6 +42,9 @@ func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]t
 		if e.parent.isLocal {
 			in.instance = e.parent.instance
 		}
+		if e.err = e.checkObjects(objects); e.err != nil {
+			return
+		}
 		var definitions []*definition
 		for _, object := range lastOfEach(objects, in.namespace) {
 			definitions = append(definitions, e.read(ctx, argoapp.Manifest{Document: object.Document, File: object.File}, in))
@@ -60,6 +63,29 @@ func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]t
 		e.isListed = true
 	})
 	return e.children, e.err
+}
+
+// checkObjects looks for mistakes that hide a child. A misspelt child blocks removals, and its siblings still go out.
+func (e *expander) checkObjects(objects []manifest.Object) error {
+	for _, object := range objects {
+		if err := argoapp.CheckMerged(object.Document); err != nil {
+			return finding.From(err, argoapp.RuleInvalid).At(object.File, 0)
+		}
+		if !argoapp.IsMisspelt(object.Document) {
+			continue
+		}
+		f := finding.From(argoapp.CheckSpelling(object.Document), argoapp.RuleInvalid).At(object.File, 0)
+		if !slices.ContainsFunc(objects, argoapp.IsApplicationOrSet) {
+			// The result cache would take the Application for childless, and the next run would not see the mistake.
+			return f
+		}
+		e.run.List(ownership.Parent(e.parent.app.ID()), ownership.Listing{BlocksRemovals: true, MayHideApplications: true})
+		if !slices.ContainsFunc(e.files.Unreadable, func(reported finding.Finding) bool { return reported.File == f.File }) {
+			f.Final = true
+			e.run.Report(application.ID{}, f)
+		}
+	}
+	return nil
 }
 
 // lastOfEach returns the Applications and ApplicationSets among objects. Of duplicates it keeps the last, as Argo CD does.

@@ -42,6 +42,7 @@ func (d *discovery) readFiles(ctx context.Context) {
 		group.Go(func() error {
 			c.definition = d.read(ctx, withNamespace(m, c.base.Namespace), scope{instance: d.instance})
 			for _, found := range c.apps {
+				found.findings = append(found.findings, m.Duplicates()...)
 				c.includes = append(c.includes, found.includes...)
 				// For a remote chart, deploying to Argo CD's own namespace is the only sign of being a parent.
 				targetsArgoCD := found.isLocal && found.app.Destination.Namespace == d.argoNamespace
@@ -64,7 +65,9 @@ func withNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
 	if metadata, ok := fields["metadata"].(map[string]any); ok {
 		metadata["namespace"] = namespace
 		moved, _ := manifest.New(fields)
-		m.Document = cmp.Or(moved, m.Document)
+		if moved != nil {
+			moved.DuplicateKeys, m.Document = m.DuplicateKeys, moved
+		}
 	}
 	return m
 }

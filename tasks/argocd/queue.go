@@ -132,6 +132,9 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	}
 	d.queued++
 	request = task.Request{App: found.app, Tree: d.source.Tree, Held: found.invalid != nil, Unselected: !selected}
+	if selected && d.run.Report(id, found.findings...) {
+		request.Held = true
+	}
 	if d.parents.Match(found.app.Name) {
 		request.Expander = &expander{discovery: d, parent: found}
 		d.openExpanders++

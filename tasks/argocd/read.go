@@ -30,6 +30,8 @@ type foundApp struct {
 	line     int
 	// invalid says what is wrong with the Application, or is nil.
 	invalid error
+	// findings are the lesser mistakes in its manifest, which can be waived.
+	findings []finding.Finding
 	// hasCluster is true if the destination is a known cluster, and isLocal if that is the cluster that Argo CD runs in.
 	hasCluster, isLocal bool
 	// includes are the files with Applications that this one's sources include.
@@ -78,10 +80,14 @@ func (d *discovery) sourcesInRepo(app *application.Application) []application.So
 func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *definition {
 	def := &definition{name: m.Name, isSkipped: d.skip.Match(m.Name)}
 	if argoapp.IsApplication(m.Document) {
-		def.apps = []*foundApp{d.decodeApp(m.JSON, in, m.File, m.Line)}
+		found := d.decodeApp(m.JSON, in, m.File, m.Line)
+		found.invalid, def.apps = cmp.Or(found.invalid, argoapp.CheckSpelling(m.Document)), []*foundApp{found}
 		return def
 	}
 	if def.set = &m; def.isSkipped {
+		return def
+	}
+	if def.failure = cmp.Or(argoapp.CheckSpelling(m.Document), m.CheckGenerators()); def.failure != nil {
 		return def
 	}
 	var result appset.Result
@@ -106,7 +112,8 @@ func (d *discovery) generate(ctx context.Context, def *definition, instance stri
 		return appset.Result{}, err
 	}
 	options := appset.Options{
-		Version: d.deps.ArgoCD, Inventory: known, Supplied: d.parameters, Projects: d.projects, NewGlobbing: d.newGlobbing,
+		Version: d.deps.ArgoCD, Inventory: known.Inventory, InventoryIncomplete: known.isIncomplete,
+		Supplied: d.parameters, Projects: d.projects, NewGlobbing: d.newGlobbing,
 		Tree: func(ctx context.Context, url, revision string) (*source.Tree, error) {
 			tree, err := d.deps.Repositories.Tree(ctx, d.source, url, revision)
 			if err == nil && tree != d.source.Tree && !slices.Contains(def.pins, tree) {

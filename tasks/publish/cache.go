@@ -20,6 +20,7 @@ type branchBackend struct {
 	files    map[string]string
 	reusable branch.Reusable
 	written  branch.Files
+	fleet    func() (*branch.Fleet, error)
 }
 
 // CacheBackend makes a publish task store the result cache beside its branch, and returns a function that reads what earlier
@@ -48,7 +49,19 @@ func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend
 }
 
 func (a *attempt) backend(s *branch.Snapshot) branchBackend {
-	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written}
+	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written, func() (*branch.Fleet, error) { return s.Fleet(a.store) }}
+}
+
+// Applications lists what is published, if backend is a branch. If the branch can't be read, the task that publishes says why.
+func Applications(backend reuse.Backend) (ids []application.ID) {
+	if b, _ := backend.(branchBackend); b.fleet != nil {
+		if fleet, err := b.fleet(); err == nil {
+			for id := range fleet.All {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
 }
 
 func (b branchBackend) RecordFile(name string) []byte {

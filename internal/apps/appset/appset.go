@@ -18,6 +18,8 @@ type Options struct {
 	Version argoversion.Version
 	// Inventory may be empty. A clusters generator is then an error.
 	Inventory inventory.Inventory
+	// InventoryIncomplete is true if some of its entries can't be read. A clusters generator is then an error too.
+	InventoryIncomplete bool
 	// Tree returns the files of a git generator's repository. It is called on the goroutine that called Generate.
 	Tree func(ctx context.Context, url, revision string) (*source.Tree, error)
 	// Supplied holds parameters for the generators that would otherwise need a live service.
@@ -64,7 +66,7 @@ func Op() worker.Handler { return newOp() }
 // A finding with no File is about the ApplicationSet itself, and the caller should add its position.
 func Generate(ctx context.Context, set []byte, options Options) (Result, error) {
 	in := request{
-		Set: set, Version: options.Version, Clusters: options.Inventory.Registered(),
+		Set: set, Version: options.Version, Clusters: options.Inventory.Registered(), ClustersIncomplete: options.InventoryIncomplete,
 		Supplied: options.Supplied, Projects: options.Projects, Listings: map[string][]gitEntry{},
 	}
 	files := worker.Files{}
@@ -97,6 +99,8 @@ type request struct {
 	Clusters inventory.Inventory
 	Supplied Supplied
 	Projects []string
+	// ClustersIncomplete is Options.InventoryIncomplete.
+	ClustersIncomplete bool
 	// Listings holds the results of the git queries so far, by gitQuery.key.
 	Listings map[string][]gitEntry
 }

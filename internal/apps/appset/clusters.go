@@ -25,6 +25,11 @@ func (x *expansion) clusters(at string, settings any) ([]parameters, error) {
 	if err != nil {
 		return nil, finding.Errorf(ruleGenerator, "%s.selector: %v", at, err).Fix("Correct the selector.")
 	}
+	if x.ClustersIncomplete {
+		// In a merge or a flat list, a missing cluster would also change the Applications that remain.
+		return nil, finding.Errorf(ruleInventory, "a clusters generator needs the list of clusters, but part of the inventory can't be read").
+			Fix("Correct the inventory. Until then, the ApplicationSet's Applications stay as they are.")
+	}
 	if len(x.Clusters) == 0 {
 		return nil, finding.Errorf(ruleInventory, "a clusters generator needs the list of clusters, but there is no inventory").
 			Fix("Set the variable inventory to a file or folder of Argo CD's cluster Secrets. Their credentials can be left out.")

@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -73,10 +74,14 @@ func (x *expansion) listing(at string, query gitQuery) ([]gitEntry, error) {
 // parseFile returns the map in a file, or each map if the file holds a list. An empty file counts as one empty map.
 func parseFile(name string, text []byte) ([]object, error) {
 	var content any
-	if err := yamlfile.Decode(name, text, &content); err != nil {
-		return nil, err
+	if err := cmp.Or(yamlfile.CheckConflicts(name, text), yamlfile.Decode(name, text, &content)); err != nil {
+		f := finding.From(err, ruleGenerator)
+		return nil, f.At(name, max(f.Line, 1))
 	}
 	items, isList := content.([]any)
+	if err := checkDropped(name, text, isList || content == nil); err != nil {
+		return nil, err
+	}
 	if !isList {
 		items = []any{content}
 	}
@@ -89,6 +94,24 @@ func parseFile(name string, text []byte) ([]object, error) {
 		}
 	}
 	return contents, nil
+}
+
+// checkDropped fails if parsing drops part of a file, which may be the parameters of an Application. A map may be followed by
+// more documents, since a generator can match manifests for their paths alone.
+func checkDropped(name string, text []byte, isList bool) error {
+	if isList {
+		if dropped := yamlfile.CheckDropped(ruleGenerator, name, text); dropped != nil {
+			return dropped[0]
+		}
+		return nil
+	}
+	for _, key := range yamlfile.RootNode(text).DuplicateKeys() {
+		if !key.SameValue {
+			return finding.Errorf(ruleGenerator, "%s is set twice, and all that the first says is lost", key.Path).At(name, key.Line).
+				Fix("Remove one of the two, or put a dash before the later one if it starts an item of a list.")
+		}
+	}
+	return nil
 }
 
 // addPath adds the git generator's path parameters for dir, and for file unless it is empty.

@@ -3,10 +3,7 @@ package argoapp
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -16,19 +13,19 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
-	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 // Manifest is an Application or an ApplicationSet, with its position in the repository.
 type Manifest struct {
 	*manifest.Document
 	File string
-	Line int
+	// Line is 0 for a manifest that was rendered.
+	Line        int
+	linesBefore int
 }
 
 // Files is the result of searching a repository for Argo CD manifests.
@@ -39,6 +36,8 @@ type Files struct {
 	Candidates []string
 	// Unreadable has an error for each file that may hold Applications, and can't be read.
 	Unreadable []finding.Finding
+	// Opaque has an error for each other file whose content is encrypted or in Git LFS. Nothing suggests that it holds Applications.
+	Opaque []finding.Finding
 
 	kustomizations map[string]*kustomization
 	// charts lists the outermost charts that have one of the Candidates among their templates.
@@ -54,7 +53,9 @@ var (
 	kindPattern = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
 	helmAction  = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
 	// topLevelKindPattern is used on a file that can't be parsed, to tell a real manifest from a file that only embeds one.
-	topLevelKindPattern = regexp.MustCompile(`(?m)^(kind|\s{0,4}"kind")\s*:\s*["']?Application(Set)?\b|^\s?apiVersion\W+argoproj\.io/|^kind\W+List\b|\A\s*\{\s*"apiVersion"`)
+	topLevelKindPattern = regexp.MustCompile(`(?m)^(kind|\s{0,4}"kind")\s*:\s*["']?Application(Set)?\b|^\s?apiVersion\W+argoproj\.io/|^kind\W+List\b|\A\s*\{\s*"apiVersion"|^\{\s*apiVersion\W+argoproj\.io/`)
+	// misspeltPattern finds an Application whose kind and apiVersion are both wrong, or whose kind is wrong and apiVersion missing.
+	misspeltPattern = regexp.MustCompile(`(?m)^\W{0,5}(?i:kind\W+a\w{7,14}|apiVersion\W+argo\S+)\W*$`)
 )
 
 // Search looks for manifests at or below paths, or in the whole tree if paths is empty. exclude holds paths and globs to skip.
@@ -72,6 +73,7 @@ func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
 	s.walk(".", "", false)
 	patches := s.patches()
 	s.Manifests = slices.DeleteFunc(s.Manifests, func(m Manifest) bool { return patches[m.File] })
+	s.reportOpaque()
 	s.Unreadable = slices.DeleteFunc(s.Unreadable, func(f finding.Finding) bool { return patches[f.File] })
 	return s.Files, nil
 }
@@ -80,6 +82,8 @@ type search struct {
 	*Files
 	reader         *source.Reader
 	paths, exclude []string
+	// sopsManifests are the Opaque files that have the keys of an Application.
+	sopsManifests []string
 }
 
 // Within reports whether name is dir, or is below it.
@@ -138,14 +142,11 @@ func (s *search) text(name string) ([]byte, error) {
 }
 
 func (s *search) read(name string, isTemplate bool) {
-	text, err := s.text(name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.Unreadable = append(s.Unreadable, finding.From(fmt.Errorf("%s can't be read: %w", name, err), source.RuleUnreadable))
-	}
+	text := s.visibleText(name, isTemplate)
 	hasGroup := bytes.Contains(text, []byte(group))
 	isCandidate := hasGroup && kindPattern.Match(text)
 	// A typo in apiVersion or kind must not look as if the Application had been removed.
-	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text))
+	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text) || !isTemplate && bytes.Contains(text, []byte("repoURL")) && misspeltPattern.Match(text))
 	if !isCandidate && !looksLikeApplication || bytes.HasPrefix(text, []byte(generatedMarker)) {
 		return
 	}
@@ -159,54 +160,9 @@ func (s *search) read(name string, isTemplate bool) {
 	}
 	manifests, err := Parse(name, text)
 	if f, failed := errors.AsType[finding.Finding](err); failed && (f.Rule == RuleInvalid || topLevelKindPattern.Match(text)) {
-		s.Unreadable = append(s.Unreadable, f.Fix("%s If Argo CD never reads this file, leave it out with argocd_paths or exclude.", f.Remedy))
+		s.Unreadable = append(s.Unreadable, f.Fix("%s %s", f.Remedy, leaveOut))
 	}
 	s.Manifests = append(s.Manifests, manifests...)
-}
-
-var separator = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\r?$`)
-
-// Parse returns the Applications and ApplicationSets of a file. The error is a finding.
-func Parse(file string, text []byte) (manifests []Manifest, err error) {
-	start, linesBefore := 0, 0
-	for _, end := range append(separator.FindAllIndex(text, -1), []int{len(text), len(text)}) {
-		part := text[start:end[0]]
-		parsed, err := manifest.Parse(part)
-		if err != nil {
-			f := yamlfile.SyntaxError(file, err)
-			return nil, f.At(file, linesBefore+max(f.Line, 1))
-		}
-		for _, d := range parsed.Documents {
-			if IsApplication(d) || IsSet(d) {
-				manifests = append(manifests, Manifest{d, file, linesBefore + yamlfile.RootNode(part).Line()})
-			} else if kind := intendedKind(d); kind != "" {
-				return nil, finding.Errorf(RuleInvalid, "the object has an %s's fields, but its apiVersion is %q and its kind %q", kind, d.APIVersion, d.Kind).
-					At(file, linesBefore+yamlfile.RootNode(part).Line()).Fix("Write apiVersion: %s/v1alpha1 and kind: %s.", group, kind)
-			}
-		}
-		start, linesBefore = end[1], linesBefore+bytes.Count(part, []byte("\n"))
-	}
-	return manifests, nil
-}
-
-// intendedKind returns "Application" or "ApplicationSet" if an object has that kind's fields but a wrong apiVersion or kind.
-func intendedKind(d *manifest.Document) (kind string) {
-	var object struct {
-		Spec struct{ Destination, Source, Sources, Generators, Template json.RawMessage }
-	}
-	_ = json.Unmarshal(d.JSON, &object) // An object whose spec is not a map is neither kind.
-	switch spec := object.Spec; {
-	case spec.Destination != nil && (spec.Source != nil || spec.Sources != nil):
-		kind = "Application"
-	case spec.Generators != nil && spec.Template != nil:
-		kind = "ApplicationSet"
-	default:
-		return ""
-	}
-	if d.Group() == group || d.Kind == kind && (d.Group() == "" || suggest.Nearest(d.Group(), []string{group}) != "") {
-		return kind
-	}
-	return ""
 }
 
 // Namespace guesses Argo CD's namespace: the one that all the manifests agree on, or else DefaultNamespace.

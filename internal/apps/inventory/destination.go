@@ -12,8 +12,8 @@ import (
 
 // These identify the cluster that Argo CD runs in, which needs no cluster Secret.
 const (
-	LocalName   = "in-cluster"
-	LocalServer = "https://kubernetes.default.svc"
+	LocalName   = application.LocalName
+	LocalServer = application.LocalServer
 )
 
 // Registered lists the clusters as Argo CD sees them: every Secret, and each ManagedCluster that has no Secret of the same name.
@@ -25,13 +25,16 @@ func (i Inventory) Registered() Inventory {
 	return slices.DeleteFunc(slices.Clone(i), func(c Cluster) bool { return c.Managed && secrets[c.Name] })
 }
 
+// IsLocal reports whether c is the cluster that Argo CD runs in.
+func (c Cluster) IsLocal() bool { return application.NormalizeServer(c.Server) == LocalServer }
+
 // HasLocal reports whether the inventory has an entry for the cluster that Argo CD runs in.
 func (i Inventory) HasLocal() bool {
-	return slices.ContainsFunc(i, func(c Cluster) bool { return c.Server == LocalServer })
+	return slices.ContainsFunc(i, func(c Cluster) bool { return strings.TrimRight(c.Server, "/") == LocalServer })
 }
 
 // Find returns the cluster that a destination refers to. An empty Inventory accepts any destination, so the result has no Name if the
-// destination is the server URL of a remote cluster.
+// destination is the server URL of a remote cluster. A server that no cluster has as it is written is looked up in its other spellings.
 func (i Inventory) Find(d application.Destination, version argoversion.Version) (Cluster, error) {
 	switch {
 	case d.Name != "" && d.Server != "":
@@ -47,6 +50,10 @@ func (i Inventory) Find(d application.Destination, version argoversion.Version) 
 		if d.Name != "" && c.Name == d.Name || d.Server != "" && strings.TrimRight(c.Server, "/") == server {
 			found = append(found, c)
 		}
+	}
+	if found == nil && d.Server != "" && server != LocalServer {
+		server = application.NormalizeServer(server)
+		found = slices.DeleteFunc(slices.Clone(i), func(c Cluster) bool { return application.NormalizeServer(c.Server) != server })
 	}
 	found = found.Registered()
 	switch {

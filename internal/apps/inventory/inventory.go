@@ -3,7 +3,6 @@ package inventory
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -13,9 +12,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
-	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 const (
@@ -39,13 +36,21 @@ type Cluster struct {
 // Inventory lists clusters in the order of their files. It is empty only if no inventory is configured.
 type Inventory []Cluster
 
+// IncompleteError has an error for each file or entry that can't be read. Read returns the other clusters with it.
+type IncompleteError struct{ Problems []finding.Finding }
+
+func (e *IncompleteError) Error() string { return e.Problems[0].Error() }
+
+// Unwrap returns the first problem.
+func (e *IncompleteError) Unwrap() error { return e.Problems[0] }
+
 // Read reads the file or folder at location. It looks in the tree first, and then on disk relative to dir, because exported Secrets are
-// seldom committed. An empty location returns an empty Inventory. The error is a finding.
+// seldom committed. An empty location returns an empty Inventory. The error is or wraps a finding.
 func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	if location == "" {
 		return nil, nil
 	}
-	files, err := readFromTree(reader, path.Clean(filepath.ToSlash(location)))
+	files, problems, err := readFromTree(reader, path.Clean(filepath.ToSlash(location)))
 	if errors.Is(err, fs.ErrNotExist) {
 		files, err = readFromDisk(dir, location)
 	}
@@ -55,10 +60,8 @@ func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	var found Inventory
 	ids := map[string]string{}
 	for _, file := range files {
-		clusters, err := parse(file)
-		if err != nil {
-			return nil, err
-		}
+		clusters, more := parse(file)
+		problems = append(problems, more...)
 		for _, cluster := range clusters {
 			earlier, id := ids[cluster.Name], cluster.Labels[LabelClusterID]
 			if earlier != "" && id != "" && earlier != id {
@@ -68,6 +71,9 @@ func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 			ids[cluster.Name] = cmp.Or(id, earlier)
 		}
 		found = append(found, clusters...)
+	}
+	if problems != nil {
+		return found, &IncompleteError{problems}
 	}
 	if len(found) == 0 {
 		return nil, finding.Errorf(ruleInvalid, "the inventory holds no cluster").At(location, 0).
@@ -88,70 +94,23 @@ func (i Inventory) Labels() map[string]map[string]string {
 	return labels
 }
 
-// object has only the fields that are needed. It omits a Secret's config, which holds the credentials.
-type object struct {
-	Metadata   struct{ Labels, Annotations map[string]string }
-	Data       struct{ Name, Server, Project []byte }
-	StringData struct{ Name, Server, Project string }
-	Spec       struct{ ManagedClusterClientConfigs []struct{ URL string } }
-}
-
-func parse(file source.Content) (clusters []Cluster, err error) {
-	documents, err := manifest.ParseStream(file.Data)
-	if err != nil {
-		return nil, yamlfile.SyntaxError(file.Path, err)
-	}
-	for _, document := range documents {
-		if document.Kind != "Secret" && document.Kind != "ManagedCluster" {
-			continue
-		}
-		var o object
-		if json.Unmarshal(document.JSON, &o) != nil {
-			return nil, finding.Errorf(ruleInvalid, "%s has a label that is not a string, or a name that is not base64", document.Label()).
-				At(file.Path, 0).Fix("Quote the value of every label and annotation.")
-		}
-		if document.Kind == "ManagedCluster" || o.Metadata.Labels[LabelSecretType] == "cluster" {
-			clusters = append(clusters, o.cluster(document))
-		}
-	}
-	return clusters, nil
-}
-
-func (o object) cluster(document *manifest.Document) Cluster {
-	// kubectl and kapp each keep a copy of the whole Secret in an annotation.
-	maps.DeleteFunc(o.Metadata.Annotations, func(key, _ string) bool {
-		return slices.Contains([]string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"}, key)
-	})
-	cluster := Cluster{
-		Name:        cmp.Or(o.StringData.Name, string(o.Data.Name), document.Name),
-		Server:      cmp.Or(o.StringData.Server, string(o.Data.Server)),
-		Project:     cmp.Or(o.StringData.Project, string(o.Data.Project)),
-		Labels:      o.Metadata.Labels,
-		Annotations: o.Metadata.Annotations,
-		Object:      document.Name,
-		Managed:     document.Kind == "ManagedCluster",
-	}
-	if configs := o.Spec.ManagedClusterClientConfigs; len(configs) > 0 {
-		cluster.Server = configs[0].URL
-	}
-	return cluster
-}
-
 func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 }
 
-func readFromTree(reader *source.Reader, location string) (files []source.Content, err error) {
+func readFromTree(reader *source.Reader, location string) (files []source.Content, problems []finding.Finding, err error) {
 	if !fs.ValidPath(location) {
-		return nil, fs.ErrNotExist
+		return nil, nil, fs.ErrNotExist
 	}
 	names, err := reader.Walk(location, func(name string, isDir bool) bool { return !isDir && !isManifest(name) })
-	for i := 0; err == nil && i < len(names); i++ {
-		var content source.Content
-		content, err = reader.ReadFile(names[i])
-		files = append(files, content)
+	for _, name := range names {
+		if content, err := reader.ReadFile(name); err != nil {
+			problems = append(problems, finding.From(err, source.RuleUnreadable).At(name, 1))
+		} else {
+			files = append(files, content)
+		}
 	}
-	return files, err
+	return files, problems, err
 }
 
 func readFromDisk(dir, location string) (files []source.Content, err error) {

@@ -8,10 +8,14 @@ import (
 // ReadFor is Read for a task. If the inventory is not in the source commit, it becomes one of the source's Inputs.
 func ReadFor(src *source.Source, dir, location string) (Inventory, error) {
 	found, err := Read(src.Tree.Reader(), dir, location)
-	if err == nil {
+	if err == nil || found != nil {
 		// An export's text changes with every resourceVersion and heartbeat, so the digest is of the clusters.
 		src.RecordFile("the inventory", dir, location, input.Digest(found), func() (string, error) {
 			now, err := Read(src.Tree.Reader(), dir, location)
+			if now != nil {
+				// A run goes on with the entries that can be read.
+				err = nil
+			}
 			return input.Digest(now), err
 		})
 	}
