@@ -56,6 +56,8 @@ type Listing struct {
 	// Opaque has an error for each file that is encrypted or in Git LFS, and that nothing shows to hold Applications.
 	// It matters only if an Application goes missing that the file may hold. Only the zero Owner has any.
 	Opaque []finding.Finding
+	// TopLevel has the manifests in files that no parent renders. Only the zero Owner has any.
+	TopLevel []TopLevel
 }
 
 // Owners maps each Application to its one Owner.
@@ -108,7 +110,7 @@ func (g Graph) Add(owner Owner, more Listing) {
 	before := g[owner]
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
-		Opaque: append(before.Opaque, more.Opaque...),
+		Opaque: append(before.Opaque, more.Opaque...), TopLevel: append(before.TopLevel, more.TopLevel...),
 		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}

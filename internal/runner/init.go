@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
+	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/internal/scaffold"
 	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
@@ -51,11 +55,58 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 	if err := writeFile(target, text); err != nil {
 		return err
 	}
+	if named, more := scaffold.NameFiles(tree, text, topLevelFiles(ctx, o, here)); more != nil {
+		notes = append(notes, more...)
+		if err := writeFile(target, named); err != nil {
+			return err
+		}
+	}
 	notes = append(notes, `Try it with "sluice check", commit it, and publish with "sluice run".`)
 	if o.Console.Print("Wrote %s.\n%s", name, strings.Join(notes, "\n")); ciHost != "" {
 		return writeCIJobs(ctx, o, ciHost)
 	}
 	return nil
+}
+
+// topLevelFiles finds the files that no parent renders, with the configuration that was just written. Like shell completion,
+// it uses no network, runs none of the repository's programs, and ignores errors.
+func topLevelFiles(ctx context.Context, o Options, here location) (files []scaffold.TopLevelFile) {
+	o = o.quiet()
+	o.Offline, o.Console.Stderr = true, io.Discard
+	_ = withSession(ctx, o, mode{listing: true}, func(s *session) error {
+		isArgoCD := func(t *hcl.Task) bool { return t.Kind == "argocd" }
+		if listingMayRunTools(s.config) || !slices.ContainsFunc(s.config.Pipelines[s.graph.Name], isArgoCD) {
+			return nil
+		}
+		_, err := s.listInto(ctx, func(ctx context.Context, run task.Run) error {
+			err := eachApplication(ctx, run, func(task.Result) {})
+			synced := syncedNames(ctx, here, s.config.Var("branch"))
+			for _, m := range run.Listings()[ownership.Owner{}].TopLevel {
+				isSynced := slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return synced[app.Name] })
+				files = append(files, scaffold.TopLevelFile{TopLevel: m, IsPublished: isSynced})
+			}
+			return err
+		})
+		return err
+	})
+	return files
+}
+
+// syncedNames returns the names of the Applications in the argocd folder of the clone's copy of a rendered branch.
+func syncedNames(ctx context.Context, here location, name string) map[string]bool {
+	names := map[string]bool{}
+	for _, ref := range []string{"refs/remotes/origin/", "refs/heads/"} {
+		if commit, found := here.checkout.Commit(ctx, ref+name); found {
+			entries, _ := here.checkout.Entries(ctx, commit) // If it can't be read, the next run says what to name.
+			for _, entry := range entries {
+				if strings.HasPrefix(entry.Path, "argocd/clusters") {
+					names[strings.TrimSuffix(path.Base(entry.Path), ".yaml")] = true
+				}
+			}
+			break
+		}
+	}
+	return names
 }
 
 func exists(name string) bool {

@@ -22,10 +22,7 @@ import (
 func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []string) {
 	variables := hclwrite.NewEmptyFile()
 	declare := func(name, value string) {
-		isDeclared := hasBlock(tree.Reader(), func(block *hclwrite.Block) bool {
-			return block.Type() == "variable" && slices.Equal(block.Labels(), []string{name})
-		})
-		if isDeclared {
+		if isDeclared(tree, name) {
 			return
 		}
 		variables.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("default", cty.StringVal(value))
@@ -56,6 +53,13 @@ func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []s
 		notes = append(notes, "The charts use policy-library, so every Application's destination is the hub.")
 	}
 	return hclwrite.Format(bytes.ReplaceAll(append(variables.Bytes(), file.Bytes()...), []byte("\n\n\n"), []byte("\n\n"))), notes
+}
+
+// isDeclared reports whether a file in sluice.d declares a variable.
+func isDeclared(tree *source.Tree, name string) bool {
+	return hasBlock(tree.Reader(), func(block *hclwrite.Block) bool {
+		return block.Type() == "variable" && slices.Equal(block.Labels(), []string{name})
+	})
 }
 
 func usesPolicyLibrary(reader *source.Reader) bool {

@@ -8,7 +8,8 @@
 //
 // A manifest in a file may also be part of some parent's source, and must then be used once, as that parent renders it.
 // So such manifests wait until no possible parent is left to render. Those that a parent includes are then dropped,
-// and the topmost of the rest are queued. This repeats until none is waiting.
+// and the topmost of the rest are queued. This repeats until none is waiting. Once a parent has been found, only roots
+// and named files are queued, and the rest are left out: see strays.go.
 package argocd
 
 import (
@@ -94,6 +95,13 @@ type discovery struct {
 	parentless map[objectKey]*foundApp
 	// instanceOf maps a cluster to the Argo CD instance that manages its topmost Applications.
 	instanceOf map[string]string
+	// topLevel are the manifests that have stopped waiting, because no parent had rendered them.
+	topLevel []*candidate
+	// inLeftOut has the files in the sources of the manifests that are left out.
+	inLeftOut map[string]bool
+	// knownParents are the queued Applications that have proved to be parents. parentFailed is true if a likely one has failed.
+	knownParents []*foundApp
+	parentFailed bool
 }
 
 // objectKey identifies an Application or ApplicationSet within an Argo CD instance.
@@ -107,6 +115,7 @@ func (a *argocd) Run(ctx context.Context, run task.Run) error {
 	d := &discovery{
 		argocd: a, run: run, source: src, clusterInfo: pulled.In(src.Tree),
 		includedFiles: map[string]bool{}, inParents: map[objectKey]bool{}, parentless: map[objectKey]*foundApp{}, instanceOf: map[string]string{},
+		inLeftOut: map[string]bool{},
 	}
 	if err := d.searchRepo(); err != nil {
 		return err

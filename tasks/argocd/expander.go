@@ -29,9 +29,9 @@ type expander struct {
 
 	childrenOnce, finishOnce sync.Once
 	// isListed is true once Children has succeeded.
-	isListed            bool
-	children, fromFiles []task.Request
-	err                 error
+	isListed, hasChildren bool
+	children, fromFiles   []task.Request
+	err                   error
 }
 
 // Children implements task.Expander.
@@ -60,7 +60,7 @@ func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]t
 			}
 			e.children = append(e.children, e.enqueue(def, e.parent)...)
 		}
-		e.isListed = true
+		e.isListed, e.hasChildren = true, len(definitions) > 0
 	})
 	return e.children, e.err
 }
@@ -147,6 +147,7 @@ func (e *expander) Finish(unreported []finding.Finding) []task.Request {
 			f.Message = "the children of " + app.Name + " can't be listed: " + f.Message
 			e.run.Report(application.ID{}, f)
 		}
+		e.noteOutcome(e.parent, e.isListed, e.hasChildren)
 		e.openExpanders--
 		e.fromFiles = e.enqueueTopmost()
 	})

@@ -21,14 +21,18 @@ import (
 // candidate is a manifest in a file. It is used only if no parent renders it.
 type candidate struct {
 	*definition
-	key  objectKey
-	file string
-	line int
+	key         objectKey
+	file, label string
+	line        int
 	// includes is the sorted union of its Applications' includes.
 	includes []string
 	// base says how the kustomizations that include the file would change the manifest.
 	base         argoapp.Base
 	likelyParent bool
+	// showsChildren is true if its sources, or a probe, show that it is a parent. isUncertain is true if it is likely one, and the probe failed.
+	showsChildren, isProbed, isUncertain bool
+	// isSetAside is true if its path marks it as an example or as retired. isLeftOut is true if it is not queued.
+	isSetAside, isLeftOut bool
 }
 
 // readFiles fills d.waiting with the manifests in files.
@@ -37,16 +41,15 @@ func (d *discovery) readFiles(ctx context.Context) {
 	var group errgroup.Group
 	group.SetLimit(d.run.Jobs())
 	for _, m := range d.files.Manifests {
-		c := &candidate{key: objectKey{d.instance, m.Name, argoapp.IsSet(m.Document)}, file: m.File, line: m.Line, base: bases[m.File]}
+		c := &candidate{key: objectKey{d.instance, m.Name, argoapp.IsSet(m.Document)}, file: m.File, label: m.Label(), line: m.Line, base: bases[m.File]}
 		d.waiting = append(d.waiting, c)
 		group.Go(func() error {
 			c.definition = d.read(ctx, withNamespace(m, c.base.Namespace), scope{instance: d.instance})
 			for _, found := range c.apps {
 				found.findings = append(found.findings, m.Duplicates()...)
 				c.includes = append(c.includes, found.includes...)
-				// For a remote chart, deploying to Argo CD's own namespace is the only sign of being a parent.
-				targetsArgoCD := found.isLocal && found.app.Destination.Namespace == d.argoNamespace
-				c.likelyParent = c.likelyParent || targetsArgoCD || d.looksLikeParent(found)
+				c.showsChildren = c.showsChildren || found.showsChildren && d.parents.Match(found.app.Name)
+				c.likelyParent = c.likelyParent || d.targetsArgoCD(found) || d.looksLikeParent(found)
 			}
 			slices.Sort(c.includes)
 			c.includes = slices.Compact(c.includes)
@@ -54,6 +57,7 @@ func (d *discovery) readFiles(ctx context.Context) {
 		})
 	}
 	_ = group.Wait() // No goroutine returns an error.
+	markSetAside(d.waiting, d.paths, len(d.deps.Roots) > 0)
 }
 
 // withNamespace sets a manifest's namespace, as a kustomization's namespace field does.
@@ -83,19 +87,18 @@ func (d *discovery) looksLikeParent(found *foundApp) bool {
 func (d *discovery) enqueueTopmost() (requests []task.Request) {
 	for d.openExpanders == 0 {
 		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return d.includedFiles[c.file] || d.inParents[c.key] })
-		next := topmost(d.waiting)
+		next := topmost(slices.DeleteFunc(slices.Clone(d.waiting), func(c *candidate) bool { return c.isSetAside }))
+		if len(next) == 0 {
+			next = topmost(d.waiting)
+		}
 		if len(next) == 0 {
 			d.reportUnbuilt()
+			d.listTopLevel()
 			return requests
 		}
 		d.waiting = slices.DeleteFunc(d.waiting, func(c *candidate) bool { return next[c] })
 		for _, c := range slices.SortedFunc(maps.Keys(next), compareCandidates) {
-			for _, found := range c.apps {
-				if found.app != nil && !c.isSkipped {
-					d.parentless[objectKey{instance: found.instance, name: found.app.Name}] = found
-				}
-			}
-			requests = append(requests, d.enqueue(c.definition, nil)...)
+			requests = append(requests, d.admit(c)...)
 		}
 	}
 	return requests
@@ -106,6 +109,7 @@ func compareCandidates(a, b *candidate) int {
 }
 
 // topmost returns the candidates to queue next, which are the first of these groups that isn't empty:
+//   - those whose sources show children, and that no other candidate includes;
 //   - the likely parents that no other candidate includes;
 //   - the included candidate that itself includes the most files, to break a cycle;
 //   - the other candidates that nothing includes.
@@ -116,6 +120,7 @@ func topmost(waiting []*candidate) map[*candidate]bool {
 			includedBy[file]++
 		}
 	}
+	certain := map[*candidate]bool{}
 	parents, others, inCycle, mostIncludes := map[*candidate]bool{}, map[*candidate]bool{}, map[*candidate]bool{}, 0
 	for _, c := range waiting {
 		includers := includedBy[c.file]
@@ -126,6 +131,8 @@ func topmost(waiting []*candidate) map[*candidate]bool {
 		switch {
 		case c.base.AlteredBy != "" && !includesItself:
 			// It is valid only as its kustomization builds it.
+		case includers == 0 && c.showsChildren:
+			certain[c] = true
 		case includers == 0 && c.likelyParent:
 			parents[c] = true
 		case includers == 0:
@@ -134,7 +141,7 @@ func topmost(waiting []*candidate) map[*candidate]bool {
 			inCycle, mostIncludes = map[*candidate]bool{c: true}, len(c.includes)
 		}
 	}
-	for _, group := range []map[*candidate]bool{parents, inCycle} {
+	for _, group := range []map[*candidate]bool{certain, parents, inCycle} {
 		if len(group) > 0 {
 			return group
 		}
@@ -145,7 +152,7 @@ func topmost(waiting []*candidate) map[*candidate]bool {
 // reportUnbuilt drops the remaining manifests, and reports those that need a kustomization which no Application builds.
 func (d *discovery) reportUnbuilt() {
 	for _, c := range d.waiting {
-		if c.base.AlteredBy == "" || c.isSkipped {
+		if c.base.AlteredBy == "" || c.isSkipped || d.inLeftOut[c.file] {
 			continue
 		}
 		f := finding.Warningf("argocd-unbuilt", "%s changes the Applications here, and no Application builds it, so they are left out", c.base.AlteredBy).At(c.file, 0).
@@ -155,6 +162,10 @@ func (d *discovery) reportUnbuilt() {
 			f.Final = true
 		}
 		d.run.Report(application.ID{}, f)
+		if len(d.knownParents) > 0 && c.base.ParseError == nil {
+			// The parents show what is in use, and they don't build it.
+			continue
+		}
 		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
 		d.run.ExplainEmpty(d.noApplicationsError())
 	}

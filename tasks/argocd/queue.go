@@ -127,6 +127,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 		if found.app != nil && d.parents.Match(found.app.Name) {
 			// It isn't rendered, so its children aren't known.
 			d.run.List(ownership.Parent(found.app.ID()), ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
+			d.noteOutcome(found, false, false)
 		}
 		return request, false
 	}

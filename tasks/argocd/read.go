@@ -3,6 +3,7 @@ package argocd
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/apps/appset"
@@ -36,6 +37,13 @@ type foundApp struct {
 	hasCluster, isLocal bool
 	// includes are the files with Applications that this one's sources include.
 	includes []string
+	// folders are its sources in this repository.
+	folders []string
+	// showsChildren is true if its sources plainly declare an Application. isEmptyParent is true if it syncs a folder
+	// with no manifests to Argo CD's namespace, as a parent does whose last child is gone.
+	showsChildren, isEmptyParent bool
+	// isParent is set once it is rendered. isUnlisted is true if it failed, so that its children aren't known.
+	isParent, isUnlisted bool
 	// parent is set later for an Application from a file, if a parent then renders it too.
 	parent *foundApp
 }
@@ -65,9 +73,17 @@ func (d *discovery) decodeApp(text []byte, in scope, file string, line int) *fou
 	found.app.File, found.invalid = file, cmp.Or(found.invalid, d.resolveCluster(found))
 	for _, s := range d.sourcesInRepo(found.app) {
 		_, statErr := d.source.Tree.Reader().Stat(s.Path + "/Chart.yaml")
-		found.includes = append(found.includes, d.files.IncludedFiles(s, statErr == nil)...)
+		included := d.files.IncludedFiles(s, statErr == nil)
+		found.includes, found.folders = append(found.includes, included...), append(found.folders, path.Clean(s.Path))
+		found.showsChildren = found.showsChildren || d.files.Declares(s, included)
+		found.isEmptyParent = len(found.app.Sources) == 1 && d.targetsArgoCD(found) && d.files.IsEmpty(d.source.Tree, s)
 	}
 	return found
+}
+
+// targetsArgoCD reports whether an Application deploys to Argo CD's own namespace. For a remote chart, that is the only sign of being a parent.
+func (d *discovery) targetsArgoCD(found *foundApp) bool {
+	return found.isLocal && found.app.Destination.Namespace == d.argoNamespace
 }
 
 func (d *discovery) sourcesInRepo(app *application.Application) []application.Source {

@@ -42,6 +42,8 @@ type Files struct {
 	kustomizations map[string]*kustomization
 	// charts lists the outermost charts that have one of the Candidates among their templates.
 	charts []string
+	// declaring has the Candidates that declare an Application or ApplicationSet, and don't just mention the kind, as a CRD does.
+	declaring map[string]bool
 }
 
 const (
@@ -50,8 +52,9 @@ const (
 )
 
 var (
-	kindPattern = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
-	helmAction  = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
+	kindPattern  = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
+	declaredKind = regexp.MustCompile(`(?m)^kind:\s*["']?Application(Set)?\b`)
+	helmAction   = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
 	// topLevelKindPattern is used on a file that can't be parsed, to tell a real manifest from a file that only embeds one.
 	topLevelKindPattern = regexp.MustCompile(`(?m)^(kind|\s{0,4}"kind")\s*:\s*["']?Application(Set)?\b|^\s?apiVersion\W+argoproj\.io/|^kind\W+List\b|\A\s*\{\s*"apiVersion"|^\{\s*apiVersion\W+argoproj\.io/`)
 	// misspeltPattern finds an Application whose kind and apiVersion are both wrong, or whose kind is wrong and apiVersion missing.
@@ -61,7 +64,7 @@ var (
 // Search looks for manifests at or below paths, or in the whole tree if paths is empty. exclude holds paths and globs to skip.
 // The error is fs.ErrNotExist if one of the paths doesn't exist.
 func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
-	s := &search{Files: &Files{kustomizations: map[string]*kustomization{}}, reader: tree.Reader(), exclude: exclude}
+	s := &search{Files: &Files{kustomizations: map[string]*kustomization{}, declaring: map[string]bool{}}, reader: tree.Reader(), exclude: exclude}
 	for _, name := range paths {
 		entry, err := s.reader.Stat(name)
 		if err != nil {
@@ -151,7 +154,7 @@ func (s *search) read(name string, isTemplate bool) {
 		return
 	}
 	if isCandidate {
-		s.Candidates = append(s.Candidates, name)
+		s.Candidates, s.declaring[name] = append(s.Candidates, name), declaredKind.Match(text)
 	}
 	// Helm starters and test data have templates with no Chart.yaml above them.
 	isTemplate = isTemplate || strings.Contains("/"+name, "/templates/") && helmAction.Match(text)
@@ -162,7 +165,7 @@ func (s *search) read(name string, isTemplate bool) {
 	if f, failed := errors.AsType[finding.Finding](err); failed && (f.Rule == RuleInvalid || topLevelKindPattern.Match(text)) {
 		s.Unreadable = append(s.Unreadable, f.Fix("%s %s", f.Remedy, leaveOut))
 	}
-	s.Manifests = append(s.Manifests, manifests...)
+	s.Manifests, s.declaring[name] = append(s.Manifests, manifests...), s.declaring[name] || len(manifests) > 0
 }
 
 // Namespace guesses Argo CD's namespace: the one that all the manifests agree on, or else DefaultNamespace.

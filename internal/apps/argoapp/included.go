@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
@@ -23,6 +24,8 @@ type kustomization struct {
 	resources, patches  []string
 	namespace           string
 	changesApplications bool
+	// isEmpty is true if it builds no object.
+	isEmpty bool
 	// parseErr is set if the file can't be parsed.
 	parseErr error
 }
@@ -42,6 +45,7 @@ func (s *search) readKustomization(name string) {
 		Resources, Bases, Components, PatchesStrategicMerge, Transformers []string
 		Patches, PatchesJSON6902                                          []patch
 		Namespace, NamePrefix, NameSuffix                                 string
+		Generators, ConfigMapGenerator, SecretGenerator, HelmCharts       []json.RawMessage
 		Replacements, Labels, Vars                                        []json.RawMessage
 		CommonLabels, CommonAnnotations                                   map[string]json.RawMessage
 	}
@@ -70,6 +74,7 @@ func (s *search) readKustomization(name string) {
 	for _, resource := range slices.Concat(k.Resources, k.Bases, k.Components) {
 		found.resources = append(found.resources, path.Join(dir, resource))
 	}
+	found.isEmpty = len(found.resources)+len(k.Generators)+len(k.ConfigMapGenerator)+len(k.SecretGenerator)+len(k.HelmCharts) == 0
 	patches := slices.Concat(k.Patches, k.PatchesJSON6902)
 	for _, fileOrText := range k.PatchesStrategicMerge {
 		patches = append(patches, patch{Path: fileOrText, Patch: fileOrText})
@@ -137,6 +142,33 @@ func (f *Files) IncludedFiles(s application.Source, isChart bool) []string {
 		includes = inDirectory(dir, cmp.Or(s.Directory, &application.Directory{}))
 	}
 	return slices.DeleteFunc(slices.Clone(f.Candidates), func(name string) bool { return !includes(name) })
+}
+
+// Declares reports, without rendering, whether a source has an Application among its manifests or its chart's templates.
+// included are its IncludedFiles.
+func (f *Files) Declares(s application.Source, included []string) bool {
+	if dir := path.Clean(s.Path); len(included) == 0 && slices.Contains(f.charts, dir) {
+		included = slices.DeleteFunc(slices.Clone(f.Candidates), func(name string) bool { return !Within(name, path.Join(dir, "templates")) })
+	}
+	return s.Plugin == nil && slices.ContainsFunc(included, func(name string) bool { return f.declaring[name] })
+}
+
+// IsEmpty reports whether a source is a folder with no manifests, or a kustomization with no resources.
+func (f *Files) IsEmpty(tree *source.Tree, s application.Source) bool {
+	dir := path.Clean(s.Path)
+	if s.Helm != nil || s.Plugin != nil || !tree.Reader().IsDir(dir) {
+		return false
+	}
+	if k := f.kustomizations[dir]; k != nil && s.Directory == nil {
+		return k.isEmpty
+	}
+	includes := inDirectory(dir, cmp.Or(s.Directory, &application.Directory{}))
+	for entry := range tree.All(dir) {
+		if slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(entry.Path)) && includes(entry.Path) {
+			return false
+		}
+	}
+	return true
 }
 
 func inDirectory(dir string, d *application.Directory) func(name string) bool {
