@@ -113,13 +113,15 @@ func (s storedRepo) expectWithStatus(r report.Report, status string, want ...str
 	s.expect(status+" Applications", names, want...)
 }
 
-// state returns state.json without the input digests, which differ between builds.
+// state returns state.json without the input digests, which differ between builds, and the fields that a later release adds.
 func (s storedRepo) state(revision string) (state map[string]any) {
 	s.Helper()
 	s.check(json.Unmarshal([]byte(s.run("git", "show", revision+":state.json")), &state))
 	for _, cluster := range state["clusters"].(map[string]any) {
 		for _, app := range cluster.(map[string]any)["applications"].(map[string]any) {
-			delete(app.(map[string]any), "input_digest")
+			for _, field := range []string{"input_digest", "values_digest", "file"} {
+				delete(app.(map[string]any), field)
+			}
 		}
 	}
 	return state

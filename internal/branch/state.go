@@ -92,6 +92,8 @@ type ApplicationState struct {
 	Lifecycle    bool   `json:"lifecycle,omitempty"`
 	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
+	// File is the source file of its Argo CD manifest, if no parent renders that.
+	File string `json:"file,omitempty"`
 	// ChildrenRewritten is true if its children were pointed at the branch, so that its files differ from what it rendered.
 	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.

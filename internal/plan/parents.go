@@ -197,7 +197,7 @@ func (r *parentRewriter) insertChildren(base []manifest.Object) (objects []manif
 		switch set := argoapp.SetName(object.Document); {
 		case argoapp.IsApplication(object.Document):
 			object.Document = r.rewriteApplication(object.Document)
-		case argoapp.IsSet(object.Document) && last[set] != i:
+		case argoapp.IsSet(object.Document) && last[set] != i, argoapp.IsMisspelt(object.Document):
 			continue
 		case argoapp.IsSet(object.Document):
 			if object.Document, err = r.rewriteSet(object.Document); err != nil {

@@ -89,6 +89,7 @@ type inputs struct {
 	// parents has the Applications that have children, on the branch or in this run.
 	parents    map[application.ID]bool
 	removalIDs []string
+	topLevel   topLevel
 	// pending has the files that the stages make. It also reads those of desired.
 	pending *branch.PendingBlobs
 
@@ -120,14 +121,16 @@ type draft struct {
 // It proposes a step for each Application, and then runs the stages in order. A stage may hold steps or change their manifests.
 func Make(published, desired Side, rules Rules) (Plan, error) {
 	rules.Consent.All = rules.Consent.All || rules.FilesOnly
+	desired, rules, top := withoutStrays(published, desired, rules)
 	in := inputs{
-		Rules: rules, published: published, desired: desired, parents: findParents(published, desired), removalIDs: removalIDs(rules.Consent.Removals),
+		topLevel: top,
+		Rules:    rules, published: published, desired: desired, parents: findParents(published, desired), removalIDs: removalIDs(rules.Consent.Removals),
 		pending: branch.NewPendingBlobs(desired.Blobs), read: newReader(), predictor: &predictor{made: map[predictionKey]update.Prediction{}}, protection: newProtection(rules.ProtectedKinds),
 	}
 	if err := in.checkNamespaceChange(); err != nil {
 		return Plan{}, err
 	}
-	d, err := in.keepRandomValues(in.holdUncertainChanges(in.propose()))
+	d, err := in.keepRandomValues(in.holdStrays(in.holdUncertainChanges(in.propose())))
 	if err != nil {
 		return Plan{}, err
 	}

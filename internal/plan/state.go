@@ -45,7 +45,7 @@ func (in inputs) nextState(d draft) branch.State {
 		} else if known || !s.ManifestsOnly {
 			if !s.ManifestsOnly {
 				record = s.After.State
-				record.UsedRemovals = in.removalsNaming(s.ID)
+				record.UsedRemovals, record.File = in.removalsNaming(s.ID), in.fileOf(s)
 			}
 			record.ChildrenRewritten = s.childrenRewritten
 			records[s.ID.Name] = record

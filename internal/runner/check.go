@@ -39,6 +39,7 @@ func (s *session) withPlan(ctx context.Context) *pipelines.Graph {
 			// A pull request's job may have no access to the repository that is published to.
 			s.addFindings(finding.Warningf("publish-remote", "the published branch can't be read, so this check doesn't show what a sync will do: %v", err))
 		} else if preview.IsPublished {
+			s.preview = preview
 			return planned
 		}
 		break

@@ -40,6 +40,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if err != nil {
 			return err
 		}
+		s.preview = preview
 		s.continuePastSecretsAndRandomFields()
 		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublicationTask(s.graph))))
 		if err != nil {

@@ -34,6 +34,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks"
+	"github.com/sluice-run/sluice/tasks/publish"
 )
 
 // A command returns one of these errors after it has printed the reason itself.
@@ -146,7 +147,9 @@ type session struct {
 	results reuse.Cache
 	// These are set by `diff`: the published branch as a backend for results, and the changes for the reports.
 	branchBackend reuse.Backend
-	diff          *diff.Diff
+	// preview is set by the commands that compare with a branch or a base, and publish nothing.
+	preview *publish.Preview
+	diff    *diff.Diff
 }
 
 // withSession opens a session, and calls use unless the configuration has mistakes.

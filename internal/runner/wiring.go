@@ -49,7 +49,7 @@ func (s *session) taskDeps() tasks.Deps {
 		ArgoCD: argocd.Deps{
 			Dir: s.workDir, Filter: s.Filter, ArgoCD: s.argoCDVersion(), Repositories: s.repositories,
 			Roots: argocd.DecodeRoots(config.Blocks("root")), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
-			Published: func() []application.ID { return publish.Applications(results.Backend()) },
+			Published: func() []application.ID { return publish.Applications(s.preview, results) },
 		},
 		Declared: declared.Deps{
 			Blocks: blocks, Dir: s.workDir, Filter: s.Filter, Repositories: s.repositories,

@@ -29,7 +29,7 @@ type candidate struct {
 	// base says how the kustomizations that include the file would change the manifest.
 	base         argoapp.Base
 	likelyParent bool
-	// showsChildren is true if its sources, or a probe, show that it is a parent. isUncertain is true if it is likely one, and the probe failed.
+	// showsChildren is true if its sources, or a probe, show that it is a parent. isUncertain is true if it may be one, but is invalid or fails.
 	showsChildren, isProbed, isUncertain bool
 	// isSetAside is true if its path marks it as an example or as retired. isLeftOut is true if it is not queued.
 	isSetAside, isLeftOut bool

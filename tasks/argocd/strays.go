@@ -138,7 +138,8 @@ func (d *discovery) probe(c *candidate) (requests []task.Request) {
 	for _, found := range c.apps {
 		switch {
 		case found.invalid != nil:
-			c.isUncertain = c.isUncertain || c.likelyParent
+			// It may be a root with a slip in it.
+			c.isUncertain = true
 		case d.parents.Match(found.app.Name) && (c.likelyParent || found.isLocal && len(found.folders) < len(found.app.Sources)):
 			d.openExpanders++
 			requests = append(requests, task.Request{App: found.app, Tree: d.source.Tree, Unselected: true, Expander: &prober{discovery: d, of: c}})
@@ -188,6 +189,9 @@ func (d *discovery) listTopLevel() {
 		}
 	}
 	hasParents := slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return p.parent == nil && !examples[p] })
+	mayLackParent := d.parentFailed || len(d.files.Unreadable) > 0 || slices.ContainsFunc(d.topLevel, func(c *candidate) bool {
+		return !c.isLeftOut && (c.failure != nil || slices.ContainsFunc(c.apps, func(found *foundApp) bool { return found.app == nil }))
+	})
 	var all []ownership.TopLevel
 	for _, c := range d.topLevel {
 		if c.isLeftOut && (d.includedFiles[c.file] || d.inParents[c.key]) {
@@ -206,7 +210,7 @@ func (d *discovery) listTopLevel() {
 			continue
 		}
 		// While a parent fails, the file may be one of its children.
-		if top.Standing == ownership.Stray && !d.inLeftOut[c.file] && !d.parentFailed {
+		if top.Standing == ownership.Stray && !d.inLeftOut[c.file] && !mayLackParent {
 			d.run.Report(application.ID{}, finding.Warningf("argocd-stray", "no parent renders this file, so it is not published").At(c.file, c.line).About(c.label).
 				Fix("If Argo CD should sync it, %s. Otherwise delete it, or leave it out with the argocd task's exclude setting.", top.HowToName))
 		}
@@ -219,7 +223,7 @@ func (d *discovery) listTopLevel() {
 
 func (d *discovery) standing(c *candidate, hasParents bool) ownership.Standing {
 	isParent := slices.ContainsFunc(c.apps, func(found *foundApp) bool { return found.isParent })
-	failed := c.failure != nil || slices.ContainsFunc(c.apps, func(found *foundApp) bool { return found.isUnlisted })
+	failed := c.failure != nil || slices.ContainsFunc(c.apps, func(found *foundApp) bool { return found.isUnlisted || found.app == nil })
 	switch {
 	case c.isLeftOut:
 		return ownership.Stray

@@ -52,13 +52,18 @@ func (a *attempt) backend(s *branch.Snapshot) branchBackend {
 	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written, func() (*branch.Fleet, error) { return s.Fleet(a.store) }}
 }
 
-// Applications lists what is published, if backend is a branch. If the branch can't be read, the task that publishes says why.
-func Applications(backend reuse.Backend) (ids []application.ID) {
-	if b, _ := backend.(branchBackend); b.fleet != nil {
-		if fleet, err := b.fleet(); err == nil {
-			for id := range fleet.All {
-				ids = append(ids, id)
-			}
+// Applications lists what is published, as preview read it, or if that is nil, as cache did. It is empty if neither read a branch.
+func Applications(preview *Preview, cache *reuse.Cache) (ids []application.ID) {
+	var b branchBackend
+	if preview != nil && preview.base != nil {
+		b.fleet = func() (*branch.Fleet, error) { return preview.base.Fleet(preview.planner) }
+	} else if b, _ = cache.Backend().(branchBackend); b.fleet == nil {
+		return nil
+	}
+	// If the branch can't be read, the plan fails and says why.
+	if fleet, err := b.fleet(); err == nil {
+		for id := range fleet.All {
+			ids = append(ids, id)
 		}
 	}
 	return ids
