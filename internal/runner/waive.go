@@ -13,11 +13,11 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/scaffold"
-	"github.com/sluice-run/sluice/internal/task"
 )
 
 // WaiveOptions are the flags of `sluice waive`.
@@ -38,8 +38,9 @@ const (
   - Run again with --secrets omit to keep it off the branch. Argo CD then prunes the Secret from the cluster, unless you
     first annotate it there with argocd.argoproj.io/sync-options: Prune=false.
   - Run again with --secrets publish if its data is not secret. Everyone who can read the repository can then read it.`
-	exposedChoices = "No waiver was written for secret values in other objects, because they would be written to git. If that is safe, run again with --secrets publish."
-	mergedChoices  = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
+	exposedChoices  = "No waiver was written for secret values in other objects, because they would be written to git. If that is safe, run again with --secrets publish."
+	deletingChoices = "No waiver was written for an Application from which a sync would delete an object, because the error may be the cause. If you intend the deletion, run again with --rule and the error's rule."
+	mergedChoices   = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
 )
 
 // topLevelKey matches the message about a duplicate key that may come from a lost --- line. Any top-level key counts,
@@ -47,7 +48,10 @@ const (
 var topLevelKey = regexp.MustCompile(`^(items\[\d+\]\.)*\w+ is set twice`)
 
 // refusal says why no waiver is written for a finding that could have one, and what the user can do. It is empty if there is no reason.
-func (w WaiveOptions) refusal(f report.Finding) string {
+func (w WaiveOptions) refusal(f report.Finding, changes []change.Change) string {
+	deletes := func(c change.Change) bool {
+		return c.Action == change.Delete && slices.Contains(f.Applications, c.Application) && slices.Contains(f.Clusters, c.Cluster)
+	}
 	switch {
 	case f.Rule == waiver.RuleSecret && !w.OmitSecrets && !w.PublishSecrets:
 		return secretChoices
@@ -55,6 +59,8 @@ func (w WaiveOptions) refusal(f report.Finding) string {
 		return exposedChoices
 	case f.Rule == "duplicate-key" && f.Severity == finding.Error && topLevelKey.MatchString(f.Message):
 		return mergedChoices
+	case f.Rule != waiver.RuleSecret && f.Severity == finding.Error && !slices.Contains(w.Rules, f.Rule) && slices.ContainsFunc(changes, deletes):
+		return deletingChoices
 	}
 	return ""
 }
@@ -69,7 +75,7 @@ func (w WaiveOptions) selects(f report.Finding) bool {
 func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 	return withSession(ctx, o, checkMode(), func(s *session) error {
 		s.collector.ContinueOnWaivable = true
-		result, err := s.execute(ctx, s.graph.Without(task.Publication))
+		result, err := s.execute(ctx, s.withPlan(ctx))
 		if err != nil {
 			return err
 		}
@@ -78,7 +84,7 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		for _, f := range result.Findings {
 			if !flags.selects(f) {
 				remaining = append(remaining, f)
-			} else if refusal := flags.refusal(f); refusal != "" {
+			} else if refusal := flags.refusal(f, result.Changes); refusal != "" {
 				remaining, refusals[refusal] = append(remaining, f), true
 			} else {
 				waived = append(waived, f)
