@@ -57,11 +57,11 @@ func TestReadLeavesOutCredentials(t *testing.T) {
 }
 
 func TestReadRefuses(t *testing.T) {
-	const managed = "---\n{apiVersion: v1, kind: ManagedCluster, metadata: {name: a, labels: {clusterID: %s}}}\n"
+	const managed = "---\n{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: a, labels: {clusterID: %s}}}\n"
 	for text, want := range map[string]string{
 		"# Nothing yet.": "holds no cluster",
-		fmt.Sprintf(managed, "one") + fmt.Sprintf(managed, "two"):                     "listed twice",
-		"{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {name: hunter2!}}": "not base64",
+		fmt.Sprintf(managed, "one") + fmt.Sprintf(managed, "two"):                                                                        "listed twice",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a, labels: {argocd.argoproj.io/secret-type: cluster}}, data: {name: hunter2!}}": "not base64",
 	} {
 		_, err := Read(sourcetest.Tree(map[string]string{"all.yaml": text}).Reader(), t.TempDir(), "all.yaml")
 		if f, _ := errors.AsType[finding.Finding](err); f.File != "all.yaml" || !strings.Contains(f.Message, want) || strings.Contains(f.Message, "hunter2") {
