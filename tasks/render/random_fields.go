@@ -30,9 +30,12 @@ func findRandomFields(result *task.Result, unstable []helm.Unstable) (findings [
 	return findings
 }
 
-// templateDistance is 0 for a call in the object's own template, and 1 for any other.
+// templateDistance is 0 for a call in the object's own template, 2 for one that is written nowhere, and 1 for any other.
 func templateDistance(u helm.Unstable) int {
-	if u.Site.File == u.Field.Template {
+	switch {
+	case u.Site.IsAssembled:
+		return 2
+	case u.Site.File == u.Field.Template:
 		return 0
 	}
 	return 1
@@ -42,16 +45,22 @@ func randomFieldFinding(u helm.Unstable) finding.Finding {
 	what := cmp.Or(u.Field.PathString(), "whether the object exists")
 	if u.Field.Kind == "" {
 		what = "whether the chart renders"
-	} else if u.Field.Template != u.Site.File {
+	} else if u.Field.Template != u.Site.File || u.Site.IsAssembled {
 		what = fmt.Sprintf("%s in %s", what, u.Field.Template)
 	}
 	f := finding.Errorf("nondeterministic", "%s differs between renders", what).At(cmp.Or(u.Site.File, u.Field.Template), u.Site.Line).
 		Fix("Set the value in a values file, or add a waiver to keep the published value.")
-	if u.Site.Function != "" {
-		f.Message += ", because of " + u.Site.Function
-	}
 	if u.Site.Function == "keys" || u.Site.Function == "values" {
 		f.Remedy = "Pipe it through sortAlpha, or range over the map itself."
+	}
+	if u.Site.IsAssembled {
+		// Users' waivers match this finding by the object's template, and by a message that names no function.
+		f.Remedy = fmt.Sprintf("The text that tpl runs at %s:%d calls %s. %s", u.Site.File, u.Site.Line, u.Site.Function, f.Remedy)
+		if u.Field.Template != "" && u.Field.Template != u.Site.File {
+			f.File, f.Line = u.Field.Template, 0
+		}
+	} else if u.Site.Function != "" {
+		f.Message += ", because of " + u.Site.Function
 	}
 	if u.Field.Kind != "" {
 		f.Object = u.Field.Label()

@@ -83,7 +83,8 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 		if set == nil {
 			continue
 		}
-		if _, oldValue, unchanged := take(f, func(fp Fingerprint) bool { return fp.LineDigests == f.LineDigests }); unchanged {
+		// A record without digests can't show an edit, and a password must not be replaced on a guess.
+		if _, oldValue, unchanged := take(f, func(fp Fingerprint) bool { return fp.LineDigests == f.LineDigests || fp.LineDigests == "" }); unchanged {
 			k.addReplacements(f.splitLines(value).lines, f.splitLines(oldValue).lines)
 			set(oldValue)
 		} else {

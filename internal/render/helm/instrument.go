@@ -3,12 +3,12 @@ package helm
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"text/template/parse"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -18,17 +18,148 @@ import (
 // its function from a probe, through a lookup with this API version.
 const probeAPI = "sluice.probe"
 
-// mentionsUnstable avoids parsing most strings. It may have false positives, but no false negatives.
-var mentionsUnstable = regexp.MustCompile(`\b(rand[A-Z]|gen[A-Z]|(shuffle|uuidv4|encryptAES|bcrypt|htpasswd|now|ago|keys|values|lookup)\b|date|htmlDate)`)
+// assembledPrefix marks the name of a function in the lookup for a Site that IsAssembled.
+const assembledPrefix = "assembled "
 
-// parseTemplates returns the parse trees of a template file. ok is false if the file doesn't parse.
-func parseTemplates(text string) (trees []*parse.Tree, ok bool) {
-	tree, defined := parse.New(""), map[string]*parse.Tree{}
-	tree.Mode = parse.SkipFuncCheck
-	if _, err := tree.Parse(text, "", "", defined); err != nil {
-		return nil, false
+// probeCall returns the start of a command that calls one of the probe's functions.
+func probeCall(function, name string) string {
+	return fmt.Sprintf(`call (lookup %q %q "" %q).function`, probeAPI, function, name)
+}
+
+// mentionsUnstable avoids parsing most strings. It may have false positives, but no false negatives.
+var mentionsUnstable = regexp.MustCompile(`\b(rand[A-Z]|gen[A-Z]|(shuffle|uuidv4|encryptAES|bcrypt|htpasswd|now|ago|durationRound|keys|values|lookup)\b|date|htmlDate)`)
+
+// rewriter hands the unstable calls in template text to the probe. Line numbers don't change.
+type rewriter struct {
+	// The text starts at firstLine of file.
+	file      string
+	firstLine int
+	// literals is true to also rewrite the calls inside string literals.
+	literals bool
+	// runs is true for text that is certain to run as a template. The probe then gets to see all that it passes to tpl.
+	runs bool
+	// caller is the call of tpl that is about to run the text, if any.
+	caller *Site
+}
+
+func (r rewriter) rewrite(text string) string {
+	rewritten, _ := r.rewriteAndTell(text)
+	return rewritten
+}
+
+func (r rewriter) rewriteAndTell(text string) (rewritten string, changedLiteral bool) {
+	var edits []edit
+	lineOf := func(node parse.Node) int { return r.firstLine + strings.Count(text[:node.Position()], "\n") }
+	replace := func(node parse.Node, with string) {
+		edits = append(edits, edit{span{int(node.Position()), int(node.Position()) + len(node.String())}, with})
 	}
-	return slices.Collect(maps.Values(defined)), true
+	call := func(name *parse.IdentifierNode) string {
+		if r.caller != nil {
+			return probeCall(assembledPrefix+name.Ident, fmt.Sprintf("%d:%d:%s", r.caller.Offset+int(name.Pos), r.caller.Line, r.caller.File))
+		}
+		return probeCall(name.Ident, fmt.Sprintf("%d:%d:%s", name.Pos, lineOf(name), r.file))
+	}
+	eachCommand(text, r.file, func(c command) {
+		for i, argument := range c.Args {
+			chain, isChain := argument.(*parse.ChainNode)
+			if isChain {
+				argument = chain.Node
+			}
+			switch n := argument.(type) {
+			case *parse.StringNode:
+				if !r.literals || !strings.Contains(n.Text, "{{") || !mentionsUnstable.MatchString(n.Text) {
+					continue
+				}
+				if inner := (rewriter{file: r.file, firstLine: lineOf(n), literals: true}).rewrite(n.Text); inner != n.Text {
+					replace(n, strconv.Quote(inner))
+					changedLiteral = true
+				}
+			case *parse.IdentifierNode:
+				switch startsCommand := i == 0 && !isChain; {
+				case startsCommand && n.Ident == "tpl" && r.runs && len(c.Args) > 1:
+					edits = append(edits, passThrough(c.arguments(text)[0], call(n))...)
+				case startsCommand && c.needsProbe():
+					replace(n, call(n))
+				case !startsCommand && instabilityOf(n.Ident) != stable:
+					replace(n, "("+call(n)+")")
+				}
+			}
+		}
+	})
+	return applyEdits(text, edits), changedLiteral
+}
+
+func (c command) needsProbe() bool {
+	switch instabilityOf(c.function()) {
+	case stable:
+		return false
+	case unordered:
+		return c.next == nil || c.next.String() != "sortAlpha"
+	case clusterLookup:
+		// Text that reaches tpl may have been rewritten already.
+		return len(c.Args) < 2 || c.Args[1].String() != strconv.Quote(probeAPI)
+	}
+	return true
+}
+
+// instrumentation says how much of a chart to rewrite, besides the calls in its templates.
+type instrumentation struct {
+	// data is true to rewrite the calls in files, values and string literals where they are written, so that a finding can name that place.
+	// Otherwise they are found only when they reach tpl.
+	data bool
+	// decisions is true to watch the calls that narrow a value down.
+	decisions bool
+}
+
+// instrumented holds a chart's files with their unstable calls rewritten. A list is nil if nothing in it was rewritten.
+type instrumented struct {
+	templates      map[instrumentation]func() []*chart.File
+	files          []*chart.File
+	usesTpl        bool
+	changedLiteral bool
+}
+
+// rewriteFiles returns nil if rewrite changes none of the files.
+func rewriteFiles(files []*chart.File, dir string, rewrite func(text, file string) string) (rewritten []*chart.File) {
+	for i, file := range files {
+		if strings.HasPrefix(file.Name, "README") {
+			continue
+		}
+		if text := rewrite(string(file.Data), path.Join(dir, file.Name)); len(text) != len(file.Data) {
+			if rewritten == nil {
+				rewritten = slices.Clone(files)
+			}
+			rewritten[i] = &chart.File{Name: file.Name, Data: []byte(text)}
+		}
+	}
+	return rewritten
+}
+
+func instrumentChart(c *chart.Chart, dir string) instrumented {
+	all := instrumented{templates: map[instrumentation]func() []*chart.File{}}
+	all.usesTpl = slices.ContainsFunc(c.Templates, func(file *chart.File) bool {
+		return slices.ContainsFunc([]string{"tpl ", "tpl\t", "tpl\r", "tpl\n"}, func(call string) bool { return bytes.Contains(file.Data, []byte(call)) })
+	})
+	all.files = rewriteFiles(c.Files, dir, func(text, file string) string {
+		return rewriter{file: file, firstLine: 1, literals: true}.rewrite(text)
+	})
+	usual := rewriteFiles(c.Templates, dir, func(text, file string) string {
+		text, changedLiteral := rewriter{file: file, firstLine: 1, literals: true, runs: true}.rewriteAndTell(text)
+		all.changedLiteral = all.changedLiteral || changedLiteral
+		return text
+	})
+	all.templates[instrumentation{data: true}] = func() []*chart.File { return usual }
+	for _, how := range []instrumentation{{}, {decisions: true}, {data: true, decisions: true}} {
+		all.templates[how] = sync.OnceValue(func() []*chart.File {
+			return rewriteFiles(c.Templates, dir, func(text, file string) string {
+				if text = (rewriter{file: file, firstLine: 1, literals: how.data, runs: true}).rewrite(text); how.decisions {
+					return watchDecisions(text, file)
+				}
+				return text
+			})
+		})
+	}
+	return all
 }
 
 // rewrites records what instrumenting changed.
@@ -36,130 +167,10 @@ type rewrites struct {
 	templates bool
 	// data is true if a file, value or string literal was rewritten. tpl may run such text, but a template may also just print it.
 	data bool
-	// incomplete is true if a string literal seems to contain part of an unstable call, which printf may complete.
-	incomplete bool
-}
-
-// instrument rewrites the unstable calls in template text that starts at firstLine of file. Line numbers don't change.
-func (r *rewrites) instrument(text, file string, firstLine int) string {
-	if !strings.Contains(text, "{{") {
-		return text
-	}
-	trees, _ := parseTemplates(text)
-	var calls []call
-	for _, tree := range trees {
-		// NOTES.txt is not part of the output, but the templates that it defines may be.
-		if tree.Name != "" || path.Base(file) != "NOTES.txt" {
-			calls = appendCalls(calls, tree.Root)
-		}
-	}
-	slices.SortFunc(calls, func(a, b call) int { return int(b.Position() - a.Position()) })
-	for _, c := range calls {
-		at := int(c.Position())
-		line, written := firstLine+strings.Count(text[:at], "\n"), c.String()
-		replacement := fmt.Sprintf(`call (lookup %q %q "" %q).function`, probeAPI, written, fmt.Sprintf("%d:%d:%s", at, line, file))
-		if literal, ok := c.Node.(*parse.StringNode); ok {
-			inner := r.instrument(literal.Text, file, line)
-			if _, parses := parseTemplates(literal.Text); inner == literal.Text {
-				r.incomplete = r.incomplete || !parses
-				continue
-			}
-			replacement, r.data = strconv.Quote(inner), true
-		} else if !c.startsCommand {
-			replacement = "(" + replacement + ")"
-		}
-		text = text[:at] + replacement + text[at+len(written):]
-	}
-	return text
-}
-
-// call is a use of an unstable function, or a string literal that may contain one.
-type call struct {
-	parse.Node
-	startsCommand bool
-}
-
-func appendCalls(calls []call, nodes ...parse.Node) []call {
-	branch := func(b parse.BranchNode) {
-		if calls = appendCalls(calls, b.Pipe, b.List); b.ElseList != nil {
-			calls = appendCalls(calls, b.ElseList)
-		}
-	}
-	for _, node := range nodes {
-		switch n := node.(type) {
-		case *parse.ListNode:
-			calls = appendCalls(calls, n.Nodes...)
-		case *parse.ActionNode:
-			calls = appendCalls(calls, n.Pipe)
-		case *parse.IfNode:
-			branch(n.BranchNode)
-		case *parse.RangeNode:
-			branch(n.BranchNode)
-		case *parse.WithNode:
-			branch(n.BranchNode)
-		case *parse.TemplateNode:
-			if n.Pipe != nil {
-				calls = appendCalls(calls, n.Pipe)
-			}
-		case *parse.ChainNode:
-			calls = appendCalls(calls, n.Node)
-		case *parse.StringNode:
-			if strings.Contains(n.Text, "{{") && mentionsUnstable.MatchString(n.Text) {
-				calls = append(calls, call{n, false})
-			}
-		case *parse.IdentifierNode:
-			if instabilityOf(n.Ident) != stable {
-				calls = append(calls, call{n, false})
-			}
-		case *parse.PipeNode:
-			for i, command := range n.Cmds {
-				first, isName := command.Args[0].(*parse.IdentifierNode)
-				sortedNext := i+1 < len(n.Cmds) && n.Cmds[i+1].String() == "sortAlpha"
-				if !isName {
-					calls = appendCalls(calls, command.Args[0])
-				} else if kind := instabilityOf(first.Ident); kind != stable && (kind != unordered || !sortedNext) {
-					calls = append(calls, call{first, true})
-				}
-				calls = appendCalls(calls, command.Args[1:]...)
-			}
-		}
-	}
-	return calls
-}
-
-// instrumented holds a chart's files with their unstable calls rewritten. A list is nil if nothing in it was rewritten.
-type instrumented struct {
-	templates, files []*chart.File
-	usesTpl          bool
-	// literals records what was changed in the templates' string literals.
-	literals rewrites
-}
-
-func instrumentChart(c *chart.Chart, dir string) instrumented {
-	var literals rewrites
-	rewrite := func(files []*chart.File, r *rewrites) (rewritten []*chart.File) {
-		for i, file := range files {
-			if strings.HasPrefix(file.Name, "README") {
-				continue
-			}
-			if text := r.instrument(string(file.Data), path.Join(dir, file.Name), 1); len(text) != len(file.Data) {
-				if rewritten == nil {
-					rewritten = slices.Clone(files)
-				}
-				rewritten[i] = &chart.File{Name: file.Name, Data: []byte(text)}
-			}
-		}
-		return rewritten
-	}
-	usesTpl := slices.ContainsFunc(c.Templates, func(file *chart.File) bool {
-		return slices.ContainsFunc([]string{"tpl ", "tpl\t", "tpl\r", "tpl\n"}, func(call string) bool { return bytes.Contains(file.Data, []byte(call)) })
-	})
-	templates := rewrite(c.Templates, &literals)
-	return instrumented{templates, rewrite(c.Files, &rewrites{}), usesTpl, literals}
 }
 
 // instrumentAll rewrites a chart, its subcharts and its values in place, so they must be private copies.
-func (j *job) instrumentAll(c *chart.Chart, values map[string]any) (changed rewrites) {
+func (j *job) instrumentAll(c *chart.Chart, values map[string]any, how instrumentation) (changed rewrites) {
 	charts := []*chart.Chart{c}
 	usesTpl := false
 	for i := 0; i < len(charts); i++ {
@@ -168,22 +179,21 @@ func (j *job) instrumentAll(c *chart.Chart, values map[string]any) (changed rewr
 	}
 	for _, each := range charts {
 		rewritten := j.chart.chartInfo(each).instrumented()
-		changed.data = changed.data || rewritten.literals.data
-		changed.incomplete = changed.incomplete || rewritten.literals.incomplete && usesTpl
-		if rewritten.templates != nil {
-			each.Templates, changed.templates = rewritten.templates, true
+		changed.data = changed.data || how.data && rewritten.changedLiteral
+		if templates := rewritten.templates[how](); templates != nil {
+			each.Templates, changed.templates = templates, true
 		}
-		if rewritten.files != nil && usesTpl {
+		if how.data && usesTpl && rewritten.files != nil {
 			each.Files, changed.data = rewritten.files, true
 		}
 	}
-	if usesTpl {
-		j.instrumentValues(values, nil, &changed)
+	if how.data && usesTpl {
+		j.instrumentValues(values, nil, &changed.data)
 	}
 	return changed
 }
 
-func (j *job) instrumentValues(value any, key []string, changed *rewrites) any {
+func (j *job) instrumentValues(value any, key []string, changed *bool) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for name, item := range v {
@@ -202,8 +212,8 @@ func (j *job) instrumentValues(value any, key []string, changed *rewrites) any {
 		if set := layerThatSets(j.layers, key); set != nil && set.path != "" {
 			file, line = set.path, set.line(key...)
 		}
-		text := changed.instrument(v, file, line)
-		changed.data = changed.data || text != v
+		text := rewriter{file: file, firstLine: line, literals: true}.rewrite(v)
+		*changed = *changed || text != v
 		return text
 	}
 	return value

@@ -2,8 +2,6 @@ package helm
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"reflect"
@@ -17,8 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-
-	"github.com/sluice-run/sluice/internal/base/memo"
 )
 
 // instability is the reason why a template function may return different results in different renders.
@@ -38,7 +34,7 @@ func instabilityOf(function string) instability {
 		"genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 		"encryptAES", "bcrypt", "htpasswd":
 		return random
-	case "now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone":
+	case "now", "ago", "durationRound", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone":
 		return clock
 	case "keys", "values":
 		return unordered
@@ -54,47 +50,89 @@ type Site struct {
 	Line           int
 	// Offset distinguishes two calls on one line.
 	Offset int
+	// IsAssembled is true for a call in text that a template put together for tpl. File and Line are then those of tpl.
+	IsAssembled bool
 }
 
 // probe replaces the unstable functions in one Application's renders. The first render records which calls run and what they return. Later
 // renders replay those results, except at the sites being varied, so any change in the output comes from those sites.
 type probe struct {
-	cluster   *cluster
-	functions map[string]any
-	// cachedKeys holds results of the slow functions that generate keys and hashes. They are only compared, never published.
-	cachedKeys *memo.Map[string, []reflect.Value]
-	now        time.Time
-	reached    []Site
+	renderer *Renderer
+	cluster  *cluster
+	instrumentation
+	// seed and now determine the results of the first render.
+	seed int
+	now  time.Time
+
+	// reached lists the sites of the first render, in order.
+	reached []Site
+	records map[Site]*siteRecord
 	// replacedCall is true if the probe replaced a function other than lookup.
 	replacedCall bool
-	results      map[Site][][]reflect.Value
 
-	// placeholders, if not nil, supplies fixed results instead of random ones.
-	placeholders *placeholders
-	// varied lists the sites that return a different result in this render. It is nil in the first render.
-	varied []Site
-	calls  map[Site]int
+	// trial is nil in the first render. calls and trace are those of the render in progress.
+	trial *trial
+	calls map[Site]int
+	trace trace
 }
 
-// clockShift changes every part of a date: year, month, day, weekday, hour, minute and second.
-const clockShift = 400*24*time.Hour + 13*time.Hour + 31*time.Minute + 17*time.Second + 123456789
+// siteRecord is what the first render learns about a site.
+type siteRecord struct {
+	// results has the result of each call of a random function.
+	results [][]reflect.Value
+	// attempts is how many other results to try before concluding that the output doesn't show the result.
+	attempts int
+	// outcomes is the most results that one call can have. It is 0 if they can't be listed.
+	outcomes int
+}
 
-func (p *probe) vary(sites []Site) { p.varied, p.calls = sites, map[Site]int{} }
+// trial is what a later render changes.
+type trial struct {
+	// varies chooses the sites that return the result of attempt. It may be nil.
+	varies    func(Site) bool
+	attempt   int
+	overrides []override
+	// placeholders, if not nil, supplies the results of all random functions.
+	placeholders *placeholders
+}
 
-// markReached records that the call at a site ran, and returns true if its result must be varied in this render.
-func (p *probe) markReached(site Site) bool {
-	if p.varied == nil && !slices.Contains(p.reached, site) {
-		p.reached = append(p.reached, site)
+func (r *Renderer) newProbe(c *cluster, how instrumentation, seed int) *probe {
+	return &probe{
+		renderer: r, cluster: c, instrumentation: how, seed: seed, now: time.Date(2026+seed, 2, 3, 4, 5, 6, 7, time.UTC),
+		records: map[Site]*siteRecord{}, calls: map[Site]int{},
 	}
-	return slices.Contains(p.varied, site)
+}
+
+// maxOrders limits the orders that are tried for a list.
+const maxOrders = 32
+
+// nextDraw records a call at a site, and returns what chooses its result. The other arguments are as in siteRecord.
+func (p *probe) nextDraw(site Site, attempts, outcomes int) draw {
+	p.calls[site]++
+	d := draw{seed: fmt.Sprint(p.seed, site.Line, site.Offset, p.calls[site])}
+	if p.trial != nil {
+		if p.trial.varies != nil && p.trial.varies(site) {
+			d.attempt = p.trial.attempt
+		}
+		return d
+	}
+	if p.records[site] == nil {
+		p.reached, p.records[site] = append(p.reached, site), &siteRecord{}
+	}
+	record := p.records[site]
+	record.attempts, record.outcomes = max(record.attempts, attempts), max(record.outcomes, outcomes)
+	return d
 }
 
 func (p *probe) function(site Site) any {
+	if site.Function == "tpl" {
+		return func(text any) any { return p.beforeTpl(site, text) }
+	}
 	p.replacedCall = p.replacedCall || instabilityOf(site.Function) != clusterLookup
 	switch instabilityOf(site.Function) {
 	case clusterLookup:
 		return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-			p.markReached(site)
+			p.nextDraw(site, 0, 0)
 			return p.cluster.lookUp(Query{apiVersion, kind, namespace, name})
 		}
 	case unordered:
@@ -102,53 +140,92 @@ func (p *probe) function(site Site) any {
 	case clock:
 		return p.clockFunction(site)
 	}
-	original := reflect.ValueOf(p.functions[site.Function])
+	original := reflect.ValueOf(p.renderer.functions()[site.Function])
 	return reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value { return p.callRandom(site, original, args) }).Interface()
 }
 
-func (p *probe) callRandom(site Site, original reflect.Value, args []reflect.Value) []reflect.Value {
-	if p.placeholders != nil {
-		return p.placeholders.answer(site.Function, original.Type(), args)
+// tplInput is text that tpl is about to run.
+type tplInput struct {
+	caller    Site
+	text      string
+	decisions bool
+}
+
+// beforeTpl rewrites the calls that are left in the text that tpl is about to run, however that text was made.
+func (p *probe) beforeTpl(caller Site, argument any) any {
+	text, _ := argument.(string)
+	if !strings.Contains(text, "{{") {
+		return argument
 	}
-	varied := p.markReached(site)
-	if strings.HasPrefix(site.Function, "gen") || site.Function == "bcrypt" || site.Function == "htpasswd" {
-		key := fmt.Sprint(site.Function, varied)
-		if site.Function == "genPrivateKey" {
+	rewritten, _ := p.renderer.tplInputs.GetSized(tplInput{caller, text, p.decisions}, 2*len(text)+entryOverhead, func() (string, error) {
+		if strings.Contains(text, "tpl") || mentionsUnstable.MatchString(text) {
+			text = rewriter{runs: true, caller: &caller}.rewrite(text)
+		}
+		if p.decisions {
+			text = watchDecisions(text, fmt.Sprint("tpl in ", caller.File, ":", caller.Offset))
+		}
+		return text, nil
+	})
+	return rewritten
+}
+
+func (p *probe) callRandom(site Site, original reflect.Value, args []reflect.Value) []reflect.Value {
+	if p.trial != nil && p.trial.placeholders != nil {
+		return p.trial.placeholders.answer(site.Function, original.Type(), args)
+	}
+	choose, attempts, outcomes := chooser(site.Function, args)
+	d := p.nextDraw(site, attempts, outcomes)
+	record, number := p.records[site], p.calls[site]-1
+	var answer []reflect.Value
+	switch {
+	case p.trial != nil && d.attempt == baseline && record != nil && number < len(record.results):
+		return record.results[number]
+	case choose == nil:
+		answer = p.callOriginal(site.Function, original, args, d.attempt != baseline)
+	case original.Type().NumOut() == 2:
+		answer = []reflect.Value{reflect.ValueOf(choose(d)), reflect.Zero(original.Type().Out(1))}
+	default:
+		answer = []reflect.Value{reflect.ValueOf(choose(d))}
+	}
+	if p.trial == nil {
+		record.results = append(record.results, answer)
+	}
+	return answer
+}
+
+// chooser returns a function that stands in for a random call. It is nil for keys and hashes, and for arguments that are out of range.
+func chooser(function string, args []reflect.Value) (choose func(draw) any, attempts, outcomes int) {
+	switch letters, drawsText := alphabetOf(function); {
+	case drawsText && args[0].Int() > 0:
+		length := int(args[0].Int())
+		return func(d draw) any { return d.text(letters, length) }, opposite, letters.outcomes(length)
+	case function == "randInt" && args[1].Int()-args[0].Int() > 0:
+		low, count := int(args[0].Int()), int(args[1].Int()-args[0].Int())
+		return func(d draw) any { return low + d.integer(count) }, extreme, count
+	case function == "randBytes" && args[0].Int() > 0:
+		return func(d draw) any { return d.base64(int(args[0].Int())) }, opposite, 0
+	case function == "uuidv4":
+		return func(d draw) any { return d.uuid() }, opposite, 0
+	case function == "shuffle":
+		// Two orders differ for any text whose characters aren't all the same.
+		return func(d draw) any { return string(reorder(d, []rune(args[0].String()))) }, extreme, 0
+	}
+	return nil, opposite, 0
+}
+
+// callOriginal calls the real function. One that generates keys or hashes is slow, so it runs only twice in a process.
+func (p *probe) callOriginal(function string, original reflect.Value, args []reflect.Value, varied bool) []reflect.Value {
+	if strings.HasPrefix(function, "gen") || function == "bcrypt" || function == "htpasswd" {
+		key := fmt.Sprint(function, varied)
+		if function == "genPrivateKey" {
 			key += args[0].String()
 		}
-		cached, _ := p.cachedKeys.Get(key, func() ([]reflect.Value, error) { return original.Call(args), nil })
-		if len(cached) == 1 || cached[1].IsNil() {
+		cached, _ := p.renderer.cachedKeys.Get(key, func() ([]reflect.Value, error) { return original.Call(args), nil })
+		if len(cached) == 1 || len(cached) == 2 && cached[1].IsNil() {
 			return cached
 		}
 	}
-	if p.varied == nil {
-		answer := original.Call(args)
-		p.results[site] = append(p.results[site], answer)
-		return answer
-	}
-	number := p.calls[site]
-	if p.calls[site]++; number >= len(p.results[site]) {
-		return original.Call(args)
-	}
-	first := p.results[site][number]
-	if !varied {
-		return first
-	}
-	if site.Function == "randInt" {
-		// The far end of the range is the most likely to cross a threshold in the template.
-		low, high, previous := args[0].Int(), args[1].Int()-1, first[0].Int()
-		if previous-low > high-previous {
-			high = low
-		}
-		return []reflect.Value{reflect.ValueOf(int(high))}
-	}
-	// A short random result may repeat by chance.
-	const tries = 50
-	answer := first
-	for i := 0; i < tries && reflect.DeepEqual(answer[0].Interface(), first[0].Interface()); i++ {
-		answer = original.Call(args)
-	}
-	return answer
+	return original.Call(args)
 }
 
 func (p *probe) sortedFunction(site Site) any {
@@ -156,8 +233,8 @@ func (p *probe) sortedFunction(site Site) any {
 		names := []string{}
 		for _, dict := range dicts {
 			sorted := slices.Sorted(maps.Keys(dict))
-			if len(sorted) > 1 && p.markReached(site) {
-				slices.Reverse(sorted)
+			if len(sorted) > 1 {
+				sorted = reorder(p.nextDraw(site, min(len(sorted), maxOrders), 0), sorted)
 			}
 			names = append(names, sorted...)
 		}
@@ -176,12 +253,7 @@ func (p *probe) sortedFunction(site Site) any {
 }
 
 func (p *probe) clockFunction(site Site) any {
-	now := func() time.Time {
-		if p.markReached(site) {
-			return p.now.Add(clockShift)
-		}
-		return p.now
-	}
+	now := func() time.Time { return p.nextDraw(site, firstSample, 0).time(p.now) }
 	// Sprig's date functions use the current time when their argument is not a time.
 	orNow := func(date any) any {
 		switch date.(type) {
@@ -190,7 +262,7 @@ func (p *probe) clockFunction(site Site) any {
 		}
 		return now()
 	}
-	switch original := p.functions[site.Function].(type) {
+	switch original := p.renderer.functions()[site.Function].(type) {
 	case func(string, any, string) string:
 		return func(layout string, date any, zone string) string { return original(layout, orNow(date), zone) }
 	case func(string, any) string:
@@ -198,18 +270,36 @@ func (p *probe) clockFunction(site Site) any {
 	case func(any, string) string:
 		return func(date any, zone string) string { return original(orNow(date), zone) }
 	case func(any) string:
-		if site.Function == "htmlDate" {
-			return func(date any) string { return original(orNow(date)) }
-		}
 		return func(date any) string {
-			if p.placeholders != nil {
+			then, isTime := date.(time.Time)
+			switch {
+			case site.Function == "htmlDate":
+				return original(orNow(date))
+			case site.Function == "durationRound" && isTime:
+				return original(int64(now().Sub(then)))
+			case site.Function == "durationRound":
+				return original(date)
+			case p.trial != nil && p.trial.placeholders != nil:
 				return "0s"
 			}
-			elapsed, _ := time.ParseDuration(original(date)) // ago prints a Duration.
-			return (elapsed + time.Until(now())).Round(time.Second).String()
+			return ago(date, now())
 		}
 	}
 	return now
+}
+
+// ago is Sprig's function of that name, with a given clock.
+func ago(date any, now time.Time) string {
+	var then time.Time
+	switch d := date.(type) {
+	case time.Time:
+		then = d
+	case int, int64:
+		then = time.Unix(reflect.ValueOf(d).Int(), 0)
+	default:
+		then = now
+	}
+	return now.Sub(then).Round(time.Second).String()
 }
 
 // GetClientFor implements engine.ClientProvider. Rewritten calls go to the probe, and real lookups go to the cluster.
@@ -228,62 +318,36 @@ type probeClient struct {
 }
 
 func (c probeClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	parts := strings.SplitN(name, ":", 3)
-	if len(parts) < 3 || instabilityOf(c.function) == stable {
+	function := c.probe.find(c.function, name)
+	if function == nil {
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
 	}
-	site := Site{Function: c.function, File: parts[2]}
-	site.Offset, _ = strconv.Atoi(parts[0])
-	site.Line, _ = strconv.Atoi(parts[1])
-	return &unstructured.Unstructured{Object: map[string]any{"function": c.probe.function(site)}}, nil
+	return &unstructured.Unstructured{Object: map[string]any{"function": function}}, nil
 }
 
 func (c probeClient) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
 	return nil, apierrors.NewNotFound(schema.GroupResource{}, "")
 }
 
-// placeholders replaces random functions with results that depend only on their arguments. That output is never published. It changes only
-// when a real input changes, which shows whether a waived random field was edited.
-type placeholders struct {
-	// signed lists the certificates that each CA signs. The CA must be regenerated when any of them changes, since its key isn't kept.
-	signed map[string][]string
-	// recording is true while signed is being filled.
-	recording bool
-}
-
-func (p *placeholders) answer(function string, signature reflect.Type, args []reflect.Value) []reflect.Value {
-	var arguments []any
-	for _, arg := range args {
-		arguments = append(arguments, arg.Interface())
-	}
-	digest := func(parts ...any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", parts))) }
-	text := digest(function, arguments)
-	pem := func(body string) string { return "-----BEGIN STAND-IN-----\n" + body + "\n-----END STAND-IN-----\n" }
-
-	results := make([]reflect.Value, signature.NumOut())
-	for i := range results {
-		results[i] = reflect.New(signature.Out(i)).Elem()
-	}
-	switch result := results[0]; {
-	case result.Kind() == reflect.Struct:
-		if ca := slices.IndexFunc(args, func(arg reflect.Value) bool { return arg.Kind() == reflect.Struct }); ca >= 0 && p.recording {
-			signer := args[ca].FieldByName("Cert").String()
-			p.signed[signer] = append(p.signed[signer], text)
-		} else if ca < 0 && !p.recording {
-			text = digest(text, p.signed[pem(text)])
+// find returns the function that a probeCall asks for, or nil.
+func (p *probe) find(function, name string) any {
+	switch {
+	case function == watchArgument && p.decisions:
+		return func(value any) any {
+			p.trace.addArgument(name, value)
+			return value
 		}
-		result.FieldByName("Cert").SetString(pem(text))
-		result.FieldByName("Key").SetString(pem("key " + text))
-	case function == "randInt":
-		result.SetInt(args[1].Int() - 1 - int64(text[0])%max(1, args[1].Int()-args[0].Int()))
-	case function == "genPrivateKey":
-		result.SetString(pem(text))
-	case function == "randBytes":
-		result.SetString(base64.StdEncoding.EncodeToString(make([]byte, args[0].Int())))
-	case strings.HasPrefix(function, "rand"):
-		result.SetString(strings.Repeat(map[string]string{"randNumeric": "7", "randAlpha": "q", "randAscii": "w", "randAlphaNum": "z"}[function], int(args[0].Int())))
-	default:
-		result.SetString("x" + text)
+	case function == watchResult && p.decisions:
+		return func(value any) any { return p.trace.addResult(name, value, p.trial.overrides) }
 	}
-	return results
+	var site Site
+	site.Function, site.IsAssembled = strings.CutPrefix(function, assembledPrefix)
+	parts := strings.SplitN(name, ":", 3)
+	if len(parts) < 3 || site.Function != "tpl" && instabilityOf(site.Function) == stable {
+		return nil
+	}
+	site.Offset, _ = strconv.Atoi(parts[0])
+	site.Line, _ = strconv.Atoi(parts[1])
+	site.File = parts[2]
+	return p.function(site)
 }

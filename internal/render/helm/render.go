@@ -78,18 +78,20 @@ type InlineError struct {
 
 // Renderer renders charts. It parses each chart, layer, schema and document once, and is safe for concurrent use.
 type Renderer struct {
-	charts     memo.Map[string, *loadedChart]
-	layers     memo.Map[layerKey, *layer]
-	schemas    schemaCache
-	documents  map[Engine]*documentCache
-	functions  func() map[string]any
+	charts    memo.Map[string, *loadedChart]
+	layers    memo.Map[layerKey, *layer]
+	schemas   schemaCache
+	documents map[Engine]*documentCache
+	functions func() map[string]any
+	// cachedKeys holds results of the slow functions that generate keys and hashes. They are only compared, never published.
 	cachedKeys memo.Map[string, []reflect.Value]
+	tplInputs  memo.Map[tplInput, string]
 }
 
 // NewRenderer returns a Renderer with empty caches.
 func NewRenderer() *Renderer {
 	r := &Renderer{documents: map[Engine]*documentCache{Helm3: newDocumentCache(Helm3), Helm4: newDocumentCache(Helm4)}, functions: sync.OnceValue(sprig.GenericFuncMap)}
-	r.layers.Budget = 16 << 20
+	r.layers.Budget, r.tplInputs.Budget = 16<<20, 16<<20
 	return r
 }
 

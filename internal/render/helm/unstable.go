@@ -1,13 +1,11 @@
 package helm
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/volatile"
@@ -22,23 +20,20 @@ type Unstable struct {
 	Sorted bool
 }
 
-// maxProbes limits the extra renders of one Application. The last render varies all remaining call sites at once.
-const maxProbes = 48
-
-// renderAndProbe renders the chart, through a probe if the chart can call an unstable function. It then renders once more for each such
-// call that ran, to find the fields that depend on it.
+// renderAndProbe renders the chart, through a probe if the chart can call an unstable function. If such a call ran, it searches for the
+// fields that depend on it.
 func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Result {
-	rewritten := j.instrumentAll(c, data.values)
+	p := r.newProbe(j.cluster, instrumentation{data: true}, 0)
+	rewritten := j.instrumentAll(c, data.values, p.instrumentation)
 	if rewritten == (rewrites{}) {
 		return r.execute(j, c, data, j.cluster)
 	}
-	p := &probe{cluster: j.cluster, functions: r.functions(), cachedKeys: &r.cachedKeys, now: time.Now(), results: map[Site][][]reflect.Value{}}
 	first := r.execute(j, c, data, p)
 	result := first
 	if rewritten.data || p.replacedCall || finding.HasError(first.Findings) {
 		// Render again without the probe. It accepts arguments that Helm rejects, and its return values and the rewritten text must not
 		// appear in the result.
-		if result = r.executeAgain(j, false, j.cluster); finding.HasError(result.Findings) {
+		if result = r.executeAgain(j, nil); finding.HasError(result.Findings) {
 			return result
 		}
 	}
@@ -48,13 +43,15 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 	if j.cluster != nil {
 		j.cluster.probing = true
 	}
-	if finding.HasError(first.Findings) || rewritten.incomplete && len(p.reached) == 0 {
-		// The probe can't identify the call, so render twice and compare.
-		if result.Varies = true; j.FindUnstable {
-			result.Unstable = differingFields(result, r.executeAgain(j, false, j.cluster), Site{}, false)
-			result.Varies = len(result.Unstable) > 0
+	if finding.HasError(first.Findings) {
+		if p, first = r.findWorkingProbe(j); p == nil {
+			// The probe can't run this chart, so render twice and compare.
+			if result.Varies = true; j.FindUnstable {
+				result.Unstable = differingFields(result, r.executeAgain(j, nil), Site{})
+				result.Varies = len(result.Unstable) > 0
+			}
+			return result
 		}
-		return result
 	}
 
 	var sites []Site
@@ -67,57 +64,80 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 		}
 	}
 	// If only the order of keys varies, use the probe's output: sorted order is valid and is the same every time.
-	onlyOrderVaries := !rewritten.data && !slices.ContainsFunc(sites, func(s Site) bool { return instabilityOf(s.Function) != unordered })
+	onlyOrderVaries := !rewritten.data && !slices.ContainsFunc(sites, isDraw)
 	if onlyOrderVaries {
 		result.Objects = first.Objects
 	}
-	if !j.FindUnstable {
-		result.Varies = !onlyOrderVaries
+	if !j.FindUnstable || len(sites) == 0 {
+		result.Varies = !j.FindUnstable && !onlyOrderVaries
 		return result
 	}
-	for len(sites) > 0 {
-		size := 1
-		if len(p.reached)-len(sites) >= maxProbes {
-			size = len(sites)
-		}
-		p.vary(sites[:size])
-		result.Unstable = append(result.Unstable, differingFields(first, r.executeAgain(j, true, p), sites[0], onlyOrderVaries)...)
-		sites = sites[size:]
+	result.Unstable = findUnstable(j, p, first, sites)
+	for i := range result.Unstable {
+		result.Unstable[i].Sorted = onlyOrderVaries && result.Unstable[i].Field.Kind != ""
 	}
 	if result.Varies = !onlyOrderVaries && len(result.Unstable) > 0; result.Varies {
-		p.vary([]Site{})
-		// The clock is fixed too, so that this output is the same in every run.
-		p.now = time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)
-		p.placeholders = &placeholders{signed: map[string][]string{}, recording: true}
-		withPlaceholders := r.executeAgain(j, true, p)
-		if p.placeholders.recording = false; slices.ContainsFunc(p.reached, func(s Site) bool { return strings.HasPrefix(s.Function, "gen") }) {
-			withPlaceholders = r.executeAgain(j, true, p)
-		}
-		for i, u := range result.Unstable {
-			result.Unstable[i].Field = u.Field.WithLineDigests(withPlaceholders.Objects)
-		}
+		p.addLineDigests(j, result.Unstable)
 	}
 	return result
 }
 
-// executeAgain renders with a new copy of the values, because templates can modify them.
-func (r *Renderer) executeAgain(j *job, instrumented bool, lookups engine.ClientProvider) Result {
+// isDraw is true for a call whose value varies, and not only its order.
+func isDraw(s Site) bool { return instabilityOf(s.Function) != unordered }
+
+// findWorkingProbe is for a chart that Helm renders and the usual probe doesn't. Either the chart escaped rewritten text, as toJson does,
+// or it fails for some draws. It returns nil if no probe works.
+func (r *Renderer) findWorkingProbe(j *job) (_ *probe, first Result) {
+	const seeds = 16
+	for seed := range seeds {
+		for _, data := range []bool{true, false} {
+			p := r.newProbe(j.cluster, instrumentation{data: data}, seed)
+			if first = r.executeAgain(j, p); !finding.HasError(first.Findings) {
+				return p, first
+			}
+		}
+	}
+	return nil, first
+}
+
+// addLineDigests renders with placeholders and a fixed clock. The digests are stored, so neither of those may ever change.
+func (p *probe) addLineDigests(j *job, unstable []Unstable) {
+	fixed := &placeholders{signed: map[string][]string{}, recording: true}
+	p.now, p.decisions = time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC), false
+	withPlaceholders := p.run(j, trial{placeholders: fixed})
+	if fixed.recording = false; slices.ContainsFunc(p.reached, func(s Site) bool { return strings.HasPrefix(s.Function, "gen") }) {
+		withPlaceholders = p.run(j, trial{placeholders: fixed})
+	}
+	for i, u := range unstable {
+		unstable[i].Field = u.Field.WithLineDigests(withPlaceholders.Objects)
+	}
+}
+
+// run renders one trial, and leaves its decisions in p.trace.
+func (p *probe) run(j *job, t trial) Result {
+	p.trial, p.calls, p.trace = &t, map[Site]int{}, trace{}
+	return p.renderer.executeAgain(j, p)
+}
+
+// executeAgain renders with a new copy of the values, because templates can modify them. p is nil to render as Helm does.
+func (r *Renderer) executeAgain(j *job, p *probe) Result {
 	c, data, err := j.resolve()
 	if err != nil {
 		return Result{Findings: []finding.Finding{finding.From(err, ruleTemplate)}}
 	}
-	if instrumented {
-		j.instrumentAll(c, data.values)
+	if p == nil {
+		return r.execute(j, c, data, j.cluster)
 	}
-	return r.execute(j, c, data, lookups)
+	j.instrumentAll(c, data.values, p.instrumentation)
+	return r.execute(j, c, data, p)
 }
 
-func differingFields(first, second Result, site Site, onlyOrderVaries bool) (found []Unstable) {
+func differingFields(first, second Result, site Site) (found []Unstable) {
 	if finding.HasError(second.Findings) {
 		return []Unstable{{Site: site}}
 	}
 	for _, field := range volatile.Compare(first.Objects, second.Objects) {
-		found = append(found, Unstable{field, site, onlyOrderVaries})
+		found = append(found, Unstable{Field: field, Site: site})
 	}
 	return found
 }

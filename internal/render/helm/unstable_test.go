@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -34,10 +35,12 @@ func pack(t *testing.T, e Engine, files map[string]string) *Package {
 func renderExpression(t *testing.T, e Engine, expression string, findUnstable bool) Result {
 	t.Helper()
 	chart := pack(t, e, map[string]string{
-		"values.yaml":         "m: {b: 1, a: 2, c: 3}\none: {a: 1}\nsize: 4",
-		"templates/NOTES.txt": `{{ define "noted" }}{{ uuidv4 }}{{ end }}{{ now }}`,
-		"snippet.txt":         "{{ now | unixEpoch }}",
-		"templates/a.yaml":    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: |\n    é" + expression,
+		"values.yaml":                 "m: {b: 1, a: 2, c: 3}\none: {a: 1}\nsize: 4\nnone: 0\nhalf: Alpha\nnested: '{{ tpl (print \"{{ uu\" \"idv4 }}\") . }}'\ncoin: ['{{ randInt 0 2 }}']",
+		"charts/sub/Chart.yaml":       "{apiVersion: v2, name: sub, version: 1.0.0}",
+		"charts/sub/templates/_a.tpl": `{{ define "die" }}{{ randInt 0 1000 }}{{ end }}{{ define "is7" }}{{ if eq . 7 }}a{{ end }}{{ end }}`,
+		"templates/NOTES.txt":         `{{ define "noted" }}{{ uuidv4 }}{{ end }}{{ now }}`,
+		"snippet.txt":                 "{{ now | unixEpoch }}",
+		"templates/a.yaml":            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: |\n    é" + expression,
 	})
 	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", FindUnstable: findUnstable}
 	result, err := NewRenderer().Render(t.Context(), request, worker.Files{chart.ID: chart.Data})
@@ -60,7 +63,7 @@ func TestProbeFindsEachUnstableFunction(t *testing.T) {
 func probeFindsEachUnstableFunction(t *testing.T, e Engine) {
 	for expression, function := range map[string]string{
 		`{{ tpl "{{ randAlpha 8 }}" . }}`:                             "randAlpha",
-		`{{ tpl (printf "{{ randAlpha %d }}" 8) . }}`:                 "",
+		`{{ tpl (printf "{{ randAlpha %d }}" 8) . }}`:                 "randAlpha",
 		`{{ include "noted" . }}`:                                     "uuidv4",
 		`{{ randNumeric 1 }}`:                                         "randNumeric",
 		`{{ randAscii (int .Values.size) | b64enc }}`:                 "randAscii",
@@ -110,6 +113,20 @@ func probeLeavesStableOutputUnchanged(t *testing.T, e Engine) {
 		`{{ lookup "v1" "Secret" "" "a" | toJson }} {{ (lookup "v1" "Pod" "" "").items | default "none" }} {{ tpl (print "{{ look" "up \"v1\" \"Pod\" \"\" \"\" }}") . }}`,
 		`{{ .Files.Get "snippet.txt" }}{{ tpl "a" . }}`,
 		`{{ keys "not a map" }}`,
+		`{{ randInt 3 3 }}`,
+		`{{ tpl .Values.absent . }}`,
+		`{{ randInt 3 4 }} {{ randAlpha 0 }} {{ shuffle "aaa" }} {{ durationRound "2h" }}`,
+		`{{ if lt (randInt 0 100) (int .Values.none) }}a{{ end }} {{ max 100 (randInt 0 50) }}`,
+		`{{ $p := .Values.half | default (randAlphaNum 16) }}{{ if eq $p "Alpha" }}{{ $p | trunc 3 }}{{ end }}`,
+		`{{ $p := randAlphaNum 16 }}{{ if ne $p "" }}a{{ end }}{{ if $p }}b{{ end }}{{ if gt (len $p) 8 }}c{{ end }}`,
+		`{{ $p := randAlphaNum 16 }}{{ if not (regexMatch "^[a-zA-Z0-9]+$" $p) }}{{ fail "bad" }}{{ end }}`,
+		`{{ $d := dict "a" (randAlpha 8) "b" "c" }}{{ index $d "b" }}{{ get $d "b" }}{{ hasKey $d "a" }}`,
+		`{{ $key := genPrivateKey "ecdsa" }}{{ if contains "BEGIN" $key }}{{ $key = "given" }}{{ end }}{{ $key }}`,
+		`{{ print "long-name-" (randAlpha 5) | trunc 6 }} {{ encryptAES "a" "b" | decryptAES "a" }}`,
+		`{{ $unused := eq (randInt 0 5000) 7 }}{{ include "is7" 7 }}{{ $unused = include "is7" (randInt 0 5000) }}`,
+		`{{ $d := dict }}{{ range keys .Values.m }}{{ if ne . "b" }}{{ $_ := set $d . now.IsZero }}{{ end }}{{ end }}{{ toJson $d }}`,
+		"{{ tpl (print `)\"` \"}} \\\")\" ')') $ }}{{tpl\n(.Values).half\t.}}{{ $ | tpl .Values.half|upper }}{{ $ | tpl `{{ 1 }}`}}",
+		"\n---\n{apiVersion: v1, kind: Pod, metadata: {name: test-{{ randAlpha 5 }}{{ eq (randInt 0 9) 3 }}, annotations: {helm.sh/hook: test}}}",
 	} {
 		probed, plain := renderExpression(t, e, expression, true), renderExpression(t, e, expression, false)
 		describe := func(r Result) string {
@@ -120,6 +137,103 @@ func probeLeavesStableOutputUnchanged(t *testing.T, e Engine) {
 		}
 		if len(probed.Unstable) > 0 || describe(probed) != describe(plain) {
 			t.Errorf("%s: found %+v in\n%s\nwant nothing in\n%s", expression, probed.Unstable, describe(probed), describe(plain))
+		}
+	}
+}
+
+// randomExpressions maps expressions whose output seldom differs, or whose call is hard to see, to the function that is the cause.
+func randomExpressions() map[string]string {
+	return map[string]string{
+		`{{ index (list "a" "b") (mod (randInt 0 100) 2) }}`:                                     "randInt",
+		`{{ if eq (randInt 0 1000) 7 }}a{{ end }}`:                                               "randInt",
+		`{{ if ne (randInt 0 1000000000) 7 }}a{{ end }}`:                                         "randInt",
+		`{{ randInt 0 100000 | eq 7 | ternary "a" "b" }}`:                                        "randInt",
+		`{{ if mod (randInt 1 100000) 1000 }}a{{ end }}`:                                         "randInt",
+		`{{ if randInt 0 100000 }}a{{ end }}`:                                                    "randInt",
+		`{{ div (mod (randInt 0 100000) 1001) 1000 }}`:                                           "randInt",
+		`{{ $n := randInt 0 100000 }}{{ if and (gt $n 700) (lt $n 703) }}a{{ end }}`:             "randInt",
+		`{{ $n := randInt 0 100 }}{{ if eq (mod $n 10) 3 }}{{ if eq $n 53 }}a{{ end }}{{ end }}`: "randInt",
+		`{{ if and (eq (randInt 0 50) 3) (eq (randInt 0 50) 4) }}a{{ end }}`:                     "randInt",
+		`{{ $a := eq (randInt 0 50) 3 }}{{ $b := eq (randInt 0 50) 4 }}{{ and $a $b }}`:          "randInt",
+		`{{ eq (add (randInt 0 50) (randInt 0 50)) 97 }}`:                                        "randInt",
+		`{{ eq (include "die" .) (include "die" .) }}`:                                           "randInt",
+		`{{ eq (include "die" .) "7" }}`:                                                         "randInt",
+		`{{ include "is7" 7 }}{{ include "is7" (randInt 0 5000) }}`:                              "randInt",
+		`{{ $d := dict }}{{ $_ := set $d "n" (randInt 0 5000) }}{{ eq $d.n 7 }}`:                 "randInt",
+		`{{ tpl "{{ if eq (randInt 0 5000) 7 }}a{{ end }}" . }}`:                                 "randInt",
+		`{{ tpl (toJson .Values.coin) . }}`:                                                      "randInt",
+		`{{ if eq (randNumeric 3) "007" }}a{{ end }}`:                                            "randNumeric",
+		`{{ if hasPrefix "abc" (randAlpha 8) }}a{{ end }}`:                                       "randAlpha",
+		`{{ get .Values.m (randAlpha 1) }}`:                                                      "randAlpha",
+		`{{ regexFind "^000" (randAlphaNum 8) }}`:                                                "randAlphaNum",
+		`{{ regexReplaceAll "[^0-9]" (randAlphaNum 8) "" }}`:                                     "randAlphaNum",
+		`{{ if contains "~~" (randAscii 8) }}a{{ end }}`:                                         "randAscii",
+		`{{ if uuidv4 | sha256sum | hasSuffix "000" }}a{{ end }}`:                                "uuidv4",
+		`{{ if regexMatch "^AAA" (randBytes 8) }}a{{ end }}`:                                     "randBytes",
+		`{{ if contains "AAAAAA" (encryptAES "a" "b") }}a{{ end }}`:                              "encryptAES",
+		`{{ if contains "sluice" (genPrivateKey "ecdsa") }}a{{ end }}`:                           "genPrivateKey",
+		`{{ shuffle "aba" }}`:                                                                    "shuffle",
+		`{{ shuffle "aaaabaaaaaaa" | trunc 1 }}`:                                                 "shuffle",
+		`{{ eq (shuffle "abcdefgh") "badcfehg" }}`:                                               "shuffle",
+		`{{ if eq (now | date "01-02") "12-25" }}a{{ end }}`:                                     "now",
+		`{{ if eq now.Weekday.String "Sunday" }}a{{ end }}`:                                      "now",
+		`{{ now.After (toDate "2006" "2090") }}`:                                                 "now",
+		`{{ now | date "2006" | trunc 3 }}`:                                                      "now",
+		`{{ toDate "2006" "1999" | durationRound }}`:                                             "durationRound",
+		`{{ index (keys .Values.m) 1 }}`:                                                         "keys",
+		`{{ eq (first (keys .Values.m)) "b" }}`:                                                  "keys",
+		`{{ tpl (printf "{{ rand%s 24 }}" .Values.half) . }}`:                                    "randAlpha",
+		`{{ . | tpl (print "{" "{ eq (rand" "Int 0 5000) 7 }}") }}`:                              "randInt",
+		`{{ tpl (b64dec "e3sgbm93IH19") . }}{{ lookup "v1" "Pod" "" "" }}`:                       "now",
+		`{{ tpl .Values.nested . }}`:                                                             "uuidv4",
+	}
+}
+
+func TestProbeFindsRareAndHiddenDrawsEveryTime(t *testing.T) {
+	withEachEngine(t, func(t *testing.T, e Engine) {
+		for expression, function := range randomExpressions() {
+			if testing.Short() && e == Helm4 {
+				break
+			}
+			result := renderExpression(t, e, expression, true)
+			if result.Varies == (function == "keys") || !slices.ContainsFunc(result.Unstable, func(u Unstable) bool { return u.Site.Function == function && u.Field.PathString() == "data.value" }) {
+				t.Errorf("%s: want %s to be named, got %+v %v", expression, function, result.Unstable, result.Findings)
+			}
+			if !testing.Short() {
+				if again := renderExpression(t, e, expression, true); !reflect.DeepEqual(again.Unstable, result.Unstable) {
+					t.Errorf("%s: got %+v, and then %+v", expression, result.Unstable, again.Unstable)
+				}
+			}
+		}
+	})
+}
+
+func TestProbeFindsARareObject(t *testing.T) {
+	const extra = "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}\n{{ end }}"
+	for expression, want := range map[string][]string{
+		`{{ if eq (randInt 0 100000) 7 }}` + extra:                         {"ConfigMap/extra "},
+		`{{ $n := randInt 0 100 }}{{ $n }}{{ if eq $n 7 }}` + extra:        {"ConfigMap/a data.value", "ConfigMap/extra "},
+		`{{ $n := randInt 0 100 }}{{ $n }}{{ if eq $n 700 }}` + extra:      {"ConfigMap/a data.value"},
+		`{{ $p := randAlpha 16 }}{{ $p }}{{ if contains ":" $p }}` + extra: {"ConfigMap/a data.value"},
+	} {
+		got := mapSlice(renderExpression(t, Helm3, expression, true).Unstable, func(u Unstable) string { return u.Field.Label() + " " + u.Field.PathString() })
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", expression, got, want)
+		}
+	}
+}
+
+// The seed of a draw depends on its place, so moving a call tries other draws.
+func TestTheVerdictDoesNotDependOnTheDraws(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders thousands of times")
+	}
+	for expression := range randomExpressions() {
+		for shift := range 3 {
+			moved := fmt.Sprintf("{{/*%*s*/}}%s", shift, "", expression)
+			if result := renderExpression(t, Helm3, moved, true); len(result.Unstable) == 0 {
+				t.Errorf("%s: found nothing: %v", moved, result.Findings)
+			}
 		}
 	}
 }
