@@ -31,6 +31,12 @@ func KeepPublished(fields []Field, objects, published []manifest.Object, fingerp
 		if len(fingerprints) == 0 {
 			stored = guessFingerprints(objectFields, contents[i], old)
 		}
+		// A record without digests is as good as lost. It must not count as an edit, which would replace a password.
+		for j, fp := range stored {
+			if at := slices.IndexFunc(objectFields, fp.matches); at >= 0 && fp.LineDigests == "" {
+				stored[j].LineDigests = guessFingerprints(objectFields[at:at+1], contents[i], old)[0].LineDigests
+			}
+		}
 		k.keepFields(objectFields, contents[i], old, stored)
 	}
 	renewed = k.finish()
@@ -83,8 +89,7 @@ func (k *keeper) keepFields(fields []Field, content, old map[string]any, fingerp
 		if set == nil {
 			continue
 		}
-		// A record without digests can't show an edit, and a password must not be replaced on a guess.
-		if _, oldValue, unchanged := take(f, func(fp Fingerprint) bool { return fp.LineDigests == f.LineDigests || fp.LineDigests == "" }); unchanged {
+		if _, oldValue, unchanged := take(f, func(fp Fingerprint) bool { return fp.LineDigests == f.LineDigests }); unchanged {
 			k.addReplacements(f.splitLines(value).lines, f.splitLines(oldValue).lines)
 			set(oldValue)
 		} else {

@@ -112,3 +112,19 @@ func TestEditsArePublishedWithoutStoredFingerprints(t *testing.T) {
 		}
 	}
 }
+
+func TestAFingerprintWithoutDigestsKeepsTheValueAndPublishesEdits(t *testing.T) {
+	render := func(level string) func(string) []manifest.Object {
+		return func(random string) []manifest.Object {
+			return objects(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "level=`+level+`\nid=`+random+`"}}`)
+		}
+	}
+	stored := Fingerprints(fieldsOf(render("info")))
+	stored[0].LineDigests = ""
+	for _, level := range []string{"info", "debug"} {
+		got, renewed := KeepPublished(fieldsOf(render(level)), render(level)("fresh1234"), render("info")("keptvalue"), stored)
+		if want := render(level)("keptvalue"); got[0].Digest != want[0].Digest || renewed != nil {
+			t.Errorf("got\n%swant\n%s", got[0].YAML, want[0].YAML)
+		}
+	}
+}

@@ -190,19 +190,17 @@ func randomExpressions() map[string]string {
 }
 
 func TestProbeFindsRareAndHiddenDrawsEveryTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders thousands of times")
+	}
 	withEachEngine(t, func(t *testing.T, e Engine) {
 		for expression, function := range randomExpressions() {
-			if testing.Short() && e == Helm4 {
-				break
-			}
 			result := renderExpression(t, e, expression, true)
 			if result.Varies == (function == "keys") || !slices.ContainsFunc(result.Unstable, func(u Unstable) bool { return u.Site.Function == function && u.Field.PathString() == "data.value" }) {
 				t.Errorf("%s: want %s to be named, got %+v %v", expression, function, result.Unstable, result.Findings)
 			}
-			if !testing.Short() {
-				if again := renderExpression(t, e, expression, true); !reflect.DeepEqual(again.Unstable, result.Unstable) {
-					t.Errorf("%s: got %+v, and then %+v", expression, result.Unstable, again.Unstable)
-				}
+			if again := renderExpression(t, e, expression, true); !reflect.DeepEqual(again.Unstable, result.Unstable) {
+				t.Errorf("%s: got %+v, and then %+v", expression, result.Unstable, again.Unstable)
 			}
 		}
 	})
