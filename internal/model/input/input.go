@@ -48,6 +48,8 @@ const (
 	Unknown Order = iota
 	Older
 	Newer
+	// Undecided leaves it to the other Inputs.
+	Undecided
 )
 
 // Key identifies the Input in the branch's state. It is a digest, because a URL may contain a token.
@@ -91,7 +93,9 @@ func Unique(inputs []Input) (unique []Input) {
 		if byKey[key] == nil {
 			byKey[key] = map[string]Input{}
 		}
-		byKey[key][in.Value] = in
+		if _, known := byKey[key][in.Value]; !known {
+			byKey[key][in.Value] = in
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		unique = append(unique, join(byKey[key]))

@@ -2,10 +2,12 @@ package helm
 
 import (
 	"context"
+	"path"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/sluice-run/sluice/internal/model/input"
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
@@ -16,6 +18,7 @@ const rereadAttempts = 1 << 20
 func (p *Packer) Inputs() (inputs []input.Input) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	inputs = p.dependencies.All()
 	for resolved, wanted := range p.ranges {
 		if p.Vendor != nil {
 			if locked, _ := p.Vendor.Version(resolved.Repository, resolved.Name, resolved.Range); locked != "" {
@@ -35,6 +38,23 @@ func (p *Packer) Inputs() (inputs []input.Input) {
 		})
 	}
 	return inputs
+}
+
+// recordDependencies notes the versions of a chart's dependencies. A run that takes them from the result cache resolves no
+// range, so this is all that tells it from an overlapping run that did. order is its age against such a run.
+func (p *Packer) recordDependencies(tree *source.Tree, dir string, versions map[int]string, order input.Order) {
+	if len(versions) == 0 {
+		return
+	}
+	reader := tree.Reader()
+	if _, err := reader.Stat(path.Join(dir, "Chart.lock")); err == nil {
+		return
+	}
+	chart, _ := reader.Stat(path.Join(dir, "Chart.yaml"))
+	p.dependencies.Add(input.Input{
+		Name: "the dependencies of chart " + dir, Qualifier: p.Lock + tree.Pin + chart.ID, Value: input.Digest(versions), Kind: input.Copy,
+		Compare: func(context.Context, string, string) (input.Order, error) { return order, nil },
+	})
 }
 
 // compareVersions takes the higher version for the newer, unless the range has since gone down: then one was withdrawn.

@@ -24,6 +24,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
@@ -91,6 +92,7 @@ type Packer struct {
 	used            map[Download]*Archive
 	cachedDownloads map[Download]bool
 	ranges          map[Range]Remote
+	dependencies    input.Log
 	rereads         atomic.Int64
 }
 
@@ -132,6 +134,7 @@ func (p *Packer) PackWithCredentials(tree *source.Tree, dir string, passCredenti
 		packed, err := b.finish()
 		if err == nil {
 			reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), packageInputs{packed.ID, reader.Reads, b.resolved, packed.Downloads})
+			p.recordDependencies(tree, dir, b.resolved, input.Undecided)
 		}
 		return packed, err
 	})
@@ -251,6 +254,7 @@ func (p *Packer) cachedInputs(tree *source.Tree, dir string) *packageInputs {
 			if r, ok := reuse.Get[packageInputs](p.results, reuse.Shared(key)); ok && len(r.Reads) > 0 && len(tree.ChangedPaths(r.Reads)) == 0 && p.matchesVendored(r.Downloads) {
 				reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), r)
 				p.addCachedDownloads(r.Downloads)
+				p.recordDependencies(tree, dir, r.Versions, input.Older)
 				return &r, nil
 			}
 		}
