@@ -16,6 +16,8 @@ const ruleInputMoved = "publish-input-moved"
 // FirstRead is what a run found when it first read the branch. What differs from it later is the work of an overlapping run.
 type FirstRead struct {
 	Snapshot
+	// StateCommit is the commit that its State was read from.
+	StateCommit string
 	// RunStarted and Ended enclose the time in which another run could have published unnoticed.
 	RunStarted, Ended time.Time
 }
@@ -86,11 +88,9 @@ func (o *inputOrder) against(ctx context.Context, id string, unrecorded bool) (i
 				if err != nil {
 					return nil, err
 				}
-				if verdict[order] = &in; order == input.Older {
-					continue
-				}
+				verdict[order] = &in
 			}
-			if unrecorded && o.hasMoved(ctx, in) {
+			if unrecorded && verdict[input.Older] != &in && o.hasMoved(ctx, in) {
 				verdict[input.Unknown] = &in
 			}
 		}
@@ -136,7 +136,7 @@ func (o *inputOrder) compare(ctx context.Context, in input.Input, theirs InputSt
 func (v inputVerdict) objection(sameCommit bool) *finding.Finding {
 	older, unknown := v[input.Older], v[input.Unknown]
 	switch {
-	case older != nil && (older.Kind == input.Commit || sameCommit && len(v) == 1):
+	case older != nil && (older.Kind == input.Commit || sameCommit && unknown == nil && v[input.Newer] == nil):
 		return new(finding.Warningf(ruleSuperseded, "this run is superseded by one that read %s later", older.Name).Fix("This is normal if two runs overlapped."))
 	case older != nil:
 		// Publishing would take that input back, and a mere warning would lose what this run has that is newer.

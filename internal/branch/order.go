@@ -34,6 +34,8 @@ type Run struct {
 	// Inputs is what it read besides its source commit, with one for each Key.
 	Inputs []input.Input
 	First  FirstRead
+	// Overlapped is true if the state has changed since First.
+	Overlapped bool
 }
 
 // Scope says what a run may change, given the runs that published before it.
@@ -284,7 +286,7 @@ func (r Run) pinObjection(ctx context.Context, ours RunVersion, recorded []RunVe
 // undoesItsTwin reports whether the run would replace files that a run of the same commits and inputs wrote in the meantime.
 // The two then differ in something that isn't recorded, and nothing says which is newer.
 func (o *ordering) undoesItsTwin(id application.ID, ours, last RunVersion) bool {
-	if o.First.Ended.IsZero() || !ours.hasCommitsOf(last) || o.inputs.record(last.Inputs, true) != last.Inputs {
+	if !o.Overlapped || !ours.hasCommitsOf(last) || o.inputs.record(last.Inputs, true) != last.Inputs {
 		return false
 	}
 	before := o.published.Find(id)

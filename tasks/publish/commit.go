@@ -128,7 +128,12 @@ func (a *attempt) foreignEdits(ctx context.Context, name, since string) (edits [
 				return nil, err
 			}
 		}
-		if _, isHandEdit := a.bases[name].liveEdits[at]; isHandEdit || !ours {
+		if !ours {
+			theirs = append(theirs, edit)
+		}
+	}
+	for _, edit := range byBranch(a.bases[name].liveEdits)[name] {
+		if edit.ID != branch.NotAFile {
 			theirs = append(theirs, edit)
 		}
 	}

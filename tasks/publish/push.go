@@ -173,7 +173,10 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 		return err
 	}
 	a.before = snapshot.State
-	run := branch.Run{SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history, Inputs: a.inputs(ctx), First: a.first}
+	run := branch.Run{
+		SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history,
+		Inputs: a.inputs(ctx), First: a.first, Overlapped: a.state != a.first.StateCommit,
+	}
 	rules := a.rules(a.deps)
 	rules.ReportDrift = a.deps.Cache.NoCache
 	if a.hydrator {

@@ -75,7 +75,7 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 		return nil, err
 	}
 	if a.present = s.Present; a.first.Ended.IsZero() {
-		a.first = branch.FirstRead{Snapshot: *s, RunStarted: a.deps.Started, Ended: time.Now()}
+		a.first = branch.FirstRead{Snapshot: *s, StateCommit: a.state, RunStarted: a.deps.Started, Ended: time.Now()}
 	}
 	return s, nil
 }
