@@ -90,11 +90,13 @@ func (g *Graph) endingIn(last *node) *Graph {
 }
 
 // InsteadOfPublish returns a graph in which sink takes the place of the first publish task, and which never publishes.
-// The checks still run, but sink doesn't get their verdicts. It returns nil if no task renders.
-func (g *Graph) InsteadOfPublish(name string, sink task.Task) *Graph {
+// The checks still run, but sink gets the output only of those whose kind is listed. It returns nil if no task renders.
+func (g *Graph) InsteadOfPublish(name string, sink task.Task, checkKinds ...string) *Graph {
 	last := &node{name: name, task: sink}
 	if first := slices.IndexFunc(g.nodes, func(n *node) bool { return n.runsFor(task.Publication) }); first >= 0 {
-		last.edges = slices.DeleteFunc(slices.Clone(g.nodes[first].edges), func(e edge) bool { return !e.required })
+		last.edges = slices.DeleteFunc(slices.Clone(g.nodes[first].edges), func(e edge) bool {
+			return !e.required && (!e.streams || !slices.Contains(checkKinds, e.from.kind))
+		})
 	} else if last.edges = g.finalEdges(task.Manifests, name); len(last.edges) == 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -36,6 +37,13 @@ type Builder struct {
 // NewBuilder returns a Builder with no clusters.
 func NewBuilder(layout Layout, store Store) *Builder {
 	return &Builder{store: store, fleet: &Fleet{Layout: layout, Clusters: map[string]*Cluster{}, Hubs: map[string]string{}}}
+}
+
+// AddDefinitions makes the definitions that a check knows available to the plan.
+func (b *Builder) AddDefinitions(definitions update.Definitions) {
+	if definitions != nil && !slices.Contains(b.fleet.Definitions, definitions) {
+		b.fleet.Definitions = append(b.fleet.Definitions, definitions)
+	}
 }
 
 // EndCluster records that a cluster exists, even if it has no Applications.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/volatile"
@@ -25,6 +26,8 @@ type Fleet struct {
 
 	Layout   Layout
 	Listings ownership.Graph
+	// Definitions are those that the checks know.
+	Definitions []update.Definitions
 	// ByParent is Listings.ByParent().
 	ByParent map[application.ID][]ownership.Owner
 	// childBranches has the branch for the cluster of each listed child, rendered or not.

@@ -42,7 +42,8 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		}
 		s.preview = preview
 		s.continuePastSecretsAndRandomFields()
-		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublicationTask(s.graph))))
+		// The plan needs the CustomResourceDefinitions that validate knows.
+		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublicationTask(s.graph)), "validate"))
 		if err != nil {
 			return err
 		}

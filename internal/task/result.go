@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -35,6 +36,8 @@ type Result struct {
 	ValuesDigest string
 	// Reason says why App was rendered and not taken from the result cache.
 	Reason string
+	// Definitions is set by validate, which knows CustomResourceDefinitions that no Application renders.
+	Definitions update.Definitions
 	// Reused is true for a parent whose Objects were read from the result cache to find its children.
 	Reused bool
 
@@ -52,10 +55,10 @@ type lazy struct {
 	result  Result
 }
 
-func (l *lazy) get(ctx context.Context, held bool) Result {
+func (l *lazy) get(ctx context.Context, from Result) Result {
 	l.once.Do(func() { l.result = l.compute(ctx) })
 	result := l.result
-	result.Held = result.Held || held
+	result.Held, result.Definitions = result.Held || from.Held, from.Definitions
 	return result
 }
 
@@ -72,7 +75,7 @@ func (r Result) FromCache(hit reuse.Hit, render func(context.Context) Result) Re
 		var err error
 		if loaded.Objects, err = hit.Load(); err != nil {
 			// The cached objects were evicted, or the branch has them with the published values of their random fields.
-			return again.get(ctx, false)
+			return again.get(ctx, Result{})
 		}
 		return loaded
 	}}
@@ -99,7 +102,7 @@ func (r Result) Loaded(ctx context.Context) Result {
 	if r.IsLoaded() {
 		return r
 	}
-	return r.load.get(ctx, r.Held)
+	return r.load.get(ctx, r)
 }
 
 // IsComplete is false if r came from the result cache without its Omitted and RandomFields.
@@ -110,7 +113,7 @@ func (r Result) Complete(ctx context.Context) Result {
 	if r.IsComplete() {
 		return r.Loaded(ctx)
 	}
-	return r.renderAgain.get(ctx, r.Held)
+	return r.renderAgain.get(ctx, r)
 }
 
 // IsReused reports whether the result cache made rendering unnecessary.

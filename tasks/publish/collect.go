@@ -25,7 +25,7 @@ type collector struct {
 	builder  *branch.Builder
 	// reusable has the files of Applications that were not rendered again.
 	reusable branch.Reusable
-	// noChecks is true for `diff` and `render --out`, which get no verdicts from checks, so a Result from any input counts as manifests.
+	// noChecks is true for `diff` and `render --out`, which ignore the verdicts of checks, so a Result from any other input counts as manifests.
 	// oneBranch puts all clusters on the main branch.
 	noChecks, oneBranch bool
 	// observe, if set, is called with each Result.
@@ -57,6 +57,9 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 			c.builder.EndCluster(event.End.Name, event.End.Unreadable)
 			delete(c.seen, event.End.Name)
 			return c.store(ctx, event.End.Name)
+		}
+		if c.builder.AddDefinitions(event.Result.Definitions); c.noChecks && event.Input == requireSetting {
+			return nil
 		}
 		if c.observe != nil {
 			c.observe(*event.Result)

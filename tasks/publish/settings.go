@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-const manifestsSetting = "manifests"
+const manifestsSetting, requireSetting = "manifests", "require"
 
 type settings struct {
 	// layout has no RepoURL if none was set or found.
@@ -51,7 +51,7 @@ func defaults() settings {
 
 func decode(block task.Settings) settings {
 	block.Input(manifestsSetting, task.Manifests)
-	block.OptionalInput("require")
+	block.OptionalInput(requireSetting)
 	s, d := block.Settings, defaults()
 
 	d.position, d.sourceURL = s.Position, redact.URLs(s.Var("repo_url"))
