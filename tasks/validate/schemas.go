@@ -35,6 +35,8 @@ type schemaFinder struct {
 	partial bool
 	// kinds maps the digest of each CRD to the kind that it defines.
 	kinds memo.Map[string, schema.GroupKind]
+	// pulledCRDs has the definitions that were made from pulled schemas.
+	pulledCRDs memo.Map[pulledKind, *manifest.Document]
 }
 
 // crd is a CustomResourceDefinition. app is the Application that rendered it, if any.

@@ -80,7 +80,7 @@ func (t *validateTask) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	c := &checker{settings: t, schemas: schemas, shared: newSharedObjects(), clusters: map[string]*openCluster{}, names: map[string]bool{}}
-	c.CachedCheck = task.NewCachedCheck(run, t.deps.Cache, t.cacheKey(sources[0].Tree), c.addToTotals)
+	c.CachedCheck = task.NewCachedCheck(withDefinitions{run, schemas}, t.deps.Cache, t.cacheKey(sources[0].Tree), c.addToTotals)
 	if err := task.Each(ctx, c, task.Handlers{Result: c.handle, EndCluster: c.endCluster}); err != nil {
 		return err
 	}

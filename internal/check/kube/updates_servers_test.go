@@ -148,9 +148,7 @@ func (s *updateServer) sync(t *testing.T, pairs []pair) (actions []change.Action
 	live := s.objects(t, all, "get")
 	for _, p := range pairs {
 		if stored[p.before.Label()] == nil || live[p.before.Label()] == nil {
-			t.Errorf("%s: the server does not have the object", p.name)
-			actions = append(actions, change.Delete)
-			continue
+			t.Fatalf("%s: the server doesn't have the object", p.name)
 		}
 		actions = append(actions, whatHappened(stored[p.before.Label()], live[p.before.Label()]))
 	}

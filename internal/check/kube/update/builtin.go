@@ -18,7 +18,7 @@ import (
 
 // builtinKinds has the rules of each kind's v1. They follow the Validate...Update functions of k8s.io/kubernetes, which can't be imported.
 var builtinKinds = map[schema.GroupKind]func(*apply) outcome{
-	{Kind: "ConfigMap"}:             ifImmutable(typed((*checker).configMap)),
+	{Kind: "ConfigMap"}:             typed((*checker).configMap),
 	{Kind: "PersistentVolume"}:      typed((*checker).persistentVolume),
 	{Kind: "PersistentVolumeClaim"}: typed((*checker).claim),
 	{Kind: "Pod"}:                   typed((*checker).pod),

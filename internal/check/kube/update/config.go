@@ -1,7 +1,6 @@
 package update
 
 import (
-	"bytes"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,16 +10,6 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/utils/ptr"
 )
-
-// ifImmutable saves decoding the many ConfigMaps in which anything may change.
-func ifImmutable(simulate func(*apply) outcome) func(*apply) outcome {
-	return func(a *apply) outcome {
-		if !bytes.Contains(a.before.JSON, []byte(`"immutable":true`)) {
-			return outcome{}
-		}
-		return simulate(a)
-	}
-}
 
 func (c *checker) configMap(stored, next *corev1.ConfigMap) {
 	if ptr.Deref(stored.Immutable, false) {

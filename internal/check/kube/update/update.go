@@ -46,10 +46,14 @@ type Predictor struct {
 	definitions memo.Map[string, *custom.Definition]
 }
 
-// NeedsContent reports whether Predict can return anything but a plain create or update for an object of this kind,
-// whose new YAML has this many bytes. If not, the caller need not parse it.
-func NeedsContent(group, kind string, size int, isNew bool) bool {
-	return !isNew || MayOverflow(size)
+// NeedsContent reports whether Predict can return anything but a plain update, given the YAML of both versions. If not, the caller
+// need not parse them. For a new object, MayOverflow tells the same.
+func NeedsContent(kind schema.GroupKind, before, after []byte) bool {
+	hasRules := builtinKinds[kind] != nil || !catalog.IsBuiltinGroup(kind.Group)
+	if kind == (schema.GroupKind{Kind: "ConfigMap"}) {
+		hasRules = bytes.Contains(before, []byte("immutable:"))
+	}
+	return hasRules || MayOverflow(len(after)) || hasSyncAnnotations(before) || hasSyncAnnotations(after)
 }
 
 // Predict returns what happens when after is applied over before, which is nil for a new object.
@@ -63,7 +67,7 @@ func (p *Predictor) Predict(before, after *manifest.Document, sync Sync, definit
 	switch {
 	case !a.next.isSynced() || a.isSkipped():
 		return plain
-	case a.method == serverSide && a.next.hasOption(optionForce) && sync.ArgoCD.AtLeast(3, 3):
+	case before != nil && a.method == serverSide && a.next.hasOption(optionForce) && sync.ArgoCD.AtLeast(3, 3):
 		return refused(forceWithServerSide(after.Kind))
 	// If the earlier version was too large as well, it reached the cluster in a way that Sluice can't see.
 	case a.method == clientSide && overflows(after) && (before == nil || !Overflows(before, sync.Policy)):

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -133,6 +135,28 @@ func TestPredict(t *testing.T) {
 		got := new(Predictor).Predict(parse(t, c.before), parse(t, c.after), sync, func() *manifest.Document { return nil })
 		if got.Action != c.want {
 			t.Errorf("%s: got %+v, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestNeedsContent(t *testing.T) {
+	plain := configMap("", 1)
+	for _, c := range []struct {
+		before, after string
+		want          bool
+	}{
+		{plain, configMap("", 2), false},
+		{object("v1", "ServiceAccount", "", ""), object("v1", "ServiceAccount", "a: b", ""), false},
+		{object("v1", "ConfigMap", "", "immutable: true"), plain, true},
+		{plain, configMap("helm.sh/hook: pre-install", 1), true},
+		{configMap(syncOptionsKey+": 'Force=true,Replace=true'", 1), plain, true},
+		{plain, configMap("", 300_000), true},
+		{job("", "a"), job("", "b"), true},
+		{rollout("1", "a"), rollout("1", "b"), true},
+	} {
+		before, after := parse(t, c.before), parse(t, c.after)
+		if got := NeedsContent(schema.GroupKind{Group: after.Group(), Kind: after.Kind}, before.YAML, after.YAML); got != c.want {
+			t.Errorf("%.200s to %.200s: got %v", c.before, c.after, got)
 		}
 	}
 }
