@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/change"
@@ -125,7 +126,12 @@ func (in inputs) withoutChildren(s step, objects []object) []object {
 		}
 	}
 	return slices.DeleteFunc(objects, func(o object) bool {
-		return isArgoKind(o.key, "Application") && children[o.key.Name] || isArgoKind(o.key, "ApplicationSet") && !s.isRemoval()
+		if isArgoKind(o.key, "Application") && children[o.key.Name] || isArgoKind(o.key, "ApplicationSet") && !s.isRemoval() {
+			return true
+		}
+		// rewriteParents leaves a misspelt child off the branch.
+		document := in.read.parse(o)
+		return document != nil && argoapp.IsMisspelt(document)
 	})
 }
 
