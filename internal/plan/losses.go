@@ -77,10 +77,15 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 		return because("", "%s", counts.objection(s, in.MaxRemovals))
 	case record.RemovalHeld:
 		return because("", "removing or emptying this Application needs consent, as the commit that began it removed too many")
-	case !removed && (s.After.State.ValuesDigest == "" || s.After.State.ValuesDigest == record.ValuesDigest):
+	case !removed && !valuesChanged(record, s.After.State):
 		return because("Check that no file was deleted, emptied or moved by mistake.", "an Application now renders nothing, though its values didn't turn it off, and emptying it needs consent")
 	}
 	return nil
+}
+
+// valuesChanged is false unless both renders had values.
+func valuesChanged(before, after branch.ApplicationState) bool {
+	return before.ValuesDigest != "" && after.ValuesDigest != "" && before.ValuesDigest != after.ValuesDigest
 }
 
 const setRemoved = "the parent no longer renders an ApplicationSet, and pruning it deletes all its Applications, which needs consent"

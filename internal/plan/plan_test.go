@@ -100,6 +100,7 @@ func TestRemovalLimit(t *testing.T) {
 	var full []result
 	for i := range 13 {
 		full = append(full, rendered(fmt.Sprint("a/x", i), configMap(1)))
+		full[i].ValuesDigest = "on"
 	}
 	lifecycle := rendered("a/lifecycle", configMap(1))
 	lifecycle.App.Lifecycle = true
