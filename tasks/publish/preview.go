@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -63,7 +64,7 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 		return nil, err
 	}
 	v.base, v.Branch, v.IsPublished = base, t.targetBranch(), len(base.Present) > 0
-	v.compareCommits(ctx, deps)
+	v.compareCommits(ctx, deps, a.remote)
 	if v.warnings = a.warnings; !v.IsPublished {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
 			Fix("To compare with a commit, use --base REV."))
@@ -72,7 +73,7 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 }
 
 // compareCommits finds out whether the plan would also undo other people's commits. A shallow clone may not show that.
-func (v *Preview) compareCommits(ctx context.Context, deps Deps) {
+func (v *Preview) compareCommits(ctx context.Context, deps Deps, origin git.Refs) {
 	published := v.base.State.BootstrapCommit
 	if published == "" || published == deps.Tree.Commit || deps.Tree.Commit == "" {
 		return
@@ -80,7 +81,8 @@ func (v *Preview) compareCommits(ctx context.Context, deps Deps) {
 	// A commit that the clone lacks can't be related to anything, and is as good as unrelated.
 	relation, _ := deps.Checkout.Relate(ctx, deps.Tree.Commit, published)
 	if relation == git.Before || relation == git.Unrelated && !deps.Checkout.IsShallow(ctx) {
-		v.isSuperseded = relation == git.Before && !deps.Tree.Dirty
+		// The tip of a source branch that was reset still publishes.
+		v.isSuperseded = relation == git.Before && !deps.Tree.Dirty && !slices.Contains(slices.Collect(maps.Values(origin)), deps.Tree.Commit)
 		v.behind = []finding.Finding{finding.Warningf("publish-behind", "the branch %s was published from a commit that this checkout lacks, so the plan also undoes that commit's changes", v.Branch).
 			Fix("Pull or rebase, so that the checkout has commit %.7s.", published)}
 	}
