@@ -20,20 +20,34 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 		member := steps[id]
 		parentDeletion := result
 		result, withParent = kept, false
-		switch {
-		case member == nil || member.Before == nil:
-		case parentDeletion != kept:
-			if app := in.syncedApplication(id); app != nil {
-				result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID))), !in.isDropped(*member, steps)
+		if member != nil && member.Before != nil {
+			isDropped := in.isDropped(*member, steps)
+			if parentDeletion != kept {
+				if app := in.syncedApplication(id); app != nil {
+					result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID))), !isDropped
+				}
 			}
-		case parent != nil && parent.isRemoval() && !parent.keepsParent:
-			// Its parent stays on the cluster, and has no folder to sync.
-		case in.isDropped(*member, steps):
-			result = in.dropping(*member, steps)
+			// A removed parent that stays on the cluster has no folder to sync, so it prunes nothing.
+			if isDropped && (parent == nil || !parent.isRemoval() || parent.keepsParent || in.leavesMovedSet(*member)) {
+				result = max(result, in.dropping(*member, steps))
+			}
 		}
 		parent = member
 	}
 	return result, withParent
+}
+
+// leavesMovedSet reports whether another parent takes over an Application's ApplicationSet, which no longer generates it.
+func (in inputs) leavesMovedSet(s step) bool {
+	if s.oldOwner.Set == "" || s.newOwner.Set == s.oldOwner.Set {
+		return false
+	}
+	for parent, owners := range in.desired.ByParent {
+		if parent.Cluster == s.oldOwner.Cluster && slices.ContainsFunc(owners, func(o ownership.Owner) bool { return o.Set == s.oldOwner.Set }) {
+			return true
+		}
+	}
+	return false
 }
 
 // annotationsUnlessGenerated returns none for the Application of an ApplicationSet, whose controller ignores sync options.

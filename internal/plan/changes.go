@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // effects is what a sync of one step does.
@@ -55,6 +56,18 @@ func (in inputs) findEffects(d draft) draft {
 	for i, s := range d.steps {
 		if s.applicationDeletion != kept || !in.published.Snapshot.SameManifests(s.Replacement) || in.changesArgoApplication(s) || in.published.Snapshot.IsEdited(s.Replacement) {
 			d.steps[i].effects = in.effectsOf(s)
+		}
+	}
+	// A folder may be published before anything leads to it. It is first synced when its ancestor is.
+	for i, s := range d.steps {
+		if s.newApp != nil || s.isRemoval() || !s.newOwner.HasParent() {
+			continue
+		}
+		for id := range ownership.Ancestry(s.newOwner.Parent(), in.desired.Owners.ParentOf) {
+			if above := steps[id]; above != nil && above.oldApp == nil && above.newApp != nil {
+				d.steps[i].effects = in.effectsOf(s)
+				break
+			}
 		}
 	}
 	return d

@@ -227,3 +227,10 @@ func TestASetIsNotPublishedInASecondParent(t *testing.T) {
 		t.Errorf("with consent, the branch has %q", holders)
 	}
 }
+
+func TestAParentThatMovesWaitsForItsHeldChild(t *testing.T) {
+	w, s := newWorld(t), &tree{owners: map[string]ownership.Owner{"root": {}, "middle": ownerOf("root", ""), "a": ownerOf("middle", "")}}
+	w.apply(from(1), s.discover(w, application.Filter{}, ""))
+	s.owners["middle"] = ownership.Owner{}
+	w.wantRules(w.apply(from(2).consenting(), s.discover(w, application.Filter{}, "a")), "publish-family middle")
+}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/sluice-run/sluice/internal/branch"
 )
 
@@ -35,6 +37,13 @@ func (in inputs) nextState(d draft) branch.State {
 		if record, known := state.Application(id); known {
 			record.RemovalHeld = true
 			state.Clusters[id.Cluster].Applications[id.Name] = record
+		}
+	}
+	for _, s := range d.heldSteps {
+		// A block that has been deleted counts as new if it is added again.
+		if record, known := state.Application(s.ID); known && len(record.UsedRemovals) > 0 {
+			record.UsedRemovals = slices.DeleteFunc(slices.Clone(record.UsedRemovals), func(id string) bool { return !slices.Contains(in.removalIDs, id) })
+			state.Clusters[s.ID.Cluster].Applications[s.ID.Name] = record
 		}
 	}
 	for _, s := range d.steps {
