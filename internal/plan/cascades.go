@@ -37,6 +37,33 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 	return result, withParent
 }
 
+// newNamespacesInCascade returns the Namespaces that a step adds to an Application which is deleted and created again, or below
+// one. It may sync them before it is deleted, and its cascade then deletes all that other Applications have in them.
+func (in inputs) newNamespacesInCascade(s step, steps map[application.ID]*step) (leaving []leavingObject) {
+	for _, o := range s.applied {
+		isNamespace := o.key.Kind == "Namespace" && o.key.Group == ""
+		if !isNamespace || o.action != change.Create || slices.ContainsFunc(s.leaving, func(old leavingObject) bool { return old.key == o.key }) {
+			continue
+		}
+		if ending := in.earlyDeletion(o.key, in.read.annotations(o.object), s, steps); ending != kept {
+			leaving = append(leaving, leavingObject{object: o.object, deletion: ending})
+		}
+	}
+	return leaving
+}
+
+// earlyDeletion says what becomes of a new object if its Application syncs it before a cascade arrives.
+func (in inputs) earlyDeletion(key branch.ObjectKey, object annotations, s step, steps map[application.ID]*step) deletion {
+	if s.applicationDeletion != kept {
+		return min(s.applicationDeletion, in.cascade(key, object, s.oldApp))
+	}
+	parent := steps[s.newOwner.Parent()]
+	if s.oldApp != nil || s.newApp == nil || parent == nil || parent.ID == s.ID {
+		return kept
+	}
+	return min(in.cascade(key, object, s.newApp), in.earlyDeletion(s.newApp.key(), s.newApp.Metadata.Annotations, *parent, steps))
+}
+
 // leavesMovedSet reports whether another parent takes over an Application's ApplicationSet, which no longer generates it.
 func (in inputs) leavesMovedSet(s step) bool {
 	if s.oldOwner.Set == "" || s.newOwner.Set == s.oldOwner.Set {

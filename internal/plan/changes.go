@@ -70,6 +70,9 @@ func (in inputs) findEffects(d draft) draft {
 			}
 		}
 	}
+	for i, s := range d.steps {
+		d.steps[i].leaving = append(s.leaving, in.newNamespacesInCascade(s, steps)...)
+	}
 	return d
 }
 
