@@ -65,16 +65,17 @@ func TestFleet(t *testing.T) {
 		expect(t, "replicas", east.web(t, ".spec.replicas"), "8")
 	})
 
-	s.step("a disabled element is pruned", all("deleted", objects("web", "prod-east"), eastBudget), func(t *testing.T) {
+	s.step("a disabled element is pruned, once its Namespace may go", all("deleted", objects("web", "prod-east"), eastBudget), func(t *testing.T) {
 		repo.write(t, "values/clusters/prod-east.yaml", "stack: {web: {enabled: false}}")
-		repo.publish(t)
+		repo.publishHeld(t, "publish-removal")
+		repo.publish(t, "--allow-removal")
 		argo.awaitBranch(t, repo)
 	})
 
 	// prod-west is pinned to a tag that still has the element.
 	s.step("removing an Application deletes its objects", all("deleted", objects("cluster-info", "hub-central", "prod-east", "edge-lab")), func(t *testing.T) {
 		repo.git(t, "rm", "-r", "stack/cluster-info")
-		repo.publish(t)
+		repo.publish(t, "--allow-removal")
 		argo.awaitBranch(t, repo)
 		left := slices.DeleteFunc(slices.Collect(maps.Keys(argo.applications(t))), func(name string) bool { return !strings.HasPrefix(name, "cluster-info-") })
 		expect(t, "Applications of the element", left, []string{"cluster-info-prod-west"})

@@ -180,6 +180,7 @@ func TestParents(t *testing.T) {
 	s.step("a set is handed over, and a child leaves its parent", nil, func(t *testing.T) {
 		f.repo.replace(t, "sluice.hcl", "[]", `["teams"]`)
 		f.repo.git(t, "mv", "apps/plain.yaml", "plain.yaml")
+		f.repo.replace(t, "sluice.hcl", "handed_over", `paths = [".", "plain.yaml"]`+"\nhanded_over")
 		f.repo.publishHeld(t, "publish-removal")
 		f.pause(t, "1. Pause the parent", "root")
 		f.shell(t, detachScripts[0], "APP=plain")
