@@ -43,7 +43,7 @@ func startCluster(t *testing.T, name string) *cluster {
 		return err
 	})
 	serve(t, nil, "kube-controller-manager", "--kubeconfig="+server.Kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--controllers=garbage-collector-controller,namespace-controller")
+		"--controllers=garbage-collector-controller,namespace-controller,persistentvolumeclaim-protection-controller")
 	return c
 }
 
