@@ -9,63 +9,63 @@ import (
 	"text/template/parse"
 )
 
-// A draw that leaves the output as it was in one render may still change it in another, as in `eq (randInt 0 1000) 7`. To do so it must
-// pass through a function that narrows many values down to few. A call of such a function is a decision, and the probe watches them all.
+// A draw with too many results to try may change the output so seldom that no sample shows it, as in `eq (randInt 0 1000000) 7`. A call
+// of a function that compares or selects is a decision, and the probe can make it go the other way.
 
-// narrowing is the way in which a function maps many arguments to one result.
-type narrowing int
-
-const (
-	notNarrowing narrowing = iota
-	// A function that compares or selects may have a result that almost no argument gives.
-	compares
-	// A function that cuts text may drop the random part every time. If it doesn't, a few draws show that.
-	cuts
-)
-
-func narrowingOf(function string) narrowing {
+func isDecision(function string) bool {
 	switch function {
 	case "eq", "ne", "lt", "le", "gt", "ge", "deepEqual", "semverCompare", "has", "mustHas", "hasKey", "index", "get", "dig",
 		"contains", "hasPrefix", "hasSuffix", "regexMatch", "mustRegexMatch", "regexFind", "mustRegexFind",
 		"mod", "div", "sub", "max", "min", "biggest", "maxf", "minf", "floor", "ceil", "round", "atoi", "int", "int64":
-		return compares
-	case "trunc", "substr", "replace", "trimAll", "regexReplaceAll", "mustRegexReplaceAll", "regexReplaceAllLiteral", "mustRegexReplaceAllLiteral",
-		"regexFindAll", "mustRegexFindAll":
-		return cuts
+		return true
 	}
-	return notNarrowing
+	return false
 }
 
-// The probe's functions that watch a decision. Each returns the value that it is given.
+// testsForEmpty is true for a comparison with "". No draw is empty only sometimes, and charts often test for a password in this way.
+func (c command) testsForEmpty() bool {
+	return (c.function() == "eq" || c.function() == "ne") && len(c.Args) <= 3 && slices.ContainsFunc(c.Args, func(n parse.Node) bool { return n.String() == `""` })
+}
+
+// The probe's functions that watch a call. Each returns the value that it is given.
 const (
 	watchArgument = "argument"
 	watchResult   = "result"
+	watchUse      = "use"
 )
 
 // watchDecisions passes the arguments and the result of each decision in template text through the probe.
 func watchDecisions(text, file string) string {
 	var edits []edit
 	eachCommand(text, file, func(c command) {
-		function, at := c.function(), int(c.Args[0].Position())
-		// No draw is empty only sometimes, and charts often test for a password in this way.
-		testsForEmpty := (function == "eq" || function == "ne") && len(c.Args) <= 3 && slices.ContainsFunc(c.Args, func(n parse.Node) bool { return n.String() == `""` })
-		if narrowingOf(function) == notNarrowing || testsForEmpty {
-			return
+		if function := c.function(); isDecision(function) && !c.testsForEmpty() {
+			id := fmt.Sprintf("%s %s:%d", function, file, c.Args[0].Position())
+			arguments, end := c.watchArguments(text, probeCall(watchArgument, id))
+			edits = append(append(edits, arguments...), insert(end, " | "+probeCall(watchResult, id)))
 		}
-		id, end := fmt.Sprintf("%s %s:%d", function, file, at), at+len(function)
-		if c.isPiped {
-			edits = append(edits, insert(at, probeCall(watchArgument, id)+" | "))
-		}
-		for i, argument := range c.arguments(text) {
-			switch end = argument.end; c.Args[i+1].(type) {
-			case *parse.StringNode, *parse.NumberNode, *parse.BoolNode, *parse.NilNode:
-			default:
-				edits = append(edits, passThrough(argument, probeCall(watchArgument, id))...)
-			}
-		}
-		edits = append(edits, insert(end, " | "+probeCall(watchResult, id)))
 	})
 	return applyEdits(text, edits)
+}
+
+// watchArguments passes a function's arguments through a watcher. It also returns where the command ends.
+func (c command) watchArguments(text, watcher string) (edits []edit, end int) {
+	at := int(c.Args[0].Position())
+	if end = at + len(c.function()); c.isPiped {
+		edits = append(edits, insert(at, watcher+" | "))
+	}
+	for i, argument := range c.arguments(text) {
+		switch end = argument.end; c.Args[i+1].(type) {
+		case *parse.NumberNode, *parse.BoolNode, *parse.NilNode:
+		case *parse.StringNode:
+			// A draw is known to differ from text of another length.
+			if c.function() == "eq" || c.function() == "ne" {
+				edits = append(edits, passThrough(argument, watcher)...)
+			}
+		default:
+			edits = append(edits, passThrough(argument, watcher)...)
+		}
+	}
+	return edits, end
 }
 
 // trace has the calls that each decision made in one render. A decision's id is its function, a space, and its place.
@@ -87,11 +87,13 @@ func (t trace) callsOf(id string) *decisionCalls {
 
 // addArgument leaves out maps and lists, because a decision about one entry doesn't depend on the others.
 func (t trace) addArgument(id string, value any) {
-	switch reflect.ValueOf(value).Kind() {
-	case reflect.Map, reflect.Slice, reflect.Struct, reflect.Pointer:
-	default:
+	if isScalar(value) {
 		t.callsOf(id).pending += fmt.Sprint(value) + "\x00"
 	}
+}
+
+func isScalar(value any) bool {
+	return !slices.Contains([]reflect.Kind{reflect.Map, reflect.Slice, reflect.Struct, reflect.Pointer}, reflect.ValueOf(value).Kind())
 }
 
 // addResult ends a call, and returns the result that the template gets.
@@ -114,8 +116,6 @@ type override struct {
 	usual, result any
 	// fixedArguments are those of the decision's calls that don't depend on the draw, and keep their results.
 	fixedArguments map[string]bool
-	// isDoubtful is true if it is likely that no draw gives the result.
-	isDoubtful bool
 }
 
 // overridesFor returns an override for each decision of t that had other arguments in a render with other draws.
@@ -133,8 +133,9 @@ func (t trace) overridesFor(varied trace) (overrides []override) {
 		if i := slices.IndexFunc(calls.arguments, func(arguments string) bool { return !fixed[arguments] }); i >= 0 {
 			function, _, _ := strings.Cut(id, " ")
 			// Text that is found beside two different draws is part of neither.
-			foundText := calls.results[i] == any(true) && slices.Contains([]string{"contains", "hasPrefix", "hasSuffix"}, function)
-			overrides = append(overrides, override{id, calls.results[i], otherResult(function, calls.results[i]), fixed, foundText || narrowingOf(function) == cuts})
+			if calls.results[i] != any(true) || !slices.Contains([]string{"contains", "hasPrefix", "hasSuffix"}, function) {
+				overrides = append(overrides, override{id, calls.results[i], otherResult(function, calls.results[i]), fixed})
+			}
 		}
 	}
 	return overrides

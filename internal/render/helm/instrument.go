@@ -107,8 +107,18 @@ type instrumentation struct {
 	// data is true to rewrite the calls in files, values and string literals where they are written, so that a finding can name that place.
 	// Otherwise they are found only when they reach tpl.
 	data bool
-	// decisions is true to watch the calls that narrow a value down.
-	decisions bool
+	// decisions is true to watch the calls that compare or select, and uses to watch all that look at a value. At most one is true.
+	decisions, uses bool
+}
+
+func (how instrumentation) watch(text, file string) string {
+	switch {
+	case how.decisions:
+		return watchDecisions(text, file)
+	case how.uses:
+		return watchUses(text, file)
+	}
+	return text
 }
 
 // instrumented holds a chart's files with their unstable calls rewritten. A list is nil if nothing in it was rewritten.
@@ -149,13 +159,10 @@ func instrumentChart(c *chart.Chart, dir string) instrumented {
 		return text
 	})
 	all.templates[instrumentation{data: true}] = func() []*chart.File { return usual }
-	for _, how := range []instrumentation{{}, {decisions: true}, {data: true, decisions: true}} {
+	for _, how := range []instrumentation{{}, {decisions: true}, {data: true, decisions: true}, {uses: true}, {data: true, uses: true}} {
 		all.templates[how] = sync.OnceValue(func() []*chart.File {
 			return rewriteFiles(c.Templates, dir, func(text, file string) string {
-				if text = (rewriter{file: file, firstLine: 1, literals: how.data, runs: true}).rewrite(text); how.decisions {
-					return watchDecisions(text, file)
-				}
-				return text
+				return how.watch(rewriter{file: file, firstLine: 1, literals: how.data, runs: true}.rewrite(text), file)
 			})
 		})
 	}

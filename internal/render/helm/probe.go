@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"fmt"
+	"hash"
 	"maps"
 	"reflect"
 	"slices"
@@ -70,10 +71,16 @@ type probe struct {
 	// replacedCall is true if the probe replaced a function other than lookup.
 	replacedCall bool
 
-	// trial is nil in the first render. calls and trace are those of the render in progress.
+	// trial is nil in the first render. The fields after it are those of the render in progress.
 	trial *trial
 	calls map[Site]int
 	trace trace
+	// used is a digest of the arguments that watchUses sees.
+	used hash.Hash64
+	// combinations is the number of results that the varied calls with few results have together, or some number over maxOutcomes.
+	combinations int
+	// variedMany is true if a varied call has more results than that.
+	variedMany bool
 }
 
 // siteRecord is what the first render learns about a site.
@@ -89,9 +96,12 @@ type siteRecord struct {
 // trial is what a later render changes.
 type trial struct {
 	// varies chooses the sites that return the result of attempt. It may be nil.
-	varies    func(Site) bool
-	attempt   int
-	overrides []override
+	varies  func(Site) bool
+	attempt int
+	// combination numbers the results of the varied calls that have few, if isListed is true. Other calls then keep their results.
+	combination int
+	isListed    bool
+	overrides   []override
 	// placeholders, if not nil, supplies the results of all random functions.
 	placeholders *placeholders
 }
@@ -112,7 +122,7 @@ func (p *probe) nextDraw(site Site, attempts, outcomes int) draw {
 	d := draw{seed: fmt.Sprint(p.seed, site.Line, site.Offset, p.calls[site])}
 	if p.trial != nil {
 		if p.trial.varies != nil && p.trial.varies(site) {
-			d.attempt = p.trial.attempt
+			d = p.vary(d, outcomes)
 		}
 		return d
 	}
@@ -121,6 +131,23 @@ func (p *probe) nextDraw(site Site, attempts, outcomes int) draw {
 	}
 	record := p.records[site]
 	record.attempts, record.outcomes = max(record.attempts, attempts), max(record.outcomes, outcomes)
+	return d
+}
+
+// vary returns the draw that the trial has for a call with a number of results.
+func (p *probe) vary(d draw, outcomes int) draw {
+	if !areFew(outcomes) {
+		if p.variedMany = true; !p.trial.isListed {
+			d.attempt = p.trial.attempt
+		}
+		return d
+	}
+	if d.attempt = p.trial.attempt; p.trial.isListed {
+		d.outcome = p.trial.combination / p.combinations % outcomes
+	} else if d.attempt >= firstSample {
+		d.outcome = d.inTurn(outcomes, 0)
+	}
+	p.combinations = min(p.combinations*outcomes, maxOutcomes+1)
 	return d
 }
 
@@ -146,9 +173,9 @@ func (p *probe) function(site Site) any {
 
 // tplInput is text that tpl is about to run.
 type tplInput struct {
-	caller    Site
-	text      string
-	decisions bool
+	caller Site
+	text   string
+	how    instrumentation
 }
 
 // beforeTpl rewrites the calls that are left in the text that tpl is about to run, however that text was made.
@@ -157,14 +184,11 @@ func (p *probe) beforeTpl(caller Site, argument any) any {
 	if !strings.Contains(text, "{{") {
 		return argument
 	}
-	rewritten, _ := p.renderer.tplInputs.GetSized(tplInput{caller, text, p.decisions}, 2*len(text)+entryOverhead, func() (string, error) {
+	rewritten, _ := p.renderer.tplInputs.GetSized(tplInput{caller, text, p.instrumentation}, 2*len(text)+entryOverhead, func() (string, error) {
 		if strings.Contains(text, "tpl") || mentionsUnstable.MatchString(text) {
 			text = rewriter{runs: true, caller: &caller}.rewrite(text)
 		}
-		if p.decisions {
-			text = watchDecisions(text, fmt.Sprint("tpl in ", caller.File, ":", caller.Offset))
-		}
-		return text, nil
+		return p.watch(text, fmt.Sprint("tpl in ", caller.File, ":", caller.Offset)), nil
 	})
 	return rewritten
 }
@@ -201,21 +225,22 @@ func chooser(function string, args []reflect.Value) (choose func(draw) any, atte
 		return func(d draw) any { return d.text(letters, length) }, opposite, letters.outcomes(length)
 	case function == "randInt" && args[1].Int()-args[0].Int() > 0:
 		low, count := int(args[0].Int()), int(args[1].Int()-args[0].Int())
-		return func(d draw) any { return low + d.integer(count) }, extreme, count
+		return func(d draw) any { return d.integer(low, count) }, extreme, count
 	case function == "randBytes" && args[0].Int() > 0:
-		return func(d draw) any { return d.base64(int(args[0].Int())) }, opposite, 0
+		count := int(args[0].Int())
+		return func(d draw) any { return d.base64(count) }, opposite, countOutcomes(count, func(int) int { return 256 })
 	case function == "uuidv4":
 		return func(d draw) any { return d.uuid() }, opposite, 0
 	case function == "shuffle":
 		// Two orders differ for any text whose characters aren't all the same.
-		return func(d draw) any { return string(reorder(d, []rune(args[0].String()))) }, extreme, 0
+		return func(d draw) any { return d.shuffle(args[0].String()) }, extreme, orders(len([]rune(args[0].String())))
 	}
 	return nil, opposite, 0
 }
 
 // callOriginal calls the real function. One that generates keys or hashes is slow, so it runs only twice in a process.
 func (p *probe) callOriginal(function string, original reflect.Value, args []reflect.Value, varied bool) []reflect.Value {
-	if strings.HasPrefix(function, "gen") || function == "bcrypt" || function == "htpasswd" {
+	if isSlow(function) {
 		key := fmt.Sprint(function, varied)
 		if function == "genPrivateKey" {
 			key += args[0].String()
@@ -226,6 +251,10 @@ func (p *probe) callOriginal(function string, original reflect.Value, args []ref
 		}
 	}
 	return original.Call(args)
+}
+
+func isSlow(function string) bool {
+	return strings.HasPrefix(function, "gen") || function == "bcrypt" || function == "htpasswd"
 }
 
 func (p *probe) sortedFunction(site Site) any {
@@ -335,6 +364,13 @@ func (p *probe) find(function, name string) any {
 	case function == watchArgument && p.decisions:
 		return func(value any) any {
 			p.trace.addArgument(name, value)
+			return value
+		}
+	case function == watchUse && p.uses:
+		return func(value any) any {
+			if isScalar(value) {
+				_, _ = fmt.Fprintln(p.used, value) // It never fails.
+			}
 			return value
 		}
 	case function == watchResult && p.decisions:

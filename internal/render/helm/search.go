@@ -1,18 +1,22 @@
 package helm
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 const (
 	// maxSites limits the sites that are varied one by one. The rest are varied all at once.
 	maxSites = 48
 	// maxCombinations limits the combinations of decisions that are tried for one site.
 	maxCombinations = 32
-	// samples is the number of draws that are tried when there are too many to try them all.
-	samples = 64
 )
 
 // search finds the fields that depend on a chart's unstable calls. It first gives each call other results. That shows a result that is
 // printed, but not one that rarely matters. So it also overrides each decision that a result reaches, and sees whether the output changes.
+// Last, it samples the calls that still seem not to matter.
 type search struct {
 	job   *job
 	probe *probe
@@ -27,6 +31,8 @@ type search struct {
 	overrides map[Site][]override
 	// sampled has the sites whose samples have all been tried.
 	sampled map[Site]bool
+	// reachedMore is true if a sample made a draw that the baseline didn't.
+	reachedMore bool
 }
 
 func findUnstable(j *job, p *probe, first Result, sites []Site) []Unstable {
@@ -45,12 +51,10 @@ func findUnstable(j *job, p *probe, first Result, sites []Site) []Unstable {
 	}
 	for _, site := range sites {
 		for _, o := range s.overrides[site] {
-			// A field is already reported for such a site, and text that is cut from its result is part of that field.
-			if !s.shown[site] || !o.isDoubtful {
-				s.follow(site, o)
-			}
+			s.follow(site, o)
 		}
 	}
+	s.sampleQuiet(sites)
 	return s.found
 }
 
@@ -79,11 +83,43 @@ func (s *search) vary(sites []Site) {
 // addOverrides records the decisions that the site's result reached in the last render. It returns true if any is new.
 func (s *search) addOverrides(site Site) (added bool) {
 	for _, o := range s.trace.overridesFor(s.probe.trace) {
-		if !hasOverride(s.overrides[site], o.id) {
+		if !hasOverride(s.overrides[site], o.id) && !s.isSettled(site, o) {
 			s.overrides[site], added = append(s.overrides[site], o), true
 		}
 	}
 	return added
+}
+
+// isSettled reports whether a decision goes the same way for all of a site's results, given the trace of another result.
+func (s *search) isSettled(site Site, o override) bool {
+	function, _, _ := strings.Cut(o.id, " ")
+	calls := s.trace[o.id]
+	for _, arguments := range calls.arguments {
+		operands := strings.Split(strings.TrimSuffix(arguments, "\x00"), "\x00")
+		isTime := instabilityOf(site.Function) == clock && slices.Contains(operands, strconv.FormatInt(s.probe.now.Unix(), 10))
+		settled := false
+		switch function {
+		case "eq", "ne":
+			// Random text always has the same length.
+			settled = len(operands) == 2 && len(operands[0]) != len(operands[1]) && s.probe.records[site].drewText(operands)
+		case "atoi", "int", "int64":
+			settled = isTime
+		case "lt", "le", "gt", "ge":
+			// The Unix time only grows, and vary tries the far past and future.
+			settled = isTime && slices.Equal(calls.results, s.probe.trace[o.id].results)
+		}
+		if !settled && !o.fixedArguments[arguments] {
+			return false
+		}
+	}
+	return true
+}
+
+// drewText reports whether one of the site's calls returned one of some texts.
+func (r *siteRecord) drewText(texts []string) bool {
+	return slices.ContainsFunc(r.results, func(result []reflect.Value) bool {
+		return result[0].Kind() == reflect.String && slices.Contains(texts, result[0].String())
+	})
 }
 
 // follow overrides a decision that a site's result reaches. If that changes nothing, it adds the decisions that other draws then reach,
@@ -103,7 +139,7 @@ func (s *search) follow(site Site, decision override) {
 		before := s.probe.trace
 		s.probe.run(s.job, trial{varies: func(each Site) bool { return isDraw(each) && !s.shown[each] }, attempt: opposite, overrides: overrides})
 		for _, o := range before.overridesFor(s.probe.trace) {
-			if !o.isDoubtful && !hasOverride(overrides, o.id) {
+			if !hasOverride(overrides, o.id) {
 				queue = append(queue, append(slices.Clip(overrides), o))
 			}
 		}
@@ -117,27 +153,15 @@ func (s *search) tryOverrides(site Site, overrides []override) []Unstable {
 // confirm returns the fields to report, given those that some overrides changed. No real draw may give the overridden results, as in
 // `lt (randInt 0 100) 0`. So wherever real draws can settle it, or the overrides are weak evidence, only what a real draw changes counts.
 func (s *search) confirm(site Site, overrides []override, fields []Unstable) []Unstable {
-	count := s.probe.records[site].outcomes
-	isFew := 0 < count && count <= maxOutcomes
-	isWeak := s.shown[site] || overrides[0].isDoubtful || isFailure(fields)
+	isFew := areFew(s.probe.records[site].outcomes)
+	isWeak := s.shown[site] || isFailure(fields)
 	switch {
 	case !isWeak && (!isFew || !s.dependOnOneDraw(site, overrides)):
 		return fields
-	case s.sampled[site], !isFew && isFailure(fields):
+	case !isFew && isFailure(fields):
 		return nil
-	case !isFew:
-		count = samples
 	}
-	s.probe.decisions = false
-	defer func() { s.probe.decisions = true }()
-	for i := range count {
-		sample := s.probe.run(s.job, trial{varies: func(each Site) bool { return each == site }, attempt: firstSample + i})
-		if found := s.unknown(differingFields(s.first, sample, site)); len(found) > 0 && (!isFailure(found) || isFailure(fields)) {
-			return found
-		}
-	}
-	s.sampled[site] = true
-	return nil
+	return s.sampleSite(site)
 }
 
 // dependOnOneDraw reports whether trying each result of a site covers every way in which the overridden decisions can go.

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"hash/fnv"
 	"slices"
 	"strings"
 	"time"
@@ -116,6 +117,7 @@ func (p *probe) addLineDigests(j *job, unstable []Unstable) {
 // run renders one trial, and leaves its decisions in p.trace.
 func (p *probe) run(j *job, t trial) Result {
 	p.trial, p.calls, p.trace = &t, map[Site]int{}, trace{}
+	p.used, p.combinations, p.variedMany = fnv.New64a(), 1, false
 	return p.renderer.executeAgain(j, p)
 }
 

@@ -32,9 +32,9 @@ func pack(t *testing.T, e Engine, files map[string]string) *Package {
 	return packed
 }
 
-func renderExpression(t *testing.T, e Engine, expression string, findUnstable bool) Result {
+func packExpression(t *testing.T, e Engine, expression string) *Package {
 	t.Helper()
-	chart := pack(t, e, map[string]string{
+	return pack(t, e, map[string]string{
 		"values.yaml":                 "m: {b: 1, a: 2, c: 3}\none: {a: 1}\nsize: 4\nnone: 0\nhalf: Alpha\nnested: '{{ tpl (print \"{{ uu\" \"idv4 }}\") . }}'\ncoin: ['{{ randInt 0 2 }}']",
 		"charts/sub/Chart.yaml":       "{apiVersion: v2, name: sub, version: 1.0.0}",
 		"charts/sub/templates/_a.tpl": `{{ define "die" }}{{ randInt 0 1000 }}{{ end }}{{ define "is7" }}{{ if eq . 7 }}a{{ end }}{{ end }}`,
@@ -42,6 +42,11 @@ func renderExpression(t *testing.T, e Engine, expression string, findUnstable bo
 		"snippet.txt":                 "{{ now | unixEpoch }}",
 		"templates/a.yaml":            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  value: |\n    é" + expression,
 	})
+}
+
+func renderExpression(t *testing.T, e Engine, expression string, findUnstable bool) Result {
+	t.Helper()
+	chart := packExpression(t, e, expression)
 	request := Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0", FindUnstable: findUnstable}
 	result, err := NewRenderer().Render(t.Context(), request, worker.Files{chart.ID: chart.Data})
 	if err != nil {
@@ -115,6 +120,9 @@ func probeLeavesStableOutputUnchanged(t *testing.T, e Engine) {
 		`{{ keys "not a map" }}`,
 		`{{ randInt 3 3 }}`,
 		`{{ tpl .Values.absent . }}`,
+		`{{ if eq (randAlphaNum 32) "changeme" }}a{{ end }}{{ uuidv4 | ne .Values.half }}`,
+		`{{ if gt (now | unixEpoch | int) 0 }}a{{ end }}{{ lt now.Unix 5 }}`,
+		`{{ without (list 1 2 3) (randInt 4 50) }}{{ omit .Values.m (randNumeric 1) }}{{ len (splitList "-" (randAlpha 9)) }}`,
 		`{{ randInt 3 4 }} {{ randAlpha 0 }} {{ shuffle "aaa" }} {{ durationRound "2h" }}`,
 		`{{ if lt (randInt 0 100) (int .Values.none) }}a{{ end }} {{ max 100 (randInt 0 50) }}`,
 		`{{ $p := .Values.half | default (randAlphaNum 16) }}{{ if eq $p "Alpha" }}{{ $p | trunc 3 }}{{ end }}`,
@@ -144,48 +152,72 @@ func probeLeavesStableOutputUnchanged(t *testing.T, e Engine) {
 // randomExpressions maps expressions whose output seldom differs, or whose call is hard to see, to the function that is the cause.
 func randomExpressions() map[string]string {
 	return map[string]string{
-		`{{ index (list "a" "b") (mod (randInt 0 100) 2) }}`:                                     "randInt",
-		`{{ if eq (randInt 0 1000) 7 }}a{{ end }}`:                                               "randInt",
-		`{{ if ne (randInt 0 1000000000) 7 }}a{{ end }}`:                                         "randInt",
-		`{{ randInt 0 100000 | eq 7 | ternary "a" "b" }}`:                                        "randInt",
-		`{{ if mod (randInt 1 100000) 1000 }}a{{ end }}`:                                         "randInt",
-		`{{ if randInt 0 100000 }}a{{ end }}`:                                                    "randInt",
-		`{{ div (mod (randInt 0 100000) 1001) 1000 }}`:                                           "randInt",
-		`{{ $n := randInt 0 100000 }}{{ if and (gt $n 700) (lt $n 703) }}a{{ end }}`:             "randInt",
-		`{{ $n := randInt 0 100 }}{{ if eq (mod $n 10) 3 }}{{ if eq $n 53 }}a{{ end }}{{ end }}`: "randInt",
-		`{{ if and (eq (randInt 0 50) 3) (eq (randInt 0 50) 4) }}a{{ end }}`:                     "randInt",
-		`{{ $a := eq (randInt 0 50) 3 }}{{ $b := eq (randInt 0 50) 4 }}{{ and $a $b }}`:          "randInt",
-		`{{ eq (add (randInt 0 50) (randInt 0 50)) 97 }}`:                                        "randInt",
-		`{{ eq (include "die" .) (include "die" .) }}`:                                           "randInt",
-		`{{ eq (include "die" .) "7" }}`:                                                         "randInt",
-		`{{ include "is7" 7 }}{{ include "is7" (randInt 0 5000) }}`:                              "randInt",
-		`{{ $d := dict }}{{ $_ := set $d "n" (randInt 0 5000) }}{{ eq $d.n 7 }}`:                 "randInt",
-		`{{ tpl "{{ if eq (randInt 0 5000) 7 }}a{{ end }}" . }}`:                                 "randInt",
-		`{{ tpl (toJson .Values.coin) . }}`:                                                      "randInt",
-		`{{ if eq (randNumeric 3) "007" }}a{{ end }}`:                                            "randNumeric",
-		`{{ if hasPrefix "abc" (randAlpha 8) }}a{{ end }}`:                                       "randAlpha",
-		`{{ get .Values.m (randAlpha 1) }}`:                                                      "randAlpha",
-		`{{ regexFind "^000" (randAlphaNum 8) }}`:                                                "randAlphaNum",
-		`{{ regexReplaceAll "[^0-9]" (randAlphaNum 8) "" }}`:                                     "randAlphaNum",
-		`{{ if contains "~~" (randAscii 8) }}a{{ end }}`:                                         "randAscii",
-		`{{ if uuidv4 | sha256sum | hasSuffix "000" }}a{{ end }}`:                                "uuidv4",
-		`{{ if regexMatch "^AAA" (randBytes 8) }}a{{ end }}`:                                     "randBytes",
-		`{{ if contains "AAAAAA" (encryptAES "a" "b") }}a{{ end }}`:                              "encryptAES",
-		`{{ if contains "sluice" (genPrivateKey "ecdsa") }}a{{ end }}`:                           "genPrivateKey",
-		`{{ shuffle "aba" }}`:                                                                    "shuffle",
-		`{{ shuffle "aaaabaaaaaaa" | trunc 1 }}`:                                                 "shuffle",
-		`{{ eq (shuffle "abcdefgh") "badcfehg" }}`:                                               "shuffle",
-		`{{ if eq (now | date "01-02") "12-25" }}a{{ end }}`:                                     "now",
-		`{{ if eq now.Weekday.String "Sunday" }}a{{ end }}`:                                      "now",
-		`{{ now.After (toDate "2006" "2090") }}`:                                                 "now",
-		`{{ now | date "2006" | trunc 3 }}`:                                                      "now",
-		`{{ toDate "2006" "1999" | durationRound }}`:                                             "durationRound",
-		`{{ index (keys .Values.m) 1 }}`:                                                         "keys",
-		`{{ eq (first (keys .Values.m)) "b" }}`:                                                  "keys",
-		`{{ tpl (printf "{{ rand%s 24 }}" .Values.half) . }}`:                                    "randAlpha",
-		`{{ . | tpl (print "{" "{ eq (rand" "Int 0 5000) 7 }}") }}`:                              "randInt",
-		`{{ tpl (b64dec "e3sgbm93IH19") . }}{{ lookup "v1" "Pod" "" "" }}`:                       "now",
-		`{{ tpl .Values.nested . }}`:                                                             "uuidv4",
+		`{{ index (list "a" "b") (mod (randInt 0 100) 2) }}`:                                                 "randInt",
+		`{{ if eq (randInt 0 1000) 7 }}a{{ end }}`:                                                           "randInt",
+		`{{ if ne (randInt 0 1000000000) 7 }}a{{ end }}`:                                                     "randInt",
+		`{{ randInt 0 100000 | eq 7 | ternary "a" "b" }}`:                                                    "randInt",
+		`{{ if mod (randInt 1 100000) 1000 }}a{{ end }}`:                                                     "randInt",
+		`{{ if randInt 0 100000 }}a{{ end }}`:                                                                "randInt",
+		`{{ div (mod (randInt 0 100000) 1001) 1000 }}`:                                                       "randInt",
+		`{{ $n := randInt 0 100000 }}{{ if and (gt $n 700) (lt $n 703) }}a{{ end }}`:                         "randInt",
+		`{{ $n := randInt 0 100 }}{{ if eq (mod $n 10) 3 }}{{ if eq $n 53 }}a{{ end }}{{ end }}`:             "randInt",
+		`{{ if and (eq (randInt 0 50) 3) (eq (randInt 0 50) 4) }}a{{ end }}`:                                 "randInt",
+		`{{ $a := eq (randInt 0 50) 3 }}{{ $b := eq (randInt 0 50) 4 }}{{ and $a $b }}`:                      "randInt",
+		`{{ eq (add (randInt 0 50) (randInt 0 50)) 97 }}`:                                                    "randInt",
+		`{{ eq (include "die" .) (include "die" .) }}`:                                                       "randInt",
+		`{{ eq (include "die" .) "7" }}`:                                                                     "randInt",
+		`{{ include "is7" 7 }}{{ include "is7" (randInt 0 5000) }}`:                                          "randInt",
+		`{{ $d := dict }}{{ $_ := set $d "n" (randInt 0 5000) }}{{ eq $d.n 7 }}`:                             "randInt",
+		`{{ tpl "{{ if eq (randInt 0 5000) 7 }}a{{ end }}" . }}`:                                             "randInt",
+		`{{ tpl (toJson .Values.coin) . }}`:                                                                  "randInt",
+		`{{ if eq (randNumeric 3) "007" }}a{{ end }}`:                                                        "randNumeric",
+		`{{ if hasPrefix "abc" (randAlpha 8) }}a{{ end }}`:                                                   "randAlpha",
+		`{{ get .Values.m (randAlpha 1) }}`:                                                                  "randAlpha",
+		`{{ regexFind "^000" (randAlphaNum 8) }}`:                                                            "randAlphaNum",
+		`{{ regexReplaceAll "[^0-9]" (randAlphaNum 8) "" }}`:                                                 "randAlphaNum",
+		`{{ if contains "~~" (randAscii 8) }}a{{ end }}`:                                                     "randAscii",
+		`{{ if uuidv4 | sha256sum | hasSuffix "000" }}a{{ end }}`:                                            "uuidv4",
+		`{{ if regexMatch "^AAA" (randBytes 8) }}a{{ end }}`:                                                 "randBytes",
+		`{{ if contains "AAAAAA" (encryptAES "a" "b") }}a{{ end }}`:                                          "encryptAES",
+		`{{ if contains "sluice" (genPrivateKey "ecdsa") }}a{{ end }}`:                                       "genPrivateKey",
+		`{{ shuffle "aba" }}`:                                                                                "shuffle",
+		`{{ shuffle "aaaabaaaaaaa" | trunc 1 }}`:                                                             "shuffle",
+		`{{ eq (shuffle "abcdefgh") "badcfehg" }}`:                                                           "shuffle",
+		`{{ if eq (now | date "01-02") "12-25" }}a{{ end }}`:                                                 "now",
+		`{{ if eq now.Weekday.String "Sunday" }}a{{ end }}`:                                                  "now",
+		`{{ now.After (toDate "2006" "2090") }}`:                                                             "now",
+		`{{ now | date "2006" | trunc 3 }}`:                                                                  "now",
+		`{{ toDate "2006" "1999" | durationRound }}`:                                                         "durationRound",
+		`{{ index (keys .Values.m) 1 }}`:                                                                     "keys",
+		`{{ eq (first (keys .Values.m)) "b" }}`:                                                              "keys",
+		`{{ tpl (printf "{{ rand%s 24 }}" .Values.half) . }}`:                                                "randAlpha",
+		`{{ . | tpl (print "{" "{ eq (rand" "Int 0 5000) 7 }}") }}`:                                          "randInt",
+		`{{ tpl (b64dec "e3sgbm93IH19") . }}{{ lookup "v1" "Pod" "" "" }}`:                                   "now",
+		`{{ plural "a" "b" (randInt 0 10) }}`:                                                                "randInt",
+		`{{ plural "a" "b" (randInt 0 100000) }}`:                                                            "randInt",
+		`{{ without (list 1 2 3) (randInt 0 50) }}`:                                                          "randInt",
+		`{{ empty (add (randInt 0 10) -4) }}`:                                                                "randInt",
+		`{{ if randInt -5000 5000 }}a{{ end }}`:                                                              "randInt",
+		`{{ has 777 (list (randInt 0 1000)) }}`:                                                              "randInt",
+		`{{ len (uniq (list (randInt 0 20) (randInt 0 20))) }}`:                                              "randInt",
+		`{{ $l := list }}{{ range until 2 }}{{ $l = append $l (randInt 0 30) }}{{ end }}{{ len (uniq $l) }}`: "randInt",
+		`{{ range until 3 }}{{ empty (add (randInt 0 500) -77) }}{{ end }}`:                                  "randInt",
+		`{{ and (empty (add (randInt 0 10) -4)) (empty (add (randInt 0 10) -5)) }}`:                          "randInt",
+		`{{ .Files.Get (printf "snippe%c.txt" (randInt 97 123)) }}`:                                          "randInt",
+		`{{ omit .Values.m (randAlpha 1) }}`:                                                                 "randAlpha",
+		`{{ pluck (randAlpha 1) .Values.m }}`:                                                                "randAlpha",
+		`{{ len (splitList "e" (randAlpha 5)) }}`:                                                            "randAlpha",
+		`{{ randAlphaNum 32 | trimPrefix "0" | len }}`:                                                       "randAlphaNum",
+		`{{ tpl "{{ randAlphaNum 32 | lower | trimSuffix \"0\" | len }}" . }}`:                               "randAlphaNum",
+		`{{ eq (randAlphaNum 8) "changeme" }}`:                                                               "randAlphaNum",
+		`{{ len (nospace (randAscii 5)) }}`:                                                                  "randAscii",
+		`{{ first (sortAlpha (list (randNumeric 1) "1")) }}`:                                                 "randNumeric",
+		`{{ regexSplit "7" (randNumeric 1) -1 | len }}`:                                                      "randNumeric",
+		`{{ without (list "Bw==") (randBytes 1) }}`:                                                          "randBytes",
+		`{{ without (list "badce") (shuffle "abcde") }}`:                                                     "shuffle",
+		`{{ without (list "Fri") (now | date "Mon") }}`:                                                      "now",
+		`{{ $t := now.Unix }}{{ and (gt $t 1900000000) (lt $t 1900000060) }}`:                                "now",
+		`{{ tpl .Values.nested . }}`:                                                                         "uuidv4",
 	}
 }
 
@@ -233,5 +265,29 @@ func TestTheVerdictDoesNotDependOnTheDraws(t *testing.T) {
 				t.Errorf("%s: found nothing: %v", moved, result.Findings)
 			}
 		}
+	}
+}
+
+func TestOnlyADrawThatIsLookedAtIsSampled(t *testing.T) {
+	for expression, wantSamples := range map[string]bool{
+		`{{ .Values.half | default (randAlphaNum 32 | b64enc) | trunc 9 | quote }}`:        false,
+		`{{ $p := printf "a-%s" uuidv4 }}{{ if ne $p "" }}{{ toJson .Values.m }}{{ end }}`: false,
+		`{{ default (now | date "2006") "given" }}{{ toYaml .Values.absent }}`:             false,
+		`{{ $unused := randAlphaNum 32 | trimPrefix "a" }}`:                                true,
+		`{{ $unused := list (randAlphaNum 32) }}`:                                          true,
+		`{{ $unused := randAlpha 1 }}`:                                                     true,
+	} {
+		withEachEngine(t, func(t *testing.T, e Engine) {
+			chart, r := packExpression(t, e, expression), NewRenderer()
+			j, _ := r.prepare(Request{Chart: chart.ID, ReleaseName: "a", KubeVersion: "1.34.0"}, worker.Files{chart.ID: chart.Data})
+			p := r.newProbe(nil, instrumentation{data: true}, 0)
+			s := search{job: j, probe: p, first: r.executeAgain(j, p)}
+			if len(p.reached) != 1 {
+				t.Fatalf("%s: reached %v, want one call", expression, p.reached)
+			}
+			if got := len(s.withoutDiscarded(p.reached)) > 0; got != wantSamples {
+				t.Errorf("%s: sampled is %v, want %v", expression, got, wantSamples)
+			}
+		})
 	}
 }
