@@ -21,6 +21,9 @@ type chartServer struct {
 	mu        sync.Mutex
 	files     map[string]string
 	downloads int
+	// next replaces files once the file nextWhen exists.
+	next     map[string]string
+	nextWhen string
 }
 
 func (c *chartServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -31,6 +34,9 @@ func (c *chartServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if _, err := os.Stat(c.nextWhen); err == nil {
+		c.files = c.next
+	}
 	content, ok := c.files[r.URL.Path]
 	if !ok {
 		http.NotFound(w, r)

@@ -1,6 +1,7 @@
 package branch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -30,6 +31,8 @@ type InputState struct {
 	Value string `json:"value"`
 	// Since is when the first run that read this value started, by its own clock.
 	Since time.Time `json:"since"`
+	// Copied is when that run's file or clone was written, if that was before Since.
+	Copied time.Time `json:"copied,omitzero"`
 }
 
 // firstRecord returns the earliest record of an input's value.
@@ -42,11 +45,14 @@ func (s State) firstRecord(key, value string) (first InputState, found bool) {
 	return first, found
 }
 
-// overlapsWith reports whether the run that recorded a value may have read it after this run started. Clocks differ, so
-// they never say which run is newer. They only add a run that fits in the moments before this one first read the branch.
-func (f FirstRead) overlapsWith(key string, theirs InputState) bool {
-	_, wasThere := f.State.firstRecord(key, theirs.Value)
-	return !wasThere || theirs.Since.After(f.RunStarted) && theirs.Since.Before(f.Ended)
+// overlapsWith reports whether another run may have obtained its value after this run obtained in. Clocks differ, so they
+// never say which run is newer, but only cast doubt. A time in this machine's future casts none, so a fresh copy always passes.
+func (f FirstRead) overlapsWith(in input.Input, theirs InputState) bool {
+	_, wasThere := f.State.firstRecord(in.Key(), theirs.Value)
+	isSince := func(ours, theirs time.Time) bool {
+		return !ours.IsZero() && theirs.After(ours) && theirs.Before(f.Ended)
+	}
+	return !wasThere || isSince(f.RunStarted, theirs.Since) || isSince(in.Copied, cmp.Or(theirs.Copied, theirs.Since))
 }
 
 // inputOrder compares a run's inputs with those in the state, and records them. It reads an input again only if the two
@@ -123,7 +129,7 @@ func (o *inputOrder) compare(ctx context.Context, in input.Input, theirs InputSt
 	case in.Kind == input.Commit:
 	case now == theirs.Value:
 		return input.Older, nil
-	case now == in.Value && in.Kind != input.Copy, !o.first.overlapsWith(in.Key(), theirs):
+	case now == in.Value && in.Kind != input.Copy, !o.first.overlapsWith(in, theirs):
 		return input.Newer, nil
 	}
 	if in.Compare == nil {
@@ -142,7 +148,11 @@ func (v inputVerdict) objection(sameCommit bool) *finding.Finding {
 		// Publishing would take that input back, and a mere warning would lose what this run has that is newer.
 		return new(finding.Errorf(ruleInputMoved, "%s changed during this run, and another run has already published the change", older.Name).Fix("Run again."))
 	case unknown != nil:
-		return new(finding.Errorf(ruleInputMoved, "another run may have published a later state of %s than this run read", unknown.Name).Fix("Run again."))
+		remedy := "Run again."
+		if !unknown.Copied.IsZero() {
+			remedy = "Export or fetch it again, and then run again. To go back to an older file on purpose, touch it first."
+		}
+		return new(finding.Errorf(ruleInputMoved, "another run may have published a later state of %s than this run read", unknown.Name).Fix("%s", remedy))
 	}
 	return nil
 }
@@ -160,7 +170,10 @@ func (o *inputOrder) record(previous string, keep bool) string {
 			}
 			recorded, found := o.state.firstRecord(in.Key(), in.Value)
 			if !found {
-				recorded = InputState{in.Value, o.first.RunStarted.UTC()}
+				recorded = InputState{Value: in.Value, Since: o.first.RunStarted.UTC()}
+				if in.Copied.Before(recorded.Since) {
+					recorded.Copied = in.Copied.UTC()
+				}
 			}
 			set[in.Key()] = recorded
 		}
@@ -190,23 +203,4 @@ func (o *inputOrder) setsIn(s State) map[string]InputSet {
 		}
 	}
 	return used
-}
-
-// Undone is for a run that has just published on top of s. It returns an error for each new value of an input that has
-// already gone back to the one in s. A run that read it then found nothing to do, and left no trace that could stop this one.
-func (s State) Undone(ctx context.Context, inputs []input.Input) (findings []finding.Finding) {
-	for _, in := range inputs {
-		key := in.Key()
-		_, isOld := s.firstRecord(key, in.Value)
-		wasRead := slices.ContainsFunc(slices.Collect(maps.Values(s.Inputs)), func(set InputSet) bool { return set[key].Value != "" })
-		if isOld || !wasRead || in.Reread == nil {
-			continue
-		}
-		if now, err := in.Reread(ctx); err == nil {
-			if _, isBack := s.firstRecord(key, now); isBack {
-				findings = append(findings, finding.Errorf(ruleInputMoved, "this run published a change to %s that was undone while it ran", in.Name).Fix("Run again."))
-			}
-		}
-	}
-	return findings
 }

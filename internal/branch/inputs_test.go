@@ -13,6 +13,12 @@ import (
 // In each case the run has read "ours", and the state has "theirs".
 func TestOrderByInputs(t *testing.T) {
 	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	at := func(offset time.Duration) time.Time {
+		if offset == 0 {
+			return time.Time{}
+		}
+		return start.Add(offset)
+	}
 	for name, c := range map[string]struct {
 		kind    input.Kind
 		now     string
@@ -20,30 +26,36 @@ func TestOrderByInputs(t *testing.T) {
 		// overlap is true if the run's first read of the state lacked theirs. since is how long after this run theirs started.
 		overlap, newerCommit bool
 		since                time.Duration
-		want                 string
+		// ourCopy and theirCopy are how long after this run started the files were written.
+		ourCopy, theirCopy time.Duration
+		want               string
 	}{
-		"still current":                           {now: "ours", overlap: true, history: input.Older, want: "allowed"},
-		"moved to theirs":                         {now: "theirs", want: "superseded"},
-		"moved to theirs, with a newer commit":    {now: "theirs", newerCommit: true, want: "held"},
-		"moved on, long after theirs":             {now: "third", want: "allowed"},
-		"moved on, and older by history":          {now: "third", overlap: true, history: input.Older, want: "superseded"},
-		"moved on, and newer by history":          {now: "third", overlap: true, history: input.Newer, want: "allowed"},
-		"moved on, with no history":               {now: "third", overlap: true, want: "held"},
-		"unreachable, long after theirs":          {want: "allowed"},
-		"a copy, long after theirs":               {kind: input.Copy, now: "ours", want: "allowed"},
-		"a copy, after a clock that is far ahead": {kind: input.Copy, now: "ours", since: time.Hour, want: "allowed"},
-		"a copy, during a clock that is behind":   {kind: input.Copy, now: "ours", overlap: true, since: -time.Hour, want: "held"},
-		"a copy, overtaken before the first read": {kind: input.Copy, now: "ours", since: time.Second, want: "held"},
-		"an older configuration":                  {kind: input.Commit, history: input.Older, newerCommit: true, want: "superseded"},
+		"still current":                             {now: "ours", overlap: true, history: input.Older, want: "allowed"},
+		"moved to theirs":                           {now: "theirs", want: "superseded"},
+		"moved to theirs, with a newer commit":      {now: "theirs", newerCommit: true, want: "held"},
+		"moved on, long after theirs":               {now: "third", want: "allowed"},
+		"moved on, and older by history":            {now: "third", overlap: true, history: input.Older, want: "superseded"},
+		"moved on, and newer by history":            {now: "third", overlap: true, history: input.Newer, want: "allowed"},
+		"moved on, with no history":                 {now: "third", overlap: true, want: "held"},
+		"unreachable, long after theirs":            {want: "allowed"},
+		"a copy, long after theirs":                 {kind: input.Copy, now: "ours", want: "allowed"},
+		"a copy, after a clock that is far ahead":   {kind: input.Copy, now: "ours", since: time.Hour, want: "allowed"},
+		"a copy, during a clock that is behind":     {kind: input.Copy, now: "ours", overlap: true, since: -time.Hour, want: "held"},
+		"a copy, overtaken before the first read":   {kind: input.Copy, now: "ours", since: time.Second, want: "held"},
+		"a copy from before theirs":                 {kind: input.Copy, now: "ours", ourCopy: -time.Hour, theirCopy: -time.Minute, want: "held"},
+		"a copy from before their pipe":             {kind: input.Copy, now: "ours", ourCopy: -time.Hour, since: -time.Minute, want: "held"},
+		"an old copy, after an older one":           {kind: input.Copy, now: "ours", ourCopy: -time.Hour, theirCopy: -2 * time.Hour, want: "allowed"},
+		"a fresh copy, after a clock that is ahead": {kind: input.Copy, now: "ours", ourCopy: -time.Second, theirCopy: time.Hour, since: time.Hour, want: "allowed"},
+		"an older configuration":                    {kind: input.Commit, history: input.Older, newerCommit: true, want: "superseded"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := input.Input{
-				Name: "the input", Value: "ours", Kind: c.kind,
+				Name: "the input", Value: "ours", Kind: c.kind, Copied: at(c.ourCopy),
 				Reread:  func(context.Context) (string, error) { return c.now, nil },
 				Compare: func(context.Context, string, string) (input.Order, error) { return c.history, nil },
 			}
 			theirs := RunVersion{SourceCommit: map[bool]string{true: "1", false: "2"}[c.newerCommit], Inputs: "id"}
-			sets := map[string]InputSet{"id": {in.Key(): {"theirs", start.Add(c.since)}}}
+			sets := map[string]InputSet{"id": {in.Key(): {Value: "theirs", Since: start.Add(c.since), Copied: at(c.theirCopy)}}}
 			for record, state := range map[string]State{
 				"cluster":     {Clusters: map[string]ClusterState{"a": {LastFullRun: theirs}}},
 				"Application": {Clusters: map[string]ClusterState{"a": {LaterRuns: map[string]RunVersion{"x": theirs}}}},

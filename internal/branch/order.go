@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/input"
@@ -36,6 +37,8 @@ type Run struct {
 	First  FirstRead
 	// Overlapped is true if the state has changed since First.
 	Overlapped bool
+	// Blobs reads the published files. It is needed only if there are Inputs or pins to compare.
+	Blobs Reader
 }
 
 // Scope says what a run may change, given the runs that published before it.
@@ -46,7 +49,7 @@ type Scope struct {
 	// Allowed are the selected Applications that the run may add, update or remove, in order of ID.
 	Allowed []application.ID
 	// Superseded has a warning for each Application that a newer run has already published or removed.
-	// Held has an error for each one where it is unclear which run is newer.
+	// Held has an error for each one that would change, where it is unclear which run is newer.
 	Superseded, Held []Finding
 	// State is the branch's state with this run recorded in it. Its records of Applications are still the old ones.
 	State State
@@ -66,6 +69,7 @@ type ordering struct {
 	inputs              *inputOrder
 	// atFirst is the Fleet that was published when the run first read the branch.
 	atFirst func() *Fleet
+	parents memo.Map[application.ID, ParentObjects]
 	// failed is true if a failure may have kept the run from reading some of its inputs.
 	failed bool
 	scope  Scope
@@ -217,8 +221,13 @@ func (o *ordering) orderCluster(ctx context.Context, name string, earlier []RunV
 		case reason == nil:
 			later[app] = o.replacing(ours, last)
 		case !seen && published[app] == nil:
-		case reason.Severity == finding.Error:
+		case reason.Severity == finding.Error && (!mayChange || o.wouldChange(id)):
 			o.scope.Held = append(o.scope.Held, Finding{id, *reason})
+		case reason.Severity == finding.Error:
+			// This commit is as good as published, so an older one must not follow it. A run without globs has a wider record.
+			if o.Filter.HasGlobs() && last.SourceCommit != "" && last.SourceCommit != ours.SourceCommit {
+				later[app] = RunVersion{SourceCommit: ours.SourceCommit, Pins: last.Pins, Inputs: last.Inputs}
+			}
 		default:
 			o.scope.Superseded = append(o.scope.Superseded, Finding{id, *reason})
 		}
@@ -281,30 +290,6 @@ func (r Run) pinObjection(ctx context.Context, ours RunVersion, recorded []RunVe
 		}
 	}
 	return nil, nil
-}
-
-// undoesItsTwin reports whether the run would replace files that a run of the same commits and inputs wrote in the meantime.
-// The two then differ in something that isn't recorded, and nothing says which is newer.
-func (o *ordering) undoesItsTwin(id application.ID, ours, last RunVersion) bool {
-	if !o.Overlapped || !ours.hasCommitsOf(last) || o.inputs.record(last.Inputs, true) != last.Inputs {
-		return false
-	}
-	before := o.published.Find(id)
-	return o.from.isChangedBy(Replacement{ID: id, Before: before, After: o.rendered.Find(id)}, o.rendered) &&
-		!slices.Equal(o.atFirst().Find(id).blobsIn(o.First.Written), before.blobsIn(o.from.Written))
-}
-
-// isChangedBy reports whether r is sure to change an Application's files, whatever the plan does to its children and random fields.
-func (s *Snapshot) isChangedBy(r Replacement, rendered *Fleet) bool {
-	if r.Before == nil || r.After == nil {
-		return true
-	}
-	if r.Before.HasArgoFile() && s.Written[FilePath{rendered.Layout.Branch, argoFilePath(r.ID, r.Before.group)}] != r.After.argoBlob {
-		return true
-	}
-	record, _ := s.State.Application(r.ID)
-	isAsRendered := !record.ChildrenRewritten && len(record.Random) == 0
-	return !s.SameManifests(r) && (isAsRendered || record.InputDigest != r.After.State.InputDigest)
 }
 
 func (r Run) isNewer(ctx context.Context, commit string) (bool, error) {

@@ -25,13 +25,15 @@ type history struct {
 	pinNewer memo.Map[[3]string, bool]
 }
 
-// history returns the source's history. It also refuses to push from a commit that the source branch lacks.
-func (a *attempt) history(ctx context.Context) (*history, error) {
+const ruleOffBranch = "publish-off-branch"
+
+// history returns the source's history, given the target's refs on origin. It also refuses to push from a commit that the source branch lacks.
+func (a *attempt) history(ctx context.Context, remote git.Refs) (*history, error) {
 	h := &history{repo: a.sourceRepo, source: a.provenance.SourceCommit}
 	ref := heads + a.source.Branch
 	if a.sourceRepo == a.target {
 		if h.online = a.originAnswered; h.online {
-			h.tip = a.remote[ref]
+			h.tip = remote[ref]
 		}
 	} else if h.online = h.repo.OriginURL(ctx) != ""; h.online {
 		refs, err := h.repo.RemoteRefsLike(ctx, ref)
@@ -54,7 +56,7 @@ func (a *attempt) history(ctx context.Context) (*history, error) {
 	if isOn, err := h.isInHistoryOf(ctx, h.source, tip); isOn || err != nil {
 		return h, err
 	}
-	return nil, finding.Errorf("publish-off-branch", "commit %.7s is not on origin's source branch, %s, so its manifests are not pushed", h.source, a.source.Branch).
+	return nil, finding.Errorf(ruleOffBranch, "commit %.7s is not on origin's source branch, %s, so its manifests are not pushed", h.source, a.source.Branch).
 		Fix("Merge and push it first, set the variable source_branch if that is the wrong branch, or run with --allow-off-branch.")
 }
 

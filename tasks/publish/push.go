@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -22,6 +23,8 @@ const (
 	maxAttempts = 50
 	// A lock that lasts this many attempts while no ref moves doesn't belong to another push.
 	maxLockRetries = 6
+	// A push requires the source branch not to have moved until that has failed so often. A busy branch must not starve it.
+	maxSourceMoves = 3
 
 	// seenRefs record where origin's branches were. That shortens the next fetch, and tells origin's commits from the user's.
 	seenRefs = "refs/sluice/seen/"
@@ -60,6 +63,8 @@ type attempt struct {
 	// present has the files on the branches, and before is the state that was read.
 	present branch.Files
 	before  branch.State
+	// unmoved has the source branch, if the push can check that it is still where this attempt found it.
+	unmoved git.Refs
 }
 
 // publishWithRetries publishes the fleet. Each time it loses a race, it plans again on the new tips.
@@ -74,10 +79,13 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 	}
 	defer lock.Unlock()
 
-	for number, lockRetries := 1, 0; ; number++ {
+	for number, lockRetries, sourceMoves := 1, 0, 0; ; number++ {
 		a := &attempt{publication: p}
 		if err := a.prepare(ctx, planner); err != nil || a.withheld || p.deps.DryRun {
 			return &a.outcome, err
+		}
+		if sourceMoves < maxSourceMoves {
+			a.unmoved = a.sourceBranchToCheck()
 		}
 		// If this run is killed, the next one removes the lock files that git left for these refs.
 		if err := lock.MayLock(a.refsToLock()...); err != nil {
@@ -99,6 +107,8 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 			return a.finish(ctx)
 		case !a.agree(now, a.remote):
 			lockRetries = 0
+		case errors.Is(pushErr, git.ErrMoved):
+			sourceMoves++
 		case errors.Is(pushErr, git.ErrConcurrentPush) && lockRetries < maxLockRetries:
 			lockRetries++
 		case errors.Is(pushErr, git.ErrConcurrentPush):
@@ -121,10 +131,15 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 
 // finish follows a push that succeeded.
 func (a *attempt) finish(ctx context.Context) (*outcome, error) {
-	if a.deps.Push && len(a.committed) > 0 && len(a.before.Inputs) > 0 {
-		a.warnings = append(a.warnings, a.before.Undone(ctx, a.inputs(ctx))...)
+	var undone []finding.Finding
+	var checks sync.WaitGroup
+	if a.deps.Push && len(a.committed) > 0 {
+		checks.Go(func() { undone = a.findUndone(ctx) })
 	}
-	return &a.outcome, a.updateClone(ctx)
+	err := a.updateClone(ctx)
+	checks.Wait()
+	a.warnings = append(a.warnings, undone...)
+	return &a.outcome, err
 }
 
 const remoteRemedy = "Check the network and git's credentials. To survive short outages, set retry on the publish task."
@@ -161,7 +176,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	if err := a.checkRepoURL(snapshot.State); err != nil {
 		return err
 	}
-	history, err := a.history(ctx)
+	history, err := a.history(ctx, a.remote)
 	if err != nil {
 		return err
 	}
@@ -175,7 +190,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	a.before = snapshot.State
 	run := branch.Run{
 		SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history,
-		Inputs: a.inputs(ctx), First: a.first, Overlapped: a.state != a.first.StateCommit,
+		Inputs: a.inputs(ctx), First: a.first, Overlapped: a.state != a.first.StateCommit, Blobs: a.store,
 	}
 	rules := a.rules(a.deps)
 	rules.ReportDrift = a.deps.Cache.NoCache
@@ -228,7 +243,7 @@ func (a *attempt) push(ctx context.Context) error {
 	if !a.deps.Push || a.agree(a.remote, a.refs) {
 		return nil
 	}
-	return a.target.Push(ctx, a.refs)
+	return a.target.Push(ctx, a.refs, a.unmoved)
 }
 
 // agree reports whether x and y have the same commit for each ref that this attempt publishes.
@@ -240,7 +255,7 @@ func (a *attempt) refNames() []string { return slices.Sorted(maps.Keys(a.refs)) 
 
 func (a *attempt) refsToLock() []string {
 	names := a.refNames()
-	for _, ref := range a.refNames() {
+	for _, ref := range slices.AppendSeq(a.refNames(), maps.Keys(a.unmoved)) {
 		if name, ok := strings.CutPrefix(ref, heads); ok {
 			names = append(names, seenRefs+name, "refs/remotes/"+git.Origin+"/"+name)
 		}

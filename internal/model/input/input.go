@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Input is one such thing, as a run read it.
@@ -19,6 +20,8 @@ type Input struct {
 	// Value is a commit, a version or a Digest. It is stored beside the branch, so it must hold no secret.
 	Value string
 	Kind  Kind
+	// Copied is when a Copy was last written, by this machine's clock. It is zero if that isn't known.
+	Copied time.Time
 	// Reread returns the value that a run would read now. It is nil if there is no reading it twice.
 	Reread func(context.Context) (string, error)
 	// Compare returns the age of Value against another value, going by their history. It may be nil.
@@ -110,6 +113,11 @@ func join(byValue map[string]Input) Input {
 		return joined
 	}
 	joined.Value, joined.Compare = Digest(values), nil
+	for _, in := range byValue {
+		if in.Copied.After(joined.Copied) {
+			joined.Copied = in.Copied
+		}
+	}
 	joined.Reread = func(ctx context.Context) (_ string, err error) {
 		now := slices.Clone(values)
 		for i, value := range values {

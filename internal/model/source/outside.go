@@ -6,6 +6,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/model/input"
 )
@@ -25,7 +27,33 @@ func (s *Source) RecordFile(name, dir, location, digest string, reread func() (s
 	in := input.Input{Name: name, Value: digest, Kind: input.Copy}
 	// A pipe can be read only once.
 	if info, err := os.Stat(location); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+		in.Copied = LastWritten(location)
 		in.Reread = func(context.Context) (string, error) { return reread() }
 	}
 	s.Inputs.Add(in)
+}
+
+// Reproducible archives and images give every file a fixed date, such as 1970, 1980 or 2010.
+const lastPlaceholderYear = 2010
+
+// LastWritten returns the latest modification time of some files, folders and links, or zero if none has a real one.
+func LastWritten(locations ...string) (latest time.Time) {
+	note := func(info fs.FileInfo, err error) {
+		if err == nil && info.ModTime().After(latest) && info.ModTime().UTC().Year() > lastPlaceholderYear {
+			latest = info.ModTime()
+		}
+	}
+	for _, location := range locations {
+		note(os.Lstat(location))
+		note(os.Stat(location))
+		// This fails for anything but a folder.
+		_ = fs.WalkDir(os.DirFS(location), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
+				return fs.SkipDir
+			}
+			note(os.Stat(filepath.Join(location, name)))
+			return err
+		})
+	}
+	return latest
 }

@@ -14,10 +14,18 @@ import (
 // ErrConcurrentPush matches a push that origin rejected because a ref was locked or had moved.
 var ErrConcurrentPush = errors.New("another push was in progress")
 
+// ErrMoved is the error of a push that wasn't sent, because a ref that had to stay where it was had moved.
+var ErrMoved = errors.New("a branch that the push depends on has moved")
+
 // Push updates origin's refs atomically. It never forces, so it acts as a compare-and-swap
 // if each new commit is based on its ref's previous value.
-func (r *Repo) Push(ctx context.Context, refs Refs) error {
+// It sends nothing unless origin lists the refs in unmoved at those commits when the push begins. It can't change them.
+func (r *Repo) Push(ctx context.Context, refs, unmoved Refs) error {
 	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", Origin}
+	for name, id := range unmoved {
+		// The lease is the commit that is pushed, so the ref is either up to date or rejected.
+		args = append(args, "--force-with-lease="+name+":"+id, id+":"+name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		args = append(args, refs[name]+":"+name)
 	}
@@ -26,6 +34,9 @@ func (r *Repo) Push(ctx context.Context, refs Refs) error {
 	out, err := r.Exec(ctx, Command{Args: args, Detach: !strings.Contains(url, ":") || strings.HasPrefix(url, "file:")})
 	if err == nil || ctx.Err() != nil {
 		return err
+	}
+	if strings.Contains(out, "(stale info)") {
+		return ErrMoved
 	}
 	var reasons []string
 	for line := range strings.SplitSeq(out, "\n") {

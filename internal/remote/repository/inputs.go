@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -42,8 +43,15 @@ func (s *Set) recordClone(c *clone, url, path, revision string, tree *source.Tre
 	if tree == nil || isCommit(revision, tree.Commit) {
 		return
 	}
-	in := revisionInput(url, revision, tree.Commit)
-	in.Kind = input.Copy
+	in, gitDir := revisionInput(url, revision, tree.Commit), path
+	if c.repo.Root != "" {
+		gitDir = filepath.Join(c.repo.Root, ".git")
+	}
+	var refFiles []string
+	for _, name := range []string{"HEAD", "FETCH_HEAD", "packed-refs", "refs/heads", "refs/remotes", "refs/tags"} {
+		refFiles = append(refFiles, filepath.Join(gitDir, name))
+	}
+	in.Kind, in.Copied = input.Copy, source.LastWritten(refFiles...)
 	in.Reread = func(ctx context.Context) (string, error) {
 		now := &clone{repo: c.repo}
 		if err := now.read(ctx, path, true); err != nil {
