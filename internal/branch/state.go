@@ -61,6 +61,14 @@ type State struct {
 	BootstrapCommit string                  `json:"site_source,omitempty"`
 	Branches        map[string]BranchState  `json:"branches,omitempty"`
 	Clusters        map[string]ClusterState `json:"clusters,omitempty"`
+	// Strays are the manifests that the newest run left out because no parent renders them, in order.
+	Strays []Stray `json:"strays,omitempty"`
+}
+
+// Stray is an Application or ApplicationSet in a file of the source repository.
+type Stray struct {
+	File string `json:"file"`
+	Name string `json:"name"`
 }
 
 // BranchState is the record of one branch.

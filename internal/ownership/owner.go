@@ -53,9 +53,11 @@ type Listing struct {
 	NeverDeletes bool
 	// Skipped names the Applications and ApplicationSets in files that are left to Argo CD. Only the zero Owner has any.
 	Skipped []string
-	// Opaque has an error for each file that is encrypted or in Git LFS, and that nothing shows to hold Applications.
+	// Opaque has an error for each file that can't be read, and that nothing shows to hold Applications which are in use.
 	// It matters only if an Application goes missing that the file may hold. Only the zero Owner has any.
 	Opaque []finding.Finding
+	// CheckIntact fails if a file that once held an Application is damaged. Only the zero Owner may have it.
+	CheckIntact func(file string) error
 	// TopLevel has the manifests in files that no parent renders. Only the zero Owner has any.
 	TopLevel []TopLevel
 }
@@ -108,9 +110,12 @@ type Graph map[Owner]Listing
 // Add merges more into an Owner's Listing.
 func (g Graph) Add(owner Owner, more Listing) {
 	before := g[owner]
+	if more.CheckIntact == nil {
+		more.CheckIntact = before.CheckIntact
+	}
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
-		Opaque: append(before.Opaque, more.Opaque...), TopLevel: append(before.TopLevel, more.TopLevel...),
+		Opaque: append(before.Opaque, more.Opaque...), TopLevel: append(before.TopLevel, more.TopLevel...), CheckIntact: more.CheckIntact,
 		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}

@@ -6,6 +6,8 @@ import "github.com/sluice-run/sluice/internal/model/application"
 type TopLevel struct {
 	File string
 	Line int
+	// Name is the manifest's own name.
+	Name string
 	// Owner is the zero Owner for an Application, and has only Set for an ApplicationSet.
 	Owner Owner
 	// Applications are the ones that it defines. A Stray's are in no Listing, unless they were rendered before that was known.

@@ -112,7 +112,9 @@ type draft struct {
 	edited []application.ID
 	// removalsHeld are held because of what other runs of the same commit have removed.
 	removalsHeld []application.ID
-	findings     []branch.Finding
+	// notAdded are the new manifests that are held because no parent renders them.
+	notAdded []branch.Stray
+	findings []branch.Finding
 }
 
 // Make compares what is published with what a run rendered. It doesn't change its arguments. An error means that

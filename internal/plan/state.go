@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 )
 
 // nextState returns the state after the steps.
@@ -16,6 +19,10 @@ func (in inputs) nextState(d draft) branch.State {
 		}
 	}
 	state := in.Scope.State
+	// BootstrapCommit is that of the newest run, whatever its filter.
+	if state.BootstrapCommit == in.Scope.SourceCommit {
+		state.Strays = in.nextStrays(d)
+	}
 	state.Clusters = map[string]branch.ClusterState{}
 	for name, cluster := range in.Scope.State.Clusters {
 		records, published := map[string]branch.ApplicationState{}, in.published.In(name)
@@ -67,4 +74,18 @@ func (in inputs) nextState(d draft) branch.State {
 		}
 	}
 	return state
+}
+
+// nextStrays returns the manifests that must stay out even when the repository no longer has a root.
+func (in inputs) nextStrays(d draft) []branch.Stray {
+	strays, files := slices.Clone(in.topLevel.strays), in.desired.Listings[ownership.Owner{}]
+	for _, old := range in.Scope.State.Strays {
+		// A file that can't be read isn't gone.
+		if files.Failed || slices.ContainsFunc(files.Opaque, func(f finding.Finding) bool { return f.File == old.File }) {
+			strays = append(strays, old)
+		}
+	}
+	strays = append(strays, d.notAdded...)
+	slices.SortFunc(strays, func(a, b branch.Stray) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Name, b.Name)) })
+	return slices.Compact(strays)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,9 @@ type topLevel struct {
 	manifests []ownership.TopLevel
 	// branchHasRoots is true if the branch's argocd folder has a parent.
 	branchHasRoots bool
-	// findings are about the roots that the branch shows to be strays.
+	// strays are the manifests that are left out, and their descendants.
+	strays []branch.Stray
+	// findings are about the manifests that only the branch shows to be strays.
 	findings []branch.Finding
 }
 
@@ -35,22 +38,28 @@ func withoutStrays(published, desired Side, rules Rules) (Side, Rules, topLevel)
 	for _, owner := range published.Owners {
 		top.branchHasRoots = top.branchHasRoots || owner.HasParent() && hasArgoFile(published, owner.Parent())
 	}
+	top.keepOutRecorded(published)
 	var strays []ownership.TopLevel
 	for i, isStray := range top.unusedRoots(published, desired) {
 		m := &top.manifests[i]
 		if isStray {
-			m.Standing = ownership.Stray
-			top.findings = append(top.findings, branch.Finding{Finding: finding.Warningf("argocd-stray", "no parent renders this file, and the branch has other roots, so it is not published").
-				At(m.File, m.Line).Fix("If it is a root too, %s. Otherwise delete it, or leave it out with the argocd task's exclude setting.", m.HowToName)})
+			top.leaveOut(m, "the branch has other roots", "it is a root too")
 		}
 		if m.Standing == ownership.Stray {
-			strays = append(strays, *m)
+			strays, top.strays = append(strays, *m), append(top.strays, branch.Stray{File: m.File, Name: m.Name})
 		}
 	}
 	if len(strays) == 0 {
 		return desired, rules, top
 	}
 	listings, gone := desired.Listings.Without(strays)
+	for owner, listing := range desired.Listings {
+		for _, app := range listing.Applications {
+			if owner.HasParent() && gone[app.ID()] && app.File != "" {
+				top.strays = append(top.strays, branch.Stray{File: app.File, Name: app.Name})
+			}
+		}
+	}
 	fleet := *desired.Fleet
 	fleet.Listings, fleet.Owners, fleet.ByParent, fleet.Clusters = listings, listings.Owners(), listings.ByParent(), maps.Clone(fleet.Clusters)
 	for name, cluster := range fleet.Clusters {
@@ -68,36 +77,71 @@ func withoutStrays(published, desired Side, rules Rules) (Side, Rules, topLevel)
 	return desired, rules, top
 }
 
+func (t *topLevel) leaveOut(m *ownership.TopLevel, reason, condition string) {
+	m.Standing = ownership.Stray
+	t.findings = append(t.findings, branch.Finding{Finding: finding.Warningf("argocd-stray", "no parent renders this file, and %s, so it is not published", reason).
+		At(m.File, m.Line).Fix("If %s, %s. Otherwise delete it, or leave it out with the argocd task's exclude setting.", condition, m.HowToName)})
+}
+
+// keepOutRecorded leaves out what an earlier run left out, whatever has become of the roots. What is on the branch has its own rules.
+func (t *topLevel) keepOutRecorded(published Side) {
+	for i := range t.manifests {
+		m := &t.manifests[i]
+		if m.Standing != ownership.Named && m.Standing != ownership.Stray && slices.Contains(published.Snapshot.State.Strays, branch.Stray{File: m.File, Name: m.Name}) &&
+			!slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return published.Find(app.ID()) != nil }) {
+			t.leaveOut(m, "an earlier run left it out", "Argo CD should sync it")
+		}
+	}
+}
+
 func hasArgoFile(published Side, id application.ID) bool {
 	app := published.Find(id)
 	return app != nil && app.HasArgoFile()
 }
 
 // unusedRoots says for each manifest whether it is a Root that the branch shows to be an example or retired. That is one which
-// turns up after the branch has roots, takes over nothing that is published, and is not beside another root.
+// turns up after the branch has roots, takes over nothing that is published, and is not beside another root or is a copy of one.
 func (t topLevel) unusedRoots(published, desired Side) []bool {
 	unused := make([]bool, len(t.manifests))
 	if !t.branchHasRoots {
 		return unused
 	}
 	var inUse []string
+	kept := underPublishedRoots(published, desired)
 	for i, m := range t.manifests {
 		if m.Standing != ownership.Root && m.Standing != ownership.Named {
 			continue
 		}
-		if m.Standing == ownership.Root && isNewRoot(m, published, desired) {
+		if m.Standing == ownership.Root && isNewRoot(m, published, desired, kept) {
 			unused[i] = true
 		} else if m.Standing == ownership.Root || slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return desired.ByParent[app.ID()] != nil }) {
 			inUse = append(inUse, m.File)
 		}
 	}
 	for i, m := range t.manifests {
+		if !unused[i] {
+			continue
+		}
+		sharesChildren := slices.ContainsFunc(slices.Collect(maps.Keys(desired.Listings.Family(m.Applications))), func(id application.ID) bool { return kept[id] })
 		// With no root left, a former child may be meant to take its parent's place.
-		if unused[i] && (len(inUse) == 0 && wasChild(m, published) || slices.ContainsFunc(inUse, func(root string) bool { return areSiblings(root, m.File) })) {
+		if len(inUse) == 0 && wasChild(m, published) || !sharesChildren && slices.ContainsFunc(inUse, func(root string) bool { return isBeside(root, m.File) }) {
 			unused[i] = false
 		}
 	}
 	return unused
+}
+
+// underPublishedRoots returns the Applications in the branch's argocd folder that the run still lists there, and their descendants.
+func underPublishedRoots(published, desired Side) map[application.ID]bool {
+	var roots []*application.Application
+	for owner, listing := range desired.Listings {
+		for _, app := range listing.Applications {
+			if !owner.HasParent() && hasArgoFile(published, app.ID()) {
+				roots = append(roots, app)
+			}
+		}
+	}
+	return desired.Listings.Family(roots)
 }
 
 func wasChild(m ownership.TopLevel, published Side) bool {
@@ -107,38 +151,54 @@ func wasChild(m ownership.TopLevel, published Side) bool {
 }
 
 // isNewRoot is false for a root that is on the branch in some way, and for one that no run has selected yet.
-func isNewRoot(m ownership.TopLevel, published, desired Side) bool {
+// It takes over none of the Applications in kept.
+func isNewRoot(m ownership.TopLevel, published, desired Side, kept map[application.ID]bool) bool {
 	if wasChild(m, published) {
 		return true
 	}
+	if slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return hasArgoFile(published, app.ID()) }) {
+		return false
+	}
 	for id := range desired.Listings.Family(m.Applications) {
-		if published.Find(id) != nil {
+		if published.Find(id) != nil && !kept[id] {
 			return false
 		}
 	}
 	for id, owner := range published.Owners {
 		// It may have a new destination, and only new children.
-		if m.Owner.Set != "" && owner == m.Owner || hasArgoFile(published, id) && slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return app.Name == id.Name }) {
+		if m.Owner.Set != "" && owner == m.Owner || !kept[id] && hasArgoFile(published, id) && slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return app.Name == id.Name }) {
 			return false
 		}
 	}
 	state := published.Snapshot.State
 	return state.SourceCommit != "" || len(published.Snapshot.Unrecorded) > 0 || slices.ContainsFunc(m.Applications, func(app *application.Application) bool {
+		for shard := range state.Shards {
+			if shard.Has(app.Cluster.Name) {
+				return true
+			}
+		}
 		return state.Clusters[app.Cluster.Name].LastFullRun.SourceCommit != ""
 	})
 }
 
-// areSiblings reports whether two files are in one folder, or have one name in folders that are side by side.
-func areSiblings(a, b string) bool {
-	dirA, dirB := path.Dir(a), path.Dir(b)
-	return dirA == dirB || path.Base(a) == path.Base(b) && dirA != "." && dirB != "." && path.Dir(dirA) == path.Dir(dirB)
+var (
+	// clustersFolder matches a folder that has a folder for each cluster, and templateFolder the one there that people copy.
+	clustersFolder = regexp.MustCompile(`(?i)^(clusters?|envs?|environments?|overlays|regions|sites|stages)$`)
+	templateFolder = regexp.MustCompile(`(?i)^[._]|template|skeleton|tutorial`)
+)
+
+// isBeside reports whether a file is in a root's folder, or is the same file for another cluster, as clusters/NEW/root.yaml is.
+func isBeside(root, file string) bool {
+	rootDir, dir := path.Dir(root), path.Dir(file)
+	return rootDir == dir || path.Base(root) == path.Base(file) && path.Dir(rootDir) == path.Dir(dir) &&
+		clustersFolder.MatchString(path.Base(path.Dir(dir))) && !templateFolder.MatchString(path.Base(dir))
 }
 
 // holdStrays keeps what no parent renders from going live, or from being pruned, unless the user asks for that.
 func (in inputs) holdStrays(d draft) draft {
 	d.findings = append(d.findings, in.topLevel.findings...)
-	opaque := in.desired.Listings[ownership.Owner{}].Opaque
-	if len(in.topLevel.manifests)+len(opaque) == 0 {
+	files := in.desired.Listings[ownership.Owner{}]
+	if len(in.topLevel.manifests)+len(files.Opaque) == 0 && files.CheckIntact == nil {
 		return d
 	}
 	queued, strays := map[application.ID]*ownership.TopLevel{}, map[string]*ownership.TopLevel{}
@@ -157,10 +217,15 @@ func (in inputs) holdStrays(d draft) draft {
 		}
 	}
 	steps := d.byID()
-	return d.hold(func(s step) []finding.Finding {
+	var notAdded []branch.Stray
+	d = d.hold(func(s step) []finding.Finding {
 		if !s.isRemoval() {
 			if m := queued[s.ID]; m != nil && m.Standing != ownership.Named && !in.FilesOnly && !s.newOwner.HasParent() {
-				return in.checkGoingLive(s, *m, steps)
+				findings := in.checkGoingLive(s, *m, steps)
+				if findings != nil && s.Before == nil {
+					notAdded = append(notAdded, branch.Stray{File: m.File, Name: m.Name})
+				}
+				return findings
 			}
 			return nil
 		}
@@ -170,8 +235,10 @@ func (in inputs) holdStrays(d draft) draft {
 		if m := cmp.Or(strays[s.ID.Name], strays[s.oldOwner.Set]); m != nil {
 			return in.checkPruning(s, *m)
 		}
-		return in.checkOpaque(s, opaque)
+		return in.checkFile(s, files)
 	})
+	d.notAdded = notAdded
+	return d
 }
 
 // checkGoingLive objects to putting an Application in the argocd folder if it may be a retired child, or if the run lacks the roots
@@ -213,20 +280,26 @@ func (in inputs) checkPruning(s step, m ownership.TopLevel) []finding.Finding {
 	return objections{s.ID: open}.findings()[s.ID]
 }
 
-// checkOpaque objects to removing an Application whose file is now encrypted or in Git LFS.
-func (in inputs) checkOpaque(s step, opaque []finding.Finding) []finding.Finding {
+// checkFile objects to removing an Application whose file is now encrypted, in Git LFS or damaged.
+func (in inputs) checkFile(s step, files ownership.Listing) []finding.Finding {
 	record, _ := in.published.Snapshot.State.Application(s.ID)
 	stem := func(file string) string {
 		name, _, _ := strings.Cut(path.Base(file), ".")
 		return path.Join(path.Dir(file), name)
 	}
-	for _, f := range opaque {
+	for _, f := range files.Opaque {
 		mayHold := stem(f.File) == stem(record.File)
 		if record.File == "" {
 			mayHold = path.Base(stem(f.File)) == s.ID.Name || path.Ext(f.File) != ".json" && !argoapp.IsNamedForSecrets(f.File)
 		}
 		if mayHold {
 			return []finding.Finding{f.Fix("It may hold an Application that is on the branch, so that stays. %s If Argo CD never reads this file, leave it out with the argocd task's exclude setting.", f.Remedy)}
+		}
+	}
+	if record.File != "" && files.CheckIntact != nil {
+		if err := files.CheckIntact(record.File); err != nil {
+			f := finding.From(err, argoapp.RuleInvalid)
+			return []finding.Finding{f.Fix("The Application was published from this file, so it stays. %s", f.Remedy)}
 		}
 	}
 	return nil

@@ -97,6 +97,8 @@ type discovery struct {
 	instanceOf map[string]string
 	// topLevel are the manifests that have stopped waiting, because no parent had rendered them.
 	topLevel []*candidate
+	// unreadableAside has the errors of files that look like examples. How much they matter depends on the parents.
+	unreadableAside []finding.Finding
 	// inLeftOut has the files in the sources of the manifests that are left out.
 	inLeftOut map[string]bool
 	// knownParents are the queued Applications that have proved to be parents. parentFailed is true if a likely one has failed.
@@ -153,12 +155,15 @@ func (d *discovery) searchRepo() (err error) {
 	}
 	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
 	d.folders = newFolders(d.deps.Published, d.files.Manifests)
-	if len(d.files.Opaque) > 0 {
-		d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque})
+	d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque, CheckIntact: d.files.CheckIntact})
+	for _, f := range d.files.Unreadable {
+		if isSetAside(f.File, d.paths) {
+			d.unreadableAside = append(d.unreadableAside, f)
+		} else {
+			d.reportUnreadable(f)
+		}
 	}
-	if d.run.Report(application.ID{}, finding.Finalize(d.files.Unreadable)...) {
-		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
-	} else if len(d.files.Manifests)+len(d.deps.Roots) == 0 {
+	if len(d.files.Unreadable)+len(d.files.Manifests)+len(d.deps.Roots) == 0 {
 		d.run.ExplainEmpty(d.noApplicationsError())
 	}
 	if _, err := d.inventoryOf(d.instance); err != nil && len(d.files.Manifests) > 0 {
@@ -177,6 +182,12 @@ func (d *discovery) searchRepo() (err error) {
 	})
 	d.parameters, err = appset.ParseSupplied(d.generatorParameters, text)
 	return err
+}
+
+func (d *discovery) reportUnreadable(f finding.Finding) {
+	if d.run.Report(application.ID{}, finding.Finalize([]finding.Finding{f})...) {
+		d.run.List(ownership.Owner{}, ownership.Listing{Failed: true, MayHideApplications: true})
+	}
 }
 
 // readFromRepoOrDisk falls back to the disk, because parameters that a CI job gets from a live service are seldom committed.

@@ -25,8 +25,8 @@ type folders struct {
 
 type publishedFolders struct {
 	applications map[application.ID]bool
-	// byLowerCase has the clusters' folders, in order.
-	byLowerCase map[string][]string
+	// byKey has the clusters' folders by folderKey, in order.
+	byKey map[string][]string
 }
 
 func newFolders(published func() []application.ID, manifests []argoapp.Manifest) folders {
@@ -35,8 +35,8 @@ func newFolders(published func() []application.ID, manifests []argoapp.Manifest)
 			p := publishedFolders{map[application.ID]bool{}, map[string][]string{}}
 			for _, id := range published() {
 				p.applications[id] = true
-				if key := strings.ToLower(id.Cluster); !slices.Contains(p.byLowerCase[key], id.Cluster) {
-					p.byLowerCase[key] = slices.Sorted(slices.Values(append(p.byLowerCase[key], id.Cluster)))
+				if key := folderKey(id.Cluster); !slices.Contains(p.byKey[key], id.Cluster) {
+					p.byKey[key] = slices.Sorted(slices.Values(append(p.byKey[key], id.Cluster)))
 				}
 			}
 			return p
@@ -77,7 +77,7 @@ func (f folders) choose(app *application.Application, instance string, target in
 		return folderName(target.Name), false
 	}
 	server, published := application.NormalizeServer(target.Server), f.published()
-	existing := slices.Concat(published.byLowerCase[strings.ToLower(folderName(server))], published.byLowerCase[strings.ToLower(folderName(withPort(server)))])
+	existing := slices.Concat(published.byKey[folderKey(folderName(server))], published.byKey[folderKey(folderName(withPort(server)))])
 	if written := folderName(target.Server); slices.Contains(existing, written) {
 		existing = slices.Insert(existing, 0, written)
 	}
@@ -88,6 +88,9 @@ func (f folders) choose(app *application.Application, instance string, target in
 	}
 	return folderName(cmp.Or(f.inFiles()[server], target.Server)), false
 }
+
+// folderKey is the same for folders whose servers differ only in case, or in a dot after the host.
+func folderKey(folder string) string { return strings.ReplaceAll(strings.ToLower(folder), ".-", "-") }
 
 // withPort spells out the default port of a normalized server.
 func withPort(server string) string {

@@ -189,7 +189,8 @@ func (d *discovery) listTopLevel() {
 		}
 	}
 	hasParents := slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return p.parent == nil && !examples[p] })
-	mayLackParent := d.parentFailed || len(d.files.Unreadable) > 0 || slices.ContainsFunc(d.topLevel, func(c *candidate) bool {
+	harmless := d.reportUnreadableAside(hasParents)
+	mayLackParent := d.parentFailed || len(d.files.Unreadable) > harmless || slices.ContainsFunc(d.topLevel, func(c *candidate) bool {
 		return !c.isLeftOut && (c.failure != nil || slices.ContainsFunc(c.apps, func(found *foundApp) bool { return found.app == nil }))
 	})
 	var all []ownership.TopLevel
@@ -198,7 +199,7 @@ func (d *discovery) listTopLevel() {
 			// A parent that was found later renders it after all.
 			continue
 		}
-		top := ownership.TopLevel{File: c.file, Line: c.line, Standing: d.standing(c, hasParents), IsSetAside: c.isSetAside, HowToName: d.howToName(c.file)}
+		top := ownership.TopLevel{File: c.file, Line: c.line, Name: c.key.name, Standing: d.standing(c, hasParents), IsSetAside: c.isSetAside, HowToName: d.howToName(c.file)}
 		for _, found := range c.apps {
 			if found.app != nil && found.parent == nil {
 				top.Applications = append(top.Applications, found.app)
@@ -219,6 +220,22 @@ func (d *discovery) listTopLevel() {
 	if all != nil {
 		d.run.List(ownership.Owner{}, ownership.Listing{TopLevel: all})
 	}
+}
+
+// reportUnreadableAside only warns about a broken file that would be left out even if it were sound. It returns how many those are.
+func (d *discovery) reportUnreadableAside(hasParents bool) (harmless int) {
+	// If all that is in use has such a path, the paths mean nothing.
+	hasOthers := len(d.deps.Roots) > 0 || slices.ContainsFunc(d.topLevel, func(c *candidate) bool { return !isSetAside(c.file, d.paths) })
+	for _, f := range d.unreadableAside {
+		if !hasParents || !hasOthers || d.includedFiles[f.File] || d.isInParentsFolder(&candidate{definition: &definition{}, file: f.File}) {
+			d.reportUnreadable(f)
+			continue
+		}
+		harmless++
+		d.run.List(ownership.Owner{}, ownership.Listing{Opaque: []finding.Finding{f}})
+		d.run.Report(application.ID{}, finding.Warningf("argocd-stray", "no parent renders this file, and it can't be read: %s", f.Message).At(f.File, f.Line).Fix("%s", f.Remedy))
+	}
+	return harmless
 }
 
 func (d *discovery) standing(c *candidate, hasParents bool) ownership.Standing {

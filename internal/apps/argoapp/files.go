@@ -39,6 +39,8 @@ type Files struct {
 	// Opaque has an error for each other file whose content is encrypted or in Git LFS. Nothing suggests that it holds Applications.
 	Opaque []finding.Finding
 
+	tree           *source.Tree
+	paths, exclude []string
 	kustomizations map[string]*kustomization
 	// charts lists the outermost charts that have one of the Candidates among their templates.
 	charts []string
@@ -64,7 +66,7 @@ var (
 // Search looks for manifests at or below paths, or in the whole tree if paths is empty. exclude holds paths and globs to skip.
 // The error is fs.ErrNotExist if one of the paths doesn't exist.
 func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
-	s := &search{Files: &Files{kustomizations: map[string]*kustomization{}, declaring: map[string]bool{}}, reader: tree.Reader(), exclude: exclude}
+	s := &search{Files: &Files{tree: tree, exclude: exclude, kustomizations: map[string]*kustomization{}, declaring: map[string]bool{}}, reader: tree.Reader()}
 	for _, name := range paths {
 		entry, err := s.reader.Stat(name)
 		if err != nil {
@@ -83,8 +85,7 @@ func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
 
 type search struct {
 	*Files
-	reader         *source.Reader
-	paths, exclude []string
+	reader *source.Reader
 	// sopsManifests are the Opaque files that have the keys of an Application.
 	sopsManifests []string
 }

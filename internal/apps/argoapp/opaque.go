@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
@@ -76,4 +77,30 @@ func (s *search) reportOpaque() {
 		}
 		return isLikely
 	})
+}
+
+// CheckIntact fails if a file that once held an Application now has content that is no Kubernetes object. A file that is gone,
+// empty, commented out or left out of the search passes. The error is a finding.
+func (f *Files) CheckIntact(name string) error {
+	s := &search{Files: f, reader: f.tree.Reader()}
+	text, err := s.text(name)
+	if errors.Is(err, fs.ErrNotExist) || !s.includes(name) || bytes.Contains(text, []byte(skipMarker)) {
+		return nil
+	}
+	if err == nil {
+		_, err = Parse(name, text)
+	}
+	if err != nil {
+		problem := finding.From(err, source.RuleUnreadable)
+		return problem.At(name, max(problem.Line, 1))
+	}
+	parts, err := yamlfile.Parts(name, text)
+	for _, part := range parts {
+		parsed, err := manifest.Parse(part.Text)
+		if err != nil || slices.ContainsFunc(parsed.Documents, func(d *manifest.Document) bool { return !d.IsObject() && string(d.JSON) != "{}" }) {
+			return finding.Errorf(RuleInvalid, "the document is not a Kubernetes object with a kind and a name").
+				At(name, part.LinesBefore+max(yamlfile.RootNode(part.Text).Line(), 1)).Fix("Correct it, or delete it.")
+		}
+	}
+	return err
 }

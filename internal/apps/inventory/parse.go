@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +27,9 @@ const (
 	kindManaged, managedVersion = "ManagedCluster", "cluster.open-cluster-management.io/v1"
 )
 
+// otherFile matches the names of files that hold a tool's settings, and so need not have objects.
+var otherFile = regexp.MustCompile(`^(\.|(Chart|kustomization|values|.+[._-]values|values[._-].+)\.\w+$)`)
+
 // parse returns the clusters of a file, and an error for each part of it that may be a cluster but can't be read as one.
 func parse(file source.Content) (clusters []Cluster, problems []finding.Finding) {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), file.Data) // It replaces what it can't decode.
@@ -34,7 +39,7 @@ func parse(file source.Content) (clusters []Cluster, problems []finding.Finding)
 		return nil, []finding.Finding{f.At(file.Path, max(f.Line, 1))}
 	}
 	for _, part := range parts {
-		found, err := parsePart(part.Text)
+		found, err := parsePart(part.Text, otherFile.MatchString(filepath.Base(file.Path)))
 		if err != nil {
 			f := finding.From(err, ruleInvalid)
 			problems = append(problems, f.At(file.Path, part.LinesBefore+cmp.Or(f.Line, yamlfile.RootNode(part.Text).Line(), 1)))
@@ -45,7 +50,7 @@ func parse(file source.Content) (clusters []Cluster, problems []finding.Finding)
 }
 
 // parsePart reads one YAML document, which may be a list. It returns the sound entries even with an error.
-func parsePart(text []byte) (clusters []Cluster, err error) {
+func parsePart(text []byte, isOtherFile bool) (clusters []Cluster, err error) {
 	parsed, err := manifest.Parse(text)
 	if err != nil {
 		return nil, yamlfile.SyntaxError("", err)
@@ -56,6 +61,10 @@ func parsePart(text []byte) (clusters []Cluster, err error) {
 				Fix("Put a --- line between the entries, or a dash before each item of a list.")
 		}
 		cluster, isCluster, problem := readEntry(document)
+		if !isCluster && problem == nil && !isOtherFile && !document.IsObject() {
+			problem = finding.Errorf(ruleInvalid, "the document is not a Kubernetes object with a kind and a name, or a list of them under items").
+				Fix("Export it again. If it is no entry, move it out of the inventory.")
+		}
 		if isCluster {
 			clusters = append(clusters, cluster)
 		} else if problem != nil && err == nil {

@@ -23,8 +23,8 @@ func (d Destination) Cluster() string {
 	return LocalName
 }
 
-// NormalizeServer returns a server's URL with a lower-case host, and without credentials, a default port or a trailing slash.
-// The path keeps its case, since proxies such as Rancher tell clusters apart by it.
+// NormalizeServer returns a server's URL with a lower-case host, and without credentials, a default port, or a trailing dot or slash.
+// The other DNS names of LocalServer become that one. The path keeps its case, since proxies such as Rancher tell clusters apart by it.
 func NormalizeServer(server string) string {
 	server = strings.TrimRight(server, "/")
 	address, err := url.Parse(server)
@@ -32,6 +32,14 @@ func NormalizeServer(server string) string {
 		return server
 	}
 	defaultPort := map[string]string{"https": ":443", "http": ":80"}[address.Scheme]
-	address.User, address.Host = nil, strings.TrimSuffix(strings.ToLower(address.Host), defaultPort)
+	host, port := strings.ToLower(address.Host), ""
+	if address.Port() != "" {
+		port = ":" + address.Port()
+	}
+	host = strings.TrimSuffix(strings.TrimSuffix(host, port), ".")
+	if host == "kubernetes.default" || host == "kubernetes.default.svc.cluster.local" {
+		host = "kubernetes.default.svc"
+	}
+	address.User, address.Host = nil, host+strings.TrimSuffix(port, defaultPort)
 	return address.String()
 }

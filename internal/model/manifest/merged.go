@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 
@@ -17,4 +18,9 @@ func (d *Document) MergedObjects() (key yamlfile.DuplicateKey, merged bool) {
 		return key, false
 	}
 	return d.DuplicateKeys[at], true
+}
+
+// IsObject reports whether a document has a kind, and a name unless its kind needs none.
+func (d *Document) IsObject() bool {
+	return d.Kind != "" && (d.Name != "" || d.Group() == "kustomize.config.k8s.io" || bytes.Contains(d.JSON, []byte(`"generateName":`)))
 }

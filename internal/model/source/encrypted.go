@@ -21,7 +21,18 @@ const (
 
 // Encryption names the tool that encrypted the whole of data, or returns "".
 func Encryption(data []byte) string {
-	data = bytes.TrimLeft(data, "\ufeff \t\r\n")
+	for {
+		data = bytes.TrimLeft(data, "\ufeff \t\r\n")
+		// The header may follow comments and a document's start marker.
+		line, rest, _ := bytes.Cut(data, []byte("\n"))
+		if tool := toolOfHeader(line); tool != "" || !bytes.HasPrefix(line, []byte("#")) && string(bytes.TrimSpace(line)) != "---" {
+			return tool
+		}
+		data = rest
+	}
+}
+
+func toolOfHeader(data []byte) string {
 	for _, format := range [...]struct{ header, tool string }{
 		{"\x00GITCRYPT", gitCrypt},
 		{"U2FsdGVkX1", openSSL},

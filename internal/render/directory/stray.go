@@ -88,7 +88,8 @@ func looksLikeManifest(text []byte) bool {
 // linkText matches what is left of a symbolic link that was committed as a plain file, and the pointer file of git-annex.
 var linkText = regexp.MustCompile(`\A([\w./-]+\.(ya?ml|json)|/annex/objects/\S+)\s*\z`)
 
-// checkStray returns the error for a file with no valid object that may still hide some: it is encrypted, binary, or a link.
+// checkStray returns the error for a file with no valid object that may still hide some: it is encrypted, binary, a link,
+// or other text that has taken a manifest's place.
 func checkStray(name string, text []byte) error {
 	// macOS writes a file's attributes to a binary file beside it, with ._ before its name.
 	isAppleDouble := bytes.HasPrefix(text, []byte("\x00\x05\x16\x07"))
@@ -102,7 +103,29 @@ func checkStray(name string, text []byte) error {
 		return finding.Errorf(source.RuleUnreadable, "the file holds only the path of another file").At(name, 1).
 			Fix("Commit it as a symbolic link, or commit the content itself.")
 	}
+	if err == nil && !isOtherType && isPlainText(text) {
+		return finding.Errorf(ruleSyntax, "the file has text, but neither a Kubernetes object nor settings").At(name, 1).
+			Fix("Restore its content: it may be a failed download, be encoded or be cut short. Otherwise add the file to directory.exclude.")
+	}
 	return err
+}
+
+var (
+	commentOrMarker = regexp.MustCompile(`(?m)^([ \t]*#.*|---\s*$)`)
+	// notSettings matches text that may parse as a map: a web page, a tool's or a server's error, and the first line of a manifest.
+	notSettings = regexp.MustCompile(`(?i)\A(<[!?a-z]|([45]\d\d|error|fatal|curl):[ \t]+\S+[ \t]+\w.*\z|[45]\d\d: \pL+\z|error from server\b|unable to connect\b|` +
+		`\{\s*"(message|error)"\s*:\s*"|apiVersion:.*(\n\w*)?\z)`)
+)
+
+// isPlainText reports whether a file has content that is no map or list of settings.
+func isPlainText(text []byte) bool {
+	var value any
+	if yamlfile.Decode("", text, &value) == nil {
+		if words, isString := value.(string); isString && words != "" {
+			return true
+		}
+	}
+	return notSettings.Match(bytes.TrimSpace(commentOrMarker.ReplaceAll(text, nil)))
 }
 
 // isToolSettings reports whether a JSON file is, by its name, the settings of a well-known tool.
