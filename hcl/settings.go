@@ -242,6 +242,9 @@ func (s *Settings) Text(name string) string {
 	return ""
 }
 
+// BodyText returns the source text of the block, from its opening brace to its closing one.
+func (s *Settings) BodyText() string { return s.scope.problems.text(s.body.Range()) }
+
 // PositionIn is like Position, for a value inside a setting. It follows keys and indexes as far as they are written literally.
 func (s *Settings) PositionIn(name string, keys ...string) (file string, line int) {
 	at := s.rangeIn(name, keys)

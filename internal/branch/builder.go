@@ -25,6 +25,8 @@ type Rendered struct {
 	Count            int
 	Objects, Omitted []manifest.Object
 	Random           []volatile.Field
+	// Files reads its source. It is called only if the Application failed before it had objects.
+	Files func() SourceFiles
 }
 
 // Builder makes the Fleet of one run. It stores each Application's files at once, so that they don't pile up in memory.
@@ -55,7 +57,7 @@ func (b *Builder) EndCluster(name string, unreadable bool) {
 func (b *Builder) Hold(r Rendered) {
 	c := b.recordPins(r)
 	if c.Applications[r.App.Name] = nil; c.Held[r.App.Name].Objects == nil {
-		c.Held[r.App.Name] = HeldApplication{r.App, keysOf(r.Objects)}
+		c.Held[r.App.Name] = HeldApplication{r.App, keysOf(r.Objects), r.Files}
 	}
 }
 

@@ -59,6 +59,16 @@ func (s *Snapshot) PresentManifests(app *Application) (files []File, edited bool
 	return s.present(app, manifestFile)
 }
 
+// LiveManifests returns the manifests that Argo CD syncs for a published Application, as far as its staging branch has other ones.
+func (s *Snapshot) LiveManifests(app *Application) (files []File) {
+	for _, file := range app.Manifests {
+		if blob := s.Live[file.FilePath]; blob != "" && blob != NotAFile && blob != s.Present[file.FilePath] {
+			files = append(files, File{FilePath: file.FilePath, Blob: blob})
+		}
+	}
+	return files
+}
+
 // PresentArgoFile is like PresentManifests, for the file of the Argo CD Application.
 func (s *Snapshot) PresentArgoFile(app *Application) (files []File, edited bool) {
 	return s.present(app, argoFile)
@@ -85,6 +95,10 @@ func (u *updater) keepSharedEdits(old []FilePath, files Files) []FilePath {
 		if u.OverwriteEdits || present == u.From.Written[at] || present == files[at] || files[at] == "" && !u.hasArgoFiles(cluster) {
 			return false
 		}
+		// It also comes back with an Application that has consent to come back.
+		if present == "" && u.restoresArgoFile(cluster) {
+			return false
+		}
 		delete(files, at)
 		u.reported[at] = true
 		u.report(application.ID{Cluster: cluster}, finding.Errorf(RuleEdited, "a file of Sluice's own Applications was changed by hand on branch %s, and stays as it is", at.Branch).About(at.Path).
@@ -100,6 +114,16 @@ func (u *updater) hasArgoFiles(cluster string) bool {
 			if blob, changes := u.Edits[at]; (!changes || blob != "") && locate(at.Path).role == argoFile && locate(at.Path).id.Cluster == cluster {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// restoresArgoFile reports whether the update writes an Argo CD Application file of a cluster that a person had deleted.
+func (u *updater) restoresArgoFile(cluster string) bool {
+	for at, blob := range u.Edits {
+		if l := locate(at.Path); l.role == argoFile && l.id.Cluster == cluster && blob != "" && u.From.Present[at] == "" && u.From.Written[at] != "" {
+			return true
 		}
 	}
 	return false

@@ -53,6 +53,15 @@ type HeldApplication struct {
 	Spec *application.Application
 	// Objects are those that it would have. They are nil if it failed before it had any.
 	Objects []ObjectKey
+	// Files reads its source. It may be nil.
+	Files func() SourceFiles
+}
+
+// SourceFiles are an Application's manifests or templates, as far as they can be read.
+type SourceFiles struct {
+	Contents [][]byte
+	// Complete is true if it can have no object that Contents don't spell out.
+	Complete bool
 }
 
 // Application is one Application's files.

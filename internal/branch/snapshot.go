@@ -34,7 +34,9 @@ type Snapshot struct {
 	Present Files
 	// Written is every file that Sluice wrote, with the content that it wrote. A hand edit shows only in Present.
 	Written Files
-	State   State
+	// Live has the files of each branch that Argo CD syncs, while its staging branch is ahead of it.
+	Live  Files
+	State State
 	// Unrecorded are the source commits of runs that reached a branch without their state.
 	Unrecorded []string
 }

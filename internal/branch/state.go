@@ -56,6 +56,8 @@ type State struct {
 	// Recovered are the newest source commits that the branch's history named when it had no state, or was ahead of it.
 	// They stay until a run of the whole fleet overtakes them.
 	Recovered []string `json:"recovered,omitempty"`
+	// Removals has the removal blocks that have been published, by a digest of their content.
+	Removals map[string]RemovalState `json:"removals,omitempty"`
 	// Bootstrap comes from the configuration at the commit BootstrapCommit.
 	Bootstrap       BootstrapSettings       `json:"site"`
 	BootstrapCommit string                  `json:"site_source,omitempty"`
@@ -69,6 +71,15 @@ type State struct {
 type Stray struct {
 	File string `json:"file"`
 	Name string `json:"name"`
+}
+
+// RemovalState says what a removal block still consents to. It lists Applications as CLUSTER/NAME, in order.
+type RemovalState struct {
+	// SourceCommit is the one that it was first published from.
+	SourceCommit string `json:"source"`
+	// Unselected have its consent in other runs of that commit, and Pending until they are published.
+	Unselected []string `json:"unselected,omitempty"`
+	Pending    []string `json:"pending,omitempty"`
 }
 
 // BranchState is the record of one branch.
@@ -106,9 +117,9 @@ type ApplicationState struct {
 	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.
 	Random []volatile.Fingerprint `json:"random,omitempty"`
-	// UsedRemovals identifies the removal blocks that named it when it was last published. They consent to nothing more.
-	UsedRemovals []string `json:"used_removals,omitempty"`
-	// RemovalHeld is true if its removal was held because of what other runs of the same source commit had removed.
+	// NotPruned has, as KIND/NAME, the protected objects that left it with Prune=false. Its finalizer would still delete them.
+	NotPruned []string `json:"not_pruned,omitempty"`
+	// RemovalHeld is true if removing or emptying it was held for a reason that a later commit might hide.
 	RemovalHeld bool `json:"removal_held,omitempty"`
 }
 

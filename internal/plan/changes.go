@@ -33,6 +33,8 @@ type effects struct {
 type appliedObject struct {
 	object
 	action change.Action
+	// before is nil for a new object.
+	before *object
 	// refusals say why the API server will refuse it.
 	refusals []finding.Finding
 }
@@ -132,7 +134,7 @@ func (in inputs) withoutChildren(s step, objects []object) []object {
 	}
 	children := map[string]bool{}
 	for _, id := range []application.ID{s.ID, s.relocatedFrom} {
-		for _, child := range in.publishedParent(id).Children {
+		for _, child := range slices.Concat(in.publishedParent(id).Children, in.presentParent(id).Children) {
 			children[child.Name] = true
 		}
 	}

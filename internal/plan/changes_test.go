@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 )
@@ -29,6 +30,13 @@ func (r result) in(namespace string) result {
 
 func (r result) failing() result {
 	r.Held = true
+	return r
+}
+
+func withFiles(r result, content string) result {
+	r.Files = func() branch.SourceFiles {
+		return branch.SourceFiles{Contents: [][]byte{[]byte(content)}, Complete: true}
+	}
 	return r
 }
 
@@ -125,6 +133,9 @@ func TestChanges(t *testing.T) {
 		"a failure in another namespace":  {only(configMap(1) + service), fleet{x(""), held("a/y").in("y")}, []string{"delete x ConfigMap/shop/c"}},
 		"a failure on another cluster":    {fleet{x(role)}, fleet{x(""), held("b/y")}, []string{"delete x ClusterRole//r"}},
 		"a failure, and no namespace":     {fleet{x(role)}, fleet{x(""), held("a/y").in("y")}, []string{"held delete x ClusterRole//r"}},
+		"a failure that spells it out":    {only(configMap(1) + service), fleet{x(""), withFiles(held("a/y").in("y"), "kind: ConfigMap\nmetadata: {name: c\n")}, []string{"held delete x ConfigMap/shop/c"}},
+		"a failure that can't have it":    {fleet{x(role)}, fleet{x(""), withFiles(held("a/y"), "kind: [")}, []string{"delete x ClusterRole//r"}},
+		"a rename to another cluster":     {fleet{x("")}, fleet{rendered("b/y", service).failing()}, []string{"held " + deleteX, "held delete x Service/shop/web"}},
 		"a rename to a held Application":  {fleet{x("")}, fleet{rendered("a/y", service).in("y").failing()}, []string{"held " + deleteX, "held delete x Service/shop/web"}},
 	} {
 		for _, perObject := range []bool{false, true} {
@@ -135,6 +146,27 @@ func TestChanges(t *testing.T) {
 				w.run(from(1), slices.Concat(c.before, others)...)
 				w.wantChanges(w.run(o, slices.Concat(c.after, others)...), c.want...)
 			})
+		}
+	}
+}
+
+func TestReplacingDataNeedsConsent(t *testing.T) {
+	const (
+		set   = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain}}}\n"
+		force = "Force=true,Replace=true"
+	)
+	hook, deleting := annotated(claim, "helm.sh/hook: pre-install"), strings.Replace(set, "Retain", "Delete", 1)
+	for _, c := range []struct {
+		before, after string
+		held          int
+	}{
+		{claim, hook, 1}, {claim, withOptions(claim, force), 1}, {deleting, withOptions(deleting, force), 1},
+		{hook, strings.Replace(hook, "pre-", "post-", 1), 0}, {set, withOptions(set, force), 0},
+	} {
+		w := newWorld(t)
+		w.run(from(1), rendered("a/x", c.before))
+		if plan := w.run(from(2), rendered("a/x", c.after)); len(plan.Held) != c.held || plan.Changes[0].Action != "replace" {
+			t.Errorf("%s holds %v with %v", c.after, plan.Held, plan.Changes)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,52 +21,18 @@ type Consent struct {
 	// All is --allow-removal.
 	All      bool
 	Removals []Removal
-}
-
-// Removal is a removal block. It names at least one cluster, Application or object.
-type Removal struct {
-	Applications application.Filter
-	// Objects are globs of KIND/NAME. If there are any, the block consents only to the loss of those objects.
-	Objects application.Globs
-	Reason  string
-	// File and Line locate the block in the configuration.
-	File string
-	Line int
-}
-
-// removalIDs identifies each block by its content, so that moving it changes nothing and editing it makes a new one.
-// A second copy of a block is a new one too.
-func removalIDs(removals []Removal) (ids []string) {
-	copies := map[string]int{}
-	for _, r := range removals {
-		content := fmt.Sprintf("%q %q %q %q", r.Applications.Clusters, r.Applications.Names, r.Objects, r.Reason)
-		copies[content]++
-		ids = append(ids, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, content, copies[content]))))
-	}
-	return ids
-}
-
-// removalsNaming returns the ids of the blocks that name an Application. The state records them when it is published,
-// and from then on they consent to nothing more for it.
-func (in inputs) removalsNaming(id application.ID) (ids []string) {
-	for i, r := range in.Consent.Removals {
-		if r.Applications.Has(id) {
-			ids = append(ids, in.removalIDs[i])
-		}
-	}
-	slices.Sort(ids)
-	return ids
+	// ReadFile returns a file of the configuration at another source commit, or "". It may be nil.
+	ReadFile func(commit, name string) string
 }
 
 // consentFor looks for consent to the loss of one object, or to any change of the Application if object is empty.
 // If there is none, used is a block that would give it had it not been published before.
 func (in inputs) consentFor(id application.ID, object string) (given bool, used *Removal) {
-	record, _ := in.published.Snapshot.State.Application(id)
-	for i, r := range in.Consent.Removals {
+	for i, r := range in.blocks {
 		if !r.Applications.Has(id) || len(r.Objects) > 0 && (object == "" || !r.Objects.Match(object)) {
 			continue
 		}
-		if !slices.Contains(record.UsedRemovals, in.removalIDs[i]) {
+		if in.isOpen(r, id) {
 			return true, nil
 		}
 		used = &in.Consent.Removals[i]
@@ -177,5 +142,5 @@ func (b *removalBlock) advice() string {
 	if b.needs == theObject {
 		set("objects", b.objects)
 	}
-	return "If you intend this, run with --allow-removal, or add this block to the configuration:\n\n" + strings.TrimSpace(string(file.Bytes()))
+	return "If you intend this, run with --allow-removal, or add the following block to sluice.hcl:\n\n" + strings.TrimSpace(string(file.Bytes()))
 }

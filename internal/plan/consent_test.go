@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -117,6 +118,77 @@ func TestABlockCoversOnlyWhatItWasFirstPublishedWith(t *testing.T) {
 		t.Errorf("the remedy is %q", remedy)
 	}
 	w.wantRules(run(secret("key"), "", naming("x", "PersistentVolumeClaim/*"), naming("x", "PersistentVolumeClaim/*")), warning)
+}
+
+func TestABlockWithGlobsEndsWithItsCommit(t *testing.T) {
+	glob, exact := naming("x*"), naming("x")
+	for name, c := range map[string]struct {
+		removal Removal
+		// first is the run that the block is first published with.
+		first         func(*world, options)
+		second, holds int
+	}{
+		"another shard of the commit": {glob, onlyB, 2, 0},
+		"a later commit":              {glob, onlyB, 3, 1},
+		"a later commit, and a name":  {exact, onlyB, 3, 0},
+		"after a failure":             {glob, func(w *world, o options) { w.run(o, held("a/x"), rendered("b/y", service)) }, 3, 1},
+		"after the loss had to wait": {glob, func(w *world, o options) {
+			w.run(o, rendered("a/x", service), rendered("a/z", claim).failing(), rendered("b/y", service))
+		}, 3, 0},
+		"after the record was lost": {exact, func(w *world, o options) {
+			w.run(o, rendered("a/x", service+claim), rendered("b/y", service))
+			w.State.Removals = nil
+		}, 3, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.run(from(1), rendered("a/x", service+claim), rendered("b/y", service))
+			c.removal.Text = "{ the block }"
+			with := func(n int) options {
+				o := from(n)
+				o.Consent = Consent{Removals: []Removal{c.removal}, ReadFile: func(at, _ string) string { return map[string]string{commit(2): c.removal.Text}[at] }}
+				return o
+			}
+			c.first(w, with(2))
+			if plan := w.run(with(c.second), rendered("a/x", service), rendered("b/y", service)); len(plan.Held) != c.holds {
+				t.Errorf("it holds %v, want %d", plan.Held, c.holds)
+			}
+		})
+	}
+}
+
+func onlyB(w *world, o options) {
+	o.Filter.Clusters = []string{"b"}
+	w.run(o, rendered("b/y", service))
+}
+
+func TestAnObjectThatWasNotPrunedStillGoesWithItsApplication(t *testing.T) {
+	for options, want := range map[string][]string{"Prune=false": {"publish-removal x PersistentVolumeClaim/data"}, "Prune=false,Delete=false": nil} {
+		w, other := newWorld(t), rendered("a/y", configMap(1))
+		w.run(from(1), rendered("a/x", service+withOptions(claim, options)), other)
+		w.wantRules(w.run(from(2), rendered("a/x", service), other))
+		w.wantRules(w.run(from(3), rendered("a/x", service), other))
+		w.wantRules(w.run(from(4), other), want...)
+	}
+}
+
+func TestOtherValuesDoNotReleaseAnEmptiedApplication(t *testing.T) {
+	w := newWorld(t)
+	for n, c := range []struct{ objects, values string }{{service, "a"}, {"", "a"}, {"", "b"}} {
+		x := rendered("a/x", c.objects)
+		x.ValuesDigest = c.values
+		if plan := w.run(from(n+1), x, rendered("a/y", configMap(1))); len(plan.Held) != min(n, 1) {
+			t.Errorf("run %d holds %v", n+1, plan.Held)
+		}
+	}
+}
+
+func TestAProtectionCountsOnlyOnTheLiveBranch(t *testing.T) {
+	w := newWorld(t)
+	w.run(from(1), rendered("a/x", service+claim))
+	w.Live = maps.Clone(w.Present)
+	w.run(from(2), rendered("a/x", service+withOptions(claim, "Prune=false")))
+	w.wantRules(w.run(from(3), rendered("a/x", service)), "publish-removal x PersistentVolumeClaim/data")
 }
 
 func TestOneBlockIsPrintedForAChangeToTheFleet(t *testing.T) {

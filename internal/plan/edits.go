@@ -29,8 +29,7 @@ func (in inputs) overwrittenEdits(steps []step) objections {
 			// A file that isn't valid has no objects, and is not the same as a missing one.
 			present := in.digests(in.published.Blobs, files)
 			if edited && (!slices.Equal(present, rendered) || s.isRemoval() && len(files) > 0) {
-				all = []objection{{finding.Errorf(branch.RuleEdited, "an Application was changed by hand on the branch, and publishing it would undo that").
-					Fix("Make the same change in the source."), theApplication}}
+				all = []objection{editObjection()}
 			}
 		}
 		files, edited := from.PresentManifests(s.Before)
@@ -44,6 +43,20 @@ func (in inputs) overwrittenEdits(steps []step) objections {
 		}
 	}
 	return open
+}
+
+func editObjection() objection {
+	return objection{finding.Errorf(branch.RuleEdited, "an Application was changed by hand on the branch, and publishing it would undo that").Fix("Make the same change in the source."), theApplication}
+}
+
+// isTakenOutByHand reports whether a person has deleted a child's manifests, and its entry in its parent.
+func (in inputs) isTakenOutByHand(id application.ID) bool {
+	app := in.published.Find(id)
+	if app == nil || app.HasArgoFile() {
+		return false
+	}
+	files, edited := in.published.Snapshot.PresentManifests(app)
+	return edited && len(files) == 0 && in.syncedApplication(id) == nil
 }
 
 // digests identifies the objects in files, whatever their formatting and order.

@@ -87,3 +87,25 @@ func TestAnEditedParentHoldsOnlyTheChildrenThatWouldChangeIt(t *testing.T) {
 		w.wantFile("clusters/c/a/manifest.yaml", "v1")
 	}
 }
+
+func TestTheObjectsOfAFolderThatWasDeletedByHandAreStillLive(t *testing.T) {
+	w, other := newWorld(t), rendered("a/y", service)
+	w.run(from(1), rendered("a/x", claim), other)
+	delete(w.Present, filePath("clusters/a/x/manifest.yaml"))
+	w.wantRules(w.run(from(2), other), "publish-edited x", "publish-removal x PersistentVolumeClaim/data")
+}
+
+func TestAChildThatWasRevertedStaysOutOfItsParent(t *testing.T) {
+	w, s := newWorld(t), &tree{owners: map[string]ownership.Owner{"root": {}, "a": ownerOf("root", "")}}
+	w.apply(from(1), s.discover(w, application.Filter{}, ""))
+	before := maps.Clone(w.Present)
+	s.owners["b"] = ownerOf("root", "")
+	w.apply(from(2), s.discover(w, application.Filter{}, ""))
+	w.Present = maps.Clone(before)
+
+	o := from(3)
+	o.Consent.Removals = []Removal{naming("root")}
+	if w.wantRules(w.apply(o, s.discover(w, application.Filter{}, "")), "publish-edited b"); !maps.Equal(w.Present, before) {
+		t.Errorf("the parent is now\n%s", w.file("clusters/c/root/manifest.yaml"))
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -82,11 +83,9 @@ func (in inputs) holdRelatives(d draft) draft {
 	}
 	brokenMove, waiting := in.brokenMoves(d, steps), []application.ID{}
 	next := d.hold(func(s step) []finding.Finding {
-		switch ancestor, fixed := in.heldAncestor(s, held), in.fixedParent(s, d); {
+		switch ancestor := cmp.Or(in.heldAncestor(s, held), in.fixedParent(s, d)); {
 		case ancestor != "":
 			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", ancestor))
-		case fixed != "":
-			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", fixed))
 		case s.isRemoval() && keepsChildren[s.ID]:
 			return heldBecause("removing it would delete children that are not being removed")
 		case s.applicationDeletion != kept && keepsChildren[s.ID] && s.oldApp != nil && s.oldApp.cascades():

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -17,20 +18,24 @@ import (
 func (in inputs) holdUnsafeSteps(d draft) draft {
 	counts, hubChanges, failed, open := in.countRemovals(d.steps), in.hubChangesWithoutConsent(), in.failedApplications(d), objections{}
 	for _, s := range d.steps {
-		all := slices.Concat(in.applicationObjection(s, counts), in.handOverObjection(s), in.objectObjections(s))
+		all := slices.Concat(in.applicationObjection(s, counts), in.handOverObjection(s), in.objectObjections(s), in.possibleMoves(s, failed))
+		isEdited := len(all) > 0 && in.published.Snapshot.IsEdited(s.Replacement)
 		if f, changes := hubChanges[s.ID.Cluster]; changes {
 			all = []objection{{f, theCluster}}
-		} else if len(all) == 0 {
-			all = in.possibleMoves(s, failed[s.ID.Cluster])
+		} else if isEdited {
+			// One block must do for the loss and for the edit.
+			all = append(all, editObjection())
 		}
 		if lacking := in.withoutConsent(s.ID, all); len(lacking) > 0 {
-			open[s.ID] = lacking
-			if counts.earlier > 0 && s.losesAllObjects() && counts.objection(s, in.MaxRemovals) != "" {
+			if open[s.ID] = lacking; isEdited {
+				d.edited = append(d.edited, s.ID)
+			}
+			if s.losesAllObjects() && (counts.earlier > 0 && counts.objection(s, in.MaxRemovals) != "" || in.isEmptiedByItsFiles(s)) {
 				d.removalsHeld = append(d.removalsHeld, s.ID)
 			}
 		}
 	}
-	findings := open.findings()
+	findings, heldBefore := open.findings(), len(d.held)
 	d = d.hold(func(s step) []finding.Finding {
 		if refusals := s.refusals(); finding.HasError(refusals) || len(findings[s.ID]) > 0 {
 			return append(refusals, findings[s.ID]...)
@@ -40,7 +45,7 @@ func (in inputs) holdUnsafeSteps(d draft) draft {
 	for _, s := range d.steps {
 		d = d.report(s.ID, s.refusals()...)
 	}
-	return d
+	return d.fixChildren(d.held[heldBefore:])
 }
 
 // applicationObjection returns why the change of an Application as a whole needs consent. The first case that matches wins.
@@ -60,7 +65,7 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 		return because("", "removing a whole cluster needs consent")
 	case removed && record.Lifecycle:
 		return because("", "removing a lifecycle Application destroys its cluster, and needs consent")
-	case removed && !recorded:
+	case removed && !recorded && !in.published.Snapshot.IsEdited(s.Replacement):
 		return because("", "the branch's state has no record of this Application, so removing it needs consent")
 	case removed && s.oldOwner.HasParent() && s.oldOwner.Set != "" && !ownerExists:
 		return because("", setRemoved)
@@ -75,17 +80,31 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 	case !s.losesAllObjects():
 	case counts.objection(s, in.MaxRemovals) != "":
 		return because("", "%s", counts.objection(s, in.MaxRemovals))
-	case record.RemovalHeld:
-		return because("", "removing or emptying this Application needs consent, as the commit that began it removed too many")
-	case !removed && !valuesChanged(record, s.After.State):
+	case in.isEmptiedByItsFiles(s):
 		return because("Check that no file was deleted, emptied or moved by mistake.", "an Application now renders nothing, though its values didn't turn it off, and emptying it needs consent")
+	case record.RemovalHeld:
+		return because("", "removing or emptying this Application was held in an earlier run, and still needs consent")
 	}
 	return nil
 }
 
-// valuesChanged is false unless both renders had values.
-func valuesChanged(before, after branch.ApplicationState) bool {
-	return before.ValuesDigest != "" && after.ValuesDigest != "" && before.ValuesDigest != after.ValuesDigest
+// isEmptiedByItsFiles reports whether an Application that stays comes to render nothing, and no change of values explains that.
+func (in inputs) isEmptiedByItsFiles(s step) bool {
+	if s.isRemoval() || !s.losesAllObjects() {
+		return false
+	}
+	state := in.published.Snapshot.State
+	record, _ := state.Application(s.ID)
+	if record.ValuesDigest != "" || s.After.State.ValuesDigest == "" {
+		return s.After.State.ValuesDigest == "" || s.After.State.ValuesDigest == record.ValuesDigest
+	}
+	// It had no values, unless the state is from a release that recorded none.
+	for _, other := range state.Clusters[s.ID.Cluster].Applications {
+		if other.ValuesDigest != "" {
+			return true
+		}
+	}
+	return record.InputDigest == ""
 }
 
 const setRemoved = "the parent no longer renders an ApplicationSet, and pruning it deletes all its Applications, which needs consent"
@@ -119,12 +138,43 @@ func (in inputs) objectObjections(s step) (all []objection) {
 		}
 	}
 	for _, o := range s.applied {
-		// A StatefulSet finds its volumes again, and a Secret is made from its manifest.
-		if o.action == change.Replace && in.protection.covers(o.key) && o.key.Kind != "StatefulSet" && !strings.HasSuffix(o.key.Kind, "Secret") && !in.read.annotations(o.object).isHook() {
-			add(o.key, "", "the sync option Force=true makes Argo CD delete a %s and create it again, which needs consent", o.key.Kind)
+		if o.action == change.Replace && o.before != nil && in.losesDataIfReplaced(*o.before) {
+			add(o.key, "", "Argo CD would delete a %s and create it again, because it is a hook or has Force=true, which needs consent", o.key.Kind)
+		}
+	}
+	if s.applicationDeletion == deleted && s.oldApp != nil && s.oldApp.cascades() {
+		for _, label := range record.NotPruned {
+			all = append(all, objection{finding.Errorf(ruleRemoval, "Argo CD would delete, with its Application, an object that left the branch with Prune=false, which needs consent").
+				About(label).Fix("To keep it, annotate it on the cluster with argocd.argoproj.io/sync-options: Delete=false."), theObject})
 		}
 	}
 	return all
+}
+
+// losesDataIfReplaced is false for a hook, which every sync replaces, and for a Secret, which is made from its manifest.
+// A StatefulSet finds its volumes again, unless it has them deleted.
+func (in inputs) losesDataIfReplaced(o object) bool {
+	if !in.protection.covers(o.key) || strings.HasSuffix(o.key.Kind, "Secret") || in.read.annotations(o).isHook() {
+		return false
+	}
+	return o.key.Kind != "StatefulSet" || bytes.Contains(in.read.text(o), []byte("whenDeleted: Delete"))
+}
+
+// notPruned returns ApplicationState.NotPruned after a step.
+func (in inputs) notPruned(s step, before []string) []string {
+	labels := slices.DeleteFunc(slices.Clone(before), func(label string) bool {
+		return slices.ContainsFunc(s.applied, func(o appliedObject) bool { return o.key.Label() == label })
+	})
+	cascading := &argoApplication{Metadata: argoMetadata{Finalizers: []string{resourcesFinalizer}}}
+	for _, o := range s.leaving {
+		if o.deletion == kept && !o.leftBehind && in.protection.covers(o.key) && !hasNewHash(o.key, s.applied) {
+			if own := in.read.annotations(o.object); !own.isHook() && in.cascade(o.key, own, cascading) == deleted {
+				labels = append(labels, o.key.Label())
+			}
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
 }
 
 // whyDeleted explains a deletion that the manifests don't show.

@@ -23,6 +23,8 @@ type object struct {
 	index int
 	// document is set if the object came from a file that had to be parsed.
 	document *manifest.Document
+	// live is set if the object is on a staging branch, and Argo CD syncs another version.
+	live *manifest.Document
 }
 
 // reader reads and caches what the stages need of the files. Many clusters have the same objects, so each is parsed once.
@@ -37,6 +39,7 @@ type reader struct {
 	parents     map[application.ID]branch.ParentObjects
 	definitions map[string][]object
 	defined     map[uint64]definedKind
+	failed      map[application.ID]receiver
 	// These are the answers of syncedApplication, presentParent, keepsArgoFiles and renderedOwners.
 	synced         map[application.ID]*argoApplication
 	presentParents map[application.ID]branch.ParentObjects
@@ -48,6 +51,7 @@ func newReader() *reader {
 	return &reader{
 		summaries: map[string][]branch.ObjectSummary{}, documents: map[uint64]*manifest.Document{}, texts: map[string][][]byte{},
 		parents: map[application.ID]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
+		failed: map[application.ID]receiver{},
 		synced: map[application.ID]*argoApplication{}, presentParents: map[application.ID]branch.ParentObjects{}, keepsArgoFiles: map[string]bool{}, rendered: map[application.ID]map[string]bool{},
 	}
 }
@@ -148,6 +152,9 @@ func (r *reader) annotations(o object) annotations {
 	var fields struct {
 		Metadata struct{ Annotations annotations }
 	}
+	if o.live != nil {
+		o.document = o.live
+	}
 	if text := r.text(o); bytes.Contains(text, []byte("argocd.argoproj.io/")) || bytes.Contains(text, []byte("helm.sh/")) {
 		if document := r.parse(o); document != nil {
 			_ = json.Unmarshal(document.JSON, &fields) // The API server refuses annotations that are not strings, so none is live.
@@ -186,10 +193,21 @@ func (in inputs) presentParent(id application.ID) branch.ParentObjects {
 
 // presentObjects lists the objects that the branch has for an Application, hand edits included.
 func (in inputs) presentObjects(app *branch.Application, namespace string) []object {
+	var objects []object
 	if files, edited := in.published.Snapshot.PresentManifests(app); edited {
-		return in.read.parsedObjects(in.published.Blobs, files, namespace)
+		objects = in.read.parsedObjects(in.published.Blobs, files, namespace)
 	}
-	return in.read.objects(in.published.Blobs, app.Manifests, namespace)
+	// Argo CD prunes nothing for a folder that is missing or invalid.
+	if len(objects) == 0 {
+		objects = in.read.objects(in.published.Blobs, app.Manifests, namespace)
+	}
+	index, live := byKey(in.read.parsedObjects(in.published.Blobs, in.published.Snapshot.LiveManifests(app), namespace))
+	for i, o := range objects {
+		if j, isLive := index[o.key]; isLive {
+			objects[i].live = live[j].document
+		}
+	}
+	return objects
 }
 
 // byKey indexes objects, and returns them without duplicates. Of those it keeps the last, as Argo CD does.

@@ -121,7 +121,7 @@ func (r *parentRewriter) keepPublishedChildren() {
 			_, listed := r.listing(child.Set)
 			keep = !listed && !r.hasConsent(child.ID)
 		}
-		if keep {
+		if keep && (s != nil || !r.isTakenOutByHand(child.ID)) {
 			r.children[child.Name] = child
 		}
 	}
@@ -150,7 +150,7 @@ func (r *parentRewriter) addListedChildren() error {
 			r.drop[app.Name] = r.drop[app.Name] || r.rendered
 			switch s, published, oldOwner := r.steps[id], r.published.Find(id), r.published.Owners[id]; {
 			case s != nil && !s.isRemoval() && (id == r.id || s.newOwner == owner):
-			case !r.rendered || stays || s != nil:
+			case !r.rendered || stays || s != nil || r.isTakenOutByHand(id):
 				continue
 			case published == nil && !r.FilesOnly && !wasChild:
 				// A new child joins its parent once it has a folder.

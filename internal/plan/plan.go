@@ -87,9 +87,9 @@ type inputs struct {
 	Rules
 	published, desired Side
 	// parents has the Applications that have children, on the branch or in this run.
-	parents    map[application.ID]bool
-	removalIDs []string
-	topLevel   topLevel
+	parents  map[application.ID]bool
+	blocks   []block
+	topLevel topLevel
 	// pending has the files that the stages make. It also reads those of desired.
 	pending *branch.PendingBlobs
 
@@ -110,7 +110,7 @@ type draft struct {
 	fixedChildren map[application.ID]bool
 	// edited are held to keep a hand edit.
 	edited []application.ID
-	// removalsHeld are held because of what other runs of the same commit have removed.
+	// removalsHeld are held for a reason that a later commit might hide.
 	removalsHeld []application.ID
 	// notAdded are the new manifests that are held because no parent renders them.
 	notAdded []branch.Stray
@@ -126,7 +126,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	desired, rules, top := withoutStrays(published, desired, rules)
 	in := inputs{
 		topLevel: top,
-		Rules:    rules, published: published, desired: desired, parents: findParents(published, desired), removalIDs: removalIDs(rules.Consent.Removals),
+		Rules:    rules, published: published, desired: desired, parents: findParents(published, desired), blocks: readBlocks(rules, published.Snapshot),
 		pending: branch.NewPendingBlobs(desired.Blobs), read: newReader(), predictor: &predictor{made: map[predictionKey]update.Prediction{}}, protection: newProtection(rules.ProtectedKinds),
 	}
 	if err := in.checkNamespaceChange(); err != nil {
@@ -152,7 +152,8 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 
 	replacements := make([]branch.Replacement, len(d.steps))
 	for i, s := range d.steps {
-		replacements[i], d = s.Replacement, d.report(s.ID, s.dataWarnings()...)
+		replacements[i] = s.Replacement
+		d = d.report(s.ID, s.dataWarnings()...)
 	}
 	files, err := branch.NewUpdate(branch.UpdateInput{
 		From: published.Snapshot, Published: published.Fleet, Rendered: desired.Fleet, Scope: rules.Scope, Hydrator: rules.Hydrator,

@@ -20,6 +20,7 @@ func protectedKinds() application.Globs {
 		Cluster.postgresql.cnpg.io Database.postgresql.cnpg.io postgresql.acid.zalan.do PostgresCluster.postgres-operator.crunchydata.com
 		SGCluster.stackgres.io SGShardedCluster.stackgres.io PerconaPGCluster.*.percona.com PerconaXtraDBCluster.pxc.percona.com
 		PerconaServerMongoDB.psmdb.percona.com PerconaServerMySQL.ps.percona.com InnoDBCluster.mysql.oracle.com
+		MySQLCluster.moco.cybozu.com MysqlCluster.mysql.presslabs.org Backup.postgresql.cnpg.io Backup.velero.io
 		MariaDB.k8s.mariadb.com Database.k8s.mariadb.com VitessCluster.planetscale.com TidbCluster.pingcap.com CrdbCluster.crdb.cockroachlabs.com
 		MongoDBCommunity.mongodbcommunity.mongodb.com MongoDB.mongodb.com AtlasDeployment.atlas.mongodb.com CouchbaseCluster.couchbase.com CouchbaseBucket.couchbase.com
 		CassandraDatacenter.cassandra.datastax.com K8ssandraCluster.k8ssandra.io ScyllaCluster.scylla.scylladb.com
@@ -40,7 +41,7 @@ func protectedKinds() application.Globs {
 		Cluster.cluster.x-k8s.io ClusterDeployment.hive.openshift.io HostedCluster.hypershift.openshift.io Cluster.provisioning.cattle.io Shoot.core.gardener.cloud
 
 		Bucket.*.upbound.io Table.dynamodb.*.upbound.io Instance.rds.*.upbound.io Cluster.*.upbound.io Database*.*.upbound.io Key.kms.*.upbound.io
-		FlexibleServer.*.upbound.io Account.storage.*.upbound.io Bucket.*.crossplane.io RDSInstance.*.crossplane.io Database.*.crossplane.io
+		EBSVolume.*.upbound.io FlexibleServer.*.upbound.io Account.storage.*.upbound.io Bucket.*.crossplane.io RDSInstance.*.crossplane.io Database.*.crossplane.io
 		Bucket.s3.services.k8s.aws DBInstance.*.services.k8s.aws DBCluster.*.services.k8s.aws Table.dynamodb.services.k8s.aws
 		SQLInstance.sql.cnrm.cloud.google.com SQLDatabase.sql.cnrm.cloud.google.com StorageBucket.storage.cnrm.cloud.google.com
 		BigQueryDataset.bigquery.cnrm.cloud.google.com Spanner*.spanner.cnrm.cloud.google.com ContainerCluster.container.cnrm.cloud.google.com
@@ -72,7 +73,7 @@ func (p protection) covers(key branch.ObjectKey) bool {
 }
 
 // hashSuffix matches what Kustomize adds to a generated name, and the digests that charts add.
-var hashSuffix = regexp.MustCompile(`^(.+-)([2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$`)
+var hashSuffix = regexp.MustCompile(`^(.+-)([2456789bcdfghkmt]{10}|[0-9a-f]{8,64})$`)
 
 // hasNewHash reports whether a ConfigMap or Secret has only been given another hash suffix. No other kind is made anew from its manifest.
 func hasNewHash(old branch.ObjectKey, applied []appliedObject) bool {

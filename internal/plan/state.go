@@ -23,6 +23,7 @@ func (in inputs) nextState(d draft) branch.State {
 	if state.BootstrapCommit == in.Scope.SourceCommit {
 		state.Strays = in.nextStrays(d)
 	}
+	state.Removals = in.nextRemovals(d)
 	state.Clusters = map[string]branch.ClusterState{}
 	for name, cluster := range in.Scope.State.Clusters {
 		records, published := map[string]branch.ApplicationState{}, in.published.In(name)
@@ -46,13 +47,6 @@ func (in inputs) nextState(d draft) branch.State {
 			state.Clusters[id.Cluster].Applications[id.Name] = record
 		}
 	}
-	for _, s := range d.heldSteps {
-		// A block that has been deleted counts as new if it is added again.
-		if record, known := state.Application(s.ID); known && len(record.UsedRemovals) > 0 {
-			record.UsedRemovals = slices.DeleteFunc(slices.Clone(record.UsedRemovals), func(id string) bool { return !slices.Contains(in.removalIDs, id) })
-			state.Clusters[s.ID.Cluster].Applications[s.ID.Name] = record
-		}
-	}
 	for _, s := range d.steps {
 		records := state.Clusters[s.ID.Cluster].Applications
 		record, known := records[s.ID.Name]
@@ -60,8 +54,9 @@ func (in inputs) nextState(d draft) branch.State {
 			delete(records, s.ID.Name)
 		} else if known || !s.ManifestsOnly {
 			if !s.ManifestsOnly {
+				notPruned := in.notPruned(s, record.NotPruned)
 				record = s.After.State
-				record.UsedRemovals, record.File = in.removalsNaming(s.ID), in.fileOf(s)
+				record.NotPruned, record.File = notPruned, in.fileOf(s)
 			}
 			record.ChildrenRewritten = s.childrenRewritten
 			records[s.ID.Name] = record

@@ -25,7 +25,7 @@ type predictionKey struct {
 
 // predict says what applying an object does. before is nil for a new object.
 func (in inputs) predict(s step, app *argoApplication, before *object, after object, nearby []object) appliedObject {
-	applied := appliedObject{object: after, action: change.Update}
+	applied := appliedObject{object: after, action: change.Update, before: before}
 	if before == nil {
 		applied.action = change.Create
 	}

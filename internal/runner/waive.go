@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
@@ -40,6 +41,7 @@ const (
   - Run again with --secrets publish if its data is not secret. Everyone who can read the repository can then read it.`
 	exposedChoices  = "No waiver was written for secret values in other objects, because they would be written to git. If that is safe, run again with --secrets publish."
 	deletingChoices = "No waiver was written for an Application from which a sync would delete an object, because the error may be the cause. If you intend the deletion, run again with --rule and the error's rule."
+	refusedChoices  = "No waiver was written for an update that the API server will refuse, because its sync would fail. If you will recreate the object by hand, run again with --rule update-refused."
 	mergedChoices   = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
 )
 
@@ -57,6 +59,8 @@ func (w WaiveOptions) refusal(f report.Finding, changes []change.Change) string 
 		return secretChoices
 	case (f.Rule == "sensitive-value" || f.Rule == "lookup-secret") && !w.PublishSecrets && !slices.Contains(w.Rules, f.Rule):
 		return exposedChoices
+	case f.Rule == update.RuleRefused && !slices.Contains(w.Rules, f.Rule):
+		return refusedChoices
 	case f.Rule == "duplicate-key" && f.Severity == finding.Error && topLevelKey.MatchString(f.Message):
 		return mergedChoices
 	case f.Rule != waiver.RuleSecret && f.Severity == finding.Error && !slices.Contains(w.Rules, f.Rule) && slices.ContainsFunc(changes, deletes):

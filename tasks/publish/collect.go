@@ -83,9 +83,11 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 }
 
 func rendered(r task.Result) branch.Rendered {
+	app, trees := r.App, r.Trees()
 	return branch.Rendered{
-		App: r.App, Trees: r.Trees(), InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest,
+		App: app, Trees: trees, InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest,
 		Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields,
+		Files: func() branch.SourceFiles { return sourceFiles(app, trees) },
 	}
 }
 

@@ -38,9 +38,16 @@ func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *bran
 }
 
 // rules returns what the settings and the command allow a plan to change.
-func (s *settings) rules(deps Deps) plan.Rules {
+func (s *settings) rules(ctx context.Context, deps Deps) plan.Rules {
+	readFile := func(commit, name string) string {
+		if deps.Checkout == nil || deps.Checkout.FetchMissing(ctx, commit) != nil {
+			return ""
+		}
+		content, _ := deps.Checkout.Run(ctx, "cat-file", "blob", commit+":"+name) // The commit may lack the file.
+		return content
+	}
 	return plan.Rules{
-		Consent: plan.Consent{All: deps.AllowRemoval, Removals: deps.Removals}, MaxRemovals: s.maxRemovals, ProtectedKinds: s.protectedKinds,
+		Consent: plan.Consent{All: deps.AllowRemoval, Removals: deps.Removals, ReadFile: readFile}, MaxRemovals: s.maxRemovals, ProtectedKinds: s.protectedKinds,
 		Waivers: deps.Waivers, ArgoCD: deps.ArgoCD,
 	}
 }

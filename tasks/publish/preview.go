@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -133,7 +134,7 @@ func (v previewTask) newCollector(run task.Run) *collector {
 }
 
 func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bool) (plan.Plan, error) {
-	rules, commit := v.settings.rules(v.deps), v.deps.Tree.Commit
+	rules, commit := v.settings.rules(ctx, v.deps), v.deps.Tree.Commit
 	if rules.FilesOnly = filesOnly; v.deps.Tree.Dirty {
 		// The edits will be a commit of their own, with a limit on removals of its own.
 		commit = ""
@@ -149,7 +150,8 @@ func (v previewTask) report(run task.Run, made plan.Plan) {
 			f.Severity = finding.Warning
 		}
 		if f.Severity == finding.Error || changes {
-			run.Report(f.ID, finding.Finalize([]finding.Finding{f.Finding})...)
+			f.Final = f.Severity == finding.Error && f.Rule != update.RuleRefused
+			run.Report(f.ID, f.Finding)
 		}
 	}
 	if v.isSuperseded {

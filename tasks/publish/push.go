@@ -192,7 +192,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 		SourceCommit: a.provenance.SourceCommit, Filter: a.deps.Filter, History: history,
 		Inputs: a.inputs(ctx), First: a.first, Overlapped: a.state != a.first.StateCommit, Blobs: a.store,
 	}
-	rules := a.rules(a.deps)
+	rules := a.rules(ctx, a.deps)
 	rules.ReportDrift = a.deps.Cache.NoCache
 	if a.hydrator {
 		if rules.Hydrator, err = a.describeSource(ctx); err != nil {

@@ -52,7 +52,7 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 	if err := a.fetch(ctx, names); err != nil {
 		return nil, err
 	}
-	s := &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
+	s := &branch.Snapshot{Live: branch.Files{}, Present: branch.Files{}, Written: branch.Files{}}
 	if err := a.readState(ctx, s, names); err != nil {
 		return nil, err
 	}
@@ -215,6 +215,13 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 	}
 	if err != nil || b.tip == "" || b.tip == b.liveBranchTip {
 		return err
+	}
+	if b.liveBranchTip != "" {
+		live, err := a.files(ctx, name, b.liveBranchTip)
+		if err != nil {
+			return err
+		}
+		maps.Copy(s.Live, live)
 	}
 	if b.liveEdits, err = a.findLiveEdits(ctx, name, recorded.Base, present); err != nil {
 		return err

@@ -31,6 +31,7 @@ func DecodeRemovals(blocks []*hcl.Settings) (removals []plan.Removal) {
 			Objects:      globs("objects", objectPattern, "KIND/NAME, such as PersistentVolumeClaim/data"), Reason: hcl.Get(s, "reason", ""),
 		}
 		removal.File, removal.Line = s.Position("")
+		removal.Text = s.BodyText()
 		if !s.Has("clusters") && !s.Has("applications") && !s.Has("objects") {
 			s.Invalid("", "A removal block needs clusters, applications or objects.")
 		} else if !namesNothing {
