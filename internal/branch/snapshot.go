@@ -39,6 +39,15 @@ type Snapshot struct {
 	State State
 	// Unrecorded are the source commits of runs that reached a branch without their state.
 	Unrecorded []string
+	// LastUnrecorded is the one of those that was published last.
+	LastUnrecorded string
+}
+
+// AddUnrecorded adds the source commits that a commit of a branch names. Call it for the oldest commit first.
+func (s *Snapshot) AddUnrecorded(message string) {
+	for _, commit := range SourcesIn(message) {
+		s.Unrecorded, s.LastUnrecorded = append(s.Unrecorded, commit), commit
+	}
 }
 
 // RecoverWritten adds to Written the files that Sluice wrote on a branch that the state doesn't describe.

@@ -34,7 +34,7 @@ type block struct {
 // readBlocks identifies each block by its content, so that moving it changes nothing and editing it makes a new one.
 // A second copy of a block is a new one too.
 func readBlocks(rules Rules, from *branch.Snapshot) (blocks []block) {
-	copies, last := map[string]int{}, cmp.Or(append(slices.Clone(from.Unrecorded), from.State.BootstrapCommit)...)
+	copies, last := map[string]int{}, cmp.Or(from.LastUnrecorded, from.State.BootstrapCommit)
 	for _, r := range rules.Consent.Removals {
 		content := fmt.Sprintf("%q %q %q %q", r.Applications.Clusters, r.Applications.Names, r.Objects, r.Reason)
 		copies[content]++

@@ -109,15 +109,13 @@ func spellsOut(files [][]byte, key branch.ObjectKey) bool {
 	return false
 }
 
-// mayHave is false if the Application is known not to have an object: it has rendered, or none of its files has the kind or the name.
-func (r receiver) mayHave(key branch.ObjectKey) bool {
+// mayHave reports whether an Application that failed to render may have an object of this kind or name.
+func (r receiver) mayHave(text string) bool {
 	if r.objects != nil {
 		return false
 	}
 	files := r.files()
-	return !files.Complete || slices.ContainsFunc(files.Contents, func(file []byte) bool {
-		return bytes.Contains(file, []byte(key.Kind)) || bytes.Contains(file, []byte(key.Name))
-	})
+	return !files.Complete || slices.ContainsFunc(files.Contents, func(file []byte) bool { return bytes.Contains(file, []byte(text)) })
 }
 
 // deletions returns the objects that a step deletes for good.
@@ -141,7 +139,7 @@ func (r receiver) mayBeRenamed(s step) bool {
 		kinds[key.Kind] = true
 	}
 	for _, o := range s.leaving {
-		if kinds[o.key.Kind] || r.mayHave(o.key) {
+		if kinds[o.key.Kind] || r.mayHave(o.key.Kind) {
 			shared++
 		}
 	}
@@ -158,7 +156,7 @@ func (r receiver) takesOver(s step, deletions []leavingObject) (reason string) {
 		case o.key.Namespace != r.namespace || r.namespace == "" || r.id.Cluster != s.ID.Cluster:
 		case mayBeRenamed:
 			reason = fmt.Sprintf("%q is held, and may be this Application under a new name", r.id.Name)
-		case r.mayHave(o.key):
+		case r.mayHave(o.key.Name):
 			reason = fmt.Sprintf("an object leaves it, and may have moved to %q, which has the same namespace and failed to render", r.id.Name)
 		}
 	}
@@ -184,7 +182,7 @@ func (in inputs) possibleMoves(s step, failed receivers) (all []objection) {
 		for _, o := range deletions {
 			// An object that takes its namespace from the destination would be another object there. A chart's usually do, even if they name it.
 			followsDestination := o.key.Namespace != "" && (o.Key.Value().Namespace == "" || record.ValuesDigest != "" && o.key.Namespace == s.oldApp.Spec.Destination.Namespace)
-			if !followsDestination && r.mayHave(o.key) {
+			if !followsDestination && r.mayHave(o.key.Name) {
 				all = append(all, objection{finding.Errorf(ruleRemoval, "an object may have moved to an Application that failed to render, so deleting it needs consent").About(o.key.Label()).Fix("%s", remedy), theObject})
 			}
 		}

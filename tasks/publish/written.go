@@ -21,7 +21,7 @@ func (a *attempt) recoverBranch(ctx context.Context, s *branch.Snapshot, name st
 		return err
 	}
 	for _, c := range commits {
-		s.Unrecorded = append(s.Unrecorded, branch.SourcesIn(c.Message)...)
+		s.AddUnrecorded(c.Message)
 	}
 	a.stateIsLost = a.stateIsLost || name == a.layout.Branch && len(s.Unrecorded) > 0
 	own := ownCommits(commits)
@@ -66,7 +66,8 @@ func (a *attempt) catchUp(ctx context.Context, s *branch.Snapshot, name string) 
 		return nil
 	}
 	for _, c := range own {
-		b.ours, s.Unrecorded = c.ID, append(s.Unrecorded, branch.SourcesIn(c.Message)...)
+		b.ours = c.ID
+		s.AddUnrecorded(c.Message)
 	}
 	return a.replay(ctx, s, name, filesOn(s.Written, name), own)
 }
