@@ -100,10 +100,9 @@ func TestLayerLimits(t *testing.T) {
 	wanted := map[string]string{"deep": "limit of 256 levels", "large": "limit of 16 MiB", "huge": "limit of 100 MiB"}
 	s.write("stack/app/Chart.yaml", "{apiVersion: v2, version: 1.0.0, name: app}")
 	s.write("values/clusters/deep.yaml", strings.Repeat("{a: ", 257)+"1"+strings.Repeat("}", 257))
-	for cluster, size := range map[string]int64{"large": 16<<20 + 1, "huge": 100<<20 + 1} {
-		s.write("values/clusters/"+cluster+".yaml", "")
-		s.check(os.Truncate(s.path("values/clusters/"+cluster+".yaml"), size))
-	}
+	s.write("values/clusters/large.yaml", "a: "+strings.Repeat("b", 16<<20))
+	s.write("values/clusters/huge.yaml", "")
+	s.check(os.Truncate(s.path("values/clusters/huge.yaml"), 100<<20+1))
 	for cluster := range wanted {
 		s.write("fleet/"+cluster+".yaml", "revision: main\n")
 	}
