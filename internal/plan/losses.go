@@ -131,6 +131,9 @@ func (in inputs) objectObjections(s step) (all []objection) {
 		case o.deletion != deleted:
 		case s.omits(o):
 			add(o.key, keepOnCluster, "a waiver omits an object that is on the branch, and removing it needs consent")
+		case isDefinition(o.key):
+			// Argo CD prunes one only if its manifest has the tracking label, which the live object may have kept from long ago.
+			add(o.key, keepOnCluster, "Argo CD may delete a CustomResourceDefinition, and every object of its kind with it, which needs consent")
 		case isProtected && !hasNewHash(o.key, s.applied):
 			add(o.key, keepOnCluster, "Argo CD would delete a %s%s, which needs consent", o.key.Kind, s.whyDeleted(o))
 		case in.hasUnknownObjects(o.object):
