@@ -76,6 +76,10 @@ func (in inputs) holdRelatives(d draft) draft {
 	for _, id := range d.held {
 		held[id] = !d.fixedChildren[id]
 	}
+	for _, s := range d.heldSteps {
+		// The steps below a parent that moves or goes were worked out on the assumption that it does.
+		held[s.ID] = held[s.ID] || s.isRemoval() || s.changesOwner() || s.applicationDeletion != kept
+	}
 	for id, owner := range in.published.Owners {
 		if steps[id] == nil {
 			keepsChildren[owner.Parent()] = true
