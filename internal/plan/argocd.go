@@ -123,12 +123,15 @@ func (in inputs) pruning(object annotations, versions ...*argoApplication) (resu
 	return result
 }
 
-// cascade says what becomes of an object when its Application is deleted.
-func (in inputs) cascade(key branch.ObjectKey, object annotations, app *argoApplication) deletion {
-	if app == nil || !app.cascades() || isDefinition(key) || object["helm.sh/resource-policy"] == "keep" {
-		return kept
+// cascade says what becomes of an object when its Application is deleted. A new owner may update the Application first,
+// so either version may be the one that is deleted.
+func (in inputs) cascade(key branch.ObjectKey, object annotations, versions ...*argoApplication) (result deletion) {
+	for _, app := range versions {
+		if app != nil && app.cascades() && !isDefinition(key) && object["helm.sh/resource-policy"] != "keep" {
+			result = max(result, deletionBy(in.option("Delete", object, app)))
+		}
 	}
-	return deletionBy(in.option("Delete", object, app))
+	return result
 }
 
 // writtenChild returns the digest of a child's Argo CD Application as Sluice last wrote it, or "".

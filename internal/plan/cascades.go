@@ -24,7 +24,7 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 			isDropped := in.isDropped(*member, steps)
 			if parentDeletion != kept {
 				if app := in.syncedApplication(id); app != nil {
-					result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID))), !isDropped
+					result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID), parent.nextApplication())), !isDropped
 				}
 			}
 			// A removed parent that stays on the cluster has no folder to sync, so it prunes nothing.
@@ -35,6 +35,14 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 		parent = member
 	}
 	return result, withParent
+}
+
+// nextApplication returns the Argo CD Application after the step, or nil for a removal.
+func (s step) nextApplication() *argoApplication {
+	if s.isRemoval() {
+		return nil
+	}
+	return decodeApplication(s.After.ArgoApplication)
 }
 
 // newNamespacesInCascade returns the Namespaces that a step adds to an Application which is deleted and created again, or below
@@ -55,7 +63,7 @@ func (in inputs) newNamespacesInCascade(s step, steps map[application.ID]*step) 
 // earlyDeletion says what becomes of a new object if its Application syncs it before a cascade arrives.
 func (in inputs) earlyDeletion(key branch.ObjectKey, object annotations, s step, steps map[application.ID]*step) deletion {
 	if s.applicationDeletion != kept {
-		return min(s.applicationDeletion, in.cascade(key, object, s.oldApp))
+		return min(s.applicationDeletion, in.cascade(key, object, s.oldApp, s.newApp))
 	}
 	parent := steps[s.newOwner.Parent()]
 	if s.oldApp != nil || s.newApp == nil || parent == nil || parent.ID == s.ID {
@@ -135,7 +143,7 @@ func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
 	case s.oldOwner.HasParent():
 		versions := []*argoApplication{in.syncedApplication(s.oldOwner.Parent())}
 		if parent := steps[s.oldOwner.Parent()]; parent != nil && !parent.isRemoval() {
-			versions = append(versions, decodeApplication(parent.After.ArgoApplication))
+			versions = append(versions, parent.nextApplication())
 		}
 		return in.pruning(app.Metadata.Annotations, versions...)
 	case in.changesHub(s.ID.Cluster) || !in.keepsArgoFiles(s.ID.Cluster, steps):

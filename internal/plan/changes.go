@@ -104,8 +104,12 @@ func (in inputs) effectsOf(s step) effects {
 	switch {
 	case e.applicationDeletion != kept || s.isRemoval():
 		var spared []object
+		successors := bySpelling(after)
 		for _, o := range in.withScopes(oldID.Cluster, before, before) {
-			ending := min(e.applicationDeletion, in.cascade(o.key, in.read.annotations(o), e.oldApp))
+			ending := kept
+			for _, version := range in.versions(o, successors) {
+				ending = max(ending, min(e.applicationDeletion, in.cascade(o.key, version, e.oldApp, e.newApp)))
+			}
 			if ending != kept || s.isRemoval() {
 				e.leaving = append(e.leaving, leavingObject{object: o, deletion: ending})
 			} else {
@@ -178,12 +182,38 @@ func (in inputs) compare(s step, e effects, before, after []object) effects {
 		}
 		e.applied = append(e.applied, in.predict(s, e.newApp, previous, o, definitions))
 	}
+	if len(old) == 0 {
+		return e
+	}
+	successors := bySpelling(after)
 	for _, o := range before {
 		if _, leaves := old[o.key]; leaves {
-			e.leaving = append(e.leaving, leavingObject{object: o, deletion: in.pruning(in.read.annotations(o), e.oldApp, e.newApp)})
+			ending := kept
+			for _, version := range in.versions(o, successors) {
+				ending = max(ending, in.pruning(version, e.oldApp, e.newApp))
+			}
+			e.leaving = append(e.leaving, leavingObject{object: o, deletion: ending})
 		}
 	}
 	return e
+}
+
+// bySpelling indexes objects by their keys as the manifests have them.
+func bySpelling(objects []object) map[branch.ObjectKey]object {
+	index := make(map[branch.ObjectKey]object, len(objects))
+	for _, o := range objects {
+		index[o.Key.Value()] = o
+	}
+	return index
+}
+
+// versions returns the annotations that a live object may have when it is deleted. Argo CD can sync the new manifests
+// before the Application itself moves or gets its new namespace.
+func (in inputs) versions(o object, successors map[branch.ObjectKey]object) []annotations {
+	if next, exists := successors[o.Key.Value()]; exists && next.Hash != o.Hash {
+		return []annotations{in.read.annotations(o), in.read.annotations(next)}
+	}
+	return []annotations{in.read.annotations(o)}
 }
 
 // withoutEqual drops duplicates, and the objects that are the same on both sides.
@@ -219,7 +249,7 @@ func (in inputs) compareSets(d draft) draft {
 		if app := cmp.Or(s.newApp, old); app != nil {
 			sets := effects{oldApp: old, newApp: app}
 			before = slices.DeleteFunc(before, func(o object) bool {
-				ending := min(s.applicationDeletion, in.cascade(o.key, in.read.annotations(o), old))
+				ending := min(s.applicationDeletion, in.cascade(o.key, in.read.annotations(o), old, s.newApp))
 				if ending != kept {
 					sets.leaving = append(sets.leaving, leavingObject{object: o, deletion: ending})
 				}

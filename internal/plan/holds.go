@@ -92,7 +92,7 @@ func (in inputs) holdRelatives(d draft) draft {
 			return heldBecause(fmt.Sprintf("its parent or ancestor %q is held", ancestor))
 		case s.isRemoval() && keepsChildren[s.ID]:
 			return heldBecause("removing it would delete children that are not being removed")
-		case s.applicationDeletion != kept && keepsChildren[s.ID] && s.oldApp != nil && s.oldApp.cascades():
+		case s.applicationDeletion != kept && keepsChildren[s.ID] && s.oldApp != nil && (s.oldApp.cascades() || s.newApp != nil && s.newApp.cascades()):
 			return heldBecause("Argo CD would delete it and create it again, together with children that this run doesn't publish")
 		case s.isRemoval() && in.movesToUnpublishedCluster(s, steps):
 			return heldBecause(destinationUnpublished)

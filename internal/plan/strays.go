@@ -250,8 +250,8 @@ func (in inputs) checkGoingLive(s step, m ownership.TopLevel, steps map[applicat
 		reason = "no parent renders this file, and the branch has parents, so it is not added"
 	case s.Before == nil || s.Before.HasArgoFile() || !s.oldOwner.HasParent():
 		return nil
-	case parent != nil && parent.isRemoval() && !m.IsSetAside:
-		// The parent is deleted and its children are kept. That is a move, which needs consent.
+	case parent != nil && parent.isRemoval() && parent.Before.HasArgoFile() && !m.IsSetAside:
+		// The root is deleted and its children are kept. That is a move, which needs consent.
 		return nil
 	case in.desired.Listings[ownership.Parent(s.oldOwner.Parent())].Failed || in.desired.Listings[ownership.Owner{}].Failed:
 		// The failure holds it, and is all that needs fixing.
@@ -269,8 +269,8 @@ const ruleStray = "publish-stray"
 func (in inputs) checkPruning(s step, m ownership.TopLevel) []finding.Finding {
 	f := finding.Errorf(ruleStray, "the Application is on the branch, but no parent renders its file, so it is neither updated nor removed").At(m.File, m.Line).
 		Fix("To keep it, %s. To have Argo CD prune it, delete the file.", m.HowToName)
-	if in.parents[s.ID] && !m.IsSetAside {
-		// A slip in a root can make it look like any other Application, and no consent should cover that.
+	if !m.IsSetAside && (in.parents[s.ID] || in.desired.Failed()) {
+		// A slip in a root can make it look like any other Application, and one that failed may be its new parent. No consent covers those.
 		return []finding.Finding{f}
 	}
 	open := in.withoutConsent(s.ID, []objection{{f.Fix("To keep it, %s. Removing it needs consent.", m.HowToName), theApplication}})

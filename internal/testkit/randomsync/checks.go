@@ -125,7 +125,8 @@ func (r run) checkNothingIsLost() error {
 	meant, kept := sortedKeys(r.source.keys()), sortedKeys(r.to.declared)
 	for _, key := range sortedKeys(r.from.declared) {
 		sameName := func(other Key) bool { return other.Kind == key.Kind && other.Name == key.Name }
-		if !r.fate(key, r.after).exists && slices.ContainsFunc(meant, sameName) && !slices.ContainsFunc(kept, sameName) && !r.movesOutOfSight(key) {
+		// An ApplicationSet may go for a while once it has no Applications, and those are checked in their own right.
+		if key.Kind != kindSet && !r.fate(key, r.after).exists && slices.ContainsFunc(meant, sameName) && !slices.ContainsFunc(kept, sameName) && !r.movesOutOfSight(key) {
 			wrong.add("deleted, though the source has it: %s", key)
 		}
 	}
