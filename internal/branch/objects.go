@@ -101,28 +101,37 @@ func parseObjects(content []byte) (objects []manifest.Object) {
 
 // Objects lists the objects in the file. It scans lines and relies on the canonical form that Sluice writes, because
 // parsing every changed file of a fleet would take as long as rendering did.
-func (f File) Objects(blobs Reader) (objects []ObjectSummary, err error) {
+// read returns the result of SplitObjects. It is not called for a file that was just encoded.
+func (f File) Objects(read func() [][]byte) (objects []ObjectSummary) {
 	if f.objects != nil {
-		return f.objects, nil
+		return f.objects
 	}
-	content, err := blobs.Get(f.Blob)
-	for _, yaml := range SplitObjects(content) {
+	for _, yaml := range read() {
 		objects = append(objects, summarize(scanKey(yaml), yaml))
 	}
-	return objects, err
+	return objects
 }
 
 // SplitObjects returns the YAML of each object in a file of manifests.
 func SplitObjects(content []byte) (objects [][]byte) {
-	start, offset := -1, 0
-	for line := range bytes.Lines(content) {
-		if offset += len(line); string(line) == documentMarker {
-			start, objects = offset, append(objects, nil)
-		} else if start >= 0 {
-			objects[len(objects)-1] = content[start:offset]
+	// Searching for the marker is much faster than going through a large file line by line.
+	marker := []byte(documentMarker)
+	for start, offset := -1, 0; ; offset += len(marker) {
+		next := bytes.Index(content[offset:], marker)
+		if next < 0 {
+			if start >= 0 {
+				objects = append(objects, content[start:])
+			}
+			return objects
 		}
+		if offset += next; offset > 0 && content[offset-1] != '\n' {
+			continue
+		}
+		if start >= 0 {
+			objects = append(objects, content[start:offset])
+		}
+		start = offset + len(marker)
 	}
-	return objects
 }
 
 func scanKey(yaml []byte) (key ObjectKey) {
@@ -132,6 +141,10 @@ func scanKey(yaml []byte) (key ObjectKey) {
 			continue
 		}
 		if line[0] != ' ' {
+			// The keys are in order, so the rest of the object has nothing more.
+			if inMetadata && key.Kind != "" {
+				break
+			}
 			inMetadata = string(line) == "metadata:\n"
 		}
 		field, value, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), ": ")

@@ -83,9 +83,7 @@ func (r *reader) objects(blobs branch.Reader, files []branch.File, namespace str
 	for _, file := range files {
 		summaries, cached := r.summaries[file.Blob]
 		if !cached {
-			var err error
-			summaries, err = file.Objects(blobs)
-			r.fail(err)
+			summaries = file.Objects(func() [][]byte { return r.split(blobs, file.Blob) })
 			remember(r.summaries, file.Blob, summaries)
 		}
 		for index, summary := range summaries {
@@ -115,25 +113,29 @@ func keyIn(key branch.ObjectKey, namespace string) branch.ObjectKey {
 	return key
 }
 
-// text returns an object's YAML.
-func (r *reader) text(o object) []byte {
+// split returns the YAML of each object in a blob.
+func (r *reader) split(blobs branch.Reader, blob string) [][]byte {
 	const maxTextBytes = 64 << 20
-	if o.document != nil {
-		return o.document.YAML
-	}
-	if r.texts[o.blob] == nil {
-		content, err := o.blobs.Get(o.blob)
-		if err != nil {
-			r.fail(err)
-			return nil
-		}
+	return once(r.texts, blob, func() [][]byte {
+		content, err := blobs.Get(blob)
+		r.fail(err)
 		if r.textBytes += len(content); r.textBytes > maxTextBytes {
 			clear(r.texts)
 			r.textBytes = len(content)
 		}
-		r.texts[o.blob] = branch.SplitObjects(content)
+		return branch.SplitObjects(content)
+	})
+}
+
+// text returns an object's YAML.
+func (r *reader) text(o object) []byte {
+	if o.document != nil {
+		return o.document.YAML
 	}
-	return r.texts[o.blob][o.index]
+	if texts := r.split(o.blobs, o.blob); o.index < len(texts) {
+		return texts[o.index]
+	}
+	return nil
 }
 
 // parse returns nil if the text is not an object, which only a hand edit can cause.

@@ -2,9 +2,9 @@ package validate
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"sync"
-	"unique"
 
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -54,28 +54,33 @@ func findDuplicates(result task.Result, keys []objectKey) (findings []finding.Fi
 // sharedObjects finds objects that two Applications deploy to the same destination. It covers the whole run, because the
 // Applications of many clusters may deploy to their hub. It only warns, so no Application waits for it.
 type sharedObjects struct {
-	mu     sync.Mutex
-	first  map[objectAddress]objectSource
-	others map[objectAddress][]objectSource
+	mu   sync.Mutex
+	seed maphash.Seed
+	// The keys are hashes of an objectAddress, because there is one for every object of the fleet.
+	first  map[uint64]objectSource
+	others map[uint64][]objectSource
 }
 
-// An objectAddress and an objectSource are kept for every object of the fleet, so their fields are interned.
 type objectAddress struct {
-	destination unique.Handle[destination]
-	object      unique.Handle[objectKey]
+	destination destination
+	object      objectKey
 }
 
+// objectSource is one object in an Application's note.
 type objectSource struct {
-	id       *application.ID
-	template unique.Handle[templateFile]
+	*notedApplication
+	index int
+}
+
+type notedApplication struct {
+	id             application.ID
+	revision, note string
 }
 
 type destination struct{ instance, cluster string }
 
-type templateFile struct{ path, revision string }
-
 func newSharedObjects() *sharedObjects {
-	return &sharedObjects{first: map[objectAddress]objectSource{}, others: map[objectAddress][]objectSource{}}
+	return &sharedObjects{seed: maphash.MakeSeed(), first: map[uint64]objectSource{}, others: map[uint64][]objectSource{}}
 }
 
 // destinationOf replaces "in-cluster" with the name of the Argo CD instance, which is also the name of its hub.
@@ -87,41 +92,47 @@ func destinationOf(app *application.Application) destination {
 	return destination{app.Cluster.Instance, name}
 }
 
-func (s *sharedObjects) add(result task.Result, keys []objectKey, templates []string) {
-	id, to := result.App.ID(), unique.Make(destinationOf(result.App))
+func (s *sharedObjects) add(result task.Result, note string, objects []notedObject) {
+	app, to := &notedApplication{result.App.ID(), result.Tree.Pin, note}, destinationOf(result.App)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i, object := range keys {
+	for i, object := range objects {
 		if object.name == "" {
 			continue
 		}
-		address := objectAddress{to, unique.Make(object)}
-		from := objectSource{&id, unique.Make(templateFile{templates[i], result.Tree.Pin})}
+		address := maphash.Comparable(s.seed, objectAddress{to, object.objectKey})
 		if first, taken := s.first[address]; !taken {
-			s.first[address] = from
-		} else if *first.id != id {
-			s.others[address] = append(s.others[address], from)
+			s.first[address] = objectSource{app, i}
+		} else if first.id != app.id {
+			s.others[address] = append(s.others[address], objectSource{app, i})
 		}
 	}
 }
 
 func (s *sharedObjects) report(run task.Run) {
+	decoded := map[*notedApplication][]notedObject{}
+	objectOf := func(from objectSource) notedObject {
+		if decoded[from.notedApplication] == nil {
+			decoded[from.notedApplication], _ = decodeNote(from.note)
+		}
+		return decoded[from.notedApplication][from.index]
+	}
 	for address, all := range s.others {
 		all = append(all, s.first[address])
-		slices.SortStableFunc(all, func(a, b objectSource) int { return a.id.Compare(*b.id) })
-		all = slices.CompactFunc(all, func(a, b objectSource) bool { return *a.id == *b.id })
+		slices.SortStableFunc(all, func(a, b objectSource) int { return a.id.Compare(b.id) })
+		all = slices.CompactFunc(all, func(a, b objectSource) bool { return a.id == b.id })
 		var paths []string
 		for _, from := range all {
-			paths = append(paths, from.template.Value().path)
+			paths = append(paths, objectOf(from).template)
 		}
 		slices.Sort(paths)
-		object, file := address.object.Value(), all[0].template.Value()
+		object := objectOf(all[0])
 		f := finding.Warningf(ruleOwnedTwice, "more than one Application sends this object to the same destination, from %s", words.ShortList(slices.Compact(paths), 3)).
-			At(file.path, 0).About(object.kind + "/" + object.name).
+			At(object.template, 0).About(object.kind + "/" + object.name).
 			Fix("Render it in one Application only. Otherwise each overwrites the other's copy, and pruning one deletes it for all.")
-		f.Revision = file.revision
+		f.Revision = all[0].revision
 		for _, from := range all {
-			run.Report(*from.id, f)
+			run.Report(from.id, f)
 		}
 	}
 }

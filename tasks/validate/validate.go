@@ -216,20 +216,30 @@ func encodeNote(result task.Result, keys []objectKey, unchecked int) string {
 	return strings.Join(fields, "\t")
 }
 
+// notedObject is what a note says of one object.
+type notedObject struct {
+	objectKey
+	template string
+}
+
+func decodeNote(note string) (objects []notedObject, unchecked int) {
+	fields := strings.Split(note, "\t")
+	unchecked, _ = strconv.Atoi(fields[0])
+	objects = make([]notedObject, 0, len(fields)/5)
+	for f := fields[1:]; len(f) >= 5; f = f[5:] {
+		objects = append(objects, notedObject{objectKey{f[0], f[1], f[2], f[3]}, f[4]})
+	}
+	return objects, unchecked
+}
+
 // addToTotals adds an Application to the summary and to sharedObjects, whether it was checked now or in an earlier run.
 func (c *checker) addToTotals(result task.Result, note string) {
 	c.mu.Lock()
 	c.names[destinationOf(result.App).cluster] = true
 	c.mu.Unlock()
 
-	fields := strings.Split(note, "\t")
-	unchecked, _ := strconv.Atoi(fields[0])
-	var keys []objectKey
-	var templates []string
-	for f := fields[1:]; len(f) >= 5; f = f[5:] {
-		keys, templates = append(keys, objectKey{f[0], f[1], f[2], f[3]}), append(templates, f[4])
-	}
+	objects, unchecked := decodeNote(note)
 	c.unchecked.Add(int64(unchecked))
-	c.checked.Add(int64(len(keys) - unchecked))
-	c.shared.add(result, keys, templates)
+	c.checked.Add(int64(len(objects) - unchecked))
+	c.shared.add(result, note, objects)
 }
