@@ -7,6 +7,7 @@ package update
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -52,8 +53,22 @@ func NeedsContent(kind schema.GroupKind, before, after []byte) bool {
 	hasRules := builtinKinds[kind] != nil || !catalog.IsBuiltinGroup(kind.Group)
 	if kind == (schema.GroupKind{Kind: "ConfigMap"}) {
 		hasRules = bytes.Contains(before, []byte("immutable:"))
+	} else if hasRules && kind.Group == "apps" {
+		hasRules = !sameWorkloadSpec(before, after)
 	}
 	return hasRules || MayOverflow(len(after)) || hasSyncAnnotations(before) || hasSyncAnnotations(after)
+}
+
+// sameWorkloadSpec reports whether two workloads, in canonical YAML, differ at most in their own metadata and their number of replicas.
+func sameWorkloadSpec(before, after []byte) bool {
+	withoutReplicas := func(object []byte) []byte {
+		_, spec, _ := bytes.Cut(object, []byte("\nspec:"))
+		head, rest, _ := bytes.Cut(spec, []byte("\n  replicas: "))
+		_, tail, _ := bytes.Cut(rest, []byte("\n"))
+		return slices.Concat(head, []byte("\n"), tail)
+	}
+	spec := withoutReplicas(before)
+	return len(spec) > 1 && bytes.Equal(spec, withoutReplicas(after))
 }
 
 // Predict returns what happens when after is applied over before, which is nil for a new object.

@@ -141,6 +141,9 @@ func TestPredict(t *testing.T) {
 
 func TestNeedsContent(t *testing.T) {
 	plain := configMap("", 1)
+	deployment := func(annotations, spec string) string {
+		return object("apps/v1", "Deployment", annotations, "spec: {"+spec+"}")
+	}
 	for _, c := range []struct {
 		before, after string
 		want          bool
@@ -153,6 +156,9 @@ func TestNeedsContent(t *testing.T) {
 		{plain, configMap("", 300_000), true},
 		{job("", "a"), job("", "b"), true},
 		{rollout("1", "a"), rollout("1", "b"), true},
+		{deployment("", "replicas: 1, template: {a: b}"), deployment("a: b", "replicas: 2, template: {a: b}"), false},
+		{deployment("", "template: {a: b}"), deployment("", "template: {a: c}"), true},
+		{deployment("", "replicas: 1, template: {replicas: 1}"), deployment("", "replicas: 1, template: {replicas: 2}"), true},
 	} {
 		before, after := parse(t, c.before), parse(t, c.after)
 		if got := NeedsContent(schema.GroupKind{Group: after.Group(), Kind: after.Kind}, before.YAML, after.YAML); got != c.want {
