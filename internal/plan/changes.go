@@ -73,7 +73,7 @@ func (in inputs) findEffects(d draft) draft {
 		}
 	}
 	for i, s := range d.steps {
-		d.steps[i].leaving = append(s.leaving, in.newNamespacesInCascade(s, steps)...)
+		d.steps[i].leaving = slices.Concat(s.leaving, in.newNamespacesInCascade(s, steps))
 	}
 	return d
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
-	"github.com/sluice-run/sluice/internal/check/kube/scopes"
+	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 )
 
 // definedKind is what a CustomResourceDefinition defines.
@@ -36,7 +36,7 @@ func (r *reader) definedBy(crd object) definedKind {
 // definition finds the CustomResourceDefinition of a kind, among nearby or else in the cluster's other manifests.
 // Those are read only if a custom resource changes.
 func (in inputs) definition(cluster string, key branch.ObjectKey, nearby []object) (_ object, found bool) {
-	if isBuiltin, _ := scopes.Builtin(key.Group, key.Kind); isBuiltin || isArgoKind(key, "Application") || isArgoKind(key, "ApplicationSet") {
+	if catalog.IsBuiltinGroup(key.Group) || isArgoKind(key, "Application") || isArgoKind(key, "ApplicationSet") {
 		return object{}, false
 	}
 	defines := func(o object) bool {

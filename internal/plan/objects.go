@@ -107,7 +107,7 @@ func (r *reader) parsedObjects(blobs branch.Reader, files []branch.File, namespa
 // keyIn fills in the namespace. Like Argo CD, it takes a kind of unknown scope to be namespaced.
 func keyIn(key branch.ObjectKey, namespace string) branch.ObjectKey {
 	key.Namespace = cmp.Or(key.Namespace, namespace)
-	if _, clusterScoped := scopes.Builtin(key.Group, key.Kind); clusterScoped {
+	if scopes.IsBuiltinClusterScoped(key.Group, key.Kind) {
 		key.Namespace = ""
 	}
 	return key

@@ -26,7 +26,7 @@ func TestSearchTakesNoSlipForARemoval(t *testing.T) {
 		edit("argoproj.io/v1alpha1", "apps/v1"):                                    `"apps/v1"`,
 		edit("argoproj.io", "argocd.io"):                                           `"argocd.io/v1alpha1"`,
 		edit("v1alpha1", "v1"):                                                     `"argoproj.io/v1"`,
-		edit("argoproj", "argoprog", "Application", "Aplication"):                  `"Aplication"`,
+		edit("argoproj", "argoprog", "Application", "Applicaion"):                  `"Applicaion"`,
 		"<<<<<<< HEAD\n" + app + "=======\n>>>>>>> topic\n":                        "merge conflict",
 		edit("argoproj.io/v1alpha1", sops, "Application", sops) + "sops: {mac: x}": "encrypted with SOPS",
 	} {

@@ -38,7 +38,7 @@ func CheckReadable(file string, text []byte) error {
 			return encrypted("Ansible Vault").At(file, line)
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // Whoever parses the file reports its syntax.
 }
 
 // CheckText is the part of CheckReadable that finds files in which not even the keys can be read. It also suits templates and Jsonnet.

@@ -12,11 +12,12 @@ import (
 // CurrentCommit returns the commit that a branch, tag or range names now: on origin, or in this repository if it has no origin.
 func (r *Repo) CurrentCommit(ctx context.Context, revision string) (_ string, err error) {
 	var refs Refs
-	if r.OriginURL(ctx) == "" {
+	switch {
+	case r.OriginURL(ctx) == "":
 		refs, err = r.LocalRefs(ctx)
-	} else if strings.HasPrefix(revision, "refs/") {
+	case strings.HasPrefix(revision, "refs/"):
 		refs, err = r.RemoteRefsLike(ctx, revision, revision+"^{}")
-	} else {
+	default:
 		refs, err = r.RemoteRefsLike(ctx, "HEAD", "refs/heads/*", "refs/tags/*")
 	}
 	ref, _ := refs.Pick(revision)

@@ -236,7 +236,7 @@ func (b Branch) String() string {
 	var draw func(objects []Object, indent string)
 	draw = func(objects []Object, indent string) {
 		for _, o := range objects {
-			out.WriteString(indent + o.Key.String())
+			out.WriteString(indent + o.String())
 			for _, note := range []struct {
 				applies bool
 				text    string

@@ -179,7 +179,7 @@ func (f fault) spoil(manifest string) string {
 	case badSyntax:
 		return manifest + "status: [\n"
 	case misspeltKind:
-		return strings.Replace(manifest, "kind: Application", "kind: Aplication", 1)
+		return strings.Replace(manifest, "kind: Application", "kind: Applicaion", 1)
 	case lostSeparator:
 		return manifest + object{kind: "ConfigMap", name: "appended"}.manifest()
 	case lfsPointer:

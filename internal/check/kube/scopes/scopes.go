@@ -9,31 +9,29 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Builtin reports whether Kubernetes itself serves an API group, and if so whether the kind is cluster-scoped.
+// IsBuiltinClusterScoped reports whether a kind is one of Kubernetes' own, and is cluster-scoped.
 // A test compares it with the catalog, which is too slow to load for this alone.
-func Builtin(group, kind string) (isBuiltin, clusterScoped bool) {
+func IsBuiltinClusterScoped(group, kind string) bool {
 	switch group {
 	case "":
-		return true, slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind)
-	case "apps", "autoscaling", "batch", "policy", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io":
-		return true, false
+		return slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind)
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io",
 		"internal.apiserver.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storagemigration.k8s.io":
-		return true, true
+		return true
 	case "authorization.k8s.io":
-		return true, kind != "LocalSubjectAccessReview"
+		return kind != "LocalSubjectAccessReview"
 	case "certificates.k8s.io":
-		return true, kind != "PodCertificateRequest"
+		return kind != "PodCertificateRequest"
 	case "networking.k8s.io":
-		return true, kind != "Ingress" && kind != "NetworkPolicy"
+		return kind != "Ingress" && kind != "NetworkPolicy"
 	case "rbac.authorization.k8s.io":
-		return true, strings.HasPrefix(kind, "Cluster")
+		return strings.HasPrefix(kind, "Cluster")
 	case "resource.k8s.io":
-		return true, !strings.HasPrefix(kind, "ResourceClaim")
+		return !strings.HasPrefix(kind, "ResourceClaim")
 	case "storage.k8s.io":
-		return true, kind != "CSIStorageCapacity"
+		return kind != "CSIStorageCapacity"
 	}
-	return false, false
+	return false
 }
 
 type groupKind struct{ group, kind string }
@@ -60,6 +58,5 @@ func Of(objects []manifest.Object) Known {
 
 // IsClusterScoped is false for a kind that isn't known.
 func (k Known) IsClusterScoped(d *manifest.Document) bool {
-	_, clusterScoped := Builtin(d.Group(), d.Kind)
-	return clusterScoped || k.clusterScoped[groupKind{d.Group(), d.Kind}]
+	return IsBuiltinClusterScoped(d.Group(), d.Kind) || k.clusterScoped[groupKind{d.Group(), d.Kind}]
 }

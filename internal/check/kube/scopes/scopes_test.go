@@ -13,8 +13,8 @@ func TestBuiltinAgreesWithTheCatalog(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, kind := range newest.Kinds() {
-		if isBuiltin, clusterScoped := Builtin((&manifest.Document{APIVersion: kind.APIVersion}).Group(), kind.Kind); !isBuiltin || clusterScoped == kind.Namespaced {
-			t.Errorf("%s %s is built in: %t, cluster-scoped: %t", kind.APIVersion, kind.Kind, isBuiltin, clusterScoped)
+		if clusterScoped := IsBuiltinClusterScoped((&manifest.Document{APIVersion: kind.APIVersion}).Group(), kind.Kind); clusterScoped == kind.Namespaced {
+			t.Errorf("%s %s is cluster-scoped: %t", kind.APIVersion, kind.Kind, clusterScoped)
 		}
 	}
 }

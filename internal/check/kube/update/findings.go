@@ -15,13 +15,12 @@ type refusal struct {
 	cause        cause
 }
 
-// cause decides the ways out of a refusal.
+// cause decides the ways out of a refusal. The zero value is an immutable field.
 type cause int
 
 const (
-	immutableField cause = iota
 	// leftover is a default of the earlier version that doesn't fit the new one.
-	leftover
+	leftover cause = iota + 1
 	storedVersion
 	emptyField
 )
