@@ -123,8 +123,7 @@ func (in inputs) pruning(object annotations, versions ...*argoApplication) (resu
 	return result
 }
 
-// cascade says what becomes of an object when its Application is deleted. A new owner may update the Application first,
-// so either version may be the one that is deleted.
+// cascade says what becomes of an object when its Application is deleted. Any of versions may be the one that is deleted.
 func (in inputs) cascade(key branch.ObjectKey, object annotations, versions ...*argoApplication) (result deletion) {
 	for _, app := range versions {
 		if app != nil && app.cascades() && !isDefinition(key) && object["helm.sh/resource-policy"] != "keep" {

@@ -18,13 +18,13 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 	var parent *step
 	for _, id := range slices.Backward(family) {
 		member := steps[id]
-		parentDeletion := result
+		parentDeletion, parentWithParent := result, withParent
 		result, withParent = kept, false
 		if member != nil && member.Before != nil {
 			isDropped := in.isDropped(*member, steps)
 			if parentDeletion != kept {
 				if app := in.syncedApplication(id); app != nil {
-					result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID), parent.nextApplication())), !isDropped
+					result, withParent = min(parentDeletion, in.cascade(app.key(), annotationsUnlessGenerated(*member, app), in.syncedApplication(parent.ID), parent.updatedBeforeDeletion(parentWithParent))), !isDropped
 				}
 			}
 			// A removed parent that stays on the cluster has no folder to sync, so it prunes nothing.
@@ -37,9 +37,10 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 	return result, withParent
 }
 
-// nextApplication returns the Argo CD Application after the step, or nil for a removal.
-func (s step) nextApplication() *argoApplication {
-	if s.isRemoval() {
+// updatedBeforeDeletion returns the new version of an Argo CD Application if that may be the one that is deleted, or else nil.
+// A parent prunes only what it still tracks, but a cascade or an ApplicationSet's controller deletes it even after an update.
+func (s step) updatedBeforeDeletion(withParent bool) *argoApplication {
+	if s.isRemoval() || !withParent && (!s.oldOwner.HasParent() || s.oldOwner.Set == "") {
 		return nil
 	}
 	return decodeApplication(s.After.ArgoApplication)
@@ -63,7 +64,7 @@ func (in inputs) newNamespacesInCascade(s step, steps map[application.ID]*step) 
 // earlyDeletion says what becomes of a new object if its Application syncs it before a cascade arrives.
 func (in inputs) earlyDeletion(key branch.ObjectKey, object annotations, s step, steps map[application.ID]*step) deletion {
 	if s.applicationDeletion != kept {
-		return min(s.applicationDeletion, in.cascade(key, object, s.oldApp, s.newApp))
+		return min(s.applicationDeletion, in.cascade(key, object, s.oldApp, s.updatedBeforeDeletion(s.deletedWithParent)))
 	}
 	parent := steps[s.newOwner.Parent()]
 	if s.oldApp != nil || s.newApp == nil || parent == nil || parent.ID == s.ID {
@@ -143,7 +144,7 @@ func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
 	case s.oldOwner.HasParent():
 		versions := []*argoApplication{in.syncedApplication(s.oldOwner.Parent())}
 		if parent := steps[s.oldOwner.Parent()]; parent != nil && !parent.isRemoval() {
-			versions = append(versions, parent.nextApplication())
+			versions = append(versions, decodeApplication(parent.After.ArgoApplication))
 		}
 		return in.pruning(app.Metadata.Annotations, versions...)
 	case in.changesHub(s.ID.Cluster) || !in.keepsArgoFiles(s.ID.Cluster, steps):

@@ -104,11 +104,11 @@ func (in inputs) effectsOf(s step) effects {
 	switch {
 	case e.applicationDeletion != kept || s.isRemoval():
 		var spared []object
-		successors := bySpelling(after)
+		successors, updated := bySpelling(after), s.updatedBeforeDeletion(e.deletedWithParent)
 		for _, o := range in.withScopes(oldID.Cluster, before, before) {
 			ending := kept
 			for _, version := range in.versions(o, successors) {
-				ending = max(ending, min(e.applicationDeletion, in.cascade(o.key, version, e.oldApp, e.newApp)))
+				ending = max(ending, min(e.applicationDeletion, in.cascade(o.key, version, e.oldApp, updated)))
 			}
 			if ending != kept || s.isRemoval() {
 				e.leaving = append(e.leaving, leavingObject{object: o, deletion: ending})
@@ -249,7 +249,7 @@ func (in inputs) compareSets(d draft) draft {
 		if app := cmp.Or(s.newApp, old); app != nil {
 			sets := effects{oldApp: old, newApp: app}
 			before = slices.DeleteFunc(before, func(o object) bool {
-				ending := min(s.applicationDeletion, in.cascade(o.key, in.read.annotations(o), old, s.newApp))
+				ending := min(s.applicationDeletion, in.cascade(o.key, in.read.annotations(o), old, s.updatedBeforeDeletion(s.deletedWithParent)))
 				if ending != kept {
 					sets.leaving = append(sets.leaving, leavingObject{object: o, deletion: ending})
 				}

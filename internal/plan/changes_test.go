@@ -119,10 +119,6 @@ func TestChanges(t *testing.T) {
 		"another namespace, as a protection ends": {only(withOptions(claim, "Prune=false")), fleet{rendered("a/x", claim).in("new")}, []string{
 			"held update x Application/argocd/x", "held create x PersistentVolumeClaim/new/data", deleteClaim,
 		}},
-		"another namespace for the Application, with a new finalizer": {
-			fleet{rendered("a/x", claim).with(noFinalizer)}, fleet{rendered("a/x", claim).with(func(a *application.Application) { a.ArgoCD.Namespace = "team" })},
-			[]string{"held " + deleteX, "held create x Application/team/x", "held create x PersistentVolumeClaim/shop/data", deleteClaim},
-		},
 		"another cluster": {only(claim), fleet{rendered("a/x", claim).with(to(application.Destination{Name: "b", Namespace: "shop"}))}, []string{
 			"held update x Application/argocd/x", "held create x PersistentVolumeClaim/shop/data",
 		}},

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -20,6 +21,8 @@ type tree struct {
 	// sets has the parents that render one, and whether it is handed over.
 	sets    map[string]bool
 	version int
+	// withoutFinalizer names an Application that has none.
+	withoutFinalizer string
 }
 
 func ownerOf(parent, set string) ownership.Owner {
@@ -80,6 +83,9 @@ func (s *tree) discover(w *world, filter application.Filter, broken string) *bra
 				listings.Add(ownerOf(name, ""), ownership.Listing{Failed: true, MayHideApplications: len(name) > 1})
 			} else {
 				i = rendered("c/"+name, render(name))
+			}
+			if name == s.withoutFinalizer {
+				i.App.ArgoCD.Finalizers = nil
 			}
 			i.App.Parent, listing.Applications = owner.Name, append(listing.Applications, i.App)
 			stream += "---\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: " + name + "}, spec: {source: {path: elsewhere}}}\n"
@@ -233,4 +239,17 @@ func TestAParentThatMovesWaitsForItsHeldChild(t *testing.T) {
 	w.apply(from(1), s.discover(w, application.Filter{}, ""))
 	s.owners["middle"] = ownership.Owner{}
 	w.wantRules(w.apply(from(2).consenting(), s.discover(w, application.Filter{}, "a")), "publish-family middle")
+}
+
+func TestASetDeletesAnApplicationWithTheFinalizerThatItsNewOwnerAdds(t *testing.T) {
+	for owner, want := range map[ownership.Owner]bool{ownerOf("root", theSet): true, ownerOf("root", ""): false} {
+		w := newWorld(t)
+		s := &tree{sets: map[string]bool{"root": false}, owners: map[string]ownership.Owner{"root": {}, "a": owner}, withoutFinalizer: "a"}
+		w.apply(from(1), s.discover(w, application.Filter{}, ""))
+		s.owners["a"], s.withoutFinalizer = ownership.Owner{}, ""
+		plan := w.apply(from(2).consenting(), s.discover(w, application.Filter{}, ""))
+		if deletes := slices.ContainsFunc(plan.Changes, func(c change.Change) bool { return c.Kind == "ConfigMap" && c.Action == change.Delete }); deletes != want {
+			t.Errorf("from %v the changes are %v", owner, plan.Changes)
+		}
+	}
 }
