@@ -39,7 +39,7 @@ func checkCommand(f *flags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [PIPELINE]",
 		Short: "Render and check the working tree, without publishing",
-		Long:  "Runs the pipeline named check, or else hydrate, on the working tree. Publish tasks are skipped.",
+		Long:  "Runs the pipeline named check, or else hydrate, on the working tree. Publish tasks are skipped.\nIf there is a rendered branch, it says what a sync will do, and fails for a change that a run would hold.",
 		Example: `  sluice check
   sluice check --app 'ingress-*'
   sluice check --sarif sluice.sarif --github-annotations`,
