@@ -28,8 +28,6 @@ type BootstrapSettings struct {
 
 const (
 	generatePaths = "argocd.argoproj.io/manifest-generate-paths"
-	finalizer     = "resources-finalizer.argocd.argoproj.io"
-	inCluster     = "https://kubernetes.default.svc"
 
 	// An Application lists all that it owns in its status, which etcd limits to 1.5 MB.
 	// This limit also leaves each file 10 kB of the 10 MB that Argo CD reads from one folder.
@@ -80,7 +78,7 @@ func (s BootstrapSettings) application(name, branch, folder string) *argoApplica
 // parent returns an Application that syncs a folder of Applications.
 func (s BootstrapSettings) parent(name, branch, folder string) *argoApplication {
 	a := s.application(name, branch, folder)
-	a.Spec.Project, a.Spec.Destination = s.Project, application.Destination{Server: inCluster, Namespace: s.Namespace}
+	a.Spec.Project, a.Spec.Destination = s.Project, application.Destination{Server: application.LocalServer, Namespace: s.Namespace}
 	a.Spec.SyncPolicy = json.RawMessage(`{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}}`)
 	return a
 }
@@ -101,7 +99,7 @@ func (s BootstrapSettings) rootFile(branch, cluster string, groups []int) ([]byt
 			name += fmt.Sprintf(".%d", group)
 		}
 		a := s.parent(name, branch, groupFolder(cluster, group))
-		a.Metadata.Finalizers = []string{finalizer}
+		a.Metadata.Finalizers = []string{application.ResourcesFinalizer}
 		// Without this, Argo CD would run Kustomize if an Application were named kustomization.
 		a.Spec.Source.Directory = json.RawMessage(`{"include":"*.yaml"}`)
 		parents = append(parents, a)

@@ -16,7 +16,7 @@ func TestArgoApplicationKeepsAllButTheSource(t *testing.T) {
 	document, err := layout.ArgoApplication(&application.Application{
 		Name: "web-prod", Cluster: &application.Cluster{Name: "prod"}, Destination: application.Destination{Name: "prod", Namespace: "shop"},
 		ArgoCD: application.ArgoCD{
-			Project: "shop", Labels: map[string]string{"tier": "1"}, Finalizers: []string{finalizer},
+			Project: "shop", Labels: map[string]string{"tier": "1"}, Finalizers: []string{application.ResourcesFinalizer},
 			Annotations:       map[string]string{generatePaths: "/values", "argocd.argoproj.io/sync-wave": "2"},
 			SyncPolicy:        json.RawMessage(`{"automated":{"prune":true},"retry":{"limit":10000000}}`),
 			IgnoreDifferences: json.RawMessage(`[{"kind":"Deployment","jsonPointers":["/spec/replicas"]}]`),

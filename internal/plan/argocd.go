@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
@@ -65,20 +66,22 @@ func (a *argoApplication) key() branch.ObjectKey {
 	return branch.ObjectKey{Group: argoGroup, Kind: "Application", Namespace: a.Metadata.Namespace, Name: a.Metadata.Name}
 }
 
-const (
-	argoGroup          = "argoproj.io"
-	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
-)
+const argoGroup = "argoproj.io"
 
 func isArgoKind(key branch.ObjectKey, kind string) bool {
 	return key.Kind == kind && key.Group == argoGroup
+}
+
+// withFinalizer returns an Application that has the resources finalizer, and no sync options.
+func withFinalizer() *argoApplication {
+	return &argoApplication{Metadata: argoMetadata{Finalizers: []string{application.ResourcesFinalizer}}}
 }
 
 // cascades reports whether deleting the Application deletes its objects.
 func (a *argoApplication) cascades() bool {
 	return slices.ContainsFunc(a.Metadata.Finalizers, func(finalizer string) bool {
 		name, _, _ := strings.Cut(finalizer, "/")
-		return name == resourcesFinalizer
+		return name == application.ResourcesFinalizer
 	})
 }
 
@@ -105,11 +108,11 @@ func deletionBy(option string) deletion {
 
 // option returns an object's sync option, or else its Application's. Before 3.4, Argo CD ignores the Application's Prune and Delete.
 func (in inputs) option(name string, object annotations, app *argoApplication) string {
-	var policy struct{ SyncOptions []string }
+	var defaults []string
 	if app != nil && in.ArgoCD.AtLeast(3, 4) {
-		_ = json.Unmarshal(app.Spec.SyncPolicy, &policy) // An Application may have no policy.
+		defaults = update.SyncOptions(string(app.Spec.SyncPolicy))
 	}
-	return cmp.Or(object.option(name), optionIn(policy.SyncOptions, name))
+	return cmp.Or(object.option(name), optionIn(defaults, name))
 }
 
 // pruning says what becomes of an object that leaves an Application which stays. That is the same whether or not

@@ -40,18 +40,19 @@ func (in inputs) applicationDeletion(s step, steps map[application.ID]*step) (re
 // updatedBeforeDeletion returns the new version of an Argo CD Application if that may be the one that is deleted, or else nil.
 // A parent prunes only what it still tracks, but a cascade or an ApplicationSet's controller deletes it even after an update.
 func (s step) updatedBeforeDeletion(withParent bool) *argoApplication {
-	if s.isRemoval() || !withParent && (!s.oldOwner.HasParent() || s.oldOwner.Set == "") {
+	if s.isRemoval() || !withParent && !s.wasGenerated() {
 		return nil
 	}
 	return decodeApplication(s.After.ArgoApplication)
 }
 
+func isNamespace(key branch.ObjectKey) bool { return key.Kind == "Namespace" && key.Group == "" }
+
 // newNamespacesInCascade returns the Namespaces that a step adds to an Application which is deleted and created again, or below
 // one. It may sync them before it is deleted, and its cascade then deletes all that other Applications have in them.
 func (in inputs) newNamespacesInCascade(s step, steps map[application.ID]*step) (leaving []leavingObject) {
 	for _, o := range s.applied {
-		isNamespace := o.key.Kind == "Namespace" && o.key.Group == ""
-		if !isNamespace || o.action != change.Create || slices.ContainsFunc(s.leaving, func(old leavingObject) bool { return old.key == o.key }) {
+		if !isNamespace(o.key) || o.action != change.Create || slices.ContainsFunc(s.leaving, func(old leavingObject) bool { return old.key == o.key }) {
 			continue
 		}
 		if ending := in.earlyDeletion(o.key, in.read.annotations(o.object), s, steps); ending != kept {
@@ -88,7 +89,7 @@ func (in inputs) leavesMovedSet(s step) bool {
 
 // annotationsUnlessGenerated returns none for the Application of an ApplicationSet, whose controller ignores sync options.
 func annotationsUnlessGenerated(s step, app *argoApplication) annotations {
-	if s.oldOwner.HasParent() && s.oldOwner.Set != "" {
+	if s.wasGenerated() {
 		return nil
 	}
 	return app.Metadata.Annotations
@@ -139,7 +140,7 @@ func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
 	switch {
 	case app == nil:
 		return kept
-	case s.oldOwner.HasParent() && s.oldOwner.Set != "":
+	case s.wasGenerated():
 		return deleted
 	case s.oldOwner.HasParent():
 		versions := []*argoApplication{in.syncedApplication(s.oldOwner.Parent())}
@@ -149,7 +150,7 @@ func (in inputs) dropping(s step, steps map[application.ID]*step) deletion {
 		return in.pruning(app.Metadata.Annotations, versions...)
 	case in.changesHub(s.ID.Cluster) || !in.keepsArgoFiles(s.ID.Cluster, steps):
 		// Sluice's Application for the cluster goes too, and it has the finalizer.
-		return in.cascade(app.key(), app.Metadata.Annotations, &argoApplication{Metadata: argoMetadata{Finalizers: []string{resourcesFinalizer}}})
+		return in.cascade(app.key(), app.Metadata.Annotations, withFinalizer())
 	}
 	return in.pruning(app.Metadata.Annotations, nil)
 }
@@ -183,14 +184,13 @@ func (in inputs) appendContents(changes []change.Change, steps []step, held bool
 	clusters := map[string]contents{}
 	for _, s := range steps {
 		for _, o := range s.leaving {
-			isNamespace := o.key.Kind == "Namespace" && o.key.Group == ""
-			if o.deletion == kept || !isNamespace && !isDefinition(o.key) {
+			if o.deletion == kept || !isNamespace(o.key) && !isDefinition(o.key) {
 				continue
 			}
 			if _, exists := clusters[s.ID.Cluster]; !exists {
 				clusters[s.ID.Cluster] = contents{map[string]bool{}, map[definedKind]bool{}}
 			}
-			if isNamespace {
+			if isNamespace(o.key) {
 				clusters[s.ID.Cluster].namespaces[o.key.Name] = true
 			} else {
 				defined := in.read.definedBy(o.object)

@@ -105,7 +105,7 @@ func (in inputs) effectsOf(s step) effects {
 	case e.applicationDeletion != kept || s.isRemoval():
 		var spared []object
 		successors, updated := bySpelling(after), s.updatedBeforeDeletion(e.deletedWithParent)
-		for _, o := range in.withScopes(oldID.Cluster, before, before) {
+		for _, o := range in.withScopes(oldID.Cluster, before, onlyDefinitions(before)) {
 			ending := kept
 			for _, version := range in.versions(o, successors) {
 				ending = max(ending, min(e.applicationDeletion, in.cascade(o.key, version, e.oldApp, updated)))
@@ -120,7 +120,7 @@ func (in inputs) effectsOf(s step) effects {
 			e = in.compare(s, e, spared, after)
 		}
 	case movesAway:
-		for _, o := range in.withScopes(oldID.Cluster, before, before) {
+		for _, o := range in.withScopes(oldID.Cluster, before, onlyDefinitions(before)) {
 			e.leaving = append(e.leaving, leavingObject{object: o, leftBehind: true})
 		}
 		e = in.compare(s, e, nil, after)
@@ -159,7 +159,7 @@ func (in inputs) withoutChildren(s step, objects []object) []object {
 
 // withScopes returns objects without duplicates, and with no namespace for cluster-scoped custom resources.
 func (in inputs) withScopes(cluster string, objects, nearby []object) []object {
-	objects, nearby = slices.Clone(objects), slices.DeleteFunc(slices.Clone(nearby), func(o object) bool { return !isDefinition(o.key) })
+	objects = slices.Clone(objects)
 	for i, o := range objects {
 		objects[i].key = in.withCustomScope(cluster, o.key, nearby)
 	}
@@ -169,7 +169,7 @@ func (in inputs) withScopes(cluster string, objects, nearby []object) []object {
 
 // compare adds to e the differences between two versions of an Application's objects.
 func (in inputs) compare(s step, e effects, before, after []object) effects {
-	definitions := slices.DeleteFunc(slices.Concat(after, before), func(o object) bool { return !isDefinition(o.key) })
+	definitions := onlyDefinitions(after, before)
 	// Finding the scope of a custom resource may read the whole cluster, so those that are the same go first.
 	before, after = withoutEqual(before, after)
 	before, after = withoutEqual(in.withScopes(s.ID.Cluster, before, definitions), in.withScopes(s.ID.Cluster, after, definitions))

@@ -20,6 +20,10 @@ func isDefinition(key branch.ObjectKey) bool {
 	return key.Kind == "CustomResourceDefinition" && key.Group == "apiextensions.k8s.io"
 }
 
+func onlyDefinitions(objects ...[]object) []object {
+	return slices.DeleteFunc(slices.Concat(objects...), func(o object) bool { return !isDefinition(o.key) })
+}
+
 // definedBy reads a CustomResourceDefinition. It relies on the canonical form, because these are slow to parse.
 func (r *reader) definedBy(crd object) definedKind {
 	return once(r.defined, crd.Hash, func() (defined definedKind) {
@@ -58,7 +62,7 @@ func (in inputs) clusterDefinitions(cluster string) []object {
 		for _, side := range []Side{in.desired, in.published} {
 			for _, name := range slices.Sorted(maps.Keys(side.In(cluster))) {
 				if app := side.In(cluster)[name]; app != nil {
-					definitions = append(definitions, slices.DeleteFunc(in.read.objects(side.Blobs, app.Manifests, ""), func(o object) bool { return !isDefinition(o.key) })...)
+					definitions = append(definitions, onlyDefinitions(in.read.objects(side.Blobs, app.Manifests, ""))...)
 				}
 			}
 		}

@@ -214,7 +214,7 @@ func rendered(id, stream string) result {
 	cluster, name, _ := strings.Cut(id, "/")
 	return result{Rendered: branch.Rendered{Objects: objects(stream), InputDigest: fmt.Sprintf("%.4x", sha1.Sum([]byte(stream))), App: &application.Application{
 		Name: name, Cluster: &application.Cluster{Name: cluster}, Destination: application.Destination{Name: cluster, Namespace: "shop"},
-		ArgoCD: application.ArgoCD{Finalizers: []string{resourcesFinalizer}},
+		ArgoCD: application.ArgoCD{Finalizers: []string{application.ResourcesFinalizer}},
 	}}}
 }
 

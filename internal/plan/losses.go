@@ -67,7 +67,7 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 		return because("", "removing a lifecycle Application destroys its cluster, and needs consent")
 	case removed && !recorded && !in.published.Snapshot.IsEdited(s.Replacement):
 		return because("", "the branch's state has no record of this Application, so removing it needs consent")
-	case removed && s.oldOwner.HasParent() && s.oldOwner.Set != "" && !ownerExists:
+	case removed && s.wasGenerated() && !ownerExists:
 		return because("", setRemoved)
 	case removed && !s.oldOwner.HasParent() && slices.Contains(listings[ownership.Owner{}].Skipped, cmp.Or(s.oldOwner.Set, s.ID.Name)):
 		return because("", "the argocd task's skip setting takes this Application off the branch because it has no parent, so Argo CD would prune it, which needs consent")
@@ -168,10 +168,9 @@ func (in inputs) notPruned(s step, before []string) []string {
 	labels := slices.DeleteFunc(slices.Clone(before), func(label string) bool {
 		return slices.ContainsFunc(s.applied, func(o appliedObject) bool { return o.key.Label() == label })
 	})
-	cascading := &argoApplication{Metadata: argoMetadata{Finalizers: []string{resourcesFinalizer}}}
 	for _, o := range s.leaving {
 		if o.deletion == kept && !o.leftBehind && in.protection.covers(o.key) && !hasNewHash(o.key, s.applied) {
-			if own := in.read.annotations(o.object); !own.isHook() && in.cascade(o.key, own, cascading) == deleted {
+			if own := in.read.annotations(o.object); !own.isHook() && in.cascade(o.key, own, withFinalizer()) == deleted {
 				labels = append(labels, o.key.Label())
 			}
 		}

@@ -82,6 +82,9 @@ type step struct {
 
 func (s step) isRemoval() bool { return s.After == nil }
 
+// wasGenerated reports whether the published Application belongs to an ApplicationSet that is on the branch.
+func (s step) wasGenerated() bool { return s.oldOwner.HasParent() && s.oldOwner.Set != "" }
+
 // inputs is what every stage reads. Only its caches, and pending, change.
 type inputs struct {
 	Rules

@@ -96,7 +96,7 @@ func (e evaluation) argoCD(app *application.Application) application.ArgoCD {
 		Project:           e.project.Eval(e.Bindings, "default"),
 		Labels:            e.labels.Eval(e.Bindings, nil),
 		Annotations:       e.annotations.Eval(e.Bindings, nil),
-		Finalizers:        e.finalizers.Eval(e.Bindings, []string{appset.ResourcesFinalizer}),
+		Finalizers:        e.finalizers.Eval(e.Bindings, []string{application.ResourcesFinalizer}),
 		SyncPolicy:        e.Object("sync_policy", e.syncPolicy, json.RawMessage(policy)),
 		IgnoreDifferences: e.ignoreDifferences.Eval(e.Bindings, nil),
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
-// ResourcesFinalizer makes Argo CD delete an Application's objects when the Application is deleted.
-const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
-
 // metadata holds the only fields of a template's metadata that Argo CD's controller keeps.
 type metadata struct {
 	Name        string            `json:"name,omitempty"`
@@ -79,7 +76,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 		return app, err
 	}
 	if len(p) > 0 && len(app.Metadata.Finalizers) == 0 && !x.set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
-		app.Metadata.Finalizers = []string{ResourcesFinalizer}
+		app.Metadata.Finalizers = []string{application.ResourcesFinalizer}
 	}
 	spec := fields["spec"]
 	if x.set.Spec.TemplatePatch != nil {

@@ -87,6 +87,9 @@ type Destination struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
+// ResourcesFinalizer makes Argo CD delete an Application's objects when the Application is deleted.
+const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+
 // ArgoCD holds the fields that are copied unchanged into the published Application manifest.
 type ArgoCD struct {
 	// Namespace is the namespace of the Application object itself. It is empty for Argo CD's own namespace.

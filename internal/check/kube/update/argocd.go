@@ -51,7 +51,7 @@ type apply struct {
 func newApply(before, after *manifest.Document, sync Sync) *apply {
 	a := &apply{
 		before: before, after: after, stored: argoAnnotations(before), next: argoAnnotations(after),
-		kind: schema.GroupKind{Group: after.Group(), Kind: after.Kind}, sync: sync, options: syncOptions(sync.Policy),
+		kind: schema.GroupKind{Group: after.Group(), Kind: after.Kind}, sync: sync, options: SyncOptions(sync.Policy),
 		ignored: ignoreRulesFor(after, sync), minor: catalog.NewestMinor,
 	}
 	if minor, err := catalog.ParseMinor(sync.KubeVersion); err == nil {
@@ -68,7 +68,8 @@ func newApply(before, after *manifest.Document, sync Sync) *apply {
 	return a
 }
 
-func syncOptions(policy string) []string {
+// SyncOptions returns the syncOptions in the JSON of an Application's syncPolicy.
+func SyncOptions(policy string) []string {
 	var fields struct{ SyncOptions []string }
 	// No policy means no options.
 	_ = json.Unmarshal([]byte(policy), &fields)

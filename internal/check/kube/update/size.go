@@ -10,7 +10,7 @@ import (
 // Overflows reports whether Argo CD sends an object with client-side apply, and the copy that this adds to its annotations is too large.
 // policy is the JSON of the Application's syncPolicy.
 func Overflows(object *manifest.Document, policy string) bool {
-	return methodOf(argoAnnotations(object), syncOptions(policy)) == clientSide && overflows(object)
+	return methodOf(argoAnnotations(object), SyncOptions(policy)) == clientSide && overflows(object)
 }
 
 // overflows leaves out the namespace and the tracking annotation that Argo CD adds, and so errs towards accepting.
