@@ -29,6 +29,8 @@ type Render struct {
 	Omitted []string `json:"omitted,omitempty"`
 	// HasRandomFields is true if the objects differ between renders.
 	HasRandomFields bool `json:"varies,omitempty"`
+	// Private is true if the objects hold secrets that may not be stored in clear. Neither they nor their digests are kept.
+	Private bool `json:"private,omitempty"`
 	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
 	IsParent bool `json:"parent,omitempty"`
 	// Objects has a line for each object: the start of its digest, and its template. See Index.
@@ -46,11 +48,19 @@ func Index(objects []manifest.Object) string {
 	return index.String()
 }
 
+// SetObjects describes the objects in r.Objects.
+func (r *Render) SetObjects(objects []manifest.Object) {
+	if r.Objects = Index(objects); r.Private {
+		// A digest would let anyone test a guess.
+		r.Objects = strings.Repeat("-\n", len(objects))
+	}
+}
+
 // Count returns the number of objects.
 func (r *Render) Count() int { return strings.Count(r.Objects, "\n") }
 
 // IsComplete reports whether the stored objects are all that the render returned, exactly as it returned them.
-func (r *Render) IsComplete() bool { return !r.HasRandomFields && len(r.Omitted) == 0 }
+func (r *Render) IsComplete() bool { return !r.HasRandomFields && !r.Private && len(r.Omitted) == 0 }
 
 // InputDigest identifies all that the published objects were made from. It is empty if Digest is.
 func (r *Render) InputDigest() string {

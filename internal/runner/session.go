@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -71,6 +72,8 @@ type Options struct {
 
 	// credentials is shared by all the sessions of one command, because the file may be a pipe that can be read only once.
 	credentials *credentialsByPath
+	// secrets are those that any session of the command has seen.
+	secrets *redact.Set
 }
 
 type credentialsByPath = memo.Map[string, *credentials.Set]
@@ -155,6 +158,7 @@ type session struct {
 // withSession opens a session, and calls use unless the configuration has mistakes.
 func withSession(ctx context.Context, o Options, m mode, use func(*session) error) (err error) {
 	o.credentials = cmp.Or(o.credentials, &credentialsByPath{})
+	o.secrets = cmp.Or(o.secrets, &redact.Set{})
 	s := &session{Options: o, mode: m, collector: report.NewCollector(), started: time.Now()}
 	defer func() {
 		// Write the reports even now, so that those of an earlier run aren't mistaken for this one's.

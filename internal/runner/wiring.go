@@ -38,7 +38,7 @@ func (s *session) taskDeps() tasks.Deps {
 		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
 	}
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
-	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Checking: s.checking}
+	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Checking: s.checking}
 
 	return tasks.Deps{
 		Fetch: fetch.Deps{

@@ -29,6 +29,9 @@ type Result struct {
 	// RandomFields differ between renders. Unless App is held they are waived, and keep their published values.
 	RandomFields []volatile.Field
 
+	// Decryption says what encrypted files contributed to Objects. It is nil if there are none.
+	Decryption *Decryption
+
 	// InputDigest identifies all that Objects were made from. It is empty if they must not be cached, as after a Helm lookup.
 	InputDigest string
 	// ValuesDigest is a short digest of the values, parameters and Jsonnet variables that Objects were made from. The plan uses it to
@@ -46,6 +49,14 @@ type Result struct {
 	count int
 	// renderAgain is set if Omitted and RandomFields are unknown, because the result cache doesn't keep them.
 	renderAgain *lazy
+}
+
+// Decryption is what an Application's encrypted files contributed to its objects.
+type Decryption struct {
+	// Unread are the files that couldn't be decrypted. The objects then have placeholders for their values, and must not be published.
+	Unread []string
+	// Checksums are the digests of decrypted text that objects other than Secrets hold, as in a checksum/secret annotation.
+	Checksums []string
 }
 
 // lazy computes a Result once, for all the tasks that ask for it.

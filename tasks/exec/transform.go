@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -88,7 +89,7 @@ func (j *job) parseObjects(result task.Result, outputs ...[]byte) ([]manifest.Ob
 // postRender passes the tool's objects through the post-render stage, and returns result with them.
 // digest identifies the tool's inputs. If it is empty, a digest of the objects is used.
 func (j *job) postRender(result task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
-	out := j.deps.PostRender.Apply(result.App.ID(), objects, cmp.Or(digest, result.InputDigest))
+	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: objects, Digest: cmp.Or(digest, result.InputDigest), Decrypted: result.Decryption != nil})
 	// The digest stays empty after a Helm lookup. It leaves out omitted Secrets, because it is pushed.
 	if digest == "" && out.Record.Digest != "" {
 		digests := []string{result.InputDigest}

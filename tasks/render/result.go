@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -117,7 +118,7 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	if j.renderedInputs == nil {
 		return result, nil, rendered.Findings
 	}
-	out := j.deps.PostRender.Apply(result.App.ID(), rendered.Objects, j.renderedInputs.digest)
+	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: rendered.Objects, Digest: j.renderedInputs.digest})
 	result.Objects, result.Omitted = out.Objects, out.Omitted
 
 	record := out.Record

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	secret    = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n"
-	configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\n"
+	secretHead = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n"
+	configMap  = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\n"
 )
 
 var web = application.ID{Cluster: "east", Name: "web"}
@@ -40,23 +40,23 @@ func TestApply(t *testing.T) {
 		want  string
 	}{
 		"an ordinary object":       {checking, configMap, "1 kept, 0 omitted, cached true, []"},
-		"a Secret with data":       {checking, secret + "stringData: {a: b}", "1 kept, 0 omitted, cached true, [error secret-data]"},
-		"a Secret without data":    {checking, secret + `data: {a: ""}`, "1 kept, 0 omitted, cached true, []"},
-		"data of the wrong type":   {checking, secret + "data: text", "1 kept, 0 omitted, cached true, [error secret-data]"},
-		"a Secret, unchecked":      {Stage{}, secret + "stringData: {a: b}", "1 kept, 0 omitted, cached true, []"},
-		"an omitted Secret":        {Stage{Waivers: omitting("Secret/s")}, secret + "stringData: {a: b}", "0 kept, 1 omitted, cached true, []"},
+		"a Secret with data":       {checking, secretHead + "stringData: {a: b}", "1 kept, 0 omitted, cached true, [error secret-data]"},
+		"a Secret without data":    {checking, secretHead + `data: {a: ""}`, "1 kept, 0 omitted, cached true, []"},
+		"data of the wrong type":   {checking, secretHead + "data: text", "1 kept, 0 omitted, cached true, [error secret-data]"},
+		"a Secret, unchecked":      {Stage{}, secretHead + "stringData: {a: b}", "1 kept, 0 omitted, cached true, []"},
+		"an omitted Secret":        {Stage{Waivers: omitting("Secret/s")}, secretHead + "stringData: {a: b}", "0 kept, 1 omitted, cached true, []"},
 		"a sensitive value":        {Stage{Checking: true, Sensitive: token}, configMap + "data: {a: hunter2-hunter2}", "1 kept, 0 omitted, cached false, [error sensitive-value]"},
 		"the same, unchecked":      {Stage{Sensitive: token}, configMap + "data: {a: hunter2-hunter2}", "1 kept, 0 omitted, cached false, []"},
 		"no kind":                  {checking, "a: b", "1 kept, 0 omitted, cached true, [error manifest-kind]"},
 		"no kind, unchecked":       {Stage{}, "a: b", "1 kept, 0 omitted, cached true, [warning manifest-kind]"},
 		"a key set twice":          {checking, configMap + "data: {a: b, a: c}", "1 kept, 0 omitted, cached true, [error duplicate-key]"},
 		"a key twice, unchecked":   {Stage{}, configMap + "data: {a: b, a: c}", "1 kept, 0 omitted, cached true, []"},
-		"a lost ---, unchecked":    {Stage{}, secret + configMap, "1 kept, 0 omitted, cached true, [warning duplicate-key error duplicate-key error duplicate-key]"},
+		"a lost ---, unchecked":    {Stage{}, secretHead + configMap, "1 kept, 0 omitted, cached true, [warning duplicate-key error duplicate-key error duplicate-key]"},
 		"a value of SOPS":          {checking, configMap + "data: {a: 'ENC[AES256_GCM,data:YQ==]'}", "1 kept, 0 omitted, cached true, [error source-encrypted]"},
 		"a whole file of SOPS":     {checking, configMap + `data: {f: '{"a":"ENC[AES256_GCM,data:YQ==]"}'}`, "1 kept, 0 omitted, cached true, []"},
 		"twice, to the same value": {checking, configMap + "data: {a: b, a: b}", "1 kept, 0 omitted, cached true, [warning duplicate-key]"},
 	} {
-		out := test.stage.Apply(web, parse(t, test.text), "digest")
+		out := test.stage.Apply(Input{App: &application.Application{Name: web.Name, Cluster: &application.Cluster{Name: web.Cluster}}, Objects: parse(t, test.text), Digest: "digest"})
 		var rules []string
 		for _, f := range test.stage.Findings(out.Record) {
 			rules = append(rules, string(f.Severity), f.Rule)
@@ -80,7 +80,7 @@ func TestAChangeToWhatIsOmittedIsAMiss(t *testing.T) {
 	stages := []Stage{{}, {Waivers: omitting("Secret/s")}}
 	for i, earlier := range stages {
 		first, key := reuse.Empty(), reuse.RenderKey{App: web}
-		first.PutRender(key, earlier.Apply(web, parse(t, secret+"stringData: {a: b}"), "digest").Record)
+		first.PutRender(key, earlier.Apply(Input{App: &application.Application{Name: web.Name, Cluster: &application.Cluster{Name: web.Cluster}}, Objects: parse(t, secretHead+"stringData: {a: b}"), Digest: "digest"}).Record)
 		files, err := first.Changed()
 		if err != nil {
 			t.Fatal(err)
