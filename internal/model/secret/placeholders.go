@@ -1,15 +1,142 @@
 package secret
 
 import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-var pathPlaceholder = regexp.MustCompile(`<path:[^#<>]+#[^<>]+>`)
+// The annotations by which an object tells argocd-vault-plugin where its short placeholders are, or to leave it alone.
+const (
+	VaultPathAnnotation   = "avp.kubernetes.io/path"
+	VaultIgnoreAnnotation = "avp.kubernetes.io/ignore"
+)
+
+var (
+	// The plugin's own pattern also spans lines, and so takes a route such as /<path:file> for the start of a placeholder.
+	pathPlaceholder  = regexp.MustCompile(`<path:[^#<>\n]+#[^<>\n]+>`)
+	shortPlaceholder = regexp.MustCompile(`<[^<>\n]+>`)
+)
+
+// Placeholders recognises what argocd-vault-plugin fills in one object at sync time. The zero value finds nothing.
+type Placeholders struct {
+	pattern  *regexp.Regexp
+	inBase64 bool
+}
+
+// PlaceholdersOf returns the rules for a top-level object. They also apply to any object inside it.
+func PlaceholdersOf(d *manifest.Document) Placeholders {
+	// Few objects have either, and the rest are spared a parse.
+	if d.Kind != "Secret" && !bytes.Contains(d.YAML, []byte("<path:")) && !bytes.Contains(d.YAML, []byte(VaultPathAnnotation)) {
+		return Placeholders{}
+	}
+	p := Placeholders{pathPlaceholder, d.Kind == "Secret"}
+	var object struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	// If an annotation isn't a string, the plugin sees none of them.
+	if !bytes.Contains(d.YAML, []byte("avp.kubernetes.io/")) || json.Unmarshal(d.JSON, &object) != nil {
+		return p
+	}
+	if ignored, _ := strconv.ParseBool(object.Metadata.Annotations[VaultIgnoreAnnotation]); ignored {
+		return Placeholders{}
+	}
+	if _, hasPath := object.Metadata.Annotations[VaultPathAnnotation]; hasPath {
+		p.pattern = shortPlaceholder
+	}
+	return p
+}
+
+// text returns what the plugin searches in a value.
+func (p Placeholders) text(value string) string {
+	if p.inBase64 {
+		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(decoded) {
+			return string(decoded)
+		}
+	}
+	return value
+}
+
+// In reports whether a string, as the object has it, holds a placeholder.
+func (p Placeholders) In(value string) bool {
+	return p.pattern != nil && p.pattern.MatchString(p.text(value))
+}
+
+// filled stands for a placeholder in the text around it.
+const filled = "\x00"
+
+var (
+	// literalCredential matches a password that is spelt out in a URL, after a key that names one, or after Bearer or Basic.
+	literalCredential = regexp.MustCompile(`(?im)(?:://|^)[^\s/:@]*:[^\s/@\x00]+@|` +
+		`(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|auth|(?:api|access|account|private|secret|routing|service|license)[_.-]?key|[?&]sig)` +
+		`["']?(?:[ \t]*[:=>][ \t]*|[ \t]+["'])(?:[|>][+-]?\s+)?["']?(?:(?:bearer|basic) +)?([^\s"',;&]*)|` +
+		`\b(?:bearer|basic) +([^\s"']+)|PRIVATE KEY-----\s*([^\s]+)`)
+	longWord = regexp.MustCompile(`[A-Za-z0-9+_]{20,}`)
+)
+
+// Cover reports whether a value of a Secret, as the object has it, keeps all that is secret in placeholders. It may have
+// text around them, as a URL or a configuration file has, unless that text seems to hold a credential of its own.
+func (p Placeholders) Cover(value string) bool {
+	if !p.In(value) {
+		return false
+	}
+	rest := p.pattern.ReplaceAllLiteralString(p.text(value), filled)
+	for _, match := range literalCredential.FindAllStringSubmatch(rest, -1) {
+		literal := strings.ToLower(strings.Join(match[1:], ""))
+		isSetting := slices.Contains([]string{"", "true", "false", "null", "{", "[", "-----end"}, literal) || strings.HasPrefix(literal, "$") && strings.Contains(literal, "{")
+		if literal == "" && strings.HasSuffix(match[0], "@") || !isSetting && !strings.Contains(literal, filled) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(longWord.FindAllString(rest, -1), seemsRandom)
+}
+
+// seemsRandom tells a key from a long name, in which letters and digits seldom alternate.
+func seemsRandom(word string) bool {
+	isDigit, changes := func(c byte) bool { return '0' <= c && c <= '9' }, 0
+	for i := 1; i < len(word); i++ {
+		if isDigit(word[i]) != isDigit(word[i-1]) {
+			changes++
+		}
+	}
+	return changes > 4
+}
+
+// PlaceholderFields returns the path of each string in an object that holds a placeholder, in order. An index in a list is a key of digits.
+func PlaceholderFields(d *manifest.Document) (paths [][]string) {
+	p := PlaceholdersOf(d)
+	var fields any
+	if p.pattern == nil || json.Unmarshal(d.JSON, &fields) != nil {
+		return nil
+	}
+	var walk func(node any, path []string)
+	walk = func(node any, path []string) {
+		switch node := node.(type) {
+		case string:
+			if p.In(node) {
+				paths = append(paths, slices.Clone(path))
+			}
+		case []any:
+			for i, item := range node {
+				walk(item, append(path, strconv.Itoa(i)))
+			}
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(node)) {
+				walk(node[key], append(path, key))
+			}
+		}
+	}
+	walk(fields, nil)
+	return paths
+}
 
 // HasPlaceholder reports whether an object has a placeholder that argocd-vault-plugin fills at sync time.
-func HasPlaceholder(d *manifest.Document) bool {
-	return pathPlaceholder.Match(d.YAML) || slices.ContainsFunc(Values(d), pathPlaceholder.MatchString)
-}
+func HasPlaceholder(d *manifest.Document) bool { return len(PlaceholderFields(d)) > 0 }
