@@ -54,6 +54,7 @@ func checkCommand(f *flags) *cobra.Command {
 
 func renderCommand(f *flags) *cobra.Command {
 	var out string
+	var showSecrets bool
 	cmd := &cobra.Command{
 		Use:   "render [PIPELINE]",
 		Short: "Print the working tree's manifests",
@@ -68,11 +69,12 @@ func renderCommand(f *flags) *cobra.Command {
 			if out == "" && f.Reports.UsesStdout() {
 				return errors.New("the manifests are printed to stdout, so a report can't go there too; write the report to a file, or use --out")
 			}
-			return runner.Render(cmd.Context(), f.options(cmd, args...), out)
+			return runner.Render(cmd.Context(), f.options(cmd, args...), out, showSecrets)
 		},
 	}
 	f.addReportFlags(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "write the manifests to `DIR`")
+	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values even to a terminal")
 	return cmd
 }
 

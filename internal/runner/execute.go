@@ -135,8 +135,8 @@ func Run(ctx context.Context, o Options, flags PublishOptions) error {
 }
 
 // Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
-func Render(ctx context.Context, o Options, out string) error {
-	return withSession(ctx, o, mode{}, func(s *session) error {
+func Render(ctx context.Context, o Options, out string, showSecrets bool) error {
+	return withSession(ctx, o, mode{showSecrets: showSecrets}, func(s *session) error {
 		sink := render.ToStream(s.Console.Stdout)
 		if out != "" {
 			sink = publish.ToFolder(s.deps.Publish, firstPublicationTask(s.graph), resolve(s.workDir, out))

@@ -113,6 +113,8 @@ type mode struct {
 	noResultCache bool
 	// noCIOutput leaves out the CI job's summary and the hint about `sluice reproduce`.
 	noCIOutput bool
+	// showSecrets is the --show-secrets flag of `render`.
+	showSecrets bool
 	// replay is set by `reproduce`, and plugin by `plugin generate`.
 	replay *replay
 	plugin *sidecar.Call

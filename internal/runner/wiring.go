@@ -57,7 +57,7 @@ func (s *session) taskDeps() tasks.Deps {
 		},
 		Render: render.Deps{
 			Filter: s.Filter, Listing: s.listing, Repositories: s.repositories, Charts: s.charts, PostRender: postRender, Cache: results,
-			ArgoCD: s.argoCDVersion(), Kustomize: kustomize.ParseOptions(config.Var("kustomize_build_options")),
+			ShowSecrets: s.showSecrets, ArgoCD: s.argoCDVersion(), Kustomize: kustomize.ParseOptions(config.Var("kustomize_build_options")),
 			Plugins: tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
 		},
 		Validate: validate.Deps{Filter: s.Filter, Cache: results, Downloads: s.cacheFolder},

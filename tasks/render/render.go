@@ -46,6 +46,8 @@ type Deps struct {
 	Cache      *reuse.Cache
 	// Offline and IsArgoCDPlugin limit how Helm's lookup function may reach a cluster.
 	Offline, IsArgoCDPlugin bool
+	// ShowSecrets is true if the user asked to see secret values, with --show-secrets.
+	ShowSecrets bool
 }
 
 // Kind returns the entry for the table of task kinds. All render tasks share their loaded charts and downloads.
