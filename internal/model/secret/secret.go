@@ -2,8 +2,9 @@
 package secret
 
 import (
-	"encoding/base64"
+	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
@@ -28,20 +29,81 @@ func HasData(d *manifest.Document) bool {
 	return false
 }
 
-// Values returns the text in an object that no output may show.
-func Values(d *manifest.Document) (values []string) {
-	var secret struct{ Data, StringData map[string]string }
-	if !HasData(d) || json.Unmarshal(d.JSON, &secret) != nil {
-		return nil
+// Class says what a Match is.
+type Class int
+
+// These are the classes of Match.
+const (
+	// Data is a value of the object itself, which is a Secret.
+	Data Class = iota
+	// Malformed is a value of what was meant to be a Secret, but has its kind or its data miswritten.
+	Malformed
+	// Embedded is a value of a Secret inside the object.
+	Embedded
+	// PrivateKey and Token are recognised by their shape.
+	PrivateKey
+	Token
+)
+
+// Match is a field of an object that holds a secret.
+type Match struct {
+	Class Class
+	// Path has the keys that lead to the field. An index in a list is a key of digits.
+	Path []string
+	// Field is Path as a message shows it. It stops before a key that is itself secret.
+	Field string
+	// What names the type of a key or a token, as in "a GitHub token".
+	What string
+	// Values are the texts to mask: as the object has them, and decoded.
+	Values []string
+}
+
+// Scan is what one object holds.
+type Scan struct {
+	// Matches are in the order of their paths.
+	Matches []Match
+	// decoded has the text of each base64 or gzip string.
+	decoded []string
+}
+
+// ScanDocument finds the secrets in an object. It parses only the few objects whose bytes suggest one.
+func ScanDocument(d *manifest.Document) Scan {
+	if !isSecretKind(d.APIVersion, d.Kind) && d.Kind != "" && !mayHoldSecret(string(d.JSON), d.Kind != definitionKind) {
+		return Scan{}
 	}
-	for _, value := range secret.StringData {
-		values = append(values, value)
+	return scanValue(decodeJSON(d.JSON))
+}
+
+// decodeJSON keeps numbers as they are written, since a password may be all digits.
+func decodeJSON(text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // What isn't JSON stays nil.
+	return value
+}
+
+// Values returns the texts that no output may show.
+func (s Scan) Values() (values []string) {
+	for _, match := range s.Matches {
+		values = append(values, match.Values...)
 	}
-	for _, value := range secret.Data {
-		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-			value = string(decoded)
-		}
-		values = append(values, value)
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// Values returns the texts in an object that no output may show: the values of any Secret that it is, holds or was
+// meant to be, and its private keys and tokens.
+func Values(d *manifest.Document) []string { return ScanDocument(d).Values() }
+
+// Find returns the secrets in any value that was decoded from YAML or JSON, with maps of type map[string]any.
+func Find(value any) []Match { return scanValue(value).Matches }
+
+// Paths returns the path of each field of an object that holds a secret. An index in a list is a key of digits. A path may
+// lead to a map or a list. If a key is itself secret, the path leads to the map that has it.
+func Paths(d *manifest.Document) (paths [][]string) {
+	for _, match := range ScanDocument(d).Matches {
+		paths = append(paths, match.Path)
 	}
-	return values
+	slices.SortFunc(paths, slices.Compare)
+	return slices.CompactFunc(paths, slices.Equal)
 }

@@ -1,0 +1,178 @@
+package secret
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/x509"
+	"encoding/base64"
+	"io"
+	"iter"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// maxDepth limits how many encodings, or documents in strings, are opened one inside another.
+	maxDepth = 5
+	// No object that a cluster accepts unzips to more, unless it was made to.
+	maxUnzipped = 16 << 20
+	// shortestEncoding holds 18 bytes, which is less than any token, and too many to be readable by chance.
+	shortestEncoding = 24
+)
+
+// encoding is base64 at text[start:end], and what it decodes and unzips to.
+type encoding struct {
+	start, end int
+	text       string
+}
+
+func (e encoding) overlaps(s Span) bool { return s.Start < e.end && e.start < s.End }
+
+func (e encoding) spans() []Span {
+	if isBinaryKey([]byte(e.text)) {
+		return []Span{{0, len(e.text), PrivateKey, "a private key"}}
+	}
+	return plainSpans(e.text)
+}
+
+var isBase64 = func() (table [256]bool) {
+	for c := range table {
+		table[c] = isAlphanumeric(byte(c)) || strings.IndexByte("+/-_", byte(c)) >= 0
+	}
+	return table
+}()
+
+// encodedWords yields the start and end of each word that looks like base64 of text, of gzip or of a key. The first
+// bytes decide, so checksums and ciphertext cost no more than other words.
+func encodedWords(text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for at := 0; at < len(text); {
+			if !isBase64[text[at]] {
+				at += separatorLength(text, at)
+				continue
+			}
+			start := at
+			for at < len(text) && isBase64[text[at]] {
+				at++
+			}
+			if at-start >= shortestEncoding && isWorthDecoding(decodeBase64(text[start:start+shortestEncoding])) && !yield(start, at) {
+				return
+			}
+		}
+	}
+}
+
+func isWorthDecoding(start []byte) bool {
+	return isZipped(start) || mayBeBinaryKey(start) || isReadable(start)
+}
+
+// isReadable reports whether data is text. Its last character may be cut short.
+func isReadable(data []byte) bool {
+	for len(data) > 0 && utf8.FullRune(data) {
+		r, size := utf8.DecodeRune(data)
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			return false
+		}
+		data = data[size:]
+	}
+	return true
+}
+
+// decodeBase64 takes either alphabet, and ignores all else.
+func decodeBase64(text string) []byte {
+	digits := make([]byte, 0, len(text))
+	for at := 0; at < len(text); {
+		switch c := text[at]; {
+		case c == '-':
+			digits = append(digits, '+')
+		case c == '_':
+			digits = append(digits, '/')
+		case isBase64[c]:
+			digits = append(digits, c)
+		}
+		at += separatorLength(text, at)
+	}
+	decoded, _ := base64.RawStdEncoding.AppendDecode(nil, digits) // A stray last digit leaves the rest.
+	return decoded
+}
+
+var nextLine = regexp.MustCompile(`^(?:\s|\\+[rn])+([\w+/-]+)(=*)(?:$|[\s"'\\])`)
+
+// wrappedEnd returns where base64 ends that goes on in further lines, as the base64 program writes it.
+func wrappedEnd(text string, start, end int) int {
+	for width := end - start; width >= 60 && width <= 80 && width%4 == 0; {
+		line := nextLine.FindStringSubmatchIndex(text[end:min(len(text), end+256)])
+		if line == nil || line[3]-line[2] > width || (line[5]-line[2])%4 != 0 {
+			break
+		}
+		if end += line[3]; line[3]-line[2] < width {
+			break
+		}
+	}
+	for end < len(text) && text[end] == '=' {
+		end++
+	}
+	return end
+}
+
+// encodings decodes the base64 in text, and that within it, down to a depth. An inner encoding has the outermost one's position.
+func encodings(text string, depth int) (found []encoding) {
+	done := 0
+	for start, end := range encodedWords(text) {
+		if start < done || depth == 0 {
+			continue
+		}
+		done = wrappedEnd(text, start, end)
+		decoded := string(unzipped(decodeBase64(text[start:done])))
+		found = append(found, encoding{start, done, decoded})
+		for _, inner := range encodings(decoded, depth-1) {
+			found = append(found, encoding{start, done, inner.text})
+		}
+	}
+	return found
+}
+
+func isZipped(data []byte) bool { return bytes.HasPrefix(data, []byte("\x1f\x8b\x08")) }
+
+// unzipped returns data as it is unless it is gzip.
+func unzipped(data []byte) []byte {
+	if !isZipped(data) {
+		return data
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return data
+	}
+	plain, _ := io.ReadAll(io.LimitReader(reader, maxUnzipped)) // What a damaged stream yields is as readable to anyone else.
+	return plain
+}
+
+// mayBeBinaryKey reports whether DER starts with a version number, as a private key does and a certificate doesn't.
+func mayBeBinaryKey(der []byte) bool {
+	const sequence, longLength = 0x30, 0x80
+	if len(der) < 8 || der[0] != sequence {
+		return false
+	}
+	content := der[2+min(max(int(der[1])-longLength, 0), 2):]
+	return content[0] == 2 && content[1] == 1 && content[2] <= 1
+}
+
+func isBinaryKey(der []byte) bool {
+	if !mayBeBinaryKey(der) {
+		return false
+	}
+	_, pkcs8 := x509.ParsePKCS8PrivateKey(der)
+	_, pkcs1 := x509.ParsePKCS1PrivateKey(der)
+	_, ec := x509.ParseECPrivateKey(der)
+	return pkcs8 == nil || pkcs1 == nil || ec == nil
+}
+
+// fromBase64 returns the text that a value of a Secret's data stands for. What isn't base64 is returned as it is.
+func fromBase64(value string) string {
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(value))
+	if err != nil {
+		return value
+	}
+	return string(unzipped(decoded))
+}

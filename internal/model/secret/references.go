@@ -1,0 +1,51 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// reference matches what something else fills in or decrypts: an action of Go templates, Jinja, Kyverno or Open Cluster
+	// Management, a variable, a placeholder, a path in a secret store, or SOPS's ciphertext.
+	reference = regexp.MustCompile(`(?s)\$?\{\{.*?\}\}|\{%.*?%\}|\$\{[^{}]+\}|\$\([^()]+\)|\B\$[A-Z][A-Z_]+[0-9]?\b|^\$[a-z_]+$|<path:[^<>]+>|` +
+		`(?:>>)?\b(?:vault|bao):[^\s#]+#\S+|\bvault:v\d+:\S+|\bref\+[a-z0-9]+://\S+|\bop://\S+|ENC\[[^\]]+\]|` +
+		`-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----.*?-----END [A-Z ]+-----`)
+	// In XML, <password> is a tag.
+	namedPlaceholder = regexp.MustCompile(`<[+A-Za-z][^<>\n=]*>`)
+	// A Kyverno pattern, or a value that was masked.
+	wildcards = regexp.MustCompile(`^[?*]+$`)
+	// encodingAction is an action that only encodes or quotes a literal.
+	encodingAction = regexp.MustCompile(`\{\{-?(?:hub)?\s*(?:(?:b64enc|base64enc|base64_encode\()\s*)?(?:"([^"{}]+)"|'([^'{}]+)')\)?` +
+		`(?:\s*\|\s*(?:b64enc|base64enc|quote|toLiteral|protect))*\s*(?:hub)?-?\}\}`)
+	publicBlock = regexp.MustCompile(`(?s)-----BEGIN (?:[A-Z0-9 ]*(?:CERTIFICATE|PUBLIC KEY)[A-Z ]*|X509 CRL|DH PARAMETERS)-----.*?-----END [A-Z0-9 ]+-----|` +
+		`(?m:^[^\n]*\b(?:ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-\w+) AAAA[^\n]*$|^#[^\n]*$)`)
+	word = regexp.MustCompile(`[A-Za-z0-9]+`)
+)
+
+func withoutEncodingActions(text string) string { return encodingAction.ReplaceAllString(text, "$1$2") }
+
+// isReference reports whether a value gets all that is secret in it from elsewhere. It may have text around its references,
+// as a URL or a configuration file has, unless that text holds a credential of its own.
+func isReference(value string) bool {
+	value = withoutEncodingActions(strings.TrimSpace(value))
+	rest := withoutReferences(value)
+	if rest == value {
+		return wildcards.MatchString(value)
+	}
+	return len(credentialsIn(value)) == 0 && !slices.ContainsFunc(word.FindAllString(rest, -1), func(w string) bool { return len(w) >= 16 && seemsRandom(w) })
+}
+
+func withoutReferences(text string) string {
+	text = reference.ReplaceAllLiteralString(text, filled)
+	if !strings.Contains(text, "</") {
+		text = namedPlaceholder.ReplaceAllLiteralString(text, filled)
+	}
+	return text
+}
+
+// isPublicKey reports whether a value has only certificates and public keys.
+func isPublicKey(value string) bool {
+	return (strings.Contains(value, "-----BEGIN") || strings.Contains(value, " AAAA")) && strings.TrimSpace(publicBlock.ReplaceAllString(value, "")) == ""
+}

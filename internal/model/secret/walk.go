@@ -1,0 +1,166 @@
+package secret
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/sluice-run/sluice/internal/base/keypath"
+)
+
+const definitionKind = "CustomResourceDefinition"
+
+// mayHoldSecret is the cheap test before a parse. It may be wrong only by saying yes.
+func mayHoldSecret(text string, withSecrets bool) bool {
+	for range encodedWords(text) {
+		return true
+	}
+	return withSecrets && mentionsSecret(text) || len(plainSpans(text)) > 0
+}
+
+// place is where a value is in an object.
+type place struct {
+	parent *place
+	key    string
+	isItem bool
+}
+
+func (p *place) at(key string) *place { return &place{parent: p, key: key} }
+
+func (p *place) item(index int) *place { return &place{p, strconv.Itoa(index), true} }
+
+// name returns the nearest key of a map.
+func (p *place) name() string {
+	for p != nil && p.isItem {
+		p = p.parent
+	}
+	if p == nil {
+		return ""
+	}
+	return p.key
+}
+
+func (p *place) path() []string {
+	if p == nil {
+		return nil
+	}
+	return append(p.parent.path(), p.key)
+}
+
+func (p *place) String() string {
+	switch {
+	case p == nil:
+		return ""
+	case p.isItem:
+		return p.parent.String() + "[" + p.key + "]"
+	}
+	return keypath.Join(p.parent.String(), p.key)
+}
+
+// public returns the place above the first key that is a token, or else p.
+func (p *place) public() *place {
+	for each := p; each != nil; each = each.parent {
+		if len(Spans(each.key)) > 0 {
+			p = each.parent
+		}
+	}
+	return p
+}
+
+// eachChild visits the entries of a map in order, or the items of a list.
+func eachChild(value any, at *place, visit func(child any, at *place)) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			visit(value[key], at.at(key))
+		}
+	case []any:
+		for i, item := range value {
+			visit(item, at.item(i))
+		}
+	}
+}
+
+// scanner collects the matches of one object, or of one document in a string.
+type scanner struct {
+	Scan
+	// depth is the number of strings that the document is inside.
+	depth int
+	// secrets counts the Secrets that were met, with values or without.
+	secrets int
+}
+
+// scope is what the objects around a value mean for it.
+type scope struct {
+	// inDefinition is true in a CustomResourceDefinition, where a Secret is a schema or an example.
+	inDefinition bool
+	// template is the nearest OpenShift Template's parameters.
+	template map[string]parameter
+}
+
+func scanValue(value any) Scan {
+	s := &scanner{}
+	s.walk(value, nil, scope{})
+	slices.SortStableFunc(s.Matches, func(a, b Match) int { return slices.Compare(a.Path, b.Path) })
+	return s.Scan
+}
+
+func (s *scanner) add(class Class, at *place, what string, values ...string) {
+	at = at.public()
+	s.Matches = append(s.Matches, Match{class, at.path(), at.String(), what, slices.DeleteFunc(values, func(value string) bool { return value == "" })})
+}
+
+func (s *scanner) walk(value any, at *place, in scope) {
+	switch value := value.(type) {
+	case string:
+		s.text(value, at, in)
+	case map[string]any:
+		kind, _ := value["kind"].(string)
+		if in.inDefinition = in.inDefinition || kind == definitionKind; kind == "Template" {
+			in.template = parametersOf(value, at)
+		}
+		if !in.inDefinition {
+			s.object(value, at, in)
+		}
+	}
+	eachChild(value, at, func(child any, childAt *place) {
+		s.text(childAt.key, at, scope{inDefinition: true})
+		s.walk(child, childAt, in)
+	})
+}
+
+// text finds the keys, tokens and Secrets in a string, and in what it encodes.
+func (s *scanner) text(text string, at *place, in scope) {
+	if len(text) < len("AKIA")+16 {
+		return
+	}
+	plain := plainSpans(text)
+	s.plainText(encoding{text: text}, plain, "", at, in)
+	for _, e := range encodings(text, maxDepth) {
+		if !slices.ContainsFunc(plain, e.overlaps) {
+			s.decoded = append(s.decoded, e.text)
+			s.plainText(e, e.spans(), text[e.start:e.end], at, in)
+		}
+	}
+}
+
+// plainText adds the matches of decoded text. encoded is that text as the object has it, if that differs.
+func (s *scanner) plainText(e encoding, spans []Span, encoded string, at *place, in scope) {
+	for _, span := range spans {
+		s.add(span.Class, at, span.What, append(maskedParts(span, e.text[span.Start:span.End]), encoded)...)
+	}
+	if in.inDefinition || s.depth >= maxDepth || !mentionsSecret(e.text) {
+		return
+	}
+	for _, match := range s.secretsInText(e.text, in) {
+		s.add(Embedded, at, "", append(match.Values, encoded)...)
+	}
+}
+
+// maskedParts returns a token whole, and the lines of a key without the BEGIN and END lines, which are no secret.
+func maskedParts(span Span, text string) []string {
+	if span.Class == PrivateKey && keyHeader.MatchString(text) {
+		return armouredLine.FindAllString(lineEscape.Replace(text), -1)
+	}
+	return []string{text}
+}
