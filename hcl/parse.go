@@ -40,6 +40,7 @@ func parse(files []File, p *problems) declarations {
 		// These are read outside this package, through Config.Blocks.
 		{Type: "waiver"},
 		{Type: "removal"},
+		{Type: "sealed_secrets"},
 		{Type: "repository"},
 		{Type: "root", LabelNames: named},
 		{Type: "plugin", LabelNames: named},

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/render/seal"
 )
 
 // Rendered is the result of rendering one Application.
@@ -25,6 +26,8 @@ type Rendered struct {
 	Count            int
 	Objects, Omitted []manifest.Object
 	Random           []volatile.Field
+	// Sealed is set if Objects have been sealed.
+	Sealed *seal.Sealed
 	// Files reads its source. It is called only if the Application failed before it had objects.
 	Files func() SourceFiles
 }
@@ -78,10 +81,10 @@ func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) er
 	if app == nil {
 		return err
 	}
-	for i := 0; app.Random != nil && i < len(r.Objects); i++ {
+	for i := 0; (app.Random != nil || r.Sealed != nil) && i < len(r.Objects); i++ {
 		app.Templates = append(app.Templates, r.Objects[i].File)
 	}
-	app.Omitted = keysOf(r.Omitted)
+	app.Omitted, app.Sealed = keysOf(r.Omitted), r.Sealed
 	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), branch, r.Objects, &b.buffer, func(content []byte) (string, error) {
 		return b.store.PutWithHint(ctx, app.CompressionHint, content)
 	})
@@ -98,7 +101,7 @@ func (b *Builder) Reuse(ctx context.Context, r Rendered, from Reusable, branch s
 	}
 	app, err := b.register(ctx, r, branch, branch)
 	if app != nil {
-		app.State.Random = old.Random
+		app.State.Random, app.State.Sealed = old.Random, old.Sealed
 		for i, name := range old.names {
 			app.Manifests = append(app.Manifests, File{FilePath: manifestPath(branch, id, name), Blob: old.blobs[i]})
 		}

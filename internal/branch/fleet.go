@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/render/seal"
 )
 
 // Fleet is a set of Applications with their files: either those on the branch, or those that one run rendered.
@@ -88,9 +89,11 @@ type Application struct {
 	Empty bool
 	// Omitted are the rendered objects that a waiver keeps off the branch.
 	Omitted []ObjectKey
-	// Random are its waived random fields. If there are any, Templates has the template of each object.
+	// Random are its waived random fields. If there are any, or Sealed is set, Templates has the template of each object.
 	Random    []volatile.Field
 	Templates []string
+	// Sealed is set if its Secrets have just been sealed.
+	Sealed *seal.Sealed
 	// CompressionHint is the same for Applications that probably have similar manifests. See Store.PutWithHint.
 	CompressionHint string
 	// Branch is the branch that its manifests go to. commit is the source commit that it was rendered from.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/render/seal"
 )
 
 // FilePath is a path on a branch.
@@ -171,6 +172,13 @@ func (s *Snapshot) Reusable() Reusable {
 		}
 	}
 	return found
+}
+
+// WithKey leaves out the Applications whose sealed values should be recorded again with key.
+func (r Reusable) WithKey(key seal.Key) Reusable {
+	r = maps.Clone(r)
+	maps.DeleteFunc(r, func(_ application.ID, app *reusableFiles) bool { return app.Sealed.LacksKey(key) })
+	return r
 }
 
 // Blobs returns the blob ids of an Application's manifests, or nil unless they were rendered from inputDigest.

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/render/seal"
 )
 
 // The state is a commit, whose tree has StateFile and a copy of every file as Sluice last wrote it.
@@ -117,6 +118,9 @@ type ApplicationState struct {
 	ChildrenRewritten bool `json:"repointed,omitempty"`
 	// Random says what each waived random field was made from.
 	Random []volatile.Fingerprint `json:"random,omitempty"`
+	// Sealed describes the SealedSecrets that Sluice made. SealedFrom is a source commit that renders their values.
+	Sealed     *seal.Record `json:"sealed,omitempty"`
+	SealedFrom string       `json:"sealed_from,omitempty"`
 	// NotPruned has, as KIND/NAME, the protected objects that left it with Prune=false. Its finalizer would still delete them.
 	NotPruned []string `json:"not_pruned,omitempty"`
 	// RemovalHeld is true if removing or emptying it was held for a reason that a later commit might hide.
@@ -181,6 +185,11 @@ func (s State) commits() []string {
 	for _, cluster := range s.Clusters {
 		for _, run := range slices.AppendSeq([]RunVersion{cluster.LastFullRun}, maps.Values(cluster.LaterRuns)) {
 			commits = slices.AppendSeq(append(commits, run.SourceCommit), maps.Values(run.Pins))
+		}
+		for _, app := range cluster.Applications {
+			if app.SealedFrom != "" {
+				commits = append(commits, app.SealedFrom)
+			}
 		}
 	}
 	return commits

@@ -17,7 +17,7 @@ func (o *ordering) undoesItsTwin(id application.ID, ours, last RunVersion) bool 
 		!slices.Equal(o.atFirst().Find(id).blobsIn(o.First.Written), before.blobsIn(o.from.Written))
 }
 
-// isChangedBy reports whether r is sure to change an Application's files, whatever the plan does to its children and random fields.
+// isChangedBy reports whether r is sure to change an Application's files, whatever the plan does to its children, random fields and sealed values.
 func (s *Snapshot) isChangedBy(r Replacement, rendered *Fleet) bool {
 	if r.Before == nil || r.After == nil {
 		return true
@@ -26,7 +26,7 @@ func (s *Snapshot) isChangedBy(r Replacement, rendered *Fleet) bool {
 		return true
 	}
 	record, _ := s.State.Application(r.ID)
-	isAsRendered := !record.ChildrenRewritten && len(record.Random) == 0
+	isAsRendered := !record.ChildrenRewritten && len(record.Random) == 0 && record.Sealed == nil
 	return !s.SameManifests(r) && (isAsRendered || record.InputDigest != r.After.State.InputDigest)
 }
 

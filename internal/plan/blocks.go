@@ -79,7 +79,7 @@ func (in inputs) nextRemovals(d draft) map[string]branch.RemovalState {
 	}
 	steps, losing := d.byID(), map[application.ID]bool{}
 	for _, s := range d.heldSteps {
-		losing[s.ID] = s.isRemoval() || len(s.leaving) > 0 || s.changesOwner() || in.published.Snapshot.IsEdited(s.Replacement)
+		losing[s.ID] = s.isRemoval() || len(s.leaving)+len(s.regenerated) > 0 || s.changesOwner() || in.published.Snapshot.IsEdited(s.Replacement)
 	}
 	for _, b := range in.blocks {
 		next := branch.RemovalState{SourceCommit: in.Scope.SourceCommit}

@@ -128,11 +128,11 @@ func (b *removalBlock) add(id application.ID, object string, needs extent) {
 
 func (b *removalBlock) advice() string {
 	file := hclwrite.NewEmptyFile()
-	body, literal := file.Body().AppendNewBlock("removal", nil).Body(), strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	body := file.Body().AppendNewBlock("removal", nil).Body()
 	set := func(name string, names []string) {
 		var values []cty.Value
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-			values = append(values, cty.StringVal(literal.Replace(name)))
+			values = append(values, cty.StringVal(application.Literal(name)))
 		}
 		body.SetAttributeValue(name, cty.ListVal(values))
 	}

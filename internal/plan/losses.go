@@ -18,7 +18,7 @@ import (
 func (in inputs) holdUnsafeSteps(d draft) draft {
 	counts, hubChanges, failed, open := in.countRemovals(d.steps), in.hubChangesWithoutConsent(), in.failedApplications(d), objections{}
 	for _, s := range d.steps {
-		all := slices.Concat(in.applicationObjection(s, counts), in.handOverObjection(s), in.objectObjections(s), in.possibleMoves(s, failed))
+		all := slices.Concat(in.applicationObjection(s, counts), in.handOverObjection(s), in.objectObjections(s), s.regenerationObjections(), in.possibleMoves(s, failed))
 		isEdited := len(all) > 0 && in.published.Snapshot.IsEdited(s.Replacement)
 		if f, changes := hubChanges[s.ID.Cluster]; changes {
 			all = []objection{{f, theCluster}}
@@ -37,7 +37,7 @@ func (in inputs) holdUnsafeSteps(d draft) draft {
 	}
 	findings, heldBefore := open.findings(), len(d.held)
 	d = d.hold(func(s step) []finding.Finding {
-		if refusals := s.refusals(); finding.HasError(refusals) || len(findings[s.ID]) > 0 {
+		if refusals := append(s.refusals(), s.sealErrors...); finding.HasError(refusals) || len(findings[s.ID]) > 0 {
 			return append(refusals, findings[s.ID]...)
 		}
 		return nil
@@ -129,6 +129,9 @@ func (in inputs) objectObjections(s step) (all []objection) {
 		case o.leftBehind && isProtected:
 			add(o.key, "", "the destination changes to another cluster, which leaves a %s and its data behind, and needs consent", o.key.Kind)
 		case o.deletion != deleted:
+		case s.seals(o):
+			add(o.key, "First annotate the Secret on the cluster with sealedsecrets.bitnami.com/managed=true, so that the controller takes it over. Its values stay in the branch's history, so change them.",
+				"a SealedSecret replaces a Secret that is on the branch, and Argo CD may prune that, which needs consent")
 		case s.omits(o):
 			add(o.key, keepOnCluster, "a waiver omits an object that is on the branch, and removing it needs consent")
 		case isDefinition(o.key):

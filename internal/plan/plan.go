@@ -15,13 +15,14 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/render/seal"
 )
 
 // Side is one side of a plan: what is published, or what the run rendered.
 type Side struct {
 	*branch.Fleet
 	// Blobs reads the Fleet's files. Make reads only those of parents, of Applications that change, and of
-	// Applications with waived random fields.
+	// Applications with waived random fields or sealed Secrets.
 	Blobs branch.Blobs
 	// Snapshot is what the published Fleet was read from. The desired Side has none.
 	Snapshot *branch.Snapshot
@@ -39,6 +40,7 @@ type Rules struct {
 	// Waivers can lift the hold on a refused update.
 	Waivers waiver.Set
 	ArgoCD  argoversion.Version
+	Sealing Sealing
 	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
 	FilesOnly bool
 	// ReportDrift asks for a warning about each Application that changes although the source commit didn't.
@@ -58,6 +60,8 @@ type Plan struct {
 	// Superseded counts the Applications that a newer run has already published or removed.
 	Superseded int
 	Findings   []branch.Finding
+	// Unsure are the entries that are sealed again although their values may be unchanged.
+	Unsure map[application.ID][]seal.Entry
 
 	// Files and State are what to commit.
 	Files branch.Update
@@ -76,6 +80,7 @@ type step struct {
 	oldOwner, newOwner ownership.Owner
 	// childrenRewritten is true if rewriteParents changed After's manifests, so that they differ from what was rendered.
 	childrenRewritten bool
+	sealedChanges
 	relocation
 	effects
 }
@@ -135,7 +140,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	if err := in.checkNamespaceChange(); err != nil {
 		return Plan{}, err
 	}
-	d, err := in.keepRandomValues(in.holdStrays(in.holdUncertainChanges(in.propose())))
+	d, err := in.keepPublishedValues(in.holdStrays(in.holdUncertainChanges(in.propose())))
 	if err != nil {
 		return Plan{}, err
 	}
@@ -167,7 +172,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	}
 	return Plan{
 		Changes: changes, Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Scope.Superseded),
-		Findings: slices.Concat(d.findings, files.Findings), Files: files, State: in.nextState(d),
+		Findings: slices.Concat(d.findings, files.Findings), Files: files, State: in.nextState(d), Unsure: unsureEntries(d.steps),
 	}, nil
 }
 

@@ -57,6 +57,10 @@ func (in inputs) nextState(d draft) branch.State {
 				notPruned := in.notPruned(s, record.NotPruned)
 				record = s.After.State
 				record.NotPruned, record.File = notPruned, in.fileOf(s)
+				if record.Sealed != nil {
+					// All Applications name the newest commit, so that a later run has few commits to render.
+					record.SealedFrom = in.Scope.SourceCommit
+				}
 			}
 			record.ChildrenRewritten = s.childrenRewritten
 			records[s.ID.Name] = record

@@ -27,6 +27,9 @@ type Render struct {
 	SensitiveFindings []finding.Finding `json:"secrets,omitempty"`
 	// Omitted has the labels of the Secrets that a waiver kept off the branch.
 	Omitted []string `json:"omitted,omitempty"`
+	// Sealed has the labels of the Secrets that are sealed before they are published. SealedWith identifies the certificate and the scope.
+	Sealed     []string `json:"sealed,omitempty"`
+	SealedWith string   `json:"sealed_with,omitempty"`
 	// HasRandomFields is true if the objects differ between renders.
 	HasRandomFields bool `json:"varies,omitempty"`
 	// Private is true if the objects hold secrets that may not be stored in clear. Neither they nor their digests are kept.
@@ -64,8 +67,11 @@ func (r *Render) IsComplete() bool { return !r.HasRandomFields && !r.Private && 
 
 // InputDigest identifies all that the published objects were made from. It is empty if Digest is.
 func (r *Render) InputDigest() string {
-	if len(r.Omitted) == 0 || r.Digest == "" {
+	if len(r.Omitted) == 0 && r.SealedWith == "" || r.Digest == "" {
 		return r.Digest
+	}
+	if r.SealedWith != "" {
+		return Digest(r.Digest, r.Omitted, r.SealedWith)
 	}
 	return Digest(r.Digest, r.Omitted)
 }
@@ -143,6 +149,9 @@ func (c *Cache) isTransformed(id application.ID) bool {
 // hit returns a Hit that picks r's objects out of the YAML files that read returns.
 func (c *Cache) hit(r *Render, read func() ([][]byte, error)) Hit {
 	return Hit{r, func() (objects []manifest.Object, err error) {
+		if r.Private {
+			return nil, errors.New("the objects are not stored as they were rendered")
+		}
 		files, err := read()
 		if err != nil {
 			return nil, err

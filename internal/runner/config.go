@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -25,6 +26,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/runner/console"
@@ -49,13 +51,13 @@ func (s *session) loadConfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	today := s.started
-	if s.replay != nil {
-		today = s.replay.Started
+	if s.sealingKey, err = seal.ParseKey(os.Getenv(seal.KeyVariable)); err != nil {
+		return err
 	}
+	s.secrets.Add(os.Getenv(seal.KeyVariable))
 	s.config = config
 	s.collector.Secrets = redact.NewValues(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
-	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), today)
+	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), s.today())
 	failures := s.configureSources()
 	s.deps = s.taskDeps()
 	s.graphs = pipelines.Compile(config, tasks.Kinds(s.deps))
@@ -68,6 +70,14 @@ func (s *session) loadConfig(ctx context.Context) error {
 		s.graph, err = choosePipeline(s.graphs, s.Pipeline, s.defaultPipelines)
 	}
 	return err
+}
+
+// today is when the run started, or the run that it repeats. Waivers and certificates must be valid then.
+func (s *session) today() time.Time {
+	if s.replay != nil {
+		return s.replay.Started
+	}
+	return s.started
 }
 
 // choosePipeline returns the named pipeline. Without a name it returns the only pipeline, or else the first default that exists.

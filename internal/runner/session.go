@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
@@ -143,6 +144,7 @@ type session struct {
 	config      *hcl.Config
 	vendored    *vendored.Store
 	charts      *helm.Packer
+	sealingKey  seal.Key
 	deps        tasks.Deps
 	// graph is the pipeline that was chosen from graphs.
 	graph  *pipelines.Graph

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
 	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks"
@@ -39,6 +40,10 @@ func (s *session) taskDeps() tasks.Deps {
 	}
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
 	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Checking: s.checking}
+	// Argo CD applies a plugin's output as it is, and would see a change at each refresh.
+	if sealing := seal.Decode(config.Blocks("sealed_secrets"), s.tree, s.today()); s.plugin == nil && !s.showSecrets {
+		postRender.Sealing = sealing
+	}
 
 	return tasks.Deps{
 		Fetch: fetch.Deps{
@@ -66,6 +71,7 @@ func (s *session) taskDeps() tasks.Deps {
 		Publish: publish.Deps{
 			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
 			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval, Waivers: s.collector.Waivers, ArgoCD: s.argoCDVersion(),
+			SealingKey: s.sealingKey, RenderEarlier: s.renderEarlier,
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
 			Inputs:  func() []input.Input { return append(s.repositories.Inputs(), s.charts.Inputs()...) },
 			Commits: &s.commits, SourceBranch: config.Var("source_branch"), Started: s.started,

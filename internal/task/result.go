@@ -2,6 +2,8 @@ package task
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sluice-run/sluice/internal/check/kube/update"
@@ -9,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/volatile"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
@@ -26,9 +29,11 @@ type Result struct {
 	Objects []manifest.Object
 	// Omitted are the Secrets that a waiver keeps off the branch. Publishing removes them from it.
 	Omitted []manifest.Object
-	// RandomFields differ between renders. Unless App is held they are waived, and keep their published values.
+	// RandomFields differ between renders. Unless App is held they are waived or sealed, and keep their published values.
 	RandomFields []volatile.Field
 
+	// Sealing is set if Objects must be sealed before they are published. It is missing unless IsComplete.
+	Sealing *seal.Request
 	// Decryption says what encrypted files contributed to Objects. It is nil if there are none.
 	Decryption *Decryption
 
@@ -125,6 +130,19 @@ func (r Result) Complete(ctx context.Context) Result {
 		return r.Loaded(ctx)
 	}
 	return r.renderAgain.get(ctx, r)
+}
+
+// Seal returns r's objects and random fields as they may be published. r must be complete.
+func (r Result) Seal() (seal.Output, error) {
+	if r.Sealing == nil {
+		return seal.Output{Objects: r.Objects, Random: r.RandomFields}, nil
+	}
+	in := seal.Input{Request: *r.Sealing, App: r.App, Objects: r.Objects, Random: r.RandomFields}
+	in.FollowsBranches = slices.ContainsFunc(r.Trees(), func(tree *source.Tree) bool { return tree.Pin != "" && strings.HasPrefix(tree.Ref, "refs/heads/") })
+	if r.Decryption != nil {
+		in.Checksums, in.Undecrypted = r.Decryption.Checksums, len(r.Decryption.Unread) > 0
+	}
+	return seal.Seal(in)
 }
 
 // IsReused reports whether the result cache made rendering unnecessary.

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -91,7 +92,9 @@ func (j *job) parseObjects(result task.Result, outputs ...[]byte) ([]manifest.Ob
 func (j *job) postRender(result task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
 	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: objects, Digest: cmp.Or(digest, result.InputDigest), Decrypted: result.Decryption != nil})
 	// The digest stays empty after a Helm lookup. It leaves out omitted Secrets, because it is pushed.
-	if digest == "" && out.Record.Digest != "" {
+	if digest == "" && out.Record.Private {
+		out.Record.Digest = ""
+	} else if digest == "" && out.Record.Digest != "" {
 		digests := []string{result.InputDigest}
 		for _, object := range out.Objects {
 			digests = append(digests, object.Digest)
@@ -103,6 +106,9 @@ func (j *job) postRender(result task.Result, objects []manifest.Object, digest s
 		record.Findings = slices.Concat(record.Findings, j.runner.FindSecrets(result.Objects), j.lostRandomFields(result))
 	}
 	result.Omitted, result.InputDigest = slices.Concat(result.Omitted, out.Omitted), record.InputDigest()
+	if result.Sealing = nil; out.Sealing != nil {
+		result.Sealing = &seal.Request{Target: out.Sealing, Inputs: record.Digest}
+	}
 	result.Reason = cmp.Or(result.Reason, j.tool.Name+" was run")
 	return result, record
 }
@@ -120,7 +126,7 @@ func (j *job) lostRandomFields(result task.Result) (findings []finding.Finding) 
 
 // reportRecord reports the findings of the post-render stage, and holds the Application if one is an error.
 func (j *job) reportRecord(result task.Result, record *reuse.Render) task.Result {
-	findings := j.deps.PostRender.Findings(record)
+	findings := j.deps.PostRender.Findings(result.App.ID(), record)
 	for i, f := range findings {
 		if f.File != j.tool.File {
 			findings[i].Revision = result.Tree.Pin

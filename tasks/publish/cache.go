@@ -105,7 +105,7 @@ func (p *publication) reusable() branch.Reusable {
 	}
 	backend, _ := p.deps.Cache.Backend().(branchBackend)
 	p.store.MarkPresent(maps.Values(backend.written))
-	return backend.reusable
+	return backend.reusable.WithKey(p.deps.SealingKey)
 }
 
 // addCacheFiles adds the run's cache records to the edits of the state. A superseded run writes none.

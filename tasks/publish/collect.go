@@ -164,8 +164,15 @@ func (c *collector) add(ctx context.Context, result task.Result, name string) er
 		c.builder.Hold(rendered(result))
 		return nil
 	}
-	if c.oneBranch {
-		return c.builder.Add(ctx, rendered(result), name, c.settings.layout.Branch)
+	// This comes before anything is stored, so that no Secret is even an unreferenced blob.
+	sealed, err := result.Seal()
+	if err != nil {
+		c.hold(result, err)
+		return nil
 	}
-	return c.builder.Add(ctx, rendered(result), name, name)
+	r := rendered(result)
+	if r.Objects, r.Random, r.Sealed = sealed.Objects, sealed.Random, sealed.Sealed; c.oneBranch {
+		return c.builder.Add(ctx, r, name, c.settings.layout.Branch)
+	}
+	return c.builder.Add(ctx, r, name, name)
 }

@@ -19,7 +19,7 @@ type planner struct {
 func (p planner) ID(content []byte) string { return p.blobID(content) }
 
 // plan asks git which runs are newer, makes the plan, and stores the blobs that it adds. It moves no ref.
-func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *branch.Fleet, run branch.Run, rules plan.Rules) (made plan.Plan, err error) {
+func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *branch.Fleet, run branch.Run, rules rules) (made plan.Plan, err error) {
 	if err := p.Flush(); err != nil {
 		return made, err
 	}
@@ -31,14 +31,23 @@ func (p planner) plan(ctx context.Context, from *branch.Snapshot, rendered *bran
 	if rules.Scope, err = run.Scope(ctx, from, published, rendered); err != nil {
 		return made, err
 	}
-	if made, err = plan.Make(plan.Side{Fleet: published, Blobs: blobs, Snapshot: from}, plan.Side{Fleet: rendered, Blobs: blobs}, rules); err != nil {
+	if rules.renderEarlier != nil {
+		rules.Sealing.Earlier = rules.renderEarlier.sealed(ctx, plan.SourcesToCompare(from.State, rendered, rules.Scope, rules.Sealing.Key))
+	}
+	if made, err = plan.Make(plan.Side{Fleet: published, Blobs: blobs, Snapshot: from}, plan.Side{Fleet: rendered, Blobs: blobs}, rules.Rules); err != nil {
 		return made, err
 	}
 	return made, made.Files.PendingBlobs.Store(ctx, p.Store)
 }
 
+// rules are plan.Rules, and the means to complete them once the branch has been read.
+type rules struct {
+	plan.Rules
+	renderEarlier RenderEarlier
+}
+
 // rules returns what the settings and the command allow a plan to change.
-func (s *settings) rules(ctx context.Context, deps Deps) plan.Rules {
+func (s *settings) rules(ctx context.Context, deps Deps) rules {
 	readFile := func(commit, name string) string {
 		if deps.Checkout == nil || deps.Checkout.FetchMissing(ctx, commit) != nil {
 			return ""
@@ -46,10 +55,10 @@ func (s *settings) rules(ctx context.Context, deps Deps) plan.Rules {
 		content, _ := deps.Checkout.Run(ctx, "cat-file", "blob", commit+":"+name) // The commit may lack the file.
 		return content
 	}
-	return plan.Rules{
+	return rules{plan.Rules{
 		Consent: plan.Consent{All: deps.AllowRemoval, Removals: deps.Removals, ReadFile: readFile}, MaxRemovals: s.maxRemovals, ProtectedKinds: s.protectedKinds,
-		Waivers: deps.Waivers, ArgoCD: deps.ArgoCD,
-	}
+		Waivers: deps.Waivers, ArgoCD: deps.ArgoCD, Sealing: plan.Sealing{Key: deps.SealingKey},
+	}, deps.RenderEarlier}
 }
 
 // cancelableBlobs fails once ctx is done, which is how a long plan.Make is interrupted.

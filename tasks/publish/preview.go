@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -33,6 +34,8 @@ type Preview struct {
 	isSuperseded bool
 	// baseListings is set if the base was rendered from a commit.
 	baseListings ownership.Graph
+	// baseKey is then the key for its sealed values, which are known and need no other.
+	baseKey seal.Key
 
 	// Secrets are hidden in the Changes.
 	Secrets redact.Values
@@ -135,6 +138,9 @@ func (v previewTask) newCollector(run task.Run) *collector {
 
 func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bool) (plan.Plan, error) {
 	rules, commit := v.settings.rules(ctx, v.deps), v.deps.Tree.Commit
+	if rules.Sealing.IsPreview = true; v.baseKey.ID() != "" {
+		rules.Sealing.Key, rules.renderEarlier = v.baseKey, nil
+	}
 	if rules.FilesOnly = filesOnly; v.deps.Tree.Dirty {
 		// The edits will be a commit of their own, with a limit on removals of its own.
 		commit = ""
@@ -171,7 +177,7 @@ func (v *Preview) isUnknown(id application.ID) bool {
 }
 
 func (v baseTask) Run(ctx context.Context, run task.Run) error {
-	v.base = &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}
+	v.base, v.baseKey = &branch.Snapshot{Present: branch.Files{}, Written: branch.Files{}}, seal.NewKey()
 	if err := v.openStore(ctx, v.deps.Checkout); err != nil {
 		return err
 	}

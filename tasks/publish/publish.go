@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
@@ -52,6 +53,9 @@ type Deps struct {
 	Removals     []plan.Removal
 	AllowRemoval bool
 	Waivers      waiver.Set
+	// SealingKey and RenderEarlier are the two ways to tell whether a sealed value has changed. Both are optional.
+	SealingKey    seal.Key
+	RenderEarlier RenderEarlier
 	// ArgoCD is the version whose syncs the plan predicts.
 	ArgoCD argoversion.Version
 	// Push, DryRun and AllowOffBranch are the flags of `sluice run`.

@@ -13,6 +13,9 @@ import (
 // inputSet is everything that a render depends on. The result cache hits if its digest is unchanged.
 type inputSet struct {
 	digest string
+	// sourcesDigest leaves out Sluice's version and the command. coversObjects is true if the output stands in for unknown inputs.
+	sourcesDigest string
+	coversObjects bool
 	// list is used only to tell the user which input changed.
 	list []input
 	// valuesDigest identifies the values among the inputs. It is known only after a render, and is empty if there can be none.
@@ -35,8 +38,9 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 	all.add("Sluice's version", build)
 	digests := append([]string{build}, j.deps.PostRender.Key()...)
 	var values []string
+	ofSluice := len(digests)
 	for i, inputs := range perSource {
-		values = append(values, inputs.valuesDigest)
+		values, all.coversObjects = append(values, inputs.valuesDigest), all.coversObjects || inputs.coversObjects
 		// Cached findings name the source's revision, so it is part of the digest.
 		digests = append(digests, inputs.digest, j.renderers[i].resolved().pin())
 		for _, in := range inputs.list {
@@ -51,6 +55,7 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 		all.add("its overlays", digests[len(digests)-1])
 	}
 	all.digest, all.valuesDigest = reuse.Digest(digests), joinValuesDigests(values)
+	all.sourcesDigest = reuse.Digest(j.run.Image(), digests[ofSluice:])
 	return all
 }
 

@@ -7,27 +7,50 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
 // findRandomFields returns a finding for each field that differs between renders, and adds the field to result.
 func findRandomFields(result *task.Result, unstable []helm.Unstable) (findings []finding.Finding) {
 	var reported []string
+	keptBySealing := sealingKeeper(*result)
 	// If several calls affect a field, the finding names the one in the object's own template.
 	slices.SortStableFunc(unstable, func(a, b helm.Unstable) int { return cmp.Compare(templateDistance(a), templateDistance(b)) })
 	for _, u := range unstable {
 		if slices.ContainsFunc(result.Omitted, func(o manifest.Object) bool { return u.Field.In(o.Document) }) {
 			continue
 		}
-		if !u.Sorted {
+		if u.Field.Call = (volatile.Call{Function: u.Site.Function, File: u.Site.File, Line: u.Site.Line, Offset: u.Site.Offset}); !u.Sorted {
 			result.RandomFields = append(result.RandomFields, u.Field)
 		}
-		if key := u.Field.Label() + " " + u.Field.PathString(); !slices.Contains(reported, key) {
-			reported, findings = append(reported, key), append(findings, randomFieldFinding(u))
+		if key := u.Field.Label() + " " + u.Field.PathString(); !slices.Contains(reported, key) && !keptBySealing(u.Field) {
+			f := randomFieldFinding(u)
+			if result.Sealing != nil && changesEntries(u.Field) {
+				f.Final, f.Remedy = true, "A sealed Secret needs a fixed name and fixed keys, so set them in a values file."
+			}
+			reported, findings = append(reported, key), append(findings, f)
 		}
 	}
 	return findings
+}
+
+// sealingKeeper returns a test for the fields that keep their published values without a waiver.
+func sealingKeeper(result task.Result) func(volatile.Field) bool {
+	switch {
+	case result.Sealing == nil:
+		return func(volatile.Field) bool { return false }
+	case result.Decryption == nil:
+		return seal.Keeper(result.Objects, nil)
+	}
+	return seal.Keeper(result.Objects, result.Decryption.Checksums)
+}
+
+// changesEntries reports whether a random field decides which entries a Secret has, or under which name.
+func changesEntries(f volatile.Field) bool {
+	return f.Kind == "Secret" && slices.Contains([]string{"", "data", "stringData", "metadata.name", "metadata.namespace"}, f.PathString())
 }
 
 // templateDistance is 0 for a call in the object's own template, 2 for one that is written nowhere, and 1 for any other.

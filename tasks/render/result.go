@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/overlay"
 	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -53,7 +54,7 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 		result.Reason = j.renderReason(last, record)
 	}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
-	if result.Held = report(run, request, r.deps.PostRender.Findings(record)); !result.Held && !result.IsReused() && record.Digest != "" {
+	if result.Held = report(run, request, r.deps.PostRender.Findings(key.App, record)); !result.Held && !result.IsReused() && record.Digest != "" {
 		r.deps.Cache.PutRender(key, record)
 	}
 	return result, children
@@ -127,11 +128,21 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 			record.SensitiveFindings[i], _ = overlay.LocateFinding(f, result.App.Overlays, rendered.Objects[index], "")
 		}
 	}
+	if out.Sealing != nil {
+		result.Sealing = &seal.Request{Target: out.Sealing}
+	}
 	record.Findings = slices.Concat(rendered.Findings, record.Findings, findRandomFields(&result, rendered.Unstable))
 	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, rendered.Leaks...)
+	}
+	if j.renderedInputs.coversObjects && (record.Private || len(record.Omitted) > 0) {
+		// It would let anyone test a guess of a Secret.
+		record.Digest = ""
+	}
+	if result.Sealing != nil && record.Digest != "" {
+		result.Sealing.Inputs = j.renderedInputs.sourcesDigest
 	}
 	record.ValuesDigest = j.renderedInputs.valuesDigest
 	result.InputDigest, result.ValuesDigest = record.InputDigest(), record.ValuesDigest

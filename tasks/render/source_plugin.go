@@ -199,7 +199,9 @@ func (p *pluginSource) render(ctx context.Context) (result helm.Result, _ *input
 		result.Findings = append(result.Findings, leak.Fix("Make the object refer to an existing Secret."))
 	}
 	if result.Varies = runner.Fingerprint == ""; result.Varies {
-		return result, p.inputsFor(reuse.Index(result.Objects)), nil
+		inputs := p.inputsFor(reuse.Index(result.Objects))
+		inputs.coversObjects = true
+		return result, inputs, nil
 	}
 	return result, p.inputsFor(runner.Fingerprint), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -33,11 +34,17 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 		if event.Result == nil {
 			return nil
 		}
-		id, size := event.Result.App.ID(), int64(manifest.Size(event.Result.Objects))
-		held[id] = held[id] || event.Result.Held
+		id := event.Result.App.ID()
+		sealed, err := event.Result.Seal()
+		if err != nil {
+			run.Report(id, finding.From(err, ruleFailed))
+			run.SetStatus(id, task.Held)
+		}
+		size := int64(manifest.Size(sealed.Objects))
+		held[id] = held[id] || event.Result.Held || err != nil
 		sections[id] = io.NewSectionReader(spool, end, size)
 		end += size
-		return manifest.Write(spool, event.Result.Objects)
+		return manifest.Write(spool, sealed.Objects)
 	})
 	if err != nil {
 		return err

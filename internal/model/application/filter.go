@@ -24,6 +24,11 @@ func (g Globs) Match(name string) bool {
 	})
 }
 
+// Literal returns the glob that matches only name.
+func Literal(name string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(name)
+}
+
 // Filter selects Applications by --cluster and --app globs, and by shard. An empty list of globs matches everything.
 type Filter struct {
 	Clusters, Names []string

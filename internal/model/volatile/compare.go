@@ -27,6 +27,14 @@ type Field struct {
 	// LineDigests holds a digest of each line of the value, separated by spaces, or is empty if unknown. The digests come from a render in
 	// which random functions return fixed placeholders, so they change only when the template or its values change.
 	LineDigests string
+	// Call is the one that makes the field differ. A field that several affect is listed once for each.
+	Call Call
+}
+
+// Call is a call of a function in a template. It is zero if unknown.
+type Call struct {
+	Function, File string
+	Line, Offset   int
 }
 
 // Step is one step of a path: a map key or a list item.

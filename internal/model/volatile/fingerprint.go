@@ -49,6 +49,16 @@ func (fp Fingerprint) matches(f Field) bool {
 	return fp.Object == f.object() && slices.EqualFunc(fp.Path, f.Path, func(a, b Step) bool { return a.Key == b.Key && (a.Length == 0) == (b.Length == 0) })
 }
 
+// IsRecorded reports whether fingerprints has f as it is now.
+func (f Field) IsRecorded(fingerprints []Fingerprint) bool {
+	return slices.ContainsFunc(fingerprints, func(fp Fingerprint) bool { return fp.matches(f) && fp.LineDigests == f.LineDigests })
+}
+
+// WasEdited reports whether fingerprints has f, but made from something else.
+func (f Field) WasEdited(fingerprints []Fingerprint) bool {
+	return !f.IsRecorded(fingerprints) && slices.ContainsFunc(fingerprints, func(fp Fingerprint) bool { return fp.matches(f) && fp.LineDigests != "" })
+}
+
 // WithLineDigests returns f with its line digests, taken from a render in which random functions returned fixed placeholders.
 func (f Field) WithLineDigests(withPlaceholders []manifest.Object) Field {
 	for _, object := range withPlaceholders {

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/reuse"
 )
 
@@ -21,6 +22,8 @@ type Stage struct {
 	Waivers waiver.Set
 	// Sensitive maps each sensitive variable to its value, if it was given one.
 	Sensitive map[string]string
+	// Sealing says whose Secrets are published as SealedSecrets. The publish task seals them, so that checks see them as they are.
+	Sealing *seal.Settings
 	// Seen collects the values that the command's output must mask.
 	Seen *redact.Set
 	// Checking is false for commands such as `render`, which look for no mistakes.
@@ -41,6 +44,8 @@ type Input struct {
 type Output struct {
 	// Objects are to be published. Omitted are the Secrets that a waiver keeps off the branch.
 	Objects, Omitted []manifest.Object
+	// Sealing is set if Objects must be sealed before they are published.
+	Sealing *seal.Target
 	// Record has the findings. The caller adds its own, and caches it.
 	Record *reuse.Render
 }
@@ -57,7 +62,7 @@ func (s Stage) Apply(in Input) Output {
 	if s.Checking {
 		record.Findings = append(record.Findings, encrypted(in.Objects)...)
 	}
-	out := Output{Record: record}
+	out, target := Output{Record: record}, s.Sealing.For(in.App.ID())
 	for _, object := range in.Objects {
 		s.Seen.Add(secret.Values(object.Document)...)
 		if secret.HasData(object.Document) {
@@ -66,32 +71,48 @@ func (s Stage) Apply(in Input) Output {
 				out.Omitted, record.Omitted = append(out.Omitted, object), append(record.Omitted, object.Label())
 				continue
 			}
+			if target != nil && seal.CanSeal(object.Document) {
+				record.Sealed = append(record.Sealed, object.Label())
+			}
 		}
 		out.Objects = append(out.Objects, object)
+	}
+	if target != nil && (len(record.Sealed) > 0 || in.Decrypted) {
+		out.Sealing, record.SealedWith, record.Private = target, target.Digest(), true
 	}
 	s.guard(in, out)
 	record.SetObjects(out.Objects)
 	return out
 }
 
-// Cached looks for a record that Apply made earlier. It misses if today's waivers would omit other Secrets.
+// Cached looks for a record that Apply made earlier. It misses if today's waivers would omit other Secrets, or if they would be sealed in another way.
 func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (hit reuse.Hit, isHit bool) {
 	if hit, isHit = cache.GetRender(key, digest); !isHit {
 		return hit, false
 	}
 	var omitted []string
+	needsSealing := hit.Private
 	for _, f := range hit.SensitiveFindings {
 		if s.Waivers.Omits(key.App, f) {
 			omitted = append(omitted, f.Object)
+		} else if f.Rule == waiver.RuleSecret {
+			needsSealing = true
 		}
 	}
-	return hit, slices.Equal(hit.Omitted, omitted)
+	return hit, slices.Equal(hit.Omitted, omitted) && (!needsSealing || hit.SealedWith == s.Sealing.For(key.App).Digest())
 }
 
 // Findings returns those of a record's findings that this run reports.
-func (s Stage) Findings(record *reuse.Render) []finding.Finding {
+func (s Stage) Findings(id application.ID, record *reuse.Render) []finding.Finding {
 	if !s.Checking {
 		return slices.Clone(record.Findings)
 	}
-	return slices.Concat(record.Findings, record.SensitiveFindings)
+	findings := slices.DeleteFunc(slices.Concat(record.Findings, record.SensitiveFindings), func(f finding.Finding) bool {
+		return f.Rule == waiver.RuleSecret && slices.Contains(record.Sealed, f.Object) && !s.Waivers.Omits(id, f)
+	})
+	// A certificate expires without any change to the inputs, so this is never cached.
+	if target := s.Sealing.For(id); record.SealedWith != "" && target.Problem != nil {
+		findings = append(findings, finding.From(target.Problem, ""))
+	}
+	return findings
 }

@@ -58,7 +58,7 @@ func TestApply(t *testing.T) {
 	} {
 		out := test.stage.Apply(Input{App: &application.Application{Name: web.Name, Cluster: &application.Cluster{Name: web.Cluster}}, Objects: parse(t, test.text), Digest: "digest"})
 		var rules []string
-		for _, f := range test.stage.Findings(out.Record) {
+		for _, f := range test.stage.Findings(web, out.Record) {
 			rules = append(rules, string(f.Severity), f.Rule)
 		}
 		if got := fmt.Sprintf("%d kept, %d omitted, cached %t, %s", len(out.Objects), len(out.Omitted), out.Record.Digest != "", rules); got != test.want {
