@@ -142,7 +142,7 @@ func (r *run) execute(wholeRun context.Context) {
 	} else {
 		failure := finding.From(err, ruleTaskFailed)
 		r.options.Collector.AddFailure(failure)
-		r.outcome.Status, r.outcome.Summary = report.Failed, failure.Message
+		r.outcome.Status, r.outcome.Summary = report.Failed, r.options.Collector.Secrets.Hide(failure.Message)
 		cause = upstreamFailure{r.node.name}
 	}
 	for _, output := range r.consumers {

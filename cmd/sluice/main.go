@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/runner"
 	"github.com/sluice-run/sluice/internal/runner/console"
 )
@@ -46,7 +47,7 @@ func execute() (status int) {
 	go tuneGC(ctx)
 
 	f := &flags{}
-	f.Console = console.Console{Stdout: os.Stdout, Stderr: os.Stderr}
+	f.Console = console.Console{Stdout: os.Stdout, Stderr: os.Stderr, Secrets: secret.NewSet()}
 	err := rootCommand(f).ExecuteContext(ctx)
 	if err != nil && !runner.IsReported(err) {
 		if f.Console.Error(err); ctx.Err() != nil {

@@ -58,7 +58,7 @@ func renderCommand(f *flags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render [PIPELINE]",
 		Short: "Print the working tree's manifests",
-		Long:  "Renders the working tree to stdout, or to a folder with the layout of the rendered branch. Nothing is checked, so Secrets are printed too.",
+		Long:  "Renders the working tree to stdout, or to a folder with the layout of the rendered branch. Nothing is checked.\nSecrets are printed too. Their values are hidden only on a terminal.",
 		Example: `  sluice render --app ingress-prod-east
   sluice render --revision main --out /tmp/before`,
 		Args: cobra.MaximumNArgs(1),

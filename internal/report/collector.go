@@ -20,21 +20,21 @@ type Collector struct {
 	Waivers waiver.Set
 	// ContinueOnWaivable lets an Application continue after an error that could be waived, so that later tasks report their findings too.
 	ContinueOnWaivable bool
-	// Secrets are redacted from findings, changes and task summaries.
-	Secrets redact.Values
+	// Secrets are masked in the Report. That is done last, so it doesn't matter whether a finding or a secret came first.
+	Secrets *redact.Set
 	// ContinueOnRules are the rules whose errors don't stop an Application from reaching later tasks. It is still reported as held.
 	ContinueOnRules []string
 
 	mu           sync.Mutex
 	applications map[application.ID]*Application
 	overrides    map[application.ID]task.Status
-	findings     map[findingKey]*affected
+	findings     map[findingKey]map[application.ID]bool
 	tasks        []Task
 	changes      []change.Change
 	planned      bool
 }
 
-// findingKey groups findings that differ only in what they affect. It has no Object, and has the waiver's reason if it was waived.
+// findingKey is a finding, and the waiver's reason if it was waived.
 type findingKey struct {
 	finding.Finding
 	waiverReason string
@@ -49,7 +49,7 @@ func NewCollector() *Collector {
 	return &Collector{
 		applications: map[application.ID]*Application{},
 		overrides:    map[application.ID]task.Status{},
-		findings:     map[findingKey]*affected{},
+		findings:     map[findingKey]map[application.ID]bool{},
 	}
 }
 
@@ -79,13 +79,30 @@ func (c *Collector) AddFailure(f finding.Finding) {
 func (c *Collector) add(id application.ID, f finding.Finding, waiverReason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := findingKey{f.About(""), waiverReason}
-	group := c.findings[key]
-	if group == nil {
-		group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}}
-		c.findings[key] = group
+	key := findingKey{f, waiverReason}
+	if c.findings[key] == nil {
+		c.findings[key] = map[application.ID]bool{}
 	}
-	group.applications[id.Name], group.clusters[id.Cluster], group.objects[f.Object] = true, true, true
+	c.findings[key][id] = true
+}
+
+// maskedFindings masks the findings, and groups those that then differ only in what they affect.
+func (c *Collector) maskedFindings() map[findingKey]*affected {
+	groups := map[findingKey]*affected{}
+	for f, ids := range c.findings {
+		masked := f.Masked(c.Secrets)
+		key := findingKey{masked.About(""), c.Secrets.Hide(f.waiverReason)}
+		group := groups[key]
+		if group == nil {
+			group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+			groups[key] = group
+		}
+		group.objects[masked.Object] = true
+		for id := range ids {
+			group.applications[id.Name], group.clusters[id.Cluster] = true, true
+		}
+	}
+	return groups
 }
 
 // AddResult records a Result that a task emitted. An Application is reported as held
@@ -122,6 +139,7 @@ func (c *Collector) SetStatus(id application.ID, status task.Status) {
 func (c *Collector) application(id application.ID) *Application {
 	if c.applications[id] == nil {
 		c.applications[id] = &Application{Name: id.Name, Cluster: id.Cluster}
+		c.Secrets.AddNames(id.Name, id.Cluster)
 	}
 	return c.applications[id]
 }
@@ -141,11 +159,7 @@ func (c *Collector) HeldAndStopped() []application.ID {
 func (c *Collector) AddChanges(changes []change.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, one := range changes {
-		one.Namespace, one.Name = c.Secrets.Hide(one.Namespace), c.Secrets.Hide(one.Name)
-		c.changes = append(c.changes, one)
-	}
-	c.planned = true
+	c.changes, c.planned = append(c.changes, changes...), true
 	slices.SortFunc(c.changes, change.Change.Compare)
 }
 
@@ -153,7 +167,6 @@ func (c *Collector) AddChanges(changes []change.Change) {
 func (c *Collector) AddTask(outcome Task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	outcome.Summary = c.redacted(outcome.Summary)
 	c.tasks = append(c.tasks, outcome)
 }
 
@@ -163,13 +176,32 @@ func (c *Collector) Report() *Report {
 	defer c.mu.Unlock()
 	r := &Report{Version: 1, Applications: []Application{}, Findings: []Finding{}, Waived: []Finding{}, Tasks: append([]Task{}, c.tasks...)}
 	r.Changes, r.Planned = append([]change.Change{}, c.changes...), c.planned
+	// Most names recur on every cluster.
+	names := map[string]string{}
+	hideNames := func(fields ...*string) {
+		for _, name := range fields {
+			if _, isKnown := names[*name]; !isKnown {
+				names[*name] = c.Secrets.HideName(*name)
+			}
+			*name = names[*name]
+		}
+	}
+	for i := range r.Changes {
+		hideNames(&r.Changes[i].Group, &r.Changes[i].Kind, &r.Changes[i].Namespace, &r.Changes[i].Name)
+	}
+	for i := range r.Tasks {
+		r.Tasks[i].Summary = c.Secrets.Hide(r.Tasks[i].Summary)
+		hideNames(&r.Tasks[i].Image)
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(c.applications), application.ID.Compare) {
 		a := *c.applications[id]
 		a.Status = cmp.Or(c.overrides[id], a.Status, task.Held)
+		hideNames(&a.Revision, &a.Reason)
 		r.Applications = append(r.Applications, a)
 	}
-	for _, f := range slices.SortedFunc(maps.Keys(c.findings), compareFindings) {
-		group := c.findings[f]
+	groups := c.maskedFindings()
+	for _, f := range slices.SortedFunc(maps.Keys(groups), compareFindings) {
+		group := groups[f]
 		list := &r.Findings
 		if f.waiverReason != "" {
 			list = &r.Waived
@@ -177,7 +209,7 @@ func (c *Collector) Report() *Report {
 		*list = append(*list, Finding{
 			Waiver: f.waiverReason, Final: f.Final,
 			Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Revision: f.Revision,
-			Message: c.redacted(f.Message), Remedy: c.redacted(f.Remedy), excerpt: c.redacted(f.Excerpt),
+			Message: f.Message, Remedy: f.Remedy, excerpt: f.Excerpt,
 			Applications: sortedNames(group.applications), Clusters: sortedNames(group.clusters), Objects: sortedNames(group.objects),
 		})
 	}
@@ -198,5 +230,3 @@ func sortedNames(set map[string]bool) []string {
 	slices.Sort(sorted)
 	return slices.DeleteFunc(sorted, func(name string) bool { return name == "" })
 }
-
-func (c *Collector) redacted(text string) string { return redact.URLs(c.Secrets.Hide(text)) }

@@ -96,7 +96,8 @@ func TestHeadlineIsShownOnlyIfThereIsAPlan(t *testing.T) {
 
 func TestChangesHideSensitiveValues(t *testing.T) {
 	collector := NewCollector()
-	collector.Secrets = redact.NewValues("hunter2")
+	collector.Secrets = &redact.Set{}
+	collector.Secrets.Declare("hunter2")
 	collector.AddChanges(on(1, "delete /ConfigMap/hunter2/a-hunter2"))
 	for form, text := range everyForm(t, collector.Report()) {
 		if strings.Contains(text, "hunter2") || !strings.Contains(text, "deletes 1 object") {

@@ -44,6 +44,8 @@ type Options struct {
 	Filter application.Filter
 	// Waivers identifies the run's waivers, which decide whether a check passes. If it is empty, no check is cached.
 	Waivers string
+	// Secrets is the command's set. A record that quotes one is not stored, and those of the objects that are loaded are added.
+	Secrets *redact.Set
 }
 
 // Cache is the result cache of one run. Call Open before any other use. It is safe for concurrent use.
@@ -133,7 +135,7 @@ func Put[T any](c *Cache, key Key, value T) {
 	}
 }
 
-// Redacted returns findings without the credentials in their URLs, so that they can be stored.
+// Redacted returns findings without the credentials in their URLs, so that they can be stored. See also dropSecrets.
 func Redacted(findings []finding.Finding) (clean []finding.Finding) {
 	for _, f := range findings {
 		f.Message, f.Remedy, f.Excerpt = redact.URLs(f.Message), redact.URLs(f.Remedy), redact.URLs(f.Excerpt)

@@ -90,6 +90,7 @@ func (c *Cache) Changed() (map[string][]byte, error) {
 	defer c.mu.Unlock()
 	changed := map[string][]byte{}
 	for name, f := range c.files {
+		c.dropSecrets(f)
 		content, err := f.encode(len(c.Filter.Names) > 0 || name == sharedFile && !c.Filter.IsZero())
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
 
@@ -179,6 +180,10 @@ func (c *Cache) parse(files [][]byte) (byDigest map[string]*manifest.Document, e
 			text := strings.TrimSuffix(string(text), "\n")
 			parsed, err := c.documents.GetSized(text, len(text), func() ([]*manifest.Document, error) {
 				parsed, err := manifest.Parse([]byte(text + "\n"))
+				// A check may quote these objects, and they won't pass the post-render stage in this run.
+				for _, d := range parsed.Documents {
+					secret.ScanDocument(d).AddTo(c.Secrets, d)
+				}
 				return parsed.Documents, err
 			})
 			if err != nil {
@@ -207,7 +212,9 @@ func (c *Cache) PutObjects(r *Render, objects []manifest.Object) {
 		return
 	}
 	header, small := objectsHeader{Render: *r}, []byte("\n")
-	header.Findings = Redacted(r.Findings)
+	if header.Findings = Redacted(r.Findings); c.quotesSecret(header.Findings, r.SensitiveFindings) {
+		return
+	}
 	for _, object := range objects {
 		if len(object.YAML) < largeDocument {
 			small = append(append(small, "---\n"...), object.YAML...)

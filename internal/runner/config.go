@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -54,10 +53,10 @@ func (s *session) loadConfig(ctx context.Context) error {
 	if s.sealingKey, err = seal.ParseKey(os.Getenv(seal.KeyVariable)); err != nil {
 		return err
 	}
-	s.secrets.Add(os.Getenv(seal.KeyVariable))
+	s.secrets.Declare(os.Getenv(seal.KeyVariable))
 	s.config = config
-	s.collector.Secrets = redact.NewValues(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
 	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), s.today())
+	s.secrets.Declare(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
 	failures := s.configureSources()
 	s.deps = s.taskDeps()
 	s.graphs = pipelines.Compile(config, tasks.Kinds(s.deps))
@@ -112,6 +111,7 @@ func (s *session) configureSources() (failures []finding.Finding) {
 			failures = append(failures, finding.From(err, "config-invalid"))
 		}
 	}
+	repositories.Credentials.AddTo(s.secrets)
 	s.charts = helm.NewPacker(s.cacheFolder, &s.results)
 	s.charts.Engine = helm.ChooseEngine(config.Var("helm_version"), s.argoCDVersion())
 	s.charts.Credentials, s.charts.Offline = repositories.Credentials, s.Offline

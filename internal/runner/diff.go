@@ -30,7 +30,7 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		if s.checkout == nil {
 			return errors.New("diff needs a git repository")
 		}
-		preview, base := &publish.Preview{Secrets: s.collector.Secrets}, flags.Base
+		preview, base := &publish.Preview{}, flags.Base
 		if base != "" {
 			err = s.renderBase(ctx, base, preview)
 		} else {

@@ -18,7 +18,6 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/pipelines"
 	"github.com/sluice-run/sluice/tasks/publish"
-	"github.com/sluice-run/sluice/tasks/render"
 )
 
 // execute runs graph, which is all or part of the session's pipeline.
@@ -44,6 +43,7 @@ func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.
 	graph.Run(ctx, pipelines.Options{Progress: tracker, Jobs: cmp.Or(s.Jobs, jobs), Runtime: runtime, Collector: s.collector})
 	result := s.collector.Report()
 	stopProgress(len(result.Applications))
+	s.toolLog.PrintTo(&s.Console)
 	s.checkFilterAndWaivers(result)
 	return s.collector.Report(), nil
 }
@@ -74,7 +74,7 @@ func matchedNothing(result *report.Report) bool {
 
 // openResultCache chooses the backend: the branch for a graph that publishes and for `diff`, and otherwise the cache folder.
 func (s *session) openResultCache(ctx context.Context, graph *pipelines.Graph, runtime runtimes.Runtime) (closeCache func()) {
-	options := reuse.Options{Build: BuildID(), Folder: s.cacheFolder, NoCache: s.NoCache || s.noResultCache, Filter: s.Filter}
+	options := reuse.Options{Build: BuildID(), Folder: s.cacheFolder, NoCache: s.NoCache || s.noResultCache, Filter: s.Filter, Secrets: s.secrets}
 	if !s.collector.ContinueOnWaivable {
 		options.Waivers = s.collector.Waivers.Digest()
 	}
@@ -137,7 +137,7 @@ func Run(ctx context.Context, o Options, flags PublishOptions) error {
 // Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
 func Render(ctx context.Context, o Options, out string, showSecrets bool) error {
 	return withSession(ctx, o, mode{showSecrets: showSecrets}, func(s *session) error {
-		sink := render.ToStream(s.Console.Stdout)
+		sink := s.toStdout()
 		if out != "" {
 			sink = publish.ToFolder(s.deps.Publish, firstPublicationTask(s.graph), resolve(s.workDir, out))
 		}
@@ -148,7 +148,7 @@ func Render(ctx context.Context, o Options, out string, showSecrets bool) error 
 // Graph prints a pipeline as draw formats it.
 func Graph(ctx context.Context, o Options, draw func(*pipelines.Graph) string) error {
 	return withSession(ctx, o, mode{defaultPipelines: []string{"hydrate"}}, func(s *session) error {
-		_, err := io.WriteString(s.Console.Stdout, draw(s.graph))
+		_, err := io.WriteString(s.Console.Stdout, s.secrets.HideName(draw(s.graph)))
 		return err
 	})
 }

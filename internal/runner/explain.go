@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/report"
@@ -48,7 +49,7 @@ func (e explainer) text() explain.Text {
 }
 
 func (e explainer) masker() explain.SecretMasker {
-	return explain.SecretMasker{Sensitive: e.collector.Secrets, ShowSecrets: e.ShowSecrets}
+	return explain.SecretMasker{Secrets: e.secrets, ShowSecrets: e.ShowSecrets}
 }
 
 // inspect finds the sources, values files and other files that an Application is rendered from.
@@ -120,7 +121,9 @@ func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Re
 		return a
 	}
 	masker := t.masker()
-	masker.AddSecrets(slices.Concat(result.Objects, result.Omitted))
+	for _, object := range slices.Concat(result.Objects, result.Omitted) {
+		masker.InSecrets = append(masker.InSecrets, secret.Values(object.Document)...)
+	}
 	for _, inspection := range origin.Sources {
 		s := explain.Source{Name: inspection.Source.Name(), Type: inspection.Type}
 		if inspection.Type != "helm" {

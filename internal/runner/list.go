@@ -24,7 +24,7 @@ func List(ctx context.Context, o Options, asJSON bool) error {
 			if err := eachApplication(ctx, run, func(r task.Result) { rows = append(rows, newListRow(r)) }); err != nil {
 				return err
 			}
-			return printList(s.Console.Stdout, rows, asJSON)
+			return printList(s.Console.Stdout, s.maskedRows(rows), asJSON)
 		})
 		if err != nil {
 			return err

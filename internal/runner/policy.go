@@ -39,6 +39,9 @@ func PolicyTest(ctx context.Context, o Options, filter string) error {
 			// Two tasks may share a folder, and so run the same tests.
 			tests = append(tests, slices.DeleteFunc(found, func(r opa.TestResult) bool { return slices.Contains(tests, r) })...)
 		}
+		for i, t := range tests {
+			tests[i].Detail, tests[i].Output = s.secrets.Hide(t.Detail), s.secrets.Hide(t.Output)
+		}
 		counts := printTests(s.Console.Stdout, tests, s.Verbose)
 		if counts[opa.Passed]+counts[opa.Failed] == 0 && !s.collector.Report().Failed() {
 			s.collector.AddFailure(finding.Errorf("policy-no-tests", "no Rego test ran in the pipeline %q", s.graph.Name).

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/htmlreport"
 	"github.com/sluice-run/sluice/internal/report/progress"
@@ -52,7 +51,7 @@ func (s *session) reportOutcome(ctx context.Context, result *report.Report) erro
 	}
 	run := trace.Run{Command: s.Command, Version: Version(), Commit: s.tree.Commit, Started: s.started, Report: result}
 	if err := trace.Send(ctx, run); err != nil {
-		s.Console.Info("The trace was not sent: %s", redact.URLs(err.Error()))
+		s.Console.Info("The trace was not sent: %v", err)
 	}
 	return errIfFailed(result)
 }
@@ -140,4 +139,19 @@ func (s *session) printReproduceHint(result *report.Report) {
 	} else if s.tree != nil && s.tree.Commit != "" {
 		s.Console.Print("\nTo try this in a clone: sluice check --revision %s\nAdd --record FILE to this job, and \"sluice reproduce FILE\" can repeat it exactly.", s.tree.Commit)
 	}
+}
+
+// maskedRows masks the rows of `list` in place.
+func (s *session) maskedRows(rows []listRow) []listRow {
+	for i := range rows {
+		row := &rows[i]
+		row.Description = s.secrets.Hide(row.Description)
+		for _, name := range []*string{&row.Chart, &row.Revision, &row.Destination.Server, &row.Destination.Name, &row.Destination.Namespace} {
+			*name = s.secrets.HideName(*name)
+		}
+		for j, layer := range row.Layers {
+			row.Layers[j] = s.secrets.HideName(layer)
+		}
+	}
+	return rows
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
@@ -40,7 +39,7 @@ func PullSchemas(ctx context.Context, o Options, cluster, kubeconfig, kubeContex
 		err = writeFile(resolve(root, name), encoded)
 	}
 	if err != nil {
-		o.Console.Print("sluice: nothing was pulled from the context %q: %s", kubeContext, redact.URLs(err.Error()))
+		o.Console.Print("sluice: nothing was pulled from the context %q: %v", kubeContext, err)
 		return ErrFailed
 	}
 	if len(unavailable) > 0 {

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/remote/git"
@@ -130,6 +131,7 @@ type session struct {
 	// collector collects the findings and statuses for the report.
 	collector   *report.Collector
 	cacheFolder cache.Folder
+	toolLog     console.HeldLog
 	// prestarted is the local runtime, if it was started early.
 	prestarted runtimes.Runtime
 
@@ -162,8 +164,9 @@ type session struct {
 // withSession opens a session, and calls use unless the configuration has mistakes.
 func withSession(ctx context.Context, o Options, m mode, use func(*session) error) (err error) {
 	o.credentials = cmp.Or(o.credentials, &credentialsByPath{})
-	o.secrets = cmp.Or(o.secrets, &redact.Set{})
+	o.secrets = cmp.Or(o.secrets, o.Console.Secrets, secret.NewSet())
 	s := &session{Options: o, mode: m, collector: report.NewCollector(), started: time.Now()}
+	s.collector.Secrets = o.secrets
 	defer func() {
 		// Write the reports even now, so that those of an earlier run aren't mistaken for this one's.
 		if err != nil && !IsReported(err) {

@@ -31,8 +31,8 @@ func (s *session) taskDeps() tasks.Deps {
 		pluginSource *source.Source
 		pluginFiles  []string
 	)
-	if s.Verbose {
-		tools.Log = &s.Console
+	if tools.Secrets = s.secrets; s.Verbose {
+		tools.Log = &s.toolLog
 	}
 	if s.plugin != nil {
 		tools.DisabledHint, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
@@ -74,7 +74,7 @@ func (s *session) taskDeps() tasks.Deps {
 			SealingKey: s.sealingKey, RenderEarlier: s.renderEarlier,
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
 			Inputs:  func() []input.Input { return append(s.repositories.Inputs(), s.charts.Inputs()...) },
-			Commits: &s.commits, SourceBranch: config.Var("source_branch"), Started: s.started,
+			Secrets: s.secrets, Commits: &s.commits, SourceBranch: config.Var("source_branch"), Started: s.started,
 			Publishers: func() []task.Task { return s.graph.Tasks(task.Publication) },
 		},
 	}

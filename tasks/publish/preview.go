@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -37,8 +36,6 @@ type Preview struct {
 	// baseKey is then the key for its sealed values, which are known and need no other.
 	baseKey seal.Key
 
-	// Secrets are hidden in the Changes.
-	Secrets redact.Values
 	// Branch is the name of the branch that was read. IsPublished is false if it has no files.
 	Branch      string
 	IsPublished bool
@@ -234,7 +231,7 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 }
 
 func (v diffTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, pins *pinTracker) error {
-	comparison, incompleteParents := diff.NewComparison(v.Secrets), v.baseListings.IncompleteParents()
+	comparison, incompleteParents := diff.NewComparison(v.deps.Secrets), v.baseListings.IncompleteParents()
 	var compared []application.ID
 	for _, change := range changes {
 		id := change.ID

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -56,6 +57,8 @@ type Deps struct {
 	// SealingKey and RenderEarlier are the two ways to tell whether a sealed value has changed. Both are optional.
 	SealingKey    seal.Key
 	RenderEarlier RenderEarlier
+	// Secrets are masked in the diff, in commit messages and in hydrator.metadata.
+	Secrets *redact.Set
 	// ArgoCD is the version whose syncs the plan predicts.
 	ArgoCD argoversion.Version
 	// Push, DryRun and AllowOffBranch are the flags of `sluice run`.

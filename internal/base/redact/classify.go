@@ -34,8 +34,7 @@ var (
 	hostName  = regexp.MustCompile(`^([a-z0-9-]+\.)+[a-z]{2,}(:\d+)?$`)
 	publicPEM = regexp.MustCompile(`(?s)-----BEGIN (CERTIFICATE|[A-Z ]*PUBLIC KEY).*?-----END [A-Z ]+-----`)
 
-	assignment  = regexp.MustCompile(`([A-Za-z][\w.-]*)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'{\[,;&][^\s",;&]*))`)
-	urlPassword = regexp.MustCompile(`://[^/\s:@]*:([^\s/]+)@`)
+	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'{\[,;&][^\s",;&]*))`)
 )
 
 // IsSecretKey reports whether a key's name says that its value is secret, as "adminPassword" does and "existingSecret" doesn't.
@@ -63,7 +62,7 @@ func parts(key, value string) []part {
 		found = append(found, part{value, found[0].level})
 	}
 	add := func(key, text string) {
-		if level := classify(key, text); level == certain || IsSecretKey(key) {
+		if level := classify(key, text); (level == certain || IsSecretKey(key)) && !reference.MatchString(text) {
 			found = append(found, part{text, level})
 		}
 	}
@@ -71,8 +70,8 @@ func parts(key, value string) []part {
 		for _, groups := range assignment.FindAllStringSubmatch(private, -1) {
 			add(groups[1], groups[2]+groups[3]+groups[4])
 		}
-		for _, groups := range urlPassword.FindAllStringSubmatch(private, -1) {
-			add("password", groups[1])
+		for _, at := range urlSecrets(private) {
+			add("password", private[at.Start:at.End])
 		}
 	}
 	if strings.Contains(found[0].text, "\n") {
@@ -96,9 +95,10 @@ func classify(key, value string) level {
 		return ordinary
 	case commonWord.MatchString(value):
 		return ordinary
-	case isSecret && isOneWord:
+	// A key such as tlsSecret often has the name of a Secret.
+	case isSecret && (isOneWord || strings.HasSuffix(strings.ToLower(key), "secret") && name.MatchString(value)):
 		return probable
-	case isSecret, urlPassword.MatchString(value):
+	case isSecret, len(urlSecrets(value)) > 0:
 		return certain
 	}
 	isName, isPublic := name.MatchString(value), publicKey.MatchString(key) || referenceKey.MatchString(key)

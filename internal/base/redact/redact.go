@@ -1,7 +1,10 @@
 // Package redact removes secrets from text: credentials in URLs, and secrets whose values are known.
 package redact
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 var (
 	// Over HTTP the user name is often a token, so the whole user info is removed.
@@ -10,12 +13,34 @@ var (
 	looseUserInfo = regexp.MustCompile(`(?i)\b((?:https?|oci)://)[^/\s:@\[]*:\d*[^\s@/\d][^\s@]*@`)
 	password      = regexp.MustCompile(`(?i)\b([a-z][a-z0-9+.-]*://[^/\s:@]*):[^/\s]*@`)
 	httpQuery     = regexp.MustCompile(`(?i)\b(https?://[^\s"'?]*)\?[^\s"']+`)
+
+	// A long user name without a password is a token.
+	urlSecret = regexp.MustCompile(`://[^/\s:@"']*:([^\s/"']+)@|https?://([\w-]{20,})@`)
+	// Manifests have references in place of a password, such as $(PASSWORD), <path:db#password> or %s.
+	reference = regexp.MustCompile(`^(\$\(\w+\)|\$\{.*\}|\$[A-Z_]+|<.*>|\{.*\}|%s|\*+)$`)
 )
 
 // URLs removes the user info and the query string from each URL in text. An SSH user name is kept, because it is part of the address.
 func URLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
 	text = httpUserInfo.ReplaceAllString(text, "$1")
 	text = looseUserInfo.ReplaceAllString(text, "$1")
 	text = password.ReplaceAllString(text, "$1@")
 	return httpQuery.ReplaceAllString(text, "$1")
+}
+
+// urlSecrets finds the passwords and tokens in the URLs of text.
+func urlSecrets(text string) (spans []Span) {
+	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {
+		return nil
+	}
+	for _, groups := range urlSecret.FindAllStringSubmatchIndex(text, -1) {
+		// The group that took no part is at -1.
+		if at := (Span{max(groups[2], groups[4]), max(groups[3], groups[5])}); !reference.MatchString(text[at.Start:at.End]) {
+			spans = append(spans, at)
+		}
+	}
+	return spans
 }

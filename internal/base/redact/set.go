@@ -11,7 +11,7 @@ import (
 // It is safe for concurrent use. A nil Set stays empty, and still removes the credentials of URLs.
 type Set struct {
 	// Shapes returns the parts of text that are private keys or tokens, whoever owns them. It may be nil. Set it before any use.
-	Shapes func(text string) []string
+	Shapes func(text string) []Span
 
 	mu sync.RWMutex
 	// pending are the entries that aren't indexed yet. Rendering only adds, so it doesn't pay for the encodings.
@@ -83,32 +83,36 @@ func (s *Set) Hide(text string) string { return s.HideAbout(text) }
 
 // HideAbout is Hide for text about the given objects. It also masks their short and ordinary values, where those are whole words.
 func (s *Set) HideAbout(text string, objects ...string) string {
-	return URLs(Replace(text, s.Find(text, objects...), func(string) string { return Mask }))
+	return URLs(masked(text, s.Find(text, objects...)))
 }
+
+// HideKeepingURLs is Hide for users' own text, whose links must still work. Of a URL it masks only the password.
+func (s *Set) HideKeepingURLs(text string) string { return masked(text, s.Find(text)) }
 
 // HideName is Hide for the name of an object or a file. People and programs rely on those, so it masks only what is surely secret.
-func (s *Set) HideName(name string) string {
-	return URLs(Replace(name, s.find(name, certain, nil), func(string) string { return Mask }))
-}
+func (s *Set) HideName(name string) string { return URLs(masked(name, s.find(name, certain, nil))) }
 
 // HideDeclared masks only what was passed to Declare.
-func (s *Set) HideDeclared(text string) string {
-	return Replace(text, s.find(text, declared, nil), func(string) string { return Mask })
+func (s *Set) HideDeclared(text string) string { return masked(text, s.find(text, declared, nil)) }
+
+func masked(text string, spans []Span) string {
+	return Replace(text, spans, func(string) string { return Mask })
 }
 
 // Span is the part of a text from the byte Start up to End.
 type Span struct{ Start, End int }
 
-// Find returns the parts of text that HideAbout replaces with Mask. They are in order, and don't touch.
+// Find returns the parts of text that are secret, for a caller that marks them in its own way. They may overlap.
 func (s *Set) Find(text string, objects ...string) []Span { return s.find(text, probable, objects) }
 
 func (s *Set) find(text string, least level, objects []string) (spans []Span) {
 	if s == nil || text == "" {
 		return nil
 	}
-	if s.Shapes != nil && least < declared {
-		for _, found := range s.Shapes(text) {
-			spans = append(spans, occurrences(text, found)...)
+	if least < declared {
+		spans = urlSecrets(text)
+		if s.Shapes != nil {
+			spans = append(spans, s.Shapes(text)...)
 		}
 	}
 	s.indexPending()
@@ -126,7 +130,7 @@ func (s *Set) find(text string, least level, objects []string) (spans []Span) {
 			}
 		})
 	}
-	return merge(spans)
+	return spans
 }
 
 func (s *Set) indexPending() {
@@ -140,6 +144,10 @@ func (s *Set) indexPending() {
 			continue
 		}
 		for _, p := range parts(e.key, e.value) {
+			if strings.EqualFold(p.text, e.key) {
+				// Masking it would hide the key wherever a message names that, and so give the value away.
+				continue
+			}
 			s.indexPart(e.object, p)
 		}
 	}
@@ -166,18 +174,6 @@ func (s *Set) indexPart(object string, p part) {
 	}
 }
 
-func occurrences(text, part string) (spans []Span) {
-	for from := 0; part != ""; {
-		offset := strings.Index(text[from:], part)
-		if offset < 0 {
-			break
-		}
-		from += offset + len(part)
-		spans = append(spans, Span{from - len(part), from})
-	}
-	return spans
-}
-
 // isWord reports whether at is not part of a longer word or name. The letter of an escape such as \n is not part of one.
 func isWord(text string, at Span) bool {
 	inWord := func(i int) bool {
@@ -201,14 +197,14 @@ func merge(spans []Span) (merged []Span) {
 	return merged
 }
 
-// Replace replaces each of the spans that Find returned for text.
+// Replace replaces the spans that Find returned for text. Those that touch are replaced as one.
 func Replace(text string, spans []Span, with func(secret string) string) string {
 	if len(spans) == 0 {
 		return text
 	}
 	var out strings.Builder
 	end := 0
-	for _, span := range spans {
+	for _, span := range merge(spans) {
 		out.WriteString(text[end:span.Start])
 		out.WriteString(with(text[span.Start:span.End]))
 		end = span.End

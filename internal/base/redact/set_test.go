@@ -78,7 +78,9 @@ func TestSetMasksOnlyTheSecretsOfAFile(t *testing.T) {
 }
 
 func TestSetGrows(t *testing.T) {
-	s := Set{Shapes: func(text string) []string { return []string{"tok_1"} }}
+	s := Set{Shapes: func(text string) []Span {
+		return []Span{{strings.Index(text, "tok_1"), strings.Index(text, ", https")}}
+	}}
 	s.Declare("admin", "a")
 	for i := range 2000 {
 		s.Add(fmt.Sprintf("Generated-%d-value", i))

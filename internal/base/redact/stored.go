@@ -45,3 +45,15 @@ func isWholeValue(text string, at Span) bool {
 	after, _, _ := strings.Cut(text[at.End:], "\n")
 	return beforeValue.MatchString(text[strings.LastIndexByte(text[:at.Start], '\n')+1:at.Start]) && afterValue.MatchString(after)
 }
+
+func occurrences(text, part string) (spans []Span) {
+	for from := 0; part != ""; {
+		offset := strings.Index(text[from:], part)
+		if offset < 0 {
+			break
+		}
+		from += offset + len(part)
+		spans = append(spans, Span{from - len(part), from})
+	}
+	return spans
+}

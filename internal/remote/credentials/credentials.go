@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
 // Set holds the Secrets of one file. A nil Set is empty.
@@ -128,6 +131,18 @@ func (s *Set) URLOf(alias string) string {
 		return "oci://" + c.url
 	}
 	return c.url
+}
+
+// AddTo makes secrets mask every password, token and private key.
+func (s *Set) AddTo(secrets *redact.Set) {
+	if s == nil {
+		return
+	}
+	for _, c := range slices.Concat(s.repositories, s.templates) {
+		for _, value := range []string{c.password, c.token, c.sshKey, c.key} {
+			secrets.AddEntry("", "password", value)
+		}
+	}
 }
 
 // HasLogin reports whether c has a login, which then replaces git's or Helm's own credentials.

@@ -87,6 +87,8 @@ type Runner struct {
 type Options struct {
 	// Log receives the tools' logs, in whole lines. It may be nil.
 	Log io.Writer
+	// Secrets is the command's set. The tools' secrets are added to it.
+	Secrets *redact.Set
 	// DisabledHint is set if no tool may run. It tells the user how to allow them.
 	DisabledHint string
 }
@@ -115,6 +117,7 @@ func (t *Tool) Open(ctx context.Context, run Host, options Options, otherCommand
 		}
 	}
 	r.Secrets = redact.NewValues(slices.Collect(maps.Values(r.base.Secrets))...)
+	options.Secrets.Declare(slices.Collect(maps.Values(r.base.Secrets))...)
 
 	programs := slices.Clone(t.programs)
 	for _, command := range append(otherCommands, t.Command) {
@@ -186,7 +189,7 @@ func (r *Runner) writeLog(logLabel, log string) {
 		return
 	}
 	var labelled bytes.Buffer
-	for line := range strings.Lines(redact.URLs(Printable(log))) {
+	for line := range strings.Lines(Printable(log)) {
 		fmt.Fprintf(&labelled, "[%s] %s\n", strings.TrimSpace(r.Name+" "+logLabel), strings.TrimSuffix(line, "\n"))
 	}
 	// A single write keeps one run's lines together. Failing to write the log must not fail the task.

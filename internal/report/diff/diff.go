@@ -77,6 +77,8 @@ type Field struct {
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
 	Patch  string          `json:"patch,omitempty"`
+	// Uncertain is true for a sealed value that may or may not have changed. It has neither Before nor After.
+	Uncertain bool `json:"uncertain,omitempty"`
 }
 
 // Touched returns the Applications that change, sorted.

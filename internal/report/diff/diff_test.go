@@ -8,14 +8,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/secret"
 )
 
 // show returns the diff of before and after on all clusters. Each @ is replaced by the cluster's name.
 func show(t *testing.T, clusters []string, before, after string) string {
 	t.Helper()
-	c := NewComparison(redact.NewValues("open-sesame"))
+	secrets := secret.NewSet()
+	secrets.Declare("open-sesame")
+	c := NewComparison(secrets)
 	for _, cluster := range clusters {
 		side := func(text string) Side { return Side{[]byte(strings.ReplaceAll(text, "@", cluster))} }
 		if err := c.Add(application.ID{Cluster: cluster, Name: "web-" + cluster}, "shop", side(before), side(after)); err != nil {
@@ -82,7 +84,7 @@ func TestSameChangeOnManyClustersIsGrouped(t *testing.T) {
 }
 
 func TestSameChangeToDifferentlyNamedApplicationsIsGrouped(t *testing.T) {
-	c := NewComparison(redact.Values{})
+	c := NewComparison(nil)
 	for _, name := range []string{"qa", "prod-eu", "prod-us"} {
 		id := application.ID{Cluster: "hub", Name: name}
 		before, after := head+"v: 1\nown: 1", head+"v: 2\nown: "+name

@@ -14,13 +14,22 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/base/plainjson"
+	"github.com/sluice-run/sluice/internal/report/hide"
 )
 
 // field is a comparable form of Field, for use in map keys.
-type field struct{ path, before, after, patch string }
+type field struct {
+	path, before, after, patch string
+	uncertain                  bool
+}
 
 func (f field) export() Field {
-	return Field{Path: f.path, Before: json.RawMessage(f.before), After: json.RawMessage(f.after), Patch: f.patch}
+	return Field{Path: f.path, Before: json.RawMessage(f.before), After: json.RawMessage(f.after), Patch: f.patch, Uncertain: f.uncertain}
+}
+
+// unmarked returns f as it is shown.
+func (f field) unmarked() field {
+	return field{path: hide.Unmark(f.path), before: hide.Unmark(f.before), after: hide.Unmark(f.after), patch: hide.Unmark(f.patch)}
 }
 
 // absent marks a missing key, which is different from a null value.
@@ -40,7 +49,7 @@ func compareValues(path string, before, after any) []field {
 			return compareLists(path, old, now)
 		}
 	case string:
-		if now, ok := after.(string); ok && (strings.Contains(old, "\n") || strings.Contains(now, "\n")) {
+		if now, ok := after.(string); ok && !isHidden(old) && !isHidden(now) && (strings.Contains(old, "\n") || strings.Contains(now, "\n")) {
 			return []field{{path: path, patch: patch(old, now)}}
 		}
 	}
@@ -104,7 +113,7 @@ func patch(before, after string) string {
 		before, after = before+"\n", after+"\n"
 	}
 	const headerLines = 4
-	var out strings.Builder
+	var out []string
 	number := 0
 	for line := range bytes.Lines(lines.Diff("", []byte(before), "", []byte(after))) {
 		if number++; number <= headerLines {
@@ -113,9 +122,10 @@ func patch(before, after string) string {
 		if bytes.HasPrefix(line, []byte("@@")) {
 			line = []byte(" ...\n")
 		}
-		out.Write(line)
+		out = append(out, string(line))
 	}
-	return out.String()
+	hideCounterparts(out)
+	return strings.Join(out, "")
 }
 
 func asJSON(value any) string {

@@ -44,6 +44,9 @@ func (c Change) Lines() (lines []string) {
 	}
 	lines = appendLines(lines, mark, c.Manifest)
 	for _, f := range c.Fields {
+		if f.Uncertain {
+			f.Path += " (may have changed)"
+		}
 		lines = appendLines(lines, "  ", f.Path)
 		for line := range strings.Lines(f.Patch) {
 			lines = appendLines(lines, strings.Replace(line[:1], `\`, " ", 1)+"   ", line[1:])

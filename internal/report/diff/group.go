@@ -19,14 +19,15 @@ const severalApplications = "<application>"
 
 // Changes groups the differences, so that each appears once with all the Applications that have it.
 func (c *Comparison) Changes() []Change {
+	entries := c.entries()
 	counts := map[difference]int{}
-	for _, e := range c.entries {
+	for _, e := range entries {
 		for _, variant := range e.variants() {
 			counts[variant]++
 		}
 	}
 	affected, literal := map[difference][]application.ID{}, map[difference]difference{}
-	for _, e := range c.entries {
+	for _, e := range entries {
 		// Choose the variant that the most entries share. In a tie, MaxFunc returns the first, which is the most literal.
 		best := slices.MaxFunc(e.variants(), func(a, b difference) int { return cmp.Compare(counts[a], counts[b]) })
 		affected[best], literal[best] = append(affected[best], e.id), e.difference

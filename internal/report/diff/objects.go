@@ -3,15 +3,15 @@ package diff
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
+	"github.com/sluice-run/sluice/internal/report/hide"
 )
 
 // Side is the files of one Application before or after the change. It is nil if the Application doesn't exist on that side.
@@ -19,12 +19,29 @@ type Side [][]byte
 
 // Comparison collects differences, one Application at a time.
 type Comparison struct {
-	entries []entry
-	secrets redact.Values
+	// pairs are compared last, because one Application may hold a copy of a later one's secret.
+	pairs     []pair
+	wholes    []whole
+	secrets   *redact.Set
+	uncertain map[application.ID][]sealedEntry
 	// These are caches. Most documents, and so most pairs of documents, are the same on every cluster.
 	documents memo.Map[string, []*manifest.Document]
 	fields    map[[2]string][]field
 	manifests map[string]string
+}
+
+// pair is one object of an Application on both sides. It is nil on a side that lacks it.
+type pair struct {
+	id        application.ID
+	namespace string
+	old, now  *manifest.Document
+}
+
+// whole is an Application that is added or removed, with the labels of its objects.
+type whole struct {
+	id     application.ID
+	action Action
+	labels []string
 }
 
 // entry is one difference in one Application.
@@ -42,14 +59,17 @@ type difference struct {
 	text        string
 }
 
-// NewComparison returns an empty Comparison. It hides every value that contains one of secrets.
-func NewComparison(secrets redact.Values) *Comparison {
-	c := &Comparison{secrets: secrets, fields: map[[2]string][]field{}, manifests: map[string]string{}}
+// NewComparison returns an empty Comparison. It hides secrets, and adds to them those that either side holds.
+func NewComparison(secrets *redact.Set) *Comparison {
+	c := &Comparison{
+		secrets: cmp.Or(secrets, secret.NewSet()), uncertain: map[application.ID][]sealedEntry{},
+		fields: map[[2]string][]field{}, manifests: map[string]string{},
+	}
 	c.documents.Budget = 64 << 20
 	return c
 }
 
-// Add compares one Application. namespace is the default for objects that have none.
+// Add adds one Application. namespace is the default for objects that have none.
 func (c *Comparison) Add(id application.ID, namespace string, before, after Side) error {
 	old, err := c.parse(before)
 	if err != nil {
@@ -59,33 +79,57 @@ func (c *Comparison) Add(id application.ID, namespace string, before, after Side
 	if err != nil {
 		return err
 	}
-	add := func(d difference) {
-		d.application = id.Name
-		c.entries = append(c.entries, entry{id, d})
-	}
-	if after == nil {
-		add(difference{action: Remove, text: objectLabels(old)})
+	if c.secrets.AddNames(id.Name, id.Cluster); after == nil {
+		c.wholes = append(c.wholes, whole{id, Remove, objectLabels(old)})
 		return nil
 	}
 	if before == nil {
-		add(difference{action: Add, text: objectLabels(now)})
+		c.wholes = append(c.wholes, whole{id, Add, objectLabels(now)})
 	}
 	oldByKey, newByKey := index(old, namespace), index(now, namespace)
 	for key, document := range newByKey {
 		oldDocument := oldByKey[key]
 		delete(oldByKey, key)
-		if oldDocument == nil {
-			add(difference{action: Add, object: identify(document), text: c.manifest(document)})
-			continue
-		}
-		for _, f := range c.compare(oldDocument, document) {
-			add(difference{action: Edit, object: identify(document), field: f})
+		if oldDocument == nil || oldDocument.Digest != document.Digest || document.Kind == sealedKind {
+			c.pairs = append(c.pairs, pair{id, namespace, oldDocument, document})
 		}
 	}
 	for _, document := range oldByKey {
-		add(difference{action: Remove, object: identify(document)})
+		c.pairs = append(c.pairs, pair{id, namespace, document, nil})
 	}
 	return nil
+}
+
+// entries compares all that was added.
+func (c *Comparison) entries() (entries []entry) {
+	add := func(id application.ID, d difference) {
+		d.application = id.Name
+		entries = append(entries, entry{id, d})
+	}
+	for _, w := range c.wholes {
+		labels := []string{}
+		for _, label := range w.labels {
+			labels = append(labels, c.secrets.HideName(label))
+		}
+		add(w.id, difference{action: w.action, text: asJSON(labels)})
+	}
+	for _, p := range c.pairs {
+		object := identify(cmp.Or(p.now, p.old))
+		for _, name := range []*string{&object.Group, &object.Kind, &object.Namespace, &object.Name} {
+			*name = c.secrets.HideName(*name)
+		}
+		switch {
+		case p.old == nil:
+			add(p.id, difference{action: Add, object: object, text: c.manifest(p.now)})
+		case p.now == nil:
+			add(p.id, difference{action: Remove, object: object})
+		default:
+			for _, f := range c.withUncertain(c.compare(p.old, p.now), p) {
+				add(p.id, difference{action: Edit, object: object, field: f})
+			}
+		}
+	}
+	return entries
 }
 
 func (c *Comparison) parse(files Side) (documents []*manifest.Document, err error) {
@@ -93,7 +137,13 @@ func (c *Comparison) parse(files Side) (documents []*manifest.Document, err erro
 		// Splitting is safe, because a line of only "---" can't be part of a YAML value.
 		for text := range bytes.SplitAfterSeq(file, []byte("\n---\n")) {
 			text = bytes.TrimSuffix(text, []byte("---\n"))
-			parsed, err := c.documents.GetSized(string(text), len(text), func() ([]*manifest.Document, error) { return manifest.ParseStream(text) })
+			parsed, err := c.documents.GetSized(string(text), len(text), func() ([]*manifest.Document, error) {
+				parsed, err := manifest.ParseStream(text)
+				for _, d := range parsed {
+					secret.ScanDocument(d).AddTo(c.secrets, d)
+				}
+				return parsed, err
+			})
 			if err != nil {
 				return nil, err
 			}
@@ -128,13 +178,12 @@ func index(documents []*manifest.Document, namespace string) map[objectKey]*mani
 	return byKey
 }
 
-func objectLabels(documents []*manifest.Document) string {
-	labels := []string{}
+func objectLabels(documents []*manifest.Document) (labels []string) {
 	for _, d := range documents {
 		labels = append(labels, d.Label())
 	}
 	slices.Sort(labels)
-	return asJSON(labels)
+	return labels
 }
 
 func (c *Comparison) compare(before, after *manifest.Document) []field {
@@ -143,25 +192,20 @@ func (c *Comparison) compare(before, after *manifest.Document) []field {
 	}
 	key := [2]string{before.Digest, after.Digest}
 	if _, done := c.fields[key]; !done {
-		c.fields[key] = compareValues("", c.decode(before), c.decode(after))
+		old, _ := hide.Object(before, c.secrets)
+		now, _ := hide.Object(after, c.secrets)
+		fields := compareValues("", old, now)
+		for i, f := range fields {
+			fields[i] = f.unmarked()
+		}
+		c.fields[key] = fields
 	}
 	return c.fields[key]
 }
 
 func (c *Comparison) manifest(d *manifest.Document) string {
 	if _, done := c.manifests[d.Digest]; !done {
-		c.manifests[d.Digest] = string(d.YAML)
-		if text := string(d.JSON); strings.Contains(text, `"Secret"`) || c.secrets.Hide(text) != text {
-			c.manifests[d.Digest] = asYAML(asJSON(c.decode(d)))
-		}
+		c.manifests[d.Digest] = string(hide.YAML(d, c.secrets))
 	}
 	return c.manifests[d.Digest]
-}
-
-func (c *Comparison) decode(d *manifest.Document) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(d.JSON))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // A Document's JSON is valid.
-	hideSecrets(value)
-	return hideKnown(value, c.secrets)
 }

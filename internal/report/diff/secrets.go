@@ -1,75 +1,78 @@
 package diff
 
 import (
-	"encoding/json"
-	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/base/keypath"
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/report/hide"
 )
 
-// hidden wraps a secret value. It is compared by its real value, but encoded as "(hidden)".
-type hidden struct{ value any }
-
-func (hidden) MarshalJSON() ([]byte, error) { return []byte(`"(hidden)"`), nil }
-
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
-// hideSecrets hides the data of each Secret in value, including one nested in another object, such as a policy that creates it.
-func hideSecrets(value any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			hideSecrets(item)
-		}
-	case map[string]any:
-		if value["kind"] == "Secret" {
-			hideSecret(value)
-		}
-		for _, item := range value {
-			hideSecrets(item)
-		}
-	}
-}
-
-func hideSecret(secret map[string]any) {
-	for _, name := range []string{"data", "stringData"} {
-		if entries, isMap := secret[name].(map[string]any); isMap {
-			for key, value := range entries {
-				entries[key] = hidden{value}
-			}
-		} else if secret[name] != nil {
-			secret[name] = hidden{secret[name]}
-		}
-	}
-	metadata, _ := secret["metadata"].(map[string]any)
-	if annotations, _ := metadata["annotations"].(map[string]any); annotations[lastApplied] != nil {
-		annotations[lastApplied] = hidden{annotations[lastApplied]}
-	}
-}
-
-// hideKnown hides each scalar in value that contains one of secrets, in any kind of object.
-func hideKnown(value any, secrets redact.Values) any {
-	switch value := value.(type) {
-	case []any:
-		for i, item := range value {
-			value[i] = hideKnown(item, secrets)
-		}
-	case map[string]any:
-		for key, item := range value {
-			value[key] = hideKnown(item, secrets)
-		}
-	case string, json.Number:
-		if text := fmt.Sprint(value); secrets.Hide(text) != text {
-			return hidden{value}
-		}
-	}
-	return value
+// isHidden reports whether value is only the mark of a secret.
+func isHidden(value any) bool {
+	text, _ := value.(string)
+	before, isMarked := hide.CutMark(text)
+	return isMarked && before == "" && slices.Contains([]string{hide.Hidden, hide.Encrypted}, hide.Unmark(text))
 }
 
 // hiddenLike hides value if other is hidden, because the old or new value of a secret is probably secret too.
 func hiddenLike(other, value any) any {
-	if _, isHidden := other.(hidden); isHidden && value != (absent{}) {
-		return hidden{value}
+	if isHidden(other) && !isHidden(value) && value != (absent{}) {
+		return hide.Mark(value)
 	}
 	return value
+}
+
+// hideCounterparts is hiddenLike for a patch. If a line that is added has a secret, it hides the same part of each removed line
+// that starts in the same way, and the reverse.
+func hideCounterparts(lines []string) {
+	starts := map[byte][]string{}
+	for _, line := range lines {
+		if before, isMarked := hide.CutMark(line[1:]); isMarked {
+			starts[line[0]] = append(starts[line[0]], strings.TrimRight(strings.TrimLeft(before, " \t"), `"'`))
+		}
+	}
+	opposite := map[byte]byte{'+': '-', '-': '+'}
+	for i, line := range lines {
+		if _, isMarked := hide.CutMark(line); isMarked {
+			continue
+		}
+		text := strings.TrimLeft(line[1:], " \t")
+		for _, start := range starts[opposite[line[0]]] {
+			if strings.HasPrefix(text, start) {
+				lines[i] = line[:len(line)-len(text)] + start + hide.Hidden + "\n"
+				break
+			}
+		}
+	}
+}
+
+const sealedKind = "SealedSecret"
+
+// sealedEntry is one key of a SealedSecret.
+type sealedEntry struct{ namespace, name, key string }
+
+// MayHaveChanged says that it is unknown whether one key of a SealedSecret has a new value. The diff then lists the key as
+// uncertain, whether or not its ciphertext differs. The Application must also be passed to Add, before or after this call.
+func (c *Comparison) MayHaveChanged(id application.ID, namespace, name, key string) {
+	c.uncertain[id] = append(c.uncertain[id], sealedEntry{namespace, name, key})
+}
+
+// withUncertain returns the fields of an edited object, with those that were passed to MayHaveChanged marked or added.
+func (c *Comparison) withUncertain(fields []field, p pair) []field {
+	d := p.now
+	for _, e := range c.uncertain[p.id] {
+		isSameNamespace := e.namespace == d.Namespace || e.namespace+d.Namespace == p.namespace
+		if d.Kind != sealedKind || e.name != d.Name || !isSameNamespace {
+			continue
+		}
+		path := keypath.Join("spec.encryptedData", e.key)
+		// That a key is new or gone is certain.
+		if !slices.ContainsFunc(fields, func(f field) bool { return f.path == path && !f.uncertain && (f.before == "" || f.after == "") }) {
+			fields = slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.path == path })
+			fields = append(fields, field{path: path, uncertain: true})
+		}
+	}
+	return fields
 }

@@ -1,67 +1,42 @@
 package explain
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
-	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/report/hide"
 )
-
-const hidden = "(hidden)"
 
 // SecretMasker masks values that are secrets or look like secrets.
 type SecretMasker struct {
-	// Sensitive values are masked even if ShowSecrets is true. ShowSecrets turns off all other masking, for --show-secrets.
-	Sensitive   redact.Values
+	// Secrets is the command's set. If ShowSecrets is true, for --show-secrets, only its declared values are masked.
+	Secrets     *redact.Set
 	ShowSecrets bool
-
-	inSecrets map[string]bool
-}
-
-var (
-	secretName = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|token|secret|credentials?|(api|access|private|secret|license|encryption|signing|tls|ssh)[._-]?key)s?$`)
-	// These keys hold the name of a Secret, not its data.
-	referenceName = regexp.MustCompile(`(?i)^existing|pullsecrets?$`)
-)
-
-func isSecretName(key string) bool {
-	return secretName.MatchString(key) && !referenceName.MatchString(key)
-}
-
-// AddSecrets records the data of the Secrets among objects, so that values which end up in them are masked.
-func (m *SecretMasker) AddSecrets(objects []manifest.Object) {
-	m.inSecrets = map[string]bool{}
-	for _, object := range objects {
-		var secret struct{ Data, StringData map[string]string }
-		if object.Kind != "Secret" {
-			continue
-		}
-		_ = json.Unmarshal(object.JSON, &secret) // String entries are decoded even after an error.
-		for _, encoded := range secret.Data {
-			decoded, _ := base64.StdEncoding.DecodeString(encoded)
-			m.inSecrets[encoded], m.inSecrets[string(decoded)] = true, true
-		}
-		for _, text := range secret.StringData {
-			m.inSecrets[text] = true
-		}
-	}
+	// InSecrets are the values of the Application's own Secrets. A Helm value that ends up in one is masked however ordinary it looks.
+	InSecrets []string
 }
 
 // isInSecret reports whether a Secret contains text. Long text also matches part of an entry, like a password in a connection string.
 func (m SecretMasker) isInSecret(text string) bool {
 	const minSubstringLength = 8
-	if len(text) >= minSubstringLength {
-		for entry := range m.inSecrets {
-			if strings.Contains(entry, text) {
-				return true
-			}
-		}
+	return slices.ContainsFunc(m.InSecrets, func(entry string) bool {
+		return entry == text || len(text) >= minSubstringLength && strings.Contains(entry, text)
+	})
+}
+
+// name masks a key.
+func (m SecretMasker) name(key string) string {
+	if m.ShowSecrets {
+		return m.Secrets.HideDeclared(key)
 	}
-	return text != "" && m.inSecrets[text]
+	// Without the space after its colon, a value becomes part of its key.
+	if before, _, isJoined := strings.Cut(key, ":"); isJoined && redact.IsSecretKey(before) {
+		return before + ":" + redact.Mask
+	}
+	return m.Secrets.HideName(key)
 }
 
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
@@ -72,17 +47,10 @@ func (m SecretMasker) mask(values any, path []string, value any) any {
 	isSecret := m.isInSecret(text)
 	for depth, key := range path {
 		parent, _ := helm.Descend(values, path[:depth])
-		isSecret = isSecret || isSecretKey(parent, key)
+		fields, _ := parent.(map[string]any)
+		isSecret = isSecret || secret.IsKey(fields, key)
 	}
 	return m.maskedCopy(value, isSecret)
-}
-
-// isSecretKey reports whether key in parent has a secret-like name, is a Secret's data, or is the value of a secret environment variable.
-func isSecretKey(parent any, key string) bool {
-	entries, _ := parent.(map[string]any)
-	name, _ := entries["name"].(string)
-	_, isMap := entries[key].(map[string]any)
-	return !isMap && isSecretName(key) || key == "stringData" || key == "data" && entries["kind"] == "Secret" || key == "value" && isSecretName(name)
 }
 
 func (m SecretMasker) maskedCopy(value any, isSecret bool) any {
@@ -90,7 +58,7 @@ func (m SecretMasker) maskedCopy(value any, isSecret bool) any {
 	case map[string]any:
 		copied := map[string]any{}
 		for key, entry := range value {
-			copied[key] = m.maskedCopy(entry, isSecret || isSecretKey(value, key))
+			copied[m.name(key)] = m.maskedCopy(entry, isSecret || secret.IsKey(value, key))
 		}
 		return copied
 	case []any:
@@ -101,15 +69,15 @@ func (m SecretMasker) maskedCopy(value any, isSecret bool) any {
 		return copied
 	case string:
 		if m.ShowSecrets {
-			return m.Sensitive.Hide(value)
+			return m.Secrets.HideDeclared(value)
 		}
-		if value != "" && (isSecret || m.isInSecret(value)) {
-			return hidden
+		if value != "" && (isSecret || m.isInSecret(value) || secret.HasInlineValue(value)) {
+			return hide.Hidden
 		}
-		return redact.URLs(m.Sensitive.Hide(value))
+		return m.Secrets.Hide(value)
 	case float64, int64:
-		if isSecret && !m.ShowSecrets {
-			return hidden
+		if text := string(encode(value)); !m.ShowSecrets && (isSecret || m.Secrets.Hide(text) != text) || m.Secrets.HideDeclared(text) != text {
+			return hide.Hidden
 		}
 	}
 	return value

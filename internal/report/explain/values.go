@@ -121,7 +121,11 @@ func (c *Cascade) explain(path []string) (Setting, bool) {
 		// A map with entries is explained through its keys.
 		return Setting{}, false
 	}
-	setting := Setting{Key: keypath.Format(path), Removed: depth < len(path), Overrides: []Assignment{}, path: path}
+	shown := slices.Clone(path)
+	for i, key := range path {
+		shown[i] = c.Masker.name(key)
+	}
+	setting := Setting{Key: keypath.Format(shown), Removed: depth < len(path), Overrides: []Assignment{}, path: path}
 	candidates := c.candidates(path)
 	winner := slices.IndexFunc(candidates, func(candidate candidate) bool {
 		_, isList := candidate.value.([]any)

@@ -61,8 +61,11 @@ func TestSecretsAreHiddenAtAnyDepth(t *testing.T) {
 		db: {password: LEAK, pin_token: 1234, existingSecret: shown-1, url: "https://me:LEAK@example.com/shown-2"},
 		env: [{name: API_KEY, value: LEAK}, {name: MODE, value: shown-3}],
 		extra: [{kind: Secret, data: {a: LEAK}}], object: {kind: Secret, data: {a: LEAK}, stringData: {b: LEAK}},
+		child: "db:\n  password: LEAK", slip: {password:LEAK},
 		note: "given as LEAK-by-variable", secret: {name: shown-4}}`)
-	cascade := Cascade{Values: all, Layers: []Layer{{ValuesSource: helm.ValuesSource{Values: all}}}, Masker: SecretMasker{Sensitive: redact.NewValues("LEAK-by-variable")}}
+	var secrets redact.Set
+	secrets.Declare("LEAK-by-variable")
+	cascade := Cascade{Values: all, Layers: []Layer{{ValuesSource: helm.ValuesSource{Values: all}}}, Masker: SecretMasker{Secrets: &secrets}}
 	for _, under := range [][]string{nil, {"env", "0"}, {"env", "0", "value"}, {"extra", "0", "data", "a"}} {
 		if got := summary(cascade.Settings(under)); got == "" || strings.Contains(got, "LEAK") || strings.Contains(got, "1234") {
 			t.Errorf("under %v: %s", under, got)

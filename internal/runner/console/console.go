@@ -23,13 +23,14 @@ type Console struct {
 	// Stderr is a report.Log if --log-format is json.
 	Stdout, Stderr io.Writer
 	Quiet          bool
+	// Secrets are masked in messages. Whoever writes data to Stdout masks its fields before they are encoded.
+	Secrets *redact.Set
 }
 
-// Write writes to the current Stderr, which ShowProgress may replace for a while.
-func (c *Console) Write(text []byte) (int, error) { return c.Stderr.Write(text) }
-
 // Print prints a line, even if Quiet is set.
-func (c *Console) Print(format string, args ...any) { fmt.Fprintf(c.Stderr, format+"\n", args...) }
+func (c *Console) Print(format string, args ...any) {
+	fmt.Fprintln(c.Stderr, c.Secrets.Hide(fmt.Sprintf(format, args...)))
+}
 
 // Info prints a line, unless Quiet is set.
 func (c *Console) Info(format string, args ...any) {
@@ -40,7 +41,7 @@ func (c *Console) Info(format string, args ...any) {
 
 // Error prints why a command could not do its work.
 func (c *Console) Error(err error) {
-	message := redact.URLs(err.Error())
+	message := c.Secrets.Hide(err.Error())
 	if log, isLog := c.Stderr.(report.Log); isLog {
 		log.Error(message)
 	} else {
@@ -107,9 +108,15 @@ func Terminal(w io.Writer) report.Terminal {
 	return report.Terminal{Writer: w, Color: isTerminal(w) && os.Getenv("NO_COLOR") == ""}
 }
 
-func isTerminal(w io.Writer) bool {
+// StdoutIsTerminal reports whether Stdout is a terminal of any kind, and so is read by a person.
+func (c *Console) StdoutIsTerminal() bool { return isDevice(c.Stdout) }
+
+// isTerminal reports whether w can show colours and move the cursor.
+func isTerminal(w io.Writer) bool { return isDevice(w) && os.Getenv("TERM") != "dumb" }
+
+func isDevice(w io.Writer) bool {
 	file, isFile := w.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // CIHost returns the CI system that Sluice is running in.

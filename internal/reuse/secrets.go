@@ -1,0 +1,51 @@
+package reuse
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// dropSecrets removes the records whose findings quote a secret. It is called last, when the run has seen all its secrets.
+// Masking those findings would not do: a later run matches waivers against their text.
+func (c *Cache) dropSecrets(f *recordFile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.changed {
+		return
+	}
+	maps.DeleteFunc(f.next.Renders, func(_ string, r *Render) bool { return c.quotesSecret(r.Findings, r.SensitiveFindings) })
+	maps.DeleteFunc(f.next.Others, func(_ string, encoded []byte) bool {
+		var record any
+		return bytes.Contains(encoded, []byte(`"Message":`)) && (json.Unmarshal(encoded, &record) != nil || c.quotesSecret(findingsIn(record)))
+	})
+}
+
+func (c *Cache) quotesSecret(lists ...[]finding.Finding) bool {
+	return slices.ContainsFunc(slices.Concat(lists...), func(f finding.Finding) bool { return f.Masked(c.Secrets) != f })
+}
+
+// findingsIn returns the findings at any depth of a decoded record, so that no kind of record can forget to be checked.
+func findingsIn(record any) (findings []finding.Finding) {
+	items, _ := record.([]any)
+	if fields, isMap := record.(map[string]any); isMap {
+		text := func(name string) string {
+			value, _ := fields[name].(string)
+			return value
+		}
+		items = slices.Collect(maps.Values(fields))
+		if _, isFinding := fields["Message"].(string); isFinding {
+			findings = []finding.Finding{{
+				Rule: text("Rule"), Message: text("Message"), Remedy: text("Remedy"), Excerpt: text("Excerpt"),
+				File: text("File"), Revision: text("Revision"), Object: text("Object"),
+			}}
+		}
+	}
+	for _, item := range items {
+		findings = append(findings, findingsIn(item)...)
+	}
+	return findings
+}
