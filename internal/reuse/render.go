@@ -26,6 +26,8 @@ type Render struct {
 	// Findings has the rest. Both include waived findings.
 	Findings          []finding.Finding `json:"findings,omitempty"`
 	SensitiveFindings []finding.Finding `json:"secrets,omitempty"`
+	// ChildFindings are about secrets in the Argo CD Applications among the objects. They count only for those that aren't rendered.
+	ChildFindings []finding.Finding `json:"child_secrets,omitempty"`
 	// Omitted has the labels of the Secrets that a waiver kept off the branch.
 	Omitted []string `json:"omitted,omitempty"`
 	// Sealed has the labels of the Secrets that are sealed before they are published. SealedWith identifies the certificate and the scope.

@@ -35,7 +35,7 @@ type WaiveOptions struct {
 
 const (
 	secretChoices = `No waiver was written for a Secret, because only you can choose what happens to it:
-  - Have the chart use an existing Secret, or replace it with a SealedSecret or an ExternalSecret.
+  - Have the chart use an existing Secret, seal it with a sealed_secrets block, or have argocd-vault-plugin fill it. See docs/secrets.md.
   - Run again with --secrets omit to keep it off the branch. Argo CD then prunes the Secret from the cluster, unless you
     first annotate it there with argocd.argoproj.io/sync-options: Prune=false.
   - Run again with --secrets publish if its data is not secret. Everyone who can read the repository can then read it.`
@@ -44,6 +44,9 @@ const (
 	refusedChoices  = "No waiver was written for an update that the API server will refuse, because its sync would fail. If you will recreate the object by hand, run again with --rule update-refused."
 	mergedChoices   = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
 )
+
+// guardRules are waived only with --secrets publish, even if --rule names them.
+var guardRules = []string{waiver.RuleEmbeddedSecret, waiver.RuleMalformedSecret, waiver.RulePrivateKey, waiver.RuleToken, waiver.RuleCopiedSecret}
 
 // topLevelKey matches the message about a duplicate key that may come from a lost --- line. Any top-level key counts,
 // since a waiver matches part of a message, and one for "data" would cover "metadata".
@@ -58,6 +61,8 @@ func (w WaiveOptions) refusal(f report.Finding, changes []change.Change) string 
 	case f.Rule == waiver.RuleSecret && !w.OmitSecrets && !w.PublishSecrets:
 		return secretChoices
 	case (f.Rule == "sensitive-value" || f.Rule == "lookup-secret") && !w.PublishSecrets && !slices.Contains(w.Rules, f.Rule):
+		return exposedChoices
+	case slices.Contains(guardRules, f.Rule) && !w.PublishSecrets:
 		return exposedChoices
 	case f.Rule == update.RuleRefused && !slices.Contains(w.Rules, f.Rule):
 		return refusedChoices
@@ -75,6 +80,16 @@ func (w WaiveOptions) selects(f report.Finding) bool {
 	return isWanted && !f.Final && !strings.HasPrefix(f.Rule, "waiver-")
 }
 
+// publishesOriginal reports whether f is about the copy of a Secret that is about to be published itself, which ends the finding.
+func (w WaiveOptions) publishesOriginal(f report.Finding, all []report.Finding) bool {
+	isPublished := func(name string) bool {
+		return slices.ContainsFunc(all, func(other report.Finding) bool {
+			return other.Rule == waiver.RuleSecret && w.selects(other) && slices.Contains(other.Applications, name)
+		})
+	}
+	return f.Rule == waiver.RuleCopiedSecret && w.PublishSecrets && !slices.ContainsFunc(f.Applications, func(name string) bool { return !isPublished(name) })
+}
+
 // Waive checks the working tree, and writes waivers for its findings.
 func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 	return withSession(ctx, o, checkMode(), func(s *session) error {
@@ -90,7 +105,7 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 				remaining = append(remaining, f)
 			} else if refusal := flags.refusal(f, result.Changes); refusal != "" {
 				remaining, refusals[refusal] = append(remaining, f), true
-			} else {
+			} else if !flags.publishesOriginal(f, result.Findings) {
 				waived = append(waived, f)
 			}
 		}

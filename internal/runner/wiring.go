@@ -39,7 +39,8 @@ func (s *session) taskDeps() tasks.Deps {
 		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
 	}
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
-	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Checking: s.checking}
+	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Scans: postrender.NewScans(), Checking: s.checking}
+	tools.Sensitive = postRender.Variables()
 	// Argo CD applies a plugin's output as it is, and would see a change at each refresh.
 	if sealing := seal.Decode(config.Blocks("sealed_secrets"), s.tree, s.today()); s.plugin == nil && !s.showSecrets {
 		postRender.Sealing = sealing

@@ -27,10 +27,14 @@ type Request struct {
 	Combine *Combination
 	// Expander is set if App may be a parent, that is, if it may render other Applications.
 	Expander Expander
+	// RendersChild is set with Expander. It is false for the name of an Application or ApplicationSet that is left to Argo CD.
+	RendersChild func(name string) bool
 }
 
 // Result returns the Result of the Request before anything is rendered.
-func (r Request) Result() Result { return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Held: r.Held} }
+func (r Request) Result() Result {
+	return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Held: r.Held, RendersChild: r.RendersChild}
+}
 
 // Combination makes one Application's objects from those of several others. It is never published.
 type Combination struct {

@@ -138,6 +138,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	}
 	if d.parents.Match(found.app.Name) {
 		request.Expander = &expander{discovery: d, parent: found}
+		request.RendersChild = func(name string) bool { return !d.skip.Match(name) }
 		d.openExpanders++
 	}
 	return request, true

@@ -63,8 +63,8 @@ func (f *fileServer) serveWorker(ctx context.Context, callWorker func(filereques
 			return err
 		}
 		if len(requests) == 0 {
-			// The record is pushed with the branch, so it must not contain a URL with credentials.
-			if !slices.ContainsFunc(f.served, func(request filerequest.Request) bool { return redact.URLs(request.URL) != request.URL }) {
+			// The record is pushed with the branch, so it must not contain a URL with credentials, nor a digest of a sensitive variable.
+			if !f.usesSensitive() && !slices.ContainsFunc(f.served, func(request filerequest.Request) bool { return redact.URLs(request.URL) != request.URL }) {
 				reuse.Put(f.deps.Cache, f.cacheKey(), f.served)
 			}
 			return nil

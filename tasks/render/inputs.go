@@ -56,7 +56,29 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 	}
 	all.digest, all.valuesDigest = reuse.Digest(digests), joinValuesDigests(values)
 	all.sourcesDigest = reuse.Digest(j.run.Image(), digests[ofSluice:])
+	if j.usesSensitive() {
+		// Digests are pushed, and would let anyone test a guess of the value, even if no object shows it.
+		all.digest, all.sourcesDigest, all.list = "", "", nil
+	}
 	return all
+}
+
+// usesSensitive reports whether the Application's settings hold the value of a sensitive variable.
+func (j *job) usesSensitive() bool {
+	if len(j.deps.PostRender.Sensitive) == 0 {
+		return false
+	}
+	app := j.request.App
+	settings := slices.Concat(asJSON(app.Sources), asJSON(app.Overlays), asJSON(app.Destination))
+	for _, source := range app.Sources {
+		if source.Helm != nil {
+			settings = append(settings, source.Helm.Defaults...)
+		}
+	}
+	for _, object := range j.request.Inline {
+		settings = append(settings, object.JSON...)
+	}
+	return j.hideSensitive(settings) != string(settings)
 }
 
 // encode returns a line for each input, with a short digest and the name. It is stored in the cache record.
@@ -93,7 +115,7 @@ func (s *inputSet) describeChange(name string) string {
 func (j *job) renderReason(last, now *reuse.Render) string {
 	switch {
 	case now.Digest == "":
-		return "it calls lookup, or an object contains a sensitive variable"
+		return "it calls lookup, or holds a sensitive variable or another secret"
 	case j.deps.Cache.NoCache:
 		return "--no-cache"
 	case last == nil:

@@ -53,8 +53,9 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 	case !result.IsReused():
 		result.Reason = j.renderReason(last, record)
 	}
+	subject := postrender.Subject{App: request.App, Tree: request.Tree, RendersChild: request.RendersChild}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
-	if result.Held = report(run, request, r.deps.PostRender.Findings(key.App, record)); !result.Held && !result.IsReused() && record.Digest != "" {
+	if result.Held = report(run, request, r.deps.PostRender.Findings(record, subject)); !result.Held && !result.IsReused() && record.Digest != "" {
 		r.deps.Cache.PutRender(key, record)
 	}
 	return result, children

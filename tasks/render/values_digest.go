@@ -1,10 +1,8 @@
 package render
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/reuse"
 )
@@ -20,7 +18,7 @@ func joinValuesDigests(digests []string) string {
 
 // hideSensitive masks the values of sensitive variables, so that a digest on the branch is of no use for guessing one.
 func (j *job) hideSensitive(text []byte) string {
-	return redact.NewValues(slices.Collect(maps.Values(j.deps.PostRender.Sensitive))...).Hide(string(text))
+	return j.deps.PostRender.Variables().Hide(string(text))
 }
 
 // digestOfVariables takes variables or parameters as the Application has them, because expanded ones may hold the commit.

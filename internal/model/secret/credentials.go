@@ -19,7 +19,7 @@ var (
 	publicWord = regexp.MustCompile(`(?:username|hostname|dbname|(?:^| )(?:user|login|account|name|host|server|address|addr|port|url|uri|endpoint|domain|database|db|schema|` +
 		`type|mode|kind|driver|provider|engine|protocol|scheme|method|region|zone|bucket|container|project|tenant|org|organization|namespace|cluster|realm|issuer|audience|scope|` +
 		`id|arn|role|email|from|sender|path|dir|file|prefix|version|image|registry|repo|repository|branch|channel|topic|queue|index|env|environment|timeout|` +
-		`enabled|insecure|ssl|sslmode|tls|ca|crt|cert|certificate|pub|public key|dn|oci|lfs|proxy))s?$`)
+		`enabled|insecure|ssl|sslmode|tls|ca|crt|cert|certificate|pub|public key|trust ?store(?: \w+)?|der|dn|oci|lfs|proxy))s?$`)
 )
 
 // wordsOf splits a name such as DB_PASSWORD or clientSecret into lower-case words.
@@ -82,12 +82,15 @@ func credentialsIn(text string) (found []credential) {
 }
 
 // isVagueName reports whether a name is as often that of a reference as of a credential.
-func isVagueName(name string) bool { return vagueWord.MatchString(wordsOf(name)) }
+func isVagueName(name string) bool {
+	words := wordsOf(name)
+	return vagueWord.MatchString(words) && !strings.HasSuffix(words, "client secret") && !strings.HasSuffix(words, "api key")
+}
 
 var (
 	vagueWord = regexp.MustCompile(`(?:^| )(?:key|secret|auth|authorization|credential|cookie|seed|license|licence|webhook)s?$|(?:proxy|fastcgi|uwsgi|grpc) pass$`)
 	// plainName matches names, host names, addresses and paths: words of one case, with at most a number at their end.
-	plainName = regexp.MustCompile(`^/?(?:(?:[a-z]+\d{0,2}[a-z]?|[A-Z]+\d{0,2}|(?:[A-Z]?[a-z]{2,})+|\d+|v\d\w*)(?:[-_.:/@ ]+|$))+$`)
+	plainName = regexp.MustCompile(`^/?(?:(?:(?:[a-z]+\d{0,2}[a-z]?|\d+|v\d\w*)(?:[-_.:/@ ]+|$))+|(?:(?:[A-Z]+\d{0,2}|\d+)(?:[-_. ]+|$))+|(?:[A-Z]?[a-z]{2,}[./]?)+)$`)
 )
 
 // isUnguessable reports whether a value is unlikely to be anything but a credential.

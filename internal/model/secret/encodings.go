@@ -47,16 +47,11 @@ var isBase64 = func() (table [256]bool) {
 // bytes decide, so checksums and ciphertext cost no more than other words.
 func encodedWords(text string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		for at := 0; at < len(text); {
-			if !isBase64[text[at]] {
-				at += separatorLength(text, at)
-				continue
+		for start, end := range longWords(text) {
+			if start > 0 {
+				start += separatorLength(text, start-1) - 1
 			}
-			start := at
-			for at < len(text) && isBase64[text[at]] {
-				at++
-			}
-			if at-start >= shortestEncoding && isWorthDecoding(decodeBase64(text[start:start+shortestEncoding])) && !yield(start, at) {
+			if end-start >= shortestEncoding && isWorthDecoding(decodeBase64(text[start:start+shortestEncoding])) && !yield(start, end) {
 				return
 			}
 		}

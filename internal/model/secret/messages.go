@@ -61,7 +61,7 @@ func HideWords(message, secret string) string {
 var (
 	// keyWithValue matches a key that has its value in it, as "password:value" does.
 	keyWithValue = regexp.MustCompile(`(?s)^([\w./-]+\s*[:=]\s*|[\w./-]+\s+)([^=].*)$`)
-	validKey    = regexp.MustCompile(`^[\w.-]+$`)
+	validKey     = regexp.MustCompile(`^[\w.-]+$`)
 )
 
 // Keys maps each key that holds a secret to the text that a message may show in its place. A slip such as "password:value", with no space,

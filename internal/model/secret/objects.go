@@ -110,9 +110,12 @@ func leafEntries(value any, at *place, isEncoded bool) (entries []entry) {
 
 // values returns what to mask: the entry, and each password inside it.
 func (e entry) values() []string {
-	values := []string{e.written, e.text}
+	values := []string{e.written, e.text, withoutEncodingActions(e.text)}
 	if match := runTogether.FindStringSubmatch(e.text); match != nil && !e.isWellFormed && !strings.Contains(e.text, "\n") {
 		values = append(values, match[1], readableOrEmpty(fromBase64(match[1])))
+	}
+	if rest := strings.Trim(withoutReferences(e.text), filled); !strings.Contains(rest, filled) {
+		values = append(values, rest)
 	}
 	for _, c := range credentialsIn(e.text) {
 		values = append(values, c.value)
@@ -144,7 +147,7 @@ func (s *scanner) object(fields map[string]any, at *place, in scope) {
 	case isSecret && !hasMetadata && isSecretBody(data):
 		// A Kyverno rule has the kind and the name beside the rest of the object.
 		s.embedded(entriesOf(data, at.at("data"), false), in)
-	case isSecret && (hasMetadata || data != nil || hasStringData), kind == "" && hasStringData && at.name() != "properties":
+	case isSecret && (hasMetadata || data != nil || hasStringData), kind == "" && hasStringData && at.name() != "properties" && at.name() != "metadata":
 		s.embedded(entriesOf(fields, at, false), in)
 	case kind == "SecretList":
 		s.kindless(fields["items"], at.at("items"), in)
@@ -186,9 +189,10 @@ func (s *scanner) topLevel(entries []entry, isWellFormed bool) {
 		switch {
 		case pathPlaceholder.MatchString(e.text) && isReference(e.text):
 		case isWellFormed && e.isWellFormed:
-			s.add(Data, e.at, "", e.values()...)
+			s.addEntry(Data, e.at, e.key, e.values()...)
+			s.Credentials = append(s.Credentials, e.credentials()...)
 		case !isReference(e.text):
-			s.add(Malformed, e.at, "", e.values()...)
+			s.addEntry(Malformed, e.at, e.key, e.values()...)
 		}
 	}
 }
@@ -201,7 +205,7 @@ func (s *scanner) embedded(entries []entry, in scope) {
 	for _, e := range entries {
 		isSetting := hasReference && isPublicName(e.key) && len(credentialsIn(e.text)) == 0
 		if !isSetting && !isReference(e.text) && !isPublicKey(e.text) && strings.TrimSpace(e.text) != "" {
-			s.add(Embedded, e.at, "", e.values()...)
+			s.addEntry(Embedded, e.at, e.key, e.values()...)
 		}
 		s.parameters(e, in.template)
 	}
@@ -233,7 +237,7 @@ func (s *scanner) parameters(e entry, template map[string]parameter) {
 		isSecret := isSecretName(use[1]) || isWhole && isSecretName(e.key) || len(credentialsIn(p.value)) > 0 ||
 			!isPublicName(use[1]) && (!isWhole || !isPublicName(e.key))
 		if hasValue && isSecret && !isReference(p.value) && !isPublicKey(p.value) {
-			s.add(Embedded, p.at, "", p.value, readableOrEmpty(fromBase64(p.value)))
+			s.addEntry(Embedded, p.at, use[1], p.value, readableOrEmpty(fromBase64(p.value)))
 		}
 	}
 }

@@ -9,11 +9,11 @@ import (
 var (
 	// reference matches what something else fills in or decrypts: an action of Go templates, Jinja, Kyverno or Open Cluster
 	// Management, a variable, a placeholder, a path in a secret store, or SOPS's ciphertext.
-	reference = regexp.MustCompile(`(?s)\$?\{\{.*?\}\}|\{%.*?%\}|\$\{[^{}]+\}|\$\([^()]+\)|\B\$[A-Z][A-Z_]+[0-9]?\b|^\$[a-z_]+$|<path:[^<>]+>|` +
+	reference = regexp.MustCompile(`(?s)\$?\{\{.*?\}\}|\{%.*?%\}|\$\{[\w.:-]+\}|\$\([A-Z_]+\)|^\$[a-z_]+$|<path:[^<>]+>|` +
 		`(?:>>)?\b(?:vault|bao):[^\s#]+#\S+|\bvault:v\d+:\S+|\bref\+[a-z0-9]+://\S+|\bop://\S+|ENC\[[^\]]+\]|` +
 		`-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----.*?-----END [A-Z ]+-----`)
-	// In XML, <password> is a tag.
-	namedPlaceholder = regexp.MustCompile(`<[+A-Za-z][^<>\n=]*>`)
+	// looseReference matches what a generated password may also have by chance, so it counts only as a word of its own.
+	looseReference = regexp.MustCompile(`\$\{[^{}]+\}|\$\([^()]+\)|\$[A-Z][A-Z0-9_]+|<[+A-Za-z][^<>\n=]*>`)
 	// A Kyverno pattern, or a value that was masked.
 	wildcards = regexp.MustCompile(`^[?*]+$`)
 	// encodingAction is an action that only encodes or quotes a literal.
@@ -34,15 +34,29 @@ func isReference(value string) bool {
 	if rest == value {
 		return wildcards.MatchString(value)
 	}
+	isPassword := func(part string) bool { return len(part) >= 12 && isUnguessable(strings.Trim(part, "-_.:/@")) }
+	if !notOpaque.MatchString(rest) && slices.ContainsFunc(strings.Split(rest, filled), isPassword) {
+		return false
+	}
 	return len(credentialsIn(value)) == 0 && !slices.ContainsFunc(word.FindAllString(rest, -1), func(w string) bool { return len(w) >= 16 && seemsRandom(w) })
 }
 
 func withoutReferences(text string) string {
 	text = reference.ReplaceAllLiteralString(text, filled)
-	if !strings.Contains(text, "</") {
-		text = namedPlaceholder.ReplaceAllLiteralString(text, filled)
+	isEdge := func(at int) bool {
+		return at < 0 || at >= len(text) || strings.IndexByte(" \t\r\n\"'=:/@,;.-?&"+filled, text[at]) >= 0
 	}
-	return text
+	// In XML, <password> is a tag.
+	isXML := strings.Contains(text, "</")
+	var rest strings.Builder
+	done := 0
+	for _, at := range looseReference.FindAllStringIndex(text, -1) {
+		if isEdge(at[0]-1) && isEdge(at[1]) && (text[at[0]] != '<' || !isXML) {
+			rest.WriteString(text[done:at[0]] + filled)
+			done = at[1]
+		}
+	}
+	return rest.String() + text[done:]
 }
 
 // isPublicKey reports whether a value has only certificates and public keys.

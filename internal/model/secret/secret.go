@@ -43,6 +43,8 @@ const (
 	// PrivateKey and Token are recognised by their shape.
 	PrivateKey
 	Token
+	// Copy is a Credential of another object.
+	Copy
 )
 
 // Match is a field of an object that holds a secret.
@@ -52,8 +54,10 @@ type Match struct {
 	Path []string
 	// Field is Path as a message shows it. It stops before a key that is itself secret.
 	Field string
-	// What names the type of a key or a token, as in "a GitHub token".
+	// What names the type of a key or a token, as in "a GitHub token". For a Copy, it is the key of the original.
 	What string
+	// Key is the Secret's key, if the match is a Secret's value that has one.
+	Key string
 	// Values are the texts to mask: as the object has them, and decoded.
 	Values []string
 }
@@ -62,8 +66,10 @@ type Match struct {
 type Scan struct {
 	// Matches are in the order of their paths.
 	Matches []Match
+	// Credentials are those in the object's own data, if it is a Secret.
+	Credentials []Credential
 	// decoded has the text of each base64 or gzip string.
-	decoded []string
+	decoded [][]byte
 }
 
 // ScanDocument finds the secrets in an object. It parses only the few objects whose bytes suggest one.

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/base64"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -100,22 +101,59 @@ func indexShapes(shapes ...shape) (index [256][]prefixedShape) {
 	return index
 }
 
-// plainSpans reads text once, and runs a pattern only where a word starts with its prefix.
+// plainSpans runs a pattern only where a word starts with its prefix. Every key and token has a long word, so it looks only near those.
 func plainSpans(text string) (spans []Span) {
-	for at := 0; at < len(text); {
-		if !isAlphanumeric(text[at]) {
-			at += separatorLength(text, at)
-			continue
+	const longestPrefix = 48
+	// Headers may stand between a BEGIN line and its key.
+	hasArmour := strings.Contains(text, "BEGIN ")
+	at := 0
+	for start, end := range longWords(text) {
+		if from := start - longestPrefix; from > at && !hasArmour {
+			// Start at a separator, so that neither a word nor an escape is cut.
+			for from > at && isAlphanumeric(text[from]) {
+				from--
+			}
+			at = from
 		}
-		if span, found := spanAt(text, at); found {
-			spans, at = append(spans, span), span.End
-			continue
-		}
-		for at++; at < len(text) && isAlphanumeric(text[at]); {
-			at++
+		for at < end {
+			if !isAlphanumeric(text[at]) {
+				at += separatorLength(text, at)
+			} else if span, found := spanAt(text, at); found {
+				spans, at = append(spans, span), span.End
+			} else {
+				for at++; at < end && isAlphanumeric(text[at]); {
+					at++
+				}
+			}
 		}
 	}
 	return spans
+}
+
+// shortestSecret is the length of the shortest token.
+const shortestSecret = 20
+
+// longWords yields the start and end of each run of base64's characters that is as long as a token. It skips most other bytes unread.
+func longWords(text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for last := shortestSecret - 1; last < len(text); {
+			start := last + 1
+			for start > 0 && isBase64[text[start-1]] {
+				start--
+			}
+			if last+1-start < shortestSecret {
+				last = start + shortestSecret - 1
+				continue
+			}
+			end := last + 1
+			for end < len(text) && isBase64[text[end]] {
+				end++
+			}
+			if last = end + shortestSecret; !yield(start, end) {
+				return
+			}
+		}
+	}
 }
 
 func spanAt(text string, at int) (Span, bool) {
@@ -148,7 +186,7 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func isAlphanumeric(c byte) bool { return c|0x20-'a' < 26 || isDigit(c) }
 
 var (
-	exampleWords = regexp.MustCompile(`(?i:example|placeholder|redacted|change_?-?me|replace|x{6}|0{8})|your|Your[A-Z]|YOUR[_-]|YOURTOKEN`)
+	exampleWords = regexp.MustCompile(`(?i:example|placeholder|redacted|change_?-?me|replace|x{6}|0{8})|your|Your[A-Z]|YOUR[_-]|YOURTOKEN|^[a-z_-]+$`)
 	// These start the tokens that the documentation of GitHub, Stripe and Azure's emulator shows.
 	documented = []string{"16C7e42F292c6912", "4eC39HqLyjWDarjt", "Eby8vdM02xNOcqFl"}
 )

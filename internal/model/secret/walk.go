@@ -106,8 +106,14 @@ func scanValue(value any) Scan {
 }
 
 func (s *scanner) add(class Class, at *place, what string, values ...string) {
-	at = at.public()
-	s.Matches = append(s.Matches, Match{class, at.path(), at.String(), what, slices.DeleteFunc(values, func(value string) bool { return value == "" })})
+	at, values = at.public(), slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	s.Matches = append(s.Matches, Match{Class: class, Path: at.path(), Field: at.String(), What: what, Values: values})
+}
+
+// addEntry adds a Secret's value under its key.
+func (s *scanner) addEntry(class Class, at *place, key string, values ...string) {
+	s.add(class, at, "", values...)
+	s.Matches[len(s.Matches)-1].Key = key
 }
 
 func (s *scanner) walk(value any, at *place, in scope) {
@@ -131,14 +137,14 @@ func (s *scanner) walk(value any, at *place, in scope) {
 
 // text finds the keys, tokens and Secrets in a string, and in what it encodes.
 func (s *scanner) text(text string, at *place, in scope) {
-	if len(text) < len("AKIA")+16 {
+	if len(text) < shortestSecret {
 		return
 	}
 	plain := plainSpans(text)
 	s.plainText(encoding{text: text}, plain, "", at, in)
 	for _, e := range encodings(text, maxDepth) {
 		if !slices.ContainsFunc(plain, e.overlaps) {
-			s.decoded = append(s.decoded, e.text)
+			s.decoded = append(s.decoded, []byte(e.text))
 			s.plainText(e, e.spans(), text[e.start:e.end], at, in)
 		}
 	}
@@ -153,7 +159,7 @@ func (s *scanner) plainText(e encoding, spans []Span, encoded string, at *place,
 		return
 	}
 	for _, match := range s.secretsInText(e.text, in) {
-		s.add(Embedded, at, "", append(match.Values, encoded)...)
+		s.addEntry(Embedded, at, match.Key, append(match.Values, encoded)...)
 	}
 }
 

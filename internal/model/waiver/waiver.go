@@ -17,6 +17,15 @@ import (
 // RuleSecret is the only rule whose objects a waiver can keep off the branch.
 const RuleSecret = "secret-data"
 
+// These rules are about secrets outside a Secret's data. Each has its own id, so that a waiver of RuleSecret publishes none of them.
+const (
+	RuleEmbeddedSecret  = "secret-embedded"
+	RuleMalformedSecret = "secret-malformed"
+	RulePrivateKey      = "secret-private-key"
+	RuleToken           = "secret-token"
+	RuleCopiedSecret    = "secret-copied"
+)
+
 // Waiver accepts the findings that match all of its conditions, so that they don't hold an Application.
 type Waiver struct {
 	Rule, Reason                                    string
@@ -45,6 +54,11 @@ func (set Set) Covering(id application.ID, f finding.Finding) *Waiver {
 		}
 	}
 	return first
+}
+
+// Covers is like Covering, for a decision that is made before the finding is reported. It marks no waiver as used.
+func (set Set) Covers(id application.ID, f finding.Finding) bool {
+	return !f.Final && slices.ContainsFunc(set, func(w *Waiver) bool { return w.matches(id, f) })
 }
 
 // Omits reports whether the Secret that f is about stays off the branch. That takes precedence over a waiver that would publish it.

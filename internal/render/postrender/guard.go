@@ -1,39 +1,154 @@
 package postrender
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/sluice-run/sluice/internal/base/redact"
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
-	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/reuse"
 )
 
-// guard finds the secrets that out would write to git, other than the data of its Secrets.
-func (s Stage) guard(_ Input, out Output) {
-	if exposed := exposedVariables(out.Objects, s.Sensitive); len(exposed) > 0 {
-		// Without a digest, no task caches anything that was made from the value.
-		out.Record.Digest, out.Record.SensitiveFindings = "", append(out.Record.SensitiveFindings, exposed...)
+// Scans remembers what one run has searched, since many Applications share a document or a tree. A nil Scans remembers nothing.
+type Scans struct {
+	documents memo.Map[string, secret.Scan]
+	tools     memo.Map[*source.Tree, secret.Tool]
+}
+
+// NewScans returns an empty Scans.
+func NewScans() *Scans {
+	const documentBytes = 64 << 20
+	return &Scans{documents: memo.Map[string, secret.Scan]{Budget: documentBytes}}
+}
+
+func (s *Scans) of(d *manifest.Document) secret.Scan {
+	if s == nil {
+		return secret.ScanDocument(d)
 	}
+	scan, err := s.documents.GetSized(d.Digest, len(d.JSON), func() (secret.Scan, error) { return secret.ScanDocument(d), nil })
+	if err != nil {
+		// An earlier scan crashed, which must not pass for one that found nothing.
+		return secret.ScanDocument(d)
+	}
+	return scan
 }
 
-func secretFinding(object manifest.Object) finding.Finding {
-	return finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label()).
-		Fix("Have the chart use an existing Secret, or add a waiver: with omit = true to keep it off the branch, or without if it holds nothing secret.")
+func (s *Scans) toolOf(tree *source.Tree) secret.Tool {
+	if s == nil || tree == nil {
+		return secret.NoTool
+	}
+	tool, _ := s.tools.Get(tree, func() (secret.Tool, error) { return secret.ToolOf(tree), nil })
+	return tool
 }
 
-// exposedVariables finds the objects that hold the value of a sensitive variable. Secrets have their own rule.
-func exposedVariables(objects []manifest.Object, sensitive map[string]string) (findings []finding.Finding) {
-	for _, name := range slices.Sorted(maps.Keys(sensitive)) {
-		value := redact.NewValues(sensitive[name])
-		for _, object := range objects {
-			if value.In(object.JSON) && !secret.HasData(object.Document) {
-				findings = append(findings, finding.Errorf("sensitive-value", "the object holds the value of the sensitive variable %s, which would be written to git", name).
-					At(object.File, 0).About(value.Hide(object.Label())).Fix("Have the object refer to a Secret that the cluster has, or add a waiver if the branch may hold the value."))
-			}
+// fate is what becomes of an object.
+type fate int
+
+const (
+	// ordinary is any object but a Secret with data.
+	ordinary fate = iota
+	// A Secret is held, is published in clear under a waiver, or is sealed.
+	held
+	inClear
+	sealed
+)
+
+func (s Stage) fateOf(id application.ID, object manifest.Object, record *reuse.Render) fate {
+	switch {
+	case !secret.HasData(object.Document):
+		return ordinary
+	case slices.Contains(record.Sealed, object.Label()):
+		return sealed
+	case s.Waivers.Covers(id, secretFinding(object)):
+		return inClear
+	}
+	return held
+}
+
+// guard finds the secrets that out would write to git, other than the data of its Secrets. It adds them all to s.Seen.
+func (s Stage) guard(in Input, out Output) {
+	id, record := in.App.ID(), out.Record
+	scans, fates := make([]secret.Scan, len(out.Objects)), make([]fate, len(out.Objects))
+	var credentials []secret.Credential
+	for _, object := range out.Omitted {
+		credentials = append(credentials, s.scan(object.Document).Credentials...)
+	}
+	for i, object := range out.Objects {
+		if scans[i], fates[i] = s.scan(object.Document), s.fateOf(id, object, record); fates[i] == held || fates[i] == sealed {
+			credentials = append(credentials, scans[i].Credentials...)
 		}
 	}
-	return findings
+	for i := range credentials {
+		credentials[i] = credentials[i].Beside(in.Objects)
+	}
+	var findings []finding.Finding
+	for i, object := range out.Objects {
+		var ofChild []secret.Match
+		matches := slices.DeleteFunc(exposedIn(object.Document, fates[i], scans[i], credentials), func(match secret.Match) bool {
+			isReplaced := isReplacedInChild(object.Document, match)
+			if isReplaced {
+				ofChild = append(ofChild, match)
+			}
+			return isReplaced
+		})
+		findings = append(findings, matchFindings(matches, object)...)
+		record.ChildFindings = append(record.ChildFindings, matchFindings(ofChild, object)...)
+	}
+	record.SensitiveFindings = slices.Concat(record.SensitiveFindings, findings, exposedVariables(out.Objects, s.Sensitive))
+	// Without a digest, no task caches anything that was made from the secret, and nobody can test a guess of it.
+	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return !s.Waivers.Covers(id, f) }) || s.holdVariable(in.Objects) {
+		record.Digest = ""
+	}
+}
+
+// scan searches an object, and has every output mask what it finds.
+func (s Stage) scan(d *manifest.Document) secret.Scan {
+	scan := s.Scans.of(d)
+	s.remember(d.Label(), scan.Matches)
+	return scan
+}
+
+func (s Stage) remember(object string, matches []secret.Match) {
+	for _, match := range matches {
+		for _, value := range match.Values {
+			s.Seen.AddEntry(object, match.Key, value)
+		}
+	}
+}
+
+// exposedIn returns the secrets that publishing an object would write, and that the rule for a Secret's data doesn't cover.
+func exposedIn(d *manifest.Document, becomes fate, scan secret.Scan, credentials []secret.Credential) []secret.Match {
+	switch becomes {
+	case held:
+		return nil
+	case inClear:
+		return scan.Copies(d, credentials)
+	}
+	return slices.DeleteFunc(slices.Concat(scan.Matches, scan.Copies(d, credentials)), func(match secret.Match) bool {
+		return match.Class == secret.Data || becomes == sealed && (startsWith(match.Path, "data") || startsWith(match.Path, "stringData") || isLastApplied(match.Path))
+	})
+}
+
+// isReplacedInChild reports whether a match is in a part of an Application or ApplicationSet that its parent's manifests
+// lose if Sluice renders it. What such a child keeps is searched with the child itself, except for its parent's Secrets.
+func isReplacedInChild(d *manifest.Document, match secret.Match) bool {
+	inSpec := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return startsWith(match.Path, "spec", key) })
+	}
+	if argoapp.IsSet(d) {
+		return inSpec("generators", "template", "templatePatch")
+	}
+	return argoapp.IsApplication(d) && (match.Class != secret.Copy || inSpec("source", "sources", "sourceHydrator") || isLastApplied(match.Path))
+}
+
+func isLastApplied(path []string) bool {
+	return startsWith(path, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+}
+
+func startsWith(path []string, keys ...string) bool {
+	return len(path) >= len(keys) && slices.Equal(path[:len(keys)], keys)
 }

@@ -26,6 +26,8 @@ type Stage struct {
 	Sealing *seal.Settings
 	// Seen collects the values that the command's output must mask.
 	Seen *redact.Set
+	// Scans lets the run search each document once.
+	Scans *Scans
 	// Checking is false for commands such as `render`, which look for no mistakes.
 	Checking bool
 }
@@ -64,7 +66,6 @@ func (s Stage) Apply(in Input) Output {
 	}
 	out, target := Output{Record: record}, s.Sealing.For(in.App.ID())
 	for _, object := range in.Objects {
-		s.Seen.Add(secret.Values(object.Document)...)
 		if secret.HasData(object.Document) {
 			f := secretFinding(object)
 			if record.SensitiveFindings = append(record.SensitiveFindings, f); s.Waivers.Omits(in.App.ID(), f) {
@@ -103,15 +104,13 @@ func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (h
 }
 
 // Findings returns those of a record's findings that this run reports.
-func (s Stage) Findings(id application.ID, record *reuse.Render) []finding.Finding {
+func (s Stage) Findings(record *reuse.Render, of Subject) []finding.Finding {
 	if !s.Checking {
 		return slices.Clone(record.Findings)
 	}
-	findings := slices.DeleteFunc(slices.Concat(record.Findings, record.SensitiveFindings), func(f finding.Finding) bool {
-		return f.Rule == waiver.RuleSecret && slices.Contains(record.Sealed, f.Object) && !s.Waivers.Omits(id, f)
-	})
+	findings := slices.Concat(record.Findings, s.secretFindings(record, of))
 	// A certificate expires without any change to the inputs, so this is never cached.
-	if target := s.Sealing.For(id); record.SealedWith != "" && target.Problem != nil {
+	if target := s.Sealing.For(of.App.ID()); record.SealedWith != "" && target.Problem != nil {
 		findings = append(findings, finding.From(target.Problem, ""))
 	}
 	return findings

@@ -17,6 +17,10 @@ const (
 
 var web = application.ID{Cluster: "east", Name: "web"}
 
+func webApp() *application.Application {
+	return &application.Application{Name: web.Name, Cluster: &application.Cluster{Name: web.Cluster}}
+}
+
 func parse(t *testing.T, text string) (objects []manifest.Object) {
 	documents, err := manifest.ParseStream([]byte(text))
 	if err != nil {
@@ -58,7 +62,7 @@ func TestApply(t *testing.T) {
 	} {
 		out := test.stage.Apply(Input{App: &application.Application{Name: web.Name, Cluster: &application.Cluster{Name: web.Cluster}}, Objects: parse(t, test.text), Digest: "digest"})
 		var rules []string
-		for _, f := range test.stage.Findings(web, out.Record) {
+		for _, f := range test.stage.Findings(out.Record, Subject{App: webApp()}) {
 			rules = append(rules, string(f.Severity), f.Rule)
 		}
 		if got := fmt.Sprintf("%d kept, %d omitted, cached %t, %s", len(out.Objects), len(out.Omitted), out.Record.Digest != "", rules); got != test.want {

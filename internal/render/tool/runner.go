@@ -91,6 +91,8 @@ type Options struct {
 	Secrets *redact.Set
 	// DisabledHint is set if no tool may run. It tells the user how to allow them.
 	DisabledHint string
+	// Sensitive finds the values of sensitive variables.
+	Sensitive redact.Values
 }
 
 // Host is the part of task.Run that a Tool needs.
@@ -138,7 +140,9 @@ func (t *Tool) Open(ctx context.Context, run Host, options Options, otherCommand
 	}
 	// With a network, a mount or a secret, the output can change although the known inputs are the same.
 	isHermetic := !container.Network && len(container.Mounts) == 0 && len(r.base.Secrets) == 0
-	if t.cache == nil && isHermetic || t.cache != nil && *t.cache {
+	// The fingerprint is pushed with the branch, where it would let anyone test a guess of a sensitive variable.
+	settings := fmt.Sprint(t.Command, otherCommands, r.base.Env)
+	if (t.cache == nil && isHermetic || t.cache != nil && *t.cache) && options.Sensitive.Hide(settings) == settings {
 		r.Fingerprint = reuse.Digest(t.Name, t.Command, otherCommands, found.Digests, run.Image(), r.base.Env, slices.Sorted(maps.Keys(r.base.Secrets)))
 	}
 	return r, nil
