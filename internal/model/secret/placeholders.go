@@ -14,6 +14,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
+// RulePlaceholder is the rule for a placeholder that would not be filled as it is meant to be.
+const RulePlaceholder = "vault-placeholder"
+
 // The annotations by which an object tells argocd-vault-plugin where its short placeholders are, or to leave it alone.
 const (
 	VaultPathAnnotation   = "avp.kubernetes.io/path"
@@ -21,9 +24,10 @@ const (
 )
 
 var (
-	// The plugin's own pattern also spans lines, and so takes a route such as /<path:file> for the start of a placeholder.
 	pathPlaceholder  = regexp.MustCompile(`<path:[^#<>\n]+#[^<>\n]+>`)
 	shortPlaceholder = regexp.MustCompile(`<[^<>\n]+>`)
+	// The plugin's own pattern spans lines, and so takes a route such as /<path:file> for the start of a placeholder.
+	greedyPlaceholder = regexp.MustCompile(`(?U)<path:[^#]+#[^#]+(?:#[^#]+)?>`)
 )
 
 // Placeholders recognises what argocd-vault-plugin fills in one object at sync time. The zero value finds nothing.
@@ -32,10 +36,21 @@ type Placeholders struct {
 	inBase64 bool
 }
 
+// PathPlaceholders returns the rules for text that is in no object, where only the full form counts.
+func PathPlaceholders() Placeholders { return Placeholders{pattern: pathPlaceholder} }
+
+// Greedy returns rules that also find the text which the plugin would mistake for a placeholder.
+func (p Placeholders) Greedy() Placeholders {
+	if p.pattern == pathPlaceholder {
+		p.pattern = greedyPlaceholder
+	}
+	return p
+}
+
 // PlaceholdersOf returns the rules for a top-level object. They also apply to any object inside it.
 func PlaceholdersOf(d *manifest.Document) Placeholders {
-	// Few objects have either, and the rest are spared a parse.
-	if d.Kind != "Secret" && !bytes.Contains(d.YAML, []byte("<path:")) && !bytes.Contains(d.YAML, []byte(VaultPathAnnotation)) {
+	// Few objects have either, and the rest are spared a parse. Both searches start with a rare byte, which makes them fast.
+	if d.Kind != "Secret" && !bytes.Contains(d.YAML, []byte("<path:")) && !bytes.Contains(d.JSON, []byte(`/path":"`)) {
 		return Placeholders{}
 	}
 	p := Placeholders{pathPlaceholder, d.Kind == "Secret"}
@@ -44,6 +59,9 @@ func PlaceholdersOf(d *manifest.Document) Placeholders {
 	}
 	// If an annotation isn't a string, the plugin sees none of them.
 	if !bytes.Contains(d.YAML, []byte("avp.kubernetes.io/")) || json.Unmarshal(d.JSON, &object) != nil {
+		if !p.inBase64 && !bytes.Contains(d.YAML, []byte("<path:")) {
+			return Placeholders{}
+		}
 		return p
 	}
 	if ignored, _ := strconv.ParseBool(object.Metadata.Annotations[VaultIgnoreAnnotation]); ignored {
@@ -85,7 +103,8 @@ var (
 // Cover reports whether a value of a Secret, as the object has it, keeps all that is secret in placeholders. It may have
 // text around them, as a URL or a configuration file has, unless that text seems to hold a credential of its own.
 func (p Placeholders) Cover(value string) bool {
-	if !p.In(value) {
+	// The tags of XML look like short placeholders, and what is between them may be a password.
+	if !p.In(value) || p.pattern == shortPlaceholder && strings.Contains(p.text(value), "</") {
 		return false
 	}
 	rest := p.pattern.ReplaceAllLiteralString(p.text(value), filled)
@@ -99,6 +118,29 @@ func (p Placeholders) Cover(value string) bool {
 	return !slices.ContainsFunc(longWord.FindAllString(rest, -1), seemsRandom)
 }
 
+// isFilledAtSync reports whether a Secret has placeholders, and nothing else that may be secret. An entry that is spelt out counts as
+// secret whatever its key is, since a user name can't be told from a password.
+func isFilledAtSync(d *manifest.Document) bool {
+	var secret struct{ Data, StringData any }
+	if d.Kind != "Secret" || json.Unmarshal(d.JSON, &secret) != nil {
+		return false
+	}
+	var values []any
+	for _, entries := range []any{secret.Data, secret.StringData} {
+		if byKey, isMap := entries.(map[string]any); isMap {
+			values = slices.AppendSeq(values, maps.Values(byKey))
+		} else {
+			// With jsonParse, one placeholder stands for the whole map.
+			values = append(values, entries)
+		}
+	}
+	p, values := PlaceholdersOf(d), slices.DeleteFunc(values, func(value any) bool { return value == nil || value == "" })
+	return len(values) > 0 && !slices.ContainsFunc(values, func(value any) bool {
+		text, _ := value.(string)
+		return !p.Cover(text)
+	})
+}
+
 // seemsRandom tells a key from a long name, in which letters and digits seldom alternate.
 func seemsRandom(word string) bool {
 	isDigit, changes := func(c byte) bool { return '0' <= c && c <= '9' }, 0
@@ -110,19 +152,19 @@ func seemsRandom(word string) bool {
 	return changes > 4
 }
 
-// PlaceholderFields returns the path of each string in an object that holds a placeholder, in order. An index in a list is a key of digits.
-func PlaceholderFields(d *manifest.Document) (paths [][]string) {
-	p := PlaceholdersOf(d)
+// Each calls visit with every placeholder in a JSON value, in order, and with the path of its string, which it must not keep.
+// An index in a list is a key of digits.
+func (p Placeholders) Each(asJSON []byte, visit func(path []string, placeholder string)) {
 	var fields any
-	if p.pattern == nil || json.Unmarshal(d.JSON, &fields) != nil {
-		return nil
+	if p.pattern == nil || json.Unmarshal(asJSON, &fields) != nil {
+		return
 	}
 	var walk func(node any, path []string)
 	walk = func(node any, path []string) {
 		switch node := node.(type) {
 		case string:
-			if p.In(node) {
-				paths = append(paths, slices.Clone(path))
+			for _, placeholder := range p.pattern.FindAllString(p.text(node), -1) {
+				visit(path, placeholder)
 			}
 		case []any:
 			for i, item := range node {
@@ -135,7 +177,19 @@ func PlaceholderFields(d *manifest.Document) (paths [][]string) {
 		}
 	}
 	walk(fields, nil)
-	return paths
+}
+
+// All returns the distinct placeholders in a JSON value, sorted.
+func (p Placeholders) All(asJSON []byte) (found []string) {
+	p.Each(asJSON, func(_ []string, placeholder string) { found = append(found, placeholder) })
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// PlaceholderFields returns the path of each string in an object that holds a placeholder, in order.
+func PlaceholderFields(d *manifest.Document) (paths [][]string) {
+	PlaceholdersOf(d).Each(d.JSON, func(path []string, _ string) { paths = append(paths, slices.Clone(path)) })
+	return slices.CompactFunc(paths, slices.Equal)
 }
 
 // HasPlaceholder reports whether an object has a placeholder that argocd-vault-plugin fills at sync time.

@@ -75,3 +75,27 @@ func TestPlaceholdersCover(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretOfPlaceholdersHasNoData(t *testing.T) {
+	const short = "avp.kubernetes.io/path: kv/a"
+	for _, test := range []struct {
+		annotations, rest string
+		want              bool
+	}{
+		{"", "stringData: {a: '<path:kv/a#b>', url: 'redis://:<path:kv/a#b>@db', empty: ''}", false},
+		{"", "data: {a: '<path:kv/a#b | base64encode>'}", false},
+		{"", "data: '<path:kv/a#b | jsonParse>'", false},
+		{short, "stringData: {a: <password>}", false},
+		{short, "data: {a: " + base64.StdEncoding.EncodeToString([]byte("<password>")) + ", b: <other>}", false},
+		{"", "stringData: {a: <password>}", true},
+		{"", "stringData: {a: '<path:kv/a#b>', b: literal}", true},
+		{"", "stringData: {a: '<path:kv/a#b>', b: 12345678}", true},
+		{"", "stringData: {a: 'redis://:literal@<path:kv/a#b>'}", true},
+		{short, "stringData: {a: '<config><password>literal</password></config>'}", true},
+	} {
+		d := withAnnotations(t, "Secret", test.annotations, test.rest)
+		if hasData, values := secret.HasData(d), secret.Values(d); hasData != test.want || len(values) > 0 != test.want {
+			t.Errorf("%s: HasData is %v, with the values %q", test.rest, hasData, values)
+		}
+	}
+}

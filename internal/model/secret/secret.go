@@ -9,9 +9,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// HasData reports whether d is a Secret that holds a value.
+// HasData reports whether d is a Secret that holds a value, and not only placeholders of argocd-vault-plugin.
 func HasData(d *manifest.Document) bool {
-	if d.Kind != "Secret" || d.Group() != "" {
+	if d.Kind != "Secret" || d.Group() != "" || isFilledAtSync(d) {
 		return false
 	}
 	var secret struct{ Data, StringData map[string]json.RawMessage }
@@ -77,7 +77,11 @@ func ScanDocument(d *manifest.Document) Scan {
 	if !isSecretKind(d.APIVersion, d.Kind) && d.Kind != "" && !mayHoldSecret(string(d.JSON), d.Kind != definitionKind) {
 		return Scan{}
 	}
-	return scanValue(decodeJSON(d.JSON))
+	scan := scanValue(decodeJSON(d.JSON))
+	if isFilledAtSync(d) {
+		scan.Matches = slices.DeleteFunc(scan.Matches, func(m Match) bool { return m.Class == Data })
+	}
+	return scan
 }
 
 // decodeJSON keeps numbers as they are written, since a password may be all digits.
