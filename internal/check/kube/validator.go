@@ -61,7 +61,11 @@ func (v *Validator) Check(ctx context.Context, data []byte, source Source) (Resu
 		return Result{}, err
 	}
 	if r.readType() {
-		r.validate(ctx, source)
+		if placeholders := r.findPlaceholders(source); len(placeholders) > 0 {
+			r.validateAround(ctx, source, placeholders)
+		} else {
+			r.validate(ctx, source)
+		}
 	}
 	findings, keys := r.findings()
 	return Result{Findings: findings, Keys: keys, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())

@@ -95,7 +95,7 @@ func (p *Predictor) Predict(before, after *manifest.Document, sync Sync, definit
 		return Prediction{Action: change.Replace}
 	}
 
-	result := p.simulate(a, definition)
+	result := p.simulateAround(a, definition)
 	switch {
 	case len(result.refusals) > 0 && a.recreatesIfRefused():
 		return Prediction{Action: change.Replace}
