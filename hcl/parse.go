@@ -42,6 +42,7 @@ func parse(files []File, p *problems) declarations {
 		{Type: "removal"},
 		{Type: "sealed_secrets"},
 		{Type: "repository"},
+		{Type: "vault_plugin"},
 		{Type: "root", LabelNames: named},
 		{Type: "plugin", LabelNames: named},
 	}}

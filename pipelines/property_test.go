@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -307,7 +308,7 @@ func TestRandomAppsOfApps(t *testing.T) {
 
 type fixedChildren []task.Request
 
-func (fixedChildren) Children(context.Context, []manifest.Object) ([]task.Request, error) {
+func (fixedChildren) Children(context.Context, *application.Application, []manifest.Object) ([]task.Request, error) {
 	return nil, nil
 }
 func (c fixedChildren) Finish([]finding.Finding) []task.Request { return c }

@@ -170,6 +170,11 @@ func (f *Fleet) ChildApplication(app *application.Application) (*manifest.Docume
 	managesItself := slices.ContainsFunc(f.ByParent[app.ID()], func(owner ownership.Owner) bool {
 		return slices.ContainsFunc(f.Listings[owner].Applications, func(child *application.Application) bool { return child.ID() == app.ID() })
 	})
+	if rendered := f.Find(app.ID()); rendered != nil && rendered.ForPlugin {
+		// The child was listed before it was rendered, and so before its plugin was known.
+		app = new(*app)
+		app.ArgoCD.Plugin = rendered.Spec.ArgoCD.Plugin
+	}
 	return f.Layout.argoApplicationFor(app, f.childBranches[app.Cluster], managesItself)
 }
 
@@ -198,6 +203,11 @@ func (l Layout) argoApplicationFor(app *application.Application, branch string, 
 	spec := ensureMap(fields, "spec")
 	spec["source"] = map[string]any{
 		"repoURL": cmp.Or(app.ArgoCD.RepoURL, l.RepoURL), "targetRevision": cmp.Or(app.ArgoCD.Revision, branch), "path": manifestsFolder(app.ID()),
+	}
+	if app.ArgoCD.Plugin != nil {
+		if ensureMap(spec, "source")["plugin"], err = fieldsOf(app.ArgoCD.Plugin); err != nil {
+			return nil, err
+		}
 	}
 	if managesItself {
 		// Two Applications apply this one. Without this, they would overwrite each other's tracking annotation for ever.

@@ -85,7 +85,7 @@ func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) er
 		app.Templates = append(app.Templates, r.Objects[i].File)
 	}
 	app.Omitted, app.Sealed = keysOf(r.Omitted), r.Sealed
-	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), branch, r.Objects, &b.buffer, func(content []byte) (string, error) {
+	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), app, r.Objects, &b.buffer, func(content []byte) (string, error) {
 		return b.store.PutWithHint(ctx, app.CompressionHint, content)
 	})
 	return err
@@ -125,7 +125,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	content := argoFileContent(document)
 	app := &Application{
 		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
-		Empty: r.Count == 0, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
+		Empty: r.Count == 0, ForPlugin: spec.ArgoCD.Plugin != nil, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
 	if app.argoBlob, err = b.store.PutWithHint(ctx, "", content); err != nil {

@@ -87,6 +87,8 @@ type Application struct {
 	State ApplicationState
 	// Empty is true if it renders no objects.
 	Empty bool
+	// ForPlugin is true if argocd-vault-plugin reads its folder.
+	ForPlugin bool
 	// Omitted are the rendered objects that a waiver keeps off the branch.
 	Omitted []ObjectKey
 	// Random are its waived random fields. If there are any, or Sealed is set, Templates has the template of each object.
@@ -116,7 +118,10 @@ func (a *Application) HasArgoFile() bool { return a.group > 0 }
 
 // IsEmpty reports whether a published Application has no objects.
 func (a *Application) IsEmpty(blobs Blobs) bool {
-	return len(a.Manifests) == 0 || len(a.Manifests) == 1 && a.Manifests[0].Blob == blobs.ID([]byte(emptyManifest))
+	isOnly := func(content string) bool {
+		return len(a.Manifests) == 1 && a.Manifests[0].Blob == blobs.ID([]byte(content))
+	}
+	return len(a.Manifests) == 0 || isOnly(header+noObjects) || isOnly(pluginHeader+noObjects)
 }
 
 // Find returns nil for an Application that is held or absent.

@@ -49,11 +49,15 @@ func summarize(key ObjectKey, yaml []byte) ObjectSummary {
 // Summarize returns the summary of a parsed object.
 func Summarize(d *manifest.Document) ObjectSummary { return summarize(keyOf(d), d.YAML) }
 
-// EncodeManifests lays objects out as an Application's files on a branch. It passes the content of each file to put,
+// EncodeManifests lays objects out as an Application's files on its branch. It passes the content of each file to put,
 // which must copy it and return its blob id. buffer is scratch space.
-func (l Layout) EncodeManifests(id application.ID, branch string, objects []manifest.Object, buffer *bytes.Buffer, put func([]byte) (string, error)) (files []File, err error) {
+func (l Layout) EncodeManifests(id application.ID, app *Application, objects []manifest.Object, buffer *bytes.Buffer, put func([]byte) (string, error)) (files []File, err error) {
+	branch, start := app.Branch, header
+	if app.ForPlugin {
+		start = pluginHeader
+	}
 	if len(objects) == 0 {
-		blob, err := put([]byte(emptyManifest))
+		blob, err := put([]byte(start + noObjects))
 		return []File{{manifestPath(branch, id, manifestName), blob, []ObjectSummary{}}}, err
 	}
 	names, perFile := []string{manifestName}, len(objects)
@@ -66,7 +70,7 @@ func (l Layout) EncodeManifests(id application.ID, branch string, objects []mani
 			file.objects[i] = Summarize(object.Document)
 		}
 		buffer.Reset()
-		buffer.WriteString(header)
+		buffer.WriteString(start)
 		if err := manifest.Write(buffer, chunk); err != nil {
 			return nil, err
 		}

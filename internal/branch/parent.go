@@ -25,6 +25,8 @@ type ParentObjects struct {
 	Objects  []manifest.Object
 	Children []Child
 	Sets     map[string]*manifest.Document
+	// ForPlugin is true if the files were written for argocd-vault-plugin.
+	ForPlugin bool
 
 	byID map[application.ID]Child
 }
@@ -41,7 +43,13 @@ func ReadParent(blobs Reader, files []File) (ParentObjects, error) {
 	if err != nil {
 		return ParentObjects{}, err
 	}
-	return findChildren(objects)
+	p, err := findChildren(objects)
+	if err != nil || len(files) == 0 {
+		return p, err
+	}
+	content, err := blobs.Get(files[0].Blob)
+	p.ForPlugin = bytes.HasPrefix(content, []byte(pluginHeader))
+	return p, err
 }
 
 func findChildren(objects []manifest.Object) (ParentObjects, error) {

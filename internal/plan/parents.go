@@ -27,7 +27,7 @@ func (in inputs) rewriteParents(d draft) (draft, error) {
 		s, published := steps[id], in.published.Find(id)
 		if s == nil && published != nil && !d.fixedChildren[id] && len(published.Manifests) > 0 {
 			// The run doesn't publish this parent, so it starts from the published manifests.
-			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name}
+			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name, ForPlugin: in.publishedParent(id).ForPlugin}
 			s = &step{Replacement: branch.Replacement{ID: id, Before: published, After: after, ManifestsOnly: true}}
 		}
 		if s == nil || s.isRemoval() {

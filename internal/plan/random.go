@@ -73,7 +73,7 @@ func (in inputs) keepRandomValues(d draft, s step, objects, published []manifest
 // withObjects returns s with other objects in its new manifests.
 func (in inputs) withObjects(s step, objects []manifest.Object) (_ step, err error) {
 	s.After = new(*s.After)
-	s.After.Manifests, err = in.desired.Layout.EncodeManifests(s.ID, s.After.Branch, objects, &bytes.Buffer{}, func(content []byte) (string, error) {
+	s.After.Manifests, err = in.desired.Layout.EncodeManifests(s.ID, s.After, objects, &bytes.Buffer{}, func(content []byte) (string, error) {
 		return in.pending.Add(s.After.CompressionHint, content), nil
 	})
 	return s, err

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/render/vaultplugin"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks"
 	"github.com/sluice-run/sluice/tasks/argocd"
@@ -31,12 +32,15 @@ func (s *session) taskDeps() tasks.Deps {
 		pluginSource *source.Source
 		pluginFiles  []string
 	)
+	vaultPlugin := vaultplugin.Decode(config.Blocks("vault_plugin"))
 	if tools.Secrets = s.secrets; s.Verbose {
 		tools.Log = &s.toolLog
 	}
 	if s.plugin != nil {
 		tools.DisabledHint, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
 		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
+		// Argo CD applies the output as it is, so nothing would fill a placeholder.
+		vaultPlugin = vaultplugin.Settings{}
 	}
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
 	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Scans: postrender.NewScans(), Checking: s.checking}
@@ -64,7 +68,8 @@ func (s *session) taskDeps() tasks.Deps {
 		Render: render.Deps{
 			Filter: s.Filter, Listing: s.listing, Repositories: s.repositories, Charts: s.charts, PostRender: postRender, Cache: results,
 			ShowSecrets: s.showSecrets, ArgoCD: s.argoCDVersion(), Kustomize: kustomize.ParseOptions(config.Var("kustomize_build_options")),
-			Plugins: tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
+			VaultPlugin: vaultPlugin,
+			Plugins:     tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
 		},
 		Validate: validate.Deps{Filter: s.Filter, Cache: results, Downloads: s.cacheFolder},
 		Policy:   policy.Deps{Filter: s.Filter, Publishing: s.publishing, Cache: results},

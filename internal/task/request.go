@@ -47,8 +47,8 @@ type Combination struct {
 // Each task that renders the Application calls it, and all get the same answer.
 type Expander interface {
 	// Children is called if the Application rendered. It gets no objects if the result
-	// cache knows that none of them is an Application or ApplicationSet.
-	Children(ctx context.Context, objects []manifest.Object) ([]Request, error)
+	// cache knows that none of them is an Application or ApplicationSet. rendered is the App of its Result.
+	Children(ctx context.Context, rendered *application.Application, objects []manifest.Object) ([]Request, error)
 	// Finish is called last, even if the Application failed. It returns Applications that were waiting to see whether this one
 	// lists them. unreported are the errors that were kept out of the report because the Application was only searched for children.
 	Finish(unreported []finding.Finding) []Request

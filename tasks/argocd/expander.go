@@ -35,10 +35,10 @@ type expander struct {
 }
 
 // Children implements task.Expander.
-func (e *expander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
+func (e *expander) Children(ctx context.Context, rendered *application.Application, objects []manifest.Object) ([]task.Request, error) {
 	e.childrenOnce.Do(func() {
 		// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
-		in := scope{instance: e.parent.app.Cluster.Name, namespace: e.parent.app.Destination.Namespace}
+		in := scope{instance: e.parent.app.Cluster.Name, namespace: e.parent.app.Destination.Namespace, plugin: rendered.ArgoCD.Plugin}
 		if e.parent.isLocal {
 			in.instance = e.parent.instance
 		}
@@ -107,6 +107,8 @@ func (e *expander) checkChildren(definitions []*definition) error {
 	for _, def := range definitions {
 		for _, found := range def.apps {
 			switch {
+			case def.isSkipped && found.unfilled != nil:
+				return finding.From(found.unfilled, argoapp.RuleInvalid).At(found.file, found.line)
 			case def.isSkipped || found.app == nil && def.set != nil:
 				// enqueue marks the listing of a set with a nameless Application as partial.
 			case found.app == nil:

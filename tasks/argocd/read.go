@@ -20,6 +20,8 @@ type scope struct {
 	instance string
 	// namespace is the default for a manifest that has none.
 	namespace string
+	// plugin is set if argocd-vault-plugin fills the manifest's placeholders first.
+	plugin *application.Plugin
 }
 
 // foundApp is an Application that discovery has found, valid or not.
@@ -31,6 +33,8 @@ type foundApp struct {
 	line     int
 	// invalid says what is wrong with the Application, or is nil.
 	invalid error
+	// unfilled is set if it is left to Argo CD with a placeholder that nothing fills.
+	unfilled error
 	// findings are the lesser mistakes in its manifest, which can be waived.
 	findings []finding.Finding
 	// hasCluster is true if the destination is a known cluster, and isLocal if that is the cluster that Argo CD runs in.
@@ -95,6 +99,7 @@ func (d *discovery) sourcesInRepo(app *application.Application) []application.So
 // read decodes an Application or expands a set. It reports nothing, because a manifest in a file may be dropped later.
 func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *definition {
 	def := &definition{name: m.Name, isSkipped: d.skip.Match(m.Name)}
+	defer def.checkPlaceholders(m.Document, in.plugin)
 	if argoapp.IsApplication(m.Document) {
 		found := d.decodeApp(m.JSON, in, m.File, m.Line)
 		found.invalid, def.apps = cmp.Or(found.invalid, argoapp.CheckSpelling(m.Document)), []*foundApp{found}

@@ -159,7 +159,7 @@ type prober struct {
 }
 
 // Children implements task.Expander.
-func (p *prober) Children(_ context.Context, objects []manifest.Object) ([]task.Request, error) {
+func (p *prober) Children(_ context.Context, _ *application.Application, objects []manifest.Object) ([]task.Request, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.isRendered, p.of.showsChildren = true, p.of.showsChildren || slices.ContainsFunc(objects, argoapp.IsApplicationOrSet)

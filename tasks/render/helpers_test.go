@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/kustomize"
 	"github.com/sluice-run/sluice/internal/render/postrender"
+	"github.com/sluice-run/sluice/internal/render/vaultplugin"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/task"
@@ -70,6 +71,7 @@ func (s fixture) job(t *testing.T) *job {
 	if s.argoCD != "" {
 		deps.ArgoCD, _ = argoversion.Parse(s.argoCD)
 	}
+	deps.VaultPlugin = vaultplugin.Decode(nil)
 	deps.Repositories = repository.New(repository.Options{OwnURL: "https://git.example.invalid/own.git"})
 	deps.Cache = reuse.New(reuse.Options{Backend: func() reuse.Backend { return s.cache }})
 	deps.Charts = helm.NewPacker(cache.Folder{}, deps.Cache)

@@ -50,7 +50,7 @@ func (j *job) prepare(ctx context.Context) error {
 		}
 		j.renderers = append(j.renderers, renderer)
 	}
-	return nil
+	return j.addVaultPlugin()
 }
 
 // findInputs returns the inputs of all sources, or nil if those of any source are known only after rendering.

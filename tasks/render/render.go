@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/lookup"
 	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/tool"
+	"github.com/sluice-run/sluice/internal/render/vaultplugin"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
@@ -44,6 +45,8 @@ type Deps struct {
 	Tools      tool.Options
 	PostRender postrender.Stage
 	Cache      *reuse.Cache
+	// VaultPlugin says which plugins are argocd-vault-plugin.
+	VaultPlugin vaultplugin.Settings
 	// Offline and IsArgoCDPlugin limit how Helm's lookup function may reach a cluster.
 	Offline, IsArgoCDPlugin bool
 	// ShowSecrets is true if the user asked to see secret values, with --show-secrets.

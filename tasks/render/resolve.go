@@ -38,6 +38,7 @@ type resolvedSource struct {
 	warnings []finding.Finding
 	// overrides are the .argocd-source files that were merged into Source.
 	overrides []source.Content
+	vault     vaultUse
 }
 
 func (s *resolvedSource) resolved() *resolvedSource { return s }

@@ -39,7 +39,7 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 	}
 	if request.Expander != nil && failures == nil {
 		var err error
-		if children, err = request.Expander.Children(ctx, result.Objects); err != nil {
+		if children, err = request.Expander.Children(ctx, result.App, result.Objects); err != nil {
 			failures = []finding.Finding{finding.From(err, ruleFailed)}
 		}
 	}

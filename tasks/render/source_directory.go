@@ -32,7 +32,7 @@ func newDirectorySource(s *resolvedSource) (sourceRenderer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &directorySource{resolvedSource: s, settings: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1)}}
+	d := &directorySource{resolvedSource: s, settings: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1) && s.vault.plugin == nil}}
 	if d.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); d.hasJsonnet {
 		d.settings.Jsonnet, err = s.expandJsonnet(options.Jsonnet)
 	}

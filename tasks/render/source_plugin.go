@@ -32,8 +32,8 @@ func WithTool(deps Deps, p *tool.Plugin) task.Task {
 	return &renderTask{deps: deps, execPlugin: p}
 }
 
-// findPlugin returns a renderer for the plugin that the source names, or else for the first plugin
-// that discovers it. If there is none, that is an error only for a source that has plugin settings.
+// findPlugin returns a renderer for the plugin that the source names, or else for the first plugin that discovers it.
+// Plugin blocks come before the built-in forms of argocd-vault-plugin. If there is none, that is an error only for a source that has plugin settings.
 func (j *job) findPlugin(ctx context.Context, s *resolvedSource) (sourceRenderer, error) {
 	name := ""
 	if s.Plugin != nil {
@@ -58,15 +58,22 @@ func (j *job) findPlugin(ctx context.Context, s *resolvedSource) (sourceRenderer
 				Fix("Correct the source's path, or the block's discover.")
 		}
 	}
-	switch {
-	case s.Plugin == nil:
-		return nil, nil
-	case name == "":
-		return nil, finding.Errorf(rulePlugin, "the source doesn't name its plugin, and no plugin block's discover glob matches its files").
-			Fix("Add a plugin block whose discover matches a file of the source.")
+	if form := j.deps.VaultPlugin.FormOf(name); form != "" {
+		return s.newVaultForm(form)
+	}
+	if name == "" {
+		if renderer, err := s.discoverVaultPlugin(ctx); renderer != nil || err != nil || s.Plugin == nil {
+			return renderer, err
+		}
+		return nil, unnamedPlugin()
 	}
 	return nil, finding.Errorf(rulePlugin, "the source needs the plugin %s, and there is no such plugin block.%s", name, suggest.Hint(name, names)).
-		Fix(`Add plugin %q { command = […] } to sluice.hcl, with the command of its plugin.yaml.`, name)
+		Fix(`Add plugin %q { command = […] } to sluice.hcl, with the command of its plugin.yaml. If it is argocd-vault-plugin, give its form in a vault_plugin block instead.`, name)
+}
+
+func unnamedPlugin() finding.Finding {
+	return finding.Errorf(rulePlugin, "the source doesn't name its plugin, and no plugin block's discover glob matches its files").
+		Fix("Add a plugin block whose discover matches a file of the source. If the plugin is argocd-vault-plugin, name it, or set discover in a vault_plugin block.")
 }
 
 // files returns a source's files and its folder among them. A remote chart is unpacked, as Argo CD does for a plugin.
@@ -97,6 +104,15 @@ func newPluginSource(ctx context.Context, s *resolvedSource, plugin *tool.Plugin
 	if err != nil {
 		return nil, err
 	}
+	name := plugin.Label
+	if s.Plugin != nil {
+		name = cmp.Or(s.Plugin.Name, name)
+	}
+	if s.deps.VaultPlugin.FormOf(name) != "" {
+		if err := s.useVaultPlugin(name); err != nil {
+			return nil, err
+		}
+	}
 	globs, p := plugin.Globs, &pluginSource{resolvedSource: s, plugin: plugin, values: &helmValues{}}
 	if s.remote != nil {
 		globs = nil
@@ -116,22 +132,37 @@ func newPluginSource(ctx context.Context, s *resolvedSource, plugin *tool.Plugin
 
 // environment returns the variables that Argo CD sets for a plugin, and those that Sluice sets for every tool.
 func (p *pluginSource) environment() (map[string]string, error) {
-	kubeVersion, apiVersions, err := p.capabilities("", nil)
-	variables := p.buildVariables()
-	variables["KUBE_VERSION"], variables["KUBE_API_VERSIONS"] = kubeVersion, strings.Join(apiVersions, ",")
+	variables, err := p.pluginVariables()
 	env := tool.Variables(p.request.App)
 	maps.Copy(env, variables)
 	if !p.plugin.PassRevision {
 		maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "ARGOCD_APP_REVISION") })
 	}
 	if p.Plugin != nil {
-		variables["$"] = "$"
 		for _, entry := range p.Plugin.Env {
-			env["ARGOCD_ENV_"+entry.Name] = os.Expand(entry.Value, func(name string) string { return variables[name] })
+			env["ARGOCD_ENV_"+entry.Name] = p.expandPluginEnv(entry.Value)
 		}
 		maps.Copy(env, tool.ParameterVariables(p.Plugin.Parameters))
 	}
 	return env, err
+}
+
+// pluginVariables returns the build environment of a plugin.
+func (s *resolvedSource) pluginVariables() (map[string]string, error) {
+	kubeVersion, apiVersions, err := s.capabilities("", nil)
+	variables := s.buildVariables()
+	variables["KUBE_VERSION"], variables["KUBE_API_VERSIONS"] = kubeVersion, strings.Join(apiVersions, ",")
+	return variables, err
+}
+
+// expandPluginEnv substitutes those variables in an entry of plugin.env, as Argo CD does.
+func (s *resolvedSource) expandPluginEnv(value string) string {
+	if !strings.Contains(value, "$") {
+		return value
+	}
+	variables, _ := s.pluginVariables() // A renderer that needs the Kubernetes version reports an invalid one.
+	variables["$"] = "$"
+	return os.Expand(value, func(name string) string { return variables[name] })
 }
 
 // addValues adds a Helm source's values files to the tool's inputs, lowest precedence first.

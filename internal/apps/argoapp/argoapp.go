@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,6 +36,16 @@ func IsSet(d *manifest.Document) bool { return d.Kind == "ApplicationSet" && d.G
 // IsApplicationOrSet reports whether o is an Application or an ApplicationSet.
 func IsApplicationOrSet(o manifest.Object) bool {
 	return IsApplication(o.Document) || IsSet(o.Document)
+}
+
+// DefinesSources reports whether a field of an object is part of an Application's sources, or of what an ApplicationSet makes its
+// Applications from. Those fields are replaced on the branch.
+func DefinesSources(d *manifest.Document, path []string) bool {
+	if len(path) < 2 || path[0] != "spec" {
+		return false
+	}
+	return IsApplication(d) && slices.Contains([]string{"source", "sources", "sourceHydrator"}, path[1]) ||
+		IsSet(d) && slices.Contains([]string{"generators", "template", "templatePatch"}, path[1])
 }
 
 // SetName returns an ApplicationSet's "namespace/name", as used in ownership.Owner.

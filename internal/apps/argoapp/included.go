@@ -128,7 +128,12 @@ func (f *Files) IncludedFiles(s application.Source, isChart bool) []string {
 	case s.Path == "" || s.Helm != nil:
 		return nil
 	case s.Plugin != nil:
-		includes = func(name string) bool { return Within(name, dir) }
+		// A plugin may well run Kustomize, as one form of argocd-vault-plugin does.
+		files := map[string]bool{}
+		if f.kustomizations[dir] != nil {
+			f.addInputs(dir, files)
+		}
+		includes = func(name string) bool { return Within(name, dir) || files[name] }
 	case s.Directory == nil && f.kustomizations[dir] != nil:
 		files := map[string]bool{}
 		f.addInputs(dir, files)

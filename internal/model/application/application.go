@@ -49,6 +49,8 @@ type Application struct {
 	// Parent is the name of the Application that renders this Application's manifest, as in an app of apps. If Parent is empty, the
 	// manifest is published in the branch's argocd folder.
 	Parent string
+	// ParentPlugin is set if argocd-vault-plugin fills the placeholders in this Application's manifest, as one of its parent's objects.
+	ParentPlugin *Plugin
 
 	// Sources are rendered separately and concatenated in order. Overlays are then merged over the result.
 	Sources     []Source
@@ -100,6 +102,8 @@ type ArgoCD struct {
 	Finalizers  []string
 	// RepoURL and Revision are set if Argo CD reads the rendered branch from somewhere other than where Sluice pushes it.
 	RepoURL, Revision string
+	// Plugin is the argocd-vault-plugin that reads the Application's folder of the branch, or nil. The render task sets it, in a copy.
+	Plugin *Plugin
 	// SyncPolicy and IgnoreDifferences are JSON in Argo CD's format, or empty.
 	SyncPolicy        json.RawMessage
 	IgnoreDifferences json.RawMessage

@@ -63,6 +63,7 @@ func (s Stage) Apply(in Input) Output {
 	record := &reuse.Render{Digest: in.Digest, Findings: malformed(in.Objects, s.Checking), Private: in.Decrypted}
 	if s.Checking {
 		record.Findings = append(record.Findings, encrypted(in.Objects)...)
+		record.Findings = append(record.Findings, unfilled(in)...)
 	}
 	out, target := Output{Record: record}, s.Sealing.For(in.App.ID())
 	for _, object := range in.Objects {

@@ -117,8 +117,8 @@ type destinationExpander struct {
 	original task.Expander
 }
 
-func (f destinationExpander) Children(ctx context.Context, objects []manifest.Object) ([]task.Request, error) {
-	children, err := f.original.Children(ctx, objects)
+func (f destinationExpander) Children(ctx context.Context, rendered *application.Application, objects []manifest.Object) ([]task.Request, error) {
+	children, err := f.original.Children(ctx, rendered, objects)
 	return f.applyToAll(children), err
 }
 

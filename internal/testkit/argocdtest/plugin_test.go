@@ -150,4 +150,6 @@ func TestArgoCDSyncsThroughThePlugin(t *testing.T) {
 	if text := string(log); !strings.Contains(text, "ARGOCD_ENV_TOKEN=***") || !strings.Contains(text, "exit status 0") || strings.Contains(text, "hunter2") {
 		t.Fatalf("the log is:\n%s", log)
 	}
+
+	t.Run("argocd-vault-plugin fills what is published", func(t *testing.T) { fillsPlaceholders(t, argo) })
 }
