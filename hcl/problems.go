@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 )
 
 const (
@@ -89,16 +92,35 @@ func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 	if at.Start.Byte >= len(text) {
 		return f
 	}
-	before := text[bytes.LastIndexByte(text[:at.Start.Byte], '\n')+1 : at.Start.Byte]
+	start := bytes.LastIndexByte(text[:at.Start.Byte], '\n') + 1
 	rest, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
-	marked := rest[:min(len(rest), max(0, at.End.Byte-at.Start.Byte))]
-	line := strings.ReplaceAll(string(before)+string(rest), "\t", " ")
+	end := at.Start.Byte + len(rest)
+	markEnd := min(end, max(at.Start.Byte, at.End.Byte))
+	secrets := secret.SpansInFile(at.Filename, string(text))
+	for _, span := range secrets {
+		if span.Start <= max(at.Start.Byte, at.End.Byte) && at.Start.Byte <= span.End {
+			f.Message = secret.HideWords(f.Message, string(text[span.Start:span.End]))
+		}
+	}
+	before, marked := masked(text, start, at.Start.Byte, secrets), masked(text, at.Start.Byte, markEnd, secrets)
+	line := strings.ReplaceAll(before+marked+masked(text, markEnd, end, secrets), "\t", " ")
 	const maxExcerptWidth = 300
 	if len(line) <= maxExcerptWidth {
 		f.Excerpt = fmt.Sprintf("%s\n%s%s", strings.ToValidUTF8(line, "?"),
-			strings.Repeat(" ", len(bytes.Runes(before))), strings.Repeat("^", max(1, len(bytes.Runes(marked)))))
+			strings.Repeat(" ", utf8.RuneCountInString(before)), strings.Repeat("^", max(1, utf8.RuneCountInString(marked))))
 	}
 	return f
+}
+
+// masked returns the text from start to end, with a mask for each part of it that is in one of the secrets.
+func masked(text []byte, start, end int, secrets []redact.Span) string {
+	var parts []redact.Span
+	for _, span := range secrets {
+		if span.Start, span.End = max(span.Start, start)-start, min(span.End, end)-start; span.Start < span.End {
+			parts = append(parts, span)
+		}
+	}
+	return redact.Replace(string(text[start:end]), parts, func(string) string { return redact.Mask })
 }
 
 func (p *problems) text(at hcl.Range) string { return string(at.SliceBytes(p.texts[at.Filename])) }

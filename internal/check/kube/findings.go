@@ -9,9 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/check/kube/rules"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 )
 
 // The rule ids of the findings that Check returns.
@@ -32,6 +34,7 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 		return nil, nil
 	}
 	keys = map[string]string{}
+	secretKeys, secrets := secret.KeysIn(r.object), secret.InValues(r.object)
 	for _, f := range r.apiFindings {
 		keys[f.Message] = "apiVersion"
 		found = append(found, r.downgrade(f, ""))
@@ -39,25 +42,25 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 	// A field that is missing because it was misspelt is one mistake, not two.
 	misspelled := map[string]bool{}
 	for _, unknown := range r.unknown {
-		f := finding.Errorf(RuleUnknownField, "%s has no field %s", r.gvk.Kind, unknown.Path).Fix("Remove the field, or check its indentation.")
+		f := finding.Errorf(RuleUnknownField, "%s has no field %s", r.gvk.Kind, secretKeys.Hide(unknown.Path)).Fix("Remove the field, or check its indentation.")
 		if near := suggest.Nearest(unknown.Name, unknown.Known); near != "" {
 			misspelled[strings.TrimSuffix(unknown.Path, unknown.Name)+near] = true
 			f = f.Fix("Did you mean %q?", near)
 		}
-		keys[f.Message] = unknown.Name
+		keys[f.Message] = secretKeys.Hide(unknown.Name)
 		found = append(found, r.downgrade(f, unknown.Path))
 	}
 	for _, err := range r.errs {
 		if err.Type == field.ErrorTypeRequired && misspelled[err.Field] {
 			continue
 		}
-		f := describe(r.gvk.Kind, err)
+		f := describe(r.gvk.Kind, withoutSecrets(*err, secretKeys, secrets))
 		if err.Type != field.ErrorTypeTypeInvalid && r.gvk.Group == "apps" && rules.FailsLater(r.gvk.Kind, err.Field, r.minor) {
 			f.Rule, f.Severity = RuleFailsLater, finding.Warning
 			f = f.Fix("%s The API server would accept the StatefulSet, but none of its pods could start.", f.Remedy)
 		}
 		if err.Type != field.ErrorTypeRequired {
-			keys[f.Message] = lastKey(err.Field)
+			keys[f.Message] = lastKey(secretKeys.Hide(err.Field))
 		}
 		found = append(found, r.downgrade(f, err.Field))
 	}
@@ -66,6 +69,20 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 	})
 	// The schema and a rule may both report the same mistake.
 	return slices.Compact(found), keys
+}
+
+// withoutSecrets masks an object's secrets in an error. They may be in a key, be an enum's value, or be quoted by a CEL rule's message.
+func withoutSecrets(err field.Error, keys secret.Keys, secrets []string) *field.Error {
+	value, _ := err.BadValue.(string)
+	if slices.Contains(secrets, value) && err.Type == field.ErrorTypeNotSupported {
+		err.BadValue = redact.Mask
+	} else if err.Type != field.ErrorTypeNotSupported && err.Type != field.ErrorTypeTypeInvalid {
+		// A short value may be a word of the message by chance, and waivers match the message.
+		const minLength = 8
+		err.Detail = secret.Hide(err.Detail, slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return len(s) < minLength && s != value || !strings.Contains(err.Detail, s) }))
+	}
+	err.Field, err.Detail = keys.Hide(err.Field), keys.Hide(err.Detail)
+	return &err
 }
 
 // lastKey is "name" for "metadata.name", and "example.com/team" for "metadata.labels[example.com/team]".

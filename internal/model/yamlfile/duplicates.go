@@ -41,10 +41,10 @@ func appendDuplicates(duplicates []DuplicateKey, node *yamlv3.Node, path string)
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if earlier, ok := seen[key.Value]; ok && key.Tag != "!!merge" {
-			duplicates = append(duplicates, DuplicateKey{Path: path + key.Value, Line: key.Line, SameValue: sameValue(earlier, value)})
+			duplicates = append(duplicates, DuplicateKey{Path: path + keyInMessage(path, key.Value), Line: key.Line, SameValue: sameValue(earlier, value)})
 		}
 		seen[key.Value] = value
-		duplicates = appendDuplicates(duplicates, value, path+key.Value)
+		duplicates = appendDuplicates(duplicates, value, path+keyInMessage(path, key.Value))
 	}
 	return duplicates
 }

@@ -91,16 +91,8 @@ func SplitError(err error) (line int, cause string) {
 			line++
 		}
 	}
-	// The remaining cases are reworded because the parser's message quotes values, which may be secret.
-	if strings.HasPrefix(cause, "unknown anchor") {
-		return line, "an alias has no anchor (quote a value that starts with *)"
-	}
-	for _, quoting := range []string{"invalid map key", "unsupported map key", "cannot decode"} {
-		if strings.Contains(cause, quoting) {
-			return line, quoting + " (quote a value that starts with {{ or !)"
-		}
-	}
-	return line, cause
+	// These causes come wrapped in the words of several layers, which add nothing.
+	return line, WithoutValues(cmp.Or(quotesRest.FindString(cause), cause))
 }
 
 // Describe names the type of a decoded value without showing the value.

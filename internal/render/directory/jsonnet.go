@@ -14,9 +14,11 @@ import (
 
 	"github.com/google/go-jsonnet"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 )
@@ -38,7 +40,7 @@ func evaluate(file File, request Request, round *filerequest.Round) (documents [
 	defineVariables(request.Jsonnet.TLAs, vm.TLAVar, vm.TLACode)
 	output, err := vm.EvaluateFile(file.Path)
 	if err != nil {
-		return nil, imports.toFinding(err)
+		return nil, imports.withoutSecrets(imports.toFinding(err), request.Jsonnet)
 	}
 	var objects []json.RawMessage
 	if json.Unmarshal([]byte(output), &objects) != nil {
@@ -146,6 +148,33 @@ func (i *importer) toFinding(err error) error {
 			line, _ := strconv.Atoi(match[2])
 			f.Message = strings.TrimPrefix(f.Message, match[0])
 			return f.At(match[1], line)
+		}
+	}
+	return f
+}
+
+// withoutSecrets masks the secrets of the files and variables in an error, which may quote any value or token.
+func (i *importer) withoutSecrets(err error, settings application.Jsonnet) error {
+	f := finding.From(err, ruleJsonnet)
+	if f.Rule != ruleJsonnet || len(i.round.Pending) > 0 {
+		return f
+	}
+	var secrets []string
+	for _, v := range slices.Concat(settings.ExtVars, settings.TLAs) {
+		if secrets = append(secrets, secret.InValues(map[string]any{v.Name: v.Value})...); v.Code && redact.IsSecretKey(v.Name) {
+			f.Message = secret.HideWords(f.Message, v.Value)
+		}
+	}
+	for name, contents := range i.contents {
+		secrets = append(secrets, secret.InFile(name, contents.Data())...)
+	}
+	f.Message = secret.Hide(f.Message, secrets)
+	if contents, isFile := i.contents[f.File]; isFile {
+		text := contents.String()
+		for _, span := range secret.SpansInFile(f.File, text) {
+			if 1+strings.Count(text[:span.Start], "\n") == f.Line {
+				f.Message = secret.HideWords(f.Message, text[span.Start:span.End])
+			}
 		}
 	}
 	return f

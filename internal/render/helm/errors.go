@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
@@ -84,13 +85,18 @@ func (j *job) valuesFinding(err error) error {
 	return f
 }
 
-// redactValues removes strings that come from values layers from a template error, because they may be secret. A message that the chart
-// raises with required or fail is left unchanged.
-func (j *job) redactValues(f finding.Finding) finding.Finding {
-	call, cause, fromEngine := strings.Cut(f.Message, ">: ")
-	if !fromEngine {
-		return f
+// redactValues removes what may be secret from a template error. An error of Helm's engine loses every string that comes from a values layer.
+// A message that the chart raises with required or fail loses only the values that look secret, or that the chart puts in a Secret.
+func (j *job) redactValues(f finding.Finding, c *chart.Chart, values map[string]any) finding.Finding {
+	if call, cause, fromEngine := strings.Cut(f.Message, ">: "); fromEngine {
+		f.Message = call + ">: " + j.withoutLayerValues(cause)
 	}
+	uses := secret.UsesInTemplates(templatesOf(c))
+	f.Message = secret.Hide(secret.KeysIn(values).Hide(f.Message), slices.Concat(secret.InValues(values), uses.InValues(values)))
+	return f
+}
+
+func (j *job) withoutLayerValues(cause string) string {
 	const notIterable, minLength = "range can't iterate over ", 5
 	if before, _, found := strings.Cut(cause, notIterable); found {
 		cause = before + notIterable + "a value that is not a list or map"
@@ -102,6 +108,16 @@ func (j *job) redactValues(f finding.Finding) finding.Finding {
 			}
 		})
 	}
-	f.Message = call + ">: " + cause
-	return f
+	return yamlfile.WithoutValues(cause)
+}
+
+// templatesOf returns the text of the templates of a chart and its subcharts.
+func templatesOf(c *chart.Chart) (texts []string) {
+	for _, template := range c.Templates {
+		texts = append(texts, string(template.Data))
+	}
+	for _, subchart := range c.Dependencies() {
+		texts = append(texts, templatesOf(subchart)...)
+	}
+	return texts
 }

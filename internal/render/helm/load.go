@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 // loadedChart is a parsed chart. It is shared, and each render works on a copy.
@@ -49,8 +50,10 @@ func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 		return nil, err
 	}
 	root, err := b.Engine.dialect().load(&b)
-	if err != nil {
+	if _, isFinding := errors.AsType[finding.Finding](err); isFinding {
 		return nil, err
+	} else if err != nil {
+		return nil, errors.New(yamlfile.WithoutValues(err.Error()))
 	}
 	if root.Metadata.Type == "library" {
 		return nil, finding.Errorf(ruleChart, "a library chart can't be rendered on its own").At(path.Join(b.Dir, "Chart.yaml"), 0).

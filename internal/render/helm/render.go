@@ -137,7 +137,7 @@ func (r *Renderer) execute(j *job, c *chart.Chart, data templateData, lookups en
 	dirs := j.chart.chartDirs(c)
 	rendered, err := j.chart.engine.dialect().render(c, data, lookups)
 	if err != nil {
-		return Result{Findings: []finding.Finding{j.redactValues(dirs.templateFinding(err))}}
+		return Result{Findings: []finding.Finding{j.redactValues(dirs.templateFinding(err), c, data.values)}}
 	}
 	return r.documents[j.chart.engine].collect(c, rendered, dirs, j.Request)
 }

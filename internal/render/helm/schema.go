@@ -17,8 +17,10 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
@@ -72,6 +74,7 @@ func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []strin
 		}
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.compiled.Validate(values)); ok {
 			for _, v := range schema.violations(failure) {
+				v.secretKeys = secret.KeysIn(values)
 				findings = append(findings, j.locate(v, c, prefix))
 			}
 		}
@@ -87,6 +90,7 @@ func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []strin
 type violation struct {
 	key           []string
 	problem, hint string
+	secretKeys    secret.Keys
 }
 
 func (s *valuesSchema) violations(failure *jsonschema.ValidationError) (found []violation) {
@@ -94,7 +98,7 @@ func (s *valuesSchema) violations(failure *jsonschema.ValidationError) (found []
 	switch k := failure.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		for _, name := range k.Properties {
-			found = append(found, violation{append(at, name), "is not a key that the chart's schema allows", suggest.Hint(name, s.properties(failure.SchemaURL))})
+			found = append(found, violation{key: append(at, name), problem: "is not a key that the chart's schema allows", hint: suggest.Hint(name, s.properties(failure.SchemaURL))})
 		}
 	case *kind.Required:
 		for _, name := range k.Missing {
@@ -111,13 +115,17 @@ func (s *valuesSchema) violations(failure *jsonschema.ValidationError) (found []
 	return found
 }
 
-// describe never quotes a string value, which may be a password.
+// describe never quotes a string value, which may be a password, nor a number that is named like one.
 func describe(failure *jsonschema.ValidationError) string {
 	switch k := failure.ErrorKind.(type) {
 	case *kind.Pattern:
 		return "it must match " + k.Want
 	case *kind.Format:
 		return "it must be a valid " + k.Want
+	case *kind.Minimum, *kind.Maximum, *kind.ExclusiveMinimum, *kind.ExclusiveMaximum, *kind.MultipleOf:
+		if at := failure.InstanceLocation; len(at) > 0 && redact.IsSecretKey(at[len(at)-1]) {
+			return "it is not a number that the schema allows"
+		}
 	}
 	var causes []string
 	for _, cause := range failure.Causes {
@@ -157,7 +165,7 @@ func (j *job) locate(v violation, c *chart.Chart, prefix []string) finding.Findi
 		key, set = v.key, layerThatSets(j.layers, v.key)
 	}
 	name := cmp.Or(strings.Join(key, "."), "the top level")
-	f := finding.Errorf(ruleValuesSchema, "%s %s", name, v.problem).Fix("Correct the value.%s", v.hint)
+	f := finding.Errorf(ruleValuesSchema, "%s", v.secretKeys.Hide(name+" "+v.problem)).Fix("Correct the value.%s", v.hint)
 	switch {
 	case set == nil:
 		line := yamlfile.RootNode(rawFile(c, "values.yaml")).At(v.key...).Line()

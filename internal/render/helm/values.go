@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
@@ -198,9 +199,13 @@ func assign(values map[string]any, all []assignment) (map[string]any, error) {
 	}
 	values = runtime.DeepCopyJSON(values)
 	for _, a := range all {
-		// Helm's message may quote the value.
+		// Helm's message may quote the value, and so may a name that was written as NAME=VALUE.
 		if a.apply(values) != nil {
-			return nil, finding.Errorf("helm-parameter", "Helm can't set the parameter %q", a.name).
+			name := a.name
+			if before, _, hasValue := strings.Cut(name, "="); hasValue {
+				name = before + "=" + redact.Mask
+			}
+			return nil, finding.Errorf("helm-parameter", "Helm can't set the parameter %q", name).
 				Fix("Write the name in --set syntax, such as a.b[0].c, and check that each parent key is a map or a list in the values.")
 		}
 	}

@@ -5,10 +5,7 @@ package kustomize
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +16,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
-	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -180,27 +176,4 @@ func lockSchema(replaces bool) (release func()) {
 	// Load the schema now. After that, builds only read it.
 	openapi.Schema()
 	return schemaLock.RUnlock
-}
-
-var (
-	// The library first tries each resource as a file, and puts that error before the real one.
-	triedAsFile = regexp.MustCompile(`(accumulating resources: )?accumulation err='accumulating resources from '[^']*': '[^']*' (must resolve to a file|is a folder)': `)
-	recursed    = regexp.MustCompile(`^(accumulating resources: |recursed accumulation of path '[^']*': )+`)
-	// The library's errors quote whole objects and patches, which may contain secrets.
-	quotedObject   = regexp.MustCompile(`(?s)(\{"|map\[|\[?patch: |from \[|bytes : |\n\s*(apiVersion|data|stringData):).*`)
-	quotedConfig   = regexp.MustCompile("(?s) with config: `.*`")
-	quotedLiterals = regexp.MustCompile(`(?s)literal sources \[.*`)
-)
-
-func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
-	if f, ok := errors.AsType[finding.Finding](err); ok {
-		return f
-	}
-	text := recursed.ReplaceAllString(triedAsFile.ReplaceAllString(err.Error(), ""), "")
-	text = quotedLiterals.ReplaceAllString(quotedConfig.ReplaceAllString(text, ""), "a generator has a literal that is not KEY=VALUE")
-	for _, root := range slices.Sorted(maps.Keys(w.files.mounts)) {
-		text = strings.ReplaceAll(text, "/"+root+"/", w.files.mounts[root].prefix())
-	}
-	text = strings.Join(strings.Fields(quotedObject.ReplaceAllString(text, "…")), " ")
-	return finding.Errorf(ruleFailed, "%s", redact.URLs(text)).At(rootFile.path, 0).Fix("Correct the kustomization, or the source's kustomize settings.")
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
@@ -20,10 +21,19 @@ func (w *walk) checkManifests(p repoPath) error {
 	return cmp.Or(yamlfile.CheckReadable(name, text), yamlfile.CheckConflicts(name, text), checkSeparators(name, text), manifest.CheckLists(name, text))
 }
 
-// checkEnvFile fails if a generator would take the lines of ciphertext for variables.
+// checkEnvFile fails if a generator would take the lines of ciphertext for variables, or can't read a line.
 func (w *walk) checkEnvFile(p repoPath) error {
 	text, _ := w.files.read(p) // The build reports a file that can't be read.
-	return yamlfile.CheckText(p.String(), text)
+	if err := yamlfile.CheckText(p.String(), text); err != nil {
+		return err
+	}
+	// The library would print the line's bytes, and not say which file it is in.
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return finding.Errorf(ruleFailed, "the env file is not UTF-8").At(p.String(), i+1).Fix("Save the file as UTF-8.")
+		}
+	}
+	return nil
 }
 
 // checkSeparators looks for documents that the library drops. It splits a file at the bytes "\n---", and reads one document of each part.

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
@@ -34,6 +35,8 @@ type walk struct {
 	chartObjects map[string]chartObject
 	// customSchema is true if any kustomization has an openapi field. managedBy is true if the root one asks for the managed-by label.
 	customSchema, managedBy bool
+	// secretEnvFiles are the env files of the secretGenerators.
+	secretEnvFiles []repoPath
 }
 
 func newWalk(request Request, files worker.Files) *walk {
@@ -98,12 +101,13 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 		return nil, err
 	}
 	k := &kustomization{Kustomization: &types.Kustomization{}, file: found[0], rootNode: func() yamlfile.Node { return yamlfile.RootNode(text) }}
-	if _, err := yamlfile.Map(k.file.String(), text); err != nil {
+	fields, err := yamlfile.Map(k.file.String(), text)
+	if err != nil {
 		return nil, err
 	}
 	if err := k.Unmarshal(text); err != nil {
 		_, field, _ := strings.Cut(err.Error(), "unknown field ")
-		return nil, k.errorf([]string{strings.Trim(field, `"`)}, "%s", strings.Replace(err.Error(), "json: ", "", 1)).Fix("Correct the field.")
+		return nil, k.errorf([]string{strings.Trim(field, `"`)}, "%s", secret.KeysIn(fields).Hide(yamlfile.WithoutValues(strings.Replace(err.Error(), "json: ", "", 1)))).Fix("Correct the field.")
 	}
 	k.FixKustomization()
 	return k, w.checkDropped(k, text)
@@ -234,7 +238,9 @@ func (w *walk) requestFiles(k *kustomization) error {
 		requestAll(field, data.EnvSources)
 		for _, name := range data.EnvSources {
 			if target, err := k.resolve([]string{field}, name); err == nil {
-				failures = append(failures, w.checkEnvFile(target))
+				if failures = append(failures, w.checkEnvFile(target)); field == "secretGenerator" {
+					w.secretEnvFiles = append(w.secretEnvFiles, target)
+				}
 			}
 		}
 		for i, entry := range data.FileSources {
