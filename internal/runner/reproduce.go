@@ -39,6 +39,8 @@ type replay struct {
 	ReproduceOptions
 	// rerun is the record of the last session that wrote its reports.
 	rerun *record.Record
+	// localCopies are the files that the record leaves out, and that were read from the working tree.
+	localCopies []string
 }
 
 // Reproduce repeats the run that a record file describes, and prints how the two outcomes compare.
@@ -108,7 +110,7 @@ func (r *replay) run(ctx context.Context, o Options) error {
 }
 
 // readTree returns the source to run on. It also makes every revision resolve to its recorded commit.
-func (r *replay) readTree(ctx context.Context, s *session) (*source.Tree, error) {
+func (r *replay) readTree(ctx context.Context, s *session) (tree *source.Tree, err error) {
 	if s.checkout == nil && (r.OnWorkingTree || r.Source.Commit != "") {
 		return nil, errors.New("reproduce needs a clone of the repository that the record is from")
 	}
@@ -121,7 +123,8 @@ func (r *replay) readTree(ctx context.Context, s *session) (*source.Tree, error)
 	if r.OnWorkingTree {
 		return s.checkout.WorkingTree(ctx)
 	}
-	return r.Source.Tree(ctx, s.checkout)
+	tree, r.localCopies, err = r.Source.Tree(ctx, s.checkout)
+	return tree, err
 }
 
 // readConfig returns the configuration files that the record lists.
@@ -131,7 +134,7 @@ func (r *replay) readConfig(tree *source.Tree) (files []hcl.File, err error) {
 		switch {
 		case file.InSource && err != nil:
 			return nil, err
-		case file.InSource || r.OnWorkingTree && err == nil:
+		case file.InSource || err == nil && (r.OnWorkingTree || slices.Contains(r.localCopies, content.Path)):
 			files = append(files, hcl.File{Name: file.Name, Text: content.Data})
 		case file.Text == "":
 			return nil, fmt.Errorf("the record leaves out %s, which may contain secrets; pass a copy of it with -f", file.Name)
@@ -199,7 +202,11 @@ func (r *replay) printComparison(out io.Writer) {
 	if len(c.FromPublish) > 0 {
 		fmt.Fprintln(out, `A rerun doesn't read the rendered branch. "sluice check" compares with the branch as it is now.`)
 	}
-	for _, change := range r.InputChanges(r.rerun) {
+	changes := r.InputChanges(r.rerun)
+	if !r.OnWorkingTree {
+		changes = append(changes, r.Source.LeftOutNotes(r.localCopies)...)
+	}
+	for _, change := range changes {
 		fmt.Fprintln(out, report.Printable(change))
 	}
 }
@@ -224,7 +231,7 @@ func (s *session) newRecord(result *report.Report) *record.Record {
 	}
 	if s.config != nil {
 		variables := s.config.Overrides()
-		r.SetVariables(variables.Values, variables.Sensitive)
+		r.SetVariables(variables.Values, variables.Sensitive, s.secrets)
 		r.Discovered = map[string]string{"repo_url": redact.URLs(s.config.Var("repo_url")), "source_branch": s.config.Var("source_branch")}
 		for _, d := range s.charts.Downloads() {
 			r.Charts = append(r.Charts, record.Chart{Repository: redact.URLs(d.Repository), Name: d.Name, Version: d.Version, Digest: d.Digest})
@@ -264,25 +271,29 @@ func (s *session) encodeRecord(ctx context.Context, result *report.Report) ([]by
 		branch = s.checkout.DefaultBranch(ctx)
 	}
 	var err error
-	if r.Source, err = record.Capture(ctx, s.checkout, s.tree, branch); err != nil {
+	if r.Source, err = record.Capture(ctx, s.checkout, s.tree, branch, s.secrets); err != nil {
 		s.Console.Info("The run record names the commit, but its files could not be included: %v", err)
 	}
 	// The record lists the configuration files only if `reproduce` can't find them in the source by itself.
 	if inTree, _ := configInTree(s.tree.Reader()); len(s.Files) > 0 || len(inTree) == 0 || slices.Contains(r.Source.Untracked, inTree[0].Name) {
 		for _, file := range s.configFiles {
-			r.Config = append(r.Config, s.recordConfigFile(file, r.Source.Untracked))
+			r.Config = append(r.Config, s.recordConfigFile(file, slices.Concat(r.Source.Untracked, r.Source.LeftOut)))
 		}
+	}
+	if names := r.FilesLeftOut(); len(names) > 0 {
+		const maxNames = 10
+		s.Console.Print("The run record leaves out files that hold a secret: %s.", report.Printable(words.ShortList(names, maxNames)))
 	}
 	return r.Encode()
 }
 
 // recordConfigFile includes the file's text, unless the source has it or it may contain a secret.
-func (s *session) recordConfigFile(file hcl.File, untracked []string) record.ConfigFile {
+func (s *session) recordConfigFile(file hcl.File, leftOut []string) record.ConfigFile {
 	name, text := filepath.ToSlash(filepath.Clean(file.Name)), string(file.Text)
-	if content, err := s.tree.Reader().ReadFile(name); err == nil && string(content.Data) == text && !slices.Contains(untracked, name) {
+	if content, err := s.tree.Reader().ReadFile(name); err == nil && string(content.Data) == text && !slices.Contains(leftOut, name) {
 		return record.ConfigFile{Name: file.Name, InSource: true}
 	}
-	if record.MayHoldSecret(text) {
+	if record.MayHoldSecret(text) || record.HasSecret("sluice.hcl", file.Text, s.secrets) {
 		return record.ConfigFile{Name: file.Name}
 	}
 	return record.ConfigFile{Name: file.Name, Text: cmp.Or(text, "\n")}

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"regexp"
@@ -60,7 +61,9 @@ func (w *walk) secrets() (found []string) {
 		found = append(found, secret.InFile(response.Path, w.files.round.Files[response.ID])...)
 	}
 	for _, patch := range w.Edits.Patches {
-		found = append(found, secret.InFile("", []byte(patch.Patch))...)
+		var fields any
+		_ = json.Unmarshal(patch, &fields) // It came from JSON.
+		found = append(found, secret.InValues(fields)...)
 	}
 	for _, file := range w.secretEnvFiles {
 		text, _ := w.files.read(file)

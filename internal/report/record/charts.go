@@ -78,8 +78,25 @@ func (r *Record) InputChanges(rerun *Record) (changes []string) {
 			changes = append(changes, fmt.Sprintf("The record leaves out the value of var.%s. Set it with --var.", name))
 		}
 	}
-	if len(r.Source.Untracked) > 0 {
-		changes = append(changes, "The record leaves out files that git didn't track: "+words.ShortList(r.Source.Untracked, 3)+".")
+	if untracked := without(r.Source.Untracked, r.Source.LeftOut); len(untracked) > 0 {
+		changes = append(changes, "The record leaves out files that git didn't track: "+words.ShortList(untracked, 3)+".")
 	}
 	return changes
+}
+
+// LeftOutNotes says what a rerun read in place of the files that hold a secret. local are those that it took from the working tree.
+func (s Source) LeftOutNotes(local []string) (notes []string) {
+	const maxNames = 10
+	if len(local) > 0 {
+		notes = append(notes, "The record leaves out files that hold a secret, so the rerun used your copy of "+words.ShortList(local, maxNames)+".")
+	}
+	if missing := without(s.LeftOut, local); len(missing) > 0 {
+		notes = append(notes, "The record leaves out files that hold a secret, so the result may differ: "+words.ShortList(missing, maxNames)+
+			". The rerun used the source branch's version, if there is one. Put a copy in your working tree to use that instead.")
+	}
+	return notes
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }

@@ -18,6 +18,7 @@ import (
 type Outcome struct {
 	Failed bool `json:"failed"`
 	// Applications counts the Applications that weren't held or removed. Digest covers their names and input digests.
+	// It is empty if the record leaves out a secret.
 	Applications int    `json:"applications"`
 	Digest       string `json:"digest"`
 	// Findings has every error, and the first warnings.
@@ -156,7 +157,7 @@ func (r *Record) Compare(rerun *Record) (c Comparison) {
 	}
 	// Input digests include the Sluice build, so they are compared only if the builds are the same.
 	c.InputsDiffer = !r.Outcome.Failed && !rerun.Outcome.Failed &&
-		(r.Outcome.Applications != rerun.Outcome.Applications || r.Sluice == rerun.Sluice && r.Outcome.Digest != rerun.Outcome.Digest)
+		(r.Outcome.Applications != rerun.Outcome.Applications || r.Sluice == rerun.Sluice && r.Outcome.Digest != "" && r.Outcome.Digest != rerun.Outcome.Digest)
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -69,9 +70,23 @@ type Pin struct {
 	Commit   string `json:"commit"`
 }
 
+// FilesLeftOut names the source and configuration files that the record leaves out because they hold a secret.
+func (r *Record) FilesLeftOut() []string {
+	names := slices.Clone(r.Source.LeftOut)
+	for _, file := range r.Config {
+		if !file.InSource && file.Text == "" && !slices.Contains(names, file.Name) {
+			names = append(names, file.Name)
+		}
+	}
+	return names
+}
+
 // Encode returns the file's content.
 func (r *Record) Encode() ([]byte, error) {
-	r.Version = Version
+	if r.Version = Version; len(r.FilesLeftOut())+len(r.Withheld) > 0 || r.Source.isUnsearched {
+		// The digest covers what was left out, so it would let anyone test a guess.
+		r.Outcome.Digest = ""
+	}
 	content, err := json.MarshalIndent(r, "", " ")
 	return append(content, '\n'), err
 }

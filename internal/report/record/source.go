@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
@@ -26,6 +27,11 @@ type Source struct {
 	Dirty bool `json:"dirty,omitempty"`
 	// Untracked names files that the run could read but git doesn't track. Their content is left out, because it may be secret.
 	Untracked []string `json:"untracked,omitempty"`
+	// LeftOut names the changed and untracked files that hold a secret. Neither their content nor their ids are in Files.
+	LeftOut []string `json:"left_out,omitempty"`
+
+	// isUnsearched is true if the run may have read a changed file that wasn't searched for secrets.
+	isUnsearched bool
 }
 
 // File is a file that differs from the base commit.
@@ -50,9 +56,10 @@ func modeOf(e source.Entry) string {
 	return map[source.Kind]string{source.File: "file", source.Symlink: "link", source.Submodule: "submodule"}[e.Kind]
 }
 
-// Capture describes tree, which is a revision of repo. After an error, the returned Source has only the commit.
-func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch string) (Source, error) {
-	commitOnly := Source{Commit: tree.Commit, Base: tree.Commit}
+// Capture describes tree, which is a revision of repo. It leaves out the files that hold one of the secrets seen, or seem to hold another.
+// After an error, the returned Source has only the commit.
+func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch string, seen *redact.Set) (Source, error) {
+	commitOnly := Source{Commit: tree.Commit, Base: tree.Commit, isUnsearched: true}
 	if repo == nil || tree.Commit == "" {
 		return commitOnly, nil
 	}
@@ -65,9 +72,9 @@ func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch stri
 		return commitOnly, err
 	}
 	files := byPath(tree.Files())
+	var tracked map[string]bool
 	if s.Dirty {
-		tracked, err := repo.Tracked(ctx)
-		if err != nil {
+		if tracked, err = repo.Tracked(ctx); err != nil {
 			return commitOnly, err
 		}
 		for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -79,10 +86,64 @@ func Capture(ctx context.Context, repo *git.Repo, tree *source.Tree, branch stri
 		const maxUntracked = 100
 		s.Untracked = s.Untracked[:min(len(s.Untracked), maxUntracked)]
 	}
+	if err := s.findSecrets(ctx, repo, tree, base, tracked, seen); err != nil {
+		return commitOnly, err
+	}
+	for _, name := range s.LeftOut {
+		// It counts as unchanged, so a rerun with no copy of it has the base's version.
+		delete(files, name)
+		delete(base, name)
+	}
 	if s.Files, err = changedFiles(tree, base, files); err != nil {
 		return commitOnly, err
 	}
 	return s, nil
+}
+
+// findSecrets fills in LeftOut.
+func (s *Source) findSecrets(ctx context.Context, repo *git.Repo, tree *source.Tree, base map[string]source.Entry, tracked map[string]bool, seen *redact.Set) (err error) {
+	committed := base
+	if tree.Dirty {
+		if committed, err = filesOf(ctx, repo, tree.Commit); err != nil {
+			return err
+		}
+	}
+	screen := newScreen(tree, seen, func(name string) (versions [][]byte) {
+		for _, entry := range slices.Compact([]source.Entry{base[name], committed[name]}) {
+			if entry.ID != "" && entry.Kind == source.File {
+				content, _ := repo.Blob(entry.ID) // An offline partial clone may lack it. The other tests still apply.
+				versions = append(versions, content)
+			}
+		}
+		return versions
+	})
+	// Untracked files are never stored, and there may be gigabytes of them.
+	untrackedBytesLeft := maxPatchSize
+	for _, entry := range tree.Files() {
+		if entry.Kind != source.File || base[entry.Path].ID == entry.ID {
+			continue
+		}
+		isUntracked := s.Dirty && !tracked[entry.Path]
+		if isUntracked && untrackedBytesLeft < 0 {
+			s.isUnsearched = true
+			continue
+		}
+		content, err := tree.Blob(entry.ID)
+		if err != nil {
+			return err
+		}
+		if isUntracked {
+			untrackedBytesLeft -= len(content)
+		}
+		// A larger file is not stored either.
+		if len(content) > maxPatchSize {
+			s.isUnsearched = true
+		} else if screen.holdsSecret(entry.Path, content) {
+			s.LeftOut = append(s.LeftOut, entry.Path)
+		}
+	}
+	slices.Sort(s.LeftOut)
+	return nil
 }
 
 func changedFiles(tree *source.Tree, base, now map[string]source.Entry) (files []File, err error) {
@@ -138,27 +199,28 @@ func byPath(entries []source.Entry) map[string]source.Entry {
 	return files
 }
 
-// Tree rebuilds the files in memory. It fetches the base if repo lacks it, and writes nothing else.
-func (s Source) Tree(ctx context.Context, repo *git.Repo) (*source.Tree, error) {
+// Tree rebuilds the files in memory. It fetches the base if repo lacks it, and writes nothing else. A file that was left out is read from
+// the working tree, if it has been changed or added there; local names those.
+func (s Source) Tree(ctx context.Context, repo *git.Repo) (tree *source.Tree, local []string, err error) {
 	if s.Commit == "" {
-		return source.NewTree(nil, nil), nil
+		return source.NewTree(nil, nil), nil, nil
 	}
 	if _, found := repo.Commit(ctx, s.Base); s.Base != "" && !found && repo.Fetch(ctx, s.Base) != nil {
 		// Some servers refuse to fetch a commit by its id.
 		err := repo.FetchHistory(ctx)
 		if _, found := repo.Commit(ctx, s.Base); !found {
-			return nil, fmt.Errorf("this clone lacks commit %s, which the record needs: %w", s.Base, cmp.Or(err, fmt.Errorf("%s doesn't have it", git.Origin)))
+			return nil, nil, fmt.Errorf("this clone lacks commit %s, which the record needs: %w", s.Base, cmp.Or(err, fmt.Errorf("%s doesn't have it", git.Origin)))
 		}
 	}
 	files, err := filesOf(ctx, repo, s.Base)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	blobs, bytesLeft := patchedBlobs{repo, map[string][]byte{}}, int64(maxPatchSize)
 	for _, file := range s.Files {
 		entry, content, err := file.open(bytesLeft)
 		if err != nil {
-			return nil, fmt.Errorf("the record's copy of %s is damaged: %w", file.Path, err)
+			return nil, nil, fmt.Errorf("the record's copy of %s is damaged: %w", file.Path, err)
 		}
 		if files[file.Path], bytesLeft = entry, bytesLeft-int64(len(content)); file.Mode == deleted {
 			delete(files, file.Path)
@@ -166,9 +228,32 @@ func (s Source) Tree(ctx context.Context, repo *git.Repo) (*source.Tree, error) 
 			blobs.contents[entry.ID] = content
 		}
 	}
-	tree := source.NewTree(slices.Collect(maps.Values(files)), blobs)
-	tree.Commit, tree.Dirty, tree.LFS = s.Commit, s.Dirty, repo.LFS(s.Base)
-	return tree, nil
+	if local, err = s.addLocalCopies(ctx, repo, files, blobs); err != nil {
+		return nil, nil, err
+	}
+	tree = source.NewTree(slices.Collect(maps.Values(files)), blobs)
+	tree.Commit, tree.Dirty, tree.LFS = s.Commit, s.Dirty || len(local) > 0, repo.LFS(s.Base)
+	return tree, local, nil
+}
+
+func (s Source) addLocalCopies(ctx context.Context, repo *git.Repo, files map[string]source.Entry, blobs patchedBlobs) (local []string, err error) {
+	if len(s.LeftOut) == 0 {
+		return nil, nil
+	}
+	working, err := repo.WorkingTree(ctx)
+	if err != nil {
+		return nil, nil //nolint:nilerr // A bare clone has no copies, and the caller says that they are missing.
+	}
+	copies := byPath(working.Files())
+	for _, name := range s.LeftOut {
+		if entry, exists := copies[name]; exists && entry.Kind == source.File && entry.ID != files[name].ID {
+			if blobs.contents[entry.ID], err = working.Blob(entry.ID); err != nil {
+				return nil, err
+			}
+			files[name], local = entry, append(local, name)
+		}
+	}
+	return local, nil
 }
 
 func (f File) open(bytesLeft int64) (entry source.Entry, content []byte, err error) {

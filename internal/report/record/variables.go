@@ -26,14 +26,16 @@ var (
 	composite = regexp.MustCompile(`^\s*[{\[]`)
 )
 
-// SetVariables stores the variables, except those that are sensitive or have secret-like names. Set Outcome first: this masks its messages.
-func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool) {
+// SetVariables stores the variables, except those that are sensitive, have secret-like names or hold a secret.
+// Set Outcome first: this masks its messages.
+func (r *Record) SetVariables(given map[string]string, sensitive map[string]bool, seen *redact.Set) {
 	// A shorter value would often match part of a message by chance.
 	const minSecretLength = 6
 	r.Variables = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := given[name]
-		if !sensitive[name] && !secretName.MatchString(name) && (!composite.MatchString(value) || !MayHoldSecret(value)) {
+		hasSecret := composite.MatchString(value) && MayHoldSecret(value) || HasSecret("", []byte(redact.URLs(value)), seen)
+		if !sensitive[name] && !secretName.MatchString(name) && !hasSecret {
 			// A URL often works without its credentials, so it is kept, but also listed as withheld.
 			if r.Variables[name] = redact.URLs(value); r.Variables[name] != value {
 				r.Withheld = append(r.Withheld, name)
