@@ -236,6 +236,10 @@ func (s *lineScanner) contentOf(key string, at int) keyContent {
 func (s *lineScanner) scanScalar(key string, holds keyContent, at, end int, inBrackets bool) (next int) {
 	value, next := scalarAt(s.text, at, end, inBrackets)
 	text, isQuoted := s.text[value.Start:value.End], value.Start > at
+	// In code, a block's header or a call may come before more entries.
+	if brace := strings.IndexByte(text, '{'); s.isCode && holds == plainEntries && !isQuoted && brace > 0 {
+		text, value.End, next = text[:brace], at+brace, at+brace
+	}
 	switch parent := s.innermost().name; {
 	case holds == neverSecret, s.isCode && !isQuoted && expression.MatchString(text):
 	case (parent == "files" || parent == "envs") && fileName.MatchString(text):
@@ -277,7 +281,7 @@ func scalarAt(text string, at, end int, inBrackets bool) (value redact.Span, nex
 }
 
 // pairInText matches a setting inside a longer text: a flag, part of a connection string, escaped JSON, or a line that is commented out.
-var pairInText = regexp.MustCompile(`([\w.-]+)(?:=\\?["']?|\\?["']\s*:\s*\\?["'])([^\s"'\\;&]+)|^#+\s*([\w.-]+):\s*["']?([^\s"']+)["']?$`)
+var pairInText = regexp.MustCompile(`([\w.-]+)(?:=\\?["']?|\\?["']?\s*[:=]\s*\\?["'])([^\s"'\\;&]+)|^#+\s*([\w.-]+):\s*["']?([^\s"']+)["']?$`)
 
 func (s *lineScanner) scanWords(start, end int) {
 	text := s.text[start:end]

@@ -38,6 +38,7 @@ func TestInFile(t *testing.T) {
 		{"a.jsonnet", "local password = 'plum-1';\n{token:: 'pear-2', apiKey: std.extVar('k')}", "plum-1|pear-2"},
 		{"a.hcl", "variable \"word\" {\n  default = \"plum-1\"\n  sensitive = true\n}\nvariable \"b\" {\n  default = \"x\"\n}\n", "plum-1"},
 		{"a.hcl", "token = var.token\npassword = \"${var.a}\"\napi_key = plum-1\nobjects = [\"Secret/db\"]\n", "plum-1"},
+		{"a.hcl", "task \"exec\" \"a\" { env = merge(local.a, { TOKEN = \"plum 1\" }) }\n", "plum 1"},
 
 		{"a.yaml", "existingSecret: db\nsecretName: db\nimagePullSecrets:\n- name: a\nautomountServiceAccountToken: false\npassword: \"\"\n", ""},
 		{"a.yaml", "secret:\n  create: true\n  name: db\nvolumes:\n- secret: {secretName: db}\n", ""},

@@ -19,7 +19,7 @@ var (
 // Hide masks secrets in the error message of a library or a chart. Such a message may quote only a piece of a secret. A short secret is masked
 // only where it stands alone, so that the rest of the message stays readable.
 func Hide(message string, secrets []string) string {
-	const minAnywhere, minPiece = 8, 4
+	const minAnywhere, minPiece, minAlone = 8, 4, 3
 	// A default such as "password: password" would take the key's name out of the message.
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "password" || secret == "secret" || secret == "token" })
 	var long []string
@@ -30,7 +30,7 @@ func Hide(message string, secrets []string) string {
 	}
 	message = redact.NewValues(long...).Hide(message)
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); secret != "" && len(secret) < minAnywhere {
+		if secret = strings.TrimSpace(secret); len(secret) >= minAlone && len(secret) < minAnywhere {
 			for _, form := range []string{secret, base64.StdEncoding.EncodeToString([]byte(secret))} {
 				if alone, err := regexp.Compile(`(^|[^\pL\pN_.])` + regexp.QuoteMeta(form) + `($|[^\pL\pN_.]|\.(?:$|\s))`); err == nil {
 					message = alone.ReplaceAllString(message, "${1}"+redact.Mask+"${2}")
@@ -100,7 +100,8 @@ func (k Keys) collect(value any, inSecret bool) {
 				name = strings.TrimRight(match[1], ":= \t")
 			}
 			switch {
-			case match != nil && hasNoValue && (inSecret || value["kind"] == "Secret" || IsKey(value, name)),
+			case match != nil && hasNoValue && (inSecret || IsKey(value, name)),
+				match != nil && value["kind"] == "Secret" && (hasNoValue || strings.ContainsAny(match[1], ":=")),
 				match != nil && redact.IsSecretKey(name) && strings.ContainsAny(match[1], ":="):
 				k[key] = match[1] + redact.Mask
 			case inSecret && hasNoValue, hasSecret && item == nil && match == nil:

@@ -168,7 +168,7 @@ func (i *importer) withoutSecrets(err error, settings application.Jsonnet) error
 	for name, contents := range i.contents {
 		secrets = append(secrets, secret.InFile(name, contents.Data())...)
 	}
-	f.Message = secret.Hide(f.Message, secrets)
+	f.Message = secret.Hide(yamlfile.WithoutValues(f.Message), secrets)
 	if contents, isFile := i.contents[f.File]; isFile {
 		text := contents.String()
 		for _, span := range secret.SpansInFile(f.File, text) {

@@ -91,8 +91,14 @@ func (j *job) redactValues(f finding.Finding, c *chart.Chart, values map[string]
 	if call, cause, fromEngine := strings.Cut(f.Message, ">: "); fromEngine {
 		f.Message = call + ">: " + j.withoutLayerValues(cause)
 	}
-	uses := secret.UsesInTemplates(templatesOf(c))
-	f.Message = secret.Hide(secret.KeysIn(values).Hide(f.Message), slices.Concat(secret.InValues(values), uses.InValues(values)))
+	secrets := secret.InValues(values)
+	var texts []string
+	for _, template := range templatesOf(c) {
+		if texts = append(texts, string(template.Data)); strings.HasSuffix(f.File, template.Name) {
+			secrets = append(secrets, secret.InFile(template.Name, template.Data)...)
+		}
+	}
+	f.Message = secret.Hide(secret.KeysIn(values).Hide(f.Message), append(secrets, secret.UsesInTemplates(texts).InValues(values)...))
 	return f
 }
 
@@ -111,13 +117,11 @@ func (j *job) withoutLayerValues(cause string) string {
 	return yamlfile.WithoutValues(cause)
 }
 
-// templatesOf returns the text of the templates of a chart and its subcharts.
-func templatesOf(c *chart.Chart) (texts []string) {
-	for _, template := range c.Templates {
-		texts = append(texts, string(template.Data))
-	}
+// templatesOf returns the templates of a chart and its subcharts.
+func templatesOf(c *chart.Chart) []*chart.File {
+	templates := slices.Clone(c.Templates)
 	for _, subchart := range c.Dependencies() {
-		texts = append(texts, templatesOf(subchart)...)
+		templates = append(templates, templatesOf(subchart)...)
 	}
-	return texts
+	return templates
 }

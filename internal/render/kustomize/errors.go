@@ -57,7 +57,11 @@ func (w *walk) reword(text string) string {
 
 // secrets returns what looks secret in the files that the build was given, and all that its secretGenerators read.
 func (w *walk) secrets() (found []string) {
+	var paths []string
 	for _, response := range w.Responses {
+		if !response.Absent {
+			paths = append(paths, response.Path)
+		}
 		found = append(found, secret.InFile(response.Path, w.files.round.Files[response.ID])...)
 	}
 	for _, patch := range w.Edits.Patches {
@@ -69,5 +73,8 @@ func (w *walk) secrets() (found []string) {
 		text, _ := w.files.read(file)
 		found = append(found, secret.InEnvFile(text)...)
 	}
-	return found
+	// A Secret often has the name of its application too, and the message must still name the file.
+	return slices.DeleteFunc(found, func(value string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(path, value) })
+	})
 }
