@@ -45,6 +45,8 @@ func (s *session) taskDeps() tasks.Deps {
 	blocks := declared.DecodeBlocks(config, s.tree, pluginFiles)
 	postRender := postrender.Stage{Waivers: s.collector.Waivers, Sensitive: config.Overrides().Secrets(), Seen: s.secrets, Scans: postrender.NewScans(), Checking: s.checking}
 	tools.Sensitive = postRender.Variables()
+	// A run record has the uncommitted changes, except for those that go into a Secret.
+	postRender.SeeAll = s.Reports.Record != "" && s.tree.Dirty
 	// Argo CD applies a plugin's output as it is, and would see a change at each refresh.
 	if sealing := seal.Decode(config.Blocks("sealed_secrets"), s.tree, s.today()); s.plugin == nil && !s.showSecrets {
 		postRender.Sealing = sealing

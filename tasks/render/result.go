@@ -48,7 +48,7 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 		return result, nil
 	case failures != nil:
 		// A waiver can't replace objects that were never rendered.
-		result.Held = report(run, request, finding.Finalize(failures))
+		result.Held = report(run, request, finding.Finalize(j.withoutPluginSecrets(failures)))
 		return result, nil
 	case !result.IsReused():
 		result.Reason = j.renderReason(last, record)

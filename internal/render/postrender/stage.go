@@ -28,6 +28,8 @@ type Stage struct {
 	Seen *redact.Set
 	// Scans lets the run search each document once.
 	Scans *Scans
+	// SeeAll is true if Seen must have the values of every Secret, so that no record of an Application with one is reused.
+	SeeAll bool
 	// Checking is false for commands such as `render`, which look for no mistakes.
 	Checking bool
 }
@@ -89,7 +91,7 @@ func (s Stage) Apply(in Input) Output {
 
 // Cached looks for a record that Apply made earlier. It misses if today's waivers would omit other Secrets, or if they would be sealed in another way.
 func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (hit reuse.Hit, isHit bool) {
-	if hit, isHit = cache.GetRender(key, digest); !isHit {
+	if hit, isHit = cache.GetRender(key, digest); !isHit || s.SeeAll && (hit.Private || len(hit.SensitiveFindings) > 0) {
 		return hit, false
 	}
 	var omitted []string
