@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 )
 
 // metadata holds the only fields of a template's metadata that Argo CD's controller keeps.
@@ -121,8 +122,11 @@ func (x *expansion) patch(app *typedApplication, spec any, p parameters) (any, e
 	if err := decode(at, object{"metadata": app.Metadata, "spec": spec}, &fields); err != nil {
 		return nil, err
 	}
+	original := fields
 	if fields, err = strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(fields, patch, patchRules("")); err != nil {
-		return nil, finding.Errorf(ruleTemplate, "%s can't be applied: %v", at, err).Fix("Set that field in the template or in the patch, but not in both.")
+		// The library prints the list or map that it can't merge.
+		secrets := secret.InValues([]any{original, patch})
+		return nil, finding.Errorf(ruleTemplate, "%s can't be applied: %s", at, secret.Hide(err.Error(), secrets)).Fix("Set that field in the template or in the patch, but not in both.")
 	}
 	project := app.Spec.Project
 	*app = typedApplication{}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
 const (
@@ -92,7 +94,7 @@ func (e *engine) object(at string, fields object, p parameters) (object, error) 
 
 func (e *engine) text(at, text string, p parameters) (string, error) {
 	rendered, err := e.render(text, p, false)
-	return rendered, templateError(at, err)
+	return rendered, templateError(at, err, p)
 }
 
 // textIfKnown is like text, but returns the text unchanged if it reads a key that is not in p.
@@ -101,7 +103,7 @@ func (e *engine) textIfKnown(at, text string, p parameters) (string, error) {
 	if err != nil && missingKey.MatchString(err.Error()) {
 		return text, nil
 	}
-	return rendered, templateError(at, err)
+	return rendered, templateError(at, err, p)
 }
 
 var (
@@ -111,7 +113,7 @@ var (
 	wholeTag = regexp.MustCompile(`{{.*}}`)
 )
 
-func templateError(at string, err error) error {
+func templateError(at string, err error, p parameters) error {
 	if err == nil {
 		return nil
 	}
@@ -119,7 +121,7 @@ func templateError(at string, err error) error {
 		f.Message = at + ": " + f.Message
 		return f
 	}
-	cause := err.Error()
+	cause := secret.Hide(yamlfile.WithoutValues(err.Error()), secret.InValues(p))
 	if match := templatePosition.FindStringSubmatch(cause); match != nil {
 		if cause = cause[len(match[0]):]; match[1] != "1" {
 			at += ", line " + match[1]

@@ -54,7 +54,7 @@ func loadData(files []File, options Options) (ast.Object, []finding.Finding) {
 			merged, err := mergeFile(data, file, folders)
 			if err != nil {
 				problems = append(problems, finding.Finding{
-					Rule: RuleData, File: file.Path, Line: lineIn(err), Message: err.Error(),
+					Rule: RuleData, File: file.Path, Line: lineIn(err), Message: yamlfile.WithoutValues(err.Error()),
 					Remedy: "Correct the data file, or move it out of the policy task's data.",
 				})
 				continue
