@@ -34,6 +34,8 @@ type errorLog struct {
 	findings []finding.Finding
 	// unresolved counts the errors, plus the settings whose values were unknown when they were read.
 	unresolved int
+	// secrets has the places of the secrets in each file that has had an error.
+	secrets map[string][]redact.Span
 }
 
 func newProblems() *problems { return &problems{map[string][]byte{}, &errorLog{}} }
@@ -95,14 +97,16 @@ func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 	start := bytes.LastIndexByte(text[:at.Start.Byte], '\n') + 1
 	rest, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
 	end := at.Start.Byte + len(rest)
-	markEnd := min(end, max(at.Start.Byte, at.End.Byte))
-	secrets := secret.SpansInFile(at.Filename, string(text))
+	markStart, markEnd := at.Start.Byte, min(end, max(at.Start.Byte, at.End.Byte))
+	secrets := p.secretsIn(at.Filename)
 	for _, span := range secrets {
-		if span.Start <= max(at.Start.Byte, at.End.Byte) && at.Start.Byte <= span.End {
+		if span.Start < max(at.Start.Byte+1, at.End.Byte) && at.Start.Byte <= span.End {
 			f.Message = secret.HideWords(f.Message, string(text[span.Start:span.End]))
+			// A mark on part of a secret would cut its mask in pieces.
+			markStart, markEnd = max(start, min(markStart, span.Start)), min(end, max(markEnd, span.End))
 		}
 	}
-	before, marked := masked(text, start, at.Start.Byte, secrets), masked(text, at.Start.Byte, markEnd, secrets)
+	before, marked := masked(text, start, markStart, secrets), masked(text, markStart, markEnd, secrets)
 	line := strings.ReplaceAll(before+marked+masked(text, markEnd, end, secrets), "\t", " ")
 	const maxExcerptWidth = 300
 	if len(line) <= maxExcerptWidth {
@@ -110,6 +114,17 @@ func (p *problems) locate(f finding.Finding, at hcl.Range) finding.Finding {
 			strings.Repeat(" ", utf8.RuneCountInString(before)), strings.Repeat("^", max(1, utf8.RuneCountInString(marked))))
 	}
 	return f
+}
+
+// secretsIn scans a file only once, since it may have hundreds of errors.
+func (p *problems) secretsIn(name string) []redact.Span {
+	if p.secrets == nil {
+		p.secrets = map[string][]redact.Span{}
+	}
+	if _, isScanned := p.secrets[name]; !isScanned {
+		p.secrets[name] = secret.SpansInFile(name, string(p.texts[name]))
+	}
+	return p.secrets[name]
 }
 
 // masked returns the text from start to end, with a mask for each part of it that is in one of the secrets.

@@ -59,7 +59,11 @@ func TestFindingsNeverQuoteValues(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, "
 	sealed := must(custom.CompileJSONSchema([]byte(`{"properties": {"a": {"pattern": "^x"}, "b": {"enum": ["x"]}, "c": {"type": "integer"}, "d": {"maxLength": 1}}}`)))
 	for object, source := range map[string]kube.Source{
-		secret + "data: {a: hunter2}}":         {},
+		secret + "data: {a: hunter2}}":          {},
+		secret + "stringData: {a:hunter2}}":     {},
+		secret + "stringData: {a: b,hunter2!}}": {},
+		secret + "a:hunter2: b}":                {},
+		"{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{env: [{name: TOKEN, value:hunter2}]}]}}": {},
 		secret + "data: hunter2}":              {},
 		secret + "stringData: {a: [hunter2]}}": {},
 		secret + "strngData: {a: hunter2}}":    {},

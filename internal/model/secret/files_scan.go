@@ -107,7 +107,9 @@ func (s *lineScanner) scanLine(start, end int) {
 		indent++
 	}
 	isComment := content[0] == '#'
-	for !isComment && len(s.open) > 0 && s.innermost().indent >= indent {
+	// Brackets outlast the indentation in code and JSON. In YAML, one may have been left open by mistake.
+	trustsBrackets := s.isCode || content[0] == '"'
+	for !isComment && len(s.open) > 0 && s.innermost().indent >= indent && !(trustsBrackets && s.innermost().inBrackets) {
 		s.open = s.open[:len(s.open)-1]
 	}
 	if inner := s.innermost(); inner.holds == secretLines && indent > inner.indent && (!isComment || inner.name == "|") {
@@ -123,12 +125,18 @@ func (s *lineScanner) scanLine(start, end int) {
 	}
 	if match := variableBlock.FindStringSubmatch(line); match != nil {
 		body, _, _ := strings.Cut(s.text[start:], "\nvariable")
-		if redact.IsSecretKey(match[1]) || sensitiveFlag.MatchString(body) {
-			s.open = append(s.open, openKey{indent: indent, holds: secretDefault, inBrackets: true})
+		if s.open = nil; redact.IsSecretKey(match[1]) || sensitiveFlag.MatchString(body) {
+			s.enter(openKey{indent: indent, holds: secretDefault, inBrackets: true})
 		}
 		at = start + len(match[0])
 	}
 	s.scanEntries(at, end, start)
+}
+
+// enter forgets all but the outer keys of a text that nests without end, since each entry looks at every open key.
+func (s *lineScanner) enter(key openKey) {
+	const maxDepth = 100
+	s.open = append(s.open[:min(len(s.open), maxDepth)], key)
 }
 
 func (s *lineScanner) innermost() openKey {
@@ -158,7 +166,7 @@ func (s *lineScanner) scanEntries(at, end, lineStart int) {
 			at += strings.IndexByte(rest, ' ')
 			continue
 		case c == '[' || c == '{' && !strings.HasPrefix(rest, "{{"):
-			s.open = append(s.open, openKey{indent: indent, holds: s.innermost().holds, name: s.innermost().name, inBrackets: true})
+			s.enter(openKey{indent: indent, holds: s.innermost().holds, name: s.innermost().name, inBrackets: true})
 			at, brackets = at+1, brackets+1
 			continue
 		case c == ']' || c == '}':
@@ -177,21 +185,21 @@ func (s *lineScanner) scanEntries(at, end, lineStart int) {
 		holds, value := s.contentOf(key, at), s.text[at:end]
 		switch {
 		case value == "" || value[0] == '#' || value[0] == '&' && key != "" && !strings.Contains(value, " ") && holds != secretEntries:
-			s.open = append(s.open, openKey{name: key, indent: indent, holds: holds})
+			s.enter(openKey{name: key, indent: indent, holds: holds})
 			return
 		case value[0] == '[' || value[0] == '{' && !strings.HasPrefix(value, "{{") && (holds != secretItems || strings.ContainsAny(value, ":=") || len(value) <= 2):
-			s.open = append(s.open, openKey{name: key, indent: indent, holds: holds, inBrackets: true})
+			s.enter(openKey{name: key, indent: indent, holds: holds, inBrackets: true})
 			at, brackets = at+1, brackets+1
 		case blockHeader.MatchString(value):
 			if holds == secretEntries || holds == secretItems {
-				s.open = append(s.open, openKey{name: "|", indent: indent, holds: secretLines})
+				s.enter(openKey{name: "|", indent: indent, holds: secretLines})
 			}
 			return
 		default:
 			next := s.scanScalar(key, holds, at, end, brackets > 0 || s.innermost().inBrackets)
 			if next == end && key != "" && (holds == secretEntries || holds == secretItems) {
 				// The value may go on in the lines below.
-				s.open = append(s.open, openKey{indent: indent, holds: secretLines})
+				s.enter(openKey{indent: indent, holds: secretLines})
 			}
 			at = max(next, at+1)
 		}
@@ -273,10 +281,12 @@ func scalarAt(text string, at, end int, inBrackets bool) (value redact.Span, nex
 		}
 		return redact.Span{Start: at + 1, End: end}, end
 	}
-	rest, _, _ = strings.Cut(rest, " #")
-	if i := strings.IndexAny(rest, ",]}"); i >= 0 && inBrackets && !strings.HasPrefix(rest, "{{") && !strings.HasPrefix(rest, "ENC[") && !strings.HasPrefix(rest, "${") {
-		rest = rest[:i]
+	if inBrackets && !strings.HasPrefix(rest, "{{") && !strings.HasPrefix(rest, "ENC[") && !strings.HasPrefix(rest, "${") {
+		if i := strings.IndexAny(rest, ",]}"); i >= 0 {
+			rest = rest[:i]
+		}
 	}
+	rest, _, _ = strings.Cut(rest, " #")
 	return redact.Span{Start: at, End: at + len(strings.TrimRight(rest, " \t"))}, at + len(rest)
 }
 

@@ -44,7 +44,7 @@ func TestSecretsWithinVariablesAreWithheld(t *testing.T) {
 	r := &Record{}
 	r.SetVariables(map[string]string{
 		"db": `{user = "me", password = "LEAK"}`, "json": `[{"apiKey": "LEAK"}]`, "url": "https://me:LEAK@example.com/a", "labels": `{tier = "gold"}`,
-	}, nil)
+	}, nil, nil)
 	content, err := r.Encode()
 	if err != nil || strings.Contains(string(content), "LEAK") || !slices.Equal(r.Withheld, []string{"db", "json", "url"}) || len(r.Variables) != 2 {
 		t.Errorf("%v: %s", err, content)

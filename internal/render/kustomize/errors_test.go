@@ -1,0 +1,55 @@
+package kustomize
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
+	"github.com/sluice-run/sluice/internal/runtimes/worker"
+)
+
+// buildFolder builds the folder "shop", which has the given files.
+func buildFolder(t *testing.T, texts map[string]string) Result {
+	t.Helper()
+	request, files := Request{Dir: "shop", Responses: filerequest.Responses{}}, worker.Files{}
+	for {
+		result, err := NewBuilder(helm.NewRenderer()).Build(t.Context(), request, files)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(result.FileRequests) == 0 {
+			return result
+		}
+		for _, wanted := range result.FileRequests {
+			response := filerequest.Response{Path: wanted.Path, IsDir: wanted.Path == "shop"}
+			if text, exists := texts[strings.TrimPrefix(wanted.Path, "shop/")]; exists {
+				response.ID = files.Add([]byte(text))
+			}
+			response.Absent = response.ID == "" && !response.IsDir
+			request.Responses[wanted] = response
+		}
+	}
+}
+
+func TestErrorsQuoteNoSecret(t *testing.T) {
+	const head = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\n"
+	const replace = "resources: [f]\nreplacements: [{targets: [{select: {kind: Secret}, fieldPaths: [type]}], source: {kind: Secret, fieldPath: "
+	for _, test := range []struct{ kustomization, file, want string }{
+		{"secretGenerator: [{name: a, envs: [f]}]", "A=1\nB=\xe9plum\n", "shop/f:2: the env file is not UTF-8"},
+		{"secretGenerator: [{name: a, envs: [f]}]", "plum\nplum\n", "repeats the key `***`"},
+		{"secretGenerator: [{name: a, literals: [plum]}]", "", "not KEY=VALUE"},
+		{"secretGenerator: [{name: a, literals: [A=plum], B=plum}]", "", `unknown field "B=***"`},
+		{"secretGenerator: [{name: a, literals: [DB=shop], envs: [PASSWORD=plum]}]", "", "shop/PASSWORD=***"},
+		{"resources: [f]", head + "stringData: {a: *plum}", "an alias has no anchor"},
+		{"resources: [f]", head + "stringData: {a: !!int plum}", "cannot decode"},
+		{"resources: [f]", head + "--- a: plum\n", "only a comment may follow"},
+		{replace + "stringData.a.b}}]", head + "stringData: {a: plum}", "expected MappingNode but got ScalarNode"},
+		{replace + "stringData.a, options: {delimiter: x, index: 3}}}]", head + "stringData: {a: plum}", "index 3 is out of bounds"},
+	} {
+		findings := buildFolder(t, map[string]string{"kustomization.yaml": test.kustomization, "f": test.file}).Findings
+		if len(findings) != 1 || !strings.Contains(findings[0].Error(), test.want) || strings.Contains(findings[0].Error(), "plum") {
+			t.Errorf("%s with %q: got %v, want %s", test.kustomization, test.file, findings, test.want)
+		}
+	}
+}
