@@ -83,6 +83,10 @@ func (s *scope) declareVariables(stock, user map[string]*hcl.Block, input Input)
 		v.apply(user[name], s.problems)
 		s.declare(&node{address: "var." + name, declared: v.declared, done: true, value: s.variableValue(v, input)})
 		variables = append(variables, v)
+		_, isSet := s.overrides.Values[name]
+		if _, isFlag := input.Vars[name]; isSet && !isFlag && stock[name] == nil {
+			s.overrides.FromEnvironment = append(s.overrides.FromEnvironment, name)
+		}
 	}
 	for _, v := range variables {
 		s.validate(v)
@@ -181,6 +185,8 @@ type Overrides struct {
 	Values map[string]string
 	// Sensitive holds every variable that is declared sensitive, even if it is not in Values.
 	Sensitive map[string]bool
+	// FromEnvironment names the variables that the environment set, other than the stock ones.
+	FromEnvironment []string
 }
 
 // Overrides returns the variable values that were set by --var or by the environment.

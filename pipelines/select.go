@@ -3,6 +3,7 @@ package pipelines
 import (
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -16,6 +17,25 @@ func (g *Graph) Tasks(output task.OutputType) (tasks []task.Task) {
 		}
 	}
 	return tasks
+}
+
+// Step describes a task that is on.
+type Step struct {
+	Name, Kind     string
+	Task           task.Task
+	Output         task.OutputType
+	Container      runtimes.Container
+	UsesGitRemotes bool
+}
+
+// Steps returns the tasks that are on.
+func (g *Graph) Steps() (steps []Step) {
+	for _, n := range g.nodes {
+		if n.offReason == "" {
+			steps = append(steps, Step{n.name, n.kind, n.task, n.output, n.container, n.usesGitRemotes})
+		}
+	}
+	return steps
 }
 
 func (n *node) runsFor(output task.OutputType) bool { return n.output == output && n.offReason == "" }

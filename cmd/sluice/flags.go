@@ -36,6 +36,7 @@ func (f *flags) addConfigFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.Vars, "var", nil, "set a variable, as `NAME=VALUE`")
 	cmd.Flags().StringVar(&f.Revision, "revision", "", "read the commit `REV`")
 	cmd.Flags().StringArrayVar(&f.Clones, "repository", nil, "read a git repository from a local clone, as `URL=DIR`")
+	cmd.Flags().BoolVar(&f.Trust, "trust", false, "run the commands and read the local paths that the source branch doesn't have")
 	f.addOfflineFlag(cmd)
 }
 

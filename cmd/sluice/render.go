@@ -114,7 +114,7 @@ func reproduceCommand(f *flags) *cobra.Command {
 		Use:   "reproduce RECORD",
 		Short: "Rerun what failed in a recorded run, and compare the outcomes",
 		Long: `Reads a file that --record wrote, and reruns what failed with the same source, pins, charts and variables.
-It never publishes. It does run the recorded pipeline's exec tasks, so use only a record whose commit you trust.`,
+It never publishes. Without --trust or a container, it runs only the commands that the source branch has.`,
 		Example: `  sluice reproduce record.json
   sluice reproduce record.json --working-tree    # does the fix work?`,
 		Args: cobra.ExactArgs(1),

@@ -16,7 +16,9 @@ func Check(ctx context.Context, o Options) error {
 	return withSession(ctx, o, checkMode(), func(s *session) error { return s.executeAndReport(ctx, s.withPlan(ctx)) })
 }
 
-func checkMode() mode { return mode{checking: true, defaultPipelines: []string{"check", "hydrate"}} }
+func checkMode() mode {
+	return mode{checking: true, runsAnyTool: true, defaultPipelines: []string{"check", "hydrate"}}
+}
 
 // withPlan returns the pipeline without its publish tasks, and with a plan if there is a branch to compare with.
 // The stock check pipeline has no publish task, so that of another pipeline will do if it has the same inputs.

@@ -21,8 +21,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
-	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/seal"
@@ -55,20 +55,41 @@ func (s *session) loadConfig(ctx context.Context) error {
 	}
 	s.secrets.Declare(os.Getenv(seal.KeyVariable))
 	s.config = config
+	// No other finding is printed with these, because it could quote the variable.
+	if refused := s.refusedVariables(); len(refused) > 0 {
+		return s.stopFor(ctx, refused)
+	}
 	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), s.today())
 	s.secrets.Declare(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
 	failures := s.configureSources()
 	s.deps = s.taskDeps()
 	s.graphs = pipelines.Compile(config, tasks.Kinds(s.deps))
-	if s.addFindings(finding.Finalize(append(config.Findings(), failures...))...) {
-		result := s.collector.Report()
-		s.Console.Findings(result)
-		return cmp.Or(s.writeReports(ctx, result), ErrNotStarted)
+	if s.baseline != nil {
+		// The pipeline that the user names may be new.
+		if s.graph, err = choosePipeline(s.graphs, s.Pipeline, s.defaultPipelines); err != nil {
+			s.graph, _ = choosePipeline(s.graphs, nil, s.defaultPipelines)
+		}
+		// A --var for a variable that is new does no harm.
+		s.baseline.canRun = s.graph != nil && !slices.ContainsFunc(config.Findings(), func(f finding.Finding) bool { return f.File != "" })
+		return nil
 	}
-	if !s.noPipeline {
-		s.graph, err = choosePipeline(s.graphs, s.Pipeline, s.defaultPipelines)
+	if err := s.stopFor(ctx, append(config.Findings(), failures...)); err != nil || s.noPipeline {
+		return err
 	}
-	return err
+	if s.graph, err = choosePipeline(s.graphs, s.Pipeline, s.defaultPipelines); err != nil {
+		return err
+	}
+	return s.stopFor(ctx, s.refusedContainers())
+}
+
+// stopFor records findings about the configuration. If one is an error, it reports them all and returns an error.
+func (s *session) stopFor(ctx context.Context, findings []finding.Finding) error {
+	if !s.addFindings(finding.Finalize(findings)...) {
+		return nil
+	}
+	result := s.collector.Report()
+	s.Console.Findings(result)
+	return cmp.Or(s.writeReports(ctx, result), ErrNotStarted)
 }
 
 // today is when the run started, or the run that it repeats. Waivers and certificates must be valid then.
@@ -102,19 +123,28 @@ func choosePipeline(graphs map[string]*pipelines.Graph, name *string, defaults [
 func (s *session) configureSources() (failures []finding.Finding) {
 	config, repositories := s.config, s.repositories
 	repositories.OwnURL = config.Var("repo_url")
+	// A submodule with a relative URL needs origin's credentials, which the variable leaves out.
+	if s.originURL != "" && redact.URLs(s.originURL) == repositories.OwnURL {
+		repositories.OwnURL = s.originURL
+	}
 	// The clones from --repository come first, so they take precedence.
 	repositories.Clones = append(repositories.Clones, repository.DecodeClones(config.Blocks("repository"), s.root())...)
 	var err error
 	if name := config.Var("credentials"); name != "" {
 		name = resolve(s.root(), name)
-		if repositories.Credentials, err = s.credentials.Get(name, func() (*credentials.Set, error) { return credentials.Load(name) }); err != nil {
+		if err := s.trust.Allow(trust.Access{Kind: trust.File, Name: name}); err != nil {
+			// The sources that need no login can still be rendered.
+			refusal := finding.From(err, trust.RuleAccess)
+			refusal.Severity = finding.Warning
+			s.addFindings(refusal)
+		} else if repositories.Credentials, err = s.credentials.Get(name, func() (*credentials.Set, error) { return credentials.Load(name) }); err != nil {
 			failures = append(failures, finding.From(err, "config-invalid"))
 		}
 	}
 	repositories.Credentials.AddTo(s.secrets)
 	s.charts = helm.NewPacker(s.cacheFolder, &s.results)
 	s.charts.Engine = helm.ChooseEngine(config.Var("helm_version"), s.argoCDVersion())
-	s.charts.Credentials, s.charts.Offline = repositories.Credentials, s.Offline
+	s.charts.Credentials, s.charts.Offline, s.charts.Trust = repositories.Credentials, s.Offline, s.trust
 	if s.vendored, err = vendored.Open(s.tree); err != nil {
 		return append(failures, finding.From(err, "config-invalid"))
 	}
@@ -143,15 +173,24 @@ func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) 
 		}
 		input.Vars[name] = value
 	}
-	askGit := func(ask func(*git.Repo, context.Context) string) func() string {
-		return func() string {
-			if s.checkout == nil {
-				return ""
+	input.Discover = map[string]func() string{
+		"repo_url": func() string {
+			if s.checkout != nil {
+				s.originURL = s.checkout.OriginURL(ctx)
 			}
-			return ask(s.checkout, ctx)
-		}
+			// CI systems put a token in origin's URL, and an expression could print it in a form that no mask knows.
+			return redact.URLs(s.originURL)
+		},
+		"source_branch": func() string {
+			switch {
+			case s.baseline != nil:
+				return s.baseline.branch
+			case s.checkout != nil:
+				return s.checkout.DefaultBranch(ctx)
+			}
+			return ""
+		},
 	}
-	input.Discover = map[string]func() string{"repo_url": askGit((*git.Repo).OriginURL), "source_branch": askGit((*git.Repo).DefaultBranch)}
 	if s.configFiles = input.Files; s.plugin != nil {
 		s.plugin.AddToConfig(&input)
 	} else if s.replay != nil {
@@ -163,6 +202,8 @@ func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) 
 // readConfig reads the files that -f names, or else the configuration of the revision that is being run.
 func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 	switch {
+	case s.baseline != nil:
+		return s.baseline.files, nil
 	case len(s.Files) > 0:
 		return readFiles(s.workDir, s.Files)
 	case s.replay != nil && len(s.replay.Config) > 0:

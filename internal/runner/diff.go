@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/trust"
+	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/tasks/publish"
@@ -37,7 +40,9 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 			s.branchBackend, err = preview.ReadBranch(ctx, s.deps.Publish, firstPublicationTask(s.graph))
 			base = "the branch " + preview.Branch
 		}
-		if err != nil {
+		if refusal, ok := errors.AsType[finding.Finding](err); ok && refusal.Rule == trust.RuleAccess {
+			return s.stopFor(ctx, []finding.Finding{refusal})
+		} else if err != nil {
 			return err
 		}
 		s.preview = preview
@@ -86,6 +91,9 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 			base.Console.Findings(result)
 			return ErrFailed
 		}
+		if err == nil {
+			s.addFindings(refusedAtBase(result, revision)...)
+		}
 		preview.Unknown = base.collector.HeldAndStopped()
 		return err
 	})
@@ -95,4 +103,16 @@ func (s *session) renderBase(ctx context.Context, revision string, preview *publ
 		return fmt.Errorf("at --base %s: %w", revision, err)
 	}
 	return nil
+}
+
+// refusedAtBase returns a warning for each thing that --base was not trusted with, since that is why a part is not compared.
+func refusedAtBase(result *report.Report, revision string) (warnings []finding.Finding) {
+	for _, f := range result.Findings {
+		if f.Rule == trust.RuleCommand || f.Rule == trust.RuleAccess {
+			warning := finding.Warningf(f.Rule, "at --base %s, %s", revision, f.Message).Fix("%s", f.Remedy)
+			warning.Final = true
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }

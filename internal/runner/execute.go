@@ -130,13 +130,13 @@ type PublishOptions struct{ Push, AllowRemoval, AllowOffBranch, DryRun bool }
 
 // Run runs a whole pipeline on a commit, including its publish tasks.
 func Run(ctx context.Context, o Options, flags PublishOptions) error {
-	m := mode{checking: true, publishing: true, publish: flags, defaultPipelines: []string{"hydrate"}}
+	m := mode{checking: true, publishing: true, runsAnyTool: true, publish: flags, defaultPipelines: []string{"hydrate"}}
 	return withSession(ctx, o, m, func(s *session) error { return s.executeAndReport(ctx, s.graph) })
 }
 
 // Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
 func Render(ctx context.Context, o Options, out string, showSecrets bool) error {
-	return withSession(ctx, o, mode{showSecrets: showSecrets}, func(s *session) error {
+	return withSession(ctx, o, mode{showSecrets: showSecrets, runsAnyTool: true}, func(s *session) error {
 		sink := s.toStdout()
 		if out != "" {
 			sink = publish.ToFolder(s.deps.Publish, firstPublicationTask(s.graph), resolve(s.workDir, out))

@@ -72,7 +72,7 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 // it uses no network, runs none of the repository's programs, and ignores errors.
 func topLevelFiles(ctx context.Context, o Options, here location) (files []scaffold.TopLevelFile) {
 	o = o.quiet()
-	o.Offline, o.Console.Stderr = true, io.Discard
+	o.Offline, o.Trust, o.Console.Stderr = true, true, io.Discard
 	_ = withSession(ctx, o, mode{listing: true}, func(s *session) error {
 		isArgoCD := func(t *hcl.Task) bool { return t.Kind == "argocd" }
 		if listingMayRunTools(s.config) || !slices.ContainsFunc(s.config.Pipelines[s.graph.Name], isArgoCD) {
@@ -115,6 +115,8 @@ func exists(name string) bool {
 }
 
 func writeCIJobs(ctx context.Context, o Options, host string) error {
+	// The repository is being set up, so its configuration is not merged yet.
+	o.Trust = true
 	return withSession(ctx, o, mode{listing: true}, func(s *session) error {
 		settings := cijobs.Repository{Source: s.config.Var("source_branch"), Version: Version()}
 		result, err := s.listInto(ctx, func(ctx context.Context, run task.Run) (err error) {

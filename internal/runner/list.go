@@ -39,7 +39,7 @@ func List(ctx context.Context, o Options, asJSON bool) error {
 func KnownApplications(ctx context.Context, o Options, clusters []string) (ids []application.ID) {
 	o = o.quiet()
 	o.Pipeline, o.Filter, o.Offline, o.Console.Stderr = nil, application.Filter{Clusters: clusters}, true, io.Discard
-	_ = withSession(ctx, o, mode{listing: true}, func(s *session) error {
+	_ = withSession(ctx, o, mode{listing: true, noTools: true}, func(s *session) error {
 		// Pressing Tab must never run a repository's own commands.
 		if listingMayRunTools(s.config) {
 			return nil

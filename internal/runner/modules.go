@@ -30,6 +30,7 @@ func Modules(ctx context.Context, o Options, args []string, asMarkdown bool) err
 	if i := slices.Index(modules.Catalog(), address.Catalog); i >= 0 {
 		return printModule(o.Console.Stdout, catalog[i], asMarkdown)
 	}
+	o.namedPaths = []string{address.URL}
 	return withSession(ctx, o, mode{noPipeline: true}, func(s *session) error {
 		tree := s.tree
 		if address.URL != "" {

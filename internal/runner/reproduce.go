@@ -73,6 +73,8 @@ func (r *replay) run(ctx context.Context, o Options) error {
 	m := checkMode()
 	// A result from this machine's cache would prove nothing.
 	m.checking, m.replay, m.noResultCache = r.Command != "render", r, true
+	// A record can carry any change, and its reader has not seen that change.
+	m.runsAnyTool = false
 	selections := r.Selections()
 	for i, last := 0, len(selections)-1; ; i++ {
 		o.Filter = application.Filter{Clusters: selections[i].Clusters, Names: selections[i].Applications}

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/remote/repository"
@@ -72,6 +73,11 @@ type Options struct {
 	Offline, NoCache, Verbose bool
 	Reports                   Reports
 
+	// Trust lets the revision run and read whatever it asks for, as if it were merged.
+	Trust bool
+
+	// namedPaths are the local repositories among the command's arguments.
+	namedPaths []string
 	// credentials is shared by all the sessions of one command, because the file may be a pipe that can be read only once.
 	credentials *credentialsByPath
 	// secrets are those that any session of the command has seen.
@@ -117,6 +123,11 @@ type mode struct {
 	noCIOutput bool
 	// showSecrets is the --show-secrets flag of `render`.
 	showSecrets bool
+	// runsAnyTool is true for the commands that exist to run the revision's own tools. The others run only those of the source branch.
+	// noTools is true if none may run.
+	runsAnyTool, noTools bool
+	// baseline is set for a session that finds out what the source branch asks for.
+	baseline *baseline
 	// replay is set by `reproduce`, and plugin by `plugin generate`.
 	replay *replay
 	plugin *sidecar.Call
@@ -140,14 +151,18 @@ type session struct {
 	repositories *repository.Set
 	remotes      git.ScratchSet
 	commits      source.Commits
+	// trust says what tree may ask of this machine. It is nil if it may ask anything.
+	trust trust.Check
 
 	// These are set by loadConfig.
 	configFiles []hcl.File
-	config      *hcl.Config
-	vendored    *vendored.Store
-	charts      *helm.Packer
-	sealingKey  seal.Key
-	deps        tasks.Deps
+	// originURL includes any credentials. It is set only if it is the default of repo_url.
+	originURL  string
+	config     *hcl.Config
+	vendored   *vendored.Store
+	charts     *helm.Packer
+	sealingKey seal.Key
+	deps       tasks.Deps
 	// graph is the pipeline that was chosen from graphs.
 	graph  *pipelines.Graph
 	graphs map[string]*pipelines.Graph
@@ -191,6 +206,8 @@ func withSession(ctx context.Context, o Options, m mode, use func(*session) erro
 	if s.tree, err = s.readTree(ctx); err != nil {
 		return err
 	}
+	s.trust = s.newTrust(ctx)
+	s.repositories.Trust, s.remotes.Trust = s.trust, s.trust
 	if err := s.loadConfig(ctx); err != nil {
 		return err
 	}
@@ -225,6 +242,8 @@ func (s *session) openRepositories(ctx context.Context) (err error) {
 
 func (s *session) readTree(ctx context.Context) (*source.Tree, error) {
 	switch {
+	case s.baseline != nil:
+		return s.baseline.tree, nil
 	case s.plugin != nil:
 		return s.plugin.Copy.Tree, nil
 	case s.replay != nil:

@@ -18,7 +18,7 @@ type VendorOptions struct{ Update, Check bool }
 func Vendor(ctx context.Context, o Options, flags VendorOptions) error {
 	o.NoCache = o.NoCache || flags.Update
 	// A cached result would download nothing, so its charts would be missed.
-	return withSession(ctx, o, mode{noResultCache: true}, func(s *session) error {
+	return withSession(ctx, o, mode{noResultCache: true, runsAnyTool: true}, func(s *session) error {
 		if !s.hasWorkingTree() {
 			return errors.New("vendor needs the working tree of a git repository")
 		}

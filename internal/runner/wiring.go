@@ -25,19 +25,15 @@ import (
 // taskDeps gives each kind of task what it needs from the flags, the configuration and the repository.
 // To add a kind of task, add it to tasks/table.go and fill in its Deps here.
 func (s *session) taskDeps() tasks.Deps {
-	config, results := s.config, &s.results
+	config, results, tools := s.config, &s.results, s.toolOptions()
 	var (
-		tools tool.Options
 		// When Sluice is an Argo CD plugin, these are the source that Argo CD passed in, and the HCL files that it asked for.
 		pluginSource *source.Source
 		pluginFiles  []string
 	)
 	vaultPlugin := vaultplugin.Decode(config.Blocks("vault_plugin"))
-	if tools.Secrets = s.secrets; s.Verbose {
-		tools.Log = &s.toolLog
-	}
 	if s.plugin != nil {
-		tools.DisabledHint, pluginFiles = s.plugin.Env.ToolRefusal(), s.plugin.Inputs.HCLPaths()
+		pluginFiles = s.plugin.Inputs.HCLPaths()
 		pluginSource = s.plugin.Copy.Source(s.repositories, config.Var("source_branch"))
 		// Argo CD applies the output as it is, so nothing would fill a placeholder.
 		vaultPlugin = vaultplugin.Settings{}
@@ -55,7 +51,8 @@ func (s *session) taskDeps() tasks.Deps {
 	return tasks.Deps{
 		Fetch: fetch.Deps{
 			Checkout: s.checkout, Tree: s.tree, Revision: s.Revision, PluginSource: pluginSource, PluginRepoURL: s.repositories.OwnURL,
-			Remotes: &s.remotes, Commits: &s.commits, Publishing: s.publishing, Push: s.publish.Push,
+			// A baseline must not take a local branch, which may be the pull request's, for origin's.
+			Remotes: &s.remotes, Commits: &s.commits, Publishing: s.publishing || s.baseline != nil, Push: s.publish.Push,
 		},
 		Cascade: cascade.Deps{Dir: s.workDir, Filter: s.Filter, Checking: s.checking, Declared: blocks.Use, Charts: s.charts, Cache: results},
 		ArgoCD: argocd.Deps{

@@ -4,6 +4,7 @@ package runtimes
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -43,6 +44,14 @@ type Container struct {
 	// Secrets names environment variables of the host. Their values are sent with each unit, never in a command line or a Pod spec.
 	Secrets []string
 	Mounts  []Mount
+}
+
+// IsPrivileged reports whether the container gets anything of the host.
+func (c Container) IsPrivileged() bool { return c.Network || len(c.Secrets)+len(c.Mounts) > 0 }
+
+// Identity is the same for two Containers that differ at most in their limits.
+func (c Container) Identity() string {
+	return fmt.Sprintf("%q %t %q %q %#v", c.Image, c.Network, c.Env, c.Secrets, c.Mounts)
 }
 
 // Mount makes a host path visible in a container. A relative Source is relative to the repository root.

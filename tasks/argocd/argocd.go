@@ -172,6 +172,9 @@ func (d *discovery) searchRepo() (err error) {
 	if d.generatorParameters == "" {
 		return nil
 	}
+	if err := d.source.AllowFile(d.deps.Dir, d.generatorParameters); err != nil {
+		return err
+	}
 	text, err := d.readFromRepoOrDisk(d.generatorParameters)
 	if err != nil {
 		return d.invalidSetting("generator_parameters", "%v.", err)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -28,10 +30,23 @@ func (s *settings) open(ctx context.Context, run task.Run) (*job, error) {
 	return &job{settings: s, run: run, runner: runner}, err
 }
 
-func (j *job) selectInputs(tree *source.Tree, defaults ...string) (tool.Inputs, error) {
-	inputs, err := tool.Select(tree, j.tool.InputsOr(defaults...), tool.Scripts(".", j.tool.Command)...)
-	return inputs, j.tool.AddPosition(err)
+// selectInputs returns the files that the tool receives, or an error if it may not run with them.
+func (s *settings) selectInputs(run task.Run, tree *source.Tree, defaults ...string) (tool.Inputs, error) {
+	inputs, err := tool.Select(tree, s.tool.InputsOr(defaults...), tool.Scripts(".", s.tool.Command)...)
+	if err != nil {
+		return inputs, s.tool.AddPosition(err)
+	}
+	return inputs, s.tool.Permit(s.deps.Tools, run.Container(), inputs, ".")
 }
+
+// skipGate reports a gate that may not run. That is only a warning, because a gate doesn't change what is listed or compared.
+func skipGate(run task.Run, refusal finding.Finding) {
+	refusal.Severity = finding.Warning
+	run.Report(application.ID{}, refusal)
+	run.Summarize(notTrusted)
+}
+
+const notTrusted = "not run, because it is not trusted"
 
 // invocation is one run of the tool.
 type invocation struct {

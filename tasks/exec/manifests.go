@@ -30,15 +30,18 @@ func (t manifestsTask) Run(ctx context.Context, run task.Run) error {
 		run.Summarize("not run, because this command runs no checks")
 		return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: run.Emit})
 	}
+	inputs, err := t.selectInputs(run, sources[0].Tree)
+	if refusal, isRefused := tool.NotPermitted(err); isRefused {
+		return t.skip(ctx, run, refusal)
+	}
+	if err != nil {
+		return err
+	}
 	j, err := t.open(ctx, run)
 	if err != nil {
 		return err
 	}
 	defer j.summarize()
-	inputs, err := j.selectInputs(sources[0].Tree)
-	if err != nil {
-		return err
-	}
 	if slices.ContainsFunc(inputs.Files, func(f tool.File) bool { return strings.HasPrefix(f.Path+"/", manifestsDir+"/") }) {
 		return t.tool.Errorf(tool.RuleFailed, "has an input in %s/, where the manifests go", manifestsDir).Fix(`Add "!%s" to inputs.`, manifestsDir)
 	}
@@ -59,6 +62,19 @@ func (t manifestsTask) Run(ctx context.Context, run task.Run) error {
 			return context.Cause(ctx)
 		}
 		return run.Emit(ctx, result)
+	}})
+}
+
+// skip passes the Applications on without a tool that may not run. Without a transformer their manifests are unknown, so it holds them.
+func (t manifestsTask) skip(ctx context.Context, run task.Run, refusal finding.Finding) error {
+	if t.gate != nil {
+		skipGate(run, refusal)
+		return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: run.Emit})
+	}
+	run.Summarize(notTrusted)
+	return task.Each(ctx, run, task.Handlers{Unloaded: true, Result: func(ctx context.Context, result task.Result) error {
+		run.Report(result.App.ID(), refusal)
+		return run.Emit(ctx, result.Failed())
 	}})
 }
 

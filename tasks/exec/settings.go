@@ -3,6 +3,7 @@ package exec
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
@@ -51,6 +52,9 @@ type settings struct {
 	allowEmpty bool
 }
 
+// Tools implements tool.User.
+func (s *settings) Tools() []*tool.Tool { return []*tool.Tool{s.tool} }
+
 // gate has the settings of a tool that checks its input without changing it.
 type gate struct {
 	// Label is the prefix of the rule ids that the tool reports.
@@ -77,6 +81,7 @@ func decode(s task.Settings, deps Deps) task.Task {
 	if t.outputs = s.Paths("outputs"); s.OneOf("role", "gate", "transformer") == "gate" {
 		t.gate = decodeGate(s, t.outputs)
 	}
+	t.tool.Role = fmt.Sprintf("%s %t %q", inputs[0], t.gate != nil, t.outputs)
 	if inputs[0] == "source" {
 		s.Input("source", task.Source)
 		s.SetOutput(task.Source)
@@ -88,6 +93,7 @@ func decode(s task.Settings, deps Deps) task.Task {
 	if t.per = s.OneOf("per", perApplication, perCluster, perFleet); inputs[0] == "" {
 		return nil
 	}
+	t.tool.Role += " per " + t.per
 	s.Input("manifests", task.Manifests)
 	if s.SetOutput(task.CheckedManifests); t.gate == nil {
 		s.SetOutput(task.Manifests)

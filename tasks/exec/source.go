@@ -21,6 +21,16 @@ func (t sourceTask) Run(ctx context.Context, run task.Run) error {
 		run.Summarize("not run, because this command runs no checks")
 		return nil
 	}
+	inputs, err := t.selectInputs(run, upstream.Tree, ".")
+	if refusal, isRefused := tool.NotPermitted(err); isRefused && t.gate != nil {
+		run.Provide(upstream)
+		skipGate(run, refusal)
+		return nil
+	}
+	// A transformer that may not run fails the task, since the Applications that it writes would otherwise seem removed.
+	if err != nil {
+		return err
+	}
 	j, err := t.open(ctx, run)
 	if err != nil {
 		return err
@@ -28,23 +38,19 @@ func (t sourceTask) Run(ctx context.Context, run task.Run) error {
 	defer j.summarize()
 	if t.gate != nil {
 		run.Provide(upstream)
-		return j.checkSource(ctx, upstream.Tree)
+		return j.checkSource(ctx, inputs)
 	}
-	tree, err := j.transformSource(ctx, upstream.Tree)
+	tree, err := j.transformSource(ctx, upstream.Tree, inputs)
 	if err != nil {
 		return err
 	}
-	transformed := &source.Source{Tree: tree, URL: upstream.URL, Branch: upstream.Branch, Pins: j.transformPins(upstream, tree)}
+	transformed := &source.Source{Tree: tree, URL: upstream.URL, Branch: upstream.Branch, Trust: upstream.Trust, Pins: j.transformPins(upstream, tree)}
 	transformed.RecordPinned(upstream.Pinned()...)
 	run.Provide(transformed)
 	return nil
 }
 
-func (j *job) checkSource(ctx context.Context, tree *source.Tree) error {
-	inputs, err := j.selectInputs(tree, ".")
-	if err != nil {
-		return err
-	}
+func (j *job) checkSource(ctx context.Context, inputs tool.Inputs) error {
 	failed := false
 	for _, gf := range j.runGate(ctx, invocation{inputs: inputs}) {
 		if gf.Final {
@@ -58,11 +64,7 @@ func (j *job) checkSource(ctx context.Context, tree *source.Tree) error {
 	return nil
 }
 
-func (j *job) transformSource(ctx context.Context, tree *source.Tree) (transformed *source.Tree, err error) {
-	inputs, err := j.selectInputs(tree, ".")
-	if err != nil {
-		return nil, err
-	}
+func (j *job) transformSource(ctx context.Context, tree *source.Tree, inputs tool.Inputs) (transformed *source.Tree, err error) {
 	inv := invocation{logLabel: tree.Pin, inputs: inputs}
 	err = j.callForFiles(ctx, j.cacheKey(inv), inv, func(output tool.Result) error {
 		// A missing output would remove whatever those files declared.
@@ -103,7 +105,13 @@ func (j *job) transformPins(upstream *source.Source, ownTree *source.Tree) func(
 			if from := pin.Tree; from == upstream.Tree {
 				pin.Tree = ownTree
 			} else if pin.Err == nil {
-				pin.Tree, pin.Err = trees.Get(from, func() (*source.Tree, error) { return j.transformSource(ctx, from) })
+				pin.Tree, pin.Err = trees.Get(from, func() (*source.Tree, error) {
+					inputs, err := j.selectInputs(j.run, from, ".")
+					if err != nil {
+						return nil, err
+					}
+					return j.transformSource(ctx, from, inputs)
+				})
 			}
 			pins[revision] = pin
 		}

@@ -31,7 +31,7 @@ type Deps struct {
 	// PluginRepoURL is the URL by which a task may name it. It is empty if PluginSource is only a folder of its repository.
 	PluginSource  *source.Source
 	PluginRepoURL string
-	// Remotes has the repositories for tasks that set url. Its Dir is the folder that the command runs in.
+	// Remotes has the repositories for tasks that set url. Its Dir is the folder that the command runs in, and its Trust goes to the Source.
 	Remotes *git.ScratchSet
 	// Commits records what each revision resolves to, for the run record.
 	Commits *source.Commits
@@ -95,7 +95,7 @@ func (f *fetch) Run(ctx context.Context, run task.Run) error {
 	}
 
 	pins := &pins{run: run, resolver: resolver, sourceTree: tree, branch: branch, resolved: map[string]source.Pin{}}
-	provided := &source.Source{Tree: tree, URL: f.url, Branch: branch, Pins: pins.get}
+	provided := &source.Source{Tree: tree, URL: f.url, Branch: branch, Pins: pins.get, Trust: f.deps.Remotes.Trust}
 	provided.RecordPinned(tree.Ref)
 	run.Provide(provided)
 	run.Summarize("%s", tree.Describe())

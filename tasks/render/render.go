@@ -89,7 +89,7 @@ type renderTask struct {
 func (r *renderTask) Run(ctx context.Context, run task.Run) error {
 	r.lookups.Offline, r.lookups.IsPlugin = r.deps.Offline, r.deps.IsArgoCDPlugin
 	if sources := run.Sources(); len(sources) > 0 {
-		r.lookups.Tree = sources[0].Tree
+		r.lookups.Tree, r.lookups.Trust = sources[0].Tree, sources[0].Trust
 	}
 	q := &queue{renderTask: r, run: run, names: usedNames{byKey: map[nameKey]*application.Application{}}}
 	err := task.Each(ctx, run, task.Handlers{Request: q.handle})

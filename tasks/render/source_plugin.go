@@ -188,6 +188,9 @@ func (p *pluginSource) addValues(ctx context.Context, reader *source.Reader) (er
 }
 
 func (p *pluginSource) open(ctx context.Context) (*tool.Runner, error) {
+	if err := p.plugin.Permit(p.deps.Tools, p.run.Container(), p.repoFiles, p.toolRequest.Dir); err != nil {
+		return nil, err
+	}
 	return p.runners.Get(p.plugin, func() (*tool.Runner, error) {
 		return p.plugin.Open(ctx, p.run, p.deps.Tools, p.plugin.Init)
 	})

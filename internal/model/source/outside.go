@@ -10,19 +10,36 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/internal/model/input"
+	"github.com/sluice-run/sluice/internal/model/trust"
 )
+
+// AllowFile returns a finding if location is not in Tree, and may not be read from the disk. It is relative to dir.
+func (s *Source) AllowFile(dir, location string) error {
+	if name := s.onDisk(dir, location); name != "" {
+		return s.Trust.Allow(trust.Access{Kind: trust.File, Name: name})
+	}
+	return nil
+}
+
+// onDisk returns the absolute path of location, or "" if Tree has it.
+func (s *Source) onDisk(dir, location string) string {
+	if inTree := path.Clean(filepath.ToSlash(location)); fs.ValidPath(inTree) {
+		// An empty location is the top of the tree.
+		if _, err := s.Tree.Reader().Stat(inTree); err == nil {
+			return ""
+		}
+	}
+	if filepath.IsAbs(location) {
+		return location
+	}
+	return filepath.Join(dir, location)
+}
 
 // RecordFile adds a file or folder to Inputs, unless the source commit has it. location is relative to dir, and name
 // says what the file is for. digest is that of what the run read, and reread makes it anew.
 func (s *Source) RecordFile(name, dir, location, digest string, reread func() (string, error)) {
-	if inTree := path.Clean(filepath.ToSlash(location)); fs.ValidPath(inTree) {
-		// An empty location is the top of the tree.
-		if _, err := s.Tree.Reader().Stat(inTree); err == nil {
-			return
-		}
-	}
-	if !filepath.IsAbs(location) {
-		location = filepath.Join(dir, location)
+	if location = s.onDisk(dir, location); location == "" {
+		return
 	}
 	in := input.Input{Name: name, Value: digest, Kind: input.Copy}
 	// A pipe can be read only once.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sluice-run/sluice/internal/model/input"
+	"github.com/sluice-run/sluice/internal/model/trust"
 )
 
 // Source is the output of a fetch task: a repository, and the revision to render.
@@ -24,6 +25,8 @@ type Source struct {
 	Pins func(ctx context.Context, revisions []string) map[string]Pin
 	// Inputs has the files outside Tree that tasks have read for this source. See RecordFile.
 	Inputs input.Log
+	// Trust says which files outside Tree may be read for this source.
+	Trust trust.Check
 
 	mu     sync.Mutex
 	pinned []string

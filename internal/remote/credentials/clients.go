@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Git returns git config settings, as alternating keys and values, and environment variables. Never put either on a command line.
@@ -102,7 +101,7 @@ func (c *Credential) transport(authorization, origin string) *transport {
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !slices.Contains(t.origins, strings.ToLower(request.URL.Scheme+"://"+request.URL.Host)) {
+	if !slices.Contains(t.origins, lowerASCII(request.URL.Scheme+"://"+request.URL.Host)) {
 		return t.anonymous.RoundTrip(request)
 	}
 	if t.authorization != "" {

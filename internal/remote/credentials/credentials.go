@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 )
@@ -48,7 +49,7 @@ type location struct{ scheme, user, host, path string }
 var scpLike = regexp.MustCompile(`^([^/:@]+@[^/:@]+)(?::/?|/|$)`)
 
 func parseLocation(address string) (location, bool) {
-	address = strings.ToLower(strings.TrimSpace(address))
+	address = lowerASCII(strings.TrimSpace(address))
 	if !strings.Contains(address, "://") {
 		if scpLike.MatchString(address) {
 			address = "ssh://" + scpLike.ReplaceAllString(address, "$1/")
@@ -65,6 +66,16 @@ func parseLocation(address string) (location, bool) {
 		l.user = parsed.User.Username()
 	}
 	return l, true
+}
+
+// lowerASCII is not strings.ToLower, which turns İ into i. A host with that letter is another host, which anyone may register.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, text)
 }
 
 // covers reports whether l is a prefix of other. Unlike in Argo CD, https://example.com doesn't match https://example.com.other.org.

@@ -41,6 +41,7 @@ func TestMatchingFollowsArgoCD(t *testing.T) {
 	}
 	for address, want := range map[string]string{
 		"https://GIT.example.com/Team/own/":          "own",
+		"https://gİt.example.com/team/own":           "",
 		"https://me@git.example.com/team/own":        "own",
 		"https://git.example.com/team/own-too":       "team",
 		"https://git.example.com/team/bare.git":      "team",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 )
 
@@ -15,6 +16,8 @@ type ScratchSet struct {
 	// Dir is the folder that a relative URL starts from.
 	Dir     string
 	Offline bool
+	// Trust says which repositories on this machine may be read.
+	Trust trust.Check
 
 	mu    sync.Mutex
 	repos map[string]*Repo
@@ -22,6 +25,9 @@ type ScratchSet struct {
 
 // Get returns the temporary repository whose origin is url.
 func (s *ScratchSet) Get(ctx context.Context, url string) (*Repo, error) {
+	if err := s.Trust.AllowURL(AbsoluteURL(s.Dir, url)); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if repo := s.repos[url]; repo != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
-// AbsoluteURL resolves a URL that is a relative path against dir. As in git, anything with a colon is not a path.
+// AbsoluteURL resolves a URL that is a relative path against dir. As in git, anything with a colon before its first slash is not a path.
 func AbsoluteURL(dir, url string) string {
-	if strings.Contains(url, ":") || filepath.IsAbs(url) {
+	if before, _, hasColon := strings.Cut(url, ":"); hasColon && !strings.Contains(before, "/") || filepath.IsAbs(url) {
 		return url
 	}
 	return filepath.Join(dir, url)
@@ -53,16 +53,20 @@ func SubmoduleURLs(ctx context.Context, gitmodules []byte, parent string) (map[s
 	return urls, err
 }
 
+var serverPart = regexp.MustCompile(`^[A-Za-z0-9+.-]+://[^/]*/`)
+
 // relativeTo resolves url against parent. Like git, it treats parent as a folder.
 func relativeTo(parent, url string) string {
 	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
 		return url
 	}
-	parent = strings.TrimRight(parent, "/") + "/"
+	// The URL must not climb into the host's name, or it could send the parent's credentials to another host.
+	server := serverPart.FindString(parent + "/")
+	parent = strings.TrimPrefix(strings.TrimRight(parent, "/")+"/", server)
 	for {
 		rest, isAbove := strings.CutPrefix(strings.TrimPrefix(url, "./"), "../")
 		if url = rest; !isAbove {
-			return parent + url
+			return server + parent + url
 		}
 		parent = strings.TrimSuffix(parent, "/")
 		parent = parent[:strings.LastIndexAny(parent, "/:")+1]

@@ -29,3 +29,12 @@ func TestSubmoduleURLs(t *testing.T) {
 		}
 	}
 }
+
+func TestRelativeURLStaysOnItsServer(t *testing.T) {
+	const server = "https://ci:token@git.example.invalid:8443/"
+	for written, want := range map[string]string{"../lib.git": "team/lib.git", "../../../x@other.invalid/lib": "x@other.invalid/lib"} {
+		if got := relativeTo(server+"team/app.git", written); got != server+want {
+			t.Errorf("%s: got %s, want %s", written, got, server+want)
+		}
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/git"
 )
 
@@ -70,6 +71,10 @@ func (s *Set) cloneOf(url string) (path string, ok bool) {
 		return s.Checkout.Root, true
 	}
 	return "", false
+}
+
+func (s *Set) allowClone(path string) error {
+	return s.Trust.Allow(trust.Access{Kind: trust.Repository, Name: path})
 }
 
 // clone is an opened Clone. It is only read, and never fetched into.

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
@@ -41,6 +42,8 @@ type Options struct {
 	Clones   []Clone
 	Cache    cache.Folder
 	Offline  bool
+	// Trust says which repositories on this machine may be read.
+	Trust trust.Check
 	// Credentials take precedence over git's own.
 	Credentials *credentials.Set
 	// Publishing is true if only committed files may be read from a clone, and cached branch positions may not be used.
@@ -143,6 +146,12 @@ func (s *Set) Tree(ctx context.Context, from *source.Source, url, revision strin
 // A failed fetch is retried once per attempt number.
 func (s *Set) ExternalTree(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
 	url = strings.TrimSpace(url)
+	// This comes first, because several spellings share one tree, and a repository's files may be in the cache folder.
+	if _, isCloned := s.cloneOf(url); !isCloned && !strings.HasPrefix(url, "-") {
+		if err := s.Trust.AllowURL(git.AbsoluteURL(s.Dir, url)); err != nil {
+			return nil, err
+		}
+	}
 	at := repoRevision{Normalize(url), cmp.Or(revision, head)}
 	return s.trees.get(ctx, at, attempt, func() (*source.Tree, error) {
 		tree, err := s.read(ctx, url, cmp.Or(s.forced[at], at.revision), attempt)
@@ -168,6 +177,9 @@ func (s *Set) read(ctx context.Context, url, revision string, attempt int) (*sou
 
 func (s *Set) fetch(ctx context.Context, url, revision string, attempt int) (*source.Tree, error) {
 	if path, ok := s.cloneOf(url); ok {
+		if err := s.allowClone(path); err != nil {
+			return nil, err
+		}
 		c, err := s.cloneAt(ctx, url, path)
 		if err != nil {
 			return nil, err

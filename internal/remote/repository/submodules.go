@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -31,10 +32,28 @@ func (s *Set) WithSubmodules(ctx context.Context, from *source.Source, tree *sou
 			url = from.URL
 		}
 		if url = cmp.Or(url, s.OwnURL); !s.Vendoring {
-			dir, _ = s.cloneOf(url)
+			dir = s.folderOf(tree, url)
 		}
 		return s.mountSubmodules(ctx, tree, url, dir), context.Cause(ctx)
 	})
+}
+
+// folderOf returns the folder in which tree's submodules may be checked out, or "".
+func (s *Set) folderOf(tree *source.Tree, url string) string {
+	dir, isCloned := s.cloneOf(url)
+	if !isCloned || len(tree.Submodules()) == 0 || s.allowClone(dir) != nil {
+		return ""
+	}
+	return dir
+}
+
+// isCheckedOut reports whether git has checked out a submodule at name. Committed files can pass for a bare repository,
+// whose settings run programs, and a committed link can lead to any clone. But nobody can commit a .git.
+func isCheckedOut(parentDir, name string) bool {
+	parent, parentErr := filepath.EvalSymlinks(parentDir)
+	dir, dirErr := filepath.EvalSymlinks(filepath.Join(parentDir, name))
+	_, gitErr := os.Lstat(filepath.Join(dir, ".git"))
+	return cmp.Or(parentErr, dirErr, gitErr) == nil && filepath.IsLocal(name) && dir == filepath.Join(parent, name)
 }
 
 // mountSubmodules adds the submodules to tree. dir is the folder of a local clone of url, or "".
@@ -74,7 +93,7 @@ func (s *Set) mountSubmodules(ctx context.Context, tree *source.Tree, url, dir s
 
 // submodule prefers the checked-out submodule if it has the commit. That needs no credentials, and the commit may not be pushed yet.
 func (s *Set) submodule(ctx context.Context, link source.Entry, url, parentDir string) (FullTree, error) {
-	if parentDir != "" {
+	if parentDir != "" && isCheckedOut(parentDir, link.Path) {
 		dir := filepath.Join(parentDir, link.Path)
 		if c, err := s.cloneAt(ctx, url, dir); err == nil {
 			if tree, err := c.tree(ctx, link.ID); err == nil {

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/transport"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/remote/download"
 )
@@ -48,6 +49,7 @@ type repoClient struct {
 	secret *credentials.Credential
 	// login is set only in a worker, which doesn't have the files that Helm would read it from.
 	login registryLogin
+	trust trust.Check
 }
 
 func repositoryAlias(repository string) (string, bool) {
@@ -64,7 +66,7 @@ func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 		return nil, errors.New("can't read Helm's repositories.yaml")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
-	c := &repoClient{downloader: p.downloader, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
+	c := &repoClient{downloader: p.downloader, trust: p.Trust, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
 	if isAlias {
 		c.entry.URL = p.Credentials.URLOf(alias)
 	}
@@ -239,7 +241,11 @@ const (
 func (c *repoClient) getter(address string, mebibytes int64) (getter.Getter, error) {
 	scheme, _, _ := strings.Cut(address, ":")
 	if scheme != "http" && scheme != "https" {
-		return getter.All(c.settings()).ByScheme(scheme)
+		plugin, err := getter.All(c.settings()).ByScheme(scheme)
+		if err == nil && trust.MayBeLocal(address) {
+			err = c.trust.Allow(trust.Access{Kind: trust.Repository, Name: c.entry.URL})
+		}
+		return plugin, err
 	}
 	if useHelmCredentials := c.secret == nil || !c.secret.HasLogin() && c.entry.Name != unnamed; useHelmCredentials {
 		return c.helmGetter(mebibytes)

@@ -26,6 +26,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -75,6 +76,8 @@ type Packer struct {
 	Lock string
 	// Credentials take precedence over Helm's own.
 	Credentials *credentials.Set
+	// Trust says which local repositories a Helm downloader plugin may be given.
+	Trust trust.Check
 
 	downloader *downloader
 	fetch      func(c *repoClient, resolve bool) ([]byte, error)

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
@@ -30,6 +31,8 @@ type Clusters struct {
 	// Tree is the revision that lookup files are read from.
 	Tree    *source.Tree
 	Offline bool
+	// Trust says which kube contexts may be used.
+	Trust trust.Check
 
 	finders memo.Map[target, finder]
 	answers memo.Map[lookupKey, []byte]
@@ -87,6 +90,11 @@ func (c *Clusters) answer(q lookupKey) helm.Answer {
 func (c *Clusters) open(t target) (finder, error) {
 	if t.file != "" {
 		return openFile(c.Tree, t.file)
+	}
+	if t.context != "" {
+		if err := c.Trust.Allow(trust.Access{Kind: trust.KubeContext, Name: t.written}); err != nil {
+			return nil, fmt.Errorf("%w; if you trust this revision, pass --trust", err)
+		}
 	}
 	if c.Offline {
 		return nil, errOffline

@@ -20,7 +20,9 @@ const defaultKey = "*"
 // target is the file or cluster that lookups read. The zero value means that lookups are off.
 type target struct {
 	file, context string
-	inCluster     bool
+	// written is the context as the setting has it, before {cluster} is replaced.
+	written   string
+	inCluster bool
 }
 
 // Settings map each cluster to the file or kube context that its lookups read.
@@ -38,7 +40,7 @@ func Decode(s *hcl.Settings) Settings {
 	for _, name := range []string{"lookup_files", "lookup_contexts"} {
 		entries := hcl.Get(s, name, s.VarMap(name))
 		for _, cluster := range slices.Sorted(maps.Keys(entries)) {
-			t := target{context: entries[cluster]}
+			t := target{context: entries[cluster], written: entries[cluster]}
 			if name == "lookup_files" {
 				t = target{file: entries[cluster]}
 			}

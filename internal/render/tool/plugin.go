@@ -18,7 +18,6 @@ type Plugin struct {
 	*Tool
 	// Label is the name that an Application's source uses in plugin.name.
 	Label string
-	Init  []string
 	// Globs select the files that the plugin receives in addition to the source's folder.
 	Globs []string
 	// PassRevision is true if the plugin receives the commit id. Every new commit is then a cache miss.
@@ -29,8 +28,9 @@ type Plugin struct {
 
 // DecodeRenderer reads the settings that plugin blocks share with exec tasks in the renderer role.
 func DecodeRenderer(s *hcl.Settings, t *Tool, passRevision bool) *Plugin {
+	t.Init, t.Role = DecodeCommand(s, "init"), "renderer"
 	return &Plugin{
-		Tool: t, Init: DecodeCommand(s, "init"), Globs: t.Inputs,
+		Tool: t, Globs: t.Inputs,
 		PassRevision: hcl.Get(s, "pass_revision", passRevision), AllowEmpty: hcl.Get(s, "allow_empty", false),
 	}
 }
@@ -39,7 +39,7 @@ func DecodeRenderer(s *hcl.Settings, t *Tool, passRevision bool) *Plugin {
 func DecodePlugins(blocks []*hcl.Settings) (plugins []*Plugin) {
 	for _, s := range blocks {
 		p := DecodeRenderer(s, Decode(s, "plugin."+s.Label()), true)
-		if p.Label = s.Label(); p.Label == "" {
+		if p.Label, p.Role = s.Label(), "plugin"; p.Label == "" {
 			s.Invalid("", "A plugin block needs a label: the name that Applications use in plugin.name.")
 		}
 		if i := slices.IndexFunc(plugins, func(other *Plugin) bool { return other.Label == p.Label }); i >= 0 {

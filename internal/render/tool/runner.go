@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -93,6 +94,9 @@ type Options struct {
 	DisabledHint string
 	// Sensitive finds the values of sensitive variables.
 	Sensitive redact.Values
+	// Trust limits the tools to those that the source branch has, except in a container for which IsIsolated is true. Both may be nil.
+	Trust      trust.Check
+	IsIsolated func(runtimes.Container) bool
 }
 
 // Host is the part of task.Run that a Tool needs.

@@ -18,6 +18,10 @@ type Tool struct {
 	// Name labels its log and its findings.
 	Name    string
 	Command []string
+	// Init is the command that a plugin or a renderer runs first.
+	Init []string
+	// Role says what the tool receives, and what is done with its output.
+	Role string
 	// Inputs are globs, for Select. They are nil if the block has none.
 	Inputs []string
 	// File and Line are the position of the command setting.

@@ -1,0 +1,230 @@
+package tool
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// This file tells a tool's code from its data, among the files that it receives. A pull request may change only the data.
+// What a program loads can't be known without running it, so this goes by names. docs/threat-model.md states the limits.
+
+// language describes an interpreter.
+type language struct {
+	programs string
+	// imports are the files that it may load without being given their names.
+	imports string
+	// inline are the options after which the program is not a file. script, if set, is the only option after which it is one.
+	inline, script string
+}
+
+const shells = "sh bash dash ash ksh zsh fish"
+
+// languages lists each field's items with spaces between them. An item that starts with a dot also matches as an extension.
+func languages() []language {
+	return []language{
+		{programs: shells, inline: "c"},
+		{programs: "source ."},
+		{programs: "python pypy uv pipenv poetry", imports: ".py .pyc .pth .so pyproject.toml requirements.txt uv.lock Pipfile", inline: "cm"},
+		{programs: "node nodejs deno bun tsx ts-node npm npx yarn pnpm", imports: ".js .mjs .cjs .ts .mts .cts .node package.json package-lock.json .npmrc", inline: "ep"},
+		{programs: "ruby bundle rake", imports: ".rb Gemfile Rakefile", inline: "e"},
+		{programs: "perl", imports: ".pl .pm", inline: "eE"},
+		{programs: "php", imports: ".php", inline: "r"},
+		{programs: "lua luajit", imports: ".lua", inline: "e"},
+		{programs: "pwsh powershell", imports: ".ps1 .psm1"},
+		{programs: "go", imports: ".go .c .h .s go.mod go.work", script: "run"},
+		{programs: "java", imports: ".java .class .jar", script: "-jar"},
+		{programs: "make gmake", imports: ".mk Makefile makefile GNUmakefile", script: "-f"},
+		{programs: "just", imports: ".just justfile Justfile", script: "-f"},
+		{programs: "task", imports: "Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml", script: "-t"},
+		{programs: "awk gawk mawk sed", script: "-f"},
+	}
+}
+
+const (
+	// scriptFiles are programs whatever their mode. dataFiles are not, even if someone has committed them as executable.
+	scriptFiles = ".sh .bash .zsh .ksh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .awk .sed .mk .so .dylib .dll .exe .jar Makefile"
+	dataFiles   = ".yaml .yml .json .toml .txt .md .csv .tpl .cue .jsonnet .libsonnet .rego"
+)
+
+func isOneOf(list, name string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == path.Base(name) || item == path.Ext(name) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	commandSeparator = regexp.MustCompile("[;|&()`]|\\$\\(")
+	wordSeparator    = regexp.MustCompile(`[\s<>=:,\[\]{}]+`)
+	shellVariable    = regexp.MustCompile(`\$\{[^}]*\}|\$[\w@*]+`)
+)
+
+// codeSearch follows a command into the scripts that it names, and those into the scripts that they name.
+type codeSearch struct {
+	files []File
+	read  func(File) []byte
+	found map[string]bool
+	// seen has the words that have been looked up, and the imports of the languages that have been met.
+	seen map[string]bool
+}
+
+// code returns the inputs that t may run or load as code, if it starts in dir.
+func (t *Tool) code(inputs Inputs, dir string, containerEnv map[string]string) []File {
+	s := &codeSearch{files: inputs.Files, found: map[string]bool{}, seen: map[string]bool{}, read: func(file File) []byte {
+		content, _ := inputs.tree.Blob(file.ID) // The tool doesn't run if an input can't be read.
+		return content
+	}}
+	for _, name := range Scripts(dir, t.Init, t.Command) {
+		s.addIf(func(file File) bool { return file.Path == name })
+	}
+	for _, command := range [][]string{t.Init, t.Command} {
+		s.scanCommand(command)
+		for _, argument := range command {
+			s.scanText(argument)
+		}
+	}
+	for _, env := range []map[string]string{t.env, containerEnv} {
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			if s.scanText(env[name]); name == "BASH_ENV" || name == "ENV" {
+				s.lookUp(env[name], true)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(inputs.Files), func(file File) bool { return !s.found[file.Path] })
+}
+
+// addIf takes the files that match as code, and reads them for more.
+func (s *codeSearch) addIf(matches func(File) bool) {
+	for _, file := range s.files {
+		if s.found[file.Path] || !matches(file) {
+			continue
+		}
+		s.found[file.Path] = true
+		for _, l := range languages() {
+			if isOneOf(l.imports, file.Path) {
+				s.addImports(l)
+			}
+		}
+		// A script finds its helpers in ways that no search can follow, but they are nearly always beside it.
+		if folder := path.Dir(file.Path); folder != "." {
+			s.lookUp(folder, false)
+		}
+		if content := s.read(file); !bytes.Contains(content, []byte{0}) {
+			s.scanText(string(content))
+		}
+	}
+}
+
+func (s *codeSearch) addImports(l language) {
+	if l.imports != "" && !s.seen[l.imports] {
+		s.seen[l.imports] = true
+		s.addIf(func(file File) bool { return isOneOf(l.imports, file.Path) })
+	}
+}
+
+// scanText reads text as shell commands. That also finds the quoted file names of other languages.
+func (s *codeSearch) scanText(text string) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!") {
+			continue
+		}
+		line = shellVariable.ReplaceAllString(strings.NewReplacer(`"`, "", "'", "").Replace(withoutFolderLookups(line)), "$$")
+		var all []string
+		runsText := false
+		for i, command := range commandSeparator.Split(line, -1) {
+			words := slices.DeleteFunc(wordSeparator.Split(command, -1), func(word string) bool { return word == "" })
+			s.scanCommand(words)
+			// After "eval" or "| sh", any file on the line may be the program.
+			runsText = runsText || slices.Contains(words, "eval") || i > 0 && len(words) > 0 && isOneOf(shells, words[0]) && operand(words[1:], language{}) == ""
+			all = append(all, words...)
+		}
+		for _, word := range all {
+			s.lookUp(word, runsText)
+		}
+	}
+}
+
+var folderLookup = regexp.MustCompile("(?:\\$\\([^()]*\\)|`[^`]*`)\"?/")
+
+// withoutFolderLookups turns $(dirname "$0")/lib into $DIR/lib, so that it stays one word.
+func withoutFolderLookups(line string) string { return folderLookup.ReplaceAllString(line, "$$DIR/") }
+
+// scanCommand looks for interpreters among the words of one command. One may follow a wrapper, such as env, exec or xargs.
+func (s *codeSearch) scanCommand(words []string) {
+	for i, word := range words {
+		if word == "." && i > 0 && !isOneOf("then do else", words[i-1]) {
+			continue
+		}
+		if word != "." {
+			word = strings.TrimRight(path.Base(word), "0123456789.")
+		}
+		for _, l := range languages() {
+			if slices.Contains(strings.Fields(l.programs), word) {
+				s.addImports(l)
+				s.lookUp(operand(words[i+1:], l), true)
+			}
+		}
+	}
+}
+
+// operand returns the argument that names an interpreter's program, or "".
+func operand(arguments []string, l language) string {
+	if l.script != "" {
+		if i := slices.Index(arguments, l.script); i >= 0 && i+1 < len(arguments) {
+			return arguments[i+1]
+		}
+		return ""
+	}
+	for _, argument := range arguments {
+		option, isOption := strings.CutPrefix(argument, "-")
+		switch {
+		case !isOption && argument != "pipefail":
+			return argument
+		case isOption && !strings.HasPrefix(option, "-") && strings.ContainsAny(option, l.inline):
+			return ""
+		}
+	}
+	return ""
+}
+
+// lookUp adds the files that a word may name, in any folder. If the word is not known to name a program, it adds only those
+// that look like one. A $ in the word stands for a variable.
+func (s *codeSearch) lookUp(word string, isProgram bool) {
+	word = path.Clean("/" + word)
+	// The folder that a path starts from is unknown.
+	for strings.HasPrefix(word, "/$/") {
+		word = word[len("/$"):]
+	}
+	key := word
+	if isProgram {
+		key = "program " + word
+	}
+	if strings.Trim(word, "/$") == "" || s.seen[key] {
+		return
+	}
+	s.seen[key] = true
+	pattern := "**" + strings.ReplaceAll(word, "$", "*")
+	isGlob := strings.ContainsAny(word, "$*?")
+	s.addIf(func(file File) bool {
+		name := "/" + file.Path
+		if strings.HasSuffix(name, word) || isGlob && doublestar.MatchUnvalidated(pattern, file.Path) {
+			return isProgram || s.looksLikeProgram(file)
+		}
+		return strings.Contains(name, word+"/") && s.looksLikeProgram(file)
+	})
+}
+
+func (s *codeSearch) looksLikeProgram(file File) bool {
+	if isOneOf(dataFiles, file.Path) {
+		return false
+	}
+	return file.Executable || isOneOf(scriptFiles, file.Path) || path.Ext(file.Path) == "" && bytes.HasPrefix(s.read(file), []byte("#!"))
+}
