@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
