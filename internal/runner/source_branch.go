@@ -170,7 +170,9 @@ func (b *sourceBranch) among(ctx context.Context, branches git.Branches) ([]*mer
 		}
 		return []*merged{b.load(ctx, "", source.NewTree(nil, nil))}, err
 	}
-	if commit := s.tree.Commit; commit != "" && s.checkout.IsFirstParentAncestor(ctx, commit, tip.tree.Commit) {
+	// Whoever made a run record could pair new data with a tool that has since been removed.
+	isChangedRecord := s.replay != nil && s.tree.Dirty
+	if commit := s.tree.Commit; commit != "" && !isChangedRecord && s.checkout.IsFirstParentAncestor(ctx, commit, tip.tree.Commit) {
 		if earlier, err := b.commit(ctx, tip.branch, commit); err == nil {
 			return []*merged{tip, earlier}, nil
 		}
