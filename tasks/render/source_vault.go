@@ -202,8 +202,7 @@ func (s *resolvedSource) checkBesidePlugin(objects []manifest.Object) (findings 
 		var foreign []string
 		secret.PlaceholdersOf(object.Document).Greedy().Each(object.JSON, func(at []string, placeholder string) {
 			used = append(used, placeholder)
-			isChildsOwn := argoapp.DefinesSources(object.Document, at) && (slices.Contains(at, "plugin") || argoapp.IsSet(object.Document))
-			if foreign == nil && !isChildsOwn && !slices.Contains(s.vault.inherited, placeholder) {
+			if foreign == nil && !argoapp.MayReachPlugin(object.Document, at) && !slices.Contains(s.vault.inherited, placeholder) {
 				foreign = slices.Clone(at)
 			}
 		})

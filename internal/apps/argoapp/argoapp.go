@@ -48,6 +48,11 @@ func DefinesSources(d *manifest.Document, path []string) bool {
 		IsSet(d) && slices.Contains([]string{"generators", "template", "templatePatch"}, path[1])
 }
 
+// MayReachPlugin reports whether a field of an object may become a setting of an Application's plugin.
+func MayReachPlugin(d *manifest.Document, path []string) bool {
+	return DefinesSources(d, path) && (IsSet(d) || slices.Contains(path, "plugin"))
+}
+
 // SetName returns an ApplicationSet's "namespace/name", as used in ownership.Owner.
 func SetName(d *manifest.Document) string { return d.Namespace + "/" + d.Name }
 

@@ -14,9 +14,13 @@ func unfilled(in Input) (findings []finding.Finding) {
 	if in.App.ArgoCD.Plugin != nil {
 		return nil
 	}
+	// A child's sources are checked when the child is rendered. Only an Application from a manifest has its children rendered.
+	isChilds := argoapp.DefinesSources
+	if in.App.ArgoCD.Manifest == nil {
+		isChilds = argoapp.MayReachPlugin
+	}
 	for _, object := range in.Objects {
-		// A child's sources are checked when the child is rendered.
-		paths := slices.DeleteFunc(secret.PlaceholderFields(object.Document), func(path []string) bool { return argoapp.DefinesSources(object.Document, path) })
+		paths := slices.DeleteFunc(secret.PlaceholderFields(object.Document), func(path []string) bool { return isChilds(object.Document, path) })
 		if len(paths) > 0 {
 			findings = append(findings, finding.Errorf(secret.RulePlaceholder, "%s has a placeholder of argocd-vault-plugin, and the Application doesn't use that plugin", keypath.Format(paths[0])).
 				At(object.File, 0).About(object.Label()).
