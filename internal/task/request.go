@@ -32,9 +32,7 @@ type Request struct {
 }
 
 // Result returns the Result of the Request before anything is rendered.
-func (r Request) Result() Result {
-	return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Held: r.Held, RendersChild: r.RendersChild}
-}
+func (r Request) Result() Result { return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Held: r.Held} }
 
 // Combination makes one Application's objects from those of several others. It is never published.
 type Combination struct {

@@ -24,8 +24,8 @@ type Result struct {
 	Pins []*source.Tree
 	// Held is true if App failed in this task or upstream. Its Objects must not be published.
 	Held bool
-	// RendersChild is the Request's.
-	RendersChild func(name string) bool
+	// Children has the labels of the Applications and ApplicationSets among Objects that Sluice renders.
+	Children map[string]bool
 
 	// Objects are the manifests. They are missing unless IsLoaded.
 	Objects []manifest.Object

@@ -126,7 +126,7 @@ func (j *job) lostRandomFields(result task.Result) (findings []finding.Finding) 
 
 // reportRecord reports the findings of the post-render stage, and holds the Application if one is an error.
 func (j *job) reportRecord(result task.Result, record *reuse.Render) task.Result {
-	findings := j.deps.PostRender.Findings(record, postrender.Subject{App: result.App, Tree: result.Tree, RendersChild: result.RendersChild})
+	findings := j.deps.PostRender.Findings(record, postrender.Subject{App: result.App, Tree: result.Tree, Children: result.Children})
 	for i, f := range findings {
 		if f.File != j.tool.File {
 			findings[i].Revision = result.Tree.Pin

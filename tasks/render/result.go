@@ -53,12 +53,24 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 	case !result.IsReused():
 		result.Reason = j.renderReason(last, record)
 	}
-	subject := postrender.Subject{App: request.App, Tree: request.Tree, RendersChild: request.RendersChild}
+	result.Children = renderedChildren(request, result.Objects)
+	subject := postrender.Subject{App: request.App, Tree: request.Tree, Children: result.Children}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
 	if result.Held = report(run, request, r.deps.PostRender.Findings(record, subject)); !result.Held && !result.IsReused() && record.Digest != "" {
 		r.deps.Cache.PutRender(key, record)
 	}
 	return result, children
+}
+
+// renderedChildren returns a Result's Children. A child that a transformer adds later is not among them, since nothing renders it.
+func renderedChildren(request task.Request, objects []manifest.Object) map[string]bool {
+	children := map[string]bool{}
+	for _, object := range objects {
+		if request.RendersChild != nil && argoapp.IsApplicationOrSet(object) && request.RendersChild(object.Name) {
+			children[object.Label()] = true
+		}
+	}
+	return children
 }
 
 // lookUpOrRender looks in the result cache, and renders on a miss. It returns either a cache record or failures.

@@ -1,6 +1,9 @@
 package render
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestValuesDigest(t *testing.T) {
 	const listed = "path: web, helm: {valueFiles: [a.yaml]}"
@@ -46,6 +49,25 @@ func TestValuesDigest(t *testing.T) {
 		}
 		if got != test.want || len(before.valuesDigest) != 12 || len(after.findings) > 0 {
 			t.Errorf("%s: got %q and then %q, want %s. Findings: %v", name, before.valuesDigest, after.valuesDigest, test.want, after.findings)
+		}
+	}
+}
+
+func TestASensitiveSettingLeavesNothingToTestAGuessWith(t *testing.T) {
+	base := with(valuesChart(), files{"code/a.jsonnet": "[]"})
+	for sources, hasDigest := range map[string]bool{
+		"path: web, helm: {values: 'unused: public'}":                             true,
+		"path: web, helm: {values: 'unused: pin-73'}":                             false,
+		"path: web, helm: {parameters: [{name: unused, value: PIN-73}]}":          false,
+		"path: code, directory: {jsonnet: {extVars: [{name: a, value: pin-73}]}}": false,
+	} {
+		pushed := recordFiles{}
+		o := fixture{files: base, sources: sources, sensitive: map[string]string{"pin": "pin-73"}, cache: pushed}.render(t)
+		if len(o.findings) > 0 || (o.digestBefore+o.digestAfter != "") != hasDigest {
+			t.Errorf("%s: got the digests %q and %q, and the findings %v", sources, o.digestBefore, o.digestAfter, o.findings)
+		}
+		if strings.Contains(sources, "jsonnet") && len(pushed) > 0 {
+			t.Errorf("%s: the cache has %s", sources, pushed)
 		}
 	}
 }

@@ -52,6 +52,10 @@ var (
 
 // credentialsIn finds the passwords in a URL, a connection string, a command line or a configuration file.
 func credentialsIn(text string) (found []credential) {
+	// Most large values are one certificate, one key or one long word.
+	if !strings.ContainsAny(strings.TrimRight(text, "=\n"), ":=> \t") || strings.HasPrefix(text, "-----BEGIN") && !strings.Contains(text, ":") {
+		return nil
+	}
 	text = withoutReferences(text)
 	add := func(name, value string) {
 		if value != "" && !strings.Contains(value, filled) && !notCredential.MatchString(value) {

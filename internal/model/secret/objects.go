@@ -10,7 +10,7 @@ import (
 )
 
 func resembles(word, meant string, slips int) bool {
-	return len(word) <= len(meant)+slips && levenshtein.Distance(strings.ToLower(word), meant, nil) <= slips
+	return len(word) <= len(meant)+slips && len(word) >= len(meant)-slips && levenshtein.Distance(strings.ToLower(word), meant, nil) <= slips
 }
 
 // isSecretKind reports whether an object is a Secret, or was meant to be. A custom resource's group has a dot.
@@ -20,7 +20,7 @@ func isSecretKind(apiVersion, kind string) bool {
 }
 
 func isDataKey(key string) bool {
-	key = strings.NewReplacer("-", "", "_", "", " ", "").Replace(key)
+	key = strings.Join(strings.FieldsFunc(key, func(r rune) bool { return r == '-' || r == '_' || r == ' ' }), "")
 	return resembles(key, "stringdata", 2) || resembles(key, "data", 1) || slices.Contains([]string{"binarydata", "secretdata", "dtaa", "daat", "adta"}, strings.ToLower(key))
 }
 
@@ -32,6 +32,11 @@ var (
 		"resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "clusterName",
 	}
 )
+
+func isKnownField(key string) bool {
+	known := slices.Concat(secretFields, metadataFields)
+	return slices.Contains(known, key) || slices.ContainsFunc(known, func(field string) bool { return resembles(key, strings.ToLower(field), 1) })
+}
 
 // entry is one value of a Secret.
 type entry struct {
@@ -51,14 +56,13 @@ func entriesOf(secret map[string]any, at *place, strays bool) (entries []entry) 
 		key, parent := valueAt.key, valueAt.parent
 		_, isMap := value.(map[string]any)
 		isField := parent == at || parent.parent == at && (parent.key == "metadata" || parent.key == "spec")
-		isKnown := slices.ContainsFunc(slices.Concat(secretFields, metadataFields), func(field string) bool { return resembles(key, strings.ToLower(field), 1) })
 		switch {
 		case isDataKey(key) && (isMap || isField):
 			entries = append(entries, dataEntries(value, valueAt, parent == at && (key == "data" || key == "stringData"))...)
 		case key == "sops" || key == "managedFields":
-		case isMap && (isKnown || key == "spec" || !strays):
+		case isMap && (!strays || !isField || key == "spec" || isKnownField(key)):
 			eachChild(value, valueAt, search)
-		case strays && isField && !isKnown:
+		case strays && isField && !isKnownField(key):
 			entries = append(entries, leafEntries(value, valueAt, false)...)
 		}
 	}

@@ -41,7 +41,13 @@ func isReference(value string) bool {
 	return len(credentialsIn(value)) == 0 && !slices.ContainsFunc(word.FindAllString(rest, -1), func(w string) bool { return len(w) >= 16 && seemsRandom(w) })
 }
 
+// referenceMarks are the cheap test before the patterns for references.
+var referenceMarks = []string{"{{", "{%", "$", "<", "vault:", "bao:", "ref+", "op://", "ENC[", "BEGIN AGE", "BEGIN PGP"}
+
 func withoutReferences(text string) string {
+	if !slices.ContainsFunc(referenceMarks, func(mark string) bool { return strings.Contains(text, mark) }) {
+		return text
+	}
 	text = reference.ReplaceAllLiteralString(text, filled)
 	isEdge := func(at int) bool {
 		return at < 0 || at >= len(text) || strings.IndexByte(" \t\r\n\"'=:/@,;.-?&"+filled, text[at]) >= 0

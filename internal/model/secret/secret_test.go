@@ -136,6 +136,8 @@ func TestScanDocument(t *testing.T) {
 		"only actions":          {inText("{{ range .all }}\n" + topSecret + "data:\n  a: {{ fromSecret \"a\" \"b\" \"c\" }}\n{{ end }}"), ""},
 		"copied data":           {inText(topSecret + "data: '{{hub copySecretData \"a\" \"b\" hub}}'"), ""},
 		"a key":                 {inText(armoured("PRIVATE KEY", binaryKey())), "key text"},
+		"an AWS key":            {wrapper + "id: AKIA" + strings.ToUpper(randomText(16)), "token id"},
+		"only its id":           {wrapper + "id: AKIA" + strings.ToUpper(randomText(16)) + "\nsecretAccessKeySecretRef: {name: aws}", ""},
 		"a token as a key":      {wrapper + "users: {ghp" + "_" + randomText(36) + ": admin}", "token users"},
 	} {
 		d := objectOf(t, test.text)

@@ -56,6 +56,8 @@ func (s shape) asKey() shape {
 	return s
 }
 
+const awsKeyID = "an AWS access key"
+
 // A rule by name or entropy alone would match checksums and ciphertext, so each shape has a prefix.
 var shapesByFirstByte = indexShapes(
 	shape{PrivateKey, "a private key", []string{"BEGIN "}, armouredKeyLength},
@@ -67,7 +69,7 @@ var shapesByFirstByte = indexShapes(
 	token("a GitLab token", "GR1348941", `GR1348941([\w-]{20,})`),
 	token("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", `x[a-z]{3}-(?:\d+-)+(?:[A-Z0-9]+-\d+-)?([A-Za-z0-9]{20,})`),
 	token("a Slack webhook", "hooks.slack.com/", `hooks\.slack\.com/(?:services|workflows|triggers)/(?:[A-Z0-9]+/){2,3}([A-Za-z0-9]{20,})`),
-	token("an AWS access key", "AKIA ASIA", `A.IA([A-Z0-9]{16})`),
+	token(awsKeyID, "AKIA ASIA", `A.IA([A-Z0-9]{16})`),
 	token("a Google API key", "AIza", `AIza([\w-]{35})`),
 	token("a Google OAuth secret", "GOCSPX-", `GOCSPX-([\w-]{28})`),
 	token("an Azure storage key", "AccountKey=", `AccountKey=([A-Za-z0-9+/]{86})==`),

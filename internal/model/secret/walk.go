@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
 )
@@ -101,8 +102,26 @@ type scope struct {
 func scanValue(value any) Scan {
 	s := &scanner{}
 	s.walk(value, nil, scope{})
+	// An access key's id is only a user name. It counts as a sign that the other half is near, unless that comes from a Secret.
+	isKeyID := func(match Match) bool { return match.What == awsKeyID }
+	if slices.ContainsFunc(s.Matches, isKeyID) && refersToSecretKey(value) {
+		s.Matches = slices.DeleteFunc(s.Matches, isKeyID)
+	}
 	slices.SortStableFunc(s.Matches, func(a, b Match) int { return slices.Compare(a.Path, b.Path) })
 	return s.Scan
+}
+
+// refersToSecretKey reports whether an object takes AWS's secret access key from a Secret, as cert-manager's issuers do.
+func refersToSecretKey(value any) (found bool) {
+	eachChild(value, nil, func(child any, at *place) {
+		name := at.key
+		if fields, _ := value.(map[string]any); name == "valueFrom" {
+			name, _ = fields["name"].(string)
+		}
+		_, isMap := child.(map[string]any)
+		found = found || isMap && strings.Contains(wordsOf(name), "secret access key") || refersToSecretKey(child)
+	})
+	return found
 }
 
 func (s *scanner) add(class Class, at *place, what string, values ...string) {

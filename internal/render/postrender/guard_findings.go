@@ -19,8 +19,8 @@ import (
 type Subject struct {
 	App  *application.Application
 	Tree *source.Tree
-	// RendersChild reports whether Sluice renders the Application or ApplicationSet of a name among the objects. If it is nil, none is.
-	RendersChild func(name string) bool
+	// Children has the labels of the Applications and ApplicationSets among the objects that Sluice renders.
+	Children map[string]bool
 }
 
 // secretFindings returns the findings about secrets, whether the record is new or from the cache.
@@ -29,7 +29,7 @@ func (s Stage) secretFindings(record *reuse.Render, of Subject) []finding.Findin
 		return f.Rule == waiver.RuleSecret && slices.Contains(record.Sealed, f.Object) && !s.Waivers.Omits(of.App.ID(), f)
 	})
 	for _, f := range record.ChildFindings {
-		if _, name, _ := strings.Cut(f.Object, "/"); of.RendersChild == nil || !of.RendersChild(name) {
+		if !of.Children[f.Object] {
 			findings = append(findings, f)
 		}
 	}

@@ -61,7 +61,7 @@ func TestGuard(t *testing.T) {
 	} {
 		stage := Stage{Checking: true, Waivers: test.waivers, Sensitive: map[string]string{"v": test.sensitive}, Seen: &redact.Set{}, Scans: NewScans()}
 		out := stage.Apply(Input{App: webApp(), Objects: parse(t, test.text), Digest: "digest"})
-		findings := stage.Findings(out.Record, Subject{App: webApp(), RendersChild: func(name string) bool { return name == "rendered" }})
+		findings := stage.Findings(out.Record, Subject{App: webApp(), Children: map[string]bool{"Application/rendered": true, "ApplicationSet/rendered": true}})
 		if got := fmt.Sprintf("%s; cached %t", describeFindings(findings), out.Record.Digest != ""); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
