@@ -214,7 +214,7 @@ func (c *Cache) PutObjects(r *Render, objects []manifest.Object) {
 		return
 	}
 	header, small := objectsHeader{Render: *r}, []byte("\n")
-	if header.Findings = Redacted(r.Findings); c.quotesSecret(header.Findings, r.SensitiveFindings) {
+	if header.Findings = Redacted(r.Findings); c.quotesSecret(header.Findings, r.SensitiveFindings, r.ChildFindings) {
 		return
 	}
 	for _, object := range objects {

@@ -17,7 +17,9 @@ func (c *Cache) dropSecrets(f *recordFile) {
 	if !f.changed {
 		return
 	}
-	maps.DeleteFunc(f.next.Renders, func(_ string, r *Render) bool { return c.quotesSecret(r.Findings, r.SensitiveFindings) })
+	maps.DeleteFunc(f.next.Renders, func(_ string, r *Render) bool {
+		return c.quotesSecret(r.Findings, r.SensitiveFindings, r.ChildFindings)
+	})
 	maps.DeleteFunc(f.next.Others, func(_ string, encoded []byte) bool {
 		var record any
 		return bytes.Contains(encoded, []byte(`"Message":`)) && (json.Unmarshal(encoded, &record) != nil || c.quotesSecret(findingsIn(record)))

@@ -31,6 +31,8 @@ func encodings(secret string) []string {
 	if len(secret) <= maxQuotedLength {
 		inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 		forms = append(forms, inner(strconv.Quote(secret)), inner(strconv.QuoteToASCII(secret)), strings.ReplaceAll(secret, "'", "''"), html.EscapeString(secret))
+		// Kubernetes and shells expand a single $.
+		forms = append(forms, strings.ReplaceAll(secret, "$", "$$"))
 		data := []byte(secret)
 		asHex := hex.EncodeToString(data)
 		binary := []string{base64.RawURLEncoding.EncodeToString(data), asHex, strings.ToUpper(asHex), inner(fmt.Sprint(data))}

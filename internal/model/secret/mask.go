@@ -1,9 +1,6 @@
 package secret
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
@@ -21,9 +18,10 @@ func NewSet() *redact.Set {
 // AddTo makes set mask the secrets of d, which is the object that was scanned.
 func (s Scan) AddTo(set *redact.Set, d *manifest.Document) {
 	for _, match := range s.Matches {
-		key := "token"
-		if match.Class != PrivateKey && match.Class != Token {
-			key = match.key()
+		key := match.Key
+		if match.Class == PrivateKey || match.Class == Token || match.Class == Copy {
+			// These are known to be secret, whatever their keys are called.
+			key = "token"
 		}
 		for _, value := range match.Values {
 			set.AddEntry(d.Label(), key, value)
@@ -39,12 +37,12 @@ func (s Scan) AddTo(set *redact.Set, d *manifest.Document) {
 	}
 }
 
-// key returns the last key of the path that is not an index.
-func (m Match) key() string {
-	for _, key := range slices.Backward(m.Path) {
-		if strings.Trim(key, "0123456789") != "" {
-			return key
+// EncodedSpans returns the parts of text that are base64 or gzip of something for which isSecret is true.
+func EncodedSpans(text string, isSecret func(decoded string) bool) (spans []redact.Span) {
+	for _, e := range encodings(text, maxDepth) {
+		if isSecret(e.text) {
+			spans = append(spans, redact.Span{Start: e.start, End: e.end})
 		}
 	}
-	return ""
+	return spans
 }

@@ -88,7 +88,12 @@ func (s Stage) guard(in Input, out Output) {
 	var findings []finding.Finding
 	for i, object := range out.Objects {
 		var ofChild []secret.Match
-		matches := slices.DeleteFunc(exposedIn(object.Document, fates[i], scans[i], credentials), func(match secret.Match) bool {
+		exposed := exposedIn(object.Document, fates[i], scans[i], credentials)
+		if len(exposed) > 0 {
+			// The diff must hide each copy, even of a password that looks ordinary.
+			secret.Scan{Matches: exposed}.AddTo(s.Seen, object.Document)
+		}
+		matches := slices.DeleteFunc(exposed, func(match secret.Match) bool {
 			isReplaced := isReplacedInChild(object.Document, match)
 			if isReplaced {
 				ofChild = append(ofChild, match)
@@ -108,16 +113,8 @@ func (s Stage) guard(in Input, out Output) {
 // scan searches an object, and has every output mask what it finds.
 func (s Stage) scan(d *manifest.Document) secret.Scan {
 	scan := s.Scans.of(d)
-	s.remember(d.Label(), scan.Matches)
+	scan.AddTo(s.Seen, d)
 	return scan
-}
-
-func (s Stage) remember(object string, matches []secret.Match) {
-	for _, match := range matches {
-		for _, value := range match.Values {
-			s.Seen.AddEntry(object, match.Key, value)
-		}
-	}
 }
 
 // exposedIn returns the secrets that publishing an object would write, and that the rule for a Secret's data doesn't cover.

@@ -113,9 +113,9 @@ func (s Stage) argoApplicationFindings(app *application.Application) []finding.F
 		})
 	}
 	object := manifest.Object{Document: &manifest.Document{Kind: "Application", Name: app.Name, JSON: text}, File: app.File}
-	matches := secret.ScanDocument(object.Document).Matches
-	s.remember(object.Label(), matches)
-	return slices.Concat(matchFindings(matches, object), exposedVariables([]manifest.Object{object}, s.Sensitive))
+	scan := secret.ScanDocument(object.Document)
+	scan.AddTo(s.Seen, object.Document)
+	return slices.Concat(matchFindings(scan.Matches, object), exposedVariables([]manifest.Object{object}, s.Sensitive))
 }
 
 func orNull(text json.RawMessage) json.RawMessage {

@@ -99,12 +99,11 @@ func (h *hider) value(value any, path []string) any {
 	if isCiphertext(path) && text != "" {
 		return h.mark(Encrypted, value)
 	}
-	var about []string
-	if slices.Contains(path, "annotations") {
-		// Elsewhere, an ordinary value of a Secret is as likely to be its name or a label.
-		about = []string{h.label}
+	about := h.label
+	if _, isBool := value.(bool); isBool || isIdentity(path) {
+		about = ""
 	}
-	spans := h.secrets.Find(text, about...)
+	spans := slices.Concat(h.secrets.Find(text, about), secret.EncodedSpans(text, func(decoded string) bool { return len(h.secrets.Find(decoded, about)) > 0 }))
 	switch {
 	case len(spans)+len(matches) == 0 && !isChecksum(path):
 		if marked := h.ciphertext(text); marked != text {
@@ -136,6 +135,12 @@ func (h *hider) key(key string, matches []secret.Match) string {
 		return h.mark(Hidden, key)
 	}
 	return key
+}
+
+// isIdentity reports whether path leads to a field that says which object this is. An ordinary value of a Secret may equal one by chance.
+func isIdentity(path []string) bool {
+	return len(path) == 1 && slices.Contains([]string{"apiVersion", "kind", "type"}, path[0]) ||
+		len(path) == 2 && path[0] == "metadata" && (path[1] == "name" || path[1] == "namespace")
 }
 
 // isCiphertext reports whether path leads to an entry of a SealedSecret, or to the data key of SOPS.
