@@ -110,3 +110,10 @@ func TestKeysIn(t *testing.T) {
 		}
 	}
 }
+
+func TestAMatchNamesNoKeyThatHasAValueInIt(t *testing.T) {
+	matches := Find(decodedYAML(t, "apiVersion: v1\nkind: Secret\ndsn:plum: x"))
+	if len(matches) == 0 || slices.ContainsFunc(matches, func(m Match) bool { return strings.Contains(m.Field, "plum") }) {
+		t.Errorf("got %v", matches)
+	}
+}

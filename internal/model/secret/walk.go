@@ -58,10 +58,10 @@ func (p *place) String() string {
 	return keypath.Join(p.parent.String(), p.key)
 }
 
-// public returns the place above the first key that is a token, or else p.
+// public returns the place above the first key that is a token or may have swallowed a value, or else p.
 func (p *place) public() *place {
 	for each := p; each != nil; each = each.parent {
-		if len(Spans(each.key)) > 0 {
+		if len(Spans(each.key)) > 0 || strings.ContainsAny(each.key, ":=") {
 			p = each.parent
 		}
 	}
