@@ -107,3 +107,18 @@ func TestTheRemedyFitsTodaysRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestSealingLeavesMetadataReadable(t *testing.T) {
+	for annotations, want := range map[string]string{
+		"a: b":                  "",
+		"a: " + guardedPassword: "secret-copied metadata.annotations.a",
+		"a: " + guardedToken:    "secret-token metadata.annotations.a",
+		"kubectl.kubernetes.io/last-applied-configuration: '" + embeddedSecret + "'": "",
+	} {
+		object := parse(t, "apiVersion: v1\nkind: Secret\nmetadata: {annotations: {"+annotations+"}}\nstringData: {password: "+guardedPassword+"}")[0]
+		scan := NewScans().of(object.Document)
+		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan, scan.Credentials), object)); got != want {
+			t.Errorf("%s: got %q, want %q", annotations, got, want)
+		}
+	}
+}
