@@ -55,11 +55,11 @@ func (s *session) loadConfig(ctx context.Context) error {
 		return err
 	}
 	s.secrets.Declare(os.Getenv(seal.KeyVariable))
-	s.config = config
-	// No other finding is printed with these, because it could quote the variable.
-	if refused := s.refusedVariables(); len(refused) > 0 {
+	// Nothing else of this configuration is reported or recorded, because it could quote the variable.
+	if refused := s.refusedVariables(config.Overrides()); len(refused) > 0 {
 		return s.stopFor(ctx, refused)
 	}
+	s.config = config
 	s.collector.Waivers = decodeWaivers(config.Blocks("waiver"), s.today())
 	s.secrets.Declare(slices.Collect(maps.Values(config.Overrides().Secrets()))...)
 	failures := s.configureSources()

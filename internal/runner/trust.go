@@ -212,8 +212,11 @@ func (s *session) mountAccesses(step pipelines.Step) (all []trust.Access) {
 }
 
 // refusedVariables has a finding for each variable that would bring in more of the environment than on the source branch, or unmask it.
-func (s *session) refusedVariables() (refused []finding.Finding) {
-	variables := s.config.Overrides()
+func (s *session) refusedVariables(variables hcl.Overrides) (refused []finding.Finding) {
+	if s.runsAnyTool {
+		// A tool can ask for any variable.
+		return nil
+	}
 	for _, name := range variables.FromEnvironment {
 		// A run record supplies values in the same way.
 		if value, isSet := os.LookupEnv(hcl.EnvironmentPrefix + name); !isSet || value != variables.Values[name] {
