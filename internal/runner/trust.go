@@ -213,15 +213,11 @@ func (s *session) mountAccesses(step pipelines.Step) (all []trust.Access) {
 
 // refusedVariables has a finding for each variable that would bring in more of the environment than on the source branch, or unmask it.
 func (s *session) refusedVariables(variables hcl.Overrides) (refused []finding.Finding) {
-	if s.runsAnyTool {
-		// A tool can ask for any variable.
+	// A tool can ask for any variable. For a run record, the environment is how the user supplies what was left out.
+	if s.runsAnyTool || s.replay != nil {
 		return nil
 	}
 	for _, name := range variables.FromEnvironment {
-		// A run record supplies values in the same way.
-		if value, isSet := os.LookupEnv(hcl.EnvironmentPrefix + name); !isSet || value != variables.Values[name] {
-			continue
-		}
 		if err := s.trust.Allow(variableAccess(name, variables.Sensitive[name])); err != nil {
 			refused = append(refused, finding.From(err, trust.RuleAccess).
 				Fix("If the source branch declares %s as sensitive, keep it so. If the variable is new, set it with --var. If you trust this revision, pass --trust.", name))
