@@ -297,6 +297,7 @@ func Format(ctx context.Context, o Options, checkOnly bool) (err error) {
 		return err
 	}
 	collector := report.NewCollector()
+	collector.Secrets = o.Console.Secrets
 	for _, file := range files {
 		formatted, mistakes := hcl.Format(file)
 		if collector.Add(application.ID{}, mistakes...) || bytes.Equal(formatted, file.Text) {

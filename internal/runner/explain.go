@@ -157,6 +157,7 @@ func (t *explainTask) print(result *report.Report) error {
 	all := []explain.Application{}
 	for _, id := range slices.SortedFunc(maps.Keys(t.found), application.ID.Compare) {
 		a := *t.found[id]
+		t.masker().Names(&a)
 		for _, outcome := range result.Applications {
 			if outcome.Cluster == a.Cluster && outcome.Name == a.Name {
 				a.Status, a.Objects = outcome.Status, outcome.Objects

@@ -41,6 +41,7 @@ func Vendor(ctx context.Context, o Options, flags VendorOptions) error {
 		}
 		if f, isFinding := errors.AsType[finding.Finding](err); isFinding {
 			collector := report.NewCollector()
+			collector.Secrets = s.secrets
 			collector.Add(application.ID{}, f)
 			s.Console.Findings(collector.Report())
 			return ErrFailed

@@ -39,6 +39,27 @@ func (m SecretMasker) name(key string) string {
 	return m.Secrets.HideName(key)
 }
 
+// Names masks the names of an Application's sources, files and overlays, in place.
+func (m SecretMasker) Names(a *Application) {
+	names := []*string{&a.File, &a.Tree, &a.Revision}
+	for i := range a.Overlays {
+		names = append(names, &a.Overlays[i].Object)
+	}
+	for i := range a.Sources {
+		s := &a.Sources[i]
+		names = append(names, &s.Name)
+		for j := range s.Files {
+			names = append(names, &s.Files[j])
+		}
+		for j := range s.Layers {
+			names = append(names, &s.Layers[j].File)
+		}
+	}
+	for _, name := range names {
+		*name = m.Secrets.HideName(*name)
+	}
+}
+
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
 func (m SecretMasker) mask(values any, path []string, value any) any {
 	final, _ := helm.Descend(values, path)

@@ -158,6 +158,7 @@ func (c *Cascade) explain(path []string) (Setting, bool) {
 }
 
 func (c *Cascade) assignment(path []string, value any, at Location) Assignment {
+	at.File = c.Masker.Secrets.HideName(at.File)
 	return Assignment{encode(c.Masker.mask(c.Values, path, value)), at}
 }
 
