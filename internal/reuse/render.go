@@ -199,7 +199,7 @@ func (c *Cache) parse(files [][]byte) (byDigest map[string]*manifest.Document, e
 	return byDigest, nil
 }
 
-// objectsHeader is the first line of a render's entry in the cache folder. The small documents follow it.
+// objectsHeader is the first line of a render's entry in the cache folder. The small documents and the Secrets follow it.
 type objectsHeader struct {
 	Render
 	// Large has the digests of the large documents. Each has an entry of its own, since many Applications share them.
@@ -218,7 +218,7 @@ func (c *Cache) PutObjects(r *Render, objects []manifest.Object) {
 		return
 	}
 	for _, object := range objects {
-		if len(object.YAML) < largeDocument {
+		if len(object.YAML) < largeDocument || object.Kind == "Secret" {
 			small = append(append(small, "---\n"...), object.YAML...)
 			continue
 		}
@@ -241,6 +241,7 @@ func (c *Cache) getObjects(digest string) (record *Render, read func() ([][]byte
 	if !ok || end < 0 || json.Unmarshal(entry[:end], &header) != nil {
 		return nil, nil
 	}
+	c.addSecrets(&header.Render, entry[end:])
 	return &header.Render, func() ([][]byte, error) {
 		files := [][]byte{entry[end:]}
 		for _, digest := range header.Large {

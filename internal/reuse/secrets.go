@@ -51,3 +51,16 @@ func findingsIn(record any) (findings []finding.Finding) {
 	}
 	return findings
 }
+
+// addSecrets adds the Secrets of a render in the cache folder to the command's set. If they hold their Application, nothing
+// else loads them, and another Application's finding may quote one.
+func (c *Cache) addSecrets(r *Render, documents []byte) {
+	if len(r.SensitiveFindings) == 0 {
+		return
+	}
+	for text := range bytes.SplitSeq(documents, []byte("\n---\n")) {
+		if bytes.Contains(text, []byte("\nkind: Secret\n")) {
+			_, _ = c.parse([][]byte{text}) // Hit.Load reports a damaged entry.
+		}
+	}
+}
