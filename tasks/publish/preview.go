@@ -221,7 +221,7 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 			return err
 		}
 	}
-	if err := v.compare(shown.Files.BlobChanges(v.base), fleet, pins); err != nil {
+	if err := v.compare(shown, fleet, pins); err != nil {
 		return err
 	}
 	v.report(run, made)
@@ -230,10 +230,10 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 	return context.Cause(ctx)
 }
 
-func (v diffTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, pins *pinTracker) error {
+func (v diffTask) compare(shown plan.Plan, fleet *branch.Fleet, pins *pinTracker) error {
 	comparison, incompleteParents := diff.NewComparison(v.deps.Secrets), v.baseListings.IncompleteParents()
 	var compared []application.ID
-	for _, change := range changes {
+	for _, change := range shown.Files.BlobChanges(v.base) {
 		id := change.ID
 		if v.isUnknown(id) {
 			continue
@@ -254,6 +254,9 @@ func (v diffTask) compare(changes []branch.BlobChange, fleet *branch.Fleet, pins
 		namespace := ""
 		if app := fleet.Find(id); app != nil {
 			namespace = app.Spec.Destination.Namespace
+		}
+		for _, e := range shown.Unsure[id] {
+			comparison.MayHaveChanged(id, e.Namespace, e.Name, e.Key)
 		}
 		if err := comparison.Add(id, namespace, before, after); err != nil {
 			return err

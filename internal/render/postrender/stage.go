@@ -68,6 +68,7 @@ func (s Stage) Apply(in Input) Output {
 		record.Findings = append(record.Findings, unfilled(in)...)
 	}
 	out, target := Output{Record: record}, s.Sealing.For(in.App.ID())
+	var unsealed []string
 	for _, object := range in.Objects {
 		if secret.HasData(object.Document) {
 			f := secretFinding(object)
@@ -77,12 +78,16 @@ func (s Stage) Apply(in Input) Output {
 			}
 			if target != nil && seal.CanSeal(object.Document) {
 				record.Sealed = append(record.Sealed, object.Label())
+			} else {
+				unsealed = append(unsealed, object.Label())
 			}
 		}
 		out.Objects = append(out.Objects, object)
 	}
 	if target != nil && (len(record.Sealed) > 0 || in.Decrypted) {
 		out.Sealing, record.SealedWith, record.Private = target, target.Digest(), true
+		// A label has no namespace, so it may stand for a Secret that is not sealed too.
+		record.Sealed = slices.DeleteFunc(record.Sealed, func(label string) bool { return slices.Contains(unsealed, label) })
 	}
 	s.guard(in, out)
 	record.SetObjects(out.Objects)

@@ -39,8 +39,8 @@ type Kept struct {
 	Findings  []finding.Finding
 }
 
-// Entry names a key of a SealedSecret. Object is its Kind/name.
-type Entry struct{ Namespace, Object, Key string }
+// Entry names a key of a SealedSecret, or a checksum. Object is its object's Kind/name.
+type Entry struct{ Namespace, Name, Object, Key string }
 
 // comparison is whether an entry differs from the published one.
 type comparison int
@@ -216,7 +216,7 @@ func (k keeper) renewedGroups(comparisons []comparison) map[int]bool {
 
 // choose returns what to publish for an entry, or "" for what Seal made. It adds to out what the user should know of that.
 func (k keeper) choose(e entry, old publishedEntry, c comparison, renewed map[int]bool, out *Kept) (string, error) {
-	name, isNewCertificate := Entry{e.namespace, e.owner, e.key}, k.record.Certificate != k.Target.fingerprint
+	name, isNewCertificate := Entry{e.namespace, e.name, e.owner, e.key}, k.record.Certificate != k.Target.fingerprint
 	warn := func(message, remedy string) {
 		out.Findings = append(out.Findings, finding.Warningf(ruleKept, "%s", message).About(e.owner).Fix("%s set regenerate in the sealed_secrets block.", remedy))
 	}
@@ -285,9 +285,9 @@ func (k keeper) keyFindings(unsure []Entry, isPreview bool) (findings []finding.
 	for _, e := range unsure {
 		f := finding.Warningf(RuleKey, "nothing shows whether a value has changed, so it is sealed again, and the Pods that have its checksum restart").About(e.Object)
 		switch {
-		case isPreview && k.record.Key != "" && k.key.ID() == "":
-			f.Message = "this job can't see whether a value has changed, so the plan assumes that it has"
-			f.Remedy = "The run has " + KeyVariable + ", and changes only what differs."
+		case k.undecrypted || isPreview && k.record.Key != "" && k.key.ID() == "":
+			f.Message = "this job can't see whether a sealed value has changed, so the plan assumes that it has"
+			f.Remedy = "The run that publishes has the keys, and seals only what differs."
 		case k.key.ID() == "":
 			f.Remedy = setKey
 		}

@@ -56,7 +56,8 @@ type Sealed struct {
 	// fields are the random fields of other objects that must agree with a generated entry.
 	fields []groupedField
 	// needsKey says why only a Key can show whether the entries have changed, or is empty.
-	needsKey string
+	needsKey    string
+	undecrypted bool
 }
 
 // entry is one key of a Secret, or a checksum.
@@ -98,7 +99,7 @@ func Seal(in Input) (out Output, err error) {
 	if in.Target.Problem != nil {
 		return out, in.Target.Problem
 	}
-	s := sealer{Input: in, Sealed: &Sealed{Request: in.Request, id: in.App.ID(), namespace: in.App.Destination.Namespace}, kept: map[int]bool{}}
+	s := sealer{Input: in, Sealed: &Sealed{Request: in.Request, id: in.App.ID(), namespace: in.App.Destination.Namespace, undecrypted: in.Undecrypted}, kept: map[int]bool{}}
 	c := newChecksums(in.Objects, in.Checksums)
 	out.Objects, out.Sealed = slices.Clone(in.Objects), s.Sealed
 	for i, object := range in.Objects {
