@@ -14,10 +14,14 @@ import (
 )
 
 func TestKubesealOpensSealedSecrets(t *testing.T) {
+	runWithKubeseal(t, "sealing")
+}
+
+func runWithKubeseal(t *testing.T, folder string) {
 	if _, err := exec.LookPath("kubeseal"); err != nil {
 		t.Skip("kubeseal is not on PATH")
 	}
-	runSealingScripts(t, func(ts *testscript.TestScript, sealed *manifest.Document, keyFiles []string) map[string][]byte {
+	runSealingScripts(t, folder, func(ts *testscript.TestScript, sealed *manifest.Document, keyFiles []string) map[string][]byte {
 		command := exec.CommandContext(t.Context(), "kubeseal", "--recovery-unseal")
 		for _, file := range keyFiles {
 			command.Args = append(command.Args, "--recovery-private-key", ts.MkAbs(file))

@@ -31,16 +31,16 @@ func TestSealing(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it runs the binary many times")
 	}
-	runSealingScripts(t, unsealInProcess)
+	runSealingScripts(t, "sealing", unsealInProcess)
 }
 
-// runSealingScripts runs the scripts in testdata/sealing, which have two more commands:
+// runSealingScripts runs the scripts in a folder of testdata, which have two more commands:
 //
 //	certificate FILE KEY DAYS   write a certificate that expires in DAYS, and its private key
 //	unseal PATH KEY ...         print "name.key=value" for each entry of each SealedSecret in a file of the branch
-func runSealingScripts(t *testing.T, unseal unsealer) {
+func runSealingScripts(t *testing.T, folder string, unseal unsealer) {
 	params := scriptParams(t)
-	params.Dir = filepath.Join("..", "..", "testdata", "sealing")
+	params.Dir = filepath.Join("..", "..", "testdata", folder)
 	params.Cmds["certificate"] = writeCertificate
 	params.Cmds["unseal"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(ts.Exec("git", "show", "rendered:"+args[0]))

@@ -37,6 +37,8 @@ type Render struct {
 	HasRandomFields bool `json:"varies,omitempty"`
 	// Private is true if the objects hold secrets that may not be stored in clear. Neither they nor their digests are kept.
 	Private bool `json:"private,omitempty"`
+	// Decrypted is true if the objects depend on values from an encrypted file.
+	Decrypted bool `json:"decrypted,omitempty"`
 	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
 	IsParent bool `json:"parent,omitempty"`
 	// Objects has a line for each object: the start of its digest, and its template. See Index.

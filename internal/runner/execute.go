@@ -138,7 +138,7 @@ func Run(ctx context.Context, o Options, flags PublishOptions) error {
 
 // Render writes the unchecked manifests to the folder out, or to stdout if out is empty.
 func Render(ctx context.Context, o Options, out string, showSecrets bool) error {
-	return withSession(ctx, o, mode{showSecrets: showSecrets, runsAnyTool: true}, func(s *session) error {
+	return withSession(ctx, o, mode{exporting: true, showSecrets: showSecrets, runsAnyTool: true}, func(s *session) error {
 		sink := s.toStdout()
 		if out != "" {
 			sink = publish.ToFolder(s.deps.Publish, firstPublicationTask(s.graph), resolve(s.workDir, out))

@@ -28,6 +28,7 @@ import (
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/render/seal"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
@@ -82,6 +83,8 @@ type Options struct {
 	credentials *credentialsByPath
 	// secrets are those that any session of the command has seen.
 	secrets *redact.Set
+	// sops decrypts each file once for all of them.
+	sops *sops.Program
 }
 
 type credentialsByPath = memo.Map[string, *credentials.Set]
@@ -121,6 +124,8 @@ type mode struct {
 	noResultCache bool
 	// noCIOutput leaves out the CI job's summary and the hint about `sluice reproduce`.
 	noCIOutput bool
+	// exporting is true for `render`, whose output is the manifests themselves.
+	exporting bool
 	// showSecrets is the --show-secrets flag of `render`.
 	showSecrets bool
 	// runsAnyTool is true for the commands that exist to run the revision's own tools. The others run only those of the source branch.
@@ -180,6 +185,7 @@ type session struct {
 func withSession(ctx context.Context, o Options, m mode, use func(*session) error) (err error) {
 	o.credentials = cmp.Or(o.credentials, &credentialsByPath{})
 	o.secrets = cmp.Or(o.secrets, o.Console.Secrets, secret.NewSet())
+	o.sops = cmp.Or(o.sops, &sops.Program{Offline: o.Offline})
 	s := &session{Options: o, mode: m, collector: report.NewCollector(), started: time.Now()}
 	s.collector.Secrets = o.secrets
 	defer func() {

@@ -69,6 +69,7 @@ func (s *session) taskDeps() tasks.Deps {
 			ShowSecrets: s.showSecrets, ArgoCD: s.argoCDVersion(), Kustomize: kustomize.ParseOptions(config.Var("kustomize_build_options")),
 			VaultPlugin: vaultPlugin,
 			Plugins:     tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
+			SOPS: render.SOPS{Program: s.sops, Refusal: tools.DisabledHint, IsRequired: s.publishing || s.exporting || s.plugin != nil, IsExporting: s.exporting},
 		},
 		Validate: validate.Deps{Filter: s.Filter, Cache: results, Downloads: s.cacheFolder},
 		Policy:   policy.Deps{Filter: s.Filter, Publishing: s.publishing, Cache: results},

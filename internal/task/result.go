@@ -58,14 +58,6 @@ type Result struct {
 	renderAgain *lazy
 }
 
-// Decryption is what an Application's encrypted files contributed to its objects.
-type Decryption struct {
-	// Unread are the files that couldn't be decrypted. The objects then have placeholders for their values, and must not be published.
-	Unread []string
-	// Checksums are the digests of decrypted text that objects other than Secrets hold, as in a checksum/secret annotation.
-	Checksums []string
-}
-
 // lazy computes a Result once, for all the tasks that ask for it.
 type lazy struct {
 	compute func(context.Context) Result

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 )
 
 // knownKeys is all the keys that charts read at one revision. Charts share layers, so a key is unknown only if no chart reads it.
@@ -55,6 +56,7 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 		if err != nil {
 			return nil, err
 		}
+		content.Data = sops.Visible(name, content.Data)
 		values, err := yamlfile.Map(name, content.Data)
 		if err != nil {
 			return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 )
 
 const ruleSection = "declared-values"
@@ -91,6 +92,8 @@ func (l *lister) readSections(tree *source.Tree, name string) (*sections, error)
 		if err != nil {
 			return nil, err
 		}
+		// The render task decrypts the values that end up in an Application's section.
+		content.Data = sops.WithoutMetadata(name, content.Data)
 		values, err := yamlfile.Map(name, content.Data)
 		if err != nil {
 			return nil, err

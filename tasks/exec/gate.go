@@ -45,7 +45,7 @@ func (j *job) report(inv invocation, findings []gateFinding) (held map[applicati
 			if f.Object != "" && f.File != j.tool.File {
 				f.Revision = result.Tree.Pin
 			}
-			if j.run.Report(result.App.ID(), f) {
+			if j.run.Report(result.App.ID(), result.Decryption.Excuse([]finding.Finding{f})...) {
 				held[result.App.ID()] = true
 			}
 		}
@@ -72,7 +72,7 @@ func (j *job) runGate(ctx context.Context, inv invocation) (findings []gateFindi
 	}
 	// Errors are not cached, because they may be temporary, and may quote content that a hold keeps off the branch.
 	hasError := slices.ContainsFunc(findings, func(gf gateFinding) bool { return gf.Severity == finding.Error })
-	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool { return result.Held }) {
+	if key != "" && !hasError && !slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool { return result.Held || !result.Decryption.MayBeCached() }) {
 		reuse.Put(j.deps.Cache, reuse.Shared("exec", key), findings)
 	}
 	return findings

@@ -133,7 +133,9 @@ func (j *job) transformGroup(ctx context.Context, inv invocation) (changed map[s
 	changed = map[string]task.Result{}
 	inv, err := j.load(ctx, inv)
 	key := j.cacheKey(inv)
-	if slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool { return result.Held || len(result.RandomFields) > 0 }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(inv.apps)), func(result task.Result) bool {
+		return result.Held || len(result.RandomFields) > 0 || result.Decryption != nil
+	}) {
 		key = ""
 	}
 	var files map[string][]byte
@@ -154,18 +156,37 @@ func (j *job) transformGroup(ctx context.Context, inv invocation) (changed map[s
 	if err != nil {
 		return nil, j.report(inv, []gateFinding{{Finding: j.finalFinding(err)}})
 	}
+	objects, failures := j.parseGroup(inv, files)
+	flows := j.traceDecrypted(inv, objects, func(inv invocation) (other transformed, _ error) {
+		err := j.call(ctx, inv, func(output tool.Result) error {
+			other, _ = j.parseGroup(inv, output.Files)
+			return nil
+		})
+		return other, err
+	})
+	for name, result := range inv.apps {
+		if err := failures[name]; err != nil {
+			changed[name] = j.hold(result, err)
+			continue
+		}
+		after, record := j.postRender(result, objects[name], "", flows[name])
+		changed[name] = j.reportRecord(after, record)
+	}
+	return changed, nil
+}
+
+// parseGroup returns either objects or an error for each Application.
+func (j *job) parseGroup(inv invocation, files map[string][]byte) (transformed, map[string]error) {
+	parsed, failures := transformed{}, map[string]error{}
 	for name, result := range inv.apps {
 		text, exists := files[name]
 		objects, err := j.parseObjects(result, text)
 		if !exists {
 			err = j.tool.Errorf(tool.RuleOutput, "deleted an Application's file").Fix("A transformer can't remove an Application. Remove it from the source.")
 		}
-		if err != nil {
-			changed[name] = j.hold(result, err)
-			continue
+		if failures[name] = err; err == nil {
+			parsed[name] = objects
 		}
-		after, record := j.postRender(result, objects, "")
-		changed[name] = j.reportRecord(after, record)
 	}
-	return changed, nil
+	return parsed, failures
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/seal"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/render/tool"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
@@ -42,19 +43,28 @@ func (j *job) transform(ctx context.Context, inv invocation, result task.Result)
 }
 
 func (j *job) transformUncached(ctx context.Context, inv invocation, result task.Result) (task.Result, *reuse.Render) {
-	var objects []manifest.Object
 	inv, err := j.load(ctx, inv)
-	for _, loaded := range inv.apps {
-		result = loaded
+	var name string
+	for path, loaded := range inv.apps {
+		name, result = path, loaded
 	}
-	if err == nil {
-		err = j.call(ctx, inv, func(output tool.Result) error {
+	call := func(inv invocation) (transformed, error) {
+		objects := transformed{}
+		return objects, j.call(ctx, inv, func(output tool.Result) error {
 			outputs, err := j.runner.Outputs(output, j.outputs)
 			if err == nil {
-				objects, err = j.parseObjects(result, outputs...)
+				objects[name], err = j.parseObjects(result, outputs...)
 			}
 			return err
 		})
+	}
+	var objects transformed
+	var flows map[string]sops.Flow
+	if err == nil {
+		objects, err = call(inv)
+	}
+	if err == nil {
+		flows = j.traceDecrypted(inv, objects, call)
 	}
 	if ctx.Err() != nil {
 		return task.Result{App: result.App, Tree: result.Tree, Held: true}, nil
@@ -62,7 +72,7 @@ func (j *job) transformUncached(ctx context.Context, inv invocation, result task
 	if err != nil {
 		return j.hold(result, err), nil
 	}
-	return j.postRender(result, objects, j.cacheKey(inv))
+	return j.postRender(result, objects[name], j.cacheKey(inv), flows[name])
 }
 
 // parseObjects parses the tool's output. An object whose name is unchanged keeps its template, for findings and waivers.
@@ -89,7 +99,8 @@ func (j *job) parseObjects(result task.Result, outputs ...[]byte) ([]manifest.Ob
 
 // postRender passes the tool's objects through the post-render stage, and returns result with them.
 // digest identifies the tool's inputs. If it is empty, a digest of the objects is used.
-func (j *job) postRender(result task.Result, objects []manifest.Object, digest string) (task.Result, *reuse.Render) {
+func (j *job) postRender(result task.Result, objects []manifest.Object, digest string, flow sops.Flow) (task.Result, *reuse.Render) {
+	result = withFlow(result, flow)
 	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: objects, Digest: cmp.Or(digest, result.InputDigest), Decrypted: result.Decryption != nil})
 	// The digest stays empty after a Helm lookup. It leaves out omitted Secrets, because it is pushed.
 	if digest == "" && out.Record.Private {
@@ -102,6 +113,7 @@ func (j *job) postRender(result task.Result, objects []manifest.Object, digest s
 		out.Record.Digest = reuse.Digest(digests)
 	}
 	result, record := result.WithObjects(out.Objects), out.Record
+	record.Findings = slices.Concat(result.Decryption.Excuse(record.Findings), finding.Finalize(flow.Refused), flow.Waived)
 	if record.HasRandomFields = len(result.RandomFields) > 0; j.deps.PostRender.Checking {
 		record.Findings = slices.Concat(record.Findings, j.runner.FindSecrets(result.Objects), j.lostRandomFields(result))
 	}

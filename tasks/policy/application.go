@@ -36,7 +36,7 @@ func (c *checker) checkApplication(ctx context.Context, result *task.Result) err
 		return nil
 	}
 	c.objects.Add(int64(len(result.Objects)))
-	if c.run.Report(result.App.ID(), response.findings(*result)...) {
+	if c.run.Report(result.App.ID(), result.Decryption.Excuse(response.findings(*result))...) {
 		c.hold(result)
 	}
 	return nil

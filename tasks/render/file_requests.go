@@ -34,10 +34,12 @@ type fileServer struct {
 	files    worker.Files
 	warnings []finding.Finding
 	charts   []*helm.Package
+	// decrypted maps the ID of each encrypted file to that of its text in files. No input digest may cover it.
+	decrypted map[string]string
 }
 
 func (s *resolvedSource) newFileServer(settingsDigest string, files worker.Files) *fileServer {
-	return &fileServer{resolvedSource: s, settingsDigest: settingsDigest, responses: filerequest.Responses{}, files: files}
+	return &fileServer{resolvedSource: s, settingsDigest: settingsDigest, responses: filerequest.Responses{}, files: files, decrypted: map[string]string{}}
 }
 
 func (f *fileServer) cacheKey() reuse.Key {
@@ -82,7 +84,7 @@ func (f *fileServer) inputs() *inputSet {
 		response := f.responses[request]
 		// A chart's ID already covers its values.yaml.
 		response.Values = ""
-		if digests = append(digests, fmt.Sprintf("%#v %#v", request, response)); response.ID != "" {
+		if digests = append(digests, fmt.Sprintf("%#v %#v", request, response)); response.ID != "" && request.Kind != filerequest.Decrypted {
 			inputs.add(describeRequest(request), response.ID)
 		}
 	}
@@ -135,7 +137,14 @@ func (f *fileServer) serve(ctx context.Context, request filerequest.Request) (re
 	if request.Kind == filerequest.Chart {
 		return f.serveChart(ctx, &helmSource{resolvedSource: &resolvedSource{job: f.job, tree: tree, dir: request.Path}})
 	}
-	return f.servePath(reader, request.Path)
+	if response, err = f.servePath(reader, request.Path); err != nil || request.Kind != filerequest.Decrypted || f.files == nil {
+		return response, err
+	}
+	file, err := f.open(ctx, describeRequest(request), response.ID, f.files[response.ID], asManifests)
+	if file != nil {
+		f.decrypted[response.ID] = f.files.Add(file.Text(f.encrypted.replacements))
+	}
+	return response, err
 }
 
 func (f *fileServer) addContent(content []byte) (id string) {

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
@@ -33,6 +34,8 @@ type valuesFile struct {
 	content []byte
 	// isGlob is true if the entry is a glob. absent is true if the file is missing and optional.
 	isGlob, absent bool
+	// isOptional is true if the entry itself says so.
+	isOptional bool
 }
 
 // helmValues are the values files and file parameters of one Helm source.
@@ -109,8 +112,12 @@ func (h *helmSource) findValues(ctx context.Context, chartFiles *source.Reader) 
 	v.layers = append(v.layers, listed...)
 	for _, p := range h.options.FileParameters {
 		file, err := h.resolveEntry(ctx, chartFiles, p.Path, false)
-		if err = cmp.Or(err, h.stat(&file, false)); err != nil {
+		if err = cmp.Or(err, h.stat(&file, file.isOptional)); err != nil {
 			return nil, err
+		}
+		if file.absent {
+			// helm-secrets answers with no text.
+			file = valuesFile{label: file.label, id: worker.Files{}.Add(nil)}
 		}
 		v.parameters, v.names = append(v.parameters, file), append(v.names, p.Name)
 	}
@@ -129,7 +136,7 @@ func (h *helmSource) findValueFiles(ctx context.Context, chartFiles *source.Read
 		if file.isGlob {
 			matches, err = h.expandGlob(file)
 		} else {
-			err = h.stat(&matches[0], h.options.IgnoreMissingValueFiles)
+			err = h.stat(&matches[0], h.options.IgnoreMissingValueFiles || file.isOptional)
 		}
 		if err != nil {
 			return nil, err
@@ -165,6 +172,22 @@ var globEscaper = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`
 
 // resolveEntry finds the repository and path, or the URL, that an entry of valueFiles or fileParameters refers to.
 func (h *helmSource) resolveEntry(ctx context.Context, chartFiles *source.Reader, entry string, globs bool) (valuesFile, error) {
+	secrets, err := sops.ParseEntry(entry)
+	switch {
+	case err != nil:
+		return valuesFile{}, h.invalid("%v", err).Fix("Put the value in a file, encrypt that with sops, and list it as secrets://FILE.")
+	case secrets == nil:
+		return h.resolvePath(ctx, chartFiles, entry, globs)
+	case secrets.IsLiteral:
+		text := []byte(h.expand(secrets.Path))
+		return valuesFile{label: "a secrets+literal:// entry", id: worker.Files{}.Add(text), content: text}, nil
+	}
+	file, err := h.resolvePath(ctx, chartFiles, secrets.Path, false)
+	file.isOptional = secrets.IsOptional
+	return file, err
+}
+
+func (h *helmSource) resolvePath(ctx context.Context, chartFiles *source.Reader, entry string, globs bool) (valuesFile, error) {
 	file, dir, name := valuesFile{tree: h.tree, reader: chartFiles}, h.dir, entry
 	if strings.HasPrefix(entry, "$") && h.refs != nil {
 		ref, rest, _ := strings.Cut(entry[1:], "/")

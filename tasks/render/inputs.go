@@ -114,6 +114,8 @@ func (s *inputSet) describeChange(name string) string {
 // renderReason explains why the result cache missed.
 func (j *job) renderReason(last, now *reuse.Render) string {
 	switch {
+	case now.Digest == "" && now.Decrypted:
+		return "it has placeholders for encrypted values, or decrypted ones that are not cached"
 	case now.Digest == "":
 		return "it calls lookup, or holds a sensitive variable or another secret"
 	case j.deps.Cache.NoCache:

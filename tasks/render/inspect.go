@@ -56,6 +56,8 @@ type Layer struct {
 // It builds Kustomize and Jsonnet sources in this process, because only a build shows which files they read.
 // deps.Cache must be open. Never call it inside Run.Do.
 func Inspect(ctx context.Context, deps Deps, upstream *source.Source, request task.Request) (*Origin, error) {
+	// Only the names of the files that a build reads matter here, so none is decrypted.
+	deps.SOPS = SOPS{Program: deps.SOPS.Program, Refusal: "Nothing is decrypted for an explanation."}
 	j := &job{renderTask: &renderTask{deps: deps, ops: newOps()}, run: inProcess{}, upstream: upstream, request: request, reads: map[*source.Tree][]source.Reads{}}
 	origin, err := j.inspect(ctx)
 	if err != nil && j.mountSubmodules() {
@@ -128,6 +130,9 @@ func (h *helmSource) inspect(ctx context.Context, into *Inspection) error {
 	}
 	into.Type, into.Downloads, into.Request = "helm", h.packed.Downloads, v.request(h.settings, h.packed.ID)
 	into.Files, err = v.read(worker.Files{h.packed.ID: h.packed.Data})
+	if err == nil {
+		h.hideEncrypted(into)
+	}
 	for _, file := range v.layers {
 		into.Layers = append(into.Layers, Layer{Tree: file.tree, Path: file.name, Label: file.label, Absent: file.absent, Content: into.Files[file.id]})
 	}

@@ -25,6 +25,7 @@ type job struct {
 	// pins are the trees that the job has read, other than the request's.
 	pins       []*source.Tree
 	submodules submodules
+	encrypted  encryptedFiles
 	// renderedInputs are the inputs of the job's last render, or nil if that failed.
 	renderedInputs *inputSet
 	// reads records what was read from each tree. Only Inspect sets it.
@@ -72,6 +73,7 @@ func (j *job) findInputs(ctx context.Context) (*inputSet, error) {
 // renderAll renders the sources in order, and applies the overlays. The inputs are nil if it failed.
 func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *inputSet) {
 	var perSource []*inputSet
+	var hasCertainError bool
 	for _, renderer := range j.renderers {
 		result, inputs, err := renderer.render(ctx)
 		if err != nil {
@@ -82,10 +84,11 @@ func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *inputSet) {
 		}
 		all.Objects, all.Unstable = append(all.Objects, result.Objects...), append(all.Unstable, result.Unstable...)
 		all.LookedUp, all.Leaks = all.LookedUp || result.LookedUp, append(all.Leaks, result.Leaks...)
+		hasCertainError = hasCertainError || !result.Inconclusive && finding.HasError(result.Findings)
 		all.Varies, perSource = all.Varies || result.Varies, append(perSource, inputs)
 	}
 	if finding.HasError(all.Findings) {
-		return helm.Result{Findings: all.Findings}, nil
+		return helm.Result{Findings: all.Findings, Inconclusive: !hasCertainError}, nil
 	}
 	var err error
 	if all.Objects, err = overlay.Apply(all.Objects, j.request.App.Overlays); err != nil {

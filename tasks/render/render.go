@@ -43,6 +43,7 @@ type Deps struct {
 	// Plugins are the configuration's plugin blocks. Tools says whether they may run, and where their output is logged.
 	Plugins    []*tool.Plugin
 	Tools      tool.Options
+	SOPS       SOPS
 	PostRender postrender.Stage
 	Cache      *reuse.Cache
 	// VaultPlugin says which plugins are argocd-vault-plugin.

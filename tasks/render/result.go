@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/overlay"
 	"github.com/sluice-run/sluice/internal/render/postrender"
 	"github.com/sluice-run/sluice/internal/render/seal"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -47,8 +48,9 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 	case ctx.Err() != nil:
 		return result, nil
 	case failures != nil:
-		// A waiver can't replace objects that were never rendered.
-		result.Held = report(run, request, finding.Finalize(j.withoutPluginSecrets(failures)))
+		// A waiver can't replace objects that were never rendered. There are only warnings if placeholders may be the cause.
+		report(run, request, finding.Finalize(j.withoutPluginSecrets(failures)))
+		result.Held = true
 		return result, nil
 	case !result.IsReused():
 		result.Reason = j.renderReason(last, record)
@@ -105,7 +107,9 @@ func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.
 	if !isHit {
 		return result, nil
 	}
-	result.ValuesDigest = hit.ValuesDigest
+	if result.ValuesDigest = hit.ValuesDigest; hit.Decrypted {
+		result.Decryption = &task.Decryption{}
+	}
 	if hit.IsParent && j.request.Expander != nil {
 		// Its children are among its objects, so those are needed now.
 		objects, err := hit.Load()
@@ -118,7 +122,10 @@ func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.
 	return result.FromCache(hit, func(ctx context.Context) task.Result {
 		result, _, failures := j.newResult(ctx)
 		if failures != nil {
-			result.InputDigest, result.Held = hit.InputDigest(), report(run, j.request, finding.Finalize(failures))
+			report(run, j.request, finding.Finalize(failures))
+			result.InputDigest, result.Held = hit.InputDigest(), true
+		} else if len(j.encrypted.unread) > 0 {
+			report(run, j.request, j.encrypted.unread)
 		}
 		return result
 	}), hit.Render
@@ -127,12 +134,17 @@ func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.
 // newResult renders the Application, and passes its objects through the post-render stage.
 func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []finding.Finding) {
 	var rendered helm.Result
+	j.encrypted = encryptedFiles{}
 	rendered, j.renderedInputs = j.renderAll(ctx)
 	result := j.emptyResult()
 	if j.renderedInputs == nil {
-		return result, nil, rendered.Findings
+		return result, nil, j.explainFailure(ctx, rendered)
 	}
-	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: rendered.Objects, Digest: j.renderedInputs.digest})
+	decryption, traced, failures := j.traceDecrypted(ctx, rendered)
+	if result.Decryption = decryption; failures != nil {
+		return result, nil, failures
+	}
+	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: rendered.Objects, Digest: j.renderedInputs.digest, Decrypted: decryption != nil})
 	result.Objects, result.Omitted = out.Objects, out.Omitted
 
 	record := out.Record
@@ -144,7 +156,7 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	if out.Sealing != nil {
 		result.Sealing = &seal.Request{Target: out.Sealing}
 	}
-	record.Findings = slices.Concat(rendered.Findings, record.Findings, findRandomFields(&result, rendered.Unstable))
+	record.Findings = slices.Concat(traced, rendered.Findings, decryption.Excuse(record.Findings), findRandomFields(&result, rendered.Unstable))
 	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
@@ -156,6 +168,10 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	}
 	if result.Sealing != nil && record.Digest != "" {
 		result.Sealing.Inputs = j.renderedInputs.sourcesDigest
+	}
+	record.SensitiveFindings = decryption.Excuse(record.SensitiveFindings)
+	if record.Decrypted = decryption != nil; !decryption.MayBeCached() {
+		record.Digest = ""
 	}
 	record.ValuesDigest = j.renderedInputs.valuesDigest
 	result.InputDigest, result.ValuesDigest = record.InputDigest(), record.ValuesDigest
@@ -187,15 +203,21 @@ func report(run task.Run, request task.Request, findings []finding.Finding) (hel
 func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Request) task.Result {
 	var parts []task.Result
 	var values []string
+	var decryption *task.Decryption
 	var failures []finding.Finding
 	for _, each := range request.Combine.Parts {
 		part, _ := r.renderOrReuse(ctx, run, each)
 		if part = part.Loaded(ctx); part.Held {
 			failures = append(failures, finding.Errorf(ruleFailed, "the Application includes the objects of %s, which failed", part.App.Name).Fix("Fix that Application first."))
 		}
-		parts, values = append(parts, part), append(values, part.ValuesDigest)
+		if part.Decryption != nil && !part.Decryption.IsUntraced && r.deps.SOPS.IsRequired {
+			failures = append(failures, finding.Errorf(sops.RuleExposed, "the Application includes the objects of %s, which has decrypted values, and is never sealed", part.App.Name).
+				Fix("Print it with --show-secrets, and pipe it to kubectl."))
+		}
+		parts, values, decryption = append(parts, part), append(values, part.ValuesDigest), decryption.Join(part.Decryption)
 	}
 	result := request.Result()
+	result.Decryption = decryption
 	if failures == nil {
 		var err error
 		if result.Objects, err = request.Combine.Join(parts); err != nil {
@@ -211,7 +233,8 @@ func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Req
 		contents = append(contents, object.File, object.Digest)
 	}
 	// A part without a digest used a Helm lookup or holds a sensitive variable, so the whole must not be cached either.
-	if !slices.ContainsFunc(parts, func(part task.Result) bool { return part.InputDigest == "" }) {
+	// Nor may a digest cover decrypted text.
+	if !slices.ContainsFunc(parts, func(part task.Result) bool { return part.InputDigest == "" }) && decryption == nil {
 		result.InputDigest = reuse.Digest(contents)
 	}
 	result.ValuesDigest, result.Reason = joinValuesDigests(values), "it combines the objects of other Applications"

@@ -11,9 +11,9 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
-	"github.com/sluice-run/sluice/internal/task"
 )
 
 // helmSource renders a Helm chart, from git or from a chart repository.
@@ -131,6 +131,11 @@ func (h *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, 
 	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions))
 	inputs.add("its settings", reuse.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
 	inputs.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(h.options.IgnoreMissingValueFiles))
+	// The inline values have only part of such a layer, and damage to the rest makes it unreadable.
+	for _, layer := range h.sectionLayers() {
+		inputs.add(layer.label, layer.id)
+		inputs.digest = reuse.Digest(inputs.digest, layer.id)
+	}
 	return inputs, nil
 }
 
@@ -151,16 +156,19 @@ func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	if err != nil {
 		return result, nil, err
 	}
+	files, err := doIO(ctx, h.job, func(context.Context, int) (worker.Files, error) {
+		return v.read(worker.Files{h.packed.ID: h.packed.Data})
+	})
+	if err != nil {
+		return result, nil, err
+	}
 	request := v.request(h.settings, h.packed.ID)
-	result, err = h.lookups.Render(ctx, h.request.App.Cluster.Name, request, func(request helm.Request) (result helm.Result, err error) {
-		err = h.do(task.Pure(ctx), func(ctx context.Context, attempt worker.Attempt) error {
-			files, err := worker.RunCancelable(ctx, func() (worker.Files, error) { return v.read(worker.Files{h.packed.ID: h.packed.Data}) })
-			if err == nil {
-				result, err = h.ops.helm.Call(ctx, attempt.Runtime, request, files)
-			}
-			return err
-		})
-		return result, err
+	decrypted, err := h.decrypt(ctx, request, files)
+	if err != nil {
+		return result, nil, err
+	}
+	result, err = h.lookups.Render(ctx, h.request.App.Cluster.Name, decrypted, func(request helm.Request) (helm.Result, error) {
+		return callOp(ctx, h.job, h.ops.helm, request, files)
 	})
 	if err != nil {
 		return result, nil, err
@@ -168,7 +176,7 @@ func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	h.traceSchemaErrors(&result)
 	result.Findings = slices.Concat(result.Findings, h.packed.Warnings)
 	if inputs, err = h.inputsFor(ctx, h.packed.ID); err == nil {
-		inputs.valuesDigest = h.valuesDigest(request, result.Values)
+		inputs.valuesDigest = h.valuesDigest(request, withoutPlainDigests(result.Values, request, decrypted))
 	}
 	return result, inputs, err
 }
@@ -184,6 +192,7 @@ func (h *helmSource) traceSchemaErrors(result *helm.Result) {
 	for i, layer := range provenance.Layers {
 		// A missing layer sets nothing, and an invalid one has already held the Application.
 		file, _ := h.request.Tree.Reader().ReadFile(layer.Path)
+		file.Data = sops.Visible(file.Path, file.Data)
 		sections[i] = helm.ValuesSourceAt(file, provenance.Section...)
 	}
 	for _, schemaErr := range result.InlineErrors {

@@ -72,7 +72,9 @@ func (k *kustomizeSource) build(ctx context.Context) (result kustomize.Result, s
 	server = k.newFileServer(k.settingsDigest, worker.Files{})
 	err = server.serveWorker(ctx, func(responses filerequest.Responses, contents worker.Files) (_ []filerequest.Request, err error) {
 		request := k.settings
-		request.Responses = responses
+		if request.Responses = responses; len(server.decrypted) > 0 {
+			request.Decrypted, request.HasSecrets, request.HasPlaceholders = maps.Clone(server.decrypted), k.encrypted.hasSecrets(), len(k.encrypted.unread) > 0
+		}
 		result, err = callOp(ctx, k.job, k.ops.kustomize, request, contents)
 		return result.FileRequests, err
 	})

@@ -35,7 +35,7 @@ func (c *checker) check(ctx context.Context, result *task.Result, crds []crd, in
 		// A check that could not run can't be waived.
 		findings = finding.Finalize([]finding.Finding{finding.From(err, ruleFailed)})
 	}
-	if c.Report(result.App.ID(), findings...) && !result.Held {
+	if c.Report(result.App.ID(), result.Decryption.Excuse(findings)...) && !result.Held {
 		result.Held = true
 		c.held.Add(1)
 	}

@@ -67,7 +67,7 @@ type Layer struct {
 	Optional bool
 }
 
-// Provenance records where merged values came from, for `sluice explain` and the positions of findings. Rendering ignores it.
+// Provenance records where merged values came from, for `sluice explain` and the positions of findings. Rendering reads it only to decrypt them.
 type Provenance struct {
 	// Defaults are the parts that were merged into Helm.Defaults, lowest precedence first.
 	Defaults []InlineValues

@@ -11,7 +11,7 @@ import (
 const RuleEncrypted = "source-encrypted"
 
 // EncryptedRemedy is the remedy for a finding of RuleEncrypted.
-const EncryptedRemedy = "Sluice doesn't decrypt files. Commit it unencrypted, with its secrets moved to a SealedSecret, SopsSecret or ExternalSecret, or leave it out of the source."
+const EncryptedRemedy = "Sluice decrypts only values files and KSOPS files that SOPS encrypted. Make it one of those, move its secrets to a SealedSecret, SopsSecret or ExternalSecret, or leave it out of the source."
 
 const (
 	gitCrypt = "git-crypt"

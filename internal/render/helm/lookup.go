@@ -116,7 +116,7 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 			f.Rule, f.Message = RuleLookup, c.failure
 			f = f.Fix("Check that the cluster can be reached, serves the kind, and lets this user get and list it.")
 		case len(c.secrets) > 0 && f.Severity == finding.Error:
-			f.Message = hideCause(f.Message, root)
+			f.Message = hideCause(f.Message, root, "has read a Secret and the error may contain its data")
 		}
 		f.Message, f.Object = c.redactSecrets(f.Message), c.redactSecrets(f.Object)
 		result.Findings[i] = f
@@ -133,7 +133,7 @@ func (c *cluster) finish(result Result, root *chart.Chart) Result {
 var failedCall = regexp.MustCompile(`^at <.*?>: `)
 
 // hideCause keeps only the parts of a message that appear in the chart's templates, because a template can encode a Secret in any way.
-func hideCause(message string, c *chart.Chart) string {
+func hideCause(message string, c *chart.Chart, why string) string {
 	if inTemplates(message, c) {
 		return message
 	}
@@ -141,7 +141,7 @@ func hideCause(message string, c *chart.Chart) string {
 	if !inTemplates(strings.TrimSuffix(strings.TrimPrefix(call, "at <"), ">: "), c) {
 		call = ""
 	}
-	return call + "the error is hidden, because the chart has read a Secret and the error may contain its data"
+	return call + "the error is hidden, because the chart " + why
 }
 
 func inTemplates(text string, c *chart.Chart) bool {

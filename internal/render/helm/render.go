@@ -42,6 +42,8 @@ type Request struct {
 	// Lookups is true if lookup calls are answered from Answers. Otherwise they find nothing.
 	Lookups bool
 	Answers []Answer
+	// Encryption is nil unless some values come from an encrypted file.
+	Encryption *Encryption `json:",omitempty"`
 }
 
 // Layer is a values file. ID identifies its content among the worker's files.
@@ -58,6 +60,8 @@ type Result struct {
 	Unstable     []Unstable
 	// Varies is true if another render may produce different objects.
 	Varies bool
+	// Inconclusive is true if placeholders for encrypted values may have caused the errors.
+	Inconclusive bool
 	// Values is nil for a chart that can render nothing, whatever its values are.
 	Values *ValuesDigests
 
@@ -107,8 +111,9 @@ type job struct {
 }
 
 // Render renders a chart. Problems with the chart or its values are findings in the Result, not errors.
-func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (Result, error) {
+func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (result Result, _ error) {
 	j, findings := r.prepare(request, files)
+	defer func() { result = j.finishEncrypted(result) }()
 	if len(findings) > 0 {
 		return Result{Findings: findings}, nil
 	}
@@ -127,7 +132,7 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 	if request.Lookups {
 		j.cluster = &cluster{answers: request.Answers, secrets: map[string]bool{}}
 	}
-	result := r.renderAndProbe(j, c, data)
+	result = r.renderAndProbe(j, c, data)
 	result.Values = j.valuesDigests()
 	return j.cluster.finish(result, j.chart.root), nil
 }

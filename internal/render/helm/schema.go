@@ -27,6 +27,7 @@ import (
 const (
 	ruleValuesSchema = "values-schema"
 	schemaFile       = "values.schema.json"
+	failsSchema      = "fails the chart's schema: "
 )
 
 // valuesSchema is a compiled values.schema.json. It is cached, because Helm would compile it again for every render.
@@ -75,7 +76,9 @@ func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []strin
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.compiled.Validate(values)); ok {
 			for _, v := range schema.violations(failure) {
 				v.secretKeys = secret.KeysIn(values)
-				findings = append(findings, j.locate(v, c, prefix))
+				if !j.Encryption.isPlaceholder(v, prefix) {
+					findings = append(findings, j.locate(v, c, prefix))
+				}
 			}
 		}
 	}
@@ -110,7 +113,7 @@ func (s *valuesSchema) violations(failure *jsonschema.ValidationError) (found []
 		}
 	}
 	if len(found) == 0 {
-		return []violation{{key: at, problem: "fails the chart's schema: " + describe(failure)}}
+		return []violation{{key: at, problem: failsSchema + describe(failure)}}
 	}
 	return found
 }

@@ -50,6 +50,10 @@ type Request struct {
 	// FindUnstable is passed on to the helm.Request of each chart.
 	FindUnstable bool
 	Responses    filerequest.Responses `json:",omitempty"`
+	// Decrypted maps the ID of each encrypted file to that of its text. HasSecrets is true if any text is decrypted, and
+	// HasPlaceholders if any is not.
+	Decrypted                   map[string]string `json:",omitempty"`
+	HasSecrets, HasPlaceholders bool              `json:",omitempty"`
 }
 
 // Result is the output of Build. If there are FileRequests, the other fields are empty.
@@ -90,6 +94,20 @@ func (b *Builder) Build(ctx context.Context, request Request, files worker.Files
 
 func (b *Builder) build(ctx context.Context, request Request, files worker.Files) Result {
 	w := newWalk(request, files)
+	result := b.buildWalk(ctx, w)
+	if len(w.encrypted) == 0 || !slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return beforeHash(o) != "" }) {
+		return result
+	}
+	stamped := newWalk(request, files)
+	stamped.stamped = true
+	var err error
+	if result.Objects, err = withoutPlainHashes(result.Objects, b.buildWalk(ctx, stamped).Objects, request.responsesDigest()); err != nil {
+		return w.finishEncrypted(finding.From(err, ruleFailed))
+	}
+	return result
+}
+
+func (b *Builder) buildWalk(ctx context.Context, w *walk) Result {
 	rootFile, err := w.start()
 	if err == nil && len(w.files.round.Pending) == 0 {
 		err = w.renderCharts(ctx, b.charts)
@@ -100,6 +118,8 @@ func (b *Builder) build(ctx context.Context, request Request, files worker.Files
 	switch {
 	case len(w.files.round.Pending) > 0:
 		return Result{FileRequests: w.files.round.Pending}
+	case err != nil && len(w.encrypted) > 0 && !errors.As(err, new(finding.Finding)):
+		return w.finishEncrypted(w.toFinding(rootFile, err))
 	case err != nil:
 		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}}}
 	}
@@ -108,12 +128,16 @@ func (b *Builder) build(ctx context.Context, request Request, files worker.Files
 
 func (r Request) digest() string {
 	edits, _ := json.Marshal(r.Edits) // It came from JSON.
+	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable, r.Decrypted, r.HasSecrets, r.HasPlaceholders), r.responsesDigest())
+}
+
+func (r Request) responsesDigest() string {
 	var responses []string
 	for request, response := range r.Responses {
 		responses = append(responses, fmt.Sprintf("%#v %#v", request, response))
 	}
 	slices.Sort(responses)
-	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable), responses)
+	return reuse.Digest(responses)
 }
 
 func (w *walk) run(rootFile repoPath) (objects []manifest.Object, err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
@@ -37,6 +38,9 @@ type walk struct {
 	customSchema, managedBy bool
 	// secretEnvFiles are the env files of the secretGenerators.
 	secretEnvFiles []repoPath
+	// encrypted are the files that KSOPS generators read. stamped is true to build with text that is made from their ciphertext.
+	encrypted []*sops.File
+	stamped   bool
 }
 
 func newWalk(request Request, files worker.Files) *walk {
@@ -51,6 +55,8 @@ type kustomization struct {
 	rootNode func() yamlfile.Node
 	// namespace is the default for its charts: its own, or else that of the nearest kustomization that includes it.
 	namespace string
+	// added and merged count the files and the patches that were added in place of KSOPS generators.
+	added, merged int
 }
 
 func (k *kustomization) dir() repoPath { return k.file.parent() }
@@ -126,7 +132,7 @@ func (w *walk) visit(k *kustomization, namespace string) error {
 			failures = append(failures, w.include(k, []string{field.name, fmt.Sprint(i)}, &field.entries[i]))
 		}
 	}
-	failures = append(failures, w.requestFiles(k), w.requestCharts(k))
+	failures = append(failures, w.requestFiles(k), w.requestCharts(k), w.replaceKSOPS(k))
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}

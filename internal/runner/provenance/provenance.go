@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/report/explain"
 	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks/render"
@@ -126,6 +127,7 @@ func (l *layerList) addSection(name string, section []string) {
 	at := locate(l.result.Tree, explain.ValuesFile, name)
 	at.Section = keypath.Format(section)
 	file, err := l.result.Tree.Reader().ReadFile(name)
+	file.Data = sops.Visible(name, file.Data)
 	if values := helm.ValuesSourceAt(file, section...); len(values.Values) > 0 {
 		l.add(at, values)
 	} else if errors.Is(err, fs.ErrNotExist) && len(l.options().Provenance.Injected) == 0 {

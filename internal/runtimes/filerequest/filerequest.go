@@ -20,6 +20,8 @@ const (
 	Download
 	// RemoteChart is the chart named Path in the Helm repository at URL. Revision is its version.
 	RemoteChart
+	// Decrypted is like Path, for a file that SOPS encrypted. Its ID is that of the ciphertext, and the caller sends the text separately.
+	Decrypted
 )
 
 // Request names one file, folder or chart. If URL is empty, it refers to the source's own repository and revision.
