@@ -76,7 +76,7 @@ func (s *Sealed) NeedsEarlier(record *Record, key Key) bool {
 	}
 	return slices.ContainsFunc(s.entries, func(e entry) bool {
 		old, isRecorded := record.Entries[e.id()]
-		return isRecorded && e.content != "" && (old.HMAC == "" || record.Key != key.ID())
+		return isRecorded && e.content != "" && (old.HMAC == "" || record.Key != key.ID() || s.undecrypted)
 	})
 }
 
@@ -181,12 +181,12 @@ func (k keeper) compare(e entry, old publishedEntry) comparison {
 		return changed
 	case old.record.Published == "" || e.isGenerated && !old.record.Generated:
 		return unknown
-	case e.content != "" && old.record.HMAC != "" && k.record.Key == k.key.ID():
+	case e.content != "" && old.record.HMAC != "" && k.record.Key == k.key.ID() && (!k.undecrypted || old.record.HMAC == k.hmac(e, old.text)):
 		return verdict(old.record.HMAC == k.hmac(e, old.text))
 	case k.Inputs != "" && k.Inputs == k.record.Inputs:
 		return same
 	}
-	if earlier := k.published.Earlier; earlier != nil && earlier.Inputs == k.record.Inputs && e.content != "" {
+	if earlier := k.published.Earlier; earlier != nil && earlier.Inputs == k.record.Inputs && earlier.undecrypted == k.undecrypted && e.content != "" {
 		if at := slices.IndexFunc(earlier.entries, func(other entry) bool { return other.id() == e.id() && other.content != "" }); at >= 0 {
 			return verdict(earlier.entries[at].content == e.content)
 		}

@@ -65,7 +65,7 @@ func TestKeep(t *testing.T) {
 		"a record of other ciphertext": {key, key, []change{func(_ *Input, from *Published) {
 			from.Record.Entries["shop/SealedSecret/db password"] = EntryRecord{Published: "other"}
 		}}, "kept [tls.key] unsure [password] warning seal-key"},
-		"values that weren't decrypted": {key, key, []change{otherInputs, func(next *Input, _ *Published) { next.Undecrypted = true }}, "kept [tls.key] unsure [password] warning seal-key"},
+		"values that weren't decrypted": {key, key, []change{otherInputs, values("placeholder", "one"), func(next *Input, _ *Published) { next.Undecrypted = true }}, "kept [tls.key] unsure [password] warning seal-key"},
 		"a sensitive variable":          {none, none, []change{func(next *Input, _ *Published) { next.Inputs = "" }}, "kept [password tls.key] error seal-key"},
 	} {
 		first := must(Seal(shop(target, "hunter2", "one")))

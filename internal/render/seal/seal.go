@@ -182,7 +182,6 @@ func (s *sealer) add(e entry, value string, isIt func(volatile.Field) bool) {
 		}
 	}
 	switch {
-	case s.Undecrypted:
 	case e.random == nil:
 		e.content = fmt.Sprintf("value %x", sha256.Sum256([]byte(value)))
 	case e.random.LineDigests != "":
