@@ -47,7 +47,8 @@ func (h *helmSource) decrypt(ctx context.Context, request helm.Request, files wo
 		encryption.Placeholders, isEncrypted = append(encryption.Placeholders, placeholderKeys(file, h.options.Provenance.Section)...), true
 	}
 	if encryption.Decrypted = h.encrypted.hasSecrets(); isEncrypted {
-		request.Encryption = encryption
+		// Only the search for random fields shows that one is a salted hash of a decrypted value.
+		request.Encryption, request.FindUnstable = encryption, request.FindUnstable || !h.deps.ShowSecrets
 		request.SkipSchemaValidation = request.SkipSchemaValidation || h.encrypted.replacements != nil
 	}
 	return request, err

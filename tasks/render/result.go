@@ -144,6 +144,10 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	if result.Decryption = decryption; failures != nil {
 		return result, nil, failures
 	}
+	if len(j.encrypted.files) > 0 && !j.deps.PostRender.Checking {
+		// They were needed only for the trace.
+		rendered.Unstable = nil
+	}
 	out := j.deps.PostRender.Apply(postrender.Input{App: result.App, Objects: rendered.Objects, Digest: j.renderedInputs.digest, Decrypted: decryption != nil})
 	result.Objects, result.Omitted = out.Objects, out.Omitted
 

@@ -3,6 +3,7 @@ package sops
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -49,6 +50,16 @@ func TestReplacingOneValue(t *testing.T) {
 		}
 		if got := string(f.Text(Replacements{f.Values[0]: "new"})); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestPlaceholderIsANameAndBase64(t *testing.T) {
+	for i := range 200 {
+		text := parseValue(enc(fmt.Sprint(i), "str")).Text
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil || !regexp.MustCompile(`^[a-z0-9]+ [\w+]+$`).MatchString(text+" "+string(decoded)) || !HasPlaceholder(text) {
+			t.Fatalf("%s decodes to %q: %v", text, decoded, err)
 		}
 	}
 }

@@ -72,11 +72,16 @@ func (v *Value) Stamp() string {
 	case kindTime:
 		return "2000-01-01T00:00:00." + digits + "Z"
 	}
-	// This is valid as a name, a label, a host and base64.
-	return "encrypted" + hexDigest(v.Ciphertext)[:7]
+	// This is valid as a name, a label and a host. These letters also make it the base64 of plain text.
+	text := []byte("encr")
+	for i, b := range digest[:12] {
+		letters := [...]string{"abcd", "km02", "dhlptx15", "hijklmnopqrstuvw"}[i%4]
+		text = append(text, letters[int(b)%len(letters)])
+	}
+	return string(text)
 }
 
-var stamp = regexp.MustCompile(`encrypted[0-9a-f]{7}`)
+var stamp = regexp.MustCompile(`encr(?:[a-d][km02][a-z15][h-w]){3}`)
 
 // HasPlaceholder reports whether text quotes the placeholder for a string.
 func HasPlaceholder(text string) bool { return stamp.MatchString(text) }
