@@ -5,10 +5,17 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
@@ -18,7 +25,61 @@ import (
 func (w *walk) checkManifests(p repoPath) error {
 	text, _ := w.files.read(p) // The build reports a file that can't be read.
 	name := p.String()
+	if err := checkAliases(name, text); err != nil {
+		return err
+	}
 	return cmp.Or(yamlfile.CheckReadable(name, text), yamlfile.CheckConflicts(name, text), checkSeparators(name, text), manifest.CheckLists(name, text))
+}
+
+// checkAliases fails for aliases that the library would expand until it runs out of stack or memory.
+func checkAliases(name string, text []byte) error {
+	if !bytes.ContainsRune(text, '*') {
+		return nil
+	}
+	parts, _ := yamlfile.Parts(name, text) // The library rejects such a file too.
+	for _, part := range parts {
+		if f, isBad := errors.AsType[finding.Finding](yamlfile.CheckAliases(name, part.Text)); isBad {
+			return f.At(name, part.LinesBefore+f.Line)
+		}
+	}
+	return nil
+}
+
+// checkInline is checkAliases for YAML in a string of a kustomization's field.
+func (k *kustomization) checkInline(field, text string) error {
+	if f, isBad := errors.AsType[finding.Finding](checkAliases("", []byte(text))); isBad {
+		return f.At(k.file.String(), k.rootNode().At(field).Line())
+	}
+	return nil
+}
+
+var fileExtension = regexp.MustCompile(`^[\w./-]*\.[a-z]{2,10}\d{0,2}$`)
+
+// checkSecretFiles fails if a secretGenerator's files or envs have an entry KEY=VALUE that names no file. It is probably a literal in the
+// wrong list, and the library would print it.
+func (w *walk) checkSecretFiles(k *kustomization, index int) error {
+	generator := k.SecretGenerator[index]
+	for i, entry := range slices.Concat(generator.FileSources, generator.EnvSources) {
+		key, name, isPair := strings.Cut(entry, "=")
+		if !isPair || isURL(name) || isURL(entry) {
+			continue
+		}
+		field := "files"
+		if i >= len(generator.FileSources) {
+			field, name, i = "envs", entry, i-len(generator.FileSources)
+		} else if fileExtension.MatchString(name) || path.Base(name) == key {
+			continue
+		}
+		target, err := k.resolve(nil, name)
+		if err == nil && !isInline(name) {
+			if _, err = w.files.stat(target); !errors.Is(err, fs.ErrNotExist) {
+				continue
+			}
+		}
+		return k.errorf([]string{"secretGenerator", strconv.Itoa(index), field, strconv.Itoa(i)}, "a secretGenerator has %s=%s under %s, and there is no such file", key, redact.Mask, field).
+			Fix("Correct the path, or commit the file. A value belongs under literals.")
+	}
+	return nil
 }
 
 // checkEnvFile fails if a generator would take the lines of ciphertext for variables, or can't read a line.

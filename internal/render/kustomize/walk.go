@@ -149,6 +149,9 @@ func (w *walk) include(k *kustomization, key []string, entry *string) error {
 	}
 	target, isRemote := parseRemoteBase(*entry)
 	if !isRemote && isInline(*entry) {
+		if err := k.checkInline(key[0], *entry); err != nil {
+			return err
+		}
 		return rejectPluginURLs(k.file, []byte(*entry))
 	}
 	if !isRemote {
@@ -228,10 +231,12 @@ func (w *walk) requestFiles(k *kustomization) error {
 	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} { //nolint:staticcheck // Deprecated, and still in use.
 		for i := range patches {
 			request("patches", &patches[i].Path)
+			failures = append(failures, k.checkInline("patches", patches[i].Patch))
 		}
 	}
 	for merges, i := k.PatchesStrategicMerge, 0; i < len(merges); i++ { //nolint:staticcheck // The field is deprecated, but still in use.
 		request("patchesStrategicMerge", (*string)(&merges[i]))
+		failures = append(failures, k.checkInline("patchesStrategicMerge", string(merges[i])))
 	}
 	for i := range k.Replacements {
 		request("replacements", &k.Replacements[i].Path)
@@ -261,7 +266,8 @@ func (w *walk) requestFiles(k *kustomization) error {
 	for _, generator := range k.ConfigMapGenerator {
 		requestData("configMapGenerator", generator.KvPairSources)
 	}
-	for _, generator := range k.SecretGenerator {
+	for i, generator := range k.SecretGenerator {
+		failures = append(failures, w.checkSecretFiles(k, i))
 		requestData("secretGenerator", generator.KvPairSources)
 	}
 	return errors.Join(failures...)
