@@ -70,7 +70,7 @@ func parts(key, value string) []part {
 		for _, groups := range assignment.FindAllStringSubmatch(private, -1) {
 			add(groups[1], groups[2]+groups[3]+groups[4])
 		}
-		for _, at := range urlSecrets(private) {
+		for _, at := range InURLs(private) {
 			add("password", private[at.Start:at.End])
 		}
 	}
@@ -98,7 +98,7 @@ func classify(key, value string) level {
 	// A key such as tlsSecret often has the name of a Secret.
 	case isSecret && (isOneWord || strings.HasSuffix(strings.ToLower(key), "secret") && name.MatchString(value)):
 		return probable
-	case isSecret, len(urlSecrets(value)) > 0:
+	case isSecret, len(InURLs(value)) > 0:
 		return certain
 	}
 	isName, isPublic := name.MatchString(value), publicKey.MatchString(key) || referenceKey.MatchString(key)

@@ -31,8 +31,8 @@ func URLs(text string) string {
 	return httpQuery.ReplaceAllString(text, "$1")
 }
 
-// urlSecrets finds the passwords and tokens in the URLs of text.
-func urlSecrets(text string) (spans []Span) {
+// InURLs finds the passwords and tokens in the URLs of text.
+func InURLs(text string) (spans []Span) {
 	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {
 		return nil
 	}

@@ -110,7 +110,7 @@ func (s *Set) find(text string, least level, objects []string) (spans []Span) {
 		return nil
 	}
 	if least < declared {
-		spans = urlSecrets(text)
+		spans = InURLs(text)
 		if s.Shapes != nil {
 			spans = append(spans, s.Shapes(text)...)
 		}
@@ -185,7 +185,8 @@ func isWord(text string, at Span) bool {
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 func isDigit(b byte) bool  { return b >= '0' && b <= '9' }
 
-func merge(spans []Span) (merged []Span) {
+// Merge sorts spans, and joins those that touch.
+func Merge(spans []Span) (merged []Span) {
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
 	for _, span := range spans {
 		if last := len(merged) - 1; last >= 0 && span.Start <= merged[last].End {
@@ -204,7 +205,7 @@ func Replace(text string, spans []Span, with func(secret string) string) string 
 	}
 	var out strings.Builder
 	end := 0
-	for _, span := range merge(spans) {
+	for _, span := range Merge(spans) {
 		out.WriteString(text[end:span.Start])
 		out.WriteString(with(text[span.Start:span.End]))
 		end = span.End

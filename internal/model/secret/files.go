@@ -26,6 +26,25 @@ func IsKey(parent map[string]any, key string) bool {
 	return !isMap && redact.IsSecretKey(key) || key == "stringData" || key == "data" && parent["kind"] == "Secret" || key == "value" && redact.IsSecretKey(name)
 }
 
+var (
+	secretMap = regexp.MustCompile(`(?i)secrets$|secret[_-]?(env|data|vars|values)\w*$`)
+	// A map of that name may also say where its secrets come from, and where they go.
+	secretSetting = regexp.MustCompile(`(?i)(^key|path|dir|file|ref|store|provider|backend|interval|policy|class|prefix|enabled?|create|description)$`)
+)
+
+// isListedSecret reports whether key is an entry of a map that a chart turns into a Secret, as in "secrets: {SMTP: value}".
+func isListedSecret(mapKey, key string) bool {
+	isReference := strings.HasPrefix(mapKey, "existing") || strings.HasPrefix(mapKey, "external") || strings.HasSuffix(mapKey, "ullSecrets")
+	return key != "" && secretMap.MatchString(mapKey) && !isReference && !redact.IsPublicKey(key) && !secretSetting.MatchString(key)
+}
+
+// isEntry is IsKey for a parent that is itself under parentKey, which may say more than key does.
+func isEntry(parentKey string, parent map[string]any, key string) bool {
+	_, isMap := parent[key].(map[string]any)
+	_, isList := parent[key].([]any)
+	return IsKey(parent, key) || parentKey == "secret" && key == "data" || !isMap && !isList && isListedSecret(parentKey, key)
+}
+
 // InValues returns what looks secret in decoded YAML or JSON, including the files that its strings embed.
 func InValues(value any) (found []string) {
 	switch value := value.(type) {
@@ -71,8 +90,8 @@ func Scalars(value any) (found []string) {
 	return found
 }
 
-// standIn matches what may be under a secret's name and is no secret: nothing, a switch, a template, a placeholder or ciphertext.
-var standIn = regexp.MustCompile(`(?s)^\s*(|~|(?i:null|true|false)|\{\}|\[\]|\{\{.*\}\}|\$\{.*\}|\$\(.*\)|\$[A-Z_]+|<[^<>]+>|ENC\[.*\]|ref\+\w+://\S+)\s*$`)
+// standIn matches what may be under a secret's name and is no secret: nothing, a switch, a template, a path, a placeholder or ciphertext.
+var standIn = regexp.MustCompile(`(?s)^\s*(|~|(?i:null|true|false)|\{\}|\[\]|\{\{.*\}\}|\$\{.*\}|\$\(.*\)|\$[A-Z_]+|\{%.*%\}|/[\w./-]+\.[a-z]+|<[^<>]+>|ENC\[.*\]|ref\+\w+://\S+)\s*$`)
 
 // InFile returns what looks secret in a file's text, which need not parse: the data of Secrets, values under names like "password",
 // a secretGenerator's literals, passwords in URLs, and private keys and tokens. The name may be empty.

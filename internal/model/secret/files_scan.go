@@ -27,16 +27,7 @@ func SpansInFile(name, text string) []redact.Span {
 	for _, span := range Spans(text) {
 		s.add(span.Start, span.End)
 	}
-	slices.SortFunc(s.spans, func(a, b redact.Span) int { return a.Start - b.Start })
-	var apart []redact.Span
-	for _, span := range s.spans {
-		if last := len(apart) - 1; last >= 0 && span.Start < apart[last].End {
-			apart[last].End = max(apart[last].End, span.End)
-		} else {
-			apart = append(apart, span)
-		}
-	}
-	return apart
+	return redact.Merge(s.spans)
 }
 
 type lineScanner struct {
@@ -76,11 +67,11 @@ const (
 var (
 	secretKindText   = regexp.MustCompile(`kind\\?["']?\s*[:=]\s*\\?["']?Secret\b`)
 	externalKindText = regexp.MustCompile(`(?m)^kind:\s*["']?(ExternalSecret|ClusterExternalSecret|PushSecret)\b`)
+	secretNameKey    = regexp.MustCompile(`\b(secretName|existingSecret)["']?:`)
 	// keyAndSeparator also matches a key with no space after its colon, which is the slip that turns a value into a key.
 	keyAndSeparator = regexp.MustCompile(`([\w./-]+)\\?["']?[ \t]*(\+?:{1,3}|=)[ \t]*`)
 	variableBlock   = regexp.MustCompile(`^\s*variable\s+"?([\w-]+)"?\s*\{`)
 	sensitiveFlag   = regexp.MustCompile(`\bsensitive\s*=\s*true`)
-	urlPassword     = regexp.MustCompile(`://[^/\s:@"']*:([^/\s"']+)@`)
 	blockHeader     = regexp.MustCompile(`^([&!]\S+\s+)*([|>][-+\d|]*|<<-?\w+)\s*(#.*)?$`)
 	expression      = regexp.MustCompile(`^(\w+(\.[\w-]+|\[.*\])+|[\w.]+\(.*|import(str|bin)?\s.*)$`)
 	fileName        = regexp.MustCompile(`/|\.\w+$`)
@@ -116,8 +107,8 @@ func (s *lineScanner) scanLine(start, end int) {
 		s.add(at, end)
 		return
 	}
-	for _, match := range urlPassword.FindAllStringSubmatchIndex(line, -1) {
-		s.add(start+match[2], start+match[3])
+	for _, span := range redact.InURLs(line) {
+		s.add(start+span.Start, start+span.End)
 	}
 	if isComment {
 		s.scanWords(at, end)
@@ -193,6 +184,8 @@ func (s *lineScanner) scanEntries(at, end, lineStart int) {
 		case blockHeader.MatchString(value):
 			if holds == secretEntries || holds == secretItems {
 				s.enter(openKey{name: "|", indent: indent, holds: secretLines})
+			} else if key != "" {
+				s.enter(openKey{name: key, indent: indent, holds: holds})
 			}
 			return
 		default:
@@ -200,6 +193,9 @@ func (s *lineScanner) scanEntries(at, end, lineStart int) {
 			if next == end && key != "" && (holds == secretEntries || holds == secretItems) {
 				// The value may go on in the lines below.
 				s.enter(openKey{indent: indent, holds: secretLines})
+			} else if key != "" && holds == plainEntries && s.innermost().holds == secretItems && !s.innermost().inBrackets {
+				// What follows is more of this value, and no item of the key above.
+				s.enter(openKey{indent: indent})
 			}
 			at = max(next, at+1)
 		}
@@ -226,18 +222,27 @@ func keyAt(text string) (key string, valueAt int) {
 // contentOf says what the value at an offset is, from its key and the keys around it.
 func (s *lineScanner) contentOf(key string, at int) keyContent {
 	switch {
-	case s.isInside(neverSecret) || key == "encryptedData" || key == "sops" || key == "secretKey" && s.isExternal:
+	case s.isInside(neverSecret) || key == "encryptedData" || key == "sops" || key == "secretKey" && (s.isExternal || s.isBesideSecretName(at)):
 		return neverSecret
 	case s.isInside(secretEntries) || key == "stringData" || key == "data" && s.isSecret:
+		return secretEntries
+	case key == "data" && s.innermost().name == "secret":
 		return secretEntries
 	case key == "literals" && slices.ContainsFunc(s.open, func(outer openKey) bool { return outer.name == "secretGenerator" }):
 		return secretEntries
 	case key == "default" && s.isInside(secretDefault):
 		return secretEntries
-	case key == "" && s.innermost().holds == secretItems, redact.IsSecretKey(key), key == "value" && at < s.namedUntil:
+	case key == "" && s.innermost().holds == secretItems, redact.IsSecretKey(key), key == "value" && at < s.namedUntil, isListedSecret(s.innermost().name, key):
 		return secretItems
 	}
 	return plainEntries
+}
+
+// isBesideSecretName reports whether the line of an offset, or one next to it, names a Secret. A secretKey there names one of its keys.
+func (s *lineScanner) isBesideSecretName(at int) bool {
+	const reach = 200
+	before, after := strings.Split(s.text[max(0, at-reach):at], "\n"), strings.Split(s.text[at:min(len(s.text), at+reach)], "\n")
+	return slices.ContainsFunc(slices.Concat(before[max(0, len(before)-2):], after[:min(len(after), 2)]), secretNameKey.MatchString)
 }
 
 // scanScalar reads the value that starts at an offset, and returns the offset after it.

@@ -39,7 +39,12 @@ func TestInFile(t *testing.T) {
 		{"a.hcl", "variable \"word\" {\n  default = \"plum-1\"\n  sensitive = true\n}\nvariable \"b\" {\n  default = \"x\"\n}\n", "plum-1"},
 		{"a.hcl", "token = var.token\npassword = \"${var.a}\"\napi_key = plum-1\nobjects = [\"Secret/db\"]\n", "plum-1"},
 		{"a.hcl", "task \"exec\" \"a\" { env = merge(local.a, { TOKEN = \"plum 1\" }) }\n", "plum 1"},
+		{"a.yaml", "secrets:\n  SMTP: plum-1\n  mountPath: /a\nsecret:\n  data: {a: pear-2}\n", "plum-1|pear-2"},
+		{"a.yaml", "secretName: db\nminio:\n  accessId: me\n  secretKey: plum-1\n", "plum-1"},
 
+		{"a.yaml", "db-password:\n  description: >-\n    Used to log in.\n  note: two\n    lines\n", ""},
+		{"a.yaml", "secret:\n  secretName: \"{{ template \"db\" . }}\"\n", ""},
+		{"a.yaml", "- secretName: db\n  secretKey: login\n- name: GOOGLE_CREDENTIALS\n  value: /etc/gcp.json\n", ""},
 		{"a.yaml", "existingSecret: db\nsecretName: db\nimagePullSecrets:\n- name: a\nautomountServiceAccountToken: false\npassword: \"\"\n", ""},
 		{"a.yaml", "secret:\n  create: true\n  name: db\nvolumes:\n- secret: {secretName: db}\n", ""},
 		{"a.yaml", "kind: Secret\nstringData:\n  {{- if .Values.a }}\n  a: {{ .Values.a | quote }}\n  {{- end }}\n  b: <path:a#b>\n  c: ENC[AES256_GCM,data:a]\n", ""},
@@ -102,6 +107,7 @@ func TestKeysIn(t *testing.T) {
 		{"{kind: Secret, dsn=plum}", "dsn=plum", "dsn=***"},
 		{"{env: [{name: DB_PASSWORD, value:plum}]}", "value:plum", "value:***"},
 		{"{spec: {password:plum: x}}", "password:plum", "password:***"},
+		{"{kind: Secret, data: {'dsn: db?password': plum}}", "dsn: db?password", "dsn: ***"},
 		{"{kind: Secret, data: {my key: a}}", "my key", "my key"},
 		{"{spec: {replicas:3}}", "replicas:3", "replicas:3"},
 	} {

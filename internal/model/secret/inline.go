@@ -46,7 +46,7 @@ func inlineValues(value any, at *place, name string) (matches []Match) {
 			// A plugin's parameter has its value under string or array.
 			if slices.Contains([]string{"value", "string", "array"}, childAt.key) && redact.IsSecretKey(parameter) {
 				childName = parameter
-			} else if IsKey(fields, childAt.key) {
+			} else if isEntry(at.name(), fields, childAt.key) {
 				childName = childAt.key
 			}
 			matches = append(matches, inlineValues(child, childAt, childName)...)

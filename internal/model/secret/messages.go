@@ -22,13 +22,9 @@ func Hide(message string, secrets []string) string {
 	const minAnywhere, minPiece, minAlone = 8, 4, 3
 	// A default such as "password: password" would take the key's name out of the message.
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "password" || secret == "secret" || secret == "token" })
-	var long []string
-	for _, secret := range secrets {
-		if quoted := strconv.Quote(secret); len(secret) >= minAnywhere {
-			long = append(long, secret, quoted[1:len(quoted)-1])
-		}
-	}
-	message = redact.NewValues(long...).Hide(message)
+	var long redact.Set
+	long.Declare(slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < minAnywhere })...)
+	message = long.HideDeclared(message)
 	for _, secret := range secrets {
 		if secret = strings.TrimSpace(secret); len(secret) >= minAlone && len(secret) < minAnywhere {
 			for _, form := range []string{secret, base64.StdEncoding.EncodeToString([]byte(secret))} {
@@ -86,7 +82,7 @@ func (k Keys) collect(value any, inSecret bool) {
 		for key, item := range value {
 			if validKey.MatchString(key) {
 				hasSecret = hasSecret || IsKey(value, key)
-				k.collect(item, inSecret || IsKey(value, key))
+				k.collect(item, inSecret || IsKey(value, key) || key == "secretGenerator")
 			}
 		}
 		for key, item := range value {
@@ -102,7 +98,7 @@ func (k Keys) collect(value any, inSecret bool) {
 			switch {
 			case match != nil && hasNoValue && (inSecret || IsKey(value, name)),
 				match != nil && value["kind"] == "Secret" && (hasNoValue || strings.ContainsAny(match[1], ":=")),
-				match != nil && redact.IsSecretKey(name) && strings.ContainsAny(match[1], ":="):
+				match != nil && (inSecret || redact.IsSecretKey(name)) && strings.ContainsAny(match[1], ":="):
 				k[key] = match[1] + redact.Mask
 			case inSecret && hasNoValue, hasSecret && item == nil && match == nil:
 				// In brackets, a comma in a value starts a new key.

@@ -32,6 +32,7 @@ func TestSecretsAreHiddenAndTheirChangesShown(t *testing.T) {
 			child(`{helm: {values: "db:\n  password: %\nreplicas: 2\n"}}`), "  spec.source.helm.values\n    db:\n-     password: (hidden)\n+     password: (hidden)\n    replicas: 2",
 		},
 		"a values object":      {child("{helm: {valuesObject: {db: {password: %}}}}"), "  spec.source.helm.valuesObject.db.password" + both},
+		"a map of secrets":     {child("{helm: {valuesObject: {secrets: {SMTP: %}}}}"), "  spec.source.helm.valuesObject.secrets.SMTP" + both},
 		"a parameter":          {child("{helm: {parameters: [{name: db.password, value: %}]}}"), "  spec.source.helm.parameters[name=db.password].value" + both},
 		"a plugin's parameter": {child("{plugin: {parameters: [{name: token, string: %}]}}"), "  spec.source.plugin.parameters[name=token].string" + both},
 		"a plugin's arguments": {child("{plugin: {env: [{name: ARGS, value: --set db.password=%}]}}"), "  spec.source.plugin.env[name=ARGS].value" + both},
@@ -52,9 +53,17 @@ func TestSecretsAreHiddenAndTheirChangesShown(t *testing.T) {
 }
 
 func TestAValueThatRanIntoItsKeyIsHidden(t *testing.T) {
-	got := show(t, []string{"x"}, object("v1", "Secret", "stringData: {password:xq1}"), object("v1", "Secret", "stringData: {password:zq2}"))
-	if strings.Contains(got, "q1") || strings.Contains(got, "q2") || strings.Count(got, "(hidden)") != 2 {
-		t.Errorf("got\n%s", got)
+	// Kustomize gives such a key an empty value.
+	for _, data := range []string{"{password:%}", `{"dsn:%": ""}`, `{"dsn: %": ""}`, `{"dsn:%": "="}`, "{dsn: {%}}", "{dsn: ab,%}"} {
+		with := func(value string) string {
+			return object("v1", "Secret", "stringData: "+strings.ReplaceAll(data, "%", value))
+		}
+		if got := show(t, []string{"x"}, with("Xq1"), with("Zq2")); strings.Contains(got, "q1") || strings.Contains(got, "q2") || !strings.Contains(got, "(hidden)") {
+			t.Errorf("%s: got\n%s", data, got)
+		}
+	}
+	if got := show(t, []string{"x"}, "", object("v1", "Secret", `stringData: {S3_ID: "", oauth2-id: null, s3SecretKey: ""}`)); strings.Contains(got, "(hidden)") {
+		t.Errorf("the keys of empty values are hidden:\n%s", got)
 	}
 }
 

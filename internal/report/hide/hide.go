@@ -55,6 +55,9 @@ func Object(d *manifest.Document, secrets *redact.Set) (value any, isMarked bool
 	for _, match := range slices.Concat(secret.ScanDocument(d).Matches, secret.InlineValues(d)) {
 		h.matches[pathKey(match.Path)] = append(h.matches[pathKey(match.Path)], match)
 	}
+	if h.isSecret = d.Kind == "Secret"; h.isSecret {
+		h.keys = secret.KeysIn(value)
+	}
 	value = h.value(value, nil)
 	return value, h.isMarked
 }
@@ -66,8 +69,10 @@ type hider struct {
 	secrets *redact.Set
 	label   string
 	// matches are keyed by pathKey.
-	matches  map[string][]secret.Match
-	isMarked bool
+	matches map[string][]secret.Match
+	// keys are those that have swallowed a value, if the object is a Secret.
+	keys               secret.Keys
+	isSecret, isMarked bool
 }
 
 func (h *hider) mark(shown string, value any) string {
@@ -91,7 +96,11 @@ func (h *hider) value(value any, path []string) any {
 	case map[string]any:
 		fields := make(map[string]any, len(value))
 		for key, item := range value {
-			fields[h.key(key, matches)] = h.value(item, append(path, key))
+			shown := h.key(key, matches)
+			if h.isSecret && isStrayValue(path, key, item) {
+				shown = h.mark(Hidden, key)
+			}
+			fields[shown] = h.value(item, append(path, key))
 		}
 		return fields
 	}
@@ -127,7 +136,7 @@ func (h *hider) value(value any, path []string) any {
 
 // key marks a key that is a secret, or that has swallowed one as in {password:hunter2}. matches are those of its map.
 func (h *hider) key(key string, matches []secret.Match) string {
-	isSecret := h.secrets.HideName(key) != redact.URLs(key)
+	isSecret := h.secrets.HideName(key) != redact.URLs(key) || h.keys[key] != ""
 	for _, match := range matches {
 		isSecret = isSecret || slices.ContainsFunc(match.Values, func(value string) bool { return strings.Contains(key, value) })
 	}
@@ -135,6 +144,16 @@ func (h *hider) key(key string, matches []secret.Match) string {
 		return h.mark(Hidden, key)
 	}
 	return key
+}
+
+var usualKey = regexp.MustCompile(`^(\D*|[^A-Z]*[a-z][^A-Z]*|[^a-z]*[A-Z][^a-z]*)$`)
+
+// isStrayValue reports whether a key in a Secret's data is rather a value, or a piece of one, that had braces or a comma and no quotes.
+func isStrayValue(path []string, key string, value any) bool {
+	if len(path) == 0 || path[0] != "data" && path[0] != "stringData" || value != nil && value != "" {
+		return false
+	}
+	return len(path) > 1 || !usualKey.MatchString(key) && !redact.IsSecretKey(key) && !redact.IsPublicKey(key)
 }
 
 // isIdentity reports whether path leads to a field that says which object this is. An ordinary value of a Secret may equal one by chance.
