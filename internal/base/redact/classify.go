@@ -21,11 +21,6 @@ const (
 )
 
 var (
-	secretKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|token|secret|credentials?|(api|access|private|secret|license|encryption|signing|tls|ssh)[._-]?key)s?$`)
-	// These keys hold the name of a Secret, not its data.
-	referenceKey = regexp.MustCompile(`(?i)(^|\.)existing|pullsecrets?$`)
-	publicKey    = regexp.MustCompile(`(?i)(user|login|name|namespace|host|server|addr(ess)?|endpoint|ur[il]|domain|port|database|db|schema|bucket|region|zone|env(ironment)?|cluster|project|type|mode|level|version|e?mail)s?$`)
-
 	commonWord = regexp.MustCompile(`(?i)^(password|postgres(ql)?|database|mariadb|mongodb|rabbitmq|keycloak|grafana|prometheus|elastic(search)?|admin(istrator)?|` +
 		`production|development|staging|default|disabled|enabled|required|external|internal|kubernetes|ifnotpresent|readwrite(once|many)|clusterip)$`)
 	// word is one word, or a few in camel case. name is what people call hosts, users and databases: words and small numbers, with separators.
@@ -36,11 +31,6 @@ var (
 
 	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'{\[,;&][^\s",;&]*))`)
 )
-
-// IsSecretKey reports whether a key's name says that its value is secret, as "adminPassword" does and "existingSecret" doesn't.
-func IsSecretKey(key string) bool {
-	return secretKey.MatchString(key) && !referenceKey.MatchString(key)
-}
 
 // part is a value, or a piece of one that may be shown without the rest.
 type part struct {
@@ -101,7 +91,7 @@ func classify(key, value string) level {
 	case isSecret, len(InURLs(value)) > 0:
 		return certain
 	}
-	isName, isPublic := name.MatchString(value), publicKey.MatchString(key) || referenceKey.MatchString(key)
+	isName, isPublic := name.MatchString(value), IsPublicKey(key) || referenceKey.MatchString(keyWords(key))
 	switch {
 	case isOneWord, isName && (isPublic || strings.ContainsAny(value, "./@")), isPublic && hostName.MatchString(value):
 		return ordinary

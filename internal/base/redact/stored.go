@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// IsPublicKey reports whether a key's name says that its value is no secret even in a Secret, as "host" and "username" do.
-func IsPublicKey(key string) bool { return publicKey.MatchString(key) && !IsSecretKey(key) }
-
 var (
 	beforeValue = regexp.MustCompile(`([:=,\[]|^\s*-?)\s*["']?$`)
 	afterValue  = regexp.MustCompile(`^(["',\]}]|\s*(#|$))`)

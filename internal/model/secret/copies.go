@@ -44,7 +44,7 @@ var notOpaque = regexp.MustCompile(`\s|^[{\[/]|://|^arn:|^[\w.+-]+(?:@[\w-]+)?(?
 // credentials returns what is secret in an entry, going by its key and its shape.
 func (e entry) credentials() (found []Credential) {
 	const shortest, shortestUnnamed, shortestInText = 4, 12, 20
-	text, isNamed := strings.TrimSpace(e.text), isSecretName(e.key)
+	text, isNamed := strings.TrimSpace(e.text), redact.IsCredentialKey(e.key)
 	var values []string
 	for _, c := range credentialsIn(text) {
 		values = append(values, c.value)
@@ -57,13 +57,13 @@ func (e entry) credentials() (found []Credential) {
 			return len(w) < shortestInText || !seemsRandom(w) || strings.Contains(text, "-----BEGIN")
 		})...)
 	case isNamed && !notCredential.MatchString(text),
-		!isPublicName(e.key) && len(text) >= shortestUnnamed && isUnguessable(text) && !notOpaque.MatchString(text):
+		!redact.IsPublicKey(e.key) && len(text) >= shortestUnnamed && isUnguessable(text) && !notOpaque.MatchString(text):
 		values = append(values, text)
 	}
 	slices.Sort(values)
 	for _, value := range slices.Compact(values) {
 		// A value such as "admin-password" is also the name of a key in each reference to it.
-		if isName := plainName.MatchString(value) && (value == e.key || isSecretName(value) && len(value) < shortestInText); len(value) >= shortest && !isName {
+		if isName := plainName.MatchString(value) && (value == e.key || redact.IsCredentialKey(value) && len(value) < shortestInText); len(value) >= shortest && !isName {
 			found = append(found, newCredential(e.key, value))
 		}
 	}
@@ -93,7 +93,7 @@ func (c Credential) isIn(text, name string) bool {
 		return c.isDistinctive && c.forms.In([]byte(text))
 	}
 	if text = strings.TrimSpace(text); text == c.value || fromBase64(text) == c.value {
-		return isSecretName(name) && !isVagueName(name)
+		return redact.IsCredentialKey(name) && !redact.IsVagueKey(name)
 	}
 	return slices.ContainsFunc(credentialsIn(text), func(other credential) bool { return other.value == c.value })
 }

@@ -30,7 +30,7 @@ func (s Scan) AddTo(set *redact.Set, d *manifest.Document) {
 	for _, match := range InlineValues(d) {
 		for _, value := range match.Values {
 			// A key such as tlsSecret often has the name of a Secret, which messages must still be able to show.
-			if !plainName.MatchString(value) || match.What != "" && !isVagueName(match.What) {
+			if !plainName.MatchString(value) || match.What != "" && !redact.IsVagueKey(match.What) {
 				set.AddEntry(d.Label(), match.What, value)
 			}
 		}

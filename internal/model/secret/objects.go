@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agext/levenshtein"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
 func resembles(word, meant string, slips int) bool {
@@ -207,7 +209,7 @@ func (s *scanner) embedded(entries []entry, in scope) {
 	// Whoever fetches the password from elsewhere knows that the user name and the host beside it are no secret.
 	hasReference := slices.ContainsFunc(entries, func(e entry) bool { return isReference(e.text) })
 	for _, e := range entries {
-		isSetting := hasReference && isPublicName(e.key) && len(credentialsIn(e.text)) == 0
+		isSetting := hasReference && redact.IsPublicKey(e.key) && len(credentialsIn(e.text)) == 0
 		if !isSetting && !isReference(e.text) && !isPublicKey(e.text) && strings.TrimSpace(e.text) != "" {
 			s.addEntry(Embedded, e.at, e.key, e.values()...)
 		}
@@ -238,8 +240,8 @@ func (s *scanner) parameters(e entry, template map[string]parameter) {
 	for _, use := range parameterUse.FindAllStringSubmatch(e.text, -1) {
 		p, hasValue := template[use[1]]
 		isWhole := use[0] == e.text
-		isSecret := isSecretName(use[1]) || isWhole && isSecretName(e.key) || len(credentialsIn(p.value)) > 0 ||
-			!isPublicName(use[1]) && (!isWhole || !isPublicName(e.key))
+		isSecret := redact.IsCredentialKey(use[1]) || isWhole && redact.IsCredentialKey(e.key) || len(credentialsIn(p.value)) > 0 ||
+			!redact.IsPublicKey(use[1]) && (!isWhole || !redact.IsPublicKey(e.key))
 		if hasValue && isSecret && !isReference(p.value) && !isPublicKey(p.value) {
 			s.addEntry(Embedded, p.at, use[1], p.value, readableOrEmpty(fromBase64(p.value)))
 		}

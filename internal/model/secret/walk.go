@@ -2,6 +2,7 @@ package secret
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,6 +112,8 @@ func scanValue(value any) Scan {
 	return s.Scan
 }
 
+var secretAccessKey = regexp.MustCompile(`(?i)secret[_.-]?access[_.-]?key`)
+
 // refersToSecretKey reports whether an object takes AWS's secret access key from a Secret, as cert-manager's issuers do.
 func refersToSecretKey(value any) (found bool) {
 	eachChild(value, nil, func(child any, at *place) {
@@ -119,7 +122,7 @@ func refersToSecretKey(value any) (found bool) {
 			name, _ = fields["name"].(string)
 		}
 		_, isMap := child.(map[string]any)
-		found = found || isMap && strings.Contains(wordsOf(name), "secret access key") || refersToSecretKey(child)
+		found = found || isMap && secretAccessKey.MatchString(name) || refersToSecretKey(child)
 	})
 	return found
 }
