@@ -2,10 +2,12 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -64,8 +66,29 @@ func isOneOf(list, name string) bool {
 var (
 	commandSeparator = regexp.MustCompile("[;|&()`]|\\$\\(")
 	wordSeparator    = regexp.MustCompile(`[\s<>=:,\[\]{}]+`)
-	shellVariable    = regexp.MustCompile(`\$\{[^}]*\}|\$[\w@*]+`)
+	bracedVariable   = regexp.MustCompile(`\$\{(\w*)[^}]*\}`)
+	shellVariable    = regexp.MustCompile(`\$[\w@*]*`)
+	assignment       = regexp.MustCompile(`(\w+)=(\S+)`)
+	forLoop          = regexp.MustCompile(`\bfor\s+(\w+)\s+in\s(.*)`)
+	ownPath          = regexp.MustCompile(`\$\{?0|BASH_SOURCE`)
 )
+
+// use is what a command does with the files that a word names. Each makes code of more files than the one before.
+type use int
+
+const (
+	// mentioned files are code if they look like programs.
+	mentioned use = iota
+	// executed files are also code if they are executable, whatever their names.
+	executed
+	// interpreted files are all code.
+	interpreted
+)
+
+type lookup struct {
+	word string
+	use  use
+}
 
 // codeSearch follows a command into the scripts that it names, and those into the scripts that they name.
 type codeSearch struct {
@@ -73,15 +96,20 @@ type codeSearch struct {
 	read  func(File) []byte
 	found map[string]bool
 	// seen has the words that have been looked up, and the imports of the languages that have been met.
-	seen map[string]bool
+	seen map[lookup]bool
+	// values are the words that each variable is set to, and runs says how the variable is used, in any script.
+	values map[string][]string
+	runs   map[string]use
 }
 
 // code returns the inputs that t may run or load as code, if it starts in dir.
 func (t *Tool) code(inputs Inputs, dir string, containerEnv map[string]string) []File {
-	s := &codeSearch{files: inputs.Files, found: map[string]bool{}, seen: map[string]bool{}, read: func(file File) []byte {
+	s := &codeSearch{files: inputs.Files, found: map[string]bool{}, seen: map[lookup]bool{}, values: map[string][]string{}}
+	s.runs = map[string]use{"BASH_ENV": interpreted}
+	s.read = func(file File) []byte {
 		content, _ := inputs.tree.Blob(file.ID) // The tool doesn't run if an input can't be read.
 		return content
-	}}
+	}
 	for _, name := range Scripts(dir, t.Init, t.Command) {
 		s.addIf(func(file File) bool { return file.Path == name })
 	}
@@ -93,9 +121,8 @@ func (t *Tool) code(inputs Inputs, dir string, containerEnv map[string]string) [
 	}
 	for _, env := range []map[string]string{t.env, containerEnv} {
 		for _, name := range slices.Sorted(maps.Keys(env)) {
-			if s.scanText(env[name]); name == "BASH_ENV" || name == "ENV" {
-				s.lookUp(env[name], true)
-			}
+			s.scanText(env[name])
+			s.assign(name, env[name])
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(inputs.Files), func(file File) bool { return !s.found[file.Path] })
@@ -113,41 +140,50 @@ func (s *codeSearch) addIf(matches func(File) bool) {
 				s.addImports(l)
 			}
 		}
-		// A script finds its helpers in ways that no search can follow, but they are nearly always beside it.
-		if folder := path.Dir(file.Path); folder != "." {
-			s.lookUp(folder, false)
+		content := s.read(file)
+		// A program finds its helpers in ways that no search can follow, but they are nearly always beside it.
+		// A shell script knows where that is only if it reads its own path.
+		if folder := path.Dir(file.Path); folder != "." && (!isOneOf(".sh .bash", file.Path) || ownPath.Match(content)) {
+			s.lookUp(folder, mentioned)
 		}
-		if content := s.read(file); !bytes.Contains(content, []byte{0}) {
+		if !bytes.Contains(content, []byte{0}) {
 			s.scanText(string(content))
 		}
 	}
 }
 
 func (s *codeSearch) addImports(l language) {
-	if l.imports != "" && !s.seen[l.imports] {
-		s.seen[l.imports] = true
+	if key := (lookup{word: l.imports}); l.imports != "" && !s.seen[key] {
+		s.seen[key] = true
 		s.addIf(func(file File) bool { return isOneOf(l.imports, file.Path) })
 	}
 }
 
 // scanText reads text as shell commands. That also finds the quoted file names of other languages.
 func (s *codeSearch) scanText(text string) {
+	loops := map[string]string{}
 	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!") {
 			continue
 		}
-		line = shellVariable.ReplaceAllString(strings.NewReplacer(`"`, "", "'", "").Replace(withoutFolderLookups(line)), "$$")
+		line = bracedVariable.ReplaceAllString(strings.NewReplacer(`"`, "", "'", "").Replace(withoutFolderLookups(line)), "$$$1")
 		var all []string
-		runsText := false
+		lineUse := mentioned
 		for i, command := range commandSeparator.Split(line, -1) {
+			command = s.scanVariables(command, loops)
 			words := slices.DeleteFunc(wordSeparator.Split(command, -1), func(word string) bool { return word == "" })
 			s.scanCommand(words)
-			// After "eval" or "| sh", any file on the line may be the program.
-			runsText = runsText || slices.Contains(words, "eval") || i > 0 && len(words) > 0 && isOneOf(shells, words[0]) && operand(words[1:], language{}) == ""
+			// After eval $(…) or "| sh", any file on the line may be the program.
+			if slices.Contains(words, "eval") && strings.ContainsAny(line, "(`") || i > 0 && len(words) > 0 && isOneOf(shells, words[0]) && operand(words[1:], language{}) == "" {
+				lineUse = interpreted
+			}
+			if first := slices.IndexFunc(words, func(word string) bool { return !isOneOf("if then else do exec", word) }); first >= 0 && strings.Contains(words[first], "$") {
+				s.lookUp(words[first], executed)
+			}
 			all = append(all, words...)
 		}
 		for _, word := range all {
-			s.lookUp(word, runsText)
+			s.lookUp(word, lineUse)
 		}
 	}
 }
@@ -169,7 +205,7 @@ func (s *codeSearch) scanCommand(words []string) {
 		for _, l := range languages() {
 			if slices.Contains(strings.Fields(l.programs), word) {
 				s.addImports(l)
-				s.lookUp(operand(words[i+1:], l), true)
+				s.lookUp(operand(words[i+1:], l), interpreted)
 			}
 		}
 	}
@@ -195,18 +231,43 @@ func operand(arguments []string, l language) string {
 	return ""
 }
 
-// lookUp adds the files that a word may name, in any folder. If the word is not known to name a program, it adds only those
-// that look like one. A $ in the word stands for a variable.
-func (s *codeSearch) lookUp(word string, isProgram bool) {
-	word = path.Clean("/" + word)
+// scanVariables records what a command assigns. Many loops use the same name, so it returns the command with a name of its own
+// for each loop's variable. loops has those names, for one script.
+func (s *codeSearch) scanVariables(command string, loops map[string]string) string {
+	command = shellVariable.ReplaceAllStringFunc(command, func(variable string) string { return "$" + cmp.Or(loops[variable[1:]], variable[1:]) })
+	for _, match := range assignment.FindAllStringSubmatch(command, -1) {
+		delete(loops, match[1])
+		s.assign(match[1], match[2])
+	}
+	if match := forLoop.FindStringSubmatch(command); match != nil {
+		name := match[1] + "_" + strconv.Itoa(len(s.values))
+		loops[match[1]], s.values[name] = name, strings.Fields(match[2])
+	}
+	return command
+}
+
+// assign records a value of a variable. Scripts are not read in the order in which they run, so a use may come first.
+func (s *codeSearch) assign(variable, word string) {
+	s.values[variable] = append(s.values[variable], word)
+	if u := s.runs[variable]; u > mentioned {
+		s.lookUp(word, u)
+	}
+}
+
+// lookUp adds the files that a word may name, in any folder, and that this use makes code.
+func (s *codeSearch) lookUp(word string, u use) {
+	if variable, is := strings.CutPrefix(path.Base(word), "$"); is && s.runs[variable] < u {
+		s.runs[variable] = u
+		for _, value := range s.values[variable] {
+			s.lookUp(value, u)
+		}
+	}
+	word = path.Clean("/" + shellVariable.ReplaceAllLiteralString(word, "$"))
 	// The folder that a path starts from is unknown.
 	for strings.HasPrefix(word, "/$/") {
 		word = word[len("/$"):]
 	}
-	key := word
-	if isProgram {
-		key = "program " + word
-	}
+	key := lookup{word, u}
 	if strings.Trim(word, "/$") == "" || s.seen[key] {
 		return
 	}
@@ -216,7 +277,7 @@ func (s *codeSearch) lookUp(word string, isProgram bool) {
 	s.addIf(func(file File) bool {
 		name := "/" + file.Path
 		if strings.HasSuffix(name, word) || isGlob && doublestar.MatchUnvalidated(pattern, file.Path) {
-			return isProgram || s.looksLikeProgram(file)
+			return u == interpreted || u == executed && file.Executable || s.looksLikeProgram(file)
 		}
 		return strings.Contains(name, word+"/") && s.looksLikeProgram(file)
 	})
