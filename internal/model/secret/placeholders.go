@@ -118,27 +118,42 @@ func (p Placeholders) Cover(value string) bool {
 	return !slices.ContainsFunc(longWord.FindAllString(rest, -1), seemsRandom)
 }
 
-// isFilledAtSync reports whether a Secret has placeholders, and nothing else that may be secret. An entry that is spelt out counts as
-// secret whatever its key is, since a user name can't be told from a password.
-func isFilledAtSync(d *manifest.Document) bool {
+// isFilledAtSync reports whether a Secret has placeholders, and nothing else that may be secret.
+func isFilledAtSync(d *manifest.Document) (isFilled bool) {
 	var secret struct{ Data, StringData any }
 	if d.Kind != "Secret" || json.Unmarshal(d.JSON, &secret) != nil {
 		return false
 	}
-	var values []any
+	p := PlaceholdersOf(d)
 	for _, entries := range []any{secret.Data, secret.StringData} {
-		if byKey, isMap := entries.(map[string]any); isMap {
-			values = slices.AppendSeq(values, maps.Values(byKey))
-		} else {
+		byKey, isMap := entries.(map[string]any)
+		if !isMap {
 			// With jsonParse, one placeholder stands for the whole map.
-			values = append(values, entries)
+			byKey = map[string]any{"": entries}
+		}
+		for key, value := range byKey {
+			switch text, _ := value.(string); {
+			case p.Cover(text):
+				isFilled = true
+			case value != nil && value != "" && !isPlainSetting(key, text) && !isPlainSetting(key, p.text(text)):
+				return false
+			}
 		}
 	}
-	p, values := PlaceholdersOf(d), slices.DeleteFunc(values, func(value any) bool { return value == nil || value == "" })
-	return len(values) > 0 && !slices.ContainsFunc(values, func(value any) bool {
-		text, _ := value.(string)
-		return !p.Cover(text)
-	})
+	return isFilled
+}
+
+var (
+	settingKey = regexp.MustCompile(`(?i)^(?:(?:admin|db|database|mysql|postgres|pg|redis|smtp)[_.-]?)?` +
+		`(?:user(?:[_-]?name)?|host(?:name)?|port|database|db|name|url|server|type|project|region|insecure|enableOCI|enableLfs)$`)
+	// Lower-case words and short numbers, as in admin, 5432 or https://git.example.com/ops.git. There is no room for a login or a query.
+	settingText = regexp.MustCompile(`^(?:[a-z]+://|git@)?(?:(?:[a-z]{1,20}(?:\d{1,2}[a-z]?)?|\d{1,5})(?:[-_.:/]|$))+$`)
+)
+
+// isPlainSetting reports whether both the key and the value of an entry look like a setting, such as a user name or a host.
+// Without this, nearly every Secret would need a waiver, which would also let a password through later.
+func isPlainSetting(key, value string) bool {
+	return settingKey.MatchString(key) && settingText.MatchString(value)
 }
 
 // seemsRandom tells a key from a long name, in which letters and digits seldom alternate.
