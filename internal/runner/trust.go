@@ -61,7 +61,9 @@ func (s *session) comparable(a trust.Access) trust.Access {
 	if name, isURL := strings.CutPrefix(a.Name, "file://"); isURL && filepath.IsAbs(name) {
 		a.Name = name
 	}
-	a.Name = strings.TrimSuffix(a.Name, "/")
+	if a.Name = strings.TrimSuffix(a.Name, "/"); a.Kind == trust.Repository {
+		a.Name = strings.TrimSuffix(a.Name, "/.git")
+	}
 	if name := s.pathInTree(a.Name); name != "" && name != "." {
 		a.Content = redirections(s.tree, name, a.Kind == trust.Repository)
 	}
