@@ -1,13 +1,8 @@
 package secret
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"html"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,108 +11,50 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// Credential is a part of a Secret that no other object should repeat. Most Secrets also have parts that rightly appear
-// elsewhere, such as host names, user names and certificates.
-type Credential struct {
-	// Key is the Secret's key that has it.
-	Key   string
-	value string
-	// isDistinctive is false for a value such as "postgres", which is a copy only where it is used as a password.
-	isDistinctive bool
-	forms         redact.Values
+// Originals are the credentials of one Application that must not reach the branch in clear.
+type Originals struct {
+	finder  redact.Finder
+	byValue map[string]Credential
 }
 
-func newCredential(key, value string) Credential {
-	const shortestPassphrase = 12
-	c := Credential{Key: key, value: value, isDistinctive: isUnguessable(value) || len(value) >= shortestPassphrase}
-	if c.isDistinctive {
-		quoted := strconv.Quote(value)
-		c.forms = redact.NewValues(value, quoted[1:len(quoted)-1], html.EscapeString(value), strings.ReplaceAll(value, "'", "''"),
-			strings.ReplaceAll(value, "$", "$$"), hex.EncodeToString([]byte(value)), base64.RawURLEncoding.EncodeToString([]byte(value)))
+// NewOriginals prepares a search among objects. A plain name that they or a Secret's keys also have is no copy wherever it appears.
+func NewOriginals(credentials []Credential, objects []manifest.Object) *Originals {
+	o := &Originals{byValue: map[string]Credential{}}
+	if len(credentials) == 0 {
+		return o
 	}
-	return c
-}
-
-// notOpaque matches the values that are something other than a password, whatever they look like: text, JSON, addresses and UUIDs.
-var notOpaque = regexp.MustCompile(`\s|^[{\[/]|://|^arn:|^[\w.+-]+(?:@[\w-]+)?(?:\.[a-z0-9-]+)+(?::\d+)?(?:,|$)|^[0-9a-f]{8}-[0-9a-f]{4}-|^\w+=\w.*[,;]\w+=`)
-
-// credentials returns what is secret in an entry, going by its key and its shape.
-func (e entry) credentials() (found []Credential) {
-	const shortest, shortestUnnamed, shortestInText = 4, 12, 20
-	text, isNamed := strings.TrimSpace(e.text), redact.IsCredentialKey(e.key)
-	var values []string
-	for _, c := range credentialsIn(text) {
-		values = append(values, c.value)
+	var names strings.Builder
+	for _, object := range objects {
+		names.WriteString(object.Name + " " + object.Namespace + " ")
 	}
-	switch {
-	case isPublicKey(text) || isReference(text):
-	case isNamed && (strings.Contains(text, "\n") || strings.Contains(text, "://")):
-		// A file of credentials, or a webhook's URL.
-		values = append(values, slices.DeleteFunc(word.FindAllString(publicBlock.ReplaceAllString(text, ""), -1), func(w string) bool {
-			return len(w) < shortestInText || !seemsRandom(w) || strings.Contains(text, "-----BEGIN")
-		})...)
-	case isNamed && !notCredential.MatchString(text),
-		!redact.IsPublicKey(e.key) && len(text) >= shortestUnnamed && isUnguessable(text) && !notOpaque.MatchString(text):
-		values = append(values, text)
+	for _, c := range credentials {
+		names.WriteString(c.Key + " ")
 	}
-	slices.Sort(values)
-	for _, value := range slices.Compact(values) {
-		// A value such as "admin-password" is also the name of a key in each reference to it.
-		if isName := plainName.MatchString(value) && (value == e.key || redact.IsCredentialKey(value) && len(value) < shortestInText); len(value) >= shortest && !isName {
-			found = append(found, newCredential(e.key, value))
+	for _, c := range credentials {
+		c.isDistinctive = c.isDistinctive && (!isPlainName(c.value) || !strings.Contains(names.String(), c.value))
+		if earlier, isKnown := o.byValue[c.value]; !isKnown || c.isDistinctive && !earlier.isDistinctive {
+			o.byValue[c.value] = c
+			o.finder.Add(c.value)
 		}
 	}
-	return found
+	return o
 }
 
-// Beside returns c for a search among objects. If their names have its value, it is no copy wherever it appears.
-func (c Credential) Beside(objects []manifest.Object) Credential {
-	c.isDistinctive = c.isDistinctive && (isUnguessable(c.value) || !slices.ContainsFunc(objects, func(o manifest.Object) bool {
-		return strings.Contains(o.Name, c.value) || strings.Contains(o.Namespace, c.value)
-	}))
-	return c
-}
-
-// mayBeIn is the cheap test before a parse.
-func (c Credential) mayBeIn(text []byte) bool {
-	if c.isDistinctive {
-		return c.forms.In(text)
-	}
-	quoted, _ := json.Marshal(c.value) // Any string can be encoded.
-	return bytes.Contains(text, quoted[1:len(quoted)-1]) || bytes.Contains(text, base64.StdEncoding.AppendEncode(nil, []byte(c.value)))
-}
-
-// isIn reports whether a string repeats c. name is what the object calls that string.
-func (c Credential) isIn(text, name string) bool {
-	if c.isDistinctive || !c.mayBeIn([]byte(text)) {
-		return c.isDistinctive && c.forms.In([]byte(text))
-	}
-	if text = strings.TrimSpace(text); text == c.value || fromBase64(text) == c.value {
-		return redact.IsCredentialKey(name) && !redact.IsVagueKey(name)
-	}
-	return slices.ContainsFunc(credentialsIn(text), func(other credential) bool { return other.value == c.value })
-}
-
-// Copies returns the fields of d, which s is the Scan of, that repeat one of the credentials in any common encoding.
-func (s Scan) Copies(d *manifest.Document, credentials []Credential) []Match {
+// Copies returns the fields of d, which s is the Scan of, that repeat one of the originals in any common encoding.
+func (s Scan) Copies(d *manifest.Document, originals *Originals) []Match {
+	mayHaveCopy := func(text string) bool { return len(originals.finder.Find(text)) > 0 }
 	// A definition describes an API, and is too large to search again for each Application.
-	if d.Kind == definitionKind {
+	if len(originals.byValue) == 0 || d.Kind == definitionKind || !mayHaveCopy(string(d.JSON)) && !slices.ContainsFunc(s.decoded, mayHaveCopy) {
 		return nil
 	}
-	credentials = slices.DeleteFunc(slices.Clone(credentials), func(c Credential) bool {
-		return !c.mayBeIn(d.JSON) && !slices.ContainsFunc(s.decoded, c.mayBeIn)
-	})
-	if len(credentials) == 0 {
-		return nil
-	}
-	search := &copySearch{credentials: credentials}
+	search := &copySearch{Originals: originals}
 	search.walk(decodeJSON(d.JSON), nil, "")
 	return search.Matches
 }
 
 type copySearch struct {
 	scanner
-	credentials []Credential
+	*Originals
 }
 
 func (s *copySearch) walk(value any, at *place, name string) {
@@ -149,16 +86,36 @@ func nameOf(at *place, parent any) string {
 	return at.name()
 }
 
+// found adds a match for each original that a string repeats. name is what the object calls that string.
 func (s *copySearch) found(text, name string, at *place) bool {
-	texts := []string{text}
-	for _, e := range encodings(text, maxDepth) {
+	before, texts := len(s.Matches), []string{text}
+	for _, e := range encodings(text) {
 		texts = append(texts, e.text)
 	}
-	for _, c := range s.credentials {
-		if slices.ContainsFunc(texts, func(text string) bool { return c.isIn(text, name) }) {
-			s.add(Copy, at, c.Key, c.value)
-			return true
+	for _, text := range texts {
+		var passwords map[string]bool
+		for _, value := range s.finder.Find(text) {
+			c := s.byValue[value]
+			if !c.isDistinctive && passwords == nil {
+				passwords = usedAsPasswords(text, name)
+			}
+			// A reference to a key such as admin-password has that name, whatever the password is.
+			isReference := text == value && isPlainName(value) && (name == "key" || name == "name")
+			if c.isDistinctive && !isReference || passwords[value] {
+				s.add(Copy, at, c.Key, value)
+			}
 		}
 	}
-	return false
+	return len(s.Matches) > before
+}
+
+func usedAsPasswords(text, name string) map[string]bool {
+	passwords := map[string]bool{}
+	if text = strings.TrimSpace(text); redact.IsCredentialKey(name) && !redact.IsVagueKey(name) {
+		passwords[text], passwords[fromBase64(text)] = true, true
+	}
+	for _, c := range credentialsIn(text) {
+		passwords[c.value] = true
+	}
+	return passwords
 }

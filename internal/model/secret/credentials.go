@@ -40,16 +40,18 @@ func credentialsIn(text string) (found []credential) {
 			add("password", plain)
 		}
 	}
+	done := 0
 	for _, match := range setting.FindAllStringSubmatchIndex(text, -1) {
 		name, before := text[match[2]:match[3]], text[max(0, match[2]-2):match[2]]
 		// In prose, any word may follow "password".
 		isAssigned := strings.ContainsAny(text[match[3]:match[1]], ":=>") || before == "--" || slices.Contains([]string{"requirepass", "masterauth"}, name)
-		if !isAssigned || !redact.IsCredentialKey(name) {
+		if match[0] < done || !isAssigned || !redact.IsCredentialKey(name) {
 			continue
 		}
 		if value := settingValue.FindStringSubmatch(text[match[1]:]); value != nil {
 			if literal := strings.Join(value[1:], ""); !redact.IsVagueKey(name) || isUnguessable(literal) {
 				add(name, literal)
+				done = match[1] + len(value[0])
 			}
 		}
 	}
@@ -60,4 +62,11 @@ func credentialsIn(text string) (found []credential) {
 var plainName = regexp.MustCompile(`^/?(?:(?:(?:[a-z]+\d{0,2}[a-z]?|\d+|v\d\w*)(?:[-_.:/@ ]+|$))+|(?:(?:[A-Z]+\d{0,2}|\d+)(?:[-_. ]+|$))+|(?:[A-Z]?[a-z]{2,}[./]?)+)$`)
 
 // isUnguessable reports whether a value is unlikely to be anything but a credential.
-func isUnguessable(value string) bool { return len(value) >= 8 && !plainName.MatchString(value) }
+func isUnguessable(value string) bool { return len(value) >= 8 && !isPlainName(value) }
+
+// unpronounceable matches a long word of random letters.
+var unpronounceable = regexp.MustCompile(`^[a-z]*[b-df-hj-np-tv-xz]{5}[a-z]*$`)
+
+func isPlainName(value string) bool {
+	return plainName.MatchString(value) && (len(value) < 16 || !unpronounceable.MatchString(value))
+}

@@ -7,7 +7,10 @@ import (
 	"encoding/base64"
 	"io"
 	"iter"
+	"net/url"
 	"regexp"
+	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 )
@@ -21,13 +24,17 @@ const (
 	shortestEncoding = 24
 )
 
-// encoding is base64 at text[start:end], and what it decodes and unzips to.
+// encoding is base64 or percent-encoding at text[start:end], and what it decodes and unzips to.
 type encoding struct {
 	start, end int
 	text       string
 }
 
-func (e encoding) overlaps(s Span) bool { return s.Start < e.end && e.start < s.End }
+// overlaps takes spans that are in order.
+func (e encoding) overlaps(spans []Span) bool {
+	next := sort.Search(len(spans), func(i int) bool { return spans[i].End > e.start })
+	return next < len(spans) && spans[next].Start < e.end
+}
 
 func (e encoding) spans() []Span {
 	if isBinaryKey([]byte(e.text)) {
@@ -59,7 +66,7 @@ func encodedWords(text string) iter.Seq2[int, int] {
 }
 
 func isWorthDecoding(start []byte) bool {
-	return isZipped(start) || mayBeBinaryKey(start) || isReadable(start)
+	return isZipped(start) || mayBeBinaryKey(start) || bytes.HasPrefix(start, []byte(javaKeystore)) || isReadable(start)
 }
 
 // isReadable reports whether data is text. Its last character may be cut short.
@@ -111,18 +118,74 @@ func wrappedEnd(text string, start, end int) int {
 	return end
 }
 
-// encodings decodes the base64 in text, and that within it, down to a depth. An inner encoding has the outermost one's position.
-func encodings(text string, depth int) (found []encoding) {
+// escapedWords yields the start and end of each word that has an escape such as %2F.
+func escapedWords(text string) iter.Seq2[int, int] {
+	const separators = " \t\r\n\"'"
+	return func(yield func(int, int) bool) {
+		for done, at := 0, 0; ; {
+			offset := strings.IndexByte(text[at:], '%')
+			if at += offset + 1; offset < 0 {
+				return
+			}
+			if !percentEscape.MatchString(text[at-1 : min(len(text), at+2)]) {
+				continue
+			}
+			start, end := done+strings.LastIndexAny(text[done:at], separators)+1, len(text)
+			if length := strings.IndexAny(text[at:], separators); length >= 0 {
+				end = at + length
+			}
+			if done, at = end, end; !yield(start, end) {
+				return
+			}
+		}
+	}
+}
+
+var percentEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+
+// unescaped keeps a stray %, for which the standard library would reject the whole word.
+func unescaped(word string) string {
+	// A form has + for a space, and so must escape a + of its own.
+	if !strings.Contains(word, "%20") {
+		word = strings.ReplaceAll(word, "+", " ")
+	}
+	return percentEscape.ReplaceAllStringFunc(word, func(escape string) string {
+		plain, _ := url.PathUnescape(escape) // The pattern has checked it.
+		return plain
+	})
+}
+
+// encodings decodes the base64 and percent-encoding in text, and that within it. An inner encoding has the outermost one's position.
+func encodings(text string) []encoding {
+	// One layer of gzip can't grow by more. Layers within layers could multiply without end.
+	const maxGrowth = 1032
+	budget := min(maxUnzipped, maxGrowth*len(text)) + 2*maxDepth*len(text)
+	return encodingsWithin(text, maxDepth, &budget)
+}
+
+func encodingsWithin(text string, depth int, budget *int) (found []encoding) {
+	if depth == 0 {
+		return nil
+	}
+	add := func(start, end int, decoded string) {
+		*budget -= len(decoded)
+		found = append(found, encoding{start, end, decoded})
+		for _, inner := range encodingsWithin(decoded, depth-1, budget) {
+			found = append(found, encoding{start, end, inner.text})
+		}
+	}
+	// The outermost words are always decoded, so that a large one hides no later one.
+	isSpent := func() bool { return *budget <= 0 && depth < maxDepth }
 	done := 0
 	for start, end := range encodedWords(text) {
-		if start < done || depth == 0 {
-			continue
+		if start >= done && !isSpent() {
+			done = wrappedEnd(text, start, end)
+			add(start, done, string(unzipped(decodeBase64(text[start:done]), max(*budget, 16*(done-start)))))
 		}
-		done = wrappedEnd(text, start, end)
-		decoded := string(unzipped(decodeBase64(text[start:done])))
-		found = append(found, encoding{start, done, decoded})
-		for _, inner := range encodings(decoded, depth-1) {
-			found = append(found, encoding{start, done, inner.text})
+	}
+	for start, end := range escapedWords(text) {
+		if !isSpent() {
+			add(start, end, unescaped(text[start:end]))
 		}
 	}
 	return found
@@ -131,7 +194,7 @@ func encodings(text string, depth int) (found []encoding) {
 func isZipped(data []byte) bool { return bytes.HasPrefix(data, []byte("\x1f\x8b\x08")) }
 
 // unzipped returns data as it is unless it is gzip.
-func unzipped(data []byte) []byte {
+func unzipped(data []byte, limit int) []byte {
 	if !isZipped(data) {
 		return data
 	}
@@ -139,7 +202,7 @@ func unzipped(data []byte) []byte {
 	if err != nil {
 		return data
 	}
-	plain, _ := io.ReadAll(io.LimitReader(reader, maxUnzipped)) // What a damaged stream yields is as readable to anyone else.
+	plain, _ := io.ReadAll(io.LimitReader(reader, int64(limit))) // What a damaged stream yields is as readable to anyone else.
 	return plain
 }
 
@@ -150,10 +213,21 @@ func mayBeBinaryKey(der []byte) bool {
 		return false
 	}
 	content := der[2+min(max(int(der[1])-longLength, 0), 2):]
-	return content[0] == 2 && content[1] == 1 && content[2] <= 1
+	return content[0] == 2 && content[1] == 1 && content[2] <= 3
+}
+
+// A keystore has a private key if it has the identifier of PKCS #12's key bags, or that of Java's key protection. A truststore has neither.
+const javaKeystore = "\xfe\xed\xfe\xed"
+
+var keyIdentifiers = []string{
+	"\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x01", "\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x02", "\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01",
 }
 
 func isBinaryKey(der []byte) bool {
+	isKeystore := mayBeBinaryKey(der) || bytes.HasPrefix(der, []byte(javaKeystore))
+	if isKeystore && slices.ContainsFunc(keyIdentifiers, func(id string) bool { return bytes.Contains(der, []byte(id)) }) {
+		return true
+	}
 	if !mayBeBinaryKey(der) {
 		return false
 	}
@@ -169,5 +243,5 @@ func fromBase64(value string) string {
 	if err != nil {
 		return value
 	}
-	return string(unzipped(decoded))
+	return string(unzipped(decoded, maxUnzipped))
 }

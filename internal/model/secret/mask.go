@@ -39,7 +39,7 @@ func (s Scan) AddTo(set *redact.Set, d *manifest.Document) {
 
 // EncodedSpans returns the parts of text that are base64 or gzip of something for which isSecret is true.
 func EncodedSpans(text string, isSecret func(decoded string) bool) (spans []redact.Span) {
-	for _, e := range encodings(text, maxDepth) {
+	for _, e := range encodings(text) {
 		if isSecret(e.text) {
 			spans = append(spans, redact.Span{Start: e.start, End: e.end})
 		}

@@ -56,9 +56,11 @@ func entriesOf(secret map[string]any, at *place, strays bool) (entries []entry) 
 	var search func(value any, valueAt *place)
 	search = func(value any, valueAt *place) {
 		key, parent := valueAt.key, valueAt.parent
-		_, isMap := value.(map[string]any)
+		fields, isMap := value.(map[string]any)
 		isField := parent == at || parent.parent == at && (parent.key == "metadata" || parent.key == "spec")
 		switch {
+		case !strays && isWholeSecret(fields):
+			// The scanner comes to this one by itself.
 		case isDataKey(key) && (isMap || isField):
 			entries = append(entries, dataEntries(value, valueAt, parent == at && (key == "data" || key == "stringData"))...)
 		case key == "sops" || key == "managedFields":
@@ -70,6 +72,12 @@ func entriesOf(secret map[string]any, at *place, strays bool) (entries []entry) 
 	}
 	eachChild(secret, at, search)
 	return entries
+}
+
+func isWholeSecret(fields map[string]any) bool {
+	_, hasData := fields["data"].(map[string]any)
+	_, hasStringData := fields["stringData"].(map[string]any)
+	return fields["kind"] == "Secret" && (hasData || hasStringData)
 }
 
 func dataEntries(data any, at *place, isInPlace bool) (entries []entry) {
@@ -96,6 +104,7 @@ func leafEntries(value any, at *place, isEncoded bool) (entries []entry) {
 	switch value := value.(type) {
 	case map[string]any, []any:
 		eachChild(value, at, func(child any, childAt *place) { entries = append(entries, leafEntries(child, childAt, isEncoded)...) })
+		return entries
 	case nil:
 		if match := runTogether.FindStringSubmatch(at.key); match != nil && !isReference(at.key) {
 			entries = []entry{{at: at.parent, written: match[1], text: match[1]}}
@@ -123,10 +132,7 @@ func (e entry) values() []string {
 	if rest := strings.Trim(withoutReferences(e.text), filled); !strings.Contains(rest, filled) {
 		values = append(values, rest)
 	}
-	for _, c := range credentialsIn(e.text) {
-		values = append(values, c.value)
-	}
-	return values
+	return append(values, e.passwordsInside()...)
 }
 
 func readableOrEmpty(text string) string {
@@ -160,6 +166,23 @@ func (s *scanner) object(fields map[string]any, at *place, in scope) {
 	case kind == "SopsSecret":
 		spec, _ := fields["spec"].(map[string]any)
 		s.kindless(spec["secretTemplates"], at.at("spec").at("secretTemplates"), in)
+	case kind == "SealedSecret":
+		s.templateData(fields, at, "spec", "template", "data")
+	case kind == "ExternalSecret":
+		s.templateData(fields, at, "spec", "target", "template", "data")
+	}
+}
+
+// templateData adds the passwords that are spelt out in the template of a Secret, which is meant for references and settings.
+func (s *scanner) templateData(fields map[string]any, at *place, path ...string) {
+	for _, key := range path {
+		fields, _ = fields[key].(map[string]any)
+		at = at.at(key)
+	}
+	for _, e := range leafEntries(fields, at, false) {
+		if redact.IsCredentialKey(e.key) && isUnguessable(e.text) && isOpaque(e.text) && withoutReferences(e.text) == e.text {
+			s.addEntry(Embedded, e.at, e.key, e.text)
+		}
 	}
 }
 
@@ -196,7 +219,7 @@ func (s *scanner) topLevel(entries []entry, isWellFormed bool) {
 		case pathPlaceholder.MatchString(e.text) && isReference(e.text):
 		case isWellFormed && e.isWellFormed:
 			s.addEntry(Data, e.at, e.key, e.values()...)
-			s.Credentials = append(s.Credentials, e.credentials()...)
+			s.Credentials = append(s.Credentials, e.credentials(len(entries) == 1)...)
 		case !isReference(e.text):
 			s.addEntry(Malformed, e.at, e.key, e.values()...)
 		}

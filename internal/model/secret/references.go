@@ -8,23 +8,37 @@ import (
 
 var (
 	// reference matches what something else fills in or decrypts: an action of Go templates, Jinja, Kyverno or Open Cluster
-	// Management, a variable, a placeholder, a path in a secret store, or SOPS's ciphertext.
+	// Management, a variable, a placeholder, a path in a secret store, or ciphertext.
 	reference = regexp.MustCompile(`(?s)\$?\{\{.*?\}\}|\{%.*?%\}|\$\{[\w.:-]+\}|\$\([A-Z_]+\)|^\$[a-z_]+$|<path:[^<>]+>|` +
 		`(?:>>)?\b(?:vault|bao):[^\s#]+#\S+|\bvault:v\d+:\S+|\bref\+[a-z0-9]+://\S+|\bop://\S+|ENC\[[^\]]+\]|` +
-		`-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----.*?-----END [A-Z ]+-----`)
+		`^\$ANSIBLE_VAULT;[\w.;-]+[\s0-9a-f]+$|-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----.*?-----END [A-Z ]+-----`)
 	// looseReference matches what a generated password may also have by chance, so it counts only as a word of its own.
 	looseReference = regexp.MustCompile(`\$\{[^{}]+\}|\$\([^()]+\)|\$[A-Z][A-Z0-9_]+|<[+A-Za-z][^<>\n=]*>`)
 	// A Kyverno pattern, or a value that was masked.
 	wildcards = regexp.MustCompile(`^[?*]+$`)
 	// encodingAction is an action that only encodes or quotes a literal.
-	encodingAction = regexp.MustCompile(`\{\{-?(?:hub)?\s*(?:(?:b64enc|base64enc|base64_encode\()\s*)?(?:"([^"{}]+)"|'([^'{}]+)')\)?` +
+	encodingAction = regexp.MustCompile(`\{\{-?(?:hub)?\s*(?:(?:b64enc|base64enc|print|printf "%s"|base64_encode\()\s*)?(?:"([^"{}]+)"|'([^'{}]+)')\)?` +
 		`(?:\s*\|\s*(?:b64enc|base64enc|quote|toLiteral|protect))*\s*(?:hub)?-?\}\}`)
 	publicBlock = regexp.MustCompile(`(?s)-----BEGIN (?:[A-Z0-9 ]*(?:CERTIFICATE|PUBLIC KEY)[A-Z ]*|X509 CRL|DH PARAMETERS)-----.*?-----END [A-Z0-9 ]+-----|` +
 		`(?m:^[^\n]*\b(?:ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-\w+) AAAA[^\n]*$|^#[^\n]*$)`)
 	word = regexp.MustCompile(`[A-Za-z0-9]+`)
 )
 
-func withoutEncodingActions(text string) string { return encodingAction.ReplaceAllString(text, "$1$2") }
+// fallback matches a variable or an action that has a literal to use if nothing else gives a value.
+var fallback = regexp.MustCompile(`\$\{\w+:?[-=]([^\s{}$]+)\}|\{\{[^{}]*\bdefault[ (]\s*["']([^\s"'{}]+)["'][^{}]*\}\}`)
+
+// withoutEncodingActions replaces each action that only stands for a literal with that literal.
+func withoutEncodingActions(text string) string {
+	if !strings.Contains(text, "{{") && !strings.Contains(text, "${") {
+		return text
+	}
+	return fallback.ReplaceAllStringFunc(encodingAction.ReplaceAllString(text, "$1$2"), func(action string) string {
+		if literal := fallback.ReplaceAllString(action, "$1$2"); isOpaque(literal) && isUnguessable(literal) && hasEveryClass(literal) {
+			return literal
+		}
+		return action
+	})
+}
 
 // isReference reports whether a value gets all that is secret in it from elsewhere. It may have text around its references,
 // as a URL or a configuration file has, unless that text holds a credential of its own.
@@ -35,7 +49,7 @@ func isReference(value string) bool {
 		return wildcards.MatchString(value)
 	}
 	isPassword := func(part string) bool { return len(part) >= 12 && isUnguessable(strings.Trim(part, "-_.:/@")) }
-	if !notOpaque.MatchString(rest) && slices.ContainsFunc(strings.Split(rest, filled), isPassword) {
+	if isOpaque(rest) && !strings.ContainsAny(rest[:1], "/{[") && slices.ContainsFunc(strings.Split(rest, filled), isPassword) {
 		return false
 	}
 	return len(credentialsIn(value)) == 0 && !slices.ContainsFunc(word.FindAllString(rest, -1), func(w string) bool { return len(w) >= 16 && seemsRandom(w) })

@@ -68,8 +68,8 @@ type Scan struct {
 	Matches []Match
 	// Credentials are those in the object's own data, if it is a Secret.
 	Credentials []Credential
-	// decoded has the text of each base64 or gzip string.
-	decoded [][]byte
+	// decoded has the text of each encoding.
+	decoded []string
 }
 
 // ScanDocument finds the secrets in an object. It parses only the few objects whose bytes suggest one.

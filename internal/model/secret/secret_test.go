@@ -9,6 +9,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -135,6 +136,22 @@ func TestScanDocument(t *testing.T) {
 		"two branches":          {inText(topSecret + "stringData:\n{{ if .a }}\n  a: PW\n{{ else }}\n  a: {{ .b }}\n{{ end }}"), "embedded text"},
 		"only actions":          {inText("{{ range .all }}\n" + topSecret + "data:\n  a: {{ fromSecret \"a\" \"b\" \"c\" }}\n{{ end }}"), ""},
 		"copied data":           {inText(topSecret + "data: '{{hub copySecretData \"a\" \"b\" hub}}'"), ""},
+		"a tabbed script":       {inText("cat <<-EOF\n\t" + strings.ReplaceAll(topSecret+"data:\n  a: "+b64(madeUp)+"\nEOF", "\n", "\n\t")), "embedded text"},
+		"printf":                {inText("printf " + strconv.Quote(asYAML) + " | kubectl apply -f -"), "embedded text"},
+		"a dictionary":          {inText("apply({'kind': 'Secret', 'stringData': {'a': 'PW'}})\nexit(0)"), "embedded text"},
+		"a brace in a value":    {inText(`post '{"kind":"Secret","stringData":{"a":"}","b":"PW"}}'`), "embedded text"},
+		"a data URL":            {inText("data:," + url.PathEscape(asYAML)), "embedded text"},
+		"kubectl":               {inText("kubectl create secret generic db \\\n --from-literal=password=PW"), "embedded text"},
+		"kubectl, a variable":   {inText(`kubectl create secret generic db --from-literal=user=Shop2024 --from-literal=password="$Pass_2024"`), ""},
+		"a default":             {withValue(`{{ .password | default "PW" }}`), "embedded spec.stringData.password"},
+		"a shell's default":     {withValue("${PASSWORD:-PW}"), "embedded spec.stringData.password"},
+		"an empty default":      {withValue(`{{ .password | default "" }}`), ""},
+		"Ansible's ciphertext":  {withValue("$ANSIBLE_VAULT;1.1;AES256\n" + fmt.Sprintf("%x", randomText(40))), ""},
+		"a sealed template":     {"kind: SealedSecret\nspec: {template: {data: {password: PW, user: Shop2024, token: '{{ .token }}', auth: basic}}}", "embedded spec.template.data.password"},
+		"an external template":  {"kind: ExternalSecret\nspec: {target: {template: {data: {password: PW}}}}", "embedded spec.target.template.data.password"},
+		"AWS's secret half":     {wrapper + "env: [{name: AWS_SECRET_ACCESS_KEY, value: " + randomText(40) + "}]", "token env[0].value"},
+		"a commit":              {wrapper + "env: [{name: COMMIT, value: " + randomText(40) + "}]", ""},
+		"a web key":             {wrapper + "jwk: {kty: EC, d: " + randomText(43) + "}", "key jwk.d"},
 		"a key":                 {inText(armoured("PRIVATE KEY", binaryKey())), "key text"},
 		"an AWS key":            {wrapper + "id: AKIA" + strings.ToUpper(randomText(16)), "token id"},
 		"only its id":           {wrapper + "id: AKIA" + strings.ToUpper(randomText(16)) + "\nsecretAccessKeySecretRef: {name: aws}", ""},
@@ -172,6 +189,16 @@ func TestSpans(t *testing.T) {
 		"base64 twice":       {b64(b64(key)), "a private key"},
 		"DER":                {b64(binaryKey()), "a private key"},
 		"age":                {"AGE-SECRET" + "-KEY-1" + strings.ToUpper(randomText(58)), "an age private key"},
+		"in a data URL":      {"data:," + url.PathEscape(key), "a private key"},
+		"in a form":          {url.QueryEscape(key), "a private key"},
+		"escaped slashes":    {begin + strings.Repeat(randomText(20)+`\/`, 6) + end, "a private key"},
+		"a web key":          {`{"kty":"EC","d":"` + randomText(43) + `"}`, "a private JSON Web Key"},
+		"another d":          {`{"d":"` + randomText(43) + `"}`, ""},
+		"WireGuard":          {"PrivateKey = " + randomText(43) + "=", "a WireGuard private key"},
+		"a keystore":         {b64(javaKeystore + randomText(40) + keyIdentifiers[2]), "a private key"},
+		"a truststore":       {b64(javaKeystore + randomText(40)), ""},
+		"AWS's secret half":  {"aws_secret_access_key = " + randomText(40), "an AWS secret access key"},
+		"after an example":   {"ghp" + "_" + strings.Repeat("x", 36) + " " + github, "a GitHub token"},
 		"a certificate":      {armoured("CERTIFICATE", randomText(400)), ""},
 		"a bare line":        {"Starts with " + begin + ", and has the checksum " + randomText(64), ""},
 		"an excerpt":         {begin + "\n" + randomText(64) + "\n...\n" + end, ""},
@@ -210,38 +237,60 @@ func TestSpans(t *testing.T) {
 func TestCopies(t *testing.T) {
 	const odd = `a&b"c<d>/9 'Z`
 	for name, test := range map[string]struct{ entries, other, want string }{
-		"in a string":           {"password: PW", "a: 'host=db password=PW'", "copy a"},
-		"in a list":             {"password: PW", "args: [--auth, PW]", "copy args[1]"},
-		"as a key":              {"password: PW", "a: {PW: admin}", "copy a"},
-		"in base64":             {"password: PW", "a: " + b64("me:"+madeUp), "copy a"},
-		"in gzip":               {"password: PW", "a: " + gzipped("x "+madeUp), "copy a"},
-		"in hex":                {"password: PW", fmt.Sprintf("a: x%x", madeUp), "copy a"},
-		"escaped in a URL":      {"password: " + strconv.Quote(odd), "a: 'db?p=a%26b%22c%3Cd%3E%2F9+%27Z'", "copy a"},
-		"escaped in JSON":       {"password: " + strconv.Quote(odd), "a: " + strconv.Quote(strconv.Quote(odd)), "copy a"},
-		"a number":              {"pin: '48151623'", "pin: 48151623", "copy pin"},
-		"under any key":         {"value: PW", "a: PW", "copy a"},
-		"out of a URL":          {"url: 'postgres://shop:PW@db'", "a: PW", "copy a"},
-		"out of a file":         {`config.yaml: "host: db\nclientSecret: PW\n"`, "a: PW", "copy a"},
-		"a passphrase":          {"password: correct-horse-battery", "a: login correct-horse-battery", "copy a"},
-		"a word in a URL":       {"password: postgres", "a: 'postgres://shop:postgres@db'", "copy a"},
-		"a word in a variable":  {"password: hunter2", "env: [{name: DB_PASSWORD, value: hunter2}]", "copy env[0].value"},
-		"a word after a flag":   {"password: hunter2", "args: [--password, hunter2]", "copy args[1]"},
-		"a word elsewhere":      {"password: postgres", "image: postgres\nuser: postgres\nsecret: postgres\nexistingSecret: postgres", ""},
-		"the name of a key":     {"password: password", "passwordSecret: {password: password}", ""},
-		"the name of an object": {"password: shop-database", "host: shop-database", ""},
-		"settings":              {"username: Shop_User_2024, host: db-7f3a9.example.com, port: '5432', database: Shop2024Live", "a: Shop_User_2024 db-7f3a9.example.com 5432 Shop2024Live", ""},
-		"unnamed settings":      {"primary: db-7f3a9.example.com, sink: 'https://a1b2c3.example.com/x'", "a: db-7f3a9.example.com https://a1b2c3.example.com/x", ""},
-		"a line of a file":      {`config.yaml: "host: db-7f3a9.example.com\npassword: PW\n"`, "a: 'host: db-7f3a9.example.com'", ""},
-		"a certificate":         {"ca.crt: " + strconv.Quote(armoured("CERTIFICATE", randomText(300))), "caBundle: " + b64(armoured("CERTIFICATE", randomText(300))), ""},
+		"in a string":             {"password: PW", "a: 'host=db password=PW'", "copy a"},
+		"in a list":               {"password: PW", "args: [--auth, PW]", "copy args[1]"},
+		"as a key":                {"password: PW", "a: {PW: admin}", "copy a"},
+		"in base64":               {"password: PW", "a: " + b64("me:"+madeUp), "copy a"},
+		"in gzip":                 {"password: PW", "a: " + gzipped("x "+madeUp), "copy a"},
+		"in hex":                  {"password: PW", fmt.Sprintf("a: x%x", madeUp), "copy a"},
+		"escaped in a URL":        {"password: " + strconv.Quote(odd), "a: 'db?p=a%26b%22c%3Cd%3E%2F9+%27Z'", "copy a"},
+		"escaped in JSON":         {"password: " + strconv.Quote(odd), "a: " + strconv.Quote(strconv.Quote(odd)), "copy a"},
+		"a number":                {"pin: '48151623'", "pin: 48151623", "copy pin"},
+		"under any key":           {"value: PW", "a: PW", "copy a"},
+		"out of a URL":            {"url: 'postgres://shop:PW@db'", "a: PW", "copy a"},
+		"out of a file":           {`config.yaml: "host: db\nclientSecret: PW\n"`, "a: PW", "copy a"},
+		"escaped in lower case":   {"password: " + strconv.Quote(odd), "a: 'db?p=a%26b%22c%3cd%3e/9%20%27Z'", "copy a"},
+		"a UUID":                  {"API: 3f2b8c1e-9a4d-4e7b-b1c2-77d0a1c95e3b, host: db", "a: 3f2b8c1e-9a4d-4e7b-b1c2-77d0a1c95e3b", "copy a"},
+		"random letters":          {"dsn: qhzkvtrmwoxbdfjlap, host: db", "a: qhzkvtrmwoxbdfjlap", "copy a"},
+		"the only value":          {"dsn: correct horse battery", "a: correct horse battery", "copy a"},
+		"named like a key":        {"password: my-super-secret", "a: login my-super-secret", "copy a"},
+		"a reference's key":       {"password: admin-password", "secretKeyRef: {name: other, key: admin-password}", ""},
+		"a first slash":           {"password: /k3Vq9ZxT7mWb2", "a: /k3Vq9ZxT7mWb2", "copy a"},
+		"short and mixed":         {"password: 'Xk9#mQ2'", "args: [-a, 'Xk9#mQ2']", "copy args[1]"},
+		"out of a header":         {"Authorization: Bearer PW", "a: PW", "copy a"},
+		"out of a pair":           {"auth: 'shop:PW'", "a: PW", "copy a"},
+		"out of a registry login": {`.dockerconfigjson: '{"auths":{"r":{"auth":"` + b64("shop:"+madeUp) + `"}}}'`, "a: PW", "copy a"},
+		"a webhook's URL":         {"url: 'https://example.com/hooks/" + randomText(26) + "'", "a: 'https://example.com/hooks/" + randomText(26) + "'", "copy a"},
+		"more settings":           {"TZ: America/Los_Angeles, OPTS: '-XX:+UseG1GC', source: 'git@example.com:Org/Shop2.git', peer: shop-database-primary", "a: America/Los_Angeles -XX:+UseG1GC git@example.com:Org/Shop2.git shop-database-primary", ""},
+		"a passphrase":            {"password: correct-horse-battery", "a: login correct-horse-battery", "copy a"},
+		"a word in a URL":         {"password: postgres", "a: 'postgres://shop:postgres@db'", "copy a"},
+		"a word in a variable":    {"password: hunter2", "env: [{name: DB_PASSWORD, value: hunter2}]", "copy env[0].value"},
+		"a word after a flag":     {"password: hunter2", "args: [--password, hunter2]", "copy args[1]"},
+		"a word elsewhere":        {"password: postgres", "image: postgres\nuser: postgres\nsecret: postgres\nexistingSecret: postgres", ""},
+		"the name of a key":       {"password: password", "passwordSecret: {password: password}", ""},
+		"the name of an object":   {"password: shop-database", "host: shop-database", ""},
+		"settings":                {"username: Shop_User_2024, host: db-7f3a9.example.com, port: '5432', database: Shop2024Live", "a: Shop_User_2024 db-7f3a9.example.com 5432 Shop2024Live", ""},
+		"unnamed settings":        {"primary: db-7f3a9.example.com, sink: 'https://a1b2c3.example.com/x'", "a: db-7f3a9.example.com https://a1b2c3.example.com/x", ""},
+		"a line of a file":        {`config.yaml: "host: db-7f3a9.example.com\npassword: PW\n"`, "a: 'host: db-7f3a9.example.com'", ""},
+		"a certificate":           {"ca.crt: " + strconv.Quote(armoured("CERTIFICATE", randomText(300))), "caBundle: " + b64(armoured("CERTIFICATE", randomText(300))), ""},
 	} {
 		other := objectOf(t, "kind: Wrapper\nmetadata: {name: shop-database}\n"+test.other)
 		credentials := ScanDocument(objectOf(t, topSecret+"stringData: {"+test.entries+"}")).Credentials
-		for i := range credentials {
-			credentials[i] = credentials[i].Beside([]manifest.Object{{Document: other}})
-		}
-		if got := describeMatches(ScanDocument(other).Copies(other, credentials)); got != test.want {
+		originals := NewOriginals(credentials, []manifest.Object{{Document: other}})
+		if got := describeMatches(ScanDocument(other).Copies(other, originals)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
+	}
+}
+
+func TestGzipWithinGzipIsOpenedOnlySoFar(t *testing.T) {
+	text := gzipped(strings.Repeat(gzipped(strings.Repeat("a ", 1<<18))+" ", 200))
+	size := 0
+	for _, e := range encodings(text) {
+		size += len(e.text)
+	}
+	if size == 0 || size > 2000*len(text) {
+		t.Errorf("%d bytes became %d", len(text), size)
 	}
 }
 

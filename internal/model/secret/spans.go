@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"encoding/base64"
 	"iter"
 	"regexp"
@@ -17,17 +18,23 @@ type Span struct {
 	What string
 }
 
-// Spans finds the private keys and the well-known tokens in any text, in order. If one is in base64 or gzip, its Span is
+// Spans finds the private keys and the well-known tokens in any text, in order. If one is encoded, its Span is
 // the whole of that encoding. Placeholders and the examples of documentation are left out.
 func Spans(text string) []Span {
 	spans := plainSpans(text)
-	for _, e := range encodings(text, maxDepth) {
-		if found := e.spans(); len(found) > 0 && !slices.ContainsFunc(spans, e.overlaps) {
+	plain := len(spans)
+	for _, e := range encodings(text) {
+		if found := e.spans(); len(found) > 0 && !e.overlaps(spans[:plain]) {
 			spans = append(spans, Span{e.start, e.end, found[0].Class, found[0].What})
 		}
 	}
-	slices.SortFunc(spans, func(a, b Span) int { return a.Start - b.Start })
-	return spans
+	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	end := 0
+	return slices.DeleteFunc(spans, func(s Span) bool {
+		isInsideAnother := s.End <= end
+		end = max(end, s.End)
+		return isInsideAnother
+	})
 }
 
 // shape is a type of secret that starts with fixed text.
@@ -35,7 +42,7 @@ type shape struct {
 	class    Class
 	what     string
 	prefixes []string
-	// length returns that of the secret at the start of text, or 0 if there is none.
+	// length returns that of the secret at the start of text, or 0 if there is none. That of an example is negative.
 	length func(text string) int
 }
 
@@ -44,8 +51,11 @@ func token(what, prefixes, pattern string) shape {
 	compiled := regexp.MustCompile(`^` + pattern)
 	return shape{Token, what, strings.Fields(prefixes), func(text string) int {
 		match := compiled.FindStringSubmatch(text)
-		if match == nil || len(match[0]) < len(text) && isAlphanumeric(text[len(match[0])]) || isExample(match[1]) {
+		if match == nil || len(match[0]) < len(text) && isAlphanumeric(text[len(match[0])]) {
 			return 0
+		}
+		if isExample(match[1]) {
+			return -len(match[0])
 		}
 		return len(match[0])
 	}}
@@ -56,13 +66,22 @@ func (s shape) asKey() shape {
 	return s
 }
 
-const awsKeyID = "an AWS access key"
+const (
+	awsKeyID     = "an AWS access key"
+	awsSecretKey = "an AWS secret access key"
+	webKey       = "a private JSON Web Key"
+	// assigned is what stands between a name and its value in a file, a command or an object's JSON.
+	assigned = `["'\\]*\s*(?:[:=]|,["\\]*value["\\]*:)\s*["'\\]*`
+)
 
 // A rule by name or entropy alone would match checksums and ciphertext, so each shape has a prefix.
 var shapesByFirstByte = indexShapes(
 	shape{PrivateKey, "a private key", []string{"BEGIN "}, armouredKeyLength},
 	token("a private key", "Private-Lines:", `Private-Lines: \d+((?:(?:\s|\\+[rn])+[A-Za-z0-9+/=]{20,})+)`).asKey(),
 	token("an age private key", "AGE-SECRET-KEY-", `AGE-SECRET-KEY-(?:PQ-)?1([0-9A-Z]{58,})`).asKey(),
+	token("a NATS seed", "SUA SAA SOA", `S[UAO]A([A-Z2-7]{55})`).asKey(),
+	token("a WireGuard private key", "PrivateKey", `PrivateKey ?= ?([A-Za-z0-9+/]{43})=`).asKey(),
+	token(webKey, `d" d\`, `d`+assigned+`([\w-]{43,})`).asKey(),
 	token("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", `gh._([A-Za-z0-9]{36,})`),
 	token("a GitHub token", "github_pat_", `github_pat_([A-Za-z0-9]{22}_[A-Za-z0-9]{50,})`),
 	token("a GitLab token", "glpat- gldt- glrt- glptt- glcbt- glft- glimt- glagent- gloas- glsoat-", `gl[a-z]+-([\w-]{20,})(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?`),
@@ -70,9 +89,24 @@ var shapesByFirstByte = indexShapes(
 	token("a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", `x[a-z]{3}-(?:\d+-)+(?:[A-Z0-9]+-\d+-)?([A-Za-z0-9]{20,})`),
 	token("a Slack webhook", "hooks.slack.com/", `hooks\.slack\.com/(?:services|workflows|triggers)/(?:[A-Z0-9]+/){2,3}([A-Za-z0-9]{20,})`),
 	token(awsKeyID, "AKIA ASIA", `A.IA([A-Z0-9]{16})`),
+	token(awsSecretKey, "SECRET_ACCESS_KEY secret_access_key secret-access-key SecretAccessKey secretAccessKey awsSecretAccessKey",
+		`[\w-]{15,18}`+assigned+`([A-Za-z0-9+/]{40})`),
+	token("a Google access token", "ya29.", `ya29\.(?:c\.)?([\w-]{60,})`),
 	token("a Google API key", "AIza", `AIza([\w-]{35})`),
 	token("a Google OAuth secret", "GOCSPX-", `GOCSPX-([\w-]{28})`),
 	token("an Azure storage key", "AccountKey=", `AccountKey=([A-Za-z0-9+/]{86})==`),
+	token("an Azure shared access key", "SharedAccessKey=", `SharedAccessKey=([A-Za-z0-9+/]{43})=`),
+	token("a Discord webhook", "discord.com/ discordapp.com/", `discord(?:app)?\.com/api/webhooks/\d+/([\w-]{60,})`),
+	token("a Shopify token", "shpat_ shpca_ shppa_ shpss_", `shp.._([a-f0-9]{32})`),
+	token("a Terraform token", "atlasv1.", `atlasv1\.([\w-]{60,})`),
+	token("an Atlassian token", "ATATT3", `ATATT3([\w=-]{150,})`),
+	token("a Doppler token", "dp.st. dp.pt. dp.sa.", `dp\...\.(?:[\w-]+\.)?([A-Za-z0-9]{40,44})`),
+	token("a New Relic key", "NRAK-", `NRAK-([A-Z0-9]{27})`),
+	token("a Pulumi token", "pul-", `pul-([a-f0-9]{40})`),
+	token("a Sentry token", "sntrys_ sntryu_", `sntry._([\w+/=]{64,})`),
+	token("a 1Password token", "ops_eyJ", `ops_eyJ([\w+/-]{200,})=*`),
+	token("a SonarQube token", "squ_ sqp_ sqa_", `sq._([a-f0-9]{40})`),
+	token("a Dynatrace token", "dt0c01.", `dt0c01\.[A-Z0-9]{24}\.([A-Z0-9]{64})`),
 	token("a Stripe key", "sk_live_ rk_live_", `.k_live_([A-Za-z0-9]{24,})`),
 	token("a Vault token", "hvs. hvb.", `hv.\.([\w-]{24,})`),
 	token("an npm token", "npm_", `npm_([A-Za-z0-9]{36})`),
@@ -85,6 +119,7 @@ var shapesByFirstByte = indexShapes(
 	token("a Hugging Face token", "hf_", `hf_([A-Za-z0-9]{34})`),
 	token("an Anthropic key", "sk-ant-", `sk-ant-[a-z]+\d\d-([\w-]{80,})`),
 	token("an OpenAI key", "sk-proj- sk-svcacct- sk-admin-", `sk-[a-z]+-([\w-]{80,})`),
+	token("an OpenAI key", "sk-", `sk-([A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})`),
 	token("an OpenShift token", "sha256~", `sha256~([\w-]{43})`),
 	shape{Token, "a service account token", []string{"eyJhbGci"}, serviceAccountTokenLength},
 )
@@ -120,14 +155,19 @@ func plainSpans(text string) (spans []Span) {
 		for at < end {
 			if !isAlphanumeric(text[at]) {
 				at += separatorLength(text, at)
-			} else if span, found := spanAt(text, at); found {
-				spans, at = append(spans, span), span.End
+			} else if span, isSecret := spanAt(text, at); span.End > at {
+				if at = span.End; isSecret {
+					spans = append(spans, span)
+				}
 			} else {
 				for at++; at < end && isAlphanumeric(text[at]); {
 					at++
 				}
 			}
 		}
+	}
+	if len(spans) > 0 && !strings.Contains(text, "kty") {
+		return slices.DeleteFunc(spans, func(s Span) bool { return s.What == webKey })
 	}
 	return spans
 }
@@ -158,12 +198,13 @@ func longWords(text string) iter.Seq2[int, int] {
 	}
 }
 
-func spanAt(text string, at int) (Span, bool) {
+// spanAt returns the secret or the example that starts at text[at], if any does.
+func spanAt(text string, at int) (span Span, isSecret bool) {
 	for _, s := range shapesByFirstByte[text[at]] {
 		// Most words differ in their second byte, which is cheaper to compare.
 		if at+1 < len(text) && text[at+1] == s.prefix[1] && strings.HasPrefix(text[at:], s.prefix) {
-			if length := s.length(text[at:]); length > 0 {
-				return Span{at, at + length, s.class, s.what}, true
+			if length := s.length(text[at:]); length != 0 {
+				return Span{at, at + max(length, -length), s.class, s.what}, length > 0
 			}
 		}
 	}
@@ -213,7 +254,7 @@ var (
 	armouredLine = regexp.MustCompile(`[A-Za-z0-9+/]{12,}={0,2}`)
 	// A key without its last line must start at once, or a BEGIN line in prose would claim any later checksum.
 	unendedKey = regexp.MustCompile(`^(?:(?:[\s"',#]|\\+[rn])+[A-Za-z0-9+/=]{16,})+`)
-	lineEscape = strings.NewReplacer(`\n`, "  ", `\r`, "  ")
+	lineEscape = strings.NewReplacer(`\n`, "  ", `\r`, "  ", `\/`, "/", `\u002B`, "+", `\u002b`, "+")
 )
 
 // armouredKeyLength measures a key in PEM, OpenSSH or PGP form. Its lines may be indented, quoted, folded or escaped.
@@ -241,7 +282,7 @@ func armouredKeyLength(text string) int {
 	return len(header) + len(body) + len(footer)
 }
 
-var webToken = regexp.MustCompile(`^[\w-]+\.([\w-]+)\.[\w-]{40,}`)
+var webToken = regexp.MustCompile(`^[\w-]{1,500}\.([\w-]+)\.[\w-]{40,}`)
 
 // serviceAccountTokenLength measures a JWT that Kubernetes issued. Other JWTs are often public, as a licence or an anonymous key is.
 func serviceAccountTokenLength(text string) int {

@@ -9,22 +9,28 @@ import (
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+
+	"github.com/sluice-run/sluice/internal/base/redact"
 )
 
 // mentionsSecret reports whether text has the kind of a Secret, or stringData, however it is quoted and escaped.
 func mentionsSecret(text string) bool {
 	for rest, found := text, true; found; {
 		if _, rest, found = strings.Cut(rest, "kind"); found {
-			value := strings.TrimPrefix(strings.TrimLeft(rest, "\"'\\:= \t"), "Sops")
+			value := strings.TrimLeft(rest, "\"'\\:= \t\n")
+			for _, prefix := range []string{"n ", "Sops", "Sealed", "External"} {
+				// The first is an escaped line break.
+				value = strings.TrimLeft(strings.TrimPrefix(value, prefix), " ")
+			}
 			if len(value) >= len("secret") && strings.EqualFold(value[:len("secret")], "secret") {
 				return true
 			}
 		}
 	}
-	return strings.Contains(text, "stringData")
+	return strings.Contains(text, "stringData") || strings.Contains(text, "create secret ")
 }
 
-// secretsInText finds the values of the Secrets that a string has as YAML or JSON. Their paths are of no use.
+// secretsInText finds the values of the Secrets that a string has as YAML or JSON.
 func (s *scanner) secretsInText(text string, in scope) []Match {
 	inner := &scanner{depth: s.depth + 1}
 	text = withoutActions(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
@@ -34,7 +40,7 @@ func (s *scanner) secretsInText(text string, in scope) []Match {
 	}
 	if !isWhole || inner.secrets == 0 {
 		// A script has its manifests among commands, and a template may set a key in each of two branches.
-		for _, document := range slices.Concat(blocksAroundKind(text), jsonAroundKind(text)) {
+		for _, document := range slices.Concat(blocksAroundKind(text), bracesAroundKind(text), createdByKubectl(text)) {
 			inner.walk(document, nil, in)
 		}
 	}
@@ -96,7 +102,8 @@ func withTextKeys(value any) any {
 var (
 	kindLine = regexp.MustCompile(`(?i)^[ -]*["']?kind["']?: *["']?secret["']?\s*(?:#.*)?$`)
 	keyStart = regexp.MustCompile(`^["']?([\w.$()/-]+)["']?:(?:\s+|$)`)
-	jsonKind = regexp.MustCompile(`(?i)"kind"\s*:\s*"secret"`)
+	// A shell drops the tabs before the lines of a here-document.
+	leadingTabs = regexp.MustCompile(`(?m)^\t+`)
 )
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
@@ -108,7 +115,11 @@ func isBlank(line string) bool {
 
 // blocksAroundKind reads, by indentation alone, the map around each line that says kind: Secret.
 func blocksAroundKind(text string) (documents []any) {
-	lines := strings.Split(text, "\n")
+	if !strings.Contains(text, "Secret\n") {
+		// The argument of printf or echo has its line breaks escaped.
+		text = strings.ReplaceAll(text, `\n`, "\n")
+	}
+	lines := strings.Split(leadingTabs.ReplaceAllString(text, ""), "\n")
 	for i, end := 0, 0; i < len(lines); i++ {
 		if i < end || !kindLine.MatchString(lines[i]) {
 			continue
@@ -166,18 +177,55 @@ func readBlock(lines []string, column int) map[string]any {
 	return fields
 }
 
-// jsonAroundKind finds the Secrets that are JSON in the middle of other text.
-func jsonAroundKind(text string) (documents []any) {
-	const maxBraces, maxSize = 32, 1 << 20
-	text = strings.ReplaceAll(text, `\"`, `"`)
-	for _, kind := range jsonKind.FindAllStringIndex(text, -1) {
-		for start, tries := kind[0], 0; tries < maxBraces; tries++ {
-			if start = strings.LastIndexByte(text[:start], '{'); start < 0 {
-				break
+var (
+	escapedQuote = regexp.MustCompile(`\\+"`)
+	// bracePart matches a brace, the kind of a Secret, or a quoted value, whose braces don't count.
+	bracePart = regexp.MustCompile(`(?i)[{}]|["']?\bkind["']?\s*:\s*["']?secret\b|:\s*"[^"\n]*"\s*[,}]`)
+)
+
+// bracesAroundKind finds the Secrets that are JSON, or written much like it, in the middle of other text.
+func bracesAroundKind(text string) (documents []any) {
+	type braces struct {
+		start, end int
+		isSecret   bool
+	}
+	var open, outermost []braces
+	text = escapedQuote.ReplaceAllLiteralString(text, `"`)
+	for _, part := range bracePart.FindAllStringIndex(text, -1) {
+		switch last, end := len(open)-1, text[part[1]-1]; {
+		case end == '{':
+			open = append(open, braces{start: part[0]})
+		case last < 0 || end == ',':
+		case end != '}':
+			open[last].isSecret = true
+		default:
+			if open[last].isSecret {
+				for len(outermost) > 0 && outermost[len(outermost)-1].start > open[last].start {
+					outermost = outermost[:len(outermost)-1]
+				}
+				outermost = append(outermost, braces{start: open[last].start, end: part[1]})
 			}
-			if fields, _ := decodeJSON([]byte(text[start:min(len(text), start+maxSize)])).(map[string]any); strings.EqualFold(fmt.Sprint(fields["kind"]), "secret") {
-				documents = append(documents, fields)
-				break
+			open = open[:last]
+		}
+	}
+	for _, each := range outermost {
+		parsed, _ := parseDocuments(text[each.start:each.end])
+		documents = append(documents, parsed...)
+	}
+	return documents
+}
+
+var (
+	createSecret = regexp.MustCompile(`create secret (?:\\\n|[^\n;&|])*`)
+	literalFlag  = regexp.MustCompile(`--(?:from-literal[= ]["']?([\w.-]+)=|(docker-password)[= ])["']?([^\s"'\\]+)`)
+)
+
+// createdByKubectl returns the passwords that a script spells out for kubectl create secret, as Secrets.
+func createdByKubectl(text string) (documents []any) {
+	for _, command := range createSecret.FindAllString(text, -1) {
+		for _, flag := range literalFlag.FindAllStringSubmatch(command, -1) {
+			if key, value := flag[1]+flag[2], flag[3]; redact.IsCredentialKey(key) && isUnguessable(value) && !strings.ContainsAny(value, "$`<{%") {
+				documents = append(documents, map[string]any{"kind": "Secret", "stringData": map[string]any{key: value}})
 			}
 		}
 	}

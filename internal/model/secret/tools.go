@@ -25,12 +25,15 @@ const (
 // signs are what a file's path or text has if the repository uses a Tool.
 var signs = map[Tool][]string{
 	SealedSecrets:   {"kind: SealedSecret", `"SealedSecret"`, "sealed-secrets", "sealed_secrets"},
-	SOPS:            {".sops.y", "ENC[AES256_GCM,", "secrets://", "secrets+age-import", "secrets+gpg-import", "kind: ksops"},
+	SOPS:            {".sops.y", "ENC[AES256_GCM,", " secrets://", `"secrets://`, "'secrets://", "[secrets://", "secrets+age-import", "secrets+gpg-import", "kind: ksops"},
 	VaultPlugin:     {"argocd-vault-plugin", "avp.kubernetes.io/", "<path:"},
 	ExternalSecrets: {"kind: ExternalSecret", "external-secrets"},
 }
 
 var likelyPath = regexp.MustCompile(`(?i)secret|seal|sops|vault|avp|\benc\b|argo|apps?/|\.hcl$`)
+
+// comment matches a line such as those in which a chart's values name tools that the repository may not use.
+var comment = regexp.MustCompile(`(?m)^[ \t]*#.*`)
 
 // ToolOf returns the Tool that most files of a tree show signs of. It reads a limited number of files, the likeliest first.
 func ToolOf(tree *source.Tree) Tool {
@@ -48,6 +51,7 @@ func ToolOf(tree *source.Tree) Tool {
 	files, counts := slices.Concat(likely, others), map[Tool]int{}
 	for _, entry := range files[:min(len(files), maxFiles)] {
 		text, _ := tree.Blob(entry.ID) // This is only advice, so a file that can't be read shows no sign.
+		text = comment.ReplaceAll(text, nil)
 		for tool, texts := range signs {
 			if slices.ContainsFunc(texts, func(sign string) bool {
 				return bytes.Contains([]byte(entry.Path), []byte(sign)) || bytes.Contains(text, []byte(sign))

@@ -17,6 +17,11 @@ func mayHoldSecret(text string, withSecrets bool) bool {
 	for range encodedWords(text) {
 		return true
 	}
+	for range escapedWords(text) {
+		if withSecrets {
+			return true
+		}
+	}
 	return withSecrets && mentionsSecret(text) || len(plainSpans(text)) > 0
 }
 
@@ -25,11 +30,19 @@ type place struct {
 	parent *place
 	key    string
 	isItem bool
+	depth  int
 }
 
-func (p *place) at(key string) *place { return &place{parent: p, key: key} }
+func (p *place) at(key string) *place { return &place{p, key, false, p.level() + 1} }
 
-func (p *place) item(index int) *place { return &place{p, strconv.Itoa(index), true} }
+func (p *place) item(index int) *place { return &place{p, strconv.Itoa(index), true, p.level() + 1} }
+
+func (p *place) level() int {
+	if p == nil {
+		return 0
+	}
+	return p.depth
+}
 
 // name returns the nearest key of a map.
 func (p *place) name() string {
@@ -62,7 +75,7 @@ func (p *place) String() string {
 // public returns the place above the first key that is a token or may have swallowed a value, or else p.
 func (p *place) public() *place {
 	for each := p; each != nil; each = each.parent {
-		if len(Spans(each.key)) > 0 || strings.ContainsAny(each.key, ":=") {
+		if len(each.key) >= shortestSecret && len(Spans(each.key)) > 0 || strings.ContainsAny(each.key, ":=") {
 			p = each.parent
 		}
 	}
@@ -71,6 +84,11 @@ func (p *place) public() *place {
 
 // eachChild visits the entries of a map in order, or the items of a list.
 func eachChild(value any, at *place, visit func(child any, at *place)) {
+	// No object that parses is deeper. A document in a string may be, and the work for each match grows with its depth.
+	const maxLevel = 256
+	if at.level() > maxLevel {
+		return
+	}
 	switch value := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
@@ -128,6 +146,10 @@ func refersToSecretKey(value any) (found bool) {
 }
 
 func (s *scanner) add(class Class, at *place, what string, values ...string) {
+	if s.depth > 0 {
+		// A match in a string is reported at that string.
+		at = nil
+	}
 	at, values = at.public(), slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	s.Matches = append(s.Matches, Match{Class: class, Path: at.path(), Field: at.String(), What: what, Values: values})
 }
@@ -153,20 +175,37 @@ func (s *scanner) walk(value any, at *place, in scope) {
 	}
 	eachChild(value, at, func(child any, childAt *place) {
 		s.text(childAt.key, at, scope{inDefinition: true})
+		s.namedKey(child, childAt, value)
 		s.walk(child, childAt, in)
 	})
 }
 
+// namedKey finds the keys that have no prefix, but a fixed length and a name that one program gives them.
+func (s *scanner) namedKey(value any, at *place, parent any) {
+	text, _ := value.(string)
+	if len(text) < 40 {
+		return
+	}
+	if fields, _ := parent.(map[string]any); at.key == "d" && fields["kty"] != nil && !isExample(text) {
+		s.add(PrivateKey, at, "a private key", text)
+	} else if len(text) == 40 {
+		for _, span := range plainSpans(nameOf(at, parent) + "=" + text) {
+			if span.What == awsSecretKey {
+				s.add(Token, at, span.What, text)
+			}
+		}
+	}
+}
+
 // text finds the keys, tokens and Secrets in a string, and in what it encodes.
 func (s *scanner) text(text string, at *place, in scope) {
-	if len(text) < shortestSecret {
+	if len(text) < shortestSecret && !strings.Contains(text, "%") {
 		return
 	}
 	plain := plainSpans(text)
 	s.plainText(encoding{text: text}, plain, "", at, in)
-	for _, e := range encodings(text, maxDepth) {
-		if !slices.ContainsFunc(plain, e.overlaps) {
-			s.decoded = append(s.decoded, []byte(e.text))
+	for _, e := range encodings(text) {
+		if s.decoded = append(s.decoded, e.text); !e.overlaps(plain) {
 			s.plainText(e, e.spans(), text[e.start:e.end], at, in)
 		}
 	}
@@ -189,6 +228,10 @@ func (s *scanner) plainText(e encoding, spans []Span, encoded string, at *place,
 func maskedParts(span Span, text string) []string {
 	if span.Class == PrivateKey && keyHeader.MatchString(text) {
 		return armouredLine.FindAllString(lineEscape.Replace(text), -1)
+	}
+	if at := strings.LastIndexAny(strings.TrimRight(text, "="), `=:"' `); at >= 0 {
+		// The name before a key is what showed it to be one.
+		return []string{text[at+1:]}
 	}
 	return []string{text}
 }

@@ -82,13 +82,11 @@ func (s Stage) guard(in Input, out Output) {
 			credentials = append(credentials, scans[i].Credentials...)
 		}
 	}
-	for i := range credentials {
-		credentials[i] = credentials[i].Beside(in.Objects)
-	}
+	originals := secret.NewOriginals(credentials, in.Objects)
 	var findings []finding.Finding
 	for i, object := range out.Objects {
 		var ofChild []secret.Match
-		exposed := exposedIn(object.Document, fates[i], scans[i], credentials)
+		exposed := exposedIn(object.Document, fates[i], scans[i], originals)
 		if len(exposed) > 0 {
 			// The diff must hide each copy, even of a password that looks ordinary.
 			secret.Scan{Matches: exposed}.AddTo(s.Seen, object.Document)
@@ -108,6 +106,10 @@ func (s Stage) guard(in Input, out Output) {
 	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return !s.Waivers.Covers(id, f) }) || s.holdVariable(in.Objects) {
 		record.Digest = ""
 	}
+	// A held Secret was not searched for copies. A later waiver may publish it, and that waiver is in no digest.
+	if slices.Contains(fates, held) && len(record.Omitted)+len(record.Sealed) > 0 {
+		record.Digest = ""
+	}
 }
 
 // scan searches an object, and has every output mask what it finds.
@@ -118,14 +120,14 @@ func (s Stage) scan(d *manifest.Document) secret.Scan {
 }
 
 // exposedIn returns the secrets that publishing an object would write, and that the rule for a Secret's data doesn't cover.
-func exposedIn(d *manifest.Document, becomes fate, scan secret.Scan, credentials []secret.Credential) []secret.Match {
+func exposedIn(d *manifest.Document, becomes fate, scan secret.Scan, originals *secret.Originals) []secret.Match {
 	switch becomes {
 	case held:
 		return nil
 	case inClear:
-		return scan.Copies(d, credentials)
+		return scan.Copies(d, originals)
 	}
-	return slices.DeleteFunc(slices.Concat(scan.Matches, scan.Copies(d, credentials)), func(match secret.Match) bool {
+	return slices.DeleteFunc(slices.Concat(scan.Matches, scan.Copies(d, originals)), func(match secret.Match) bool {
 		return match.Class == secret.Data || becomes == sealed && (startsWith(match.Path, "data") || startsWith(match.Path, "stringData") || isLastApplied(match.Path))
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source/sourcetest"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -52,6 +53,7 @@ func TestGuard(t *testing.T) {
 		"a copy of an omitted one":    {waivers: omitting("Secret/s"), text: withPassword + copied, want: "secret-data, secret-copied data.a; cached false"},
 		"a copy of a published one":   {waivers: publishing, text: withPassword + copied, want: "secret-data; cached true"},
 		"a copy in a published one":   {waivers: append(omitting("Secret/s"), publishing...), text: withPassword + strings.Replace(withPassword, "name: s", "name: t", 1), want: "secret-data, secret-data, secret-copied stringData.password; cached false"},
+		"a copy in a held one":        {waivers: omitting("Secret/s"), text: withPassword + strings.Replace(withPassword, "name: s", "name: t", 1), want: "secret-data, secret-data; cached false"},
 		"a rendered child":            {text: child("Application", "rendered", inline), want: "; cached true"},
 		"a rendered set":              {text: child("ApplicationSet", "rendered", "{template: {spec: "+inline+"}}"), want: "; cached true"},
 		"a skipped child":             {text: child("Application", "skipped", inline), want: "secret-embedded spec.source.helm.valuesObject.extra.stringData.a; cached true"},
@@ -70,6 +72,17 @@ func TestGuard(t *testing.T) {
 				t.Errorf("%s: %s is not masked", name, value)
 			}
 		}
+	}
+}
+
+func TestACachedCopyIsJudgedByTodaysWaivers(t *testing.T) {
+	waived := Stage{Checking: true, Waivers: waiver.Set{{Rule: waiver.RuleCopiedSecret}}}
+	record := waived.Apply(Input{App: webApp(), Objects: parse(t, withPassword+configMap+"data: {a: "+guardedPassword+"}"), Digest: "digest"}).Record
+	if !waived.fits(record, web) {
+		t.Error("the record doesn't fit the waivers that it was made with")
+	}
+	if publishing := (Stage{Waivers: waiver.Set{{Rule: waiver.RuleSecret}}}); publishing.fits(record, web) {
+		t.Error("the record is reused, though its Secret is now published")
 	}
 }
 
@@ -117,7 +130,7 @@ func TestSealingLeavesMetadataReadable(t *testing.T) {
 	} {
 		object := parse(t, "apiVersion: v1\nkind: Secret\nmetadata: {annotations: {"+annotations+"}}\nstringData: {password: "+guardedPassword+"}")[0]
 		scan := NewScans().of(object.Document)
-		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan, scan.Credentials), object)); got != want {
+		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan, secret.NewOriginals(scan.Credentials, nil)), object)); got != want {
 			t.Errorf("%s: got %q, want %q", annotations, got, want)
 		}
 	}

@@ -99,16 +99,25 @@ func (s Stage) Cached(cache *reuse.Cache, key reuse.RenderKey, digest string) (h
 	if hit, isHit = cache.GetRender(key, digest); !isHit || s.SeeAll && (hit.Private || len(hit.SensitiveFindings) > 0) {
 		return hit, false
 	}
+	return hit, s.fits(hit.Render, key.App)
+}
+
+// fits reports whether Apply would make the same record with today's waivers and sealing.
+func (s Stage) fits(record *reuse.Render, id application.ID) bool {
 	var omitted []string
-	needsSealing := hit.Private
-	for _, f := range hit.SensitiveFindings {
-		if s.Waivers.Omits(key.App, f) {
+	needsSealing := record.Private
+	for _, f := range record.SensitiveFindings {
+		switch {
+		case s.Waivers.Omits(id, f):
 			omitted = append(omitted, f.Object)
-		} else if f.Rule == waiver.RuleSecret {
+		case f.Rule == waiver.RuleSecret:
 			needsSealing = true
+		case f.Rule == waiver.RuleCopiedSecret && !s.Waivers.Covers(id, f):
+			// It is no copy any more if a waiver now publishes the original.
+			return false
 		}
 	}
-	return hit, slices.Equal(hit.Omitted, omitted) && (!needsSealing || hit.SealedWith == s.Sealing.For(key.App).Digest())
+	return slices.Equal(record.Omitted, omitted) && (!needsSealing || record.SealedWith == s.Sealing.For(id).Digest())
 }
 
 // Findings returns those of a record's findings that this run reports.
