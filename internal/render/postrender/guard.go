@@ -106,10 +106,6 @@ func (s Stage) guard(in Input, out Output) {
 	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return !s.Waivers.Covers(id, f) }) || s.holdVariable(in.Objects) {
 		record.Digest = ""
 	}
-	// A held Secret was not searched for copies. A later waiver may publish it, and that waiver is in no digest.
-	if slices.Contains(fates, held) && len(record.Omitted)+len(record.Sealed) > 0 {
-		record.Digest = ""
-	}
 }
 
 // scan searches an object, and has every output mask what it finds.

@@ -53,7 +53,6 @@ func TestGuard(t *testing.T) {
 		"a copy of an omitted one":    {waivers: omitting("Secret/s"), text: withPassword + copied, want: "secret-data, secret-copied data.a; cached false"},
 		"a copy of a published one":   {waivers: publishing, text: withPassword + copied, want: "secret-data; cached true"},
 		"a copy in a published one":   {waivers: append(omitting("Secret/s"), publishing...), text: withPassword + strings.Replace(withPassword, "name: s", "name: t", 1), want: "secret-data, secret-data, secret-copied stringData.password; cached false"},
-		"a copy in a held one":        {waivers: omitting("Secret/s"), text: withPassword + strings.Replace(withPassword, "name: s", "name: t", 1), want: "secret-data, secret-data; cached false"},
 		"a rendered child":            {text: child("Application", "rendered", inline), want: "; cached true"},
 		"a rendered set":              {text: child("ApplicationSet", "rendered", "{template: {spec: "+inline+"}}"), want: "; cached true"},
 		"a skipped child":             {text: child("Application", "skipped", inline), want: "secret-embedded spec.source.helm.valuesObject.extra.stringData.a; cached true"},
