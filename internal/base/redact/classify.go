@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // level is how sure it is that a value is secret, and so how widely it is masked.
@@ -68,8 +69,21 @@ func parts(key, value string) []part {
 		for _, line := range longLines(private) {
 			add("", line)
 		}
+		// YAML indents each line, so the whole value isn't there to be found.
+		for _, generated := range GeneratedWords(private) {
+			add("", generated)
+		}
 	}
 	return found
+}
+
+// GeneratedWords returns the long words of text that mix digits with letters of both cases, as a generated password does.
+func GeneratedWords(text string) []string {
+	const minLength = 12
+	words := strings.FieldsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || !isLetter(byte(r)) && !isDigit(byte(r)) })
+	return slices.DeleteFunc(words, func(w string) bool {
+		return len(w) < minLength || !strings.ContainsAny(w, "0123456789") || w == strings.ToLower(w) || w == strings.ToUpper(w)
+	})
 }
 
 // classify judges a value by its key, which may be empty, and by how it looks.

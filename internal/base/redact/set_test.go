@@ -65,11 +65,12 @@ func TestSetMasksAsWidelyAsAValueDeserves(t *testing.T) {
 func TestSetMasksOnlyTheSecretsOfAFile(t *testing.T) {
 	const certificate = "-----BEGIN CERTIFICATE-----\nMIIBszCCAVmgAwIBAgIU0123456789\n-----END CERTIFICATE-----\n"
 	var s Set
-	s.Add("receivers:\n- name: team-mail\n  auth_password: swordfish\n  url: amqp://me:open-sesame@queue\nQUJDREVGR0hJSktMTU5PUDEyMzQ1\n", certificate)
+	s.Add("receivers:\n- name: team-mail\n  auth_password: swordfish\n  url: amqp://me:open-sesame@queue\nQUJDREVGR0hJSktMTU5PUDEyMzQ1\nask kD83hfTq0ZpLm first\n", certificate)
 	for text, want := range map[string]string{
 		"receivers: team-mail":                                 "receivers: team-mail",
 		"swordfish, open-sesame, QUJDREVGR0hJSktMTU5PUDEyMzQ1": "***, ***, ***",
-		certificate: certificate,
+		"  ask kD83hfTq0ZpLm first":                            "  ask *** first",
+		certificate:                                            certificate,
 	} {
 		if got := s.Hide(text); got != want {
 			t.Errorf("Hide(%q) = %q, want %q", text, got, want)

@@ -68,6 +68,8 @@ func (e entry) credentials(isAlone bool) (found []Credential) {
 		if !isOneLine {
 			add(text, len(text) >= shortestInText)
 		}
+	case !isNamed && isGeneratedText(text):
+		add(text, true)
 	case !isOneLine || notCredential.MatchString(text) && (isPlainName(text) || !isOpaque(text) || !isUnguessable(text)):
 	case isNamed:
 		addPassword(text)
@@ -81,6 +83,12 @@ func (e entry) credentials(isAlone bool) (found []Credential) {
 		add(text, isPhrase || isRandom)
 	}
 	return found
+}
+
+// isGeneratedText reports whether text has several words, of which one was generated, and is no setting, JSON or PEM.
+func isGeneratedText(text string) bool {
+	return strings.ContainsAny(text, " \t\n") && len(redact.GeneratedWords(text)) > 0 &&
+		!settingShape.MatchString(text) && !strings.Contains(text, "-----BEGIN") && !json.Valid([]byte(text))
 }
 
 // isBinary reports whether the entry is base64 of something other than text. A password that was never encoded may look so too.
