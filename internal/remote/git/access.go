@@ -114,5 +114,5 @@ func (a *remoteAccess) environment() []string {
 
 // mask returns git's output as one line, with the secrets hidden.
 func (a *remoteAccess) mask(text string) string {
-	return strings.Join(strings.Fields(redact.URLs(redact.NewValues(a.secrets...).Hide(text))), " ")
+	return oneLine(redact.NewValues(a.secrets...).Hide(text))
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -187,7 +188,15 @@ func (r *Repo) Exec(ctx context.Context, command Command) (string, error) {
 	case stderr.Len() == 0:
 		return out, fmt.Errorf("git %s: %w", command.Args[0], err)
 	}
-	return out, fmt.Errorf("git %s: %s", command.Args[0], redact.URLs(strings.Join(strings.Fields(stderr.String()), " ")))
+	return out, fmt.Errorf("git %s: %s", command.Args[0], oneLine(stderr.String()))
+}
+
+// basicLogin is the form in which git sends the credentials of a URL, and in which a server's error may quote them.
+var basicLogin = regexp.MustCompile(`\bBasic [A-Za-z0-9+/]{16,}=*`)
+
+// oneLine returns git's output as one line, without credentials.
+func oneLine(output string) string {
+	return basicLogin.ReplaceAllString(redact.URLs(strings.Join(strings.Fields(output), " ")), "Basic "+redact.Mask)
 }
 
 // eofBuffer is a buffer that records whether its pipe was read to the end.
