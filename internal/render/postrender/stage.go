@@ -86,6 +86,8 @@ func (s Stage) Apply(in Input) Output {
 	}
 	if target != nil && (len(record.Sealed) > 0 || in.Decrypted) {
 		out.Sealing, record.SealedWith, record.Private = target, target.Digest(), true
+		// Checks see the chart's checksums, and a finding that quotes one would be shown, and stored beside the branch.
+		s.Seen.Add(seal.Checksums(out.Objects)...)
 		// A label has no namespace, so it may stand for a Secret that is not sealed too.
 		record.Sealed = slices.DeleteFunc(record.Sealed, func(label string) bool { return slices.Contains(unsealed, label) })
 	}
@@ -123,7 +125,10 @@ func (s Stage) fits(record *reuse.Render, id application.ID) bool {
 // Findings returns those of a record's findings that this run reports.
 func (s Stage) Findings(record *reuse.Render, of Subject) []finding.Finding {
 	if !s.Checking {
-		return slices.Clone(record.Findings)
+		// Sealed output is taken to be safe for git, so it may not have a sealed value in clear.
+		return slices.Concat(record.Findings, slices.DeleteFunc(slices.Clone(record.SensitiveFindings), func(f finding.Finding) bool {
+			return record.SealedWith == "" || f.Rule != waiver.RuleCopiedSecret
+		}))
 	}
 	findings := slices.Concat(record.Findings, s.secretFindings(record, of))
 	// A certificate expires without any change to the inputs, so this is never cached.

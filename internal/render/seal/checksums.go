@@ -128,6 +128,20 @@ func (c checksums) in(fields map[string]any) []text {
 	})
 }
 
+// Checksums returns the digests in objects that Seal knows by their names, and replaces.
+func Checksums(objects []manifest.Object) (digests []string) {
+	c := newChecksums(objects, nil)
+	for _, object := range objects {
+		if mayHave(object.Document) {
+			fields, _ := object.Fields() // Sluice wrote this YAML itself.
+			for _, t := range c.in(fields) {
+				digests = append(digests, t.value)
+			}
+		}
+	}
+	return digests
+}
+
 // ReplacedChecksums returns those of some digests that Seal replaces everywhere in objects.
 func ReplacedChecksums(objects []manifest.Object, digests []string) []string {
 	c := checksums{known: digests}
