@@ -109,6 +109,7 @@ type publication struct {
 	sharesRemote bool
 
 	store      *git.BlobWriter
+	parents    parentStore
 	fleet      *branch.Fleet
 	provenance branch.Provenance
 }
@@ -127,7 +128,8 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	if err := p.checkTargets(ctx, []string{p.layout.Branch}); err != nil {
 		return err
 	}
-	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutToPublish(ctx, run), p.store), p.reusable())
+	p.parents = newParentStore(p.store, p.store.ID)
+	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutToPublish(ctx, run), p.parents), p.reusable())
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 	if err := p.store.Flush(); err != nil {
 		return nil, err
 	}
-	planner := planner{p.store, p.store.ID}
+	planner := planner{p.parents, p.store.ID}
 	lock, err := cmp.Or(p.deps.Checkout, p.target).Lock(ctx, "publish", "packed-refs")
 	if err != nil {
 		return nil, err
@@ -207,6 +207,9 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 	}
 	if a.withheld = a.allOrNothing && (a.fleet.Failed() || len(a.plan.Held) > 0); a.withheld {
 		return nil
+	}
+	if err := a.parents.storeUsed(ctx, a.plan.Files.Edits, a.plan.Files.Written); err != nil {
+		return err
 	}
 	return a.commit(ctx)
 }
