@@ -88,7 +88,7 @@ type renderTask struct {
 }
 
 func (r *renderTask) Run(ctx context.Context, run task.Run) error {
-	r.lookups.Offline, r.lookups.IsPlugin = r.deps.Offline, r.deps.IsArgoCDPlugin
+	r.lookups.Offline, r.lookups.IsPlugin, r.lookups.Seen = r.deps.Offline, r.deps.IsArgoCDPlugin, r.deps.PostRender.Seen
 	if sources := run.Sources(); len(sources) > 0 {
 		r.lookups.Tree, r.lookups.Trust = sources[0].Tree, sources[0].Trust
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/trust"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -33,6 +35,8 @@ type Clusters struct {
 	Offline bool
 	// Trust says which kube contexts may be used.
 	Trust trust.Check
+	// Seen gets the values of the Secrets that are looked up, so that outputs mask a copy of one.
+	Seen *redact.Set
 
 	finders memo.Map[target, finder]
 	answers memo.Map[lookupKey, []byte]
@@ -79,7 +83,14 @@ func (c *Clusters) answer(q lookupKey) helm.Answer {
 		if err != nil || len(found) == 0 {
 			return nil, err
 		}
-		return json.Marshal(found)
+		object, err := json.Marshal(found)
+		if q.Kind == "Secret" {
+			documents, _ := manifest.ParseStream(object) // A list may be empty.
+			for _, d := range documents {
+				secret.ScanDocument(d).AddTo(c.Seen, d)
+			}
+		}
+		return object, err
 	})
 	if err != nil {
 		return helm.Answer{Query: q.Query, Failure: redact.URLs(fmt.Sprintf("can't look up %s %s in %s: %v", q.APIVersion, q.Kind, q.describe(), err))}
