@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"strings"
@@ -35,6 +36,31 @@ func WithoutValues(text string) string {
 		text = strings.TrimSuffix(text, match[0]) + match[1] + " (only a comment may follow ---)"
 	}
 	return text
+}
+
+var (
+	anchorInError = regexp.MustCompile(`unknown anchor '([\w-]+)' referenced`)
+	valueInError  = regexp.MustCompile("cannot decode \\S+ `(.*)` as a (\\S+)")
+	mapAsKey      = regexp.MustCompile(`(?m)^[^#"'\n]*\{\{`)
+)
+
+// LineOfValue returns the line of text that has the value which a parser's error quotes, or 0. Those errors give no line themselves,
+// and WithoutValues takes out their only clue.
+func LineOfValue(text []byte, err error) int {
+	var at []int
+	if match := anchorInError.FindStringSubmatch(err.Error()); match != nil {
+		at = regexp.MustCompile(`(?m)^[^#\n]*\*` + regexp.QuoteMeta(match[1]) + `([^\w-]|$)`).FindIndex(text)
+	} else if match := valueInError.FindStringSubmatch(err.Error()); match != nil {
+		if i := bytes.Index(text, []byte(match[2]+" "+match[1])); i >= 0 {
+			at = []int{i}
+		}
+	} else if strings.Contains(err.Error(), "invalid map key") {
+		at = mapAsKey.FindIndex(text)
+	}
+	if at == nil {
+		return 0
+	}
+	return 1 + bytes.Count(text[:at[0]], []byte("\n"))
 }
 
 // keyInMessage returns a key less the value that a missing space, as in "password:value", made part of it.

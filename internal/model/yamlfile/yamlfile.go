@@ -28,6 +28,7 @@ func Map(file string, text []byte) (map[string]any, error) {
 	var decoded any
 	if err := yaml.Unmarshal(text, &decoded); err != nil {
 		f := SyntaxError(file, err)
+		f.Line = cmp.Or(f.Line, LineOfValue(text, err))
 		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
 			f = f.Fix("Line %d has a no-break space, which YAML doesn't treat as a space. Replace it with a normal space.", 1+bytes.Count(before, []byte("\n")))
 		}
@@ -61,7 +62,8 @@ func Decode(file string, text []byte, into any) error {
 		return err
 	}
 	if err := yaml.Unmarshal(text, into); err != nil {
-		return SyntaxError(file, err)
+		f := SyntaxError(file, err)
+		return f.At(file, cmp.Or(f.Line, LineOfValue(text, err)))
 	}
 	return nil
 }

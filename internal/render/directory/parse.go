@@ -61,7 +61,7 @@ func parseYAML(name string, text []byte) (documents []*manifest.Document, valid 
 		}
 		more, isEmpty, err := parseObject(document)
 		if err != nil {
-			return nil, valid, malformed(name, line, err)
+			return nil, valid, malformed(name, line+max(0, yamlfile.LineOfValue(document, err)-1), err)
 		}
 		if documents = append(documents, more...); !isEmpty {
 			valid++

@@ -74,7 +74,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		file := dirs.file(filepath.ToSlash(crd.Filename))
 		documents, err := d.crds.Get(crd.File, func() ([]*manifest.Document, error) { return manifest.ParseStream(crd.File.Data) })
 		if err != nil {
-			findings = append(findings, notYAML(file, err))
+			findings = append(findings, notYAML(file, crd.File.Data, err))
 		}
 		add(&objects, file, documents)
 	}
@@ -89,7 +89,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		file := dirs.file(name)
 		all, err := d.parse(rendered[name])
 		if err != nil {
-			findings = append(findings, notYAML(file, err))
+			findings = append(findings, notYAML(file, []byte(rendered[name]), err))
 		}
 		for _, parsed := range all {
 			if parsed.HelmHook == nil {
@@ -179,10 +179,12 @@ func isApplied(test *manifest.Document) bool {
 	return slices.ContainsFunc([]string{"-install", "-upgrade", "-delete"}, func(event string) bool { return strings.Contains(test.Hook, event) })
 }
 
-func notYAML(file string, err error) finding.Finding {
+func notYAML(file string, text []byte, err error) finding.Finding {
 	line, cause := yamlfile.SplitError(err)
 	if line > 0 {
 		cause += " (line " + strconv.Itoa(line) + " of the rendered document)"
+	} else if line = yamlfile.LineOfValue(text, err); line > 0 {
+		cause += " (line " + strconv.Itoa(line) + " of the template's output)"
 	}
 	return finding.Errorf("manifest-syntax", "the output is not a YAML object: %s", cause).At(file, 0).
 		Fix("Check the template's indentation and quoting; helm template --debug shows its output.")

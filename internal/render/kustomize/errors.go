@@ -25,6 +25,7 @@ var (
 	quotedConfig   = regexp.MustCompile("(?s) with config: `.*`")
 	quotedLiterals = regexp.MustCompile(`(?s)literal sources \[.*`)
 	generatorDump  = regexp.MustCompile(`(?s)merging from generator &\{.*?\}: `)
+	resourceID     = regexp.MustCompile(`resid\.ResId\{.*?Kind:"([^"]*)".*?Name:"([^"]*)", Namespace:"[^"]*"\}`)
 	bytesAsNumbers = regexp.MustCompile(`\[\d+( \d+){2,}\]`)
 )
 
@@ -32,6 +33,13 @@ func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
 	f, isOwn := errors.AsType[finding.Finding](err)
 	if !isOwn {
 		f = finding.Errorf(ruleFailed, "%s", w.reword(err.Error())).At(rootFile.path, 0).Fix("Correct the kustomization, or the source's kustomize settings.")
+		for _, file := range w.manifestFiles {
+			text, _ := w.files.read(file)
+			if line := yamlfile.LineOfValue(text, err); line > 0 && !isValidYAML(text) {
+				f = f.At(file.String(), line).Fix("Correct the YAML at this line.")
+				break
+			}
+		}
 	}
 	// Sluice's own messages name the entries of a kustomization, and a literal may have slipped in among those.
 	if f.Rule == ruleFailed {
@@ -43,11 +51,17 @@ func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
 	return f
 }
 
+func isValidYAML(text []byte) bool {
+	parts, _ := yamlfile.Parts("", text)
+	return !slices.ContainsFunc(parts, func(part yamlfile.Part) bool { return yamlfile.Decode("", part.Text, new(any)) != nil })
+}
+
 // reword shortens an error of the library, and cuts it off where it starts to quote its input.
 func (w *walk) reword(text string) string {
 	text = recursed.ReplaceAllString(triedAsFile.ReplaceAllString(text, ""), "")
 	text = quotedLiterals.ReplaceAllString(quotedConfig.ReplaceAllString(text, ""), "a generator has a literal that is not KEY=VALUE")
 	text = bytesAsNumbers.ReplaceAllString(generatorDump.ReplaceAllString(text, "merging from a generator: "), "…")
+	text = resourceID.ReplaceAllString(text, "$1/$2")
 	for _, root := range slices.Sorted(maps.Keys(w.files.mounts)) {
 		text = strings.ReplaceAll(text, "/"+root+"/", w.files.mounts[root].prefix())
 	}

@@ -25,6 +25,7 @@ import (
 func (w *walk) checkManifests(p repoPath) error {
 	text, _ := w.files.read(p) // The build reports a file that can't be read.
 	name := p.String()
+	w.manifestFiles = append(w.manifestFiles, p)
 	if err := checkAliases(name, text); err != nil {
 		return err
 	}

@@ -36,8 +36,8 @@ type walk struct {
 	chartObjects map[string]chartObject
 	// customSchema is true if any kustomization has an openapi field. managedBy is true if the root one asks for the managed-by label.
 	customSchema, managedBy bool
-	// secretEnvFiles are the env files of the secretGenerators.
-	secretEnvFiles []repoPath
+	// manifestFiles have resources or patches. secretEnvFiles are the env files of the secretGenerators.
+	manifestFiles, secretEnvFiles []repoPath
 	// encrypted are the files that KSOPS generators read. stamped is true to build with text that is made from their ciphertext.
 	encrypted []*sops.File
 	stamped   bool
