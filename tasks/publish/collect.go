@@ -30,6 +30,7 @@ type collector struct {
 	noChecks, oneBranch bool
 	// observe, if set, is called with each Result.
 	observe func(task.Result)
+	secrets *changedSecrets
 
 	waiting     map[string][]task.Result
 	waitingSize int
@@ -96,6 +97,9 @@ func (c *collector) receive(ctx context.Context, result task.Result, isManifests
 		if tree.Pin != "" {
 			c.pins[tree.Pin] = tree.Commit
 		}
+	}
+	if isManifests {
+		c.secrets.add(ctx, result)
 	}
 	if result.Held {
 		// Its objects show whether something moves to it.

@@ -82,7 +82,7 @@ func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name str
 	}
 	// Later runs read the trailers, so those stay as they are.
 	trailers := a.provenance.Trailers()
-	message := a.deps.Secrets.HideName(strings.TrimSuffix(a.plan.Message(name, a.provenance), trailers)) + trailers
+	message := a.deps.Secrets.Configured().HideName(strings.TrimSuffix(a.plan.Message(name, a.provenance), trailers)) + trailers
 	// Reuse the commit of an earlier run without --push, so that the commit which was reviewed is the one pushed.
 	if local := a.local[a.ref(name)]; local != "" && local != b.tip && merged == "" && !author.Signs {
 		made, err := a.target.Describe(ctx, local)

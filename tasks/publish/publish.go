@@ -112,6 +112,8 @@ type publication struct {
 	parents    parentStore
 	fleet      *branch.Fleet
 	provenance branch.Provenance
+	// secrets is nil unless hydrator.metadata is written.
+	secrets *changedSecrets
 }
 
 func (t *publish) Run(ctx context.Context, run task.Run) error {
@@ -130,6 +132,10 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	}
 	p.parents = newParentStore(p.store, p.store.ID)
 	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutToPublish(ctx, run), p.parents), p.reusable())
+	if p.hydrator {
+		p.secrets = &changedSecrets{reusable: c.reusable}
+		c.secrets = p.secrets
+	}
 	if p.fleet, err = c.collect(ctx); err != nil {
 		return err
 	}

@@ -216,7 +216,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 
 func (a *attempt) describeSource(ctx context.Context) (*branch.Hydrator, error) {
 	commit, err := a.sourceRepo.Describe(ctx, a.provenance.SourceCommit)
-	subject, body, _ := strings.Cut(a.deps.Secrets.HideKeepingURLs(commit.Message), "\n")
+	subject, body, _ := strings.Cut(a.secrets.addTo(a.deps.Secrets.Configured(), a.before).HideKeepingURLs(commit.Message), "\n")
 	url := a.sourceURL
 	if a.source.URL != "" {
 		url = redact.URLs(a.source.URL)

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +25,8 @@ type Set struct {
 }
 
 type entry struct {
-	object, key, value string
-	isDeclared         bool
+	object, key, value       string
+	isDeclared, isCredential bool
 }
 
 // Declare adds values that the user marked as secret, such as sensitive variables. They are masked however ordinary they look.
@@ -33,6 +34,28 @@ func (s *Set) Declare(values ...string) {
 	for _, value := range values {
 		s.add(entry{value: value, isDeclared: true})
 	}
+}
+
+// AddCredential adds a password, token or key that the command logs in with.
+func (s *Set) AddCredential(value string) {
+	s.add(entry{key: "password", value: value, isCredential: true})
+}
+
+// Configured returns a new Set with only the declared values and the credentials. Unlike the rest, those don't depend on what the
+// command rendered and what it took from the cache.
+func (s *Set) Configured() *Set {
+	if s == nil {
+		return &Set{}
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	configured := &Set{Shapes: s.Shapes, names: maps.Clone(s.names)}
+	for e := range s.added {
+		if e.isDeclared || e.isCredential {
+			configured.add(e)
+		}
+	}
+	return configured
 }
 
 // Add adds values that came from a Secret or an encrypted file. Those that look ordinary, such as "true" or a host name, are not masked.

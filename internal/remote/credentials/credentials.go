@@ -151,7 +151,7 @@ func (s *Set) AddTo(secrets *redact.Set) {
 	}
 	for _, c := range slices.Concat(s.repositories, s.templates) {
 		for _, value := range []string{c.password, c.token, c.sshKey, c.key} {
-			secrets.AddEntry("", "password", value)
+			secrets.AddCredential(value)
 		}
 	}
 }
