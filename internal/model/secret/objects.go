@@ -15,10 +15,10 @@ func resembles(word, meant string, slips int) bool {
 	return len(word) <= len(meant)+slips && len(word) >= len(meant)-slips && levenshtein.Distance(strings.ToLower(word), meant, nil) <= slips
 }
 
-// isSecretKind reports whether an object is a Secret, or was meant to be. A custom resource's group has a dot.
+// isSecretKind reports whether an object is a Secret, or was meant to be. A custom resource's group has a dot, and is not Kubernetes' own.
 func isSecretKind(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(apiVersion, "/")
-	return !strings.Contains(group, ".") && resembles(kind, "secret", 2)
+	group, _, hasGroup := strings.Cut(apiVersion, "/")
+	return (!hasGroup || !strings.Contains(group, ".") || strings.HasSuffix("."+group, ".k8s.io")) && resembles(kind, "secret", 2)
 }
 
 func isDataKey(key string) bool {

@@ -89,6 +89,7 @@ func TestScanDocument(t *testing.T) {
 		"a lower-case kind":     {"apiVersion: v1\nkind: secret\nstringData: {a: PW}", "malformed stringData.a"},
 		"a misspelt kind":       {"apiVersion: v1\nkind: Secrets\nstringData: {a: PW}", "malformed stringData.a"},
 		"a group":               {"apiVersion: core/v1\nkind: Secret\nstringData: {a: PW}", "malformed stringData.a"},
+		"a group of Kubernetes": {"apiVersion: core.k8s.io/v1\nkind: Secret\nstringData: {a: PW}", "malformed stringData.a"},
 		"no apiVersion":         {"kind: Secret\nstringData: {a: PW}", "data stringData.a"},
 		"no kind":               {"metadata: {name: db}\ndata: {a: " + b64(madeUp) + "}", "malformed data.a"},
 		"under metadata":        {"apiVersion: v1\nkind: Secret\nmetadata: {name: db, stringData: {a: PW}}", "malformed metadata.stringData.a"},
