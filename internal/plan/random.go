@@ -32,6 +32,8 @@ func (in inputs) keepPublishedValues(d draft) (draft, error) {
 			return d, err
 		}
 		if len(s.After.Random) > 0 && isPublished {
+			record, _ := in.published.Snapshot.State.Application(s.ID)
+			s.regenerated = append(s.regenerated, record.Sealed.Unsealed(s.After.Random, s.After.Spec.Destination.Namespace)...)
 			d, objects = in.keepRandomValues(d, s, objects, published)
 		}
 		if d.steps[i], err = in.withObjects(s, objects); err != nil {

@@ -25,12 +25,49 @@ type Sealing struct {
 func SourcesToCompare(published branch.State, desired *branch.Fleet, scope branch.Scope, key seal.Key) map[string][]application.ID {
 	sources := map[string][]application.ID{}
 	for _, id := range scope.Allowed {
-		record, _ := published.Application(id)
-		if app := desired.Find(id); app != nil && app.Sealed != nil && record.SealedFrom != "" && app.Sealed.NeedsEarlier(record.Sealed, key) {
-			sources[record.SealedFrom] = append(sources[record.SealedFrom], id)
+		app := desired.Find(id)
+		if app == nil || app.Sealed == nil {
+			continue
+		}
+		for _, holder := range append(formerHolders(published, desired, scope, id), id) {
+			if record, _ := published.Application(holder); record.SealedFrom != "" && app.Sealed.NeedsEarlier(record.Sealed, key) {
+				sources[record.SealedFrom] = append(sources[record.SealedFrom], holder)
+			}
 		}
 	}
 	return sources
+}
+
+// formerHolders returns the Applications that have published sealed objects which are new to id: others on its cluster, and itself
+// under the cluster's old name.
+func formerHolders(published branch.State, desired *branch.Fleet, scope branch.Scope, id application.ID) (holders []application.ID) {
+	own, _ := published.Application(id)
+	sealed := desired.Find(id).Sealed
+	if !sealed.HasNewObjects(own.Sealed) {
+		return nil
+	}
+	for name, record := range published.Clusters[id.Cluster].Applications {
+		if sealed.TakesFrom(record.Sealed, own.Sealed) {
+			holders = append(holders, application.ID{Cluster: id.Cluster, Name: name})
+		}
+	}
+	for name, cluster := range published.Clusters {
+		old, record := application.ID{Cluster: name, Name: id.Name}, cluster.Applications[id.Name].Sealed
+		isRemoved := func() bool {
+			return desired.Find(old) == nil && !desired.IsHeld(old) && slices.Contains(scope.Allowed, old)
+		}
+		if sealed.HasCertificateOf(record) && sealed.TakesFrom(record, own.Sealed) && isRemoved() {
+			holders = append(holders, old)
+		}
+	}
+	slices.SortFunc(holders, application.ID.Compare)
+	return holders
+}
+
+// publishedSealed returns what the branch has of an Application, whose objects are given.
+func (in inputs) publishedSealed(id application.ID, objects []manifest.Object) seal.Published {
+	record, _ := in.published.Snapshot.State.Application(id)
+	return seal.Published{Objects: objects, Record: record.Sealed, Random: record.Random, Earlier: in.Sealing.Earlier[id]}
 }
 
 // sealedChanges is what a step does to the values in its SealedSecrets.
@@ -43,8 +80,16 @@ type sealedChanges struct {
 
 // keepSealedValues returns s with the published ciphertext of the values that haven't changed, and its objects.
 func (in inputs) keepSealedValues(d draft, s step, objects, published []manifest.Object) (draft, step, []manifest.Object, error) {
-	record, _ := in.published.Snapshot.State.Application(s.ID)
-	from := seal.Published{Objects: published, Record: record.Sealed, Random: record.Random, Earlier: in.Sealing.Earlier[s.ID]}
+	from := in.publishedSealed(s.ID, published)
+	for _, id := range formerHolders(in.published.Snapshot.State, in.desired.Fleet, in.Scope, s.ID) {
+		if holder := in.published.Find(id); holder != nil {
+			theirs, err := branch.ParseFiles(in.published.Blobs, holder.Manifests)
+			if err != nil {
+				return d, s, nil, err
+			}
+			from.Others = append(from.Others, in.publishedSealed(id, theirs))
+		}
+	}
 	kept, err := s.After.Sealed.Keep(objects, from, in.Sealing.Key, in.Sealing.IsPreview || in.FilesOnly)
 	if err != nil {
 		return d, s, nil, err
@@ -78,7 +123,7 @@ func (in inputs) keepSealedValues(d draft, s step, objects, published []manifest
 func (s step) regenerationObjections() (all []objection) {
 	for _, e := range s.regenerated {
 		f := finding.Errorf(ruleRemoval, "the generated value of %s would be replaced by a new one, which needs consent", e.Key).About(e.Object).
-			Fix("Sluice can't read a sealed value, so it can't carry one over to new text or a new scope. To keep it, read it from the cluster and set it in an encrypted values file.")
+			Fix("Sluice can't read a sealed value, so it can't carry one over to new text, a new key, a new scope or a Secret in clear. To keep it, read it from the cluster and set it in an encrypted values file.")
 		all = append(all, objection{f, theObject})
 	}
 	return all

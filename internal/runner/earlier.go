@@ -18,7 +18,7 @@ func (s *session) renderEarlier(ctx context.Context, commit string, ids []applic
 	for _, id := range ids {
 		o.Filter.Clusters, o.Filter.Names = append(o.Filter.Clusters, application.Literal(id.Cluster)), append(o.Filter.Names, application.Literal(id.Name))
 	}
-	o.Filter.Clusters, o.Filter.Names = slices.Compact(o.Filter.Clusters), slices.Compact(slices.Sorted(slices.Values(o.Filter.Names)))
+	o.Filter.Clusters, o.Filter.Names = slices.Compact(slices.Sorted(slices.Values(o.Filter.Clusters))), slices.Compact(slices.Sorted(slices.Values(o.Filter.Names)))
 	// A run trusts what it has published. To a pull request, which chooses the branch, that commit is like any other.
 	o.Trust = s.trust == nil
 	_ = withSession(ctx, o, mode{checking: true, noResultCache: true, noCIOutput: true, runsAnyTool: s.runsAnyTool}, func(earlier *session) error {

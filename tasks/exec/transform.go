@@ -112,6 +112,9 @@ func (j *job) postRender(result task.Result, objects []manifest.Object, digest s
 		}
 		out.Record.Digest = reuse.Digest(digests)
 	}
+	if out.Sealing != nil {
+		result.RandomFields = seal.Follow(result.RandomFields, result.Objects, out.Objects)
+	}
 	result, record := result.WithObjects(out.Objects), out.Record
 	record.Findings = slices.Concat(result.Decryption.Excuse(record.Findings), finding.Finalize(flow.Refused), flow.Waived)
 	if record.HasRandomFields = len(result.RandomFields) > 0; j.deps.PostRender.Checking {

@@ -199,7 +199,7 @@ func (j *job) stampLineDigests(ctx context.Context, unstable []helm.Unstable, fi
 		if !slices.ContainsFunc(fields, func(f volatile.Field) bool { return sops.SameField(f, u.Field) }) {
 			continue
 		}
-		unstable[i].Field.LineDigests = reuse.Digest(stamps)[:8]
+		unstable[i].Field.PrivateLineDigests, unstable[i].Field.LineDigests = u.Field.LineDigests, reuse.Digest(stamps)[:8]
 		if at := slices.IndexFunc(stamped.Unstable, func(s helm.Unstable) bool { return sops.SameField(s.Field, u.Field) }); at >= 0 {
 			unstable[i].Field.LineDigests = stamped.Unstable[at].Field.LineDigests
 		}

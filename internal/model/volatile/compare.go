@@ -27,6 +27,8 @@ type Field struct {
 	// LineDigests holds a digest of each line of the value, separated by spaces, or is empty if unknown. The digests come from a render in
 	// which random functions return fixed placeholders, so they change only when the template or its values change.
 	LineDigests string
+	// PrivateLineDigests is set if the value has decrypted text, and must stay in memory. LineDigests is then made from the ciphertext.
+	PrivateLineDigests string `json:"-"`
 	// Call is the one that makes the field differ. A field that several affect is listed once for each.
 	Call Call
 }
@@ -66,6 +68,13 @@ func (f Field) PathString() string {
 func (f Field) In(d *manifest.Document) bool {
 	prefix, suffix, isRandom := strings.Cut(f.Name, "*")
 	return d.Kind == f.Kind && d.Namespace == f.Namespace && (d.Name == f.Name || isRandom && strings.HasPrefix(d.Name, prefix) && strings.HasSuffix(d.Name, suffix))
+}
+
+// Text returns the field's value in an object, or "" if that is not a string.
+func (f Field) Text(d *manifest.Document) string {
+	value, _ := locate(decode(d), f.Path)
+	text, _ := value.(string)
+	return text
 }
 
 // Compare returns the fields in which two renders differ.

@@ -23,6 +23,8 @@ type Published struct {
 	Random  []volatile.Fingerprint
 	// Earlier is optional. It is the Application as the source commit that it was published from renders it.
 	Earlier *Sealed
+	// Others are the Applications from which it takes objects over. See TakesFrom.
+	Others []Published
 }
 
 // Kept is the outcome of Keep.
@@ -41,6 +43,8 @@ type Kept struct {
 
 // Entry names a key of a SealedSecret, or a checksum. Object is its object's Kind/name.
 type Entry struct{ Namespace, Name, Object, Key string }
+
+func (e entry) public() Entry { return Entry{e.namespace, e.name, e.owner, e.key} }
 
 // comparison is whether an entry differs from the published one.
 type comparison int
@@ -83,13 +87,10 @@ func (s *Sealed) NeedsEarlier(record *Record, key Key) bool {
 // Keep returns objects, which Seal made, with the published ciphertext for each entry that has not changed, and with the published value
 // for each generated entry that can keep it. isPreview is true if the result is not published, and the run that is may have another key.
 func (s *Sealed) Keep(objects []manifest.Object, published Published, key Key, isPreview bool) (Kept, error) {
-	k := keeper{Sealed: s, published: published, key: key}
-	if published.Record != nil {
-		k.record = *published.Record
-	}
+	k := s.newKeeper(published, key)
 	old, comparisons := k.readPublished(), make([]comparison, len(s.entries))
 	for i, e := range s.entries {
-		comparisons[i] = k.compare(e, old[i])
+		comparisons[i] = k.holderOf(e).compare(e, old[i])
 	}
 	renewed := k.renewedGroups(comparisons)
 	out := Kept{Record: &Record{
@@ -98,7 +99,7 @@ func (s *Sealed) Keep(objects []manifest.Object, published Published, key Key, i
 	chosen := make([]string, len(s.entries))
 	for i, e := range s.entries {
 		var err error
-		if chosen[i], err = k.choose(e, old[i], comparisons[i], renewed, &out); err != nil {
+		if chosen[i], err = k.holderOf(e).choose(e, old[i], comparisons[i], renewed, &out); err != nil {
 			return out, err
 		}
 	}
@@ -107,14 +108,19 @@ func (s *Sealed) Keep(objects []manifest.Object, published Published, key Key, i
 			out.RenewedFields = append(out.RenewedFields, f.Field)
 		}
 	}
+	out.Regenerated = append(out.Regenerated, k.renamedEntries(comparisons)...)
 	out.Immutable = k.refusedUpdates(objects, comparisons, renewed)
 	out.Findings = append(out.Findings, k.keyFindings(out.Unsure, isPreview)...)
 	err := k.write(objects, chosen, old, &out)
 	return out, err
 }
 
+func (s *Sealed) newKeeper(published Published, key Key) keeper {
+	return keeper{Sealed: s, published: published, record: *cmp.Or(published.Record, &Record{}), key: key}
+}
+
 func (k keeper) find(e entry, isKind func(*manifest.Document) bool) *manifest.Document {
-	for _, object := range slices.Backward(k.published.Objects) {
+	for _, object := range slices.Backward(k.holderOf(e).published.Objects) {
 		if object.Name == e.name && cmp.Or(object.Namespace, k.namespace) == e.namespace && isKind(object.Document) {
 			return object.Document
 		}
@@ -153,7 +159,7 @@ func (k keeper) readPublished() []publishedEntry {
 		if at := slices.IndexFunc(checksums, func(t text) bool { return t.path == e.key }); at >= 0 {
 			old = publishedEntry{text: checksums[at].value}
 		}
-		if record := k.record.Entries[e.id()]; record.Published == shortDigest(old.text) {
+		if record := k.holderOf(e).record.Entries[e.id()]; record.Published == shortDigest(old.text) {
 			old.record = record
 		}
 		all[i] = old
@@ -207,7 +213,7 @@ func (k keeper) renewedGroups(comparisons []comparison) map[int]bool {
 		}
 	}
 	for _, f := range k.fields {
-		if k.published.Record != nil && !f.IsRecorded(k.published.Random) {
+		if (k.published.Record != nil || len(k.published.Others) > 0) && !f.IsRecorded(k.published.Random) {
 			renewed[f.group] = true
 		}
 	}
@@ -216,7 +222,7 @@ func (k keeper) renewedGroups(comparisons []comparison) map[int]bool {
 
 // choose returns what to publish for an entry, or "" for what Seal made. It adds to out what the user should know of that.
 func (k keeper) choose(e entry, old publishedEntry, c comparison, renewed map[int]bool, out *Kept) (string, error) {
-	name, isNewCertificate := Entry{e.namespace, e.name, e.owner, e.key}, k.record.Certificate != k.Target.fingerprint
+	name, isNewCertificate := e.public(), k.record.Certificate != k.Target.fingerprint
 	warn := func(message, remedy string) {
 		out.Findings = append(out.Findings, finding.Warningf(ruleKept, "%s", message).About(e.owner).Fix("%s set regenerate in the sealed_secrets block.", remedy))
 	}

@@ -34,6 +34,9 @@ func TestKeep(t *testing.T) {
 		otherInputs change = func(next *Input, _ *Published) { next.Inputs = "other" }
 		noEarlier   change = func(_ *Input, from *Published) { from.Earlier = nil }
 	)
+	moved := func(next *Input, from *Published) {
+		next.Random, next.Inputs, *from = next.Random[:1], "other", Published{Others: []Published{*from}}
+	}
 	values := func(password, template string) change {
 		return func(next *Input, _ *Published) { *next = shop(target, password, template) }
 	}
@@ -48,20 +51,29 @@ func TestKeep(t *testing.T) {
 		changes       []change
 		want          string
 	}{
-		"the same inputs":           {none, none, []change{noEarlier}, "kept [password tls.key]"},
-		"other inputs, by the key":  {key, key, []change{otherInputs, noEarlier}, "kept [password tls.key]"},
-		"other inputs, by a render": {none, none, []change{otherInputs}, "kept [password tls.key]"},
-		"another key":               {key, otherKey, []change{otherInputs}, "kept [password tls.key]"},
-		"nothing to compare with":   {none, none, []change{otherInputs, noEarlier}, "kept [tls.key] unsure [password] warning seal-kept warning seal-key"},
-		"a render of other inputs":  {none, none, []change{otherInputs, func(_ *Input, from *Published) { from.Earlier.Inputs = "moved" }}, "kept [tls.key] unsure [password] warning seal-kept warning seal-key"},
-		"a new value, by the key":   {key, key, []change{values("new", "one"), noEarlier}, "kept [tls.key]"},
-		"a new value, by a render":  {none, none, []change{values("new", "one")}, "kept [tls.key]"},
-		"an edited template":        {key, key, []change{values("hunter2", "two")}, "kept [password] regenerated [tls.key] with 1 field"},
-		"a new webhook":             {key, key, []change{func(_ *Input, from *Published) { from.Random = nil }}, "kept [password] regenerated [tls.key] with 1 field"},
-		"a new certificate":         {key, key, []change{retarget(func(t *Target) { t.fingerprint = "second" })}, "kept [tls.key] warning seal-kept"},
-		"a new scope":               {key, key, []change{retarget(func(t *Target) { t.scope = clusterWide })}, "kept [] regenerated [tls.key] with 1 field"},
-		"regenerate":                {key, key, []change{retarget(func(t *Target) { t.regenerate = "now" })}, "kept [password] regenerated [tls.key] with 1 field"},
-		"a lost state":              {key, key, []change{func(_ *Input, from *Published) { from.Record, from.Random = nil, nil }}, "kept [tls.key] warning seal-kept"},
+		"the same inputs":                       {none, none, []change{noEarlier}, "kept [password tls.key]"},
+		"other inputs, by the key":              {key, key, []change{otherInputs, noEarlier}, "kept [password tls.key]"},
+		"other inputs, by a render":             {none, none, []change{otherInputs}, "kept [password tls.key]"},
+		"another key":                           {key, otherKey, []change{otherInputs}, "kept [password tls.key]"},
+		"nothing to compare with":               {none, none, []change{otherInputs, noEarlier}, "kept [tls.key] unsure [password] warning seal-kept warning seal-key"},
+		"a render of other inputs":              {none, none, []change{otherInputs, func(_ *Input, from *Published) { from.Earlier.Inputs = "moved" }}, "kept [tls.key] unsure [password] warning seal-kept warning seal-key"},
+		"a new value, by the key":               {key, key, []change{values("new", "one"), noEarlier}, "kept [tls.key]"},
+		"a new value, by a render":              {none, none, []change{values("new", "one")}, "kept [tls.key]"},
+		"an edited template":                    {key, key, []change{values("hunter2", "two")}, "kept [password] regenerated [tls.key] with 1 field"},
+		"another Application":                   {none, none, []change{moved}, "kept [password tls.key]"},
+		"another Application, by the key":       {key, key, []change{noEarlier, moved}, "kept [password tls.key]"},
+		"another Application and value":         {key, key, []change{values("new", "one"), moved}, "kept [tls.key]"},
+		"another Application, with the webhook": {key, key, []change{func(_ *Input, from *Published) { *from = Published{Others: []Published{*from}} }}, "kept [password] regenerated [tls.key] with 1 field"},
+		"a renamed key": {key, key, []change{func(next *Input, _ *Published) {
+			next.Objects[0] = parse(secretHead + "metadata: {name: db}\nstringData: {password: hunter2, key.pem: other}")[0]
+			next.Random[0].Path[1].Key = "key.pem"
+		}}, "kept [password] regenerated [tls.key] with 1 field"},
+		"the same text from other ciphertext": {key, key, []change{values("hunter2", "rotated"), func(next *Input, _ *Published) { next.Random[0].PrivateLineDigests = "one" }}, "kept [password tls.key]"},
+		"a new webhook":                       {key, key, []change{func(_ *Input, from *Published) { from.Random = nil }}, "kept [password] regenerated [tls.key] with 1 field"},
+		"a new certificate":                   {key, key, []change{retarget(func(t *Target) { t.fingerprint = "second" })}, "kept [tls.key] warning seal-kept"},
+		"a new scope":                         {key, key, []change{retarget(func(t *Target) { t.scope = clusterWide })}, "kept [] regenerated [tls.key] with 1 field"},
+		"regenerate":                          {key, key, []change{retarget(func(t *Target) { t.regenerate = "now" })}, "kept [password] regenerated [tls.key] with 1 field"},
+		"a lost state":                        {key, key, []change{func(_ *Input, from *Published) { from.Record, from.Random = nil, nil }}, "kept [tls.key] warning seal-kept"},
 		"a record of other ciphertext": {key, key, []change{func(_ *Input, from *Published) {
 			from.Record.Entries["shop/SealedSecret/db password"] = EntryRecord{Published: "other"}
 		}}, "kept [tls.key] unsure [password] warning seal-key"},
@@ -70,7 +82,7 @@ func TestKeep(t *testing.T) {
 	} {
 		first := must(Seal(shop(target, "hunter2", "one")))
 		published := must(first.Sealed.Keep(first.Objects, Published{}, test.first, false))
-		next, from := shop(target, "hunter2", "one"), Published{published.Objects, published.Record, volatile.Fingerprints(first.Random), first.Sealed}
+		next, from := shop(target, "hunter2", "one"), Published{published.Objects, published.Record, volatile.Fingerprints(first.Random), first.Sealed, nil}
 		for _, apply := range test.changes {
 			apply(&next, &from)
 		}

@@ -83,7 +83,10 @@ type groupedField struct {
 }
 
 // id is the entry's name in a Record.
-func (e entry) id() string { return e.namespace + "/" + e.owner + " " + e.key }
+func (e entry) id() string { return e.objectID() + e.key }
+
+// objectID starts the id of each entry of the same object.
+func (e entry) objectID() string { return e.namespace + "/" + e.owner + " " }
 
 // sealer is one call of Seal.
 type sealer struct {
@@ -185,7 +188,7 @@ func (s *sealer) add(e entry, value string, isIt func(volatile.Field) bool) {
 	case e.random == nil:
 		e.content = fmt.Sprintf("value %x", sha256.Sum256([]byte(value)))
 	case e.random.LineDigests != "":
-		e.content = "template " + e.random.LineDigests
+		e.content = "template " + cmp.Or(e.random.PrivateLineDigests, e.random.LineDigests)
 	}
 	generated := generatedValue{}
 	if e.isGenerated {
