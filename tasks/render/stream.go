@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -22,13 +23,14 @@ type stream struct{ out io.Writer }
 
 func (s stream) Run(ctx context.Context, run task.Run) error {
 	// Applications finish in any order. They are buffered on disk, so that memory use doesn't grow with the fleet.
+	// Only those that may hold a secret stay in memory.
 	spool, err := os.CreateTemp("", "sluice-render-")
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
 
-	sections, held := map[application.ID]*io.SectionReader{}, map[application.ID]bool{}
+	sections, held := map[application.ID]io.Reader{}, map[application.ID]bool{}
 	var end int64
 	err = run.Receive(ctx, func(event task.Event) error {
 		if event.Result == nil {
@@ -40,8 +42,15 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 			run.Report(id, finding.From(err, ruleFailed))
 			run.SetStatus(id, task.Held)
 		}
+		if held[id] = held[id] || event.Result.Held || err != nil; held[id] {
+			return nil
+		}
+		if event.Result.Decryption != nil || event.Result.InputDigest == "" || slices.ContainsFunc(sealed.Objects, func(o manifest.Object) bool { return o.Kind == "Secret" }) {
+			var text bytes.Buffer
+			sections[id] = &text
+			return manifest.Write(&text, sealed.Objects)
+		}
 		size := int64(manifest.Size(sealed.Objects))
-		held[id] = held[id] || event.Result.Held || err != nil
 		sections[id] = io.NewSectionReader(spool, end, size)
 		end += size
 		return manifest.Write(spool, sealed.Objects)
@@ -49,7 +58,7 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(sections, func(id application.ID, _ *io.SectionReader) bool { return held[id] })
+	maps.DeleteFunc(sections, func(id application.ID, _ io.Reader) bool { return held[id] })
 	for _, id := range slices.SortedFunc(maps.Keys(sections), application.ID.Compare) {
 		if _, err := fmt.Fprintf(s.out, "# Application %s, cluster %s\n", id.Name, id.Cluster); err != nil {
 			return err
