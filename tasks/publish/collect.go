@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/branch"
@@ -43,6 +44,11 @@ type collector struct {
 type fingerprint struct {
 	app     *application.Application
 	objects [sha256.Size]byte
+}
+
+// equals allows for the copy of its Application that each render for argocd-vault-plugin makes.
+func (f fingerprint) equals(other fingerprint) bool {
+	return f.objects == other.objects && (f.app == other.app || f.app.ArgoCD.Plugin != nil && reflect.DeepEqual(f.app, other.app))
 }
 
 func newCollector(run task.Run, s *settings, builder *branch.Builder, reusable branch.Reusable) *collector {
@@ -116,7 +122,7 @@ func (c *collector) receive(ctx context.Context, result task.Result, isManifests
 	}
 	current := fingerprint{result.App, [sha256.Size]byte(digest.Sum(nil))}
 	if first, again := c.seen[cluster][result.App.Name]; again {
-		if first != current {
+		if !first.equals(current) {
 			c.hold(result, finding.Errorf("publish-repeated", "two tasks return different Applications or manifests for the same folder of the branch").At(result.App.File, 0).
 				Fix("Rename one, or list only one of the tasks in manifests."))
 		}
