@@ -200,6 +200,8 @@ func (r *tracer) finding(v *Value, s spot) finding.Finding {
 	case s.isChecksum([]*Value{v}):
 		where = "as a checksum " + where
 		remedy = "A checksum lets anyone test a guess. Sealing replaces those in annotations and labels, so add a sealed_secrets block, or turn the checksum off"
+	case s.object.Group() == "argoproj.io" && strings.HasPrefix(s.object.Kind, "Application"):
+		remedy = "A parent can't pass a decrypted value to a child. List the encrypted file in the child's valueFiles instead"
 	case s.isEntry():
 		remedy = "Add a sealed_secrets block to publish the Secret sealed, or keep it off the branch with a secret-data waiver that has omit = true"
 	}
