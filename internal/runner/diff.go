@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/trust"
+	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/runner/console"
@@ -55,9 +56,11 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		result.HoldChangesThatFailedChecks()
 		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
 		if preview.Changes != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
+			held := slices.DeleteFunc(result.Held(), func(id application.ID) bool { return slices.Contains(preview.HeldButCompared, id) })
+			unread := slices.DeleteFunc(slices.Clone(held), func(id application.ID) bool { return !isHeldByPlaceholders(result.Findings, id) })
 			s.diff = &diff.Diff{
 				Version: 1, Base: base, Changes: preview.Changes, Pinned: preview.Pinned,
-				Held: diff.Refs(slices.DeleteFunc(result.Held(), func(id application.ID) bool { return slices.Contains(preview.HeldButCompared, id) })), Unknown: diff.Refs(preview.Unknown),
+				Held: diff.Refs(slices.DeleteFunc(held, func(id application.ID) bool { return slices.Contains(unread, id) })), Unknown: diff.Refs(preview.Unknown), Unread: diff.Refs(unread),
 			}
 			switch flags.Format {
 			case "json":
@@ -74,6 +77,19 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		}
 		return ErrFailed
 	})
+}
+
+// isHeldByPlaceholders reports whether a held Application has no error, and has files that couldn't be decrypted.
+func isHeldByPlaceholders(findings []report.Finding, id application.ID) (isUnread bool) {
+	for _, f := range findings {
+		if slices.Contains(f.Applications, id.Name) && slices.Contains(f.Clusters, id.Cluster) {
+			if f.Severity == finding.Error {
+				return false
+			}
+			isUnread = isUnread || f.Rule == sops.RuleUnread
+		}
+	}
+	return isUnread
 }
 
 // renderBase renders --base into preview, with that revision's own configuration.

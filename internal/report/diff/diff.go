@@ -20,6 +20,8 @@ type Diff struct {
 	Held []Ref `json:"held"`
 	// Unknown are the Applications that can't be compared, because they fail at the base.
 	Unknown []Ref `json:"unknown"`
+	// Unread are the Applications that don't render with placeholders for their encrypted values.
+	Unread []Ref `json:"unread,omitempty"`
 	// Pinned are the clusters and Applications that don't change because they are pinned to another revision.
 	Pinned []Pin `json:"pinned"`
 }

@@ -101,6 +101,7 @@ func (d *Diff) Notes() (notes []Note) {
 	notes = []Note{
 		{"Held by errors, so they keep what they last published", refNames(d.Held)},
 		{"Not compared, because they fail at the base", refNames(d.Unknown)},
+		{"Not compared, because they don't render without the SOPS key", refNames(d.Unread)},
 		{"Pinned, so they don't get this change", pinned},
 	}
 	return slices.DeleteFunc(notes, func(n Note) bool { return len(n.Names) == 0 })
