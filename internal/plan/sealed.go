@@ -38,27 +38,31 @@ func SourcesToCompare(published branch.State, desired *branch.Fleet, scope branc
 	return sources
 }
 
-// formerHolders returns the Applications that have published sealed objects which are new to id: others on its cluster, and itself
-// under the cluster's old name.
+// formerHolders returns the Applications that have published sealed objects which are new to id: others on its cluster, and those
+// that the run removes from a cluster with the same certificate, which may be its old name.
 func formerHolders(published branch.State, desired *branch.Fleet, scope branch.Scope, id application.ID) (holders []application.ID) {
 	own, _ := published.Application(id)
 	sealed := desired.Find(id).Sealed
 	if !sealed.HasNewObjects(own.Sealed) {
 		return nil
 	}
-	for name, record := range published.Clusters[id.Cluster].Applications {
-		if sealed.TakesFrom(record.Sealed, own.Sealed) {
-			holders = append(holders, application.ID{Cluster: id.Cluster, Name: name})
+	var elsewhere []application.ID
+	for clusterName, cluster := range published.Clusters {
+		for name, record := range cluster.Applications {
+			other := application.ID{Cluster: clusterName, Name: name}
+			switch {
+			case clusterName != id.Cluster && (!sealed.HasCertificateOf(record.Sealed) || desired.Find(other) != nil || desired.IsHeld(other)):
+			case !sealed.TakesFrom(record.Sealed, own.Sealed):
+			case clusterName == id.Cluster:
+				holders = append(holders, other)
+			case slices.Contains(scope.Allowed, other):
+				elsewhere = append(elsewhere, other)
+			}
 		}
 	}
-	for name, cluster := range published.Clusters {
-		old, record := application.ID{Cluster: name, Name: id.Name}, cluster.Applications[id.Name].Sealed
-		isRemoved := func() bool {
-			return desired.Find(old) == nil && !desired.IsHeld(old) && slices.Contains(scope.Allowed, old)
-		}
-		if sealed.HasCertificateOf(record) && sealed.TakesFrom(record, own.Sealed) && isRemoved() {
-			holders = append(holders, old)
-		}
+	// If several clusters share a certificate and go, nothing shows which was renamed.
+	if !slices.ContainsFunc(elsewhere, func(other application.ID) bool { return other.Cluster != elsewhere[0].Cluster }) {
+		holders = append(holders, elsewhere...)
 	}
 	slices.SortFunc(holders, application.ID.Compare)
 	return holders
