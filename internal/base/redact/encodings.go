@@ -35,7 +35,7 @@ func encodings(secret string) []string {
 		forms = append(forms, strings.ReplaceAll(secret, "$", "$$"))
 		data := []byte(secret)
 		asHex := hex.EncodeToString(data)
-		binary := []string{base64.RawURLEncoding.EncodeToString(data), asHex, strings.ToUpper(asHex), inner(fmt.Sprint(data))}
+		binary := []string{base64.RawURLEncoding.EncodeToString(data), asHex, strings.ToUpper(asHex), inner(fmt.Sprintf("%d", data))}
 		forms = append(forms, slices.DeleteFunc(binary, func(form string) bool { return len(form) < minSecretLength })...)
 	}
 	slices.Sort(forms)

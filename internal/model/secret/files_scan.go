@@ -100,7 +100,7 @@ func (s *lineScanner) scanLine(start, end int) {
 	isComment := content[0] == '#'
 	// Brackets outlast the indentation in code and JSON. In YAML, one may have been left open by mistake.
 	trustsBrackets := s.isCode || content[0] == '"'
-	for !isComment && len(s.open) > 0 && s.innermost().indent >= indent && !(trustsBrackets && s.innermost().inBrackets) {
+	for !isComment && len(s.open) > 0 && s.innermost().indent >= indent && (!trustsBrackets || !s.innermost().inBrackets) {
 		s.open = s.open[:len(s.open)-1]
 	}
 	if inner := s.innermost(); inner.holds == secretLines && indent > inner.indent && (!isComment || inner.name == "|") {
@@ -314,7 +314,7 @@ func (s *lineScanner) scanWords(start, end int) {
 }
 
 func (s *lineScanner) add(start, end int) {
-	if text := s.text[start:end]; !standIn.MatchString(text) && !(strings.HasPrefix(text, "{{") && strings.Contains(text, "}}")) {
+	if text := s.text[start:end]; !standIn.MatchString(text) && (!strings.HasPrefix(text, "{{") || !strings.Contains(text, "}}")) {
 		s.spans = append(s.spans, redact.Span{Start: start, End: end})
 	}
 }

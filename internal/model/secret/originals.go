@@ -117,7 +117,7 @@ func (e entry) passwordsInside() (passwords []string) {
 		// Hex and UUIDs also identify accounts and tenants.
 		isHook := strings.Contains(text, "hook") || strings.Contains(text, "ping.")
 		passwords = append(passwords, slices.DeleteFunc(pathWord.FindAllString(match[1], -1), func(w string) bool {
-			return isPlainName(w) || !isHook && !(hasEveryClass(w) && seemsRandom(w))
+			return isPlainName(w) || !isHook && (!hasEveryClass(w) || !seemsRandom(w))
 		})...)
 	}
 	return passwords

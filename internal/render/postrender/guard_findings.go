@@ -35,7 +35,7 @@ func (s Stage) secretFindings(record *reuse.Render, of Subject) []finding.Findin
 	}
 	for i, f := range findings {
 		// Only a finding that is printed is worth a search of the repository.
-		if f.Rule == waiver.RuleSecret && !s.Waivers.Covers(of.App.ID(), f) {
+		if f.Rule == waiver.RuleSecret && f.Remedy == "" && !s.Waivers.Covers(of.App.ID(), f) {
 			findings[i].Remedy = secretRemedy(s.Scans.toolOf(of.Tree))
 		}
 	}
@@ -43,7 +43,11 @@ func (s Stage) secretFindings(record *reuse.Render, of Subject) []finding.Findin
 }
 
 func secretFinding(object manifest.Object) finding.Finding {
-	return finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label())
+	f := finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label())
+	if secret.HasPlaceholder(object.Document) {
+		f.Remedy = "It has placeholders for argocd-vault-plugin, so it can't be sealed. Write its other values as placeholders too, or add a waiver if they aren't secret."
+	}
+	return f
 }
 
 // secretRemedy names the ways to publish a Secret, and first the one that fits what the repository uses.

@@ -3,6 +3,7 @@ package postrender
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -132,5 +133,14 @@ func TestSealingLeavesMetadataReadable(t *testing.T) {
 		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan, secret.NewOriginals(scan.Credentials, nil)), object)); got != want {
 			t.Errorf("%s: got %q, want %q", annotations, got, want)
 		}
+	}
+}
+
+func TestSecretWithPlaceholdersIsNotOfferedSealing(t *testing.T) {
+	stage, app := Stage{Checking: true}, &application.Application{Name: "web", Cluster: &application.Cluster{Name: "east"}}
+	out := stage.Apply(Input{App: app, Objects: parse(t, secretHead+`stringData: {token: "<path:kv/web#token>", password: plum-Tractor-8812}`)})
+	findings := stage.Findings(out.Record, Subject{App: app})
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return strings.Contains(f.Remedy, "can't be sealed") }) {
+		t.Errorf("got %v", findings)
 	}
 }

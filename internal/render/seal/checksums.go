@@ -71,7 +71,8 @@ func (c checksums) is(at place, name, value string) bool {
 	case secretName.MatchString(name):
 		return checksumName.MatchString(name) || len(value) == 64
 	}
-	return at == podAnnotation && checksumName.MatchString(name) && !otherName.MatchString(name) && !(c.configIsPlain && configName.MatchString(name))
+	isOfSomethingElse := otherName.MatchString(name) || c.configIsPlain && configName.MatchString(name)
+	return at == podAnnotation && checksumName.MatchString(name) && !isOfSomethingElse
 }
 
 // mayHave is a quick test that spares most objects from being decoded.

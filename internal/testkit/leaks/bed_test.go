@@ -173,8 +173,8 @@ func (b *bed) chart() {
 }
 
 // cluster writes a cluster of the fleet with one layer. Its only element puts the value into a Secret.
-func (b *bed) cluster(layer string) {
-	b.extend("fleet/@APP@.yaml", "revision: main\n", "valueFiles: ["+layer+"]\n")
+func (b *bed) cluster() {
+	b.extend("fleet/@APP@.yaml", "revision: main\n", "valueFiles: [@APP@.yaml]\n")
 }
 
 // declared writes an application block. blocks are beside it at every stage.

@@ -57,7 +57,7 @@ func TestDetectorFindsKnownLeaks(t *testing.T) {
 		"gzip in base64 in a URL": func(s string) string { return url.QueryEscape(base64Of(packed(s))) },
 		"hex":                     func(s string) string { return "a" + hex.EncodeToString([]byte(s)) },
 		"hex with spaces":         func(s string) string { return fmt.Sprintf("% X", s) },
-		"decimal bytes":           func(s string) string { return fmt.Sprint([]byte(s)) },
+		"decimal bytes":           func(s string) string { return fmt.Sprintf("%d", []byte(s)) },
 		"Go bytes":                func(s string) string { return fmt.Sprintf("%#v", []byte(s)) },
 		"URL escapes":             func(s string) string { return "%" + strings.ReplaceAll(fmt.Sprintf("% x", s), " ", "%") },
 		"JSON escapes":            func(s string) string { return eachRune(`\u%04x`, s) },

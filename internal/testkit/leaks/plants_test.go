@@ -84,7 +84,7 @@ func secretPlants() []plant {
 			b.isInParent = true
 		}},
 		{"layer", inSecret, anyText, func(b *bed) {
-			b.cluster("@APP@.yaml")
+			b.cluster()
 			b.secret("values/@APP@.yaml", valuesYAML)
 		}},
 		{"literal", inSecret, oneLine, func(b *bed) {
@@ -142,7 +142,7 @@ func sopsPlants() []plant {
 		encryptedValues("sops-fail", broken, "secrets.yaml", `{{ fail (printf "%q is too weak" .Values.@KEY@) }}`),
 		encryptedValues("sops-as-yaml", broken, "secrets.yaml", configMapHead+"data: {{ .Values.@KEY@ }}: [\n"),
 		{"sops-layer", inSecret, anyText, func(b *bed) {
-			b.cluster("@APP@.yaml")
+			b.cluster()
 			b.encrypted("values/@APP@.yaml", "yaml", valuesYAML)
 		}},
 		{"ksops", inSecret, anyText, func(b *bed) {
@@ -273,11 +273,11 @@ func unreadablePlants() []plant {
 		inline("application-type", broken, word, "helm:\n  parameters: '@KEY@=@VALUE@'"),
 		inline("application-syntax", broken, word, "helm:\n  valuesObject:\n    @KEY@: *@VALUE@"),
 		{"layer-alias", broken, word, func(b *bed) {
-			b.cluster("@APP@.yaml")
+			b.cluster()
 			b.secret("values/@APP@.yaml", "@KEY@: *@VALUE@\n")
 		}},
 		{"layer-no-space", broken, word, func(b *bed) {
-			b.cluster("@APP@.yaml")
+			b.cluster()
 			b.secret("values/@APP@.yaml", "{@KEY@:@VALUE@}\n")
 		}},
 		{"latin-1", broken, word, func(b *bed) {

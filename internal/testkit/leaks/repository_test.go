@@ -179,7 +179,7 @@ func (t *trial) commit() {
 // encrypt gives the same file for the same text, so that a file changes only with its secret.
 func (t *trial) encrypt(format, text string, flags []string) string {
 	if t.encrypted[text] == "" {
-		cmd := t.command(t.dir, t.programs.sops, append(flags, "--encrypt", "--age", t.ageRecipient, "--input-type", format, "--output-type", format, "/dev/stdin")...)
+		cmd := t.command(t.dir, t.sops, append(flags, "--encrypt", "--age", t.ageRecipient, "--input-type", format, "--output-type", format, "/dev/stdin")...)
 		cmd.Stdin = strings.NewReader(text)
 		t.encrypted[text] = t.output(cmd)
 	}
