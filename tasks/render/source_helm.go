@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
+	"github.com/sluice-run/sluice/internal/task"
 )
 
 // helmSource renders a Helm chart, from git or from a chart repository.
@@ -156,7 +157,8 @@ func (h *helmSource) render(ctx context.Context) (result helm.Result, inputs *in
 	if err != nil {
 		return result, nil, err
 	}
-	files, err := doIO(ctx, h.job, func(context.Context, int) (worker.Files, error) {
+	// Waiting for a slot of its own would leave the workers idle.
+	files, err := doIO(task.Pure(ctx), h.job, func(context.Context, int) (worker.Files, error) {
 		return v.read(worker.Files{h.packed.ID: h.packed.Data})
 	})
 	if err != nil {

@@ -21,9 +21,9 @@ import (
 
 // encrypted finds the objects in which a value has SOPS's ciphertext, whichever way it got there. A whole encrypted file inside a
 // string is data for a Pod to decrypt, and passes.
-func encrypted(objects []manifest.Object) (findings []finding.Finding) {
+func (s Stage) encrypted(objects []manifest.Object) (findings []finding.Finding) {
 	for _, object := range objects {
-		if hasSOPSValue(object.Document) && !yamlfile.DecryptedOnCluster(object.APIVersion, object.Kind) && !embedsSOPSObject(object.Document) {
+		if s.Scans.of(object.Document).hasSOPSValue && !yamlfile.DecryptedOnCluster(object.APIVersion, object.Kind) && !embedsSOPSObject(object.Document) {
 			findings = append(findings, finding.Errorf(source.RuleEncrypted, "the object has a value that is still encrypted with SOPS").At(object.File, 0).About(object.Label()).
 				Fix("Keep the value in the file that sops wrote, with its sops key, and list that as a values file or in a KSOPS generator. If something on the cluster decrypts this object, add a waiver."))
 		}

@@ -4,46 +4,12 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
-	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
-	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/reuse"
 )
-
-// Scans remembers what one run has searched, since many Applications share a document or a tree. A nil Scans remembers nothing.
-type Scans struct {
-	documents memo.Map[string, secret.Scan]
-	tools     memo.Map[*source.Tree, secret.Tool]
-}
-
-// NewScans returns an empty Scans.
-func NewScans() *Scans {
-	const documentBytes = 64 << 20
-	return &Scans{documents: memo.Map[string, secret.Scan]{Budget: documentBytes}}
-}
-
-func (s *Scans) of(d *manifest.Document) secret.Scan {
-	if s == nil {
-		return secret.ScanDocument(d)
-	}
-	scan, err := s.documents.GetSized(d.Digest, len(d.JSON), func() (secret.Scan, error) { return secret.ScanDocument(d), nil })
-	if err != nil {
-		// An earlier scan crashed, which must not pass for one that found nothing.
-		return secret.ScanDocument(d)
-	}
-	return scan
-}
-
-func (s *Scans) toolOf(tree *source.Tree) secret.Tool {
-	if s == nil || tree == nil {
-		return secret.NoTool
-	}
-	tool, _ := s.tools.Get(tree, func() (secret.Tool, error) { return secret.ToolOf(tree), nil })
-	return tool
-}
 
 // fate is what becomes of an object.
 type fate int
@@ -110,7 +76,7 @@ func (s Stage) guard(in Input, out Output) {
 
 // scan searches an object, and has every output mask what it finds.
 func (s Stage) scan(d *manifest.Document) secret.Scan {
-	scan := s.Scans.of(d)
+	scan := s.Scans.of(d).Scan
 	scan.AddTo(s.Seen, d)
 	return scan
 }

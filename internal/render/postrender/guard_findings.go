@@ -116,10 +116,9 @@ func (s Stage) argoApplicationFindings(app *application.Application) []finding.F
 			"spec":     fields{"syncPolicy": orNull(argo.SyncPolicy), "ignoreDifferences": orNull(argo.IgnoreDifferences)},
 		})
 	}
-	object := manifest.Object{Document: &manifest.Document{Kind: "Application", Name: app.Name, JSON: text}, File: app.File}
-	scan := secret.ScanDocument(object.Document)
-	scan.AddTo(s.Seen, object.Document)
-	return slices.Concat(matchFindings(scan.Matches, object), exposedVariables([]manifest.Object{object}, s.Sensitive))
+	// The text serves as its digest, so that Applications with the same settings share one search.
+	object := manifest.Object{Document: &manifest.Document{Kind: "Application", Name: app.Name, Digest: string(text), JSON: text}, File: app.File}
+	return slices.Concat(matchFindings(slices.Clone(s.scan(object.Document).Matches), object), exposedVariables([]manifest.Object{object}, s.Sensitive))
 }
 
 func orNull(text json.RawMessage) json.RawMessage {

@@ -130,7 +130,7 @@ func TestSealingLeavesMetadataReadable(t *testing.T) {
 	} {
 		object := parse(t, "apiVersion: v1\nkind: Secret\nmetadata: {annotations: {"+annotations+"}}\nstringData: {password: "+guardedPassword+"}")[0]
 		scan := NewScans().of(object.Document)
-		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan, secret.NewOriginals(scan.Credentials, nil)), object)); got != want {
+		if got := describeFindings(matchFindings(exposedIn(object.Document, sealed, scan.Scan, secret.NewOriginals(scan.Credentials, nil)), object)); got != want {
 			t.Errorf("%s: got %q, want %q", annotations, got, want)
 		}
 	}

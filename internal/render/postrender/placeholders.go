@@ -10,7 +10,7 @@ import (
 )
 
 // unfilled finds the placeholders of argocd-vault-plugin in an Application that is published without it.
-func unfilled(in Input) (findings []finding.Finding) {
+func (s Stage) unfilled(in Input) (findings []finding.Finding) {
 	if in.App.ArgoCD.Plugin != nil {
 		return nil
 	}
@@ -20,7 +20,7 @@ func unfilled(in Input) (findings []finding.Finding) {
 		isChilds = argoapp.MayReachPlugin
 	}
 	for _, object := range in.Objects {
-		paths := slices.DeleteFunc(secret.PlaceholderFields(object.Document), func(path []string) bool { return isChilds(object.Document, path) })
+		paths := slices.DeleteFunc(slices.Clone(s.Scans.of(object.Document).placeholders), func(path []string) bool { return isChilds(object.Document, path) })
 		if len(paths) > 0 {
 			findings = append(findings, finding.Errorf(secret.RulePlaceholder, "%s has a placeholder of argocd-vault-plugin, and the Application doesn't use that plugin", keypath.Format(paths[0])).
 				At(object.File, 0).About(object.Label()).

@@ -30,7 +30,7 @@ func TestUnfilledPlaceholders(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got string
-		for _, f := range unfilled(Input{App: &application.Application{ArgoCD: test.argo}, Objects: []manifest.Object{{Document: documents[0]}}}) {
+		for _, f := range (Stage{}).unfilled(Input{App: &application.Application{ArgoCD: test.argo}, Objects: []manifest.Object{{Document: documents[0]}}}) {
 			got, _, _ = strings.Cut(f.Message, " ")
 		}
 		if got != test.want {

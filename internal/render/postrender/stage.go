@@ -64,8 +64,8 @@ func (s Stage) Key() []string {
 func (s Stage) Apply(in Input) Output {
 	record := &reuse.Render{Digest: in.Digest, Findings: malformed(in.Objects, s.Checking), Private: in.Decrypted}
 	if s.Checking {
-		record.Findings = append(record.Findings, encrypted(in.Objects)...)
-		record.Findings = append(record.Findings, unfilled(in)...)
+		record.Findings = append(record.Findings, s.encrypted(in.Objects)...)
+		record.Findings = append(record.Findings, s.unfilled(in)...)
 	}
 	out, target := Output{Record: record}, s.Sealing.For(in.App.ID())
 	var unsealed []string
