@@ -314,3 +314,14 @@ func BenchmarkScanDocument(b *testing.B) {
 		}
 	}
 }
+
+// This also compiles every pattern, which a run does only on meeting its prefix.
+func TestPrefixAloneIsNoSecret(t *testing.T) {
+	for _, shapes := range shapesByFirstByte {
+		for _, s := range shapes {
+			if length := s.length(s.prefix); length != 0 {
+				t.Errorf("%q starts %s of %d bytes", s.prefix, s.what, length)
+			}
+		}
+	}
+}

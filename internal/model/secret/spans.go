@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Span is a private key or a token at text[Start:End].
@@ -48,9 +49,10 @@ type shape struct {
 
 // token returns a shape whose pattern has the random part as its first group.
 func token(what, prefixes, pattern string) shape {
-	compiled := regexp.MustCompile(`^` + pattern)
+	// Most runs meet few of the prefixes, and every process would pay for compiling them all.
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + pattern) })
 	return shape{Token, what, strings.Fields(prefixes), func(text string) int {
-		match := compiled.FindStringSubmatch(text)
+		match := compiled().FindStringSubmatch(text)
 		if match == nil || len(match[0]) < len(text) && isAlphanumeric(text[len(match[0])]) {
 			return 0
 		}
