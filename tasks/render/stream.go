@@ -45,7 +45,7 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 		if held[id] = held[id] || event.Result.Held || err != nil; held[id] {
 			return nil
 		}
-		if event.Result.Decryption != nil || event.Result.InputDigest == "" || slices.ContainsFunc(sealed.Objects, func(o manifest.Object) bool { return o.Kind == "Secret" }) {
+		if mayHoldSecret(*event.Result, sealed.Objects) {
 			var text bytes.Buffer
 			sections[id] = &text
 			return manifest.Write(&text, sealed.Objects)
@@ -69,4 +69,9 @@ func (s stream) Run(ctx context.Context, run task.Run) error {
 	}
 	run.Summarize("%s printed", words.Count(len(sections), "Application"))
 	return nil
+}
+
+// mayHoldSecret counts a result that must not be cached, because it may come from a lookup or a sensitive variable.
+func mayHoldSecret(result task.Result, printed []manifest.Object) bool {
+	return result.Decryption != nil || result.InputDigest == "" || slices.ContainsFunc(printed, func(o manifest.Object) bool { return o.Kind == "Secret" })
 }
