@@ -125,7 +125,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 			s.walk(name, chart, inTemplates || isChart && base == "templates")
 		case isKustomization(base) && !inTemplates:
 			s.readKustomization(name)
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base)) && s.includes(name):
+		case isManifestFile(name) && s.includes(name):
 			s.read(name, inTemplates)
 		case slices.Contains([]string{".jsonnet", ".libsonnet", ".tpl"}, path.Ext(base)) && s.includes(name):
 			s.read(name, true)
@@ -182,4 +182,8 @@ func (f *Files) Namespace() string {
 		return DefaultNamespace
 	}
 	return namespace
+}
+
+func isManifestFile(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 }

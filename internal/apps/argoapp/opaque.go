@@ -84,7 +84,7 @@ func (s *search) reportOpaque() {
 func (f *Files) CheckIntact(name string) error {
 	s := &search{Files: f, reader: f.tree.Reader()}
 	text, err := s.text(name)
-	if errors.Is(err, fs.ErrNotExist) || !s.includes(name) || bytes.Contains(text, []byte(skipMarker)) {
+	if errors.Is(err, fs.ErrNotExist) || !isManifestFile(name) || !s.includes(name) || bytes.Contains(text, []byte(skipMarker)) {
 		return nil
 	}
 	if err == nil {
