@@ -37,18 +37,18 @@ func (s *scratch) packChart(name, version, template string) string {
 	archive, err := chartutil.Save(&chart.Chart{
 		Metadata:  &chart.Metadata{APIVersion: chart.APIVersionV2, Name: name, Version: version},
 		Templates: []*chart.File{{Name: "templates/all.yaml", Data: []byte(template)}},
-	}, s.path("site"))
-	s.check(err)
+	}, s.Path("site"))
+	s.Check(err)
 	return archive
 }
 
 // serveCharts makes a Helm repository of the charts packed so far, and returns its URL.
 func (s *scratch) serveCharts() string {
 	s.Helper()
-	index, err := repo.IndexDirectory(s.path("site"), "")
-	s.check(err)
-	s.check(index.WriteFile(s.path("site/index.yaml"), 0o644))
-	server := httptest.NewServer(http.FileServer(http.Dir(s.path("site"))))
+	index, err := repo.IndexDirectory(s.Path("site"), "")
+	s.Check(err)
+	s.Check(index.WriteFile(s.Path("site/index.yaml"), 0o644))
+	server := httptest.NewServer(http.FileServer(http.Dir(s.Path("site"))))
 	s.Cleanup(server.Close)
 	return server.URL
 }
@@ -176,21 +176,21 @@ func contains(got, want any) bool {
 
 func (s *scratch) commit() {
 	s.Helper()
-	s.run("git", "init", "--quiet", "--initial-branch=main")
-	s.run("git", "add", "--all")
-	s.run("git", "commit", "--quiet", "--message", "test")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
+	s.Exec("git", "add", "--all")
+	s.Exec("git", "commit", "--quiet", "--message", "test")
 }
 
 // mirrorOfCloudflare has that module's pinned tag, and a later commit.
 func mirrorOfCloudflare(t *testing.T) string {
 	s := newScratch(t)
-	s.write("config/default/kustomization.yaml", "namespace: upstream\nresources: [account.yaml]")
-	s.write("config/default/account.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: pinned}")
+	s.Write("config/default/kustomization.yaml", "namespace: upstream\nresources: [account.yaml]")
+	s.Write("config/default/account.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: pinned}")
 	s.commit()
-	s.run("git", "tag", "v0.13.1")
-	s.write("config/default/account.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: newest}")
+	s.Exec("git", "tag", "v0.13.1")
+	s.Write("config/default/account.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: newest}")
 	s.commit()
-	return "file://" + s.dir
+	return "file://" + s.Dir
 }
 
 // renderMappings renders each on a cluster of its own, from mirrors, and returns the outputs in the shape of want.
@@ -205,16 +205,16 @@ func renderMappings(t *testing.T, mappings []mapping) (outputs []map[string]any)
 	charts, others := s.serveCharts(), map[string]string{"cloudflare-operator": mirrorOfCloudflare(t)}
 	var config strings.Builder
 	for i, m := range mappings {
-		s.write(fmt.Sprintf("fleet/c%03d.yaml", i), "revision: main")
+		s.Write(fmt.Sprintf("fleet/c%03d.yaml", i), "revision: main")
 		fmt.Fprintf(&config, "module %q {\nclusters = [\"c%03d\"]\nrepository = %q\n%s\n}\n", m.module, i, cmp.Or(others[m.module], charts), m.settings)
 	}
-	s.write("sluice.hcl", config.String())
+	s.Write("sluice.hcl", config.String())
 	s.commit()
-	for _, stream := range strings.Split(s.run("sluice", "render"), "# Application ")[1:] {
+	for _, stream := range strings.Split(s.Exec("sluice", "render"), "# Application ")[1:] {
 		output := map[string]any{}
-		for _, text := range s.objectsIn("#" + stream) {
+		for _, text := range s.ObjectsIn("#" + stream) {
 			var object map[string]any
-			s.check(json.Unmarshal([]byte(text), &object))
+			s.Check(json.Unmarshal([]byte(text), &object))
 			output[fmt.Sprintf("%s/%s", object["kind"], object["metadata"].(map[string]any)["name"])] = object
 			if object["kind"] == "Echo" {
 				output["values"] = object["values"]
@@ -275,7 +275,7 @@ func TestEachOptionOfTheCatalogIsTested(t *testing.T) {
 
 func TestTheCatalogsPageIsCurrent(t *testing.T) {
 	const page = "docs/catalog.md"
-	if projectFiles(t, page)[page] != newScratch(t).run("sluice", "modules", "--format", "markdown") {
+	if projectFiles(t, page)[page] != newScratch(t).Exec("sluice", "modules", "--format", "markdown") {
 		t.Errorf("run: sluice modules --format markdown > %s", page)
 	}
 }

@@ -36,22 +36,22 @@ func TestDockerRunsTasks(t *testing.T) {
 	e := newEngine(t, "docker")
 	// A socket's path must be short.
 	sockets, err := os.MkdirTemp("", "docker")
-	e.check(err)
+	e.Check(err)
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
-	e.write("daemon.json", "{}")
+	e.Write("daemon.json", "{}")
 	host := "unix://" + sockets + "/docker.sock"
-	daemon := exec.CommandContext(t.Context(), "dockerd", "--config-file="+e.path("daemon.json"), "--host="+host,
-		"--data-root="+e.path("store"), "--exec-root="+sockets, "--pidfile="+sockets+"/pid", "--containerd-namespace="+filepath.Base(sockets),
+	daemon := exec.CommandContext(t.Context(), "dockerd", "--config-file="+e.Path("daemon.json"), "--host="+host,
+		"--data-root="+e.Path("store"), "--exec-root="+sockets, "--pidfile="+sockets+"/pid", "--containerd-namespace="+filepath.Base(sockets),
 		"--bridge=none", "--iptables=false", "--ip-forward=false", "--ip-masq=false", "--default-ulimit=nofile=1024:1024")
-	log, err := os.Create(e.path("dockerd.log"))
-	e.check(err)
+	log, err := os.Create(e.Path("dockerd.log"))
+	e.Check(err)
 	daemon.Stderr, daemon.WaitDelay = log, time.Minute
 	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
-	e.check(daemon.Start())
+	e.Check(daemon.Start())
 	t.Cleanup(func() { _, _ = daemon.Wait(), log.Close() })
 	e.setenv("DOCKER_HOST=" + host)
-	if !eventually(func() bool { _, _, err := e.try("docker", "version"); return err == nil }) {
-		t.Fatalf("dockerd didn't start:\n%s", e.read("dockerd.log"))
+	if !eventually(func() bool { _, _, err := e.Try("docker", "version"); return err == nil }) {
+		t.Fatalf("dockerd didn't start:\n%s", e.Read("dockerd.log"))
 	}
 	e.runStories("same", "pipeline", "sealed", "leftovers", "images", "ssh")
 }
@@ -68,15 +68,15 @@ func newEngine(t *testing.T, command string) *engine {
 }
 
 func (e *engine) setenv(pairs ...string) {
-	e.vars, e.env = append(e.vars, pairs...), append(e.env, pairs...)
+	e.vars, e.Env = append(e.vars, pairs...), append(e.Env, pairs...)
 }
 
 func (e *engine) configurePodman() {
 	// Podman's own limits need CAP_SYS_RESOURCE, and crun refuses hybrid cgroups.
-	e.write("containers.conf", fmt.Sprintf("[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\n"+
-		"[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'\ntmp_dir = '%s'\n", e.path("tmp")))
-	e.write("storage.conf", fmt.Sprintf("[storage]\ndriver = 'overlay'\ngraphroot = '%s'\nrunroot = '%s'\n[storage.options.overlay]\nskip_mount_home = 'true'\n", e.path("store"), e.path("run")))
-	e.setenv("CONTAINERS_CONF="+e.path("containers.conf"), "CONTAINERS_STORAGE_CONF="+e.path("storage.conf"))
+	e.Write("containers.conf", fmt.Sprintf("[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\n"+
+		"[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'\ntmp_dir = '%s'\n", e.Path("tmp")))
+	e.Write("storage.conf", fmt.Sprintf("[storage]\ndriver = 'overlay'\ngraphroot = '%s'\nrunroot = '%s'\n[storage.options.overlay]\nskip_mount_home = 'true'\n", e.Path("store"), e.Path("run")))
+	e.setenv("CONTAINERS_CONF="+e.Path("containers.conf"), "CONTAINERS_STORAGE_CONF="+e.Path("storage.conf"))
 }
 
 func eventually(isDone func() bool) bool {
@@ -90,19 +90,19 @@ func eventually(isDone func() bool) bool {
 
 // importTools makes the image localhost/tools of this machine's busybox, git and ssh.
 func (e *engine) importTools() {
-	file, err := os.Create(e.path("tools.tar"))
-	e.check(err)
+	file, err := os.Create(e.Path("tools.tar"))
+	e.Check(err)
 	archive := tar.NewWriter(file)
 	add := func(name, from string) {
 		content, err := os.ReadFile(from)
-		e.check(err)
-		e.check(archive.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content))}))
+		e.Check(err)
+		e.Check(archive.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content))}))
 		_, err = archive.Write(content)
-		e.check(err)
+		e.Check(err)
 	}
-	helpers := strings.TrimSpace(e.run("git", "--exec-path"))
+	helpers := strings.TrimSpace(e.Exec("git", "--exec-path"))
 	programs := []string{helpers + "/git", helpers + "/git-remote-http", "/usr/bin/ssh"}
-	libraries := regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(e.run("ldd", programs...), -1)
+	libraries := regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(e.Exec("ldd", programs...), -1)
 	for _, match := range libraries {
 		programs = append(programs, match[1])
 	}
@@ -111,16 +111,16 @@ func (e *engine) importTools() {
 	}
 	add("/bin/busybox", "/bin/busybox")
 	links := map[string]string{"ssh": "/usr/bin/ssh", "git": helpers + "/git", "git-upload-pack": helpers + "/git", "git-receive-pack": helpers + "/git"}
-	for applet := range strings.FieldsSeq(e.run("/bin/busybox", "--list")) {
+	for applet := range strings.FieldsSeq(e.Exec("/bin/busybox", "--list")) {
 		links[applet] = "busybox"
 	}
 	delete(links, "busybox")
 	for name, target := range links {
-		e.check(archive.WriteHeader(&tar.Header{Name: "bin/" + name, Typeflag: tar.TypeSymlink, Linkname: target}))
+		e.Check(archive.WriteHeader(&tar.Header{Name: "bin/" + name, Typeflag: tar.TypeSymlink, Linkname: target}))
 	}
-	e.check(archive.Close())
-	e.check(file.Close())
-	e.run(e.command, "import", "--change=ENV PATH=/usr/local/bin:/bin", file.Name(), "localhost/tools")
+	e.Check(archive.Close())
+	e.Check(file.Close())
+	e.Exec(e.command, "import", "--change=ENV PATH=/usr/local/bin:/bin", file.Name(), "localhost/tools")
 }
 
 // runStories runs scripts of testdata/containers. None may leave a container. Beside the commands of TestScripts they have:
@@ -134,7 +134,7 @@ func (e *engine) runStories(names ...string) {
 	containers := func() []string {
 		// testscript ends the test's own context before it cleans up.
 		list := exec.Command(e.command, "ps", "--all", "--quiet")
-		list.Env = e.env
+		list.Env = e.Env
 		out, err := list.Output()
 		if err != nil {
 			return []string{err.Error()}
@@ -157,10 +157,10 @@ func (e *engine) runStories(names ...string) {
 			if !isDeserted() {
 				left := containers()
 				e.Errorf("%s left %v", filepath.Base(env.WorkDir), left)
-				_, _, _ = e.try(e.command, append([]string{"rm", "--force"}, left...)...)
+				_, _, _ = e.Try(e.command, append([]string{"rm", "--force"}, left...)...)
 			}
 		})
-		env.Vars = append(append(env.Vars, e.vars...), "TOOLS="+e.path("tools.tar"))
+		env.Vars = append(append(env.Vars, e.vars...), "TOOLS="+e.Path("tools.tar"))
 		return setUp(env)
 	}
 	params.Cmds["await"] = func(ts *testscript.TestScript, _ bool, args []string) {

@@ -12,13 +12,13 @@ func TestFakeDaggerEnginePublishesTheSameTreeAsLocal(t *testing.T) {
 	skipIfShort(t)
 	engine, s := daggertest.Start(t), newScratch(t)
 	for name, value := range engine.Env {
-		s.env = append(s.env, name+"="+value)
+		s.Env = append(s.Env, name+"="+value)
 	}
-	s.check(demo.Make(t.Context(), s.path("fleet")))
+	s.Check(demo.Make(t.Context(), s.Path("fleet")))
 	tree := func(runtime string) string {
-		s.run("sluice", "-C", "fleet", "run", "--no-cache", "--runtime", runtime)
-		id := s.run("git", "-C", "fleet", "rev-parse", "rendered^{tree}")
-		s.run("git", "-C", "fleet", "branch", "-D", "rendered")
+		s.Exec("sluice", "-C", "fleet", "run", "--no-cache", "--runtime", runtime)
+		id := s.Exec("git", "-C", "fleet", "rev-parse", "rendered^{tree}")
+		s.Exec("git", "-C", "fleet", "branch", "-D", "rendered")
 		return strings.TrimSpace(id)
 	}
 	if got, want := tree("dagger"), tree("local"); got != want {

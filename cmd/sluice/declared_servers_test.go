@@ -14,10 +14,10 @@ import (
 func TestDeclaredChartsComeFromARealRegistry(t *testing.T) {
 	host, s := credentialstest.StartRegistry(t), newScratch(t)
 	for name, version := range map[string]string{"traefik": "41.3.0", "shop": "1.4.0"} {
-		s.run("helm", "push", s.packChart(name, version, echoTemplate), "oci://"+host+"/mirror",
+		s.Exec("helm", "push", s.packChart(name, version, echoTemplate), "oci://"+host+"/mirror",
 			"--username=ci", "--password=hunter2", "--insecure-skip-tls-verify")
 	}
-	s.write("sluice.hcl", fmt.Sprintf(`
+	s.Write("sluice.hcl", fmt.Sprintf(`
 		module "traefik" {
 		  repository    = "oci://%[1]s/mirror"
 		  ingress_class = { name = "edge" }
@@ -33,7 +33,7 @@ func TestDeclaredChartsComeFromARealRegistry(t *testing.T) {
 		}`, host))
 	s.commit()
 	login := credentialstest.File(t, map[string]string{"url": host, "enableOCI": "true", "insecure": "true", "username": "ci", "password": "hunter2"})
-	s.expectSameObjects("the output", s.run("sluice", "render", "--var", "credentials="+login), `
+	s.ExpectSameObjects("the output", s.Exec("sluice", "render", "--var", "credentials="+login), `
 apiVersion: example.com/v1
 kind: Echo
 metadata: {name: given}
@@ -97,11 +97,11 @@ spec:
 
 func TestABootstrapAppliesToAnEmptyCluster(t *testing.T) {
 	s := newScratch(t)
-	s.env = append(s.env, "KUBECONFIG="+kubetest.Start(t).Kubeconfig, "SLUICE_VAR_repo_url=https://git.example.com/ops.git")
+	s.Env = append(s.Env, "KUBECONFIG="+kubetest.Start(t).Kubeconfig, "SLUICE_VAR_repo_url=https://git.example.com/ops.git")
 	s.packChart("argo-cd", "10.1.1", controllerTemplate)
 	s.packChart("flannel", "v0.28.9", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: network}")
-	s.write("fleet/east.yaml", "revision: main")
-	s.write("sluice.hcl", fmt.Sprintf(`
+	s.Write("fleet/east.yaml", "revision: main")
+	s.Write("sluice.hcl", fmt.Sprintf(`
 		app_of_apps {}
 		bootstrap {}
 		module "argocd" {
@@ -119,9 +119,9 @@ func TestABootstrapAppliesToAnEmptyCluster(t *testing.T) {
 	// Apply twice, as a user would who isn't sure that the first attempt worked.
 	for range 2 {
 		for _, app := range []string{"bootstrap-crds-east", "bootstrap-east"} {
-			s.write("step.yaml", s.run("sluice", "render", "--app", app))
-			s.run("kubectl", "apply", "--server-side", "--filename=step.yaml")
-			s.run("kubectl", "wait", "--for=condition=established", "--timeout=2m", "crd", "--all")
+			s.Write("step.yaml", s.Exec("sluice", "render", "--app", app))
+			s.Exec("kubectl", "apply", "--server-side", "--filename=step.yaml")
+			s.Exec("kubectl", "wait", "--for=condition=established", "--timeout=2m", "crd", "--all")
 		}
 	}
 	for query, want := range map[string]string{
@@ -130,7 +130,7 @@ func TestABootstrapAppliesToAnEmptyCluster(t *testing.T) {
 		"configmap -n kube-flannel -o name":       "configmap/network",
 		"namespace later --ignore-not-found":      "",
 	} {
-		if got := strings.Join(strings.Fields(s.run("kubectl", strings.Fields("get "+query)...)), " "); got != want {
+		if got := strings.Join(strings.Fields(s.Exec("kubectl", strings.Fields("get "+query)...)), " "); got != want {
 			t.Errorf("kubectl get %s: got %q, want %q", query, got, want)
 		}
 	}

@@ -38,7 +38,7 @@ func storedPath(t *testing.T, name string) string {
 func newStoredRepo(t *testing.T) storedRepo {
 	t.Parallel()
 	s := storedRepo{newScratch(t)}
-	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	return s
 }
 
@@ -47,13 +47,13 @@ func importStoredBranch(t *testing.T) storedRepo {
 	s := newStoredRepo(t)
 	for _, name := range []string{"source.fast-export", "branch.fast-export"} {
 		stream, err := os.Open(storedPath(t, name))
-		s.check(err)
+		s.Check(err)
 		cmd := exec.CommandContext(t.Context(), "git", "fast-import", "--quiet")
-		cmd.Dir, cmd.Env, cmd.Stdin = s.dir, s.env, stream
-		s.check(cmd.Run())
-		s.check(stream.Close())
+		cmd.Dir, cmd.Env, cmd.Stdin = s.Dir, s.Env, stream
+		s.Check(cmd.Run())
+		s.Check(stream.Close())
 	}
-	s.run("git", "reset", "--quiet", "--hard")
+	s.Exec("git", "reset", "--quiet", "--hard")
 	s.expect("imported commits", s.gitWords("rev-parse", "main", "v1", "rendered", storedStateRef),
 		storedSourceCommit, storedPinCommit, storedBranchCommit, storedStateCommit)
 	return s
@@ -61,7 +61,7 @@ func importStoredBranch(t *testing.T) storedRepo {
 
 func (s storedRepo) gitWords(args ...string) []string {
 	s.Helper()
-	return strings.Fields(s.run("git", args...))
+	return strings.Fields(s.Exec("git", args...))
 }
 
 func (s storedRepo) expect(what string, got []string, want ...string) {
@@ -80,11 +80,11 @@ func (s storedRepo) expectBranchChanges(want ...string) {
 // sluice runs a command offline, checks its exit status and returns its report.
 func (s storedRepo) sluice(wantStatus int, args ...string) (r report.Report) {
 	s.Helper()
-	stdout, stderr, err := s.try("sluice", append(args, "--offline", "--report", "-")...)
+	stdout, stderr, err := s.Try("sluice", append(args, "--offline", "--report", "-")...)
 	if wantStatus == 0 && err != nil || wantStatus != 0 && fmt.Sprint(err) != fmt.Sprint("exit status ", wantStatus) {
 		s.Fatalf("sluice %s: got %v, want exit status %d\n%s", args, err, wantStatus, stderr)
 	}
-	s.check(json.Unmarshal([]byte(stdout), &r))
+	s.Check(json.Unmarshal([]byte(stdout), &r))
 	return r
 }
 
@@ -116,7 +116,7 @@ func (s storedRepo) expectWithStatus(r report.Report, status string, want ...str
 // state returns state.json without the input digests, which differ between builds, and the fields that a later release adds.
 func (s storedRepo) state(revision string) (state map[string]any) {
 	s.Helper()
-	s.check(json.Unmarshal([]byte(s.run("git", "show", revision+":state.json")), &state))
+	s.Check(json.Unmarshal([]byte(s.Exec("git", "show", revision+":state.json")), &state))
 	for _, cluster := range state["clusters"].(map[string]any) {
 		for _, app := range cluster.(map[string]any)["applications"].(map[string]any) {
 			for _, field := range []string{"input_digest", "values_digest", "file"} {
@@ -141,12 +141,12 @@ func TestStoredBranchGetsNoNewCommit(t *testing.T) {
 
 func TestStoredBranchUpdatesOnlyWhatChanged(t *testing.T) {
 	s := importStoredBranch(t)
-	s.write("colors/blue/blue.yaml", strings.Replace(s.read("colors/blue/blue.yaml"), "dark", "light", 1))
-	s.run("git", "commit", "--quiet", "--all", "--message", "Change blue")
+	s.Write("colors/blue/blue.yaml", strings.Replace(s.Read("colors/blue/blue.yaml"), "dark", "light", 1))
+	s.Exec("git", "commit", "--quiet", "--all", "--message", "Change blue")
 	s.expectRules(s.sluice(0, "run"))
 	s.expectBranchChanges("M", "clusters/in-cluster/blue/manifest.yaml")
 	s.expect("the new commit's parent", s.gitWords("rev-parse", "rendered^"), storedBranchCommit)
-	if manifest := s.run("git", "show", "rendered:clusters/in-cluster/blue/manifest.yaml"); !strings.Contains(manifest, "shade: light") {
+	if manifest := s.Exec("git", "show", "rendered:clusters/in-cluster/blue/manifest.yaml"); !strings.Contains(manifest, "shade: light") {
 		t.Errorf("the change is missing from:\n%s", manifest)
 	}
 }
@@ -167,8 +167,8 @@ func TestStoredBranchNeedsConsentForRemovals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := importStoredBranch(t)
-			s.write(c.file, strings.Replace(s.read(c.file), c.text, "", 1))
-			s.run("git", "commit", "--quiet", "--all", "--message", "Remove "+c.app)
+			s.Write(c.file, strings.Replace(s.Read(c.file), c.text, "", 1))
+			s.Exec("git", "commit", "--quiet", "--all", "--message", "Remove "+c.app)
 
 			r := s.sluice(1, "run")
 			s.expectRules(r, "publish-removal")
@@ -187,7 +187,7 @@ func TestStoredBranchSupersedesAnOlderCommit(t *testing.T) {
 	s.expect("the branch and its state", s.gitWords("rev-parse", "rendered", storedStateRef), storedBranchCommit, storedStateCommit)
 
 	// Without the state, the order comes from the trailer of the branch's last commit.
-	s.run("git", "update-ref", "-d", storedStateRef)
+	s.Exec("git", "update-ref", "-d", storedStateRef)
 	s.expectRules(s.sluice(0, "run", "--revision", storedPinCommit), "publish-superseded")
 	s.expectBranchChanges()
 }
@@ -200,7 +200,7 @@ func TestStoredRecordIsReproduced(t *testing.T) {
 	s.expectWithStatus(r, "held", "web-east", "web-hub")
 
 	var rerun struct{ Variables map[string]string }
-	s.check(json.Unmarshal([]byte(s.read("rerun.json")), &rerun))
+	s.Check(json.Unmarshal([]byte(s.Read("rerun.json")), &rerun))
 	if got := rerun.Variables["kube_version"]; got != "1.33.0" {
 		t.Errorf("the rerun has kube_version %q, want the recorded 1.33.0", got)
 	}
@@ -209,14 +209,14 @@ func TestStoredRecordIsReproduced(t *testing.T) {
 
 func TestStoredLockWorksOffline(t *testing.T) {
 	s := newStoredRepo(t)
-	s.check(os.CopyFS(s.dir, os.DirFS(storedPath(t, "lock"))))
-	s.expect("objects", s.objectsIn(s.run("sluice", "render", "--offline")),
+	s.Check(os.CopyFS(s.Dir, os.DirFS(storedPath(t, "lock"))))
+	s.expect("objects", s.ObjectsIn(s.Exec("sluice", "render", "--offline")),
 		`{"apiVersion":"v1","data":{"from":"git"},"kind":"ConfigMap","metadata":{"name":"base"}}`,
 		`{"apiVersion":"v1","data":{"size":"large","version":"1.2.0"},"kind":"ConfigMap","metadata":{"name":"db"}}`)
 	// This passes only if vendoring again would produce the same entries and digests.
-	s.run("sluice", "vendor", "--check", "--offline")
+	s.Exec("sluice", "vendor", "--check", "--offline")
 
-	s.write(".sluice-vendor/db-1.2.0-b7173188d06d.tgz", "altered")
+	s.Write(".sluice-vendor/db-1.2.0-b7173188d06d.tgz", "altered")
 	r := s.sluice(1, "check")
 	s.expectRules(r, "vendor-digest")
 	s.expectWithStatus(r, "held", "db")

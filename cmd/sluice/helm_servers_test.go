@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
 	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
+	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
 
 // runStory runs one script of testdata/servers, with more variables and the cache folder on.
@@ -25,7 +26,7 @@ func runStory(t *testing.T, name string, variables ...string) {
 		Files: []string{filepath.Join("..", "..", "testdata", "servers", name+".txtar")},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".tmp", "home")
-			env.Vars = append(append(env.Vars, isolatedEnv(home)...), variables...)
+			env.Vars = append(append(env.Vars, clitest.IsolatedEnv(home)...), variables...)
 			return os.MkdirAll(home, 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"commit": commitAll, "replace": replaceText, "status": expectStatus},

@@ -32,9 +32,9 @@ func (e editor) oneOf(choices ...string) string { return choices[e.random.IntN(l
 
 // set writes one of the contents, or deletes the file for an empty one.
 func (e editor) set(name string, contents ...string) {
-	e.check(os.RemoveAll(e.path(name)))
+	e.Check(os.RemoveAll(e.Path(name)))
 	if content := e.oneOf(contents...); content != "" {
-		e.write(name, content)
+		e.Write(name, content)
 	}
 }
 
@@ -75,9 +75,9 @@ func (e editor) edits() map[string]func() {
 		"link target": func() { e.set("elsewhere/"+e.oneOf("x", "y")+".yaml", size(), "note: linked") },
 		"link": func() {
 			e.set("values/linked.yaml", "")
-			e.check(os.Symlink("../elsewhere/"+e.oneOf("x", "y")+".yaml", e.path("values/linked.yaml")))
+			e.Check(os.Symlink("../elsewhere/"+e.oneOf("x", "y")+".yaml", e.Path("values/linked.yaml")))
 		},
-		"tag":    func() { e.run("git", "tag", "--force", "stable") },
+		"tag":    func() { e.Exec("git", "tag", "--force", "stable") },
 		"policy": func() { e.set("policies/size.rego", fmt.Sprintf(deny, "warn", 1), fmt.Sprintf(deny, "deny", 2), "") },
 		"waiver": func() {
 			e.set("sluice.d/size.hcl", waiver("main.deny", `expires = "2999-01-01"`), waiver("main.deny", `expires = "2001-01-01"`), waiver("main.warn", ""), "")
@@ -104,9 +104,9 @@ func (e editor) start() {
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: "b{{ lookup "v1" "Pod" "" "" | len }}"}}`,
 	} {
-		e.write(name, content)
+		e.Write(name, content)
 	}
-	e.run("git", "init", "--quiet", "--initial-branch=main")
+	e.Exec("git", "init", "--quiet", "--initial-branch=main")
 	edits := e.edits()
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
 		if name != "tag" {
@@ -118,8 +118,8 @@ func (e editor) start() {
 }
 
 func (e editor) commit() {
-	e.run("git", "add", "--all")
-	e.run("git", "commit", "--quiet", "--allow-empty", "--message", "Edit")
+	e.Exec("git", "add", "--all")
+	e.Exec("git", "commit", "--quiet", "--allow-empty", "--message", "Edit")
 }
 
 // outcome is a report less what may differ between a run that reuses and one that doesn't.
@@ -141,15 +141,15 @@ func TestIncrementalRunsEqualColdOnes(t *testing.T) {
 	e.start()
 	remotes := [2]string{t.TempDir(), t.TempDir()}
 	for _, remote := range remotes {
-		e.run("git", "init", "--quiet", "--bare", "--initial-branch=main", remote)
+		e.Exec("git", "init", "--quiet", "--bare", "--initial-branch=main", remote)
 	}
 	// publish works as CI does, in a fresh clone with no cache folder.
 	publish := func(remote string, flags ...string) (report.Report, string) {
-		e.run("git", "push", "--quiet", "--force", "--tags", remote, "main")
+		e.Exec("git", "push", "--quiet", "--force", "--tags", remote, "main")
 		runner := newScratch(t)
-		runner.run("git", "clone", "--quiet", remote, ".")
-		r := runner.report(append([]string{"run", "--push", "--allow-removal"}, flags...)...)
-		return r, e.run("git", "-C", remote, "ls-tree", "-r", "rendered")
+		runner.Exec("git", "clone", "--quiet", remote, ".")
+		r := runner.Report(append([]string{"run", "--push", "--allow-removal"}, flags...)...)
+		return r, e.Exec("git", "-C", remote, "ls-tree", "-r", "rendered")
 	}
 
 	edits := e.edits()
@@ -164,9 +164,9 @@ func TestIncrementalRunsEqualColdOnes(t *testing.T) {
 		if diff := cmp.Diff(outcome(cold)+coldTree, outcome(warm)+warmTree); diff != "" || !cold.Complete() || cold.Count(task.Reused) > 0 {
 			t.Fatalf("step %d, after an edit to the %s: run differs (-cold +incremental):\n%s\n%+v", step, name, diff, cold.Tasks)
 		}
-		checked, uncached := e.report("check"), *e.scratch
-		uncached.env = append(slices.Clone(e.env), "SLUICE_CACHE_MAX_MB=0")
-		if diff := cmp.Diff(outcome(uncached.report("check")), outcome(checked)); diff != "" {
+		checked, uncached := e.Report("check"), *e.scratch
+		uncached.Env = append(slices.Clone(e.Env), "SLUICE_CACHE_MAX_MB=0")
+		if diff := cmp.Diff(outcome(uncached.Report("check")), outcome(checked)); diff != "" {
 			t.Fatalf("step %d, after an edit to the %s: check differs (-cold +incremental):\n%s", step, name, diff)
 		}
 		reusedByRun, reusedByCheck = reusedByRun+warm.Count(task.Reused), reusedByCheck+checked.Count(task.Reused)

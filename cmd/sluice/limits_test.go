@@ -18,16 +18,16 @@ import (
 func packChart(s *scratch, name string, files map[string]string) string {
 	var packed bytes.Buffer
 	zipped, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	s.check(err)
+	s.Check(err)
 	archive := tar.NewWriter(zipped)
 	files["Chart.yaml"] = "{apiVersion: v2, version: 1.0.0, name: " + name + "}"
 	for file, content := range files {
-		s.check(archive.WriteHeader(&tar.Header{Name: name + "/" + file, Size: int64(len(content)), Mode: 0o644}))
+		s.Check(archive.WriteHeader(&tar.Header{Name: name + "/" + file, Size: int64(len(content)), Mode: 0o644}))
 		_, err := io.WriteString(archive, content)
-		s.check(err)
+		s.Check(err)
 	}
-	s.check(archive.Close())
-	s.check(zipped.Close())
+	s.Check(archive.Close())
+	s.Check(zipped.Close())
 	return packed.String()
 }
 
@@ -69,13 +69,13 @@ func TestInputLimits(t *testing.T) {
 		{"output-depth", "templates/a.yaml", object + nested(256), "limit of 256 levels"},
 		{"parser-depth", "values.yaml", nested(10_001), "max depth of 10000"},
 	}
-	s.write("fleet/one.yaml", "revision: main\n")
+	s.Write("fleet/one.yaml", "revision: main\n")
 	for _, c := range cases {
-		s.write("stack/"+c.element+"/Chart.yaml", "{apiVersion: v2, version: 1.0.0, name: "+c.element+"}")
-		s.write("stack/"+c.element+"/"+c.file, c.content)
+		s.Write("stack/"+c.element+"/Chart.yaml", "{apiVersion: v2, version: 1.0.0, name: "+c.element+"}")
+		s.Write("stack/"+c.element+"/"+c.file, c.content)
 	}
-	s.run("git", "init", "--quiet", "--initial-branch=main")
-	result := s.report("render", "--out", t.TempDir())
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
+	result := s.Report("render", "--out", t.TempDir())
 	for _, c := range cases {
 		var found []report.Finding
 		for _, f := range result.Findings {
@@ -98,16 +98,16 @@ func TestLayerLimits(t *testing.T) {
 	t.Parallel()
 	s := newScratch(t)
 	wanted := map[string]string{"deep": "limit of 256 levels", "large": "limit of 16 MiB", "huge": "limit of 100 MiB"}
-	s.write("stack/app/Chart.yaml", "{apiVersion: v2, version: 1.0.0, name: app}")
-	s.write("values/clusters/deep.yaml", strings.Repeat("{a: ", 257)+"1"+strings.Repeat("}", 257))
-	s.write("values/clusters/large.yaml", "a: "+strings.Repeat("b", 16<<20))
-	s.write("values/clusters/huge.yaml", "")
-	s.check(os.Truncate(s.path("values/clusters/huge.yaml"), 100<<20+1))
+	s.Write("stack/app/Chart.yaml", "{apiVersion: v2, version: 1.0.0, name: app}")
+	s.Write("values/clusters/deep.yaml", strings.Repeat("{a: ", 257)+"1"+strings.Repeat("}", 257))
+	s.Write("values/clusters/large.yaml", "a: "+strings.Repeat("b", 16<<20))
+	s.Write("values/clusters/huge.yaml", "")
+	s.Check(os.Truncate(s.Path("values/clusters/huge.yaml"), 100<<20+1))
 	for cluster := range wanted {
-		s.write("fleet/"+cluster+".yaml", "revision: main\n")
+		s.Write("fleet/"+cluster+".yaml", "revision: main\n")
 	}
-	s.run("git", "init", "--quiet", "--initial-branch=main")
-	findings := s.report("check").Findings
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
+	findings := s.Report("check").Findings
 	for cluster, want := range wanted {
 		if !slices.ContainsFunc(findings, func(f report.Finding) bool {
 			return f.File == "values/clusters/"+cluster+".yaml" && strings.Contains(f.Message, want)

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
+	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
 
 func TestSchemasPull(t *testing.T) {
@@ -18,7 +19,7 @@ func TestSchemasPull(t *testing.T) {
 		Files: []string{filepath.Join("..", "..", "testdata", "servers", "schemas_pull.txtar")},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".tmp", "home")
-			env.Vars = append(append(env.Vars, isolatedEnv(home)...), "KUBECONFIG="+server.Kubeconfig, "TOKEN="+server.Config.BearerToken)
+			env.Vars = append(append(env.Vars, clitest.IsolatedEnv(home)...), "KUBECONFIG="+server.Kubeconfig, "TOKEN="+server.Config.BearerToken)
 			return os.MkdirAll(home, 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"commit": commitAll, "replace": replaceText, "status": expectStatus},

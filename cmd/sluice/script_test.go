@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/sluice-run/sluice/internal/scaffold/demo"
+	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that scripts compare output with")
@@ -44,7 +45,7 @@ func scriptParams(t *testing.T) testscript.Params {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".tmp", "home")
 			// The cache folder is off, unless a script turns it on.
-			env.Vars = append(append(env.Vars, isolatedEnv(home)...), "SLUICE_CACHE_MAX_MB=0")
+			env.Vars = append(append(env.Vars, clitest.IsolatedEnv(home)...), "SLUICE_CACHE_MAX_MB=0")
 			return os.MkdirAll(home, 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -55,16 +56,6 @@ func scriptParams(t *testing.T) testscript.Params {
 			"replace": replaceText,
 			"status":  expectStatus,
 		},
-	}
-}
-
-func isolatedEnv(home string) []string {
-	return []string{
-		"HOME=" + home, "SLUICE_CACHE_DIR=" + filepath.Join(home, "cache"), "GIT_CONFIG_NOSYSTEM=1",
-		// Under the race detector each process would otherwise wait a second at its end.
-		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
-		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.invalid",
-		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.invalid",
 	}
 }
 

@@ -13,9 +13,9 @@ func TestTutorial(t *testing.T) {
 	t.Parallel()
 	s := newScratch(t)
 	page, err := os.ReadFile("../../docs/tutorial.md")
-	s.check(err)
-	where := s.path("where")
-	s.write("where", s.dir)
+	s.Check(err)
+	where := s.Path("where")
+	s.Write("where", s.Dir)
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 	var output string
@@ -32,7 +32,7 @@ func TestTutorial(t *testing.T) {
 			continue
 		}
 		script := strings.ReplaceAll(block[2], "# exits with 1", `&& exit 1 || test $? = 1`)
-		output, _, err = s.try("bash", "-euc", `exec 2>&1; cd "$(cat "$0")"`+"\n"+script+`pwd > "$0"`, where)
+		output, _, err = s.Try("bash", "-euc", `exec 2>&1; cd "$(cat "$0")"`+"\n"+script+`pwd > "$0"`, where)
 		if err != nil {
 			t.Fatalf("%s\n%v\n%s", block[2], err, output)
 		}

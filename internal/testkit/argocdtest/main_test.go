@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
 
 // crdsVariable names the folder of Argo CD's CRDs. It is set only inside the namespaces.
@@ -41,7 +43,7 @@ func runIsolated() error {
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	// Both commands may download modules, so they run before the network is isolated.
-	if _, err := goCommand("build", "-o", filepath.Join(scratch, "sluice"), "../../../cmd/sluice"); err != nil {
+	if err := clitest.Build(filepath.Join(scratch, "sluice")); err != nil {
 		return err
 	}
 	module, err := goCommand("list", "-C", "../../testtools/argocd", "-f", "{{.Module.Dir}}", "-find", "github.com/argoproj/argo-cd/v3/cmd")

@@ -3,11 +3,11 @@ package leaks
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
 
 var (
@@ -63,14 +63,9 @@ func build(t *testing.T) string {
 	if *program != "" {
 		return *program
 	}
-	// go test reuses a result until something that the test itself has read changes.
-	for _, folder := range []string{"cmd", "hcl", "internal", "pipelines", "policies", "tasks"} {
-		check(t, filepath.WalkDir(filepath.Join("../../..", folder), func(_ string, _ fs.DirEntry, err error) error { return err }))
-	}
+	clitest.DependOnSource(t)
 	sluice := filepath.Join(t.TempDir(), "sluice")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", sluice, "../../../cmd/sluice").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
+	check(t, clitest.Build(sluice))
 	return sluice
 }
 

@@ -1,4 +1,4 @@
-package main
+package helmtest
 
 import (
 	"crypto/sha256"
@@ -64,18 +64,18 @@ func digestOf(content string) string { return fmt.Sprintf("sha256:%x", sha256.Su
 
 // release packages one more version of the chart db with the real Helm, and serves it both ways.
 func (c *chartServer) release(s *scratch, helm, version string) {
-	s.write("db/Chart.yaml", "apiVersion: v2\nname: db\nversion: "+version)
-	s.write("db/templates/version.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db-{{ .Chart.Version }}}")
-	s.run(helm, "package", "db", "--destination", "site")
-	s.run(helm, "repo", "index", "site")
-	archive, config := s.read("site/db-"+version+".tgz"), fmt.Sprintf(`{"apiVersion":"v2","name":"db","version":%q}`, version)
+	s.Write("db/Chart.yaml", "apiVersion: v2\nname: db\nversion: "+version)
+	s.Write("db/templates/version.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db-{{ .Chart.Version }}}")
+	s.Exec(helm, "package", "db", "--destination", "site")
+	s.Exec(helm, "repo", "index", "site")
+	archive, config := s.Read("site/db-"+version+".tgz"), fmt.Sprintf(`{"apiVersion":"v2","name":"db","version":%q}`, version)
 	const descriptor = `{"mediaType":"application/vnd.cncf.helm.%s","digest":%q,"size":%d}`
 	manifest := fmt.Sprintf(`{"schemaVersion":2,"config":`+descriptor+`,"layers":[`+descriptor+`]}`,
 		"config.v1+json", digestOf(config), len(config), "chart.content.v1.tar+gzip", digestOf(archive), len(archive))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	maps.Copy(c.files, map[string]string{
-		"/index.yaml": s.read("site/index.yaml"), "/db-" + version + ".tgz": archive,
+		"/index.yaml": s.Read("site/index.yaml"), "/db-" + version + ".tgz": archive,
 		"/v2/charts/db/tags/list":            fmt.Sprintf(`{"tags":["1.0.0",%q]}`, version),
 		"/v2/charts/db/manifests/" + version: manifest, "/v2/charts/db/manifests/" + digestOf(manifest): manifest,
 		"/v2/charts/db/blobs/" + digestOf(config): config, "/v2/charts/db/blobs/" + digestOf(archive): archive,
@@ -93,23 +93,23 @@ func newChartServer(t *testing.T) *chartServer {
 func fleetDependingOn(t *testing.T, repository string) *scratch {
 	s := newScratch(t)
 	for _, name := range []string{"one", "two"} {
-		s.write("fleet/"+name+".yaml", "revision: main")
-		s.write("stack/"+name+"/Chart.yaml", "apiVersion: v2\nname: "+name+"\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+repository+"'}")
+		s.Write("fleet/"+name+".yaml", "revision: main")
+		s.Write("stack/"+name+"/Chart.yaml", "apiVersion: v2\nname: "+name+"\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+repository+"'}")
 	}
-	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	return s
 }
 
 func (s *scratch) expectVersion(app, version string, flags ...string) {
 	s.Helper()
-	if out := s.run("sluice", append([]string{"render", "--app", app}, flags...)...); !strings.Contains(out, "name: db-"+version+"\n") {
+	if out := s.Exec("sluice", append([]string{"render", "--app", app}, flags...)...); !strings.Contains(out, "name: db-"+version+"\n") {
 		s.Errorf("%s: want db %s, got:\n%s", app, version, out)
 	}
 }
 
 func (s *scratch) expectFailure(want string) {
 	s.Helper()
-	if _, stderr, err := s.try("sluice", "check"); err == nil || !strings.Contains(stderr, want) || strings.Contains(stderr, chartPassword) {
+	if _, stderr, err := s.Try("sluice", "check"); err == nil || !strings.Contains(stderr, want) || strings.Contains(stderr, chartPassword) {
 		s.Errorf("want a failure that says %q and shows no password, got %v:\n%s", want, err, stderr)
 	}
 }
@@ -117,7 +117,7 @@ func (s *scratch) expectFailure(want string) {
 func (s *scratch) expectDownloads(server *chartServer, want int, args ...string) {
 	s.Helper()
 	server.takeDownloads()
-	s.run("sluice", append([]string{"check"}, args...)...)
+	s.Exec("sluice", append([]string{"check"}, args...)...)
 	if got := server.takeDownloads(); got != want {
 		s.Errorf("check %s downloaded %d charts, want %d", args, got, want)
 	}
@@ -130,13 +130,13 @@ func TestDependencyFromHTTPRepository(t *testing.T) {
 	s := fleetDependingOn(t, server.URL)
 	s.expectFailure("stack/one/Chart.yaml:5")
 
-	s.run(helm, "repo", "add", "private", server.URL, "--username", "ci", "--password", chartPassword)
+	s.Exec(helm, "repo", "add", "private", server.URL, "--username", "ci", "--password", chartPassword)
 	s.expectDownloads(server, 1)
 	s.expectDownloads(server, 0)
 	s.expectDownloads(server, 1, "--no-cache")
 
-	s.run(helm, "dependency", "update", "stack/one")
-	s.check(os.RemoveAll(s.path("stack/one/charts")))
+	s.Exec(helm, "dependency", "update", "stack/one")
+	s.Check(os.RemoveAll(s.Path("stack/one/charts")))
 	s.expectVersion("two-one", "1.0.0")
 	server.release(maker, helm, "1.1.0")
 	// A range stays where it was until --no-cache, also for a cluster that is rendered for the first time.
@@ -144,7 +144,7 @@ func TestDependencyFromHTTPRepository(t *testing.T) {
 	s.expectVersion("two-one", "1.1.0", "--no-cache")
 	s.expectVersion("one-one", "1.0.0", "--no-cache")
 
-	s.write("stack/one/Chart.yaml", strings.Replace(s.read("stack/one/Chart.yaml"), "^1.0.0", "^1.1.0", 1))
+	s.Write("stack/one/Chart.yaml", strings.Replace(s.Read("stack/one/Chart.yaml"), "^1.0.0", "^1.1.0", 1))
 	s.expectFailure("the lock file is out of sync")
 }
 
@@ -157,8 +157,8 @@ func TestDependencyFromOCIRegistry(t *testing.T) {
 	s := fleetDependingOn(t, "oci://"+host+"/charts")
 	s.expectFailure("chart-download")
 
-	maker.write("config.json", fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte("ci:"+chartPassword))))
-	s.env = append(s.env, "HELM_REGISTRY_CONFIG="+maker.path("config.json"))
+	maker.Write("config.json", fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte("ci:"+chartPassword))))
+	s.Env = append(s.Env, "HELM_REGISTRY_CONFIG="+maker.Path("config.json"))
 	s.expectDownloads(server, 1)
 	s.expectVersion("two-two", "1.2.0")
 }

@@ -1,4 +1,4 @@
-package main
+package helmtest
 
 import (
 	"encoding/base64"
@@ -11,14 +11,14 @@ import (
 
 func (s *scratch) expectSays(want string, succeeds bool, args ...string) {
 	s.Helper()
-	if stdout, stderr, err := s.try("sluice", args...); (err == nil) != succeeds || !strings.Contains(stdout+stderr, want) {
+	if stdout, stderr, err := s.Try("sluice", args...); (err == nil) != succeeds || !strings.Contains(stdout+stderr, want) {
 		s.Fatalf("sluice %s: want %q and success %v, got %v:\n%s%s", args, want, succeeds, err, stdout, stderr)
 	}
 }
 
 func (s *scratch) only(pattern string) string {
 	s.Helper()
-	matches, _ := filepath.Glob(s.path(pattern))
+	matches, _ := filepath.Glob(s.Path(pattern))
 	if len(matches) != 1 {
 		s.Fatalf("%s matches %v", pattern, matches)
 	}
@@ -37,25 +37,25 @@ func TestVendorCharts(t *testing.T) {
 	server.files["/values.yaml"] = "a: b\n"
 	server.release(maker, helm, "1.0.0")
 	host := strings.TrimPrefix(server.URL, "http://")
-	maker.write("config.json", fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte("ci:"+chartPassword))))
-	s.env = append(s.env, "HELM_REGISTRY_CONFIG="+maker.path("config.json"))
-	s.run(helm, "repo", "add", "private", server.URL, "--username", "ci", "--password", chartPassword)
+	maker.Write("config.json", fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, host, base64.StdEncoding.EncodeToString([]byte("ci:"+chartPassword))))
+	s.Env = append(s.Env, "HELM_REGISTRY_CONFIG="+maker.Path("config.json"))
+	s.Exec(helm, "repo", "add", "private", server.URL, "--username", "ci", "--password", chartPassword)
 
 	const own = "repoURL: 'https://git.example.invalid/own.git', "
 	values := "http://ci:" + chartPassword + "@" + host + "/values.yaml?token=" + chartPassword
-	s.write("sluice.hcl", `variable "repo_url" { default = "https://git.example.invalid/own.git" }`+"\n"+`variable "kustomize_build_options" { default = "--enable-helm" }`)
-	s.write("apps.yaml", applicationWith("http", "repoURL: '"+server.URL+"', chart: db, targetRevision: 1.x, helm: {valueFiles: ['"+values+"']}")+
+	s.Write("sluice.hcl", `variable "repo_url" { default = "https://git.example.invalid/own.git" }`+"\n"+`variable "kustomize_build_options" { default = "--enable-helm" }`)
+	s.Write("apps.yaml", applicationWith("http", "repoURL: '"+server.URL+"', chart: db, targetRevision: 1.x, helm: {valueFiles: ['"+values+"']}")+
 		applicationWith("oci", "repoURL: '"+host+"/charts', chart: db, targetRevision: 1.0.0")+
 		applicationWith("wrapper", own+"path: wrapper")+applicationWith("overlay", own+"path: overlay"))
-	s.write("wrapper/Chart.yaml", "apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+server.URL+"'}")
-	s.write("overlay/kustomization.yaml", "helmCharts: [{name: db, version: 1.0.0, repo: '"+server.URL+"'}]")
-	s.write(".gitignore", "*.tgz\n")
-	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.Write("wrapper/Chart.yaml", "apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+server.URL+"'}")
+	s.Write("overlay/kustomization.yaml", "helmCharts: [{name: db, version: 1.0.0, repo: '"+server.URL+"'}]")
+	s.Write(".gitignore", "*.tgz\n")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	s.expectSays("can't get chart db 1.0.0", false, "render", "--offline")
-	online := s.run("sluice", "render")
+	online := s.Exec("sluice", "render")
 
 	s.expectSays("Vendored 3 items", true, "vendor")
-	lock := s.read("sluice.lock")
+	lock := s.Read("sluice.lock")
 	if strings.Contains(lock, chartPassword) {
 		t.Errorf("the lock has a password:\n%s", lock)
 	}
@@ -64,7 +64,7 @@ func TestVendorCharts(t *testing.T) {
 	server.takeDownloads()
 	s.expectSays("up to date", true, "vendor", "--check")
 	for _, flag := range []string{"--no-cache", "--offline"} {
-		if got := s.run("sluice", "render", "--no-cache", flag); got != online || server.takeDownloads() > 0 {
+		if got := s.Exec("sluice", "render", "--no-cache", flag); got != online || server.takeDownloads() > 0 {
 			t.Errorf("with %s it downloaded, or rendered:\n%s", flag, got)
 		}
 	}
@@ -76,9 +76,9 @@ func TestVendorCharts(t *testing.T) {
 	}
 
 	// A modified copy holds the Applications that need it, even if their results are cached.
-	s.run("sluice", "render")
-	s.check(os.WriteFile(s.only(".sluice-vendor/db-1.1.0-*"), []byte(maker.read("site/db-1.0.0.tgz")), 0o644))
-	result := s.report("check")
+	s.Exec("sluice", "render")
+	s.Check(os.WriteFile(s.only(".sluice-vendor/db-1.1.0-*"), []byte(maker.Read("site/db-1.0.0.tgz")), 0o644))
+	result := s.Report("check")
 	if len(result.Held()) != 2 || result.Findings[0].Rule != "vendor-digest" {
 		t.Errorf("want http and wrapper held for a digest, got %+v", result)
 	}
@@ -86,15 +86,15 @@ func TestVendorCharts(t *testing.T) {
 	s.expectSays("restore  chart db 1.1.0", true, "vendor")
 
 	// The server's chart of the same version is not used instead.
-	lock = s.read("sluice.lock")
+	lock = s.Read("sluice.lock")
 	server.mu.Lock()
 	server.files["/db-1.1.0.tgz"], server.files["/values.yaml"] = server.files["/db-1.0.0.tgz"], "a: c\n"
 	server.mu.Unlock()
 	s.expectSays("has been replaced at its source", false, "vendor", "--update")
-	s.check(os.Remove(s.only(".sluice-vendor/values.yaml-*")))
+	s.Check(os.Remove(s.only(".sluice-vendor/values.yaml-*")))
 	s.expectSays("vendor-stale", false, "render")
 	s.expectSays("values.yaml has been replaced at its source", false, "vendor")
-	if s.read("sluice.lock") != lock {
+	if s.Read("sluice.lock") != lock {
 		t.Error("a vendor that failed changed the lock")
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package helmtest
 
 import (
 	"fmt"
@@ -29,7 +29,7 @@ func helm3Oracle(t *testing.T) oracle {
 func (o oracle) start(t *testing.T) (helm string, s *scratch) {
 	t.Parallel()
 	s = newScratch(t)
-	s.env = append(s.env, "SLUICE_VAR_"+o.variable)
+	s.Env = append(s.Env, "SLUICE_VAR_"+o.variable)
 	return o.program, s
 }
 
@@ -42,8 +42,8 @@ func TestHelmsOwnChartsEqualHelm(t *testing.T) {
 
 func compareExampleFleet(t *testing.T, o oracle) {
 	helm, s := o.start(t)
-	s.check(demo.Make(t.Context(), s.dir))
-	s.run("sluice", "run")
+	s.Check(demo.Make(t.Context(), s.Dir))
+	s.Exec("sluice", "run")
 
 	const selector = `selector: {matchExpressions: {%s: {key: name, operator: In, values: [%s]}}}`
 	element := func(cluster, managed, more string) string {
@@ -65,21 +65,21 @@ func compareExampleFleet(t *testing.T, o oracle) {
 			fmt.Sprintf(selector, "hub", "local-cluster") + "\nchannel: fast\nversion: 1.34.1\nhub: hub-central\nstate: present\ninstall: {workers: 2}"},
 	} {
 		checkout := newScratch(t)
-		checkout.run("git", "clone", "--quiet", "--branch", c.revision, s.dir, ".")
-		checkout.write("injected.yaml", c.injected)
+		checkout.Exec("git", "clone", "--quiet", "--branch", c.revision, s.Dir, ".")
+		checkout.Write("injected.yaml", c.injected)
 		for _, chart := range c.charts {
 			layers := []string{chart + "/values.yaml", "values.yaml"}
 			for _, layer := range c.layers {
 				layers = append(layers, "values/"+layer)
 			}
 			name := path.Base(chart) + "-" + c.cluster
-			checkout.run(helm, "dependency", "build", chart)
-			want := checkout.run(helm, templateArgs(name, chart, path.Base(chart), append(layers, "injected.yaml")...)...)
-			s.expectSameObjects(name, s.run("git", "show", "rendered:clusters/"+c.cluster+"/"+name+"/manifest.yaml"), want)
+			checkout.Exec(helm, "dependency", "build", chart)
+			want := checkout.Exec(helm, templateArgs(name, chart, path.Base(chart), append(layers, "injected.yaml")...)...)
+			s.ExpectSameObjects(name, s.Exec("git", "show", "rendered:clusters/"+c.cluster+"/"+name+"/manifest.yaml"), want)
 			compared++
 		}
 	}
-	if published := strings.Fields(s.run("git", "ls-tree", "-r", "--name-only", "rendered", "clusters")); len(published) != compared {
+	if published := strings.Fields(s.Exec("git", "ls-tree", "-r", "--name-only", "rendered", "clusters")); len(published) != compared {
 		t.Errorf("compared %d Applications, and the branch has %d", compared, len(published))
 	}
 }
@@ -127,16 +127,16 @@ func compareRandomLayers(t *testing.T, o oracle) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	// The values appear as text, which shows how numbers print, and as YAML, which tests the re-encoding.
 	const dump = "apiVersion: example.com/v1\nkind: Dump\nmetadata: {name: {{ .Chart.Name }}}\ntext: {{ print .Values.AsMap | quote }}\nvalues:\n{{ toYaml .Values | indent 2 }}\n"
-	s.write("sluice.hcl", noInjection)
-	s.write("values.yaml", randomLayer(random, "top", "sub", "global"))
+	s.Write("sluice.hcl", noInjection)
+	s.Write("values.yaml", randomLayer(random, "top", "sub", "global"))
 	for i := range charts {
 		dir := fmt.Sprintf("stack/chart%d/", i)
-		s.write(dir+"Chart.yaml", "apiVersion: v2\nname: parent\nversion: 1.0.0\ndependencies: [{name: child, alias: sub, version: 1.0.0}]")
-		s.write(dir+"values.yaml", randomLayer(random, "top", "sub", "global"))
-		s.write(dir+"templates/dump.yaml", dump)
-		s.write(dir+"charts/child/Chart.yaml", "apiVersion: v2\nname: child\nversion: 1.0.0")
-		s.write(dir+"charts/child/values.yaml", randomLayer(random, "a", "b", "c", "global"))
-		s.write(dir+"charts/child/templates/dump.yaml", dump)
+		s.Write(dir+"Chart.yaml", "apiVersion: v2\nname: parent\nversion: 1.0.0\ndependencies: [{name: child, alias: sub, version: 1.0.0}]")
+		s.Write(dir+"values.yaml", randomLayer(random, "top", "sub", "global"))
+		s.Write(dir+"templates/dump.yaml", dump)
+		s.Write(dir+"charts/child/Chart.yaml", "apiVersion: v2\nname: child\nversion: 1.0.0")
+		s.Write(dir+"charts/child/values.yaml", randomLayer(random, "a", "b", "c", "global"))
+		s.Write(dir+"charts/child/templates/dump.yaml", dump)
 	}
 	stacks := make([][]string, clusters)
 	for i := range stacks {
@@ -144,22 +144,22 @@ func compareRandomLayers(t *testing.T, o oracle) {
 		for j := range 1 + random.IntN(4) {
 			entries = append(entries, fmt.Sprintf("%d-%d.yaml", i, 9-j))
 		}
-		s.write(fmt.Sprintf("fleet/c%d.yaml", i), "revision: main\nvalueFiles: ["+strings.Join(entries, ", ")+"]")
+		s.Write(fmt.Sprintf("fleet/c%d.yaml", i), "revision: main\nvalueFiles: ["+strings.Join(entries, ", ")+"]")
 		for _, entry := range append(entries, fmt.Sprintf("clusters/c%d.yaml", i)) {
 			stacks[i] = append(stacks[i], "values/"+entry)
-			s.write("values/"+entry, randomLayer(random, "top", "sub", "global"))
+			s.Write("values/"+entry, randomLayer(random, "top", "sub", "global"))
 		}
 	}
-	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	out := t.TempDir()
-	s.run("sluice", "render", "--out", out)
+	s.Exec("sluice", "render", "--out", out)
 
 	for i, stack := range stacks {
 		for j := range charts {
 			name, chart := fmt.Sprintf("chart%d-c%d", j, i), fmt.Sprintf("stack/chart%d", j)
 			got, err := os.ReadFile(filepath.Join(out, "clusters", fmt.Sprint("c", i), name, "manifest.yaml"))
-			s.check(err)
-			s.expectSameObjects(name, string(got), s.run(helm, templateArgs(name, chart, "tests", append([]string{chart + "/values.yaml", "values.yaml"}, stack...)...)...))
+			s.Check(err)
+			s.ExpectSameObjects(name, string(got), s.Exec(helm, templateArgs(name, chart, "tests", append([]string{chart + "/values.yaml", "values.yaml"}, stack...)...)...))
 		}
 	}
 }
@@ -167,13 +167,13 @@ func compareRandomLayers(t *testing.T, o oracle) {
 // copyHelmsCharts puts each outermost chart among Helm's test data into the stack.
 func (s *scratch) copyHelmsCharts(module string) map[string]string {
 	origins := map[string]string{}
-	s.check(filepath.WalkDir(module, func(dir string, _ fs.DirEntry, err error) error {
+	s.Check(filepath.WalkDir(module, func(dir string, _ fs.DirEntry, err error) error {
 		if _, missing := os.Stat(filepath.Join(dir, "Chart.yaml")); missing != nil || err != nil {
 			return err
 		}
 		element := fmt.Sprint("chart", len(origins))
 		origins[element] = dir[len(module):]
-		if err := os.CopyFS(s.path("stack/"+element), os.DirFS(dir)); err != nil {
+		if err := os.CopyFS(s.Path("stack/"+element), os.DirFS(dir)); err != nil {
 			return err
 		}
 		return fs.SkipDir
@@ -190,34 +190,34 @@ func compareHelmsCharts(t *testing.T, o oracle, module string) {
 	for element := range origins {
 		chart := "stack/" + element
 		var layers []string
-		if _, err := os.Stat(s.path(chart + "/values.yaml")); err == nil {
+		if _, err := os.Stat(s.Path(chart + "/values.yaml")); err == nil {
 			layers = append(layers, chart+"/values.yaml")
 		}
-		stdout, stderr, err := s.try(helm, templateArgs(element+"-c", chart, "tests", layers...)...)
+		stdout, stderr, err := s.Try(helm, templateArgs(element+"-c", chart, "tests", layers...)...)
 		if strings.Contains(stderr, "missing in charts/ directory") {
 			// Sluice would go on to download the dependency.
-			s.check(os.RemoveAll(s.path(chart)))
+			s.Check(os.RemoveAll(s.Path(chart)))
 		} else if err == nil {
 			wanted[element+"-c"] = stdout
 		}
 	}
-	s.write("sluice.hcl", noInjection)
-	s.write("fleet/c.yaml", "revision: main")
-	s.run("git", "init", "--quiet", "--initial-branch=main")
-	s.run("git", "add", "--all", "--force")
+	s.Write("sluice.hcl", noInjection)
+	s.Write("fleet/c.yaml", "revision: main")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
+	s.Exec("git", "add", "--all", "--force")
 	out := t.TempDir()
-	result := s.report("render", "--out", out)
+	result := s.Report("render", "--out", out)
 
 	for _, app := range result.Applications {
 		origin := origins[strings.TrimSuffix(app.Name, "-c")]
 		want, renders := wanted[app.Name]
 		if renders != (app.Status == task.Rendered) {
-			_, why, _ := s.try("sluice", "render", "--app", app.Name)
+			_, why, _ := s.Try("sluice", "render", "--app", app.Name)
 			t.Errorf("%s is %s, and that Helm renders it is %t\n%s", origin, app.Status, renders, why)
 		} else if renders {
 			got, err := os.ReadFile(filepath.Join(out, "clusters", "c", app.Name, "manifest.yaml"))
-			s.check(err)
-			s.expectSameObjects(origin, randomPassword.ReplaceAllString(string(got), "$1"), randomPassword.ReplaceAllString(want, "$1"))
+			s.Check(err)
+			s.ExpectSameObjects(origin, randomPassword.ReplaceAllString(string(got), "$1"), randomPassword.ReplaceAllString(want, "$1"))
 		}
 	}
 	t.Logf("%d charts, of which Helm renders %d", len(result.Applications), len(wanted))

@@ -1,6 +1,6 @@
 //go:build servers
 
-package main
+package helmtest
 
 import (
 	"fmt"
@@ -82,22 +82,22 @@ func comparePitfalls(t *testing.T, o oracle) {
 	helm, s := o.start(t)
 	var config string
 	for name, files := range pitfalls(o) {
-		s.write(name+"/Chart.yaml", "{apiVersion: v2, name: "+name+", version: 1.0.0}")
-		s.write(name+"/layer.yaml", "")
+		s.Write(name+"/Chart.yaml", "{apiVersion: v2, name: "+name+", version: 1.0.0}")
+		s.Write(name+"/layer.yaml", "")
 		for file, text := range files {
-			s.write(name+"/"+file, text)
+			s.Write(name+"/"+file, text)
 		}
 		config += fmt.Sprintf(pitfallApplication, name)
 	}
-	s.write("applications.yaml", config)
-	s.write("inline.yaml", "inline: {size: 2000000, flag: yes}\nbig: outranked\n")
-	s.run("git", "init", "--quiet", "--initial-branch=main")
+	s.Write("applications.yaml", config)
+	s.Write("inline.yaml", "inline: {size: 2000000, flag: yes}\nbig: outranked\n")
+	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	out := t.TempDir()
-	s.run("sluice", "render", "--out", out, "--var", "repo_url=https://example.com/charts.git")
+	s.Exec("sluice", "render", "--out", out, "--var", "repo_url=https://example.com/charts.git")
 	for name := range pitfalls(o) {
 		got, err := os.ReadFile(filepath.Join(out, "clusters", "in-cluster", name, "manifest.yaml"))
-		s.check(err)
-		s.expectSameObjects(name, string(got), s.run(helm, append(templateArgs("release", name, "inner", name+"/layer.yaml", "inline.yaml"),
+		s.Check(err)
+		s.ExpectSameObjects(name, string(got), s.Exec(helm, append(templateArgs("release", name, "inner", name+"/layer.yaml", "inline.yaml"),
 			"--kube-version", "1.30.2", "--api-versions", "example.com/v1/Dump",
 			"--set", "big=1000000", "--set", `commas=a\,b`, "--set", "list={1,x}", "--set-string", "forced=true", "--set-file", "file="+name+"/Chart.yaml")...))
 	}
