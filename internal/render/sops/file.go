@@ -53,8 +53,8 @@ func Parse(name string, data []byte) *File {
 	if !bytes.Contains(data, []byte(yamlfile.SOPSValue)) {
 		return nil
 	}
-	// sops accepts neither of these in every format, and git may add the second on checkout.
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	// sops doesn't accept a BOM or other line ends in every format, and git may add CRLF on checkout.
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff")))
 	for _, parse := range []func(*File) bool{(*File).parseTree, (*File).parseDotenv, (*File).parseINI} {
 		if f := (&File{Name: name, data: data}); parse(f) {
 			return f

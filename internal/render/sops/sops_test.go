@@ -24,6 +24,7 @@ func TestVisible(t *testing.T) {
 		{"types", "a: " + text + "\nb: " + enc("True", "bool") + "\nc: '" + enc("False", "bool") + "'\nd: plain\n" + metadata, "a: \"<encrypted>\"\nb: true\nc: false\nd: plain\n"},
 		{"comments", "#" + enc("c", "comment") + "\na:\n    - " + enc("c", "comment") + "\n    - " + text + "\n" + metadata, "#\na:\n    \n    - \"<encrypted>\"\n"},
 		{"CRLF and BOM", "\ufeff" + strings.ReplaceAll("a: "+text+"\n"+metadata, "\n", "\r\n"), "a: \"<encrypted>\"\n"},
+		{"CR", strings.ReplaceAll("a: "+text+"\n"+metadata, "\n", "\r"), "a: \"<encrypted>\"\n"},
 		{"metadata first", metadata + "z: " + text, "\n\n\n\n\nz: \"<encrypted>\""},
 		{"JSON", "{\n\t\"a\": \"" + text + "\",\n\t\"b\": 1,\n\t\"sops\": {\"mac\": \"" + mac + "\"}\n}", "{\n\t\"a\": \"<encrypted>\",\n\t\"b\": 1\n}"},
 		{"JSON with metadata first", `{"sops": {"mac": "` + mac + `"}, "a": "` + text + `"}`, `{ "a": "<encrypted>"}`},
