@@ -29,7 +29,7 @@ import (
 func TestPodmanRunsTasks(t *testing.T) {
 	e := newEngine(t, "podman")
 	e.configurePodman()
-	e.runStories("same", "kinds", "pipeline", "sealed", "killed", "leftovers", "images", "ssh", "rootless")
+	e.runStories("same", "kinds", "pipeline", "sealed", "killed", "leftovers", "images", "ssh", "rootless", "untrusted")
 }
 
 func TestDockerRunsTasks(t *testing.T) {
