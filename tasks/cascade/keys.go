@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -214,7 +215,7 @@ func (k *keyChecker) checkInstall(ctx context.Context, c *fleet.Cluster) []keyFi
 	return k.cachedCheck(ctx, k.revision(c.Tree), c.Path, c.ID, func(l *layerChecker) {
 		var install any
 		_ = json.Unmarshal(c.Install, &install) // It was encoded from the fleet file.
-		l.path, l.parsedLayer = c.Path, &parsedLayer{rootNode: func() yamlfile.Node { return c.RootNode }}
+		l.path, l.parsedLayer = c.Path, &parsedLayer{rootNode: func() yamlfile.Node { return c.RootNode }, secretKeys: func() secret.Keys { return nil }}
 		l.checkLeniently(l.roots().at("install"), []string{"install"}, install)
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -48,6 +49,8 @@ type parsedLayer struct {
 	values   map[string]any
 	dropped  []finding.Finding
 	rootNode func() yamlfile.Node
+	// secretKeys are the keys that a finding must not quote whole.
+	secretKeys func() secret.Keys
 }
 
 func (c *layerCache) get(name string) (*parsedLayer, error) {
@@ -62,7 +65,8 @@ func (c *layerCache) get(name string) (*parsedLayer, error) {
 			return nil, err
 		}
 		rootNode := sync.OnceValue(func() yamlfile.Node { return yamlfile.RootNode(content.Data) })
-		return &parsedLayer{content.Data, values, yamlfile.CheckDropped(ruleLost, name, content.Data), rootNode}, nil
+		secretKeys := sync.OnceValue(func() secret.Keys { return secret.KeysIn(values) })
+		return &parsedLayer{content.Data, values, yamlfile.CheckDropped(ruleLost, name, content.Data), rootNode, secretKeys}, nil
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/fleet"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
@@ -56,7 +55,7 @@ func mapAt(value any, key ...string) map[string]any {
 
 func (l *layerChecker) add(f finding.Finding, key []string, charts []string) *keyFinding {
 	f = f.At(l.path, l.rootNode().At(key...).Line())
-	f.Revision, f.Message = l.revision, secret.KeysIn(l.values).Hide(f.Message)
+	f.Revision, f.Message = l.revision, l.secretKeys().Hide(f.Message)
 	l.findings = append(l.findings, keyFinding{Finding: f, Charts: charts})
 	return &l.findings[len(l.findings)-1]
 }
