@@ -108,6 +108,17 @@ func (s *Settings) OneOf(name string, choices ...string) string {
 	return word
 }
 
+// NameGlobs reads a list of names, each of which may be a pattern for path.Match.
+func (s *Settings) NameGlobs(name string, fallback ...string) []string {
+	all := Get(s, name, fallback)
+	for _, glob := range all {
+		if _, err := path.Match(glob, ""); err != nil {
+			s.Invalid(name, "%q is not a name or a glob.", glob)
+		}
+	}
+	return all
+}
+
 // Path reads a path that is relative to the repository's root.
 func (s *Settings) Path(name, fallback string) string {
 	return s.cleanPath(name, Get(s, name, fallback))

@@ -133,9 +133,7 @@ func fieldsOf(value any) (fields map[string]any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(asJSON))
-	decoder.UseNumber()
-	err = decoder.Decode(&fields)
+	err = plainjson.Decode(asJSON, &fields)
 	return fields, err
 }
 

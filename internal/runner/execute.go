@@ -112,9 +112,7 @@ func firstPublicationTask(graph *pipelines.Graph) task.Task {
 // continuePastSecretsAndRandomFields passes on the Applications that are held for a secret or a random field, so that they can still be
 // compared or explained. That is safe because nothing is published, and secrets are masked in the output.
 func (s *session) continuePastSecretsAndRandomFields() {
-	s.collector.ContinueOnRules = []string{
-		waiver.RuleSecret, waiver.RuleEmbeddedSecret, waiver.RuleMalformedSecret, waiver.RulePrivateKey, waiver.RuleToken, waiver.RuleCopiedSecret, "nondeterministic",
-	}
+	s.collector.ContinueOnRules = append([]string{waiver.RuleSecret, "nondeterministic"}, guardRules...)
 }
 
 // taskFunc makes a function into a task.

@@ -143,10 +143,11 @@ func (o Options) givenVar(name string) string {
 func (s *session) declaredAccesses() (all []trust.Access) {
 	add := func(kind trust.Kind, names ...string) {
 		for _, name := range names {
-			if name != "" && (kind == trust.Repository || kind == trust.File) {
-				name = git.AbsoluteURL(s.workDir, name)
+			a := trust.Access{Kind: kind, Name: name}
+			if name != "" && isPath(a) {
+				a.Name = git.AbsoluteURL(s.workDir, name)
 			}
-			all = append(all, trust.Access{Kind: kind, Name: name})
+			all = append(all, a)
 		}
 	}
 	for _, clone := range s.repositories.Clones {

@@ -1,8 +1,6 @@
 package argocd
 
 import (
-	"path"
-
 	"github.com/zclconf/go-cty/cty"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -41,9 +39,9 @@ func decode(block task.Settings) settings {
 		exclude:     s.Paths("exclude"),
 		namespace:   hcl.Get(s, "argocd_namespace", ""),
 		instance:    hcl.Get(s, "instance", ""),
-		skip:        decodeGlobs(s, "skip"),
-		parents:     decodeGlobs(s, "parents", "*"),
-		handedOver:  decodeGlobs(s, "handed_over"),
+		skip:        s.NameGlobs("skip"),
+		parents:     s.NameGlobs("parents", "*"),
+		handedOver:  s.NameGlobs("handed_over"),
 		projects:    hcl.Get[[]string](s, "projects", nil),
 		newGlobbing: hcl.Get(s, "new_git_file_globbing", false),
 
@@ -90,14 +88,4 @@ func clusterValue(name, instance string, labels map[string]string) cty.Value {
 		all = cty.MapVal(values)
 	}
 	return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "instance": cty.StringVal(instance), "labels": all})
-}
-
-func decodeGlobs(s *hcl.Settings, name string, fallback ...string) application.Globs {
-	all := hcl.Get(s, name, fallback)
-	for _, glob := range all {
-		if _, err := path.Match(glob, ""); err != nil {
-			s.Invalid(name, "%q is not a name or a glob.", glob)
-		}
-	}
-	return all
 }

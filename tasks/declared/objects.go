@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -19,8 +20,7 @@ import (
 
 // decodeObject reads a setting that is an object, without rounding its numbers.
 func decodeObject(block *hcl.Settings, name string) (fields map[string]any) {
-	decoder := json.NewDecoder(bytes.NewReader(hcl.Get(block, name, json.RawMessage("{}"))))
-	if decoder.UseNumber(); decoder.Decode(&fields) != nil {
+	if plainjson.Decode(hcl.Get(block, name, json.RawMessage("{}")), &fields) != nil {
 		block.Invalid(name, "it must be an object, such as { key = \"value\" }.")
 	}
 	return fields

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
@@ -65,7 +66,7 @@ func detectFromFiles(s *resolvedSource) (sourceRenderer, error) {
 	}
 	for _, name := range slices.Backward(names) {
 		isChart := strings.HasSuffix(name, "Chart.yaml")
-		if !isChart && name != "kustomization.yaml" && name != "kustomization.yml" && name != "Kustomization" || s.reader.IsDir(path.Join(s.dir, name)) {
+		if !isChart && !source.IsKustomization(name) || s.reader.IsDir(path.Join(s.dir, name)) {
 			continue
 		}
 		if isChart {

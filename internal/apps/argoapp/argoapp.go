@@ -2,7 +2,6 @@
 package argoapp
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	kubejson "sigs.k8s.io/json"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -181,9 +181,7 @@ func TypeError(err error, path string) finding.Finding {
 // withoutSources removes an Application's sources, and the server-set fields that a manifest exported from a cluster has.
 func withoutSources(text []byte, namespace string) ([]byte, error) {
 	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&fields); err != nil {
+	if err := plainjson.Decode(text, &fields); err != nil {
 		return nil, err
 	}
 	for _, path := range [][]string{

@@ -123,7 +123,7 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 		case err != nil || entry.Path != name:
 		case entry.Kind == source.Dir:
 			s.walk(name, chart, inTemplates || isChart && base == "templates")
-		case isKustomization(base) && !inTemplates:
+		case source.IsKustomization(base) && !inTemplates:
 			s.readKustomization(name)
 		case isManifestFile(name) && s.includes(name):
 			s.read(name, inTemplates)

@@ -30,10 +30,6 @@ type kustomization struct {
 	parseErr error
 }
 
-func isKustomization(base string) bool {
-	return base == "kustomization.yaml" || base == "kustomization.yml" || base == "Kustomization"
-}
-
 var pathLike = regexp.MustCompile(`[\pL\pN._/-]+`)
 
 func (s *search) readKustomization(name string) {

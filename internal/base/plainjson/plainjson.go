@@ -1,4 +1,4 @@
-// Package plainjson encodes JSON that keeps <, > and & as they are. json.Marshal escapes them, for use inside HTML.
+// Package plainjson keeps JSON as it is written. json.Marshal escapes <, > and & for use inside HTML, and json.Unmarshal rounds numbers.
 package plainjson
 
 import (
@@ -22,4 +22,11 @@ func encode(value any, indent string) ([]byte, error) {
 	encoder.SetIndent("", indent)
 	err := encoder.Encode(value)
 	return text.Bytes(), err
+}
+
+// Decode decodes the first value of text, with json.Number for each number whose type into doesn't give.
+func Decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }

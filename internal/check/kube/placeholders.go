@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
@@ -97,7 +98,7 @@ func (r *objectCheck) validateAround(ctx context.Context, source Source, placeho
 func (r *objectCheck) fillIn(placeholders []placeholder, t trial) (err error) {
 	r.object = runtime.DeepCopyJSON(r.object)
 	for _, p := range placeholders {
-		manifest.Replace(r.object, p.path, p.value(fmt.Sprint(manifest.At(r.object, p.path)), t))
+		keypath.Replace(r.object, p.path, p.value(fmt.Sprint(keypath.At(r.object, p.path)), t))
 	}
 	r.data, err = json.Marshal(r.object)
 	return err

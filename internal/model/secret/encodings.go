@@ -245,3 +245,8 @@ func fromBase64(value string) string {
 	}
 	return string(unzipped(decoded, maxUnzipped))
 }
+
+var hexDigest = regexp.MustCompile(`^(?:sha\d+:)?[0-9a-f]{8,128}$`)
+
+// IsHexDigest reports whether text has the form of a checksum, against which anyone could test a guess.
+func IsHexDigest(text string) bool { return hexDigest.MatchString(text) }

@@ -105,11 +105,8 @@ func InFile(name string, text []byte) (found []string) {
 
 // AsText returns a file's content without its byte order mark, and converts it from UTF-16 if the mark says so.
 func AsText(content []byte) string {
-	if len(content) > 0 && content[0] >= 0xef {
-		// Invalid bytes become replacement characters, so there is no error.
-		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
-	return string(content)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // It replaces what it can't decode.
+	return string(text)
 }
 
 // InEnvFile returns every value in a secretGenerator's env file. A line with no = may be a value that lost its name.

@@ -158,7 +158,7 @@ func isPlainSetting(key, value string) bool {
 
 // seemsRandom tells a key from a long name, in which letters and digits seldom alternate.
 func seemsRandom(word string) bool {
-	isDigit, changes := func(c byte) bool { return '0' <= c && c <= '9' }, 0
+	changes := 0
 	for i := 1; i < len(word); i++ {
 		if isDigit(word[i]) != isDigit(word[i-1]) {
 			changes++

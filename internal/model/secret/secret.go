@@ -2,10 +2,10 @@
 package secret
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
@@ -86,9 +86,7 @@ func ScanDocument(d *manifest.Document) Scan {
 
 // decodeJSON keeps numbers as they are written, since a password may be all digits.
 func decodeJSON(text []byte) (value any) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // What isn't JSON stays nil.
+	_ = plainjson.Decode(text, &value) // What isn't JSON stays nil.
 	return value
 }
 
@@ -107,13 +105,3 @@ func Values(d *manifest.Document) []string { return ScanDocument(d).Values() }
 
 // Find returns the secrets in any value that was decoded from YAML or JSON, with maps of type map[string]any.
 func Find(value any) []Match { return scanValue(value).Matches }
-
-// Paths returns the path of each field of an object that holds a secret. An index in a list is a key of digits. A path may
-// lead to a map or a list. If a key is itself secret, the path leads to the map that has it.
-func Paths(d *manifest.Document) (paths [][]string) {
-	for _, match := range ScanDocument(d).Matches {
-		paths = append(paths, match.Path)
-	}
-	slices.SortFunc(paths, slices.Compare)
-	return slices.CompactFunc(paths, slices.Equal)
-}

@@ -167,8 +167,8 @@ func TestScanDocument(t *testing.T) {
 		if hasPassword && !slices.Contains(Values(d), madeUp) {
 			t.Errorf("%s: the values %q lack the password", name, Values(d))
 		}
-		if len(Paths(d)) == 0 != (test.want == "") {
-			t.Errorf("%s: the paths are %q", name, Paths(d))
+		if len(scan.Matches) == 0 != (test.want == "") {
+			t.Errorf("%s: the matches are %v", name, scan.Matches)
 		}
 	}
 }

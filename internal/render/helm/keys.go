@@ -11,6 +11,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
@@ -173,7 +174,7 @@ func (n *KeyNode) addSchema(value, document any, expanding []string) {
 	const maxRefDepth = 6
 	schema, _ := value.(map[string]any)
 	if reference, ok := schema["$ref"].(string); ok && strings.HasPrefix(reference, "#/") && !slices.Contains(expanding, reference) && len(expanding) < maxRefDepth {
-		n.addSchema(valueAt(document, strings.Split(reference, "/")[1:]), document, append(slices.Clip(expanding), reference))
+		n.addSchema(keypath.At(document, strings.Split(reference, "/")[1:]), document, append(slices.Clip(expanding), reference))
 	}
 	properties, _ := schema["properties"].(map[string]any)
 	for key, property := range properties {

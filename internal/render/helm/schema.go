@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/message"
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
@@ -74,8 +75,9 @@ func (j *job) checkSchemas(c *chart.Chart, values map[string]any, prefix []strin
 				Fix("Correct it, copy what it refers to into its $defs, or set skip_schema_validation.")}
 		}
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.compiled.Validate(values)); ok {
+			secretKeys := secret.KeysIn(values)
 			for _, v := range schema.violations(failure) {
-				v.secretKeys = secret.KeysIn(values)
+				v.secretKeys = secretKeys
 				if !j.Encryption.isPlaceholder(v, prefix) {
 					findings = append(findings, j.locate(v, c, prefix))
 				}
@@ -155,7 +157,7 @@ func (s *valuesSchema) properties(address string) []string {
 	for i, step := range steps {
 		steps[i] = strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
 	}
-	properties, _ := valueAt(s.document, steps).(map[string]any)
+	properties, _ := keypath.At(s.document, steps).(map[string]any)
 	return slices.Collect(maps.Keys(properties))
 }
 

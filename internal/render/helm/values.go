@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -13,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -90,38 +90,8 @@ func layerThatSets(layers []*layer, key []string) *layer {
 
 // HasKey is true if values contains the key path.
 func HasKey(values map[string]any, key []string) bool {
-	_, depth := Descend(values, key)
+	_, depth := keypath.Descend(values, key)
 	return depth == len(key)
-}
-
-// valueAt returns the value at a key path, or nil if there is none.
-func valueAt(value any, key []string) any {
-	if found, depth := Descend(value, key); depth == len(key) {
-		return found
-	}
-	return nil
-}
-
-// Descend follows path as far as it exists, and returns the value there and the number of keys followed.
-func Descend(value any, path []string) (found any, depth int) {
-	for depth, key := range path {
-		var next any
-		var exists bool
-		switch parent := value.(type) {
-		case map[string]any:
-			next, exists = parent[key]
-		case []any:
-			index, err := strconv.Atoi(key)
-			if exists = err == nil && index >= 0 && index < len(parent); exists {
-				next = parent[index]
-			}
-		}
-		if !exists {
-			return value, depth
-		}
-		value = next
-	}
-	return value, len(path)
 }
 
 // eachString calls visit with every string in value, at any depth. Map keys are not visited.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -147,10 +148,8 @@ func merge(target, patch map[string]any) map[string]any {
 }
 
 func decode(text json.RawMessage) (map[string]any, error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
 	var fields map[string]any
-	if err := decoder.Decode(&fields); err != nil {
+	if err := plainjson.Decode(text, &fields); err != nil {
 		return nil, errors.New("an object is required")
 	}
 	_, err := exactNumbers(fields)

@@ -97,13 +97,7 @@ func exposedIn(d *manifest.Document, becomes fate, scan secret.Scan, originals *
 // isReplacedInChild reports whether a match is in a part of an Application or ApplicationSet that its parent's manifests
 // lose if Sluice renders it. What such a child keeps is searched with the child itself, except for its parent's Secrets.
 func isReplacedInChild(d *manifest.Document, match secret.Match) bool {
-	inSpec := func(keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return startsWith(match.Path, "spec", key) })
-	}
-	if argoapp.IsSet(d) {
-		return inSpec("generators", "template", "templatePatch")
-	}
-	return argoapp.IsApplication(d) && (match.Class != secret.Copy || inSpec("source", "sources", "sourceHydrator") || isLastApplied(match.Path))
+	return argoapp.DefinesSources(d, match.Path) || argoapp.IsApplication(d) && (match.Class != secret.Copy || isLastApplied(match.Path))
 }
 
 func isLastApplied(path []string) bool {

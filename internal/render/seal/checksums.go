@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 )
 
 // A chart restarts its Pods when a Secret changes by putting the Secret's digest in an annotation. Anyone could test a guess against
 // that digest, so it is replaced by a random one, which changes only when the chart's would.
 
 var (
-	hexDigest    = regexp.MustCompile(`^(?:sha\d+:)?[0-9a-f]{8,128}$`)
 	checksumName = regexp.MustCompile(`(?i)checksum|hash|digest|(?:^|[^a-z])(?:sha(?:1|256|512)?|md5)(?:sum)?(?:$|[^a-z])`)
 	secretName   = regexp.MustCompile(`(?i)secret|passw|credential|token`)
 	// otherName is for digests that people or controllers read.
@@ -62,7 +62,7 @@ func newChecksums(objects []manifest.Object, known []string) checksums {
 func (c checksums) is(at place, name, value string) bool {
 	switch {
 	// A program may compare a password with the digest in a variable such as PASSWORD_SHA2.
-	case !hexDigest.MatchString(value) || at == envValue && !strings.Contains(strings.ToLower(name), "checksum"):
+	case !secret.IsHexDigest(value) || at == envValue && !strings.Contains(strings.ToLower(name), "checksum"):
 		return false
 	case slices.Contains(c.known, value):
 		return true

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,12 +61,10 @@ func Decode(blocks []*hcl.Settings, tree *source.Tree, now time.Time) *Settings 
 		// An empty list names nothing here, but in a Filter it would select everything.
 		namesNothing := false
 		globs := func(name string) []string {
-			list := hcl.Get[[]string](s, name, nil)
+			list := s.NameGlobs(name)
 			namesNothing = namesNothing || s.Has(name) && len(list) == 0
-			for _, glob := range list {
-				if _, err := path.Match(glob, ""); err != nil || glob == "" {
-					s.Invalid(name, "%q is not a name or a glob.", glob)
-				}
+			if slices.Contains(list, "") {
+				s.Invalid(name, `"" is not a name or a glob.`)
 			}
 			return list
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 )
 
@@ -109,12 +110,10 @@ func (s spot) lastKey() string {
 	return ""
 }
 
-var hexText = regexp.MustCompile(`^(?:sha\d+:)?[0-9a-f]{8,128}$`)
-
 // isChecksum reports whether the spot is a digest in an annotation, a label or an environment variable, and not one of the values.
 func (s spot) isChecksum(values []*Value) bool {
 	path := s.field.Path
-	if len(path) < 3 || !hexText.MatchString(s.text) || s.other != "" && (!hexText.MatchString(s.other) || len(s.other) != len(s.text)) {
+	if len(path) < 3 || !secret.IsHexDigest(s.text) || s.other != "" && (!secret.IsHexDigest(s.other) || len(s.other) != len(s.text)) {
 		return false
 	}
 	parent := path[len(path)-2].Key

@@ -72,12 +72,7 @@ func (s *Settings) decode(block *hcl.Settings) {
 	if include := hcl.Get(block, "include_crds", false); block.Has("include_crds") {
 		s.includeCRDs = &include
 	}
-	s.applications = hcl.Get[[]string](block, "applications", nil)
-	for _, glob := range s.applications {
-		if _, err := path.Match(glob, ""); err != nil {
-			block.Invalid("applications", "%q is not a name or a glob.", glob)
-		}
-	}
+	s.applications = block.NameGlobs("applications")
 	env := hcl.Get[map[string]string](block, "env", nil)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		entry := application.PluginEnv{Name: name, Value: env[name]}
@@ -130,7 +125,7 @@ func FormOfFolder(reader *source.Reader, dir string) Form {
 	switch {
 	case has("Chart.yaml"):
 		return Helm
-	case has("kustomization.yaml") || has("kustomization.yml") || has("Kustomization"):
+	case slices.ContainsFunc(source.KustomizationNames(), has):
 		return Kustomize
 	}
 	return Plain

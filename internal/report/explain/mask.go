@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/secret"
-	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/report/hide"
 )
 
@@ -62,12 +62,12 @@ func (m SecretMasker) Names(a *Application) {
 
 // mask returns a masked copy of value, which is the final or an overridden value at path in values.
 func (m SecretMasker) mask(values any, path []string, value any) any {
-	final, _ := helm.Descend(values, path)
+	final, _ := keypath.Descend(values, path)
 	text, _ := final.(string)
 	// A value that a secret overrode is probably secret too.
 	isSecret := m.isInSecret(text)
 	for depth, key := range path {
-		parent, _ := helm.Descend(values, path[:depth])
+		parent, _ := keypath.Descend(values, path[:depth])
 		fields, _ := parent.(map[string]any)
 		isSecret = isSecret || secret.IsKey(fields, key)
 	}

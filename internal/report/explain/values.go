@@ -98,7 +98,7 @@ func without(values, removed map[string]any) map[string]any {
 func (c *Cascade) Settings(under []string) []Setting {
 	paths := map[string][]string{}
 	collect := func(values any) {
-		if value, depth := helm.Descend(values, under); depth == len(under) {
+		if value, depth := keypath.Descend(values, under); depth == len(under) {
 			leaves(under, value, func(path []string) { paths[keypath.Format(path)] = path })
 		}
 	}
@@ -116,7 +116,7 @@ func (c *Cascade) Settings(under []string) []Setting {
 }
 
 func (c *Cascade) explain(path []string) (Setting, bool) {
-	final, depth := helm.Descend(c.Values, path)
+	final, depth := keypath.Descend(c.Values, path)
 	if entries, _ := final.(map[string]any); depth == len(path) && len(entries) > 0 {
 		// A map with entries is explained through its keys.
 		return Setting{}, false
@@ -173,7 +173,7 @@ type candidate struct {
 func (c *Cascade) candidates(path []string) (candidates []candidate) {
 	for _, sourcePath := range sourcePaths(path) {
 		for _, layer := range slices.Backward(c.Layers) {
-			value, depth := helm.Descend(layer.nestedValues(), sourcePath)
+			value, depth := keypath.Descend(layer.nestedValues(), sourcePath)
 			if _, isMap := value.(map[string]any); depth <= len(layer.Key) || depth < len(sourcePath) && isMap {
 				continue
 			}
@@ -223,7 +223,7 @@ func encode(value any) json.RawMessage {
 
 // NearestKeys returns the longest prefix of path that exists in the values, and the keys directly under it.
 func (c *Cascade) NearestKeys(path []string) (above, keys []string) {
-	value, depth := helm.Descend(c.Values, path)
+	value, depth := keypath.Descend(c.Values, path)
 	entries, _ := value.(map[string]any)
 	return path[:depth], slices.Sorted(maps.Keys(entries))
 }

@@ -5,15 +5,14 @@
 package hide
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
@@ -48,9 +47,7 @@ func Unmark(text string) string { return marks.ReplaceAllString(text, "($1)") }
 
 // Object decodes d, with marks for its own secrets, for those in secrets and for ciphertext. isMarked is false if it has none.
 func Object(d *manifest.Document, secrets *redact.Set) (value any, isMarked bool) {
-	decoder := json.NewDecoder(bytes.NewReader(d.JSON))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // A Document's JSON is valid.
+	_ = plainjson.Decode(d.JSON, &value) // A Document's JSON is valid.
 	h := &hider{secrets: secrets, label: d.Label(), matches: map[string][]secret.Match{}}
 	for _, match := range slices.Concat(secret.ScanDocument(d).Matches, secret.InlineValues(d)) {
 		h.matches[pathKey(match.Path)] = append(h.matches[pathKey(match.Path)], match)

@@ -96,7 +96,7 @@ type generatorFiles struct{ secret, config map[string]bool }
 func (s *screen) readGenerators() generatorFiles {
 	files := generatorFiles{map[string]bool{}, map[string]bool{}}
 	for _, entry := range s.tree.Files() {
-		if !slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(entry.Path)) {
+		if !source.IsKustomization(path.Base(entry.Path)) {
 			continue
 		}
 		text, _ := s.tree.Blob(entry.ID) // The run reports a file that it needs and can't read.

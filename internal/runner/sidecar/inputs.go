@@ -107,9 +107,7 @@ func (in *Inputs) readFolder(dir string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(names, func(name string) bool {
-		return slices.Contains([]string{"Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"}, name)
-	}) {
+	if slices.ContainsFunc(names, func(name string) bool { return name == "Chart.yaml" || source.IsKustomization(name) }) {
 		in.addSource(dir)
 		return nil
 	}

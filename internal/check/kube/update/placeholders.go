@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/secret"
 )
@@ -26,12 +27,12 @@ func (p *Predictor) simulateAround(a *apply, definition func() *manifest.Documen
 		if i >= len(inBefore) {
 			own, other, inOther = after, before, inBefore
 		}
-		value := manifest.At(other, path)
+		value := keypath.At(other, path)
 		if value == nil || slices.ContainsFunc(inOther, func(p []string) bool { return slices.Equal(p, path) }) {
 			value = standIn(path)
-			manifest.Replace(other, path, value)
+			keypath.Replace(other, path, value)
 		}
-		manifest.Replace(own, path, value)
+		keypath.Replace(own, path, value)
 	}
 	filled := *a
 	filled.before, errBefore = manifest.New(before)
