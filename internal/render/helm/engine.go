@@ -27,9 +27,10 @@ func ChooseEngine(helmVersion string, argoCD argoversion.Version) Engine {
 	return Engine(argoCD.Helm())
 }
 
-// Version returns the full version of the Helm library, such as "v3.19.5".
+// Version returns the Helm release whose output the engine matches, such as "v3.19.5".
 func (e Engine) Version() string {
 	if e == Helm4 {
+		// go.mod has v4.3.0, whose engine and loader are the same files. Later releases need a newer kyaml than Argo CD's Kustomize has.
 		return "v4.3.2"
 	}
 	return "v3.19.5"
