@@ -122,11 +122,6 @@ func decodeOne(text []byte, into *any, strict bool) error {
 	return err
 }
 
-const (
-	helmHook = "helm.sh/hook"
-	argoHook = "argocd.argoproj.io/hook"
-)
-
 // flatten appends the objects in value to documents. As in Argo CD, any object with an items array is a list, whatever its kind.
 func flatten(documents []*Document, value any) ([]*Document, error) {
 	fields, ok := value.(map[string]any)

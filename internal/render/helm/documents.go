@@ -2,7 +2,6 @@ package helm
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"path"
 	"path/filepath"
@@ -97,14 +96,11 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 					last.document, last.at = parsed, len(objects)
 				}
 				add(&objects, file, parsed.Documents)
-			} else if isTest, isKnown := classifyHook(*parsed.HelmHook); !isKnown {
+			} else if !isKnownHook(*parsed.HelmHook) {
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
 					At(file, 0).About(parsed.Documents[0].Label()).Fix("Use a hook name that Helm supports, or remove the annotation."))
-			} else if !isTest {
-				add(&hooks, file, parsed.Documents)
-			} else if request.WantsTests && isApplied(parsed.Documents[0]) {
-				findings = append(findings, finding.Warningf("test-hook", "the object is left out as a Helm test, though Argo CD would apply it for its other hook").
-					At(file, 0).About(parsed.Documents[0].Label()).Fix("To keep the object, remove test from its helm.sh/hook. To silence this warning, set skipTests."))
+			} else if request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook) {
+				add(&hooks, file, slices.DeleteFunc(slices.Clone(parsed.Documents), (*manifest.Document).IsUnusedTest))
 			}
 		}
 	}
@@ -153,30 +149,15 @@ func (d *documentCache) parse(file string) ([]document, error) {
 	})
 }
 
-func classifyHook(annotation string) (isTest, isKnown bool) {
+func isKnownHook(annotation string) bool {
 	for event := range strings.SplitSeq(annotation, ",") {
 		switch strings.ToLower(strings.TrimSpace(event)) {
-		case "test", "test-success":
-			isTest = true
-		case "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback":
+		case "test", "test-success", "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback":
 		default:
-			return false, false
+			return false
 		}
 	}
-	return isTest, true
-}
-
-// isApplied is true if Argo CD applies a Helm test, which it does only when the test is also another type of hook. Argo CD's own hook
-// annotation takes precedence over Helm's.
-func isApplied(test *manifest.Document) bool {
-	var object struct {
-		Metadata struct{ Annotations map[string]string }
-	}
-	_ = json.Unmarshal(test.JSON, &object) // An annotation that isn't a string can't name a hook.
-	if own := object.Metadata.Annotations["argocd.argoproj.io/hook"]; own != "" {
-		return strings.TrimSpace(own) != "Skip"
-	}
-	return slices.ContainsFunc([]string{"-install", "-upgrade", "-delete"}, func(event string) bool { return strings.Contains(test.Hook, event) })
+	return true
 }
 
 func notYAML(file string, text []byte, err error) finding.Finding {

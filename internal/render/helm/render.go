@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// Request is one `helm template --include-crds --skip-tests`. It holds everything that the result depends on.
+// Request is one `helm template --include-crds`. It holds everything that the result depends on.
 type Request struct {
 	// Chart is the ID of a Package. The Package determines the Engine.
 	Chart string
@@ -35,7 +35,7 @@ type Request struct {
 	APIVersions            []string
 
 	SkipCRDs, SkipSchemaValidation bool
-	// WantsTests is true to get a warning for each test hook that Argo CD would apply.
+	// WantsTests is true to keep the tests that Argo CD applies for another hook. If it is false, as with --skip-tests, no test is kept.
 	WantsTests bool
 	// FindUnstable is true to fill in Result.Unstable, and to get a warning for each lookup.
 	FindUnstable bool

@@ -139,17 +139,24 @@ func TestParametersFollowArgoCD(t *testing.T) {
 	}
 }
 
-func TestATestThatArgoCDWouldApplyIsNotDroppedSilently(t *testing.T) {
-	for annotations, warnings := range map[string]int{
-		`helm.sh/hook: test`:                                             0,
-		`helm.sh/hook: "test,post-install"`:                              1,
-		`helm.sh/hook: test, argocd.argoproj.io/hook: PostSync`:          1,
-		`helm.sh/hook: "test,pre-delete", argocd.argoproj.io/hook: Skip`: 0,
+func TestATestIsKeptIfArgoCDAppliesIt(t *testing.T) {
+	for annotations, objects := range map[string]int{
+		`helm.sh/hook: test`:                                                 0,
+		`helm.sh/hook: "Test-Success, pre-rollback"`:                         0,
+		`helm.sh/hook: "test,Post-Install"`:                                  0,
+		`helm.sh/hook: "test, post-install"`:                                 1,
+		`helm.sh/hook: test, argocd.argoproj.io/hook: PostSync`:              1,
+		`helm.sh/hook: test, argocd.argoproj.io/hook: "Skip,SyncFail"`:       1,
+		`helm.sh/hook: test, argocd.argoproj.io/hook: PostDelete`:            1,
+		`helm.sh/hook: test, argocd.argoproj.io/hook: postsync`:              0,
+		`helm.sh/hook: "test,pre-upgrade", argocd.argoproj.io/hook: Unknown`: 1,
+		`helm.sh/hook: "test,pre-upgrade", argocd.argoproj.io/hook: Skip`:    0,
+		`helm.sh/hook: "test,pre-delete", argocd.argoproj.io/hook: Skip`:     1,
 	} {
 		request, files := requestFor(t, Helm3, map[string]string{"templates/a.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {" + annotations + "}}}"})
 		skipping := render(t, request, files)
 		request.WantsTests = true
-		if got := render(t, request, files); len(got.Findings) != warnings || len(got.Objects)+len(skipping.Findings) > 0 {
+		if got := render(t, request, files); len(got.Objects) != objects || len(got.Findings)+len(skipping.Objects) > 0 {
 			t.Errorf("%s: got %+v, and with skipTests %+v", annotations, got, skipping)
 		}
 	}
