@@ -41,7 +41,7 @@ type findingKey struct {
 }
 
 type affected struct {
-	applications, clusters, objects map[string]bool
+	applications, clusters, objects, values map[string]bool
 }
 
 // NewCollector returns an empty Collector.
@@ -92,12 +92,13 @@ func (c *Collector) maskedFindings() map[findingKey]*affected {
 	for f, ids := range c.findings {
 		masked := f.Masked(c.Secrets)
 		key := findingKey{masked.About(""), c.Secrets.Hide(f.waiverReason)}
+		key.Value, key.RenderedBy = "", ""
 		group := groups[key]
 		if group == nil {
-			group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+			group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 			groups[key] = group
 		}
-		group.objects[masked.Object] = true
+		group.objects[masked.Object], group.values[masked.Value] = true, true
 		for id := range ids {
 			group.applications[id.Name], group.clusters[id.Cluster] = true, true
 		}
@@ -209,7 +210,7 @@ func (c *Collector) Report() *Report {
 		*list = append(*list, Finding{
 			Waiver: f.waiverReason, Final: f.Final,
 			Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Revision: f.Revision,
-			Message: f.Message, Remedy: f.Remedy, excerpt: f.Excerpt,
+			Message: f.Message, Remedy: f.Remedy, Values: sortedNames(group.values), excerpt: f.Excerpt,
 			Applications: sortedNames(group.applications), Clusters: sortedNames(group.clusters), Objects: sortedNames(group.objects),
 		})
 	}

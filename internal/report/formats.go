@@ -34,6 +34,9 @@ func (f Finding) blockText() string {
 func (f Finding) paragraph() string {
 	const maxObjects = 10
 	lines := []string{f.Message}
+	if len(f.Values) > 0 {
+		lines = append(lines, "Got "+words.ShortList(f.Values, maxObjects))
+	}
 	if f.Revision != "" {
 		lines = append(lines, "At "+f.position())
 	}

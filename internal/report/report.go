@@ -52,6 +52,8 @@ type Finding struct {
 	Applications []string         `json:"applications"`
 	Clusters     []string         `json:"clusters"`
 	Objects      []string         `json:"objects"`
+	// Values are the distinct values that the faulty field has in those objects.
+	Values []string `json:"values,omitempty"`
 	// Waiver is the reason written in the waiver that covers the finding, if one does.
 	Waiver string `json:"waiver,omitempty"`
 	// Final is true if the finding can't be waived.

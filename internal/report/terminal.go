@@ -74,7 +74,10 @@ func (t Terminal) finding(f sharedBlock) {
 		color = red
 	}
 	fmt.Fprintf(t, "%s %s\n", t.colored(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
-	for _, detail := range [][2]string{{"at", f.position()}, {"", f.excerpt}, {"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.advice}} {
+	for _, detail := range [][2]string{
+		{"got", words.ShortList(f.Values, maxNamesShown)}, {"at", f.position()}, {"", f.excerpt},
+		{"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.advice},
+	} {
 		if detail[1] != "" {
 			fmt.Fprintf(t, "  %s %s\n", t.colored(faint, fmt.Sprintf("%-3s", detail[0])), indented(detail[1], "      "))
 		}

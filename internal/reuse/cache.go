@@ -138,7 +138,7 @@ func Put[T any](c *Cache, key Key, value T) {
 // Redacted returns findings without the credentials in their URLs, so that they can be stored. See also dropSecrets.
 func Redacted(findings []finding.Finding) (clean []finding.Finding) {
 	for _, f := range findings {
-		f.Message, f.Remedy, f.Excerpt = redact.URLs(f.Message), redact.URLs(f.Remedy), redact.URLs(f.Excerpt)
+		f.Message, f.Remedy, f.Excerpt, f.Value = redact.URLs(f.Message), redact.URLs(f.Remedy), redact.URLs(f.Excerpt), redact.URLs(f.Value)
 		clean = append(clean, f)
 	}
 	return clean

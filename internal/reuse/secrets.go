@@ -41,8 +41,8 @@ func findingsIn(record any) (findings []finding.Finding) {
 		items = slices.Collect(maps.Values(fields))
 		if _, isFinding := fields["Message"].(string); isFinding {
 			findings = []finding.Finding{{
-				Rule: text("Rule"), Message: text("Message"), Remedy: text("Remedy"), Excerpt: text("Excerpt"),
-				File: text("File"), Revision: text("Revision"), Object: text("Object"),
+				Rule: text("Rule"), Message: text("Message"), Remedy: text("Remedy"), Excerpt: text("Excerpt"), Value: text("Value"),
+				File: text("File"), RenderedBy: text("RenderedBy"), Revision: text("Revision"), Object: text("Object"),
 			}}
 		}
 	}

@@ -2,15 +2,11 @@ package validate
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
-	"github.com/sluice-run/sluice/internal/render/overlay"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -57,13 +53,11 @@ func (c *checker) validateObjects(ctx context.Context, result task.Result, crds 
 		return nil, err
 	}
 
-	findings := checkVersion(request)
+	findings, tracer := checkVersion(request), fieldTracer{result: result}
 	keys, unchecked := make([]objectKey, len(result.Objects)), 0
 	for i, object := range result.Objects {
 		outcome := outcomes[i]
-		for _, f := range outcome.Findings {
-			findings = append(findings, addLine(aboutObject(f, result, object), outcome.Keys[f.Message], result, object))
-		}
+		findings = append(findings, tracer.trace(object, outcome)...)
 		if outcome.Unchecked {
 			unchecked++
 			findings = append(findings, c.missingSchema(object, incomplete)...)
@@ -112,43 +106,4 @@ func checkVersion(request checkRequest) []finding.Finding {
 	}
 	return []finding.Finding{finding.Warningf(ruleVersion, "Kubernetes 1.%d has no built-in schemas, so those of 1.%d stand in", request.Minor, nearest).
 		Fix("Run `sluice schemas pull` to check against the cluster's own schemas. Those of 1.%d to 1.%d are built in.", catalog.OldestMinor, catalog.NewestMinor)}
-}
-
-// addLine adds the line that sets a key to a finding. Helm doesn't map its output back to its input,
-// so this searches for the key's name, and adds nothing if the match is ambiguous.
-func addLine(f finding.Finding, key string, result task.Result, object manifest.Object) finding.Finding {
-	f, isFromOverlay := overlay.LocateFinding(f, result.App.Overlays, object, key)
-	if isFromOverlay || key == "" || len(linesWithKey(object.YAML, key)) != 1 {
-		return f
-	}
-	reader := result.Tree.Reader()
-	linesIn := func(name string) []int {
-		// A packaged dependency's template or an optional layer may not exist as a file. It then has no lines.
-		content, _ := reader.ReadFile(name)
-		return linesWithKey(content.Data, key)
-	}
-	inTemplate := linesIn(object.File)
-	if len(inTemplate) == 1 {
-		f.Line = inTemplate[0]
-	}
-	_, helm := result.App.Chart()
-	for _, layer := range slices.Backward(helm.Layers) {
-		lines := linesIn(layer.Path)
-		if len(lines) == 1 && len(inTemplate) <= 1 {
-			f.Remedy += fmt.Sprintf(" A key of that name is set at %s:%d.", layer.Path, lines[0])
-		}
-		if len(lines) > 0 {
-			break
-		}
-	}
-	return f
-}
-
-func linesWithKey(text []byte, key string) (lines []int) {
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-		if name, _, found := strings.Cut(strings.TrimLeft(line, " -"), ":"); found && strings.Trim(name, `"'`) == key {
-			lines = append(lines, i+1)
-		}
-	}
-	return lines
 }

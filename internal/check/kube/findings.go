@@ -28,15 +28,15 @@ const (
 	RuleDeprecatedAPI = "api-deprecated"
 )
 
-// findings converts the recorded errors to findings, in a fixed order. keys is Result.Keys.
-func (r *objectCheck) findings() (found []finding.Finding, keys map[string]string) {
+// findings converts the recorded errors to findings, in a fixed order. fields is Result.Fields.
+func (r *objectCheck) findings() (found []finding.Finding, fields map[string]Field) {
 	if len(r.apiFindings)+len(r.unknown)+len(r.errs) == 0 {
 		return nil, nil
 	}
-	keys = map[string]string{}
+	fields = map[string]Field{}
 	secretKeys, secrets := secret.KeysIn(r.object), secret.InValues(r.object)
 	for _, f := range r.apiFindings {
-		keys[f.Message] = "apiVersion"
+		fields[f.Message] = Field{Path: "apiVersion"}
 		found = append(found, r.downgrade(f, ""))
 	}
 	// A field that is missing because it was misspelt is one mistake, not two.
@@ -47,7 +47,7 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 			misspelled[strings.TrimSuffix(unknown.Path, unknown.Name)+near] = true
 			f = f.Fix("Did you mean %q?", near)
 		}
-		keys[f.Message] = secretKeys.Hide(unknown.Name)
+		fields[f.Message] = Field{Path: unknown.Path}
 		found = append(found, r.downgrade(f, unknown.Path))
 	}
 	for _, err := range r.errs {
@@ -59,16 +59,14 @@ func (r *objectCheck) findings() (found []finding.Finding, keys map[string]strin
 			f.Rule, f.Severity = RuleFailsLater, finding.Warning
 			f = f.Fix("%s The API server would accept the StatefulSet, but none of its pods could start.", f.Remedy)
 		}
-		if err.Type != field.ErrorTypeRequired {
-			keys[f.Message] = lastKey(secretKeys.Hide(err.Field))
-		}
+		fields[f.Message] = Field{Path: err.Field, HasBadValue: err.Type != field.ErrorTypeRequired}
 		found = append(found, r.downgrade(f, err.Field))
 	}
 	slices.SortFunc(found, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.Message, b.Message), cmp.Compare(a.Rule, b.Rule))
 	})
 	// The schema and a rule may both report the same mistake.
-	return slices.Compact(found), keys
+	return slices.Compact(found), fields
 }
 
 // withoutSecrets masks an object's secrets in an error. They may be in a key, be an enum's value, or be quoted by a CEL rule's message.
@@ -83,14 +81,6 @@ func withoutSecrets(err field.Error, keys secret.Keys, secrets []string) *field.
 	}
 	err.Field, err.Detail = keys.Hide(err.Field), keys.Hide(err.Detail)
 	return &err
-}
-
-// lastKey is "name" for "metadata.name", and "example.com/team" for "metadata.labels[example.com/team]".
-func lastKey(path string) string {
-	if inner, ok := strings.CutSuffix(path, "]"); ok {
-		return inner[strings.LastIndexByte(inner, '[')+1:]
-	}
-	return path[strings.LastIndexByte(path, '.')+1:]
 }
 
 // downgrade turns an error into a warning if the schema may be outdated. Errors in metadata stay, since no schema can allow them.

@@ -45,12 +45,20 @@ type Source struct {
 // Result is the outcome of validating one object. Its findings name neither the object nor a file.
 type Result struct {
 	Findings []finding.Finding
-	// Keys maps a finding's message to the name of the invalid field, if the object has that field.
-	Keys map[string]string
+	// Fields maps a finding's message to the field that it is about.
+	Fields map[string]Field
 	// Unchecked is true if no schema was found, so only the metadata was validated.
 	Unchecked bool
 	// ClusterScoped is true if the kind is known to have no namespace.
 	ClusterScoped bool
+}
+
+// Field is the field that a finding is about. The object may lack it.
+type Field struct {
+	// Path is written as the API server writes it. It is not masked, so it must not be shown.
+	Path string
+	// HasBadValue is false if the mistake is the field's name, or that it is missing.
+	HasBadValue bool
 }
 
 // Check validates one object, passed as JSON. A schema in source takes precedence over the catalog. An error means that the catalog is
@@ -67,8 +75,8 @@ func (v *Validator) Check(ctx context.Context, data []byte, source Source) (Resu
 			r.validate(ctx, source)
 		}
 	}
-	findings, keys := r.findings()
-	return Result{Findings: findings, Keys: keys, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())
+	findings, fields := r.findings()
+	return Result{Findings: findings, Fields: fields, Unchecked: r.unchecked, ClusterScoped: r.clusterScoped}, cmp.Or(r.err, ctx.Err())
 }
 
 // objectCheck is the state of validating one object.

@@ -17,8 +17,8 @@ const (
 	Warning Severity = "warning"
 )
 
-// Finding is one problem. The report merges findings that differ only in Object, so Message must not contain the name of the Application
-// or the object.
+// Finding is one problem. The report merges findings that differ only in Object and Value, so Message must not contain the name of the
+// Application or the object.
 type Finding struct {
 	Rule     string
 	Severity Severity
@@ -26,10 +26,14 @@ type Finding struct {
 	// Users' waivers match it, and `sluice waive` copies all of it. Put clearer wording in Remedy, which waivers don't match.
 	Message string
 	Remedy  string
+	// Value is the faulty field's value, with quotes if it is a string.
+	Value string `json:",omitempty"`
 
 	// File is relative to the repository's root. Line is 0 when unknown.
 	File string
 	Line int
+	// RenderedBy is the object's own file, if File is another that sets the field, such as a values file. Waivers match either.
+	RenderedBy string `json:",omitempty"`
 	// Revision is the pinned revision that File was read from. It is empty for the revision that the run was started on.
 	Revision string
 	// Excerpt is the text of Line, with the faulty part underlined.

@@ -16,8 +16,10 @@ func (f Finding) Masked(secrets *redact.Set) Finding {
 	// Users paste a removal block, so the names in it must stay as they are.
 	advice, _, _ := strings.Cut(f.Remedy, "\n\nremoval {")
 	f.Remedy = secrets.HideAbout(advice, about) + secrets.HideName(f.Remedy[len(advice):])
-	f.Message, f.Excerpt = secrets.HideAbout(f.Message, about), secrets.HideAbout(f.Excerpt, about)
-	for _, name := range []*string{&f.Rule, &f.File, &f.Revision, &f.Object} {
+	for _, text := range []*string{&f.Message, &f.Excerpt, &f.Value} {
+		*text = secrets.HideAbout(*text, about)
+	}
+	for _, name := range []*string{&f.Rule, &f.File, &f.RenderedBy, &f.Revision, &f.Object} {
 		*name = secrets.HideName(*name)
 	}
 	return f

@@ -67,7 +67,8 @@ func (set Set) Omits(id application.ID, f finding.Finding) bool {
 }
 
 func (w *Waiver) matches(id application.ID, f finding.Finding) bool {
-	return w.ExpiredAfter == "" && w.Rule == f.Rule && w.appliesTo(id) && w.Objects.match(f.Object) && w.Files.match(f.File) && w.Message.match(f.Message)
+	return w.ExpiredAfter == "" && w.Rule == f.Rule && w.appliesTo(id) && w.Objects.match(f.Object) && w.Message.match(f.Message) &&
+		(w.Files.match(f.File) || f.RenderedBy != "" && w.Files.match(f.RenderedBy))
 }
 
 func (w *Waiver) appliesTo(id application.ID) bool {

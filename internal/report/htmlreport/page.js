@@ -139,7 +139,8 @@ function findingCard(f, listed) {
   const severity = f.waiver ? "waived" : f.severity;
   return make("article", "",
     make("span", `tag ${severity}`, severity), make("b", "", f.rule), position && make("code", "faint", ` ${position}`),
-    make("p", "", f.message), (f.waiver || f.remedy) && make("p", "faint", f.waiver || f.remedy), blockToPaste(f, listed),
+    make("p", "", f.message), f.values && make("p", "", `Got ${f.values.join(", ")}`),
+    (f.waiver || f.remedy) && make("p", "faint", f.waiver || f.remedy), blockToPaste(f, listed),
     names("object", f.objects), f.applications.length ? names("Application", f.applications) : names("cluster", f.clusters));
 }
 

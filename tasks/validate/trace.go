@@ -1,0 +1,241 @@
+package validate
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-run/sluice/internal/base/keypath"
+	"github.com/sluice-run/sluice/internal/check/kube"
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/render/overlay"
+	"github.com/sluice-run/sluice/internal/task"
+)
+
+// fieldTracer finds where one Application's files set the fields that have findings. It reads a file only when a finding needs it.
+type fieldTracer struct {
+	result task.Result
+	files  map[string]*parsedFile
+	values map[string]*chartValues
+}
+
+// origin is a place that sets a field. Its line is 0 if the place is unknown.
+type origin struct {
+	file string
+	line int
+	// hasValue is true if the field's value is written there, and not only its parent or another value.
+	hasValue bool
+}
+
+// trace returns an object's findings with their positions and values.
+func (t *fieldTracer) trace(object manifest.Object, outcome kube.Result) (findings []finding.Finding) {
+	if len(outcome.Findings) == 0 {
+		return nil
+	}
+	decoded := decodeObject(object)
+	for _, f := range outcome.Findings {
+		f = aboutObject(f, t.result, object)
+		if about, ok := outcome.Fields[f.Message]; ok {
+			f = t.traceField(f, decoded.field(about.Path), about.HasBadValue)
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (t *fieldTracer) traceField(f finding.Finding, field objectField, showsValue bool) finding.Finding {
+	f, isFromOverlay := overlay.LocateFinding(f, t.result.App.Overlays, field.Object, field.lastKey())
+	var at origin
+	if !isFromOverlay {
+		at = t.inManifests(field, []string{field.File})
+	}
+	if !isFromOverlay && !at.hasValue && strings.Contains("/"+field.File, "/templates/") {
+		template, expression := inTemplate(t.file(field.File).text, field)
+		if template.line > 0 {
+			at = template
+		}
+		if values := t.chartValues(field.File); !at.hasValue {
+			text, _ := scalarText(field.value)
+			showsValue = showsValue && !holdsSecret(text, values.secrets)
+			if set := values.find(field, expression); set.line > 0 {
+				f.Remedy += " The template is " + f.At(field.File, at.line).Position() + "."
+				at = set
+			}
+		}
+	}
+	if at.line > 0 {
+		if f = f.At(at.file, at.line); at.file != field.File {
+			f.RenderedBy = field.File
+		}
+	}
+	// A template may have reshaped a decrypted, looked-up or sensitive value past recognition. What a file has in clear is none of those.
+	if mayHaveSecrets := t.result.Decryption != nil || t.result.InputDigest == ""; showsValue && (at.hasValue || !mayHaveSecrets) {
+		f.Value = field.shownValue()
+	}
+	return f
+}
+
+// inManifests returns the first of the files that has the field with its value. Failing that, it returns the nearest parent in the last
+// file, which must be the object's own.
+func (t *fieldTracer) inManifests(field objectField, files []string) (at origin) {
+	for i, name := range files {
+		isOwn := i == len(files)-1
+		if field.isParent && !isOwn {
+			continue
+		}
+		documents := t.file(name).documentsOf(field.decodedObject, isOwn)
+		for _, d := range documents {
+			if node, isWhole := d.follow(field); isWhole && hasValue(node, field.value) {
+				return origin{name, d.linesBefore + node.Line(), !field.isParent}
+			}
+		}
+		if isOwn && len(documents) == 1 {
+			node, _ := documents[0].follow(field)
+			at = origin{file: name, line: documents[0].linesBefore + node.Line()}
+		}
+	}
+	return at
+}
+
+// parsedFile is a file of manifests, patches or values.
+type parsedFile struct {
+	text      []byte
+	documents []document
+	byLabel   map[string][]document
+}
+
+// document is an object, a patch or one operation of a JSON patch.
+type document struct {
+	yamlfile.Node
+	linesBefore int
+}
+
+func (t *fieldTracer) file(name string) *parsedFile {
+	if t.files == nil {
+		t.files = map[string]*parsedFile{}
+	}
+	if t.files[name] == nil {
+		// A packaged dependency's template or an optional layer may not exist as a file. It then has no lines.
+		content, _ := t.result.Tree.Reader().ReadFile(name)
+		file := &parsedFile{text: bytes.TrimPrefix(content.Data, []byte("\ufeff")), byLabel: map[string][]document{}}
+		file.addText(file.text, 0)
+		t.files[name] = file
+	}
+	return t.files[name]
+}
+
+func (p *parsedFile) addText(text []byte, linesBefore int) {
+	parts, _ := yamlfile.Parts("", text) // The render has reported any syntax error that matters.
+	for _, part := range parts {
+		p.add(document{yamlfile.RootNode(part.Text), linesBefore + part.LinesBefore})
+	}
+}
+
+func (p *parsedFile) add(d document) {
+	switch {
+	case d.IsList():
+		for _, item := range items(d.Node) {
+			p.add(document{item, d.linesBefore})
+		}
+	case d.At("items").IsList():
+		p.add(document{d.At("items"), d.linesBefore})
+	case d.Exists():
+		label := d.At("kind").Text() + "/" + d.At("metadata", "name").Text()
+		p.documents, p.byLabel[label] = append(p.documents, d), append(p.byLabel[label], d)
+		// These are the patches that a kustomization has inline.
+		for _, entry := range slices.Concat(items(d.At("patchesStrategicMerge")), items(d.At("patches")), items(d.At("patchesJson6902"))) {
+			if patch := entry.At("patch"); patch.Exists() {
+				entry = patch
+			}
+			p.addText([]byte(entry.Text()), d.linesBefore+entry.Line())
+		}
+	}
+}
+
+func items(list yamlfile.Node) (nodes []yamlfile.Node) {
+	for list.IsList() {
+		item := list.At(strconv.Itoa(len(nodes)))
+		if !item.Exists() {
+			break
+		}
+		nodes = append(nodes, item)
+	}
+	return nodes
+}
+
+// documentsOf returns the documents that may be an object, or a patch of it, best first. Kustomize may have changed its name and namespace.
+func (p *parsedFile) documentsOf(object *decodedObject, isOwnFile bool) []document {
+	named := p.byLabel[object.Label()]
+	if isOwnFile && len(named) > 0 {
+		same := slices.DeleteFunc(slices.Clone(named), func(d document) bool { return d.At("metadata", "namespace").Text() != object.Namespace })
+		if len(same) > 0 {
+			return same
+		}
+		return named
+	}
+	name := func(d document) string { return d.At("metadata", "name").Text() }
+	var related, others []document
+	for _, d := range p.documents {
+		switch isSameKind := d.At("kind").Text() == object.Kind; {
+		case isSameKind && strings.Contains(object.Name, name(d)):
+			related = append(related, d)
+		case isSameKind || d.At("op").Exists():
+			others = append(others, d)
+		}
+	}
+	slices.SortStableFunc(related, func(a, b document) int { return len(name(b)) - len(name(a)) })
+	if isOwnFile && len(related) > 0 {
+		return slices.DeleteFunc(slices.Clone(related), func(d document) bool { return name(d) != name(related[0]) })
+	}
+	return append(related, others...)
+}
+
+// follow returns the deepest node of the document on the way to a field, and whether that is the field itself.
+func (d document) follow(field objectField) (node yamlfile.Node, isWhole bool) {
+	node, depth := d.Node, 0
+	if pointer := d.At("path").Text(); d.At("op").Exists() {
+		unescape := strings.NewReplacer("~1", "/", "~0", "~")
+		for _, step := range strings.Split(pointer, "/")[1:] {
+			if depth == len(field.path) || step != "-" && unescape.Replace(step) != field.path[depth] {
+				return node, false
+			}
+			depth++
+		}
+		node = d.At("value")
+	}
+	for ; depth < len(field.path); depth++ {
+		next := node.At(field.path[depth])
+		if node.IsList() {
+			next = sameItem(node, next, keypath.At(field.fields, field.path[:depth+1]))
+		}
+		if !next.Exists() {
+			return node, false
+		}
+		node = next
+	}
+	return node, true
+}
+
+// sameItem returns the item of a file's list that became the object's item. A patch may have moved it from its index.
+func sameItem(list, atIndex yamlfile.Node, item any) yamlfile.Node {
+	isSame := func(node yamlfile.Node) bool { return hasValue(node, item) }
+	fields, _ := item.(map[string]any)
+	// These are the keys by which Kubernetes merges lists.
+	for _, key := range []string{"mountPath", "name", "containerPort", "port", "ip", "topologyKey"} {
+		if id, hasID := fields[key]; hasID && slices.ContainsFunc(items(list), func(node yamlfile.Node) bool { return node.At(key).Exists() }) {
+			isSame = func(node yamlfile.Node) bool { return hasValue(node.At(key), id) }
+			break
+		}
+	}
+	candidates := append([]yamlfile.Node{atIndex}, items(list)...)
+	if i := slices.IndexFunc(candidates, isSame); i >= 0 {
+		return candidates[i]
+	}
+	if atIndex.At("name").Exists() {
+		return yamlfile.Node{}
+	}
+	return atIndex
+}
