@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/sha256"
@@ -11,66 +10,83 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
-// Parsed is the result of parsing one YAML document, which may hold one object, a list of objects or nothing.
+// ErrNoKind is the error for a document that Argo CD refuses because it has no kind. That includes {} and a list.
+var ErrNoKind = errors.New("it has no kind")
+
+// Parsed is the result of parsing one document, which may hold one object, a list of objects or nothing.
 type Parsed struct {
 	Documents []*Document
+	// Kind is the top-level kind, which a list has too. IsNull is true for a document that is null or has only comments.
+	Kind   string
+	IsNull bool
 	// HelmHook is the top-level helm.sh/hook annotation, or nil. Helm ignores hook annotations on the items of a list.
 	HelmHook *string
 }
 
-// Split splits a YAML stream at its --- lines, as kubectl does.
-func Split(stream []byte) ([][]byte, error) {
-	reader := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream)))
-	var documents [][]byte
-	for {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
-	}
-}
-
-const maxAliasGrowth = 64 << 20
-
-// ParseStream returns every object in a YAML stream or a JSON file.
-func ParseStream(stream []byte) ([]*Document, error) {
-	texts, err := Split(stream)
-	if err != nil {
-		return nil, err
-	}
-	var documents []*Document
-	// Parse limits alias expansion in each document. This limits it across the whole stream.
-	bytesLeft := 2*len(stream) + maxAliasGrowth
-	for _, text := range texts {
-		parsed, err := Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		for _, document := range parsed.Documents {
-			if bytesLeft -= len(document.JSON); bytesLeft < 0 {
-				return nil, fmt.Errorf("the aliases of all its documents expand to more than the limit of %d MiB", maxAliasGrowth>>20)
-			}
-		}
-		documents = append(documents, parsed.Documents...)
-	}
-	return documents, nil
-}
-
-// Parse reads one YAML document with the parser that Kubernetes uses.
+// Parse reads one document with a JSON parser if it is a JSON object, and otherwise with the YAML parser that Kubernetes uses.
+// The YAML parser refuses some strings of JSON, and changes others.
 func Parse(text []byte) (Parsed, error) {
+	if !kubeyaml.IsJSONBuffer(text) || !json.Valid(text) {
+		return parseYAML(text)
+	}
+	parsed, err := parseJSON(text)
+	if len(parsed.Documents) > 0 {
+		parsed.Documents[0].DuplicateKeys = yamlfile.RootNode(text).DuplicateKeys()
+	}
+	return parsed, err
+}
+
+// ParsePrinted reads one document that Helm or Kustomize printed, as Argo CD does. It converts the YAML to JSON, and reads that as YAML again.
+func ParsePrinted(text []byte) (Parsed, error) {
+	parsed, err := parseYAML(text)
+	if err != nil {
+		return Parsed{}, err
+	}
+	// An object with no kind is reported later, by a rule of its own.
+	if !parsed.IsNull && parsed.Kind == "" && !slices.ContainsFunc(parsed.Documents, func(d *Document) bool { return d.Kind == "" }) {
+		return Parsed{}, ErrNoKind
+	}
+	for i, document := range parsed.Documents {
+		if !bytes.ContainsFunc(document.JSON, isControlInYAMLOnly) {
+			continue
+		}
+		again, err := parseYAML(document.JSON)
+		if err != nil {
+			return Parsed{}, errors.New("a string has a control character that Argo CD refuses in a tool's output; put the text in base64")
+		}
+		parsed.Documents[i] = again.Documents[0]
+		parsed.Documents[i].DuplicateKeys = document.DuplicateKeys
+	}
+	return parsed, nil
+}
+
+// isControlInYAMLOnly matches the characters that JSON leaves unescaped, and that YAML refuses or takes for a line break.
+func isControlInYAMLOnly(r rune) bool { return r >= 0x7f && (r <= 0x9f || r == 0xfffe || r == 0xffff) }
+
+func parseJSON(text []byte) (Parsed, error) {
+	if err := yamlfile.CheckSize("", text); err != nil {
+		return Parsed{}, err
+	}
+	var value any
+	if kubejson.Unmarshal(text, &value) != nil {
+		// The parser's message quotes the text, which may contain secrets.
+		return Parsed{}, errors.New("it has a number that is too large, or is not JSON")
+	}
+	return fromValue(value)
+}
+
+func parseYAML(text []byte) (Parsed, error) {
 	if err := yamlfile.CheckLimits("", text); err != nil {
 		return Parsed{}, err
 	}
@@ -85,18 +101,29 @@ func Parse(text []byte) (Parsed, error) {
 		duplicates = yamlfile.RootNode(text).DuplicateKeys()
 	}
 	value, err := withStringKeys(decoded)
-	if err != nil || value == nil {
+	if err != nil {
 		return Parsed{}, err
+	}
+	parsed, err := fromValue(value)
+	if len(parsed.Documents) > 0 {
+		parsed.Documents[0].DuplicateKeys = duplicates
+	}
+	return parsed, err
+}
+
+func fromValue(value any) (parsed Parsed, err error) {
+	if value == nil {
+		return Parsed{IsNull: true}, nil
 	}
 	if err := yamlfile.CheckDepth("", value); err != nil {
 		return Parsed{}, err
 	}
-	documents, err := flatten(nil, value)
-	if err != nil || len(documents) == 0 {
+	if parsed.Documents, err = flatten(nil, value); err != nil {
 		return Parsed{}, err
 	}
-	documents[0].DuplicateKeys = duplicates
-	parsed := Parsed{Documents: documents}
+	if parsed.Kind, _ = field(value, "kind").(string); len(parsed.Documents) == 0 {
+		return parsed, nil
+	}
 	annotations, _ := field(value, "metadata", "annotations").(map[string]any)
 	if hook, ok := annotations[helmHook]; ok {
 		name, _ := hook.(string)
@@ -236,27 +263,4 @@ func keyText(key any) (string, error) {
 		return fmt.Sprint(key), nil
 	}
 	return "", errors.New("a map key is null or too large a number")
-}
-
-// ParseOutput parses the output of an external program: either a YAML stream, or a sequence of JSON objects such as jq prints.
-func ParseOutput(output []byte) ([]*Document, error) {
-	output = bytes.TrimPrefix(output, []byte("\ufeff"))
-	if !bytes.HasPrefix(bytes.TrimSpace(output), []byte("{")) {
-		return ParseStream(output)
-	}
-	var stream bytes.Buffer
-	for decoder := json.NewDecoder(bytes.NewReader(output)); ; {
-		// Each value is encoded again, because the YAML parser rejects some JSON escapes, such as \/ and surrogate pairs.
-		var value any
-		decoder.UseNumber()
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return ParseStream(stream.Bytes())
-		} else if err != nil {
-			return ParseStream(output)
-		}
-		stream.WriteString(separator)
-		if err := json.NewEncoder(&stream).Encode(value); err != nil {
-			return nil, err
-		}
-	}
 }

@@ -19,10 +19,18 @@ const (
 
 // CheckLimits fails if a document is too large, before or after its aliases are expanded. Call it before decoding. The error is a finding.
 func CheckLimits(file string, text []byte) error {
+	if err := CheckSize(file, text); err != nil {
+		return err
+	}
+	return CheckAliases(file, text)
+}
+
+// CheckSize is the part of CheckLimits that JSON needs too.
+func CheckSize(file string, text []byte) error {
 	if len(text) > maxDocumentBytes {
 		return finding.Errorf(RuleSyntax, "a YAML document is over the limit of %d MiB", maxDocumentBytes>>20).At(file, 0).Fix("Split it into smaller documents.")
 	}
-	return CheckAliases(file, text)
+	return nil
 }
 
 // CheckDepth fails if a decoded value is nested too deeply. The error is a finding.

@@ -47,6 +47,10 @@ func evaluate(file File, request Request, round *filerequest.Round) (documents [
 		objects = []json.RawMessage{[]byte(output)}
 	}
 	for _, object := range objects {
+		// An "if" with no "else" leaves a null, which Argo CD skips.
+		if string(object) == "null" {
+			continue
+		}
 		more, err := parseJSON(file.Path, object)
 		if err != nil {
 			return nil, finding.From(err, ruleSyntax).Fix("Make the file return an object with a kind, or a list of such objects. If it is a library, rename it to end in .libsonnet.")

@@ -5,10 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"path"
-
-	yamlv2 "go.yaml.in/yaml/v2"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -17,18 +16,21 @@ import (
 
 const ruleSyntax = manifest.RuleSyntax
 
-var errNoKind = errors.New("it has no kind")
-
 // parse returns the objects in a file. The error is a finding, with severity warning if the file may or may not be a manifest.
 func parse(name string, text []byte) (documents []*manifest.Document, err error) {
 	isJSON, valid := path.Ext(name) == ".json", 0
+	// Argo CD reads each byte that is not UTF-8 as U+FFFD, which does no harm in a comment.
+	readable := text
+	if !utf8.Valid(text) {
+		readable = []byte(string([]rune(string(text))))
+	}
 	if isJSON {
-		documents, err = parseJSON(name, text)
+		documents, err = parseJSON(name, readable)
 	} else {
-		documents, valid, err = parseYAML(name, text)
+		documents, valid, err = parseYAML(name, readable)
 	}
 	if err == nil && len(documents)+valid > 0 {
-		return documents, cmp.Or(yamlfile.CheckReadable(name, text), manifest.CheckLists(name, text))
+		return documents, cmp.Or(yamlfile.CheckReadable(name, text), manifest.CheckLists(name, readable), checkReplaced(name, text, documents))
 	}
 	// Some ciphertext is a YAML comment, so a file that parses to nothing is checked too.
 	if stray := checkStray(name, text); stray != nil || err == nil {
@@ -45,83 +47,64 @@ func parse(name string, text []byte) (documents []*manifest.Document, err error)
 	return nil, nil
 }
 
+// checkReplaced warns if a byte that is not UTF-8 has reached an object.
+func checkReplaced(name string, text []byte, documents []*manifest.Document) error {
+	if utf8.Valid(text) || !slices.ContainsFunc(documents, func(d *manifest.Document) bool { return bytes.ContainsRune(d.JSON, utf8.RuneError) }) {
+		return nil
+	}
+	line := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }) + 1
+	return finding.Warningf(ruleSyntax, "the file is not UTF-8, so some characters are published as U+FFFD, as in Argo CD").At(name, line).Fix("Save the file as UTF-8.")
+}
+
 // parseYAML also returns the number of valid documents before the first error.
 func parseYAML(name string, text []byte) (documents []*manifest.Document, valid int, err error) {
-	texts, err := splitJSON(text)
-	if err != nil || len(texts) == 0 {
-		if texts, err = manifest.Split(text); err != nil {
-			return nil, 0, malformed(name, 0, err)
-		}
-	}
-	// Split drops carriage returns, so drop them here too, or the search for each document's line would fail.
-	rest, line := bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 1
-	for _, document := range texts {
-		if at := bytes.Index(rest, bytes.TrimSuffix(document, []byte("\n"))); at >= 0 {
-			rest, line = rest[at:], line+bytes.Count(rest[:at], []byte("\n"))
-		}
-		more, isEmpty, err := parseObject(document)
+	parts, splitErr := manifest.Parts(text)
+	for _, part := range parts {
+		parsed, err := parseObject(part)
 		if err != nil {
-			return nil, valid, malformed(name, line+max(0, yamlfile.LineOfValue(document, err)-1), err)
+			return nil, valid, malformed(name, part.Line+max(0, yamlfile.LineOfValue(part.Text, err)-1), err)
 		}
-		if documents = append(documents, more...); !isEmpty {
+		if documents = append(documents, parsed.Documents...); !parsed.IsNull {
 			valid++
 		}
+	}
+	if splitErr != nil {
+		return nil, valid, malformed(name, 0, splitErr)
 	}
 	return documents, valid, nil
 }
 
-// splitJSON splits a stream of JSON objects. It encodes each again, because the YAML parser rejects some valid JSON.
-func splitJSON(text []byte) (texts [][]byte, err error) {
+func parseJSON(name string, text []byte) ([]*manifest.Document, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil, errors.New("it is not a JSON object")
+		return nil, malformed(name, 0, errors.New("it is not a JSON object"))
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	for {
-		var value any
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return texts, nil
-		} else if err != nil {
-			return nil, err
-		}
-		document, _ := json.Marshal(value) // It came from JSON.
-		texts = append(texts, document)
-	}
-}
-
-func parseJSON(name string, text []byte) ([]*manifest.Document, error) {
-	texts, err := splitJSON(text)
+	var object json.RawMessage
+	err := decoder.Decode(&object)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		// The decoder's message quotes the file, which may contain secrets.
 		return nil, malformed(name, 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), errors.New("it is not JSON"))
 	}
-	if err == nil && len(texts) > 1 {
+	if err == nil && decoder.More() {
 		err = errors.New("a JSON file may hold only one object")
 	}
 	if err != nil {
 		return nil, malformed(name, 0, err)
 	}
-	documents, _, err := parseObject(texts[0])
+	parsed, err := parseObject(manifest.Part{Text: object, IsJSON: true})
 	if err != nil {
 		return nil, malformed(name, 0, err)
 	}
-	return documents, nil
+	return parsed.Documents, nil
 }
 
 // parseObject reads one document, which must have a kind even if it is a list.
-func parseObject(text []byte) (documents []*manifest.Document, isEmpty bool, err error) {
-	parsed, err := manifest.Parse(text)
-	if err != nil {
-		return nil, false, err
+func parseObject(part manifest.Part) (manifest.Parsed, error) {
+	parsed, err := part.Parse()
+	if err == nil && !parsed.IsNull && parsed.Kind == "" {
+		err = manifest.ErrNoKind
 	}
-	if documents = parsed.Documents; len(documents) == 1 && documents[0].Kind != "" && !bytes.Contains(text, []byte("items")) {
-		return documents, false, nil
-	}
-	var head *struct{ Kind string }
-	if err := yamlv2.Unmarshal(text, &head); err != nil || head != nil && head.Kind == "" {
-		return nil, false, errNoKind
-	}
-	return documents, head == nil, nil
+	return parsed, err
 }
 
 // malformed returns the finding for an invalid document that begins on line start, which is 0 if unknown.

@@ -67,6 +67,11 @@ func TestOnlyAFileThatIsNoManifestIsPassedOver(t *testing.T) {
 		{"datasource.yaml", "apiVersion: 1\ndatasources: []\n", skipped},
 		{"package.json", `{"name": "a", "version": "1.0.0"}`, skipped},
 		{"._a.yaml", "\x00\x05\x16\x07\x00", skipped},
+		{"a.yaml", "# note\n" + `{"apiVersion": "v1", "kind": "A", "data": "\ud83d\udc4b"}`, syntax},
+		{"a.yaml", `{"kind": "A", "data": "\ud83d\udc4b"}` + "\n---\n" + object, "2 objects"},
+		{"a.yaml", `{"kind": "A"} {"kind": "B"}` + "\n---\n" + object, syntax},
+		{"a.yaml", "# caf\xe9\n" + object, "1 objects"},
+		{"a.yaml", object + "data: {a: caf\xe9}\n", "warning manifest-syntax"},
 		{"a.png", "\x89PNG\x00", skipped},
 	} {
 		documents, err := parse(test.file, []byte(test.text))

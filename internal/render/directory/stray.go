@@ -53,7 +53,7 @@ func topLevelKeys(text []byte) (documents [][]string) {
 				}
 			}
 		}
-		if start := bytes.TrimSpace(part.Text); !root.Exists() && len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		if start := bytes.TrimSpace(commentOrMarker.ReplaceAll(part.Text, nil)); !root.Exists() && len(start) > 0 && (start[0] == '{' || start[0] == '[') {
 			for _, key := range jsonHeadKey.FindAllSubmatch(part.Text, -1) {
 				keys = append(keys, string(key[1]))
 			}

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"helm.sh/helm/v3/pkg/chart"
 
@@ -22,7 +24,7 @@ import (
 type documentCache struct {
 	dialect   dialect
 	files     memo.Map[string, []document]
-	crds      memo.Map[*chart.File, []*manifest.Document]
+	crds      memo.Map[crdFile, []*manifest.Document]
 	documents memo.Map[string, manifest.Parsed]
 	kindOrder map[string]int
 }
@@ -31,17 +33,6 @@ type documentCache struct {
 type document struct {
 	manifest.Parsed
 	text string
-}
-
-// kind returns the kind that Helm sorts the document by.
-func (d document) kind() string {
-	switch len(d.Documents) {
-	case 0:
-		return ""
-	case 1:
-		return d.Documents[0].Kind
-	}
-	return "List"
 }
 
 // entryOverhead estimates the memory that a parsed document needs on top of its text. It dominates for small documents.
@@ -66,12 +57,17 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		}
 	}
 
+	var lastCRD struct {
+		file *chart.File
+		at   int
+	}
 	for _, crd := range c.CRDObjects() {
 		if request.SkipCRDs {
 			break
 		}
 		file := dirs.file(filepath.ToSlash(crd.Filename))
-		documents, err := d.crds.Get(crd.File, func() ([]*manifest.Document, error) { return manifest.ParseStream(crd.File.Data) })
+		documents, err := d.parseCRDs(crdFile{File: crd.File})
+		lastCRD.file, lastCRD.at = crd.File, len(objects)
 		if err != nil {
 			findings = append(findings, notYAML(file, crd.File.Data, err))
 		}
@@ -92,7 +88,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		}
 		for _, parsed := range all {
 			if parsed.HelmHook == nil {
-				if last.text == "" || d.compareKinds(parsed.kind(), last.kind()) >= 0 {
+				if last.text == "" || d.compareKinds(parsed.Kind, last.Kind) >= 0 {
 					last.document, last.at = parsed, len(objects)
 				}
 				add(&objects, file, parsed.Documents)
@@ -109,11 +105,13 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 	}
 
 	// helm template trims whitespace after the last document before the hooks, which changes a block scalar that ends there.
-	if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
+	if last.text == "" && lastCRD.file != nil {
+		if again, err := d.parseCRDs(crdFile{lastCRD.file, true}); err == nil && len(again) == len(objects)-lastCRD.at {
+			replaceDocuments(objects[lastCRD.at:], again)
+		}
+	} else if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
 		if again, err := d.parseDocument(trimmed); err == nil && len(again.Documents) == len(last.Documents) {
-			for i, each := range again.Documents {
-				objects[last.at+i].Document = each
-			}
+			replaceDocuments(objects[last.at:], again.Documents)
 		}
 	}
 
@@ -125,12 +123,35 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 	return Result{Objects: objects, Findings: findings}
 }
 
+func replaceDocuments(objects []manifest.Object, documents []*manifest.Document) {
+	for i, document := range documents {
+		objects[i].Document = document
+	}
+}
+
 func (d *documentCache) compareKinds(a, b string) int {
 	return cmp.Or(cmp.Compare(d.kindOrder[a], d.kindOrder[b]), cmp.Compare(a, b))
 }
 
+// crdFile is a file of crds/. isLast is true if Helm prints nothing but hooks after it.
+type crdFile struct {
+	*chart.File
+	isLast bool
+}
+
+func (d *documentCache) parseCRDs(file crdFile) ([]*manifest.Document, error) {
+	return d.crds.Get(file, func() ([]*manifest.Document, error) {
+		text := file.Data
+		if file.isLast {
+			text = bytes.TrimRightFunc(text, unicode.IsSpace)
+		}
+		// Helm prints a line break after each file, which a block scalar that ends there may keep.
+		return manifest.ParsePrintedStream(append(slices.Clip(text), '\n'))
+	})
+}
+
 func (d *documentCache) parseDocument(text string) (manifest.Parsed, error) {
-	return d.documents.GetSized(text, len(text)+entryOverhead, func() (manifest.Parsed, error) { return manifest.Parse([]byte(text + "\n")) })
+	return d.documents.GetSized(text, len(text)+entryOverhead, func() (manifest.Parsed, error) { return manifest.ParsePrinted([]byte(text + "\n")) })
 }
 
 func (d *documentCache) parse(file string) ([]document, error) {

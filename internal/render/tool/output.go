@@ -123,7 +123,7 @@ func (r *Runner) Outputs(result Result, outputs []string) ([][]byte, error) {
 // ParseObjects parses a tool's outputs as manifests, and records file as their origin. The error is a finding.
 func (r *Runner) ParseObjects(file string, contents ...[]byte) (objects []manifest.Object, err error) {
 	for _, content := range contents {
-		documents, err := manifest.ParseOutput(content)
+		documents, err := manifest.ParseStream(content)
 		if err != nil {
 			_, cause := yamlfile.SplitError(err)
 			return nil, r.Errorf(RuleOutput, "returned something other than YAML or JSON objects: %s", r.Secrets.Hide(cause)).
