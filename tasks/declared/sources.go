@@ -80,6 +80,10 @@ func (a *clusterApp) decodeLocation(blocks blockChain, isHelm bool) (source appl
 	if problem != "" {
 		blocks.blockWith(setting).Invalid(setting, "%s", problem)
 	}
+	// In a source, an oci:// URL would be the chart's whole address.
+	if source.Chart != "" {
+		source.RepoURL = strings.TrimPrefix(source.RepoURL, "oci://")
+	}
 	return source, problem == ""
 }
 

@@ -41,8 +41,11 @@ func (j *job) joinInputs(perSource []*inputSet) *inputSet {
 	ofSluice := len(digests)
 	for i, inputs := range perSource {
 		values, all.coversObjects = append(values, inputs.valuesDigest), all.coversObjects || inputs.coversObjects
-		// Cached findings name the source's revision, so it is part of the digest.
-		digests = append(digests, inputs.digest, j.renderers[i].resolved().pin())
+		// Cached findings name the source's revision and include its warnings, so both are part of the digest.
+		s := j.renderers[i].resolved()
+		if digests = append(digests, inputs.digest, s.pin()); len(s.warnings) > 0 {
+			digests = append(digests, reuse.Digest(asJSON(s.warnings)))
+		}
 		for _, in := range inputs.list {
 			if len(perSource) > 1 {
 				in.name += fmt.Sprintf(" (source %d)", i+1)

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/remote/git"
 	"github.com/sluice-run/sluice/internal/render/helm"
 )
 
@@ -84,18 +85,30 @@ func (j *job) resolveSources(ctx context.Context) (sources []*resolvedSource, er
 		// An Application that has only refs would render nothing, and Argo CD would prune all its objects.
 		case rendersNothing(spec) && (spec.Ref == "" || !slices.ContainsFunc(specs, func(other application.Source) bool { return !rendersNothing(other) })):
 			return nil, j.invalid("the source has neither path nor chart")
+		// Argo CD reads a ref's files at the revision without tagPrefix.
+		case rendersNothing(spec):
+			s.TagPrefix, refs[spec.Ref] = "", s
+		case spec.Ref != "" && spec.TagPrefix != "" && spec.Chart == "":
+			files := application.Source{RepoURL: spec.RepoURL, TargetRevision: spec.TargetRevision, Ref: spec.Ref}
+			refs[spec.Ref] = &resolvedSource{Source: files, job: j, refs: refs}
+			sources = append(sources, refs[spec.Ref])
 		case spec.Ref != "":
 			refs[spec.Ref] = s
 		}
+		sources = append(sources, s)
+	}
+	for _, s := range sources {
 		if err := s.resolve(ctx); err != nil {
 			return nil, s.withRevision(finding.From(err, ruleFailed))
 		}
-		sources = append(sources, s)
 	}
 	return sources, nil
 }
 
-const ociScheme = "oci://"
+const (
+	ociScheme          = "oci://"
+	wholeAddressRemedy = "Argo CD doesn't add chart to an oci:// URL. End the URL with the chart's name, or remove oci:// from it."
+)
 
 // rendersNothing reports whether a source has no path or chart, so that it can only be a ref.
 func rendersNothing(s application.Source) bool {
@@ -107,7 +120,7 @@ func (s *resolvedSource) resolve(ctx context.Context) (err error) {
 		return s.resolveChart(ctx)
 	}
 	if s.tree = s.request.Tree; s.RepoURL != "" {
-		if s.tree, err = s.treeOf(ctx, s.RepoURL, s.TargetRevision); err != nil {
+		if s.tree, err = s.treeOf(ctx, s.RepoURL, s.gitRevision()); err != nil {
 			return err
 		}
 	}
@@ -118,14 +131,29 @@ func (s *resolvedSource) resolve(ctx context.Context) (err error) {
 	return nil
 }
 
+// gitRevision returns the revision with its tagPrefix. Before Argo CD 3.5, the API server drops that field.
+func (s *resolvedSource) gitRevision() string {
+	revision := git.WithTagPrefix(s.TagPrefix, s.TargetRevision)
+	if revision == s.TargetRevision || s.deps.ArgoCD.AtLeast(3, 5) {
+		return revision
+	}
+	s.warnings = append(s.warnings, finding.Warningf(ruleSource, "tagPrefix is ignored, as in Argo CD before 3.5").At(s.request.App.File, 0).
+		Fix("Set the variable argocd_version to the version that you run, or remove tagPrefix."))
+	return s.TargetRevision
+}
+
 func (s *resolvedSource) resolveChart(ctx context.Context) error {
-	wanted := helm.Remote{Repository: s.RepoURL, Name: s.Chart, Version: s.TargetRevision, PassCredentials: s.Helm != nil && s.Helm.PassCredentials}
-	// Since Argo CD 3.1, an oci:// URL may name the artifact itself.
-	if parent, name := path.Split(strings.TrimRight(s.RepoURL, "/")); s.Chart == "" || strings.HasPrefix(parent, ociScheme) && name == s.Chart && s.Path != "" {
+	wanted := helm.Remote{Repository: s.RepoURL, Name: s.Chart, Version: s.TargetRevision, PassCredentials: s.Helm != nil && s.Helm.PassCredentials, IsSource: true}
+	// An oci:// URL is the artifact's whole address, and Argo CD doesn't add chart to it.
+	if address, isOCI := strings.CutPrefix(strings.TrimRight(s.RepoURL, "/"), ociScheme); isOCI {
+		parent, name := path.Split(address)
+		if parent == "" {
+			return s.invalid("%s names a registry, and no artifact in it", s.RepoURL).Fix(wholeAddressRemedy)
+		}
 		if path.Clean(s.Path) != "." {
 			return s.invalid("the source is a folder of an OCI artifact, and Sluice reads only artifacts that are Helm charts")
 		}
-		wanted.Repository, wanted.Name = strings.TrimSuffix(parent, "/"), name
+		wanted.Repository, wanted.Name = ociScheme+strings.TrimSuffix(parent, "/"), name
 	}
 	if wanted.Repository == "" {
 		return s.invalid("the chart %s has no repoURL", s.Chart)
@@ -138,6 +166,15 @@ func (s *resolvedSource) resolveChartVersion(ctx context.Context, wanted helm.Re
 		return s.deps.Charts.Resolve(wanted, attempt)
 	})
 	s.remote = &exact
+	return s.explainAddress(err)
+}
+
+// explainAddress changes the remedy of a failed download whose oci:// URL seems to lack the chart's name.
+func (s *resolvedSource) explainAddress(err error) error {
+	f, isFinding := errors.AsType[finding.Finding](err)
+	if isFinding && f.Rule == helm.RuleDownload && strings.HasPrefix(s.RepoURL, ociScheme) && s.Chart != "" && path.Base(s.Chart) != s.remote.Name {
+		return f.Fix(wholeAddressRemedy)
+	}
 	return err
 }
 

@@ -105,7 +105,7 @@ func (h *helmSource) pack(ctx context.Context) (err error) {
 	if err == nil {
 		h.recordReads(h.tree, h.packed.Reads)
 	}
-	return err
+	return h.explainAddress(err)
 }
 
 // inputsFor reads no file. A remote chart's ID covers the values files inside it, so it needn't be downloaded.

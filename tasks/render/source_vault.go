@@ -156,7 +156,7 @@ func (v vaultSource) findInputs(ctx context.Context) (*inputSet, error) {
 func (v vaultSource) withUse(inputs *inputSet) *inputSet {
 	if inputs != nil {
 		s := v.resolved()
-		use := reuse.Digest(fmt.Sprint(s.vault.plugin != nil, s.vault.isGuess, s.vault.guessesCRDs), s.vault.inherited, asJSON(s.warnings))
+		use := reuse.Digest(fmt.Sprint(s.vault.plugin != nil, s.vault.isGuess, s.vault.guessesCRDs), s.vault.inherited)
 		inputs.add("argocd-vault-plugin", use)
 		inputs.digest = reuse.Digest(inputs.digest, use)
 	}

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"path"
 	"regexp"
 	"strings"
 	"text/template"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -28,8 +26,7 @@ import (
 )
 
 const (
-	downloadTimeout = 30 * time.Second
-	maxSchemaMiB    = 16
+	maxSchemaMiB = 16
 )
 
 // location is a path or URL template, in the format of kubeconform's -schema-location.
@@ -149,8 +146,7 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 	data, cached := l.cache.Get(key)
 	if !cached {
 		var err error
-		client := &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxSchemaMiB)}
-		if data, err = download.Get(ctx, client, name, nil); errors.Is(err, fs.ErrNotExist) {
+		if data, err = download.Get(ctx, download.Client(ctx, nil, maxSchemaMiB), name, nil); errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		} else if err != nil {
 			return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(name), err).

@@ -45,6 +45,7 @@ func TestDownloadedSchemas(t *testing.T) {
 		case "/login/widget.json":
 			fmt.Fprint(w, "<html>")
 		case "/down/widget.json":
+			w.Header().Set("Retry-After", "3600")
 			w.WriteHeader(http.StatusBadGateway)
 		default:
 			http.NotFound(w, r)

@@ -12,6 +12,8 @@ type Source struct {
 	// RepoURL is empty if the source is in the same tree as the Application's declaration.
 	RepoURL        string `json:"repoURL,omitempty"`
 	TargetRevision string `json:"targetRevision,omitempty"`
+	// TagPrefix is the start of the names of the git tags that a version or range in TargetRevision refers to.
+	TagPrefix string `json:"tagPrefix,omitempty"`
 	// Path is a folder in a git repository. Chart is a chart in a Helm repository or OCI registry.
 	Path  string `json:"path,omitempty"`
 	Chart string `json:"chart,omitempty"`

@@ -1,4 +1,4 @@
-// Package download fetches files over HTTP, with a limit on their size.
+// Package download fetches files over HTTP, with a limit on their size and time, and with retries if the server is busy.
 package download
 
 import (
@@ -8,36 +8,57 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"time"
+
+	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
-// Limit returns a transport that fails any response larger than mebibytes. If next is nil, it wraps the default transport.
-func Limit(next http.RoundTripper, mebibytes int64) http.RoundTripper {
-	if next == nil {
-		next = http.DefaultTransport
-	}
-	return limited{next, mebibytes}
+// Timeout limits one download, retries included. It is Helm's own timeout.
+const Timeout = 2 * time.Minute
+
+// Client returns the client for every download. It fails any response larger than mebibytes, and retries a 429 or 5xx.
+// Its requests end when ctx does, even those of a library that takes no context. If next is nil, it uses the default transport.
+func Client(ctx context.Context, next http.RoundTripper, mebibytes int64) *http.Client {
+	retrying := &retry.Transport{Base: next, Policy: func() retry.Policy { return &retryPolicy{} }}
+	return &http.Client{Timeout: Timeout, Transport: limited{ctx, retrying, mebibytes}}
 }
 
 type limited struct {
+	lifetime  context.Context
 	next      http.RoundTripper
 	mebibytes int64
 }
 
 func (l limited) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := l.next.RoundTrip(request)
+	ctx, cancel := context.WithCancel(request.Context())
+	stop := context.AfterFunc(l.lifetime, cancel)
+	release := func() {
+		stop()
+		cancel()
+	}
+	response, err := l.next.RoundTrip(request.WithContext(ctx))
 	if err != nil {
+		release()
 		return nil, err
 	}
+	response.Body = body{http.MaxBytesReader(nil, response.Body, l.mebibytes<<20), release}
 	if response.ContentLength > l.mebibytes<<20 {
 		_ = response.Body.Close()
 		return nil, overLimit(l.mebibytes)
 	}
-	response.Body = body{http.MaxBytesReader(nil, response.Body, l.mebibytes<<20)}
 	return response, nil
 }
 
 // body rewords the error of MaxBytesReader, which refers to a request body.
-type body struct{ io.ReadCloser }
+type body struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b body) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
 
 func (b body) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)

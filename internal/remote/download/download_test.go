@@ -30,7 +30,7 @@ func TestGetStopsAtTheLimit(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	client := &http.Client{Transport: Limit(nil, 1)}
+	client := Client(t.Context(), nil, 1)
 	for _, path := range []string{"announced", "streamed", "compressed"} {
 		get := func(size int) ([]byte, error) {
 			return Get(t.Context(), client, fmt.Sprintf("%s/%s?size=%d", server.URL, path, size), nil)

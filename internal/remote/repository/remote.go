@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -186,11 +184,7 @@ func unknownRevision(refs git.Refs, url, revision string) error {
 		Fix("Correct the name, or push the revision.%s", suggest.Hint(revision, names))
 }
 
-const (
-	maxDownloadMiB = 100
-	// downloadTimeout matches Helm's timeout for a values file.
-	downloadTimeout = 2 * time.Minute
-)
+const maxDownloadMiB = 100
 
 // File returns the content of an HTTP or HTTPS URL. It is downloaded once per run. A failure is retried once per attempt number.
 func (s *Set) File(ctx context.Context, address string, attempt int) ([]byte, error) {
@@ -218,7 +212,7 @@ func (s *Set) download(ctx context.Context, address string) ([]byte, error) {
 		return nil, finding.Errorf(RuleOffline, "%s is not available with --offline", redact.URLs(address)).
 			Fix(`Run without --offline, or commit a copy with "sluice vendor".`)
 	}
-	content, err := download.Get(ctx, &http.Client{Timeout: downloadTimeout, Transport: download.Limit(nil, maxDownloadMiB)}, address, nil)
+	content, err := download.Get(ctx, download.Client(ctx, nil, maxDownloadMiB), address, nil)
 	if err != nil {
 		return nil, finding.Errorf(RuleUnreachable, "%s can't be downloaded: %v", redact.URLs(address), err).Fix("Check the URL and the network.")
 	}

@@ -52,11 +52,6 @@ func isExact(version string) bool {
 
 func isDigest(version string) bool { return strings.HasPrefix(version, "sha256:") }
 
-func isRange(version string) bool {
-	_, err := semver.NewConstraint(version)
-	return err == nil || version == ""
-}
-
 func publicURL(repository string) string {
 	if parsed, err := url.Parse(repository); err == nil && parsed.User != nil {
 		parsed.User = nil

@@ -6,21 +6,18 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/getter"
 	"helm.sh/helm/v3/pkg/registry"
 	"helm.sh/helm/v3/pkg/repo"
 	"k8s.io/client-go/transport"
+	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/model/trust"
@@ -43,12 +40,14 @@ func newDownloader() *downloader { return &downloader{settings: sync.OnceValue(c
 type repoClient struct {
 	*downloader
 	downloadKey
+	// lifetime ends the requests, because Helm's getters take no context.
+	lifetime context.Context
 	// entry is what `helm repo add` recorded, or else just the URL.
 	entry *repo.Entry
 	// secret is Argo CD's repository Secret, or nil. If it has a login, Helm's own credentials are not used.
 	secret *credentials.Credential
 	// login is set only in a worker, which doesn't have the files that Helm would read it from.
-	login registryLogin
+	login auth.Credential
 	trust trust.Check
 }
 
@@ -66,7 +65,7 @@ func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 		return nil, errors.New("can't read Helm's repositories.yaml")
 	}
 	alias, isAlias := repositoryAlias(r.Repository)
-	c := &repoClient{downloader: p.downloader, trust: p.Trust, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
+	c := &repoClient{downloader: p.downloader, lifetime: p.lifetime, trust: p.Trust, downloadKey: downloadKey{r, attempt}, entry: &repo.Entry{Name: unnamed, URL: r.Repository}}
 	if isAlias {
 		c.entry.URL = p.Credentials.URLOf(alias)
 	}
@@ -86,21 +85,7 @@ func (p *Packer) repoClient(r Remote, attempt int) (*repoClient, error) {
 // newestVersion returns the highest version in a range, or the digest that a tag such as latest points to.
 func (c *repoClient) newestVersion() (string, error) {
 	if registry.IsOCI(c.entry.URL) {
-		return withRegistry(c, func(client *registry.Client, reference string) (string, error) {
-			if !isRange(c.Version) {
-				// The client's Resolve doesn't log in.
-				pulled, err := client.Pull(reference + ":" + c.Version)
-				if err != nil {
-					return "", err
-				}
-				return pulled.Manifest.Digest, nil
-			}
-			tags, err := client.Tags(reference)
-			if err != nil {
-				return "", err
-			}
-			return registry.GetTagMatchingVersionOrConstraint(tags, c.Version)
-		})
+		return withRegistry(c, c.newestInRegistry)
 	}
 	found, err := c.findInIndex()
 	if err != nil {
@@ -117,25 +102,11 @@ func (c *repoClient) fetch(resolve bool) (content []byte, err error) {
 		version, err = c.newestVersion()
 		content = []byte(version)
 	case registry.IsOCI(c.entry.URL):
-		content, err = c.pull()
+		content, err = withRegistry(c, c.pull)
 	default:
 		content, err = c.get()
 	}
 	return content, c.secret.Explain(err)
-}
-
-func (c *repoClient) pull() ([]byte, error) {
-	return withRegistry(c, func(client *registry.Client, reference string) ([]byte, error) {
-		separator := ":"
-		if isDigest(c.Version) {
-			separator = "@"
-		}
-		pulled, err := client.Pull(reference + separator + c.Version)
-		if err != nil {
-			return nil, err
-		}
-		return pulled.Chart.Data, nil
-	})
 }
 
 func (c *repoClient) get() ([]byte, error) {
@@ -194,42 +165,7 @@ func (c *repoClient) index() (*repo.IndexFile, error) {
 	return repo.LoadIndexFile(file)
 }
 
-// withRegistry calls use with a registry client. The client uses HTTPS, unless the registry's Secret asks for plain HTTP or the registry is
-// on this machine and doesn't support HTTPS.
-func withRegistry[T any](c *repoClient, use func(*registry.Client, string) (T, error)) (T, error) {
-	access := c.secret.Registry()
-	if access.Password == "" {
-		access.Username, access.Password = c.login.Username, c.login.Password
-	}
-	try := func(options ...registry.ClientOption) (none T, err error) {
-		if access.Password != "" {
-			options = append(options, registry.ClientOptBasicAuth(access.Username, access.Password))
-		}
-		client, err := registry.NewClient(append(options,
-			registry.ClientOptCredentialsFile(c.settings().RegistryConfig),
-			registry.ClientOptHTTPClient(&http.Client{Timeout: downloadTimeout, Transport: download.Limit(access.Transport, maxArchiveMiB)}),
-			registry.ClientOptWriter(io.Discard))...)
-		if err != nil {
-			return none, err
-		}
-		return use(client, strings.TrimPrefix(strings.TrimRight(c.entry.URL, "/"), registry.OCIScheme+"://")+"/"+c.Name)
-	}
-	if !access.PlainHTTP {
-		if result, err := try(); !errors.Is(err, http.ErrSchemeMismatch) || !isLoopback(c.entry.URL) {
-			return result, err
-		}
-	}
-	return try(registry.ClientOptPlainHTTP())
-}
-
-func isLoopback(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && (parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback())
-}
-
 const (
-	// downloadTimeout is Helm's own timeout for an HTTP repository.
-	downloadTimeout = 2 * time.Minute
 	// Helm itself has no size limit, and reads the whole response into memory.
 	maxArchiveMiB = 100
 	maxIndexMiB   = 256
@@ -254,10 +190,10 @@ func (c *repoClient) getter(address string, mebibytes int64) (getter.Getter, err
 	if c.PassCredentials {
 		alsoFor = []string{address}
 	}
-	return secretGetter{&http.Client{Timeout: downloadTimeout, Transport: download.Limit(c.secret.Transport(alsoFor...), mebibytes)}}, nil
+	return secretGetter{download.Client(c.lifetime, c.secret.Transport(alsoFor...), mebibytes)}, nil
 }
 
-// helmGetter is Helm's HTTP getter with a size limit. Helm ignores its TLS options when passed a transport, so they are applied here.
+// helmGetter is Helm's HTTP getter with a size limit and retries. Helm ignores its TLS options when passed a transport, so they are applied here.
 func (c *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
 	files := transport.TLSConfig{Insecure: c.entry.InsecureSkipTLSverify, CertFile: c.entry.CertFile, KeyFile: c.entry.KeyFile}
 	if !files.Insecure {
@@ -267,12 +203,12 @@ func (c *repoClient) helmGetter(mebibytes int64) (getter.Getter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the TLS files in Helm's repositories.yaml can't be used: %w", err)
 	}
-	limited := download.Limit(&http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true, TLSClientConfig: config}, mebibytes)
+	limited := download.Client(c.lifetime, &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, DisableKeepAlives: true, TLSClientConfig: config}, mebibytes).Transport
 	// Helm only accepts an *http.Transport, so this one forwards every request. The empty map stops HTTP/2 from registering https.
 	front := &http.Transport{TLSNextProto: map[string]func(string, *tls.Conn) http.RoundTripper{}}
 	front.RegisterProtocol("http", limited)
 	front.RegisterProtocol("https", limited)
-	return getter.NewHTTPGetter(getter.WithTransport(front), getter.WithTimeout(downloadTimeout))
+	return getter.NewHTTPGetter(getter.WithTransport(front), getter.WithTimeout(download.Timeout))
 }
 
 // secretGetter replaces Helm's getter, which reads keys only from files and doesn't support tokens. It ignores Helm's options.

@@ -5,6 +5,7 @@ package helm
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/gob"
 	"encoding/hex"
@@ -80,6 +81,7 @@ type Packer struct {
 	Trust trust.Check
 
 	downloader *downloader
+	lifetime   context.Context
 	fetch      func(c *repoClient, resolve bool) ([]byte, error)
 	cache      cache.Folder
 	results    *reuse.Cache
@@ -109,13 +111,13 @@ type packageKey struct {
 // NewPacker returns a Packer that caches downloads in folder, and the inputs of each Package in results.
 func NewPacker(folder cache.Folder, results *reuse.Cache) *Packer {
 	return &Packer{
-		downloader: newDownloader(), fetch: (*repoClient).fetch, cache: folder, results: results,
+		downloader: newDownloader(), lifetime: context.Background(), fetch: (*repoClient).fetch, cache: folder, results: results,
 		used: map[Download]*Archive{}, cachedDownloads: map[Download]bool{}, ranges: map[Range]Remote{},
 	}
 }
 
 // Pack packs the chart in dir. A failed download is retried when Pack is called with a new attempt number. Pack takes no context, because
-// Helm's downloads can't be cancelled.
+// Applications share its downloads. See DownloadFrom.
 func (p *Packer) Pack(tree *source.Tree, dir string, attempt int) (*Package, error) {
 	return p.PackWithCredentials(tree, dir, false, attempt)
 }

@@ -32,7 +32,7 @@ func TestDownloadFromARealRegistry(t *testing.T) {
 		digests[tag] = pushed.Manifest.Digest
 	}
 	db := func(version string) Remote {
-		return Remote{Repository: host + "/team/charts", Name: "db", Version: version}
+		return Remote{Repository: host + "/team/charts", Name: "db", Version: version, IsSource: true}
 	}
 	expectOutcome(t, anonymous, db("1.0.0"), "certificate")
 

@@ -25,6 +25,8 @@ type Remote struct {
 	Version string
 	// PassCredentials is true if the repository's credentials may be sent to another host that its index links to.
 	PassCredentials bool
+	// IsSource is true for an Application's own chart, whose range Argo CD resolves. Helm resolves the others, and passes over tags such as v1.2.0.
+	IsSource bool
 }
 
 // Dir returns the folder name that findings use for the chart, which has no folder in the git repository.

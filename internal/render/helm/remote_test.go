@@ -6,12 +6,17 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+
+	ociserver "github.com/google/go-containerregistry/pkg/registry"
+	"helm.sh/helm/v3/pkg/registry"
 
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/remote/credentials/credentialstest"
@@ -172,7 +177,7 @@ func TestCredentialsAreSentOnlyToTheirOwnHost(t *testing.T) {
 	} {
 		address, p := c.site.serve(t), isolatedPacker(t, cache.Folder{}, reuse.Empty())
 		p.Credentials = credentialstest.Set(t, map[string]string{"url": address, "username": "ci", "password": "hunter2"})
-		expectOutcome(t, p, Remote{address, "db", "1.0.0", c.pass}, "db-1.0.0")
+		expectOutcome(t, p, Remote{Repository: address, Name: "db", Version: "1.0.0", PassCredentials: c.pass}, "db-1.0.0")
 		c.site.expect(t, c.wantAtOwn)
 		other.expect(t, c.wantAtOther)
 	}
@@ -205,4 +210,42 @@ func TestDownloadWithAClientCertificate(t *testing.T) {
 		p.Credentials = credentialstest.Set(t, entries)
 		expectOutcome(t, p, db, want)
 	}
+}
+
+// busyAtFirst answers the first request for each path with status, except for a registry's blobs and manifests.
+func busyAtFirst(next http.Handler, status int) http.Handler {
+	var seen sync.Map
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, isRepeat := seen.LoadOrStore(r.URL.Path, true); isRepeat || strings.Contains(r.URL.Path, "/blobs/") || strings.Contains(r.URL.Path, "/manifests/") {
+			next.ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(status)
+		}
+	})
+}
+
+func TestABusyRepositoryIsAskedAgain(t *testing.T) {
+	server := httptest.NewServer(busyAtFirst(&fakeRepository{}, http.StatusTooManyRequests))
+	defer server.Close()
+	expectOutcome(t, isolatedPacker(t, cache.Folder{}, reuse.Empty()), Remote{Repository: server.URL, Name: "db", Version: "1.x"}, "db-1.2.0")
+}
+
+func TestRangesInARegistry(t *testing.T) {
+	server := httptest.NewServer(busyAtFirst(ociserver.New(ociserver.Logger(log.New(io.Discard, "", 0))), http.StatusServiceUnavailable))
+	defer server.Close()
+	p, host := isolatedPacker(t, cache.Folder{}, reuse.Empty()), server.Listener.Addr().String()
+	pusher, err := registry.NewClient(registry.ClientOptPlainHTTP(), registry.ClientOptCredentialsFile(os.Getenv("HELM_REGISTRY_CONFIG")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for tag, version := range map[string]string{"1.0.0": "1.0.0", "v1.2.0": "1.2.0", "v2.0.0+b.1": "2.0.0", "3.1": "3.1.0", "3.1.5": "3.1.5", "3.2": "3.2.0"} {
+		if _, err := pusher.Push(archiveOf(version), host+"/charts/db:"+tag, registry.PushOptStrictMode(false)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for version, want := range map[string]string{"1.x": "db-1.2.0", "^2": "db-2.0.0", "3.1": "db-3.1.0", "3.x": "db-3.2.0", "4.x": "none of the 6 tags"} {
+		expectOutcome(t, p, Remote{Repository: host + "/charts", Name: "db", Version: version, IsSource: true}, want)
+	}
+	// Helm resolves the range of a dependency.
+	expectOutcome(t, p, Remote{Repository: host + "/charts", Name: "db", Version: "1.x"}, "db-1.0.0")
 }

@@ -3,13 +3,12 @@ package helm
 import (
 	"context"
 	"errors"
-	"net/url"
 	"os"
 	"path/filepath"
 
 	"helm.sh/helm/v3/pkg/registry"
 	"helm.sh/helm/v3/pkg/repo"
-	logins "oras.land/oras-go/v2/registry/remote/credentials"
+	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/sluice-run/sluice/internal/remote/credentials"
 	"github.com/sluice-run/sluice/internal/runtimes"
@@ -25,19 +24,16 @@ type downloadRequest struct {
 
 	Entry  repo.Entry
 	Secret *credentials.Credential
-	Login  registryLogin
+	Login  auth.Credential
 	// Keys holds the content of the TLS files that Entry names.
 	Keys map[string][]byte
 }
-
-// registryLogin is what `helm registry login` or `docker login` recorded.
-type registryLogin struct{ Username, Password string }
 
 // DownloadOp returns the worker operation that resolves chart versions and downloads charts.
 func DownloadOp() worker.Handler { return newDownloader().op() }
 
 func (d *downloader) op() *worker.Op[downloadRequest, []byte] {
-	return worker.NewOp("helm.download", func(_ context.Context, request downloadRequest, _ worker.Files) ([]byte, error) {
+	return worker.NewOp("helm.download", func(ctx context.Context, request downloadRequest, _ worker.Files) ([]byte, error) {
 		folder, err := os.MkdirTemp("", "sluice-keys-")
 		if err != nil {
 			return nil, err
@@ -52,7 +48,7 @@ func (d *downloader) op() *worker.Op[downloadRequest, []byte] {
 		if err != nil {
 			return nil, err
 		}
-		c := &repoClient{downloader: d, downloadKey: downloadKey{request.Remote, request.Attempt}, entry: &request.Entry, secret: request.Secret, login: request.Login}
+		c := &repoClient{downloader: d, lifetime: ctx, downloadKey: downloadKey{request.Remote, request.Attempt}, entry: &request.Entry, secret: request.Secret, login: request.Login}
 		return c.fetch(request.Resolve)
 	}).Pure()
 }
@@ -61,9 +57,9 @@ func tlsFiles(entry *repo.Entry) map[string]*string {
 	return map[string]*string{"ca": &entry.CAFile, "certificate": &entry.CertFile, "key": &entry.KeyFile}
 }
 
-// DownloadFrom makes later downloads run in the given container instead of on this machine. A nil argument changes nothing.
+// DownloadFrom makes later downloads end when ctx does, and run in the given container. If that is nil, they run on this machine.
 func (p *Packer) DownloadFrom(ctx context.Context, container *runtimes.NetworkContainer) {
-	if container == nil {
+	if p.lifetime = ctx; container == nil {
 		return
 	}
 	p.fetch = func(c *repoClient, resolve bool) ([]byte, error) {
@@ -82,16 +78,4 @@ func (p *Packer) DownloadFrom(ctx context.Context, container *runtimes.NetworkCo
 		}
 		return c.op().Call(ctx, workers, request, nil)
 	}
-}
-
-// recordedLogin looks for a login where Helm does: in Helm's registry config first, and then in Docker's.
-func (c *repoClient) recordedLogin(ctx context.Context) (registryLogin, error) {
-	address, urlErr := url.Parse(c.entry.URL)
-	helmStore, helmErr := logins.NewStore(c.settings().RegistryConfig, logins.StoreOptions{})
-	dockerStore, dockerErr := logins.NewStoreFromDocker(logins.StoreOptions{})
-	if err := errors.Join(urlErr, helmErr, dockerErr); err != nil {
-		return registryLogin{}, err
-	}
-	found, err := logins.Credential(logins.NewStoreWithFallbacks(helmStore, dockerStore))(ctx, address.Host)
-	return registryLogin{found.Username, found.Password}, err
 }
