@@ -57,7 +57,7 @@ func (s *session) taskDeps() tasks.Deps {
 		Cascade: cascade.Deps{Dir: s.workDir, Filter: s.Filter, Checking: s.checking, Declared: blocks.Use, Charts: s.charts, Cache: results},
 		ArgoCD: argocd.Deps{
 			Dir: s.workDir, Filter: s.Filter, ArgoCD: s.argoCDVersion(), Repositories: s.repositories,
-			Roots: argocd.DecodeRoots(config.Blocks("root")), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
+			Roots: argocd.DecodeRoots(config.Blocks("root"), s.argoCDVersion()), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
 			Published: func() []application.ID { return publish.Applications(s.preview, results) },
 		},
 		Declared: declared.Deps{
@@ -71,7 +71,7 @@ func (s *session) taskDeps() tasks.Deps {
 			Plugins:     tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
 			SOPS: render.SOPS{Program: s.sops, Refusal: tools.DisabledHint, IsRequired: s.publishing || s.exporting || s.plugin != nil, IsExporting: s.exporting},
 		},
-		Validate: validate.Deps{Filter: s.Filter, Cache: results, Downloads: s.cacheFolder},
+		Validate: validate.Deps{Filter: s.Filter, ArgoCD: s.argoCDVersion(), Cache: results, Downloads: s.cacheFolder},
 		Policy:   policy.Deps{Filter: s.Filter, Publishing: s.publishing, Cache: results},
 		Exec:     exec.Deps{Filter: s.Filter, Publishing: s.publishing, Tools: tools, PostRender: postRender, Cache: results},
 		Publish: publish.Deps{

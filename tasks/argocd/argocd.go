@@ -76,6 +76,7 @@ type discovery struct {
 	source        *source.Source
 	files         *argoapp.Files
 	clusterInfo   *pulled.Files
+	schemas       *argoapp.Schemas
 	parameters    appset.Supplied
 	argoNamespace string
 	folders       folders
@@ -153,6 +154,7 @@ func (d *discovery) searchRepo() (err error) {
 	if err != nil {
 		return err
 	}
+	d.schemas = argoapp.NewSchemas(d.files, d.clusterInfo, d.deps.ArgoCD)
 	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
 	d.folders = newFolders(d.deps.Published, d.files.Manifests)
 	d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque, CheckIntact: d.files.CheckIntact})

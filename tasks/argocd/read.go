@@ -103,22 +103,23 @@ func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *def
 	if argoapp.IsApplication(m.Document) {
 		found := d.decodeApp(m.JSON, in, m.File, m.Line)
 		found.invalid, def.apps = cmp.Or(found.invalid, argoapp.CheckSpelling(m.Document)), []*foundApp{found}
+		d.checkFields(found, m)
 		return def
 	}
 	if def.set = &m; def.isSkipped {
 		return def
 	}
-	if def.failure = cmp.Or(argoapp.CheckSpelling(m.Document), m.CheckGenerators()); def.failure != nil {
+	if def.failure = cmp.Or(argoapp.CheckSpelling(m.Document), m.CheckGenerators(), d.checkSetFields(def, in.instance)); def.failure != nil {
 		return def
 	}
 	var result appset.Result
 	if result, def.failure = d.generate(ctx, def, in.instance); def.failure != nil {
 		return def
 	}
-	def.warnings, def.blocksRemovals, in.namespace = result.Warnings, result.BlocksRemovals, cmp.Or(m.Namespace, in.namespace)
+	def.warnings, def.blocksRemovals, in.namespace = append(def.warnings, result.Warnings...), result.BlocksRemovals, cmp.Or(m.Namespace, in.namespace)
 	def.neverDeletes = result.NeverDeletes
 	for _, valid := range result.Applications {
-		def.apps = append(def.apps, d.decodeApp(valid.JSON, in, m.File, m.Line))
+		def.apps = append(def.apps, d.checkPatched(d.decodeApp(valid.JSON, in, m.File, m.Line), valid, m))
 	}
 	for _, invalid := range result.Invalid {
 		found := d.decodeApp(invalid.JSON, in, m.File, m.Line)

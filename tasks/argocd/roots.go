@@ -1,22 +1,20 @@
 package argocd
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
-
-	kubejson "sigs.k8s.io/json"
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // DecodeRoots reads the configuration's root blocks. It returns one Root for each instance of each block.
-func DecodeRoots(blocks []*hcl.Settings) (roots []argoapp.Root) {
+func DecodeRoots(blocks []*hcl.Settings, version argoversion.Version) (roots []argoapp.Root) {
 	declared := map[[2]string]bool{}
 	for _, s := range blocks {
 		block := decodeRoot(s)
@@ -27,7 +25,7 @@ func DecodeRoots(blocks []*hcl.Settings) (roots []argoapp.Root) {
 				s.Invalid("", "One Argo CD instance has two roots named %q.", s.Label())
 			}
 			declared[key] = true
-			text, err := block.manifest(instance)
+			text, err := block.manifest(instance, version)
 			if err != nil {
 				f := finding.From(err, "")
 				s.Invalid("", "%s", strings.TrimSpace("In this root, "+strings.TrimSuffix(f.Message, ".")+". "+f.Remedy))
@@ -92,7 +90,7 @@ type metadata struct {
 
 type spec struct {
 	Project     string                  `json:"project"`
-	Sources     []application.Source    `json:"sources"`
+	Sources     json.RawMessage         `json:"sources"`
 	Destination application.Destination `json:"destination"`
 	SyncPolicy  json.RawMessage         `json:"syncPolicy,omitempty"`
 }
@@ -109,8 +107,10 @@ func (d *discovery) guessRoot() []argoapp.Root {
 		return nil
 	}
 	dir, name := folders[0], argoapp.RootName(folders[0])
-	text, _ := encodeRoot(metadata{Name: name}, spec{ // Encoding strings can't fail.
-		Project: "default", Sources: []application.Source{{Path: dir}},
+	// Encoding strings can't fail.
+	sources, _ := json.Marshal([]application.Source{{Path: dir}})
+	text, _ := encodeRoot(metadata{Name: name}, spec{
+		Project: "default", Sources: sources,
 		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.argoNamespace},
 	})
 	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
@@ -119,7 +119,7 @@ func (d *discovery) guessRoot() []argoapp.Root {
 }
 
 // manifest returns the root's Application as JSON. It returns nil if source is missing or unknown, which is already reported.
-func (r root) manifest(instance string) ([]byte, error) {
+func (r root) manifest(instance string, version argoversion.Version) ([]byte, error) {
 	b := &hcl.Bindings{Objects: instanceValue(instance)}
 	meta := metadata{r.name, r.labels.Eval(b, nil), r.annotations.Eval(b, nil), r.finalizers.Eval(b, nil)}
 	appSpec := spec{Project: r.project.Eval(b, "default"), SyncPolicy: r.syncPolicy.Eval(b, nil)}
@@ -134,29 +134,15 @@ func (r root) manifest(instance string) ([]byte, error) {
 	if appSpec.SyncPolicy != nil && appSpec.SyncPolicy[0] != '{' {
 		return nil, errors.New("sync_policy must be an object")
 	}
-	var err error
-	if appSpec.Sources, err = decodeSources(source); err != nil {
-		return nil, err
+	if appSpec.Sources = source; source[0] != '[' {
+		appSpec.Sources = json.RawMessage("[" + string(source) + "]")
 	}
 	text, err := encodeRoot(meta, appSpec)
+	if err == nil {
+		err = checkRootFields(text, version, source[0] == '[')
+	}
 	if err == nil {
 		_, err = argoapp.Decode(text, argoapp.Namespaces{})
 	}
 	return text, err
-}
-
-// decodeSources rejects unknown fields, because a misspelt one would silently change the manifests.
-func decodeSources(text json.RawMessage) (sources []application.Source, err error) {
-	if !bytes.HasPrefix(text, []byte("[")) {
-		text = json.RawMessage("[" + string(text) + "]")
-	}
-	unknown, err := kubejson.UnmarshalStrict(text, &sources, kubejson.DisallowUnknownFields)
-	if err != nil {
-		return nil, argoapp.TypeError(err, "source")
-	}
-	if len(unknown) > 0 {
-		return nil, finding.Errorf(argoapp.RuleInvalid, "source has an %s", strings.Replace(unknown[0].Error(), `"[0].`, `"`, 1)).
-			Fix("Use the field names of an Application's spec.source.")
-	}
-	return sources, nil
 }

@@ -57,6 +57,9 @@ func (c *checker) validateObjects(ctx context.Context, result task.Result, crds 
 	keys, unchecked := make([]objectKey, len(result.Objects)), 0
 	for i, object := range result.Objects {
 		outcome := outcomes[i]
+		if len(outcome.Findings) > 0 && c.schemas.isRefusedChild(result, object) {
+			outcome.Findings = nil
+		}
 		findings = append(findings, tracer.trace(object, outcome)...)
 		if outcome.Unchecked {
 			unchecked++

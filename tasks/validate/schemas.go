@@ -3,6 +3,7 @@ package validate
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -13,10 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/argoschema"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/check/kube/custom"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -31,6 +34,7 @@ type schemaFinder struct {
 	folders   func() ([]crd, error)
 	pulled    *pulled.Files
 	locations *locations
+	argoCD    argoversion.Version
 	// partial is true if --app may have left out the Application that renders a CRD.
 	partial bool
 	// kinds maps the digest of each CRD to the kind that it defines.
@@ -53,6 +57,7 @@ func (t *validateTask) newSchemaFinder(tree *source.Tree) (*schemaFinder, error)
 	f := &schemaFinder{
 		folders:   sync.OnceValues(func() ([]crd, error) { return t.readFolders(tree, folders) }),
 		pulled:    pulled.In(tree),
+		argoCD:    t.deps.ArgoCD,
 		partial:   len(t.deps.Filter.Names) > 0,
 		locations: &locations{list: t.locations, tree: tree, cache: t.deps.Downloads},
 	}
@@ -80,6 +85,14 @@ func (f *schemaFinder) needsOtherCRDs(result task.Result, own []crd) bool {
 		kind := kindOf(object).GroupKind()
 		return !catalog.IsBuiltinGroup(kind.Group) && f.findCRD(kind, own) == nil
 	})
+}
+
+// isRefusedChild reports whether the argocd task has found a mistake in a child's fields. That holds the child, and the parent keeps
+// the child's published manifest. An error here would hold the parent, and with it all the other children.
+func (f *schemaFinder) isRefusedChild(result task.Result, object manifest.Object) bool {
+	var fields map[string]any
+	return result.Children[object.Label()] && json.Unmarshal(object.JSON, &fields) == nil &&
+		slices.ContainsFunc(argoschema.Builtin(f.argoCD).Problems(fields), func(p argoschema.Problem) bool { return !p.MayBeNew })
 }
 
 // findCRD returns the first of crds that defines kind, or nil.
@@ -155,7 +168,7 @@ type schemaSearch struct {
 	attempt     int
 }
 
-// schemaOf tries rendered CRDs, the crds folders, the pulled catalog and schema_locations, in that order.
+// schemaOf tries rendered CRDs, the crds folders, the pulled catalog, Argo CD's built-in kinds and schema_locations, in that order.
 func (s schemaSearch) schemaOf(ctx context.Context, kind schema.GroupVersionKind) (schemaFile, error) {
 	if catalog.IsBuiltinGroup(kind.Group) {
 		// If the cluster's version differs from the pulled one, as when trying an upgrade, only custom kinds use the pulled catalog.
@@ -178,6 +191,9 @@ func (s schemaSearch) schemaOf(ctx context.Context, kind schema.GroupVersionKind
 		if served, _ := s.pulledFile.Catalog.Kind(kind); served.Schema != "" {
 			return schemaFile{ID: s.pulledFile.Catalog.Fingerprint(kind), Origin: fromPulled}, nil
 		}
+	}
+	if argoschema.Has(kind) {
+		return schemaFile{ID: s.argoCD.String(), Origin: fromArgoCD}, nil
 	}
 	file, err := s.locations.find(ctx, kind, s.kubeVersion, s.attempt)
 	if file == nil || err != nil {

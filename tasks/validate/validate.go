@@ -18,8 +18,10 @@ import (
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/check/kube"
+	"github.com/sluice-run/sluice/internal/check/kube/custom"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
@@ -31,6 +33,8 @@ import (
 type Deps struct {
 	Filter application.Filter
 	Cache  *reuse.Cache
+	// ArgoCD is the version whose kinds are built in.
+	ArgoCD argoversion.Version
 	// Downloads keeps the schemas that were fetched from URLs.
 	Downloads cache.Folder
 }
@@ -53,7 +57,7 @@ func Kind(deps Deps) task.Kind {
 	}}
 }
 
-const defaultCRDs = "schemas/crds"
+const defaultCRDs = custom.Folder
 
 // validateTask is a decoded validate block.
 type validateTask struct {
@@ -188,7 +192,7 @@ func (c *checker) summary() string {
 
 // cacheKey identifies the settings and every file that may contain a schema. It assumes that a URL's content never changes.
 func (t *validateTask) cacheKey(tree *source.Tree) string {
-	roots, texts := append([]string{path.Dir(pulled.Path(""))}, t.crdPaths...), []string{t.missing, strconv.FormatBool(t.crdsAreDefault)}
+	roots, texts := append([]string{path.Dir(pulled.Path(""))}, t.crdPaths...), []string{t.missing, t.deps.ArgoCD.String(), strconv.FormatBool(t.crdsAreDefault)}
 	for _, l := range t.locations {
 		if texts = append(texts, l.text); !isURL(l.text) {
 			fixed, _, _ := strings.Cut(l.text, "{{")

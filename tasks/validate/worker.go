@@ -4,10 +4,12 @@ import (
 	"context"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/argoschema"
 	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/check/kube/custom"
 	"github.com/sluice-run/sluice/internal/check/kube/pulled"
+	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
@@ -32,7 +34,7 @@ type objectCheck struct {
 
 // schemaFile says where an object's schema is.
 type schemaFile struct {
-	// ID is the id of a file, or the pulled catalog's fingerprint of the kind.
+	// ID is the id of a file, the pulled catalog's fingerprint of the kind, or the version of Argo CD.
 	ID     string
 	Origin schemaOrigin
 	// Name is the path or URL of a JSON schema.
@@ -47,6 +49,7 @@ const (
 	fromRender
 	fromFolder
 	fromLocation
+	fromArgoCD
 )
 
 // objectChecker validates objects in a worker. It caches compiled schemas and the outcome for each object.
@@ -54,6 +57,7 @@ type objectChecker struct {
 	validators  memo.Map[apiServer, *kube.Validator]
 	crds        memo.Map[string, *custom.Definition]
 	jsonSchemas memo.Map[string, *custom.JSONSchema]
+	argoCD      memo.Map[string, *argoschema.Schema]
 	outcomes    memo.Map[outcomeKey, kube.Result]
 }
 
@@ -108,6 +112,11 @@ func (c *objectChecker) checkObject(ctx context.Context, request checkRequest, o
 		if err != nil {
 			return kube.Result{}, err
 		}
+	case fromArgoCD:
+		source.ArgoCD, _ = c.argoCD.Get(object.Schema.ID, func() (*argoschema.Schema, error) {
+			version, _ := argoversion.Parse(object.Schema.ID) // It was made from a Version.
+			return argoschema.Builtin(version), nil
+		})
 	case fromLocation:
 		source.JSONSchema, err = c.jsonSchemas.GetSized(object.Schema.ID, len(data), func() (*custom.JSONSchema, error) { return custom.CompileJSONSchema(data) })
 		if err != nil {

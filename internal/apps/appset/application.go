@@ -81,7 +81,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 	}
 	spec := fields["spec"]
 	if x.set.Spec.TemplatePatch != nil {
-		if spec, err = x.patch(&app.typedApplication, spec, p); err != nil {
+		if spec, err = x.patch(&app, spec, p); err != nil {
 			return app, err
 		}
 	}
@@ -103,7 +103,7 @@ func (x *expansion) application(template object, p parameters) (app generated, e
 }
 
 // patch applies the set's templatePatch to an Application, and returns its new spec.
-func (x *expansion) patch(app *typedApplication, spec any, p parameters) (any, error) {
+func (x *expansion) patch(app *generated, spec any, p parameters) (any, error) {
 	const at = "spec.templatePatch"
 	text, err := x.engine.text(at, *x.set.Spec.TemplatePatch, p)
 	if err != nil {
@@ -129,8 +129,12 @@ func (x *expansion) patch(app *typedApplication, spec any, p parameters) (any, e
 		return nil, finding.Errorf(ruleTemplate, "%s can't be applied: %s", at, secret.Hide(err.Error(), secrets)).Fix("Set that field in the template or in the patch, but not in both.")
 	}
 	project := app.Spec.Project
-	*app = typedApplication{}
-	if err := decode(at, fields, app); err != nil {
+	app.typedApplication = typedApplication{}
+	if err := decode(at, fields, &app.typedApplication); err != nil {
+		return nil, err
+	}
+	fields["kind"] = "Application"
+	if app.Patched, err = json.Marshal(fields); err != nil {
 		return nil, err
 	}
 	patched, _ := fields["spec"].(object)

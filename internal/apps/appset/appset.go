@@ -51,6 +51,8 @@ type Application struct {
 	Name string
 	// JSON is the whole object, with apiVersion and kind.
 	JSON []byte
+	// Patched is the object as the set's templatePatch left it, with any metadata that Argo CD drops. It is nil if there is no patch.
+	Patched []byte
 }
 
 // Invalid is an Application that can't be used, and why.

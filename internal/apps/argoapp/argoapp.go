@@ -33,6 +33,9 @@ func IsApplication(d *manifest.Document) bool { return d.Kind == "Application" &
 // IsSet reports whether d is an ApplicationSet.
 func IsSet(d *manifest.Document) bool { return d.Kind == "ApplicationSet" && d.Group() == group }
 
+// IsProject reports whether d is an AppProject.
+func IsProject(d *manifest.Document) bool { return d.Kind == "AppProject" && d.Group() == group }
+
 // IsApplicationOrSet reports whether o is an Application or an ApplicationSet.
 func IsApplicationOrSet(o manifest.Object) bool {
 	return IsApplication(o.Document) || IsSet(o.Document)
@@ -119,7 +122,7 @@ func Decode(text []byte, in Namespaces) (*application.Application, error) {
 		app.ArgoCD.Namespace = namespace
 	}
 	if typeErr != nil {
-		return app, TypeError(typeErr, "")
+		return app, typeError(typeErr)
 	}
 	return app, checkSources(app.Sources)
 }
@@ -163,15 +166,15 @@ func checkSources(sources []application.Source) error {
 	return nil
 }
 
-// TypeError converts an error from decoding the JSON at path to a finding. It leaves out the value, which may be secret.
-func TypeError(err error, path string) finding.Finding {
+// typeError converts an error from decoding an Application to a finding. It leaves out the value, which may be secret.
+func typeError(err error) finding.Finding {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return finding.Errorf(RuleInvalid, "the Application has a field of the wrong type")
 	}
 	given, _, _ := strings.Cut(wrong.Value, " ")
 	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list"}[wrong.Type.Kind()]
-	f := finding.Errorf(RuleInvalid, "%s must be %s, but is of type %s", strings.Trim(path+"."+wrong.Field, "."), cmp.Or(wanted, "a map"), given)
+	f := finding.Errorf(RuleInvalid, "%s must be %s, but is of type %s", wrong.Field, cmp.Or(wanted, "a map"), given)
 	if wrong.Type.Kind() == reflect.String {
 		return f.Fix("Put the value in quotes.")
 	}

@@ -19,19 +19,24 @@ import (
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
-// Manifest is an Application or an ApplicationSet, with its position in the repository.
+// Manifest is an Application, an ApplicationSet or an AppProject, with its position in the repository.
 type Manifest struct {
 	*manifest.Document
 	File string
 	// Line is 0 for a manifest that was rendered.
 	Line        int
 	linesBefore int
+	// text is the YAML document that it was read from, and index its place in that, if that is a list.
+	text  []byte
+	index int
 }
 
 // Files is the result of searching a repository for Argo CD manifests.
 type Files struct {
 	// Manifests is sorted by file and line. It excludes Helm templates and Kustomize patches.
 	Manifests []Manifest
+	// Projects is like Manifests, but has the AppProjects.
+	Projects []Manifest
 	// Candidates lists the files that may produce Applications when they are rendered, including templates.
 	Candidates []string
 	// Unreadable has an error for each file that may hold Applications, and can't be read.
@@ -46,6 +51,8 @@ type Files struct {
 	charts []string
 	// declaring has the Candidates that declare an Application or ApplicationSet, and don't just mention the kind, as a CRD does.
 	declaring map[string]bool
+	// definitions are the files that may have Argo CD's CustomResourceDefinitions.
+	definitions []string
 }
 
 const (
@@ -55,6 +62,7 @@ const (
 
 var (
 	kindPattern  = regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b`)
+	projectKind  = regexp.MustCompile(`kind["']?\s*:\s*["']?AppProject\b`)
 	declaredKind = regexp.MustCompile(`(?m)^kind:\s*["']?Application(Set)?\b`)
 	helmAction   = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart)\b`)
 	// topLevelKindPattern is used on a file that can't be parsed, to tell a real manifest from a file that only embeds one.
@@ -77,7 +85,8 @@ func Search(tree *source.Tree, paths, exclude []string) (*Files, error) {
 	// Walk the whole tree, because a kustomization outside paths may use one of the files as a patch.
 	s.walk(".", "", false)
 	patches := s.patches()
-	s.Manifests = slices.DeleteFunc(s.Manifests, func(m Manifest) bool { return patches[m.File] })
+	isPatch := func(m Manifest) bool { return patches[m.File] }
+	s.Manifests, s.Projects = slices.DeleteFunc(s.Manifests, isPatch), slices.DeleteFunc(s.Projects, isPatch)
 	s.reportOpaque()
 	s.Unreadable = slices.DeleteFunc(s.Unreadable, func(f finding.Finding) bool { return patches[f.File] })
 	return s.Files, nil
@@ -151,7 +160,11 @@ func (s *search) read(name string, isTemplate bool) {
 	isCandidate := hasGroup && kindPattern.Match(text)
 	// A typo in apiVersion or kind must not look as if the Application had been removed.
 	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text) || !isTemplate && bytes.Contains(text, []byte("repoURL")) && misspeltPattern.Match(text))
-	if !isCandidate && !looksLikeApplication || bytes.HasPrefix(text, []byte(generatedMarker)) {
+	if hasGroup && mayDefineKinds(text) {
+		s.definitions = append(s.definitions, name)
+	}
+	hasProject := hasGroup && bytes.Contains(text, []byte("AppProject")) && projectKind.Match(text)
+	if !isCandidate && !looksLikeApplication && !hasProject || bytes.HasPrefix(text, []byte(generatedMarker)) {
 		return
 	}
 	if isCandidate {
@@ -162,7 +175,8 @@ func (s *search) read(name string, isTemplate bool) {
 	if isTemplate || bytes.Contains(text, []byte(skipMarker)) {
 		return
 	}
-	manifests, err := Parse(name, text)
+	manifests, projects, err := parse(name, text)
+	s.Projects = append(s.Projects, projects...)
 	if f, failed := errors.AsType[finding.Finding](err); failed && (f.Rule == RuleInvalid || topLevelKindPattern.Match(text)) {
 		s.Unreadable = append(s.Unreadable, f.Fix("%s %s", f.Remedy, leaveOut))
 	}

@@ -22,8 +22,13 @@ var separator = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\r?$`)
 
 // Parse returns the Applications and ApplicationSets of a file. The error is a finding.
 func Parse(file string, text []byte) (manifests []Manifest, err error) {
+	manifests, _, err = parse(file, text)
+	return manifests, err
+}
+
+func parse(file string, text []byte) (manifests, projects []Manifest, err error) {
 	if err := yamlfile.CheckConflicts(file, text); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	start, linesBefore := 0, 0
 	for _, end := range append(separator.FindAllIndex(text, -1), []int{len(text), len(text)}) {
@@ -31,23 +36,29 @@ func Parse(file string, text []byte) (manifests []Manifest, err error) {
 		parsed, err := manifest.Parse(part)
 		if err != nil {
 			f := yamlfile.SyntaxError(file, err)
-			return nil, f.At(file, linesBefore+max(f.Line, 1))
+			return nil, nil, f.At(file, linesBefore+max(f.Line, 1))
 		}
-		for _, d := range parsed.Documents {
+		for index, d := range parsed.Documents {
 			// Only the text shows an Application whose every key was overridden.
 			if key, merged := d.MergedObjects(); merged && topLevelKindPattern.Match(part) {
-				return nil, lostSeparator(key).At(file, linesBefore+key.Line)
+				return nil, nil, lostSeparator(key).At(file, linesBefore+key.Line)
 			}
 			if err := CheckSpelling(d); err != nil {
-				return nil, finding.From(err, RuleInvalid).At(file, linesBefore+yamlfile.RootNode(part).Line())
+				return nil, nil, finding.From(err, RuleInvalid).At(file, linesBefore+yamlfile.RootNode(part).Line())
 			}
-			if IsApplication(d) || IsSet(d) {
-				manifests = append(manifests, Manifest{Document: d, File: file, Line: linesBefore + yamlfile.RootNode(part).Line(), linesBefore: linesBefore})
+			if !IsApplication(d) && !IsSet(d) && !IsProject(d) {
+				continue
+			}
+			m := Manifest{Document: d, File: file, Line: linesBefore + yamlfile.RootNode(part).Line(), linesBefore: linesBefore, text: part, index: index}
+			if IsProject(d) {
+				projects = append(projects, m)
+			} else {
+				manifests = append(manifests, m)
 			}
 		}
 		start, linesBefore = end[1], linesBefore+bytes.Count(part, []byte("\n"))
 	}
-	return manifests, nil
+	return manifests, projects, nil
 }
 
 func lostSeparator(key yamlfile.DuplicateKey) finding.Finding {
@@ -57,7 +68,7 @@ func lostSeparator(key yamlfile.DuplicateKey) finding.Finding {
 
 // CheckMerged fails if a rendered object is two objects read as one, and one may be a child. The error is a finding with no position.
 func CheckMerged(d *manifest.Document) error {
-	if key, merged := d.MergedObjects(); merged && (IsApplication(d) || IsSet(d) || d.Group() == group && d.Kind == "AppProject" || kindOfFields(d) != "") {
+	if key, merged := d.MergedObjects(); merged && (IsApplication(d) || IsSet(d) || IsProject(d) || kindOfFields(d) != "") {
 		return lostSeparator(key)
 	}
 	return nil

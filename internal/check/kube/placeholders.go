@@ -49,7 +49,7 @@ func (r *objectCheck) findPlaceholders(source Source) (found []placeholder) {
 		switch {
 		case path[0] == "metadata":
 			found = append(found, placeholder{path, r.schemaAt(objectMeta, path[1:])})
-		case kind.Custom || source.Definition != nil || source.JSONSchema != nil:
+		case kind.Custom || source.Definition != nil || source.JSONSchema != nil || source.ArgoCD != nil:
 			found = append(found, placeholder{path, &catalog.Schema{}})
 		default:
 			found = append(found, placeholder{path, r.schemaAt(kind.Schema, path)})

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
+	"github.com/sluice-run/sluice/internal/check/argoschema"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/check/kube/custom"
 	"github.com/sluice-run/sluice/internal/check/kube/rules"
@@ -33,10 +34,11 @@ func NewValidator(schemas *catalog.Catalog, minor int) *Validator {
 	return &Validator{catalog: schemas, minor: minor}
 }
 
-// Source is a schema from outside the catalog. At most one of Definition and JSONSchema is set.
+// Source is a schema from outside the catalog. At most one of Definition, JSONSchema and ArgoCD is set.
 type Source struct {
 	Definition *custom.Definition
 	JSONSchema *custom.JSONSchema
+	ArgoCD     *argoschema.Schema
 	// MayBeOutdated is true if the cluster may have a newer schema for this custom kind than the one in this Source or in the catalog. Errors
 	// that depend on the schema then become warnings.
 	MayBeOutdated bool
@@ -118,6 +120,11 @@ func (r *objectCheck) readType() bool {
 func (r *objectCheck) validate(ctx context.Context, source Source) {
 	if source.Definition != nil {
 		r.validateWithDefinition(ctx, source.Definition)
+		return
+	}
+	if source.ArgoCD != nil {
+		r.validateMetadata(true, true)
+		r.validateCustom(ctx, source.ArgoCD)
 		return
 	}
 	if source.JSONSchema != nil {

@@ -18,6 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// Folder is where a repository keeps CustomResourceDefinitions for Sluice by default.
+const Folder = "schemas/crds"
+
 // IsDefinition is true for a CustomResourceDefinition at the API version that servers still accept.
 func IsDefinition(apiVersion, kind string) bool {
 	return kind == "CustomResourceDefinition" && apiVersion == "apiextensions.k8s.io/v1"
