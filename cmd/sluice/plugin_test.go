@@ -27,7 +27,7 @@ func TestPluginReceivesARemoteChartUnpacked(t *testing.T) {
 	s.packChart("remote", "1.2.3", "{apiVersion: v1, kind: ConfigMap, metadata: {name: v-VERSION}}")
 	s.Write("sluice.hcl", `plugin "fill" { command = ["sh", "-c", "sed s/VERSION/$ARGOCD_APP_REVISION/ templates/all.yaml"] }`)
 	s.Write("app.yaml", fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: remote},
-  spec: {destination: {name: in-cluster}, source: {repoURL: %q, chart: remote, targetRevision: 1.x, plugin: {name: fill}}}}`, s.serveCharts()))
+  spec: {project: default, destination: {name: in-cluster}, source: {repoURL: %q, chart: remote, targetRevision: 1.x, plugin: {name: fill}}}}`, s.serveCharts()))
 	s.commit()
 	if got := s.Exec("sluice", "render"); !strings.Contains(got, "name: v-1.2.3\n") {
 		t.Errorf("got:\n%s", got)
