@@ -96,6 +96,9 @@ func (c *Config) Blocks(kind string) []*Settings {
 // Var returns the value of a stock variable, or "" if it has none.
 func (c *Config) Var(name string) string { return c.top.varText(name) }
 
+// VarList is like Var, for a list of strings.
+func (c *Config) VarList(name string) []string { return varAs[[]string](c.top, name) }
+
 // TopLevelBlocks returns the configuration's top-level blocks of one type, and records that a task has read them.
 func (s *Settings) TopLevelBlocks(kind string) []*Settings {
 	top := s.scope

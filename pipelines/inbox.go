@@ -79,7 +79,7 @@ func (b *inbox) receive(ctx context.Context, handle func(task.Event) error) erro
 			// Each consumer gets its own copy.
 			if m.input.takesRequests {
 				err = handle(task.Event{Request: new(*m.Request), Input: m.input.setting})
-			} else {
+			} else if m.Request == nil || !m.Request.Unselected {
 				err = handle(task.Event{Result: new(*m.Result), Input: m.input.setting})
 			}
 		case m.End != nil:

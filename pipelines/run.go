@@ -219,8 +219,8 @@ func (r *run) Emit(ctx context.Context, result task.Result) error {
 func (r *run) emit(ctx context.Context, event task.Event) error {
 	if event.Request == nil || !event.Request.Unselected {
 		r.options.Collector.AddResult(*event.Result, r.node.output)
+		r.options.Progress.Emitted(r.node.name, event.Result.Held)
 	}
-	r.options.Progress.Emitted(r.node.name, event.Result.Held)
 	return r.send(ctx, message{Event: event})
 }
 

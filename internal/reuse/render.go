@@ -41,8 +41,18 @@ type Render struct {
 	Decrypted bool `json:"decrypted,omitempty"`
 	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
 	IsParent bool `json:"parent,omitempty"`
+	APIs     APIs `json:"apis,omitzero"`
 	// Objects has a line for each object: the start of its digest, and its template. See Index.
 	Objects string `json:"objects"`
+}
+
+// APIs is what a render has to do with the APIs that CRDs add to its cluster.
+type APIs struct {
+	// Shown are those that its charts were shown. Asked are the others that they ask about, if any of those would change the objects.
+	Shown []string `json:"shown,omitempty"`
+	Asked []string `json:"asked,omitempty"`
+	// Installs are the kinds that the CRDs among the objects define.
+	Installs []string `json:"installs,omitempty"`
 }
 
 const shortDigest = 16

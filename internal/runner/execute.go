@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/plan"
+	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/progress"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -109,10 +110,10 @@ func firstPublicationTask(graph *pipelines.Graph) task.Task {
 	return nil
 }
 
-// continuePastSecretsAndRandomFields passes on the Applications that are held for a secret or a random field, so that they can still be
-// compared or explained. That is safe because nothing is published, and secrets are masked in the output.
+// continuePastSecretsAndRandomFields passes on the Applications that are held for a secret, a random field or an unknown API, so that they
+// can still be compared or explained. That is safe because nothing is published, and secrets are masked in the output.
 func (s *session) continuePastSecretsAndRandomFields() {
-	s.collector.ContinueOnRules = append([]string{waiver.RuleSecret, "nondeterministic"}, guardRules...)
+	s.collector.ContinueOnRules = append([]string{waiver.RuleSecret, "nondeterministic", helm.RuleUnknownAPI}, guardRules...)
 }
 
 // taskFunc makes a function into a task.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/runner/sidecar"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -40,7 +41,7 @@ func PluginGenerate(ctx context.Context, o Options, env sidecar.Env, files []str
 	o.Filter, o.Verbose, o.Console.Quiet = call.Request.Filter(), level <= slog.LevelDebug, o.Console.Quiet || level >= slog.LevelError
 	return withSession(ctx, o, mode{checking: true, plugin: call}, func(s *session) error {
 		output := call.Inputs.Output()
-		s.graph.Swap(task.Applications, call.Inputs.Swap(s.config.Var("kube_version")))
+		s.graph.Swap(task.Applications, call.Inputs.Swap(pulled.FromVariables(s.config)))
 		result, err := s.execute(ctx, s.graph.InsteadOfPublish("output", output))
 		if err != nil {
 			return err

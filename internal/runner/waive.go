@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
+	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/scaffold"
 )
@@ -42,6 +43,7 @@ const (
 	exposedChoices  = "No waiver was written for secret values in other objects, because they would be written to git. If that is safe, run again with --secrets publish."
 	deletingChoices = "No waiver was written for an Application from which a sync would delete an object, because the error may be the cause. If you intend the deletion, run again with --rule and the error's rule."
 	refusedChoices  = "No waiver was written for an update that the API server will refuse, because its sync would fail. If you will recreate the object by hand, run again with --rule update-refused."
+	apiChoices      = "No waiver was written for an API that a chart asks about, because objects that the cluster has could then be missing from the branch. Say whether the cluster serves it, as the error shows."
 	mergedChoices   = "No waiver was written for a top-level key that is set twice. If a --- line is missing there, the first object would not reach the branch, and Argo CD would prune it. Correct the file."
 )
 
@@ -66,6 +68,8 @@ func (w WaiveOptions) refusal(f report.Finding, changes []change.Change) string 
 		return exposedChoices
 	case f.Rule == update.RuleRefused && !slices.Contains(w.Rules, f.Rule):
 		return refusedChoices
+	case f.Rule == helm.RuleUnknownAPI && !slices.Contains(w.Rules, f.Rule):
+		return apiChoices
 	case f.Rule == "duplicate-key" && f.Severity == finding.Error && topLevelKey.MatchString(f.Message):
 		return mergedChoices
 	case f.Rule != waiver.RuleSecret && f.Severity == finding.Error && !slices.Contains(w.Rules, f.Rule) && slices.ContainsFunc(changes, deletes):

@@ -18,7 +18,7 @@ type Request struct {
 	Pins []*source.Tree
 	// Held is true if App is already known to be invalid. It is passed on without being rendered.
 	Held bool
-	// Unselected is true if --app, --cluster or --shard leaves App out. It is rendered only to find its children.
+	// Unselected is true if --app, --cluster or --shard leaves App out. It is rendered only to find its children, or its CRDs.
 	Unselected bool
 
 	// Inline are objects that need no rendering. The objects of App's sources follow them.
@@ -29,6 +29,8 @@ type Request struct {
 	Expander Expander
 	// RendersChild is set with Expander. It is false for the name of an Application or ApplicationSet that is left to Argo CD.
 	RendersChild func(name string) bool
+	// Preview returns the children that the Expander would find in objects, as Unselected Requests. It lists and reports nothing. It may be nil.
+	Preview func(ctx context.Context, rendered *application.Application, objects []manifest.Object) []Request
 }
 
 // Result returns the Result of the Request before anything is rendered.

@@ -25,6 +25,18 @@ variable "kube_version" {
   }
 }
 
+variable "api_versions" {
+  description = "APIs that every cluster serves, besides those of Kubernetes and those that its Applications install."
+  type        = list(string)
+  default     = []
+}
+
+variable "absent_api_versions" {
+  description = "APIs that no cluster serves unless it lists or installs them. \"*\" stands for all."
+  type        = list(string)
+  default     = []
+}
+
 variable "argocd_version" {
   description = "The version of Argo CD whose results to match."
   type        = string

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/inventory"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
-	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/ownership"
@@ -83,11 +82,7 @@ func (d *discovery) newCluster(name, instance string, labels map[string]string) 
 	b := &hcl.Bindings{Objects: func() map[string]cty.Value {
 		return map[string]cty.Value{"cluster": clusterValue(name, instance, labels)}
 	}}
-	var err error
-	c.KubeVersion, c.APIVersions, err = d.clusterInfo.Capabilities(name, pulled.Declared{
-		KubeVersion: d.kubeVersion.Eval(b, ""), DefaultKubeVersion: d.defaultKubeVersion,
-		APIVersions: d.apiVersions.Eval(b, nil), Builtin: d.builtinAPIVersions.Eval(b, true),
-	})
+	err := d.clusterInfo.Describe(c, d.server.Eval(b))
 	if _, parseErr := catalog.ParseMinor(c.KubeVersion); parseErr != nil {
 		err = d.invalidSetting("kube_version", "%q is not a version such as 1.34.0.", c.KubeVersion)
 	}

@@ -37,11 +37,7 @@ type expander struct {
 // Children implements task.Expander.
 func (e *expander) Children(ctx context.Context, rendered *application.Application, objects []manifest.Object) ([]task.Request, error) {
 	e.childrenOnce.Do(func() {
-		// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
-		in := scope{instance: e.parent.app.Cluster.Name, namespace: e.parent.app.Destination.Namespace, plugin: rendered.ArgoCD.Plugin}
-		if e.parent.isLocal {
-			in.instance = e.parent.instance
-		}
+		in := scopeOfChildren(e.parent, rendered)
 		if e.err = e.checkObjects(objects); e.err != nil {
 			return
 		}
@@ -63,6 +59,36 @@ func (e *expander) Children(ctx context.Context, rendered *application.Applicati
 		e.isListed, e.hasChildren = true, len(definitions) > 0
 	})
 	return e.children, e.err
+}
+
+func scopeOfChildren(parent *foundApp, rendered *application.Application) scope {
+	// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
+	in := scope{instance: parent.app.Cluster.Name, namespace: parent.app.Destination.Namespace, plugin: rendered.ArgoCD.Plugin}
+	if parent.isLocal {
+		in.instance = parent.instance
+	}
+	return in
+}
+
+// previewOf returns a parent's task.Request.Preview.
+func (d *discovery) previewOf(parent *foundApp) func(context.Context, *application.Application, []manifest.Object) []task.Request {
+	return func(ctx context.Context, rendered *application.Application, objects []manifest.Object) (children []task.Request) {
+		in := scopeOfChildren(parent, rendered)
+		for _, object := range lastOfEach(objects, in.namespace) {
+			def := d.read(ctx, argoapp.Manifest{Document: object.Document, File: object.File}, in)
+			for _, found := range def.apps {
+				if def.isSkipped || !found.hasCluster {
+					continue
+				}
+				child := task.Request{App: found.app, Tree: d.source.Tree, Held: found.invalid != nil, Unselected: true}
+				if d.parents.Match(found.app.Name) {
+					child.Preview = d.previewOf(found)
+				}
+				children = append(children, child)
+			}
+		}
+		return children
+	}
 }
 
 // checkObjects looks for mistakes that hide a child. A misspelt child blocks removals, and its siblings still go out.

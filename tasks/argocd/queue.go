@@ -139,6 +139,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	if d.parents.Match(found.app.Name) {
 		request.Expander = &expander{discovery: d, parent: found}
 		request.RendersChild = func(name string) bool { return !d.skip.Match(name) }
+		request.Preview = d.previewOf(found)
 		d.openExpanders++
 	}
 	return request, true

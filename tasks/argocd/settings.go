@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -19,13 +20,10 @@ type settings struct {
 	generatorParameters       string
 	newGlobbing               bool
 
-	defaultInventory, defaultKubeVersion string
+	defaultInventory string
 	// The expression for inventory may refer to `instance`.
 	inventory *hcl.Deferred[string]
-	// These expressions may refer to `cluster`.
-	kubeVersion        *hcl.Deferred[string]
-	apiVersions        *hcl.Deferred[[]string]
-	builtinAPIVersions *hcl.Deferred[bool]
+	server    pulled.Settings
 
 	position func(name string) (file string, line int)
 }
@@ -33,7 +31,6 @@ type settings struct {
 func decode(block task.Settings) settings {
 	block.Input("source", task.Source)
 	s := block.Settings
-	perCluster := map[string]cty.Type{"cluster": clusterValue("", "", nil).Type()}
 	d := settings{
 		paths:       s.Paths("paths", s.VarList("argocd_paths")...),
 		exclude:     s.Paths("exclude"),
@@ -47,12 +44,9 @@ func decode(block task.Settings) settings {
 
 		generatorParameters: hcl.Get(s, "generator_parameters", s.Var("generator_parameters")),
 
-		defaultInventory:   s.Var("inventory"),
-		defaultKubeVersion: s.Var("kube_version"),
-		inventory:          hcl.Defer[string](s, "inventory", instanceType()),
-		kubeVersion:        hcl.Defer[string](s, "kube_version", perCluster),
-		apiVersions:        hcl.Defer[[]string](s, "api_versions", perCluster),
-		builtinAPIVersions: hcl.Defer[bool](s, "builtin_api_versions", perCluster),
+		defaultInventory: s.Var("inventory"),
+		inventory:        hcl.Defer[string](s, "inventory", instanceType()),
+		server:           pulled.DecodeSettings(s, clusterValue("", "", nil).Type()),
 
 		position: s.Position,
 	}

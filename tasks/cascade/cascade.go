@@ -96,6 +96,10 @@ func (l *lister) emitCluster(ctx context.Context, name string) error {
 	missing := l.clusters.MissingLayers(c)
 	for _, app := range apps {
 		if !l.deps.Filter.Has(app.ID()) {
+			// A selected chart may ask for an API that this one installs.
+			if err := l.run.EmitRequest(ctx, task.Request{App: app, Tree: c.Tree, Unselected: true}); err != nil {
+				return err
+			}
 			continue
 		}
 		var findings []finding.Finding

@@ -124,16 +124,18 @@ func (l *lister) emitCluster(ctx context.Context, name string) error {
 		all = append(all, parent.clusterApp)
 	}
 	for _, a := range all {
-		if !l.deps.Filter.Has(a.app.ID()) {
-			continue
-		}
 		request, findings := a.request()
-		// A waiver can't cover a block that couldn't be read.
-		request.Held = l.run.Report(request.App.ID(), slices.Concat(finding.Finalize(a.allErrors()), findings)...)
+		if request.Unselected = !l.deps.Filter.Has(a.app.ID()); request.Unselected {
+			// A selected chart may ask for an API that this one installs.
+			request.Held = len(a.allErrors()) > 0
+		} else {
+			// A waiver can't cover a block that couldn't be read.
+			request.Held = l.run.Report(request.App.ID(), slices.Concat(finding.Finalize(a.allErrors()), findings)...)
+			l.emitted++
+		}
 		if err := l.run.EmitRequest(ctx, request); err != nil {
 			return err
 		}
-		l.emitted++
 	}
 	return l.run.EndCluster(ctx, task.ClusterEnd{Name: name})
 }

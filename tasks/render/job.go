@@ -22,6 +22,9 @@ type job struct {
 	upstream  *source.Source
 	request   task.Request
 	renderers []sourceRenderer
+	// answers are shown to the charts, beside the cluster's own APIs. askedAPIs are the others that the last render depended on.
+	answers   apiAnswers
+	askedAPIs []string
 	// pins are the trees that the job has read, other than the request's.
 	pins       []*source.Tree
 	submodules submodules
@@ -82,17 +85,22 @@ func (j *job) renderAll(ctx context.Context) (all helm.Result, _ *inputSet) {
 		for _, f := range slices.Concat(result.Findings, renderer.resolved().warnings) {
 			all.Findings = append(all.Findings, renderer.resolved().withRevision(f))
 		}
+		result.APIs.Findings = slices.Clone(result.APIs.Findings)
+		for i, f := range result.APIs.Findings {
+			result.APIs.Findings[i] = renderer.resolved().withRevision(f)
+		}
+		all.APIs = all.APIs.Join(result.APIs)
 		all.Objects, all.Unstable = append(all.Objects, result.Objects...), append(all.Unstable, result.Unstable...)
 		all.LookedUp, all.Leaks = all.LookedUp || result.LookedUp, append(all.Leaks, result.Leaks...)
 		hasCertainError = hasCertainError || !result.Inconclusive && finding.HasError(result.Findings)
 		all.Varies, perSource = all.Varies || result.Varies, append(perSource, inputs)
 	}
 	if finding.HasError(all.Findings) {
-		return helm.Result{Findings: all.Findings, Inconclusive: !hasCertainError}, nil
+		return helm.Result{Findings: all.Findings, Inconclusive: !hasCertainError, APIs: all.APIs}, nil
 	}
 	var err error
 	if all.Objects, err = overlay.Apply(all.Objects, j.request.App.Overlays); err != nil {
-		return helm.Result{Findings: []finding.Finding{finding.From(err, ruleFailed)}}, nil
+		return helm.Result{Findings: []finding.Finding{finding.From(err, ruleFailed)}, APIs: all.APIs}, nil
 	}
 	return all, j.joinInputs(perSource)
 }

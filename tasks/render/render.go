@@ -4,15 +4,10 @@ package render
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"sync/atomic"
 
 	"github.com/sluice-run/sluice/internal/base/memo"
-	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
-	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/directory"
@@ -85,6 +80,8 @@ type renderTask struct {
 	// execPlugin is set for an exec task in the renderer role. It renders every source, whatever its type.
 	execPlugin *tool.Plugin
 	runners    memo.Map[*tool.Plugin, *tool.Runner]
+	// kindsOfCRD maps the digest of a CRD to the kinds that it defines.
+	kindsOfCRD memo.Map[string, []string]
 }
 
 func (r *renderTask) Run(ctx context.Context, run task.Run) error {
@@ -93,81 +90,14 @@ func (r *renderTask) Run(ctx context.Context, run task.Run) error {
 		r.lookups.Tree, r.lookups.Trust = sources[0].Tree, sources[0].Trust
 	}
 	q := &queue{renderTask: r, run: run, names: usedNames{byKey: map[nameKey]*application.Application{}}}
-	err := task.Each(ctx, run, task.Handlers{Request: q.handle})
+	q.crds.clusters, r.kindsOfCRD.Budget = map[string]*openCluster{}, 100_000
+	err := task.Each(ctx, run, task.Handlers{Request: q.handle, EndCluster: q.endCluster})
+	if err == nil {
+		err = q.finishClusters(ctx, nil, q.crds.lateEnds...)
+	}
 	run.Summarize("%s", q.summary())
 	if err == nil && !q.hadRequests.Load() && r.deps.Filter.IsZero() {
 		return run.WhyEmpty()
 	}
 	return err
-}
-
-// queue is one run of a render task.
-type queue struct {
-	*renderTask
-	run   task.Run
-	names usedNames
-
-	hadRequests               atomic.Bool
-	rendered, reused, objects atomic.Int64
-}
-
-// handle renders and emits one Application, and returns those that join the queue after it.
-func (q *queue) handle(ctx context.Context, request task.Request) (children []task.Request, err error) {
-	q.hadRequests.Store(true)
-	result, search := request.Result(), &childSearch{Run: q.run}
-	if !request.Unselected && !q.deps.Listing {
-		if result, children, err = q.renderSelected(ctx, request); err != nil {
-			return nil, err
-		}
-	} else if request.Expander != nil {
-		_, children = q.renderOrReuse(ctx, search, request)
-	}
-	if request.Expander != nil {
-		children = slices.Concat(children, request.Expander.Finish(search.errors))
-	}
-	if ctx.Err() != nil || request.Unselected {
-		return children, context.Cause(ctx)
-	}
-	return children, q.run.Emit(ctx, result)
-}
-
-// renderSelected renders an Application that the run selected. If another has the same name, it holds both.
-func (q *queue) renderSelected(ctx context.Context, request task.Request) (result task.Result, children []task.Request, err error) {
-	if other, duplicate := q.names.add(request.App); other != nil {
-		duplicate.Final = true
-		q.run.Report(request.App.ID(), duplicate)
-		q.run.Report(other.ID(), duplicate)
-		return request.Result().Failed(), nil, q.run.Emit(ctx, task.Result{App: other, Held: true})
-	}
-	if result, children = q.renderOrReuse(ctx, q.run, request); result.Held {
-		result = result.Failed()
-	} else if q.objects.Add(int64(result.Count())); result.IsReused() {
-		q.reused.Add(1)
-	} else {
-		q.rendered.Add(1)
-	}
-	return result, children, context.Cause(ctx)
-}
-
-func (q *queue) summary() string {
-	summary := fmt.Sprintf("%d rendered", q.rendered.Load())
-	if reused := q.reused.Load(); reused > 0 {
-		summary += fmt.Sprintf(", %d reused", reused)
-	}
-	return summary + ", " + words.Count(int(q.objects.Load()), "object")
-}
-
-// childSearch is the Run for an Application that is rendered only to find its children. It keeps findings out of the report.
-type childSearch struct {
-	task.Run
-	errors []finding.Finding
-}
-
-func (s *childSearch) Report(_ application.ID, findings ...finding.Finding) bool {
-	for _, f := range findings {
-		if f.Severity == finding.Error {
-			s.errors = append(s.errors, f)
-		}
-	}
-	return finding.HasError(findings)
 }

@@ -17,27 +17,15 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// renderOrReuse returns an Application's Result, which is held if it failed, and its children.
-func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request task.Request) (result task.Result, children []task.Request) {
-	key := reuse.RenderKey{App: request.App.ID()}
-	// Reading the last record also keeps it in the cache, which matters if the Application is held now.
-	last := r.deps.Cache.LastRender(key)
-	if request.Held {
-		return request.Result(), nil
+// finish reports a draft. It returns the Application's Result, which is held if it failed, and its children.
+func (d *draft) finish(ctx context.Context, run task.Run) (result task.Result, children []task.Request) {
+	if d.request.Held {
+		return d.request.Result(), nil
 	}
-	if request.Combine != nil {
-		return r.combine(ctx, run, request), nil
+	if !d.isRendered {
+		d.render(ctx, run, false)
 	}
-	j := &job{renderTask: r, run: run, request: request}
-	if sources := run.Sources(); len(sources) > 0 {
-		j.upstream = sources[0]
-	}
-	result, record, failures := j.lookUpOrRender(ctx, run)
-	if failures != nil && j.mountSubmodules() {
-		if result, record, failures = j.lookUpOrRender(ctx, run); failures != nil {
-			failures = append(failures, j.submodules.failures...)
-		}
-	}
+	request, result, record, failures := d.request, d.result, d.record, d.failures
 	if request.Expander != nil && failures == nil {
 		var err error
 		if children, err = request.Expander.Children(ctx, result.App, result.Objects); err != nil {
@@ -49,17 +37,17 @@ func (r *renderTask) renderOrReuse(ctx context.Context, run task.Run, request ta
 		return result, nil
 	case failures != nil:
 		// A waiver can't replace objects that were never rendered. There are only warnings if placeholders may be the cause.
-		report(run, request, finding.Finalize(j.withoutPluginSecrets(failures)))
+		report(run, request, finding.Finalize(d.withoutPluginSecrets(failures)))
 		result.Held = true
 		return result, nil
 	case !result.IsReused():
-		result.Reason = j.renderReason(last, record)
+		result.Reason = d.renderReason(d.last, record)
 	}
 	result.Children = renderedChildren(request, result.Objects)
 	subject := postrender.Subject{App: request.App, Tree: request.Tree, Children: result.Children}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
-	if result.Held = report(run, request, r.deps.PostRender.Findings(record, subject)); !result.Held && !result.IsReused() && record.Digest != "" {
-		r.deps.Cache.PutRender(key, record)
+	if result.Held = report(run, request, d.deps.PostRender.Findings(record, subject)); !result.Held && !result.IsReused() && record.Digest != "" {
+		d.deps.Cache.PutRender(reuse.RenderKey{App: request.App.ID()}, record)
 	}
 	return result, children
 }
@@ -73,24 +61,6 @@ func renderedChildren(request task.Request, objects []manifest.Object) map[strin
 		}
 	}
 	return children
-}
-
-// lookUpOrRender looks in the result cache, and renders on a miss. It returns either a cache record or failures.
-func (j *job) lookUpOrRender(ctx context.Context, run task.Run) (task.Result, *reuse.Render, []finding.Finding) {
-	var inputs *inputSet
-	err := j.prepare(ctx)
-	if err == nil {
-		inputs, err = j.findInputs(ctx)
-	}
-	if err != nil {
-		return j.emptyResult(), nil, []finding.Finding{finding.From(err, ruleFailed)}
-	}
-	if inputs != nil {
-		if result, record := j.cachedResult(run, inputs); record != nil {
-			return result, record, nil
-		}
-	}
-	return j.newResult(ctx)
 }
 
 // emptyResult has no objects, but has the revisions that the job has read so far.
@@ -110,7 +80,7 @@ func (j *job) cachedResult(run task.Run, inputs *inputSet) (task.Result, *reuse.
 	if result.ValuesDigest = hit.ValuesDigest; hit.Decrypted {
 		result.Decryption = &task.Decryption{}
 	}
-	if hit.IsParent && j.request.Expander != nil {
+	if hit.IsParent && (j.request.Expander != nil || j.request.Preview != nil) {
 		// Its children are among its objects, so those are needed now.
 		objects, err := hit.Load()
 		if err != nil || !hit.IsComplete() {
@@ -137,8 +107,8 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	j.encrypted = encryptedFiles{}
 	rendered, j.renderedInputs = j.renderAll(ctx)
 	result := j.emptyResult()
-	if j.renderedInputs == nil {
-		return result, nil, j.explainFailure(ctx, rendered)
+	if j.askedAPIs = rendered.APIs.Asked; j.renderedInputs == nil {
+		return result, nil, slices.Concat(j.explainFailure(ctx, rendered), j.apiFindings(rendered.APIs.Findings...))
 	}
 	decryption, traced, failures := j.traceDecrypted(ctx, rendered)
 	if result.Decryption = decryption; failures != nil {
@@ -160,8 +130,9 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	if out.Sealing != nil {
 		result.Sealing = &seal.Request{Target: out.Sealing}
 	}
-	record.Findings = slices.Concat(traced, rendered.Findings, decryption.Excuse(record.Findings), findRandomFields(&result, rendered.Unstable))
+	record.Findings = slices.Concat(traced, rendered.Findings, j.apiFindings(rendered.APIs.Findings...), decryption.Excuse(record.Findings), findRandomFields(&result, rendered.Unstable))
 	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
+	record.APIs = reuse.APIs{Asked: j.askedAPIs, Shown: j.answers.served, Installs: j.definedKinds(result.Objects)}
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, rendered.Leaks...)
@@ -202,15 +173,16 @@ func report(run task.Run, request task.Request, findings []finding.Finding) (hel
 	return run.Report(app.ID(), findings...)
 }
 
-// combine renders the parts of a task.Combination and joins them.
+// combine finishes the parts of a task.Combination and joins them.
 // A part's findings are reported under its own name, so that its waivers apply.
-func (r *renderTask) combine(ctx context.Context, run task.Run, request task.Request) task.Result {
+func (r *renderTask) combine(ctx context.Context, run task.Run, p *pending) task.Result {
+	request := p.request
 	var parts []task.Result
 	var values []string
 	var decryption *task.Decryption
 	var failures []finding.Finding
-	for _, each := range request.Combine.Parts {
-		part, _ := r.renderOrReuse(ctx, run, each)
+	for _, each := range p.parts {
+		part, _ := each.finish(ctx, run)
 		if part = part.Loaded(ctx); part.Held {
 			failures = append(failures, finding.Errorf(ruleFailed, "the Application includes the objects of %s, which failed", part.App.Name).Fix("Fix that Application first."))
 		}

@@ -43,6 +43,7 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 		Namespace:            cmp.Or(options.Namespace, app.Destination.Namespace, "default"),
 		KubeVersion:          kubeVersion,
 		APIVersions:          apiVersions,
+		OtherAPIs:            s.otherAPIs(options.APIVersions),
 		SkipCRDs:             options.SkipCRDs,
 		SkipSchemaValidation: options.SkipSchemaValidation,
 		FindUnstable:         s.deps.PostRender.Checking,
@@ -59,7 +60,9 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 func (s *resolvedSource) capabilities(ownVersion string, ownAPIs []string) (kubeVersion string, apiVersions []string, err error) {
 	cluster, argo := s.request.App.Cluster, s.deps.ArgoCD
 	if kubeVersion, apiVersions = cmp.Or(ownVersion, cluster.KubeVersion), ownAPIs; len(ownAPIs) == 0 {
-		apiVersions = cluster.APIVersions
+		if apiVersions = cluster.APIVersions; len(s.answers.served) > 0 {
+			apiVersions = slices.Sorted(slices.Values(application.WithAPIs(apiVersions, s.answers.served...)))
+		}
 	}
 	numbers, err := version.ParseGeneric(kubeVersion)
 	switch {
@@ -71,6 +74,15 @@ func (s *resolvedSource) capabilities(ownVersion string, ownAPIs []string) (kube
 		kubeVersion = numbers.String()
 	}
 	return kubeVersion, apiVersions, nil
+}
+
+// otherAPIs says what is known of the APIs that capabilities leaves out. Argo CD adds none to a source's own list.
+func (s *resolvedSource) otherAPIs(ownAPIs []string) helm.OtherAPIs {
+	cluster := s.request.App.Cluster
+	if len(ownAPIs) > 0 || cluster.APIsAreLive {
+		return helm.OtherAPIs{}
+	}
+	return helm.OtherAPIs{MayExist: true, Absent: slices.Concat(cluster.AbsentAPIs, s.answers.absent)}
 }
 
 func (h *helmSource) findInputs(ctx context.Context) (*inputSet, error) {
@@ -129,7 +141,7 @@ func (h *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, 
 	if len(request.Parameters) > 0 {
 		inputs.add("its parameters", reuse.Digest(asJSON(request.Parameters)))
 	}
-	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions))
+	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions, request.OtherAPIs.Absent))
 	inputs.add("its settings", reuse.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
 	inputs.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(h.options.IgnoreMissingValueFiles))
 	// The inline values have only part of such a layer, and damage to the rest makes it unreadable.

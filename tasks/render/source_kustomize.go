@@ -43,7 +43,7 @@ func newKustomizeSource(s *resolvedSource) (sourceRenderer, error) {
 	}
 	// The Kubernetes version is left out unless Helm is enabled, so that clusters can share one build.
 	if request.EnableHelm {
-		request.FindUnstable = s.deps.PostRender.Checking
+		request.FindUnstable, request.OtherAPIs = s.deps.PostRender.Checking, s.otherAPIs(edits.APIVersions)
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
 	}
 	return &kustomizeSource{s, request, reuse.Digest("kustomize", asJSON(request))}, err

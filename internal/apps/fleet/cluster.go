@@ -64,12 +64,7 @@ func (c *Cluster) describe(servers *pulled.Files) error {
 		Name: c.Name, Labels: c.labels, File: c.Path, Layers: c.valueFiles, Revision: c.revision, Commit: c.Tree.Commit,
 		Instance: s.instance.Eval(e.Bindings, instance),
 	}
-	var err error
-	info.KubeVersion, info.APIVersions, err = servers.Capabilities(c.Name, pulled.Declared{
-		KubeVersion: s.kubeVersion.Eval(e.Bindings, ""), DefaultKubeVersion: s.defaultKubeVersion,
-		APIVersions: s.apiVersions.Eval(e.Bindings, nil), Builtin: s.builtinAPIVersions.Eval(e.Bindings, false),
-	})
-	if err != nil {
+	if err := servers.Describe(info, s.server.Eval(e.Bindings)); err != nil {
 		return err
 	}
 	if !kubeVersionPattern.MatchString(info.KubeVersion) {

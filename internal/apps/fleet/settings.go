@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sluice-run/sluice/hcl"
+	"github.com/sluice-run/sluice/internal/check/kube/pulled"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
@@ -25,13 +26,10 @@ type Settings struct {
 
 	inventory     string
 	missingLayers string
-	// defaultKubeVersion is the value of var.kube_version.
-	defaultKubeVersion string
 
 	// These settings may refer to `cluster`.
-	kubeVersion, instance *hcl.Deferred[string]
-	apiVersions           *hcl.Deferred[[]string]
-	builtinAPIVersions    *hcl.Deferred[bool]
+	instance *hcl.Deferred[string]
+	server   pulled.Settings
 
 	// These settings may refer to `cluster` and `element`.
 	extraLayers    *hcl.Deferred[[]string]
@@ -55,15 +53,12 @@ func Decode(s *hcl.Settings) *Settings {
 			clusterValues: s.Path("cluster_values_dir", values+"/clusters"),
 			RootValues:    s.Path("root_values", "values.yaml"),
 		},
-		Position:           s.Position,
-		inventory:          hcl.Get(s, "inventory", s.Var("inventory")),
-		missingLayers:      s.OneOf("missing_layers", "error", "warning", "ignore"),
-		defaultKubeVersion: s.Var("kube_version"),
+		Position:      s.Position,
+		inventory:     hcl.Get(s, "inventory", s.Var("inventory")),
+		missingLayers: s.OneOf("missing_layers", "error", "warning", "ignore"),
 
-		kubeVersion:        hcl.Defer[string](s, "kube_version", perCluster),
-		apiVersions:        hcl.Defer[[]string](s, "api_versions", perCluster),
-		instance:           hcl.Defer[string](s, "instance", perCluster),
-		builtinAPIVersions: hcl.Defer[bool](s, "builtin_api_versions", perCluster),
+		instance: hcl.Defer[string](s, "instance", perCluster),
+		server:   pulled.DecodeSettings(s, ClusterType()),
 
 		extraLayers:    hcl.Defer[[]string](s, "extra_layers", perElement),
 		injectedValues: hcl.Defer[json.RawMessage](s, "injected_values", perElement),

@@ -22,7 +22,7 @@ func (r *objectCheck) isServed(listed bool) bool {
 	case listed && sameVersion:
 	case lifecycle.Removed > 0 && r.minor >= lifecycle.Removed:
 		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleRemovedAPI, "%s was removed in Kubernetes 1.%d", name, lifecycle.Removed).
-			Fix("%s If the chart chooses by .Capabilities.APIVersions, run `sluice schemas pull` or set builtin_api_versions.", r.migrationAdvice(lifecycle)))
+			Fix("%s If the chart chooses by .Capabilities.APIVersions, it must ask for the kind too, because Helm lists old API versions on every cluster.", r.migrationAdvice(lifecycle)))
 		return false
 	case r.minor < lifecycle.Introduced:
 		r.apiFindings = append(r.apiFindings, finding.Errorf(RuleUnknownAPI, "%s is not served before Kubernetes 1.%d", name, lifecycle.Introduced).

@@ -28,7 +28,11 @@ type Cluster struct {
 	Layers []string
 
 	KubeVersion string
+	// APIVersions are those that the cluster is known to serve. AbsentAPIs match those that it doesn't, unless an Application installs them.
 	APIVersions []string
+	AbsentAPIs  Globs
+	// APIsAreLive is true if Argo CD itself has supplied APIVersions, so that nothing may be added.
+	APIsAreLive bool
 
 	// Revision is the branch, tag or commit that the cluster is pinned to, as written. Commit is what it resolved to.
 	Revision, Commit string

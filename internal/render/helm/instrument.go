@@ -36,7 +36,8 @@ type rewriter struct {
 	firstLine int
 	// literals is true to also rewrite the calls inside string literals.
 	literals bool
-	// runs is true for text that is certain to run as a template. The probe then gets to see all that it passes to tpl.
+	// runs is true for text that is certain to run as a template. The probe then gets to see all that it passes to tpl, and the APIs
+	// that it asks about.
 	runs bool
 	// caller is the call of tpl that is about to run the text, if any.
 	caller *Site
@@ -53,13 +54,17 @@ func (r rewriter) rewriteAndTell(text string) (rewritten string, changedLiteral 
 	replace := func(node parse.Node, with string) {
 		edits = append(edits, edit{span{int(node.Position()), int(node.Position()) + len(node.String())}, with})
 	}
-	call := func(name *parse.IdentifierNode) string {
+	callAt := func(function string, node parse.Node) string {
 		if r.caller != nil {
-			return probeCall(assembledPrefix+name.Ident, fmt.Sprintf("%d:%d:%s", r.caller.Offset+int(name.Pos), r.caller.Line, r.caller.File))
+			return probeCall(assembledPrefix+function, fmt.Sprintf("%d:%d:%s", r.caller.Offset+int(node.Position()), r.caller.Line, r.caller.File))
 		}
-		return probeCall(name.Ident, fmt.Sprintf("%d:%d:%s", name.Pos, lineOf(name), r.file))
+		return probeCall(function, fmt.Sprintf("%d:%d:%s", node.Position(), lineOf(node), r.file))
 	}
+	call := func(name *parse.IdentifierNode) string { return callAt(name.Ident, name) }
 	eachCommand(text, r.file, func(c command) {
+		if r.runs {
+			edits = append(edits, c.watchAPIs(text, callAt)...)
+		}
 		for i, argument := range c.Args {
 			chain, isChain := argument.(*parse.ChainNode)
 			if isChain {

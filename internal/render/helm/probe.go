@@ -70,6 +70,8 @@ type probe struct {
 	records map[Site]*siteRecord
 	// replacedCall is true if the probe replaced a function other than lookup.
 	replacedCall bool
+	// apis covers all renders, since a chart may ask about one API only if another exists.
+	apis apiUses
 
 	// trial is nil in the first render. The fields after it are those of the render in progress.
 	trial *trial
@@ -109,7 +111,7 @@ type trial struct {
 func (r *Renderer) newProbe(c *cluster, how instrumentation, seed int) *probe {
 	return &probe{
 		renderer: r, cluster: c, instrumentation: how, seed: seed, now: time.Date(2026+seed, 2, 3, 4, 5, 6, 7, time.UTC),
-		records: map[Site]*siteRecord{}, calls: map[Site]int{},
+		records: map[Site]*siteRecord{}, calls: map[Site]int{}, apis: apiUses{asked: map[string]Site{}},
 	}
 }
 
@@ -185,7 +187,7 @@ func (p *probe) beforeTpl(caller Site, argument any) any {
 		return argument
 	}
 	rewritten, _ := p.renderer.tplInputs.GetSized(tplInput{caller, text, p.instrumentation}, 2*len(text)+entryOverhead, func() (string, error) {
-		if strings.Contains(text, "tpl") || mentionsUnstable.MatchString(text) {
+		if strings.Contains(text, "tpl") || strings.Contains(text, ".Has") || strings.Contains(text, ".APIVersions") || mentionsUnstable.MatchString(text) {
 			text = rewriter{runs: true, caller: &caller}.rewrite(text)
 		}
 		return p.watch(text, fmt.Sprint("tpl in ", caller.File, ":", caller.Offset)), nil
@@ -379,11 +381,14 @@ func (p *probe) find(function, name string) any {
 	var site Site
 	site.Function, site.IsAssembled = strings.CutPrefix(function, assembledPrefix)
 	parts := strings.SplitN(name, ":", 3)
-	if len(parts) < 3 || site.Function != "tpl" && instabilityOf(site.Function) == stable {
+	watchesAPIs := site.Function == watchAPI || site.Function == watchAPIList
+	if len(parts) < 3 || site.Function != "tpl" && !watchesAPIs && instabilityOf(site.Function) == stable {
 		return nil
 	}
 	site.Offset, _ = strconv.Atoi(parts[0])
 	site.Line, _ = strconv.Atoi(parts[1])
-	site.File = parts[2]
+	if site.File = parts[2]; watchesAPIs {
+		return p.apis.watcher(site)
+	}
 	return p.function(site)
 }

@@ -33,6 +33,7 @@ type Request struct {
 	ReleaseName, Namespace string
 	KubeVersion            string
 	APIVersions            []string
+	OtherAPIs              OtherAPIs
 
 	SkipCRDs, SkipSchemaValidation bool
 	// WantsTests is true to keep the tests that Argo CD applies for another hook. If it is false, as with --skip-tests, no test is kept.
@@ -58,6 +59,8 @@ type Result struct {
 	// InlineErrors lists the Findings about Request.Values, which only the caller can trace to a file.
 	InlineErrors []InlineError
 	Unstable     []Unstable
+	// APIs is set even if the render failed.
+	APIs APIDependence
 	// Varies is true if another render may produce different objects.
 	Varies bool
 	// Inconclusive is true if placeholders for encrypted values may have caused the errors.

@@ -40,9 +40,13 @@ func (c command) function() string {
 type span struct{ start, end int }
 
 // arguments returns where a function's arguments are in text. The parser doesn't record where a node ends.
-func (c command) arguments(text string) (spans []span) {
+func (c command) arguments(text string) []span {
+	return c.argumentsFrom(text, int(c.Args[0].Position())+len(c.function()))
+}
+
+// argumentsFrom is like arguments, for a command whose first word ends at a given place.
+func (c command) argumentsFrom(text string, at int) (spans []span) {
 	const space = " \t\r\n"
-	at := int(c.Args[0].Position()) + len(c.function())
 	for range c.Args[1:] {
 		start, depth := len(text)-len(strings.TrimLeft(text[at:], space)), 0
 		for at = start; at < len(text) && (depth > 0 || !strings.ContainsRune(space+"|)}", rune(text[at]))); at++ {

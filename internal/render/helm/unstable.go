@@ -21,8 +21,8 @@ type Unstable struct {
 	Sorted bool
 }
 
-// renderAndProbe renders the chart, through a probe if the chart can call an unstable function. If such a call ran, it searches for the
-// fields that depend on it.
+// renderAndProbe renders the chart, through a probe if the chart can call an unstable function or ask about an API. It then searches for
+// what depends on the calls that ran.
 func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Result {
 	p := r.newProbe(j.cluster, instrumentation{data: true}, 0)
 	rewritten := j.instrumentAll(c, data.values, p.instrumentation)
@@ -34,9 +34,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 	if rewritten.data || p.replacedCall || finding.HasError(first.Findings) {
 		// Render again without the probe. It accepts arguments that Helm rejects, and its return values and the rewritten text must not
 		// appear in the result.
-		if result = r.executeAgain(j, nil); finding.HasError(result.Findings) {
-			return result
-		}
+		result = r.executeAgain(j, nil)
 	}
 	if j.cluster.hasUnanswered() {
 		return result
@@ -44,9 +42,15 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 	if j.cluster != nil {
 		j.cluster.probing = true
 	}
-	if finding.HasError(first.Findings) {
+	if finding.HasError(result.Findings) {
+		// A chart may fail because it doesn't find an API.
+		result.APIs = findAPIDependence(j, p, outcomeOf(first))
+		return result
+	}
+	if failed := p; finding.HasError(first.Findings) {
 		if p, first = r.findWorkingProbe(j); p == nil {
-			// The probe can't run this chart, so render twice and compare.
+			// The probe can't run this chart, so every API that it got to ask about counts. For random fields, render twice and compare.
+			result.APIs = findAPIDependence(j, failed, "")
 			if result.Varies = true; j.FindUnstable {
 				result.Unstable = differingFields(result, r.executeAgain(j, nil), Site{})
 				result.Varies = len(result.Unstable) > 0
@@ -54,6 +58,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 			return result
 		}
 	}
+	result.APIs = findAPIDependence(j, p, outcomeOf(first))
 
 	var sites []Site
 	for _, site := range p.reached {

@@ -48,8 +48,9 @@ type Request struct {
 	Options
 	// SkipBareComponents makes ignoreMissingComponents also skip a folder that has no kustomization file.
 	SkipBareComponents bool
-	// FindUnstable is passed on to the helm.Request of each chart.
+	// FindUnstable and OtherAPIs are passed on to the helm.Request of each chart.
 	FindUnstable bool
+	OtherAPIs    helm.OtherAPIs
 	Responses    filerequest.Responses `json:",omitempty"`
 	// Decrypted maps the ID of each encrypted file to that of its text. HasSecrets is true if any text is decrypted, and
 	// HasPlaceholders if any is not.
@@ -122,14 +123,14 @@ func (b *Builder) buildWalk(ctx context.Context, w *walk) Result {
 	case err != nil && len(w.encrypted) > 0 && !errors.As(err, new(finding.Finding)):
 		return w.finishEncrypted(w.toFinding(rootFile, err))
 	case err != nil:
-		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}}}
+		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}, APIs: w.result.APIs}}
 	}
 	return Result{Result: w.result}
 }
 
 func (r Request) digest() string {
 	edits, _ := json.Marshal(r.Edits) // It came from JSON.
-	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable, r.Decrypted, r.HasSecrets, r.HasPlaceholders), r.responsesDigest())
+	return reuse.Digest(r.Dir, edits, fmt.Sprint(r.Options, r.SkipBareComponents, r.FindUnstable, r.OtherAPIs, r.Decrypted, r.HasSecrets, r.HasPlaceholders), r.responsesDigest())
 }
 
 func (r Request) responsesDigest() string {

@@ -74,7 +74,7 @@ func (w *walk) prepareChart(k *kustomization, key []string, entry types.HelmChar
 		FindUnstable: w.FindUnstable,
 	}
 	if len(entry.ApiVersions) == 0 {
-		c.request.APIVersions = w.Edits.APIVersions
+		c.request.APIVersions, c.request.OtherAPIs = w.Edits.APIVersions, w.OtherAPIs
 	}
 	first := valuesLayer{text: defaults}
 	if entry.ValuesFile != "" {
@@ -199,6 +199,7 @@ func (w *walk) renderCharts(ctx context.Context, renderer *helm.Renderer) error 
 			return err
 		}
 		w.result.Findings, w.result.Varies = append(w.result.Findings, result.Findings...), w.result.Varies || result.Varies
+		w.result.APIs = w.result.APIs.Join(result.APIs)
 		tags := w.tag(result)
 		var output bytes.Buffer
 		for i, object := range result.Objects {

@@ -58,6 +58,7 @@ func withoutPlainHashes(objects, stamped []manifest.Object, inputs string) ([]ma
 // finishEncrypted keeps decrypted text out of the library's error, and says whether placeholders may have caused it.
 func (w *walk) finishEncrypted(f finding.Finding) Result {
 	var result Result
+	result.APIs = w.result.APIs
 	// The library reads the values of a Secret only for a replacement.
 	result.Inconclusive = w.HasPlaceholders && (strings.Contains(f.Message, "delimiter") || strings.Contains(f.Message, "options.index") ||
 		slices.ContainsFunc(w.encrypted, func(file *sops.File) bool {

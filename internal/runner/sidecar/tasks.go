@@ -23,11 +23,11 @@ import (
 
 // Swap returns the function for Graph.Swap that replaces each task that lists Applications. Call it in the tasks' order.
 // If the inputs are files, the first task emits their content, and only declared tasks still list their own Applications.
-// kubeVersion comes from the configuration, and is used if the caller sets none.
-func (in *Inputs) Swap(kubeVersion string) func(kind string, original task.Task) task.Task {
+// server comes from the configuration, and is used for what the caller doesn't set.
+func (in *Inputs) Swap(server pulled.Declared) func(kind string, original task.Task) task.Task {
 	isFirst := true
 	return func(kind string, original task.Task) task.Task {
-		f := &inputTask{Inputs: in, kubeVersion: kubeVersion}
+		f := &inputTask{Inputs: in, server: server}
 		if in.request.Application != "" || kind == "declared" && len(in.hclFiles) > 0 {
 			f.original, in.hasBlockReader = original, true
 		}
@@ -39,8 +39,8 @@ func (in *Inputs) Swap(kubeVersion string) func(kind string, original task.Task)
 // inputTask replaces one task that lists Applications.
 type inputTask struct {
 	*Inputs
-	kubeVersion string
-	emitsFiles  bool
+	server     pulled.Declared
+	emitsFiles bool
 	// original is nil if the replaced task must not run.
 	original task.Task
 }
@@ -63,7 +63,7 @@ func (f *inputTask) emitFiles(ctx context.Context, run task.Run) (err error) {
 	run.Summarize("replaced by the inputs: %s", words.ShortList(f.request.Inputs, 3))
 	tree := run.Sources()[0].Tree
 	cluster := &application.Cluster{Name: cmp.Or(f.request.Cluster, inventory.LocalName), Revision: cmp.Or(f.request.revision, "HEAD"), Commit: tree.Commit}
-	cluster.KubeVersion, cluster.APIVersions, err = pulled.In(tree).Capabilities(cluster.Name, pulled.Declared{DefaultKubeVersion: f.kubeVersion, Builtin: true})
+	err = pulled.In(tree).Describe(cluster, f.server)
 	for _, request := range f.requests {
 		if request.App.Cluster, request.Tree = cluster, tree; err == nil {
 			err = run.EmitRequest(ctx, request)
@@ -102,7 +102,7 @@ func (f destinationRun) apply(request task.Request) task.Request {
 	}
 	r, app, cluster := f.request, *request.App, *request.App.Cluster
 	if cluster.KubeVersion = cmp.Or(r.kubeVersion, cluster.KubeVersion); len(r.apiVersions) > 0 {
-		cluster.APIVersions = r.apiVersions
+		cluster.APIVersions, cluster.APIsAreLive = r.apiVersions, true
 	}
 	if r.Application != "" {
 		app.Destination.Namespace = cmp.Or(r.namespace, app.Destination.Namespace)

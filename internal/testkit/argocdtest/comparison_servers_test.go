@@ -94,7 +94,7 @@ type sluiceResult struct {
 func hydrateCorpus(t *testing.T, clone *repository) sluiceResult {
 	t.Helper()
 	h := sluiceResult{dir: t.TempDir(), folders: map[string]string{}}
-	cmd := exec.Command("sluice", "-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=inventory=clusters.yaml")
+	cmd := exec.Command("sluice", "-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=inventory=clusters.yaml", "--var=absent_api_versions=*")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()

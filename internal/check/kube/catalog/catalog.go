@@ -178,11 +178,13 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind) (Kind, bool) {
 	return kind, ok
 }
 
-// APIVersions lists every "group/version" and "group/version/Kind", as Helm's .Capabilities.APIVersions has them.
+// APIVersions lists every "group/version" and "group/version/Kind", as Argo CD passes them to Helm.
 func (c *Catalog) APIVersions() []string {
 	var all []string
 	for _, kind := range c.file.Kinds {
-		all = append(all, kind.APIVersion, kind.APIVersion+"/"+kind.Kind)
+		if api := kind.APIVersion + "/" + kind.Kind; IsWatchable(api) {
+			all = append(all, kind.APIVersion, api)
+		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

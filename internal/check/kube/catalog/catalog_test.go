@@ -44,14 +44,15 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestStableAPIVersions(t *testing.T) {
-	apis, err := StableAPIVersions(29)
+func TestDefaultAPIVersions(t *testing.T) {
+	apis, err := DefaultAPIVersions(29)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for api, want := range map[string]bool{
-		"apiregistration.k8s.io/v1": true, "apps/v1/Deployment": true, "v1/Pod": true,
-		"flowcontrol.apiserver.k8s.io/v1beta3": false, "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy": false,
+		"apiregistration.k8s.io/v1": true, "apps/v1/Deployment": true, "v1/Pod": true, "flowcontrol.apiserver.k8s.io/v1beta3/FlowSchema": true,
+		"flowcontrol.apiserver.k8s.io/v1beta2": false, "admissionregistration.k8s.io/v1beta1": false, "policy/v1beta1": false, "v1/Binding": false,
+		"authorization.k8s.io/v1": false, "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy": false,
 	} {
 		if slices.Contains(apis, api) != want {
 			t.Errorf("%s: want %v", api, want)

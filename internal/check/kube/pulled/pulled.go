@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/memo"
 	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 )
@@ -33,9 +34,9 @@ type File struct {
 
 // Files parses each distinct file once. It is safe for concurrent use.
 type Files struct {
-	tree   *source.Tree
-	parsed memo.Map[string, *catalog.Catalog]
-	stable memo.Map[int, []string]
+	tree    *source.Tree
+	parsed  memo.Map[string, *catalog.Catalog]
+	builtin memo.Map[int, []string]
 }
 
 // In returns the files in tree. Pass the run's own tree and not a pin's, because a pin doesn't change what the API server serves.
@@ -79,23 +80,25 @@ func (f *Files) WarnUnused(clusters []string) (findings []finding.Finding) {
 type Declared struct {
 	// KubeVersion overrides the pulled version, which overrides DefaultKubeVersion.
 	KubeVersion, DefaultKubeVersion string
-	// APIVersions are added to the pulled or built-in ones.
-	APIVersions []string
-	// Builtin is true to add the stable APIs of the Kubernetes version when nothing was pulled.
-	Builtin bool
+	// APIVersions are added to the pulled or built-in ones. AbsentAPIs is needless if anything was pulled, since that is complete.
+	APIVersions, AbsentAPIs []string
+	// NoBuiltin is true to leave out the APIs of the Kubernetes version when nothing was pulled.
+	NoBuiltin bool
 }
 
-// Capabilities returns the Kubernetes version and API versions that charts see on a cluster. kubeVersion is valid even when err is not nil.
-func (f *Files) Capabilities(cluster string, d Declared) (kubeVersion string, apiVersions []string, err error) {
-	file, err := f.Of(cluster)
+// Describe sets the Kubernetes version and the APIs that charts see on a cluster. It sets the version even if it fails.
+func (f *Files) Describe(c *application.Cluster, d Declared) error {
+	file, err := f.Of(c.Name)
 	if file != nil && err == nil {
-		return cmp.Or(d.KubeVersion, file.Catalog.Release()), slices.Concat(file.Catalog.APIVersions(), d.APIVersions), nil
+		c.KubeVersion, c.AbsentAPIs = cmp.Or(d.KubeVersion, file.Catalog.Release()), application.Globs{application.AllAPIs}
+		c.APIVersions = application.WithAPIs(file.Catalog.APIVersions(), d.APIVersions...)
+		return nil
 	}
-	kubeVersion = cmp.Or(d.KubeVersion, d.DefaultKubeVersion)
-	minor, parseErr := catalog.ParseMinor(kubeVersion)
-	if err != nil || parseErr != nil || !d.Builtin {
-		return kubeVersion, d.APIVersions, err
+	c.KubeVersion, c.AbsentAPIs = cmp.Or(d.KubeVersion, d.DefaultKubeVersion), d.AbsentAPIs
+	var builtin []string
+	if minor, parseErr := catalog.ParseMinor(c.KubeVersion); err == nil && parseErr == nil && !d.NoBuiltin {
+		builtin, err = f.builtin.Get(minor, func() ([]string, error) { return catalog.DefaultAPIVersions(minor) })
 	}
-	stable, err := f.stable.Get(minor, func() ([]string, error) { return catalog.StableAPIVersions(minor) })
-	return kubeVersion, slices.Concat(stable, d.APIVersions), err
+	c.APIVersions = application.WithAPIs(builtin, d.APIVersions...)
+	return err
 }

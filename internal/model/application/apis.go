@@ -1,0 +1,46 @@
+package application
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// An API is written as in Helm's .Capabilities.APIVersions: "group/version" or "group/version/Kind".
+
+// AllAPIs stands for every API, as a glob and as what a chart depends on.
+const AllAPIs = "*"
+
+// APIPattern matches an API whose group has a dot, as that of a CustomResourceDefinition must.
+const APIPattern = `[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+/[a-z][a-z0-9-]*(?:/[A-Z][A-Za-z0-9-]*)?`
+
+var wholeAPI = regexp.MustCompile("^" + APIPattern + "$")
+
+// SplitAPI returns the parts of an API. They are empty unless it matches APIPattern.
+func SplitAPI(api string) (group, version, kind string) {
+	if wholeAPI.MatchString(api) {
+		group, version, _ = strings.Cut(api, "/")
+		version, kind, _ = strings.Cut(version, "/")
+	}
+	return group, version, kind
+}
+
+// WithAPIs returns served with more APIs. A kind brings its group and version with it, as it does in Argo CD.
+func WithAPIs(served []string, more ...string) []string {
+	served = slices.Clip(served)
+	for _, api := range more {
+		if group, version, kind := SplitAPI(api); kind != "" && !slices.Contains(served, group+"/"+version) {
+			served = append(served, group+"/"+version)
+		}
+		if !slices.Contains(served, api) {
+			served = append(served, api)
+		}
+	}
+	return served
+}
+
+// MatchAPI reports whether a glob matches an API, its group and version, or its group.
+func (g Globs) MatchAPI(api string) bool {
+	group, version, _ := SplitAPI(api)
+	return g.Match(api) || g.Match(group+"/"+version) || g.Match(group)
+}
