@@ -51,7 +51,7 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 	if err != nil {
 		return err
 	}
-	text, notes := scaffold.Config(tree, redact.URLs(here.checkout.OriginURL(ctx)), here.checkout.DefaultBranch(ctx))
+	text, notes := scaffold.Config(tree, here.checkout.UsualSpelling(ctx, redact.URLs(here.checkout.OriginURL(ctx))), here.checkout.DefaultBranch(ctx))
 	if err := writeFile(target, text); err != nil {
 		return err
 	}

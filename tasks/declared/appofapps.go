@@ -52,14 +52,14 @@ func (a *clusterApp) decodeParent(namespace string) *parent {
 		// Without allowEmpty, Argo CD would never prune the last child.
 		a.blocks.decodeSync(a.app, syncDefaults{destination: inventory.LocalServer, allowEmpty: true})
 		argo := &a.app.ArgoCD
-		argo.RepoURL, argo.Revision = redact.URLs(hcl.Get(s, "repository", "")), hcl.Get(s, "revision", "")
+		argo.RepoURL, argo.Revision = redact.RepositoryURL(hcl.Get(s, "repository", "")), hcl.Get(s, "revision", "")
 		if argo.Revision != "" && argo.Revision != "HEAD" && !git.ValidBranch(argo.Revision) {
 			s.Invalid("revision", "%q is not a name that git allows for a revision.", argo.Revision)
 		}
 		a.app.Destination.Namespace = a.decodeNamespace(cmp.Or(namespace, argoapp.DefaultNamespace))
 		argo.Namespace = hcl.Get(s, "namespace", namespace)
 	}) && a.isKnown
-	bootstrap := branch.BootstrapSettings{RepoURL: cmp.Or(redact.URLs(s.Var("repo_url")), branch.PlaceholderURL), Namespace: a.app.Destination.Namespace}
+	bootstrap := branch.BootstrapSettings{RepoURL: cmp.Or(redact.RepositoryURL(s.Var("repo_url")), branch.PlaceholderURL), Namespace: a.app.Destination.Namespace}
 	return &parent{clusterApp: a, layout: branch.Layout{BootstrapSettings: bootstrap, Branch: s.Var("branch")}}
 }
 

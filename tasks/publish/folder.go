@@ -40,7 +40,7 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 	if f.deps.Checkout != nil {
 		origin = f.deps.Checkout.OriginURL(ctx)
 	}
-	c := newCollector(run, f.settings, branch.NewBuilder(f.settings.layoutWithURL(run, origin), store), nil)
+	c := newCollector(run, f.settings, branch.NewBuilder(f.settings.layoutWithURL(run, f.settings.defaultURL(ctx, f.deps.Checkout, origin)), store), nil)
 	c.noChecks, c.oneBranch = true, true
 	fleet, err := c.collect(ctx)
 	if err != nil {

@@ -126,9 +126,9 @@ type (
 	planTask struct{ previewTask }
 )
 
-func (v previewTask) newCollector(run task.Run) *collector {
+func (v previewTask) newCollector(ctx context.Context, run task.Run) *collector {
 	run.Report(application.ID{}, v.warnings...)
-	layout := v.settings.layoutOn(run, v.base.State, "")
+	layout := v.settings.layoutOn(ctx, run, v.base.State, v.deps.Checkout, "")
 	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
 	return newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
 }
@@ -178,7 +178,7 @@ func (v baseTask) Run(ctx context.Context, run task.Run) error {
 	if err := v.openStore(ctx, v.deps.Checkout); err != nil {
 		return err
 	}
-	c := v.newCollector(run)
+	c := v.newCollector(ctx, run)
 	c.noChecks = true
 	fleet, err := c.collect(ctx)
 	if err != nil {
@@ -190,7 +190,7 @@ func (v baseTask) Run(ctx context.Context, run task.Run) error {
 }
 
 func (v planTask) Run(ctx context.Context, run task.Run) error {
-	fleet, err := v.newCollector(run).collect(ctx)
+	fleet, err := v.newCollector(ctx, run).collect(ctx)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func (v planTask) Run(ctx context.Context, run task.Run) error {
 }
 
 func (v diffTask) Run(ctx context.Context, run task.Run) error {
-	c, pins := v.newCollector(run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
+	c, pins := v.newCollector(ctx, run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
 	c.noChecks, c.observe = true, pins.observe
 	fleet, err := c.collect(ctx)
 	if err != nil {

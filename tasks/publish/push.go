@@ -95,6 +95,10 @@ func (p *publication) publishWithRetries(ctx context.Context) (*outcome, error) 
 		if pushErr == nil {
 			return a.finish(ctx)
 		}
+		if errors.Is(pushErr, git.ErrPrePushHook) {
+			return nil, finding.Errorf(ruleRefused, "%v", pushErr).
+				Fix("Make the hook accept the branch and %s, or publish from a clone that has no such hook.", p.stateRef())
+		}
 		// Hosts report a lost race in many different words, so look at whether the refs moved.
 		now, err := a.listRemote(ctx)
 		switch {

@@ -30,10 +30,22 @@ func (s *settings) repoURL(ours, published string) string {
 	return published
 }
 
+// defaultURL returns the URL for a branch that has none yet. Unless one is set, it is spelt as the repository's own Applications spell it.
+func (s *settings) defaultURL(ctx context.Context, checkout *git.Repo, origin string) string {
+	url := cmp.Or(s.layout.RepoURL, redact.URLs(origin))
+	if s.repoURLIsSet {
+		return url
+	}
+	return checkout.UsualSpelling(ctx, url)
+}
+
 // layoutOn returns the layout for changes to what is published. Its RepoURL is empty if none is known.
-func (s *settings) layoutOn(run task.Run, published branch.State, origin string) branch.Layout {
+func (s *settings) layoutOn(ctx context.Context, run task.Run, published branch.State, checkout *git.Repo, origin string) branch.Layout {
 	layout := s.layout
 	ours := cmp.Or(layout.RepoURL, redact.URLs(origin))
+	if url := published.Bootstrap.RepoURL; url == "" || url == branch.PlaceholderURL {
+		ours = s.defaultURL(ctx, checkout, origin)
+	}
 	if layout.RepoURL = s.repoURL(ours, published.Bootstrap.RepoURL); ours != "" && !git.SameRepository(ours, layout.RepoURL) {
 		run.Report(application.ID{}, finding.Warningf(ruleRepoURL, "the Argo CD Applications keep the URL %s, although this clone's origin is %s", layout.RepoURL, ours).
 			Fix("Set the variable repo_url to the URL that Argo CD should use. If the repository has moved, that changes it on the branch."))
@@ -58,8 +70,8 @@ func (p *publication) layoutToPublish(ctx context.Context, run task.Run) branch.
 		})
 	}
 	s := p.settings
-	s.layout = s.layoutOn(run, p.first.State, p.target.OriginURL(ctx))
-	return s.layoutWithURL(run, "")
+	s.layout = s.layoutOn(ctx, run, p.first.State, p.deps.Checkout, p.target.OriginURL(ctx))
+	return s.layoutWithURL(run, s.layout.RepoURL)
 }
 
 // checkRepoURL fails if the branch got another URL after the run had chosen one.

@@ -36,7 +36,7 @@ type settings struct {
 	hydrator       bool
 	timeout        time.Duration
 
-	// sourceURL is the source repository's URL as Argo CD has it, without credentials.
+	// sourceURL is the source repository's URL as Argo CD has it, without a password or token.
 	sourceURL string
 	position  func(name string) (file string, line int)
 }
@@ -54,11 +54,11 @@ func decode(block task.Settings) settings {
 	block.OptionalInput(requireSetting)
 	s, d := block.Settings, defaults()
 
-	d.position, d.sourceURL = s.Position, redact.URLs(s.Var("repo_url"))
+	d.position, d.sourceURL = s.Position, redact.RepositoryURL(s.Var("repo_url"))
 	if d.repository = hcl.Get(s, "repository", ""); strings.HasPrefix(d.repository, "-") {
 		s.Invalid("repository", "a URL can't start with a dash.")
 	}
-	d.layout.RepoURL = redact.URLs(cmp.Or(hcl.Get(s, "repo_url", ""), d.repository, d.sourceURL))
+	d.layout.RepoURL = cmp.Or(redact.RepositoryURL(hcl.Get(s, "repo_url", "")), redact.URLs(d.repository), d.sourceURL)
 	d.repoURLIsSet = setsRepoURL(s)
 
 	if d.layout.Branch = hcl.Get(s, "branch", cmp.Or(s.Var("branch"), d.layout.Branch)); !git.ValidBranch(d.layout.Branch) {
@@ -113,10 +113,10 @@ func clusterValue(c *application.Cluster) cty.Value {
 	})
 }
 
-// layoutWithURL returns the layout with the repository's URL: that of the settings, else origin, else a placeholder.
-func (s *settings) layoutWithURL(run task.Run, origin string) branch.Layout {
+// layoutWithURL returns the layout with url, or with a placeholder if that is empty.
+func (s *settings) layoutWithURL(run task.Run, url string) branch.Layout {
 	layout := s.layout
-	if layout.RepoURL = cmp.Or(layout.RepoURL, redact.URLs(origin)); layout.RepoURL == "" {
+	if layout.RepoURL = url; layout.RepoURL == "" {
 		layout.RepoURL = branch.PlaceholderURL
 		run.Report(application.ID{}, branch.NoRepoURL())
 	}

@@ -250,7 +250,7 @@ func (s *resolvedSource) instanceName() string {
 func (s *resolvedSource) buildVariables() map[string]string {
 	app, url, target := s.request.App, s.RepoURL, s.TargetRevision
 	if url == "" {
-		url, target = cmp.Or(s.tree.URL, s.deps.Repositories.OwnURL), cmp.Or(target, app.Cluster.Revision)
+		url, target = cmp.Or(s.tree.URL, redact.URLs(s.deps.Repositories.OwnURL)), cmp.Or(target, app.Cluster.Revision)
 	}
 	var revision string
 	if s.remote != nil {
@@ -265,7 +265,7 @@ func (s *resolvedSource) buildVariables() map[string]string {
 		"ARGOCD_APP_REVISION":               revision,
 		"ARGOCD_APP_REVISION_SHORT":         revision[:min(len(revision), 7)],
 		"ARGOCD_APP_REVISION_SHORT_8":       revision[:min(len(revision), 8)],
-		"ARGOCD_APP_SOURCE_REPO_URL":        redact.URLs(url),
+		"ARGOCD_APP_SOURCE_REPO_URL":        redact.RepositoryURL(url),
 		"ARGOCD_APP_SOURCE_PATH":            s.Path,
 		"ARGOCD_APP_SOURCE_TARGET_REVISION": target,
 	}

@@ -31,6 +31,28 @@ func URLs(text string) string {
 	return httpQuery.ReplaceAllString(text, "$1")
 }
 
+var (
+	userAndPath = regexp.MustCompile(`(?i)^(https?://)([^/\s:@]+)@[^/\s@]+(/[^?]*)?`)
+	// A name is too short for a token, or is made of words, as an email address is.
+	userName  = regexp.MustCompile(`^(?:[\w.-]{1,11}|[a-z0-9._-]{1,15}|(?:[A-Z]?[a-z]{1,15}\d{0,4}(?:[._-]|%40|$))+)$`)
+	tokenName = regexp.MustCompile(`(?i)^(?:gh[pousr]_|github_pat_|gl(?:pat|dt|cbt)-)|token|secret`)
+)
+
+// RepositoryURL is like URLs for a URL that someone wrote down for Argo CD, which matches credentials and projects with the user name.
+// It keeps a user name that has no password and can't be a token. Use URLs for a clone's origin, whose user is not Argo CD's.
+func RepositoryURL(url string) string {
+	bare, parts := URLs(url), userAndPath.FindStringSubmatch(url)
+	if parts == nil {
+		return bare
+	}
+	// Azure DevOps repeats the organization from the path.
+	scheme, user, path := parts[1], parts[2], parts[3]
+	if strings.Contains(path+"/", "/"+user+"/") || userName.MatchString(user) && !tokenName.MatchString(user) {
+		return scheme + user + "@" + strings.TrimPrefix(bare, scheme)
+	}
+	return bare
+}
+
 // InURLs finds the passwords and tokens in the URLs of text.
 func InURLs(text string) (spans []Span) {
 	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {

@@ -17,3 +17,20 @@ func TestURLs(t *testing.T) {
 		}
 	}
 }
+
+func TestRepositoryURL(t *testing.T) {
+	const rest = "git.example.com/Shop4EveryoneOnEarth2030/_git/gitops"
+	for user, isKept := range map[string]bool{
+		"shop": true, "k8s-bot": true, "argocd-service-account": true, "first.last%40example.com": true, "Shop4EveryoneOnEarth2030": true,
+		"shop:hunter2": false, "shop:": false, "abc:x-oauth-basic": false, "ghs_abc": false, "glpat-abcdefghij-klmnopqrst": false, "mytoken": false,
+		"0123456789abcdef0123456789abcdef01234567": false, "abcdefghijklmnopqrstuvwxyz": false, "xK3-fPq9Zr_a7TbWm2Lc": false,
+	} {
+		want := "https://" + rest
+		if isKept {
+			want = "https://" + user + "@" + rest
+		}
+		if got := RepositoryURL("https://" + user + "@" + rest + "?token=a"); got != want {
+			t.Errorf("%s: got %s", user, got)
+		}
+	}
+}

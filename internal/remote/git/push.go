@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ var ErrConcurrentPush = errors.New("another push was in progress")
 
 // ErrMoved is the error of a push that wasn't sent, because a ref that had to stay where it was had moved.
 var ErrMoved = errors.New("a branch that the push depends on has moved")
+
+// ErrPrePushHook matches a push that this clone's pre-push hook stopped, before origin got anything.
+var ErrPrePushHook = errors.New("this clone's pre-push hook refused the push")
 
 // Push updates origin's refs atomically. It never forces, so it acts as a compare-and-swap
 // if each new commit is based on its ref's previous value.
@@ -45,6 +49,10 @@ func (r *Repo) Push(ctx context.Context, refs, unmoved Refs) error {
 			reasons = append(reasons, ref+" "+redact.URLs(fields[2]))
 		}
 	}
+	// When the hook fails, git reports on no ref. The same is true of a lost connection.
+	if len(reasons) == 0 && strings.Contains(err.Error(), "failed to push some refs") && !strings.Contains(err.Error(), "the remote end hung up") && r.hasHook(ctx, "pre-push") {
+		return fmt.Errorf("%w: %w", ErrPrePushHook, err)
+	}
 	if len(reasons) > 0 {
 		err = fmt.Errorf("%w: %s", err, strings.Join(reasons[:min(len(reasons), 3)], "; "))
 	}
@@ -55,6 +63,12 @@ func (r *Repo) Push(ctx context.Context, refs, unmoved Refs) error {
 		}
 	}
 	return err
+}
+
+func (r *Repo) hasHook(ctx context.Context, name string) bool {
+	path, _ := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/"+name)
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 type concurrentPushError struct{ error }

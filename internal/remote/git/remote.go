@@ -126,6 +126,9 @@ func (r *Repo) fetch(ctx context.Context, args ...string) error {
 	}
 	defer runLock.Unlock()
 	_, err = r.Run(ctx, append(quietly, args...)...)
+	if err != nil && r.scratch && strings.Contains(err.Error(), "client sha1; server sha256") && r.useSHA256(ctx) == nil {
+		_, err = r.Run(ctx, append(quietly, args...)...)
+	}
 	return err
 }
 

@@ -71,6 +71,15 @@ func Scratch(ctx context.Context, url string) (*Repo, error) {
 	return r, nil
 }
 
+// useSHA256 changes the object format of a Scratch repository, which is still empty if its origin has that format.
+func (r *Repo) useSHA256(ctx context.Context) error {
+	if _, err := r.Run(ctx, "config", "core.repositoryFormatVersion", "1"); err != nil {
+		return err
+	}
+	_, err := r.Run(ctx, "config", "extensions.objectFormat", "sha256")
+	return err
+}
+
 // Authenticate makes a Scratch repository log in to its origin with c, unless c is nil. It is not safe for concurrent use.
 func (r *Repo) Authenticate(c *credentials.Credential) error {
 	if c == nil {

@@ -3,6 +3,7 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -182,6 +183,11 @@ func (r *Repo) Snapshot(ctx context.Context, commit string) ([]byte, error) {
 // Restore adds the files of a Snapshot to the repository, and lists them.
 func (r *Repo) Restore(ctx context.Context, snapshot []byte) (*source.Tree, error) {
 	tree, pack, _ := bytes.Cut(snapshot, []byte("\n"))
+	if r.scratch && len(tree) == 2*sha256.Size {
+		if err := r.useSHA256(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := r.Exec(ctx, Command{Args: []string{"index-pack", "--stdin"}, Stdin: bytes.NewReader(pack)}); err != nil {
 		return nil, err
 	}

@@ -231,16 +231,5 @@ func Normalize(url string) string {
 
 // Same reports whether two URLs name one repository. It ignores the protocol: people clone over SSH what Argo CD reads over HTTPS.
 func Same(a, b string) bool {
-	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
-	if a == "" || b == "" {
-		return false
-	}
-	return Normalize(a) == Normalize(b) || scheme(a) != scheme(b) && git.SameRepository(a, b)
-}
-
-func scheme(url string) string {
-	if name, _, found := strings.Cut(url, "://"); found {
-		return strings.ToLower(name)
-	}
-	return ""
+	return strings.TrimSpace(a) != "" && git.SameRepository(a, b) && git.SameServer(a, b)
 }
