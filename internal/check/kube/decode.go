@@ -206,6 +206,11 @@ func isValidated(typeName, name string, minor int) bool {
 		return minor >= 34
 	case "clusterTrustBundle", "podCertificate":
 		return typeName != "VolumeProjection"
+	case "image":
+		return typeName != "Volume" || minor >= 35
+	case "dataSource", "dataSourceRef":
+		// Package rules knows when the server drops them.
+		return false
 	case "selector":
 		return typeName != "MetricIdentifier"
 	case "appArmorProfile":
@@ -217,8 +222,9 @@ func isValidated(typeName, name string, minor int) bool {
 // keepsEmpty is true if the server leaves an empty string at path empty. Most get a default, except in lists and pointer fields.
 func keepsEmpty(path string) bool {
 	return strings.HasSuffix(path, "]") || slices.Contains([]string{
-		"completionMode", "failurePolicy", "fsGroupChangePolicy", "matchPolicy", "mountPropagation", "nodeAffinityPolicy",
-		"nodeTaintsPolicy", "preemptionPolicy", "procMount", "reinvocationPolicy", "unhealthyPodEvictionPolicy",
+		"completionMode", "failurePolicy", "fsGroupChangePolicy", "internalTrafficPolicy", "ipFamilyPolicy",
+		"matchPolicy", "mountPropagation", "nodeAffinityPolicy",
+		"nodeTaintsPolicy", "podReplacementPolicy", "preemptionPolicy", "procMount", "reinvocationPolicy", "unhealthyPodEvictionPolicy",
 		"volumeBindingMode", "volumeMode",
 	}, path[strings.LastIndexByte(path, '.')+1:])
 }
@@ -230,7 +236,7 @@ func mustBeSet(typeName, name string, s *catalog.Schema) bool {
 		return false
 	}
 	switch typeName + "." + name {
-	case "CSIDriver.spec", "CSINode.spec", "CSINodeSpec.drivers", "EndpointSlice.endpoints", "HTTPHeader.value",
+	case "CSIDriver.spec", "CSINode.spec", "CSINodeSpec.drivers", "EndpointSlice.endpoints", "ForNode.name", "ForZone.name", "HTTPHeader.value",
 		"LimitRangeSpec.limits", "NetworkPolicySpec.podSelector", "PodFailurePolicy.rules",
 		"PodFailurePolicyOnPodConditionsPattern.status", "PreferredSchedulingTerm.preference", "RoleRef.apiGroup",
 		"ScaleIOPersistentVolumeSource.secretRef", "ScaleIOVolumeSource.secretRef", "StatefulSetSpec.serviceName",

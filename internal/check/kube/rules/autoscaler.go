@@ -7,6 +7,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
@@ -37,9 +38,18 @@ func (c *checker) autoscaler(autoscaler *autoscalingv2.HorizontalPodAutoscaler) 
 
 func (c *checker) scaleTarget(target autoscalingv2.CrossVersionObjectReference) {
 	path := specPath().Child("scaleTargetRef")
-	c.format(path.Child("name"), target.Name, content.IsPathSegmentName)
-	c.rejectIf(c.minor >= 34 && target.Kind != "ReplicationController" && !strings.Contains(target.APIVersion, "/"),
+	c.scaledObject(path, target)
+	c.rejectIf(c.minor >= 34 && target.Kind != "ReplicationController" && strings.Index(target.APIVersion, "/") < 1,
 		path.Child("apiVersion"), `must have a group, as in "apps/v1"`)
+}
+
+func (c *checker) scaledObject(path *field.Path, ref autoscalingv2.CrossVersionObjectReference) {
+	c.objectReference(path, nil, ref.Kind, ref.Name)
+	c.rejectIf(c.minor >= 34 && strings.Count(ref.APIVersion, "/") > 1, path.Child("apiVersion"), `must be a group and a version, such as "apps/v1"`)
+}
+
+func (c *checker) metricName(source *field.Path, metric autoscalingv2.MetricIdentifier) {
+	c.format(source.Child("metric", "name"), metric.Name, content.IsPathSegmentName)
 }
 
 // Scaling to zero needs a metric that exists without pods. It also needs a feature gate, which can't be checked offline.
@@ -64,19 +74,26 @@ func (c *checker) metric(path *field.Path, metric *autoscalingv2.MetricSpec) {
 	case autoscalingv2.ContainerResourceMetricSourceType:
 		if c.require(metric.ContainerResource != nil, path.Child("containerResource")); metric.ContainerResource != nil {
 			c.resourceTarget(path.Child("containerResource", "target"), metric.ContainerResource.Target)
+			c.containerResourceName(path.Child("containerResource", "name"), metric.ContainerResource.Name)
+			c.format(path.Child("containerResource", "container"), metric.ContainerResource.Container, validation.IsDNS1123Label)
 		}
 	case autoscalingv2.PodsMetricSourceType:
 		if c.require(metric.Pods != nil, path.Child("pods")); metric.Pods != nil {
 			c.metricTarget(path.Child("pods", "target"), metric.Pods.Target)
+			c.metricName(path.Child("pods"), metric.Pods.Metric)
 			c.require(metric.Pods.Target.AverageValue != nil, path.Child("pods", "target", "averageValue"))
 		}
 	case autoscalingv2.ObjectMetricSourceType:
 		if c.require(metric.Object != nil, path.Child("object")); metric.Object != nil {
 			c.valueTarget(path.Child("object", "target"), metric.Object.Target)
+			c.metricName(path.Child("object"), metric.Object.Metric)
+			c.scaledObject(path.Child("object", "describedObject"), metric.Object.DescribedObject)
 		}
 	case autoscalingv2.ExternalMetricSourceType:
 		if c.require(metric.External != nil, path.Child("external")); metric.External != nil {
 			c.valueTarget(path.Child("external", "target"), metric.External.Target)
+			c.metricName(path.Child("external"), metric.External.Metric)
+			c.rejectIf(metric.External.Target.Value != nil && metric.External.Target.AverageValue != nil, path.Child("external", "target"), "cannot have both value and averageValue")
 		}
 	}
 }
@@ -103,7 +120,8 @@ func (c *checker) scalingRules(path *field.Path, rules *autoscalingv2.HPAScaling
 		return
 	}
 	between(c, path.Child("stabilizationWindowSeconds"), rules.StabilizationWindowSeconds, 0, 3600)
-	c.oneOf(path.Child("selectPolicy"), string(ptr.Deref(rules.SelectPolicy, "")), "Disabled", "Max", "Min")
+	oneOfIfSet(c, path.Child("selectPolicy"), rules.SelectPolicy, "Disabled", "Max", "Min")
+	c.rejectIf(rules.Policies != nil && len(rules.Policies) == 0, path.Child("policies"), "must have an entry, or be left out")
 	for i, policy := range rules.Policies {
 		at := path.Child("policies").Index(i)
 		c.oneOf(at.Child("type"), string(policy.Type), "Percent", "Pods")

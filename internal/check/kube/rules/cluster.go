@@ -1,21 +1,22 @@
 package rules
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 )
 
 func (c *checker) priorityClass(class *schedulingv1.PriorityClass) {
-	if class.Name == "system-node-critical" || class.Name == "system-cluster-critical" {
+	if value, isSystem := map[string]int32{"system-node-critical": 2_000_001_000, "system-cluster-critical": 2_000_000_000}[class.Name]; isSystem {
+		c.rejectIf(class.Value != value || class.GlobalDefault, field.NewPath("value"), fmt.Sprintf("must be %d for this system class, which cannot be the default", value))
 		return
 	}
 	c.rejectIf(strings.HasPrefix(class.Name, "system-"), field.NewPath("metadata", "name"), `cannot start with "system-"`)
@@ -27,6 +28,23 @@ func (c *checker) runtimeClass(class *nodev1.RuntimeClass) {
 	if class.Scheduling != nil {
 		c.labels(field.NewPath("scheduling", "nodeSelector"), class.Scheduling.NodeSelector)
 		c.tolerations(field.NewPath("scheduling", "tolerations"), class.Scheduling.Tolerations)
+		for i := range class.Scheduling.Tolerations {
+			class.Scheduling.Tolerations[i].TolerationSeconds = nil
+		}
+		distinct(c, field.NewPath("scheduling", "tolerations"), class.Scheduling.Tolerations)
+	}
+	if class.Overhead != nil {
+		c.overhead(field.NewPath("overhead", "podFixed"), class.Overhead.PodFixed)
+	}
+}
+
+func (c *checker) node(node *corev1.Node) {
+	seen := map[[2]string]bool{}
+	for i, taint := range node.Spec.Taints {
+		at := specPath().Child("taints").Index(i)
+		c.format(at.Child("key"), taint.Key, validation.IsQualifiedName)
+		c.format(at.Child("value"), taint.Value, validation.IsValidLabelValue)
+		unique(c, at, seen, [2]string{taint.Key, string(taint.Effect)})
 	}
 }
 
@@ -48,6 +66,7 @@ type apiService struct {
 		Service               *struct {
 			Name      string `json:"name"`
 			Namespace string `json:"namespace"`
+			Port      *int32 `json:"port"`
 		} `json:"service"`
 	} `json:"spec"`
 }
@@ -55,6 +74,9 @@ type apiService struct {
 func (c *checker) apiService(service *apiService) {
 	path, spec := specPath(), &service.Spec
 	c.rejectIf(service.Metadata.Name != spec.Version+"."+spec.Group, field.NewPath("metadata", "name"), "must be spec.version and spec.group, joined by a dot")
+	c.require(spec.Group != "" || spec.Version == "v1", path.Child("group"))
+	c.format(path.Child("group"), spec.Group, validation.IsDNS1123Subdomain)
+	c.requireFormat(path.Child("version"), spec.Version, validation.IsDNS1035Label)
 	between(c, path.Child("groupPriorityMinimum"), &spec.GroupPriorityMinimum, 1, 20000)
 	between(c, path.Child("versionPriority"), &spec.VersionPriority, 1, 1000)
 	c.rejectIf(spec.InsecureSkipTLSVerify && len(spec.CABundle) > 0, path.Child("insecureSkipTLSVerify"), "cannot be true when caBundle is set")
@@ -64,19 +86,28 @@ func (c *checker) apiService(service *apiService) {
 	}
 	c.require(spec.Service.Name != "", path.Child("service", "name"))
 	c.require(spec.Service.Namespace != "", path.Child("service", "namespace"))
+	between(c, path.Child("service", "port"), spec.Service.Port, 1, 65535)
 }
 
-// namespace applies the rules of Pod Security admission, which is on by default.
+var (
+	securityLabel   = regexp.MustCompile(`^pod-security\.kubernetes\.io/(?:audit|enforce|warn)(-version)?$`)
+	securityVersion = regexp.MustCompile(`^(latest|v1\.(0|[1-9]\d*))$`)
+)
+
+// namespace also applies the rules of Pod Security admission, which is on by default.
 func (c *checker) namespace(namespace *corev1.Namespace) {
-	for _, mode := range []string{"audit", "enforce", "warn"} {
-		key := "pod-security.kubernetes.io/" + mode
-		c.oneOf(field.NewPath("metadata", "labels").Key(key), namespace.Labels[key], "baseline", "privileged", "restricted")
+	for i, finalizer := range namespace.Spec.Finalizers {
+		c.reject(specPath().Child("finalizers").Index(i), validation.IsQualifiedName(string(finalizer))...)
+		c.finalizerDomain(specPath().Child("finalizers").Index(i), string(finalizer))
 	}
-}
-
-func (c *checker) csiDriver(driver *storagev1.CSIDriver) {
-	c.oneOf(specPath().Child("fsGroupPolicy"), string(ptr.Deref(driver.Spec.FSGroupPolicy, "")), "File", "None", "ReadWriteOnceWithFSType")
-	for i, mode := range driver.Spec.VolumeLifecycleModes {
-		c.oneOf(specPath().Child("volumeLifecycleModes").Index(i), string(mode), "Ephemeral", "Persistent")
+	for key, value := range namespace.Labels {
+		switch at, match := field.NewPath("metadata", "labels").Key(key), securityLabel.FindStringSubmatch(key); {
+		case match == nil:
+		case match[1] == "":
+			c.require(value != "", at)
+			c.oneOf(at, value, "baseline", "privileged", "restricted")
+		default:
+			c.rejectIf(!securityVersion.MatchString(value), at, `must be "latest" or a version such as "v1.34"`)
+		}
 	}
 }

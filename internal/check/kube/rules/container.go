@@ -2,8 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -18,12 +16,19 @@ type hostPort struct {
 	port     int32
 }
 
-func (c *checker) containers(path *field.Path, spec *corev1.PodSpec, volumes map[string]bool) {
+func (c *checker) containers(spec podSpec, volumes volumeSources) {
+	path := spec.path
 	names, hostPorts := map[string]bool{}, map[hostPort]bool{}
 	for i := range spec.Containers {
 		at, container := path.Child("containers").Index(i), &spec.Containers[i]
-		c.container(at, container, names, volumes)
+		for j, port := range container.Ports {
+			if spec.isPod && spec.HostNetwork {
+				container.Ports[j].HostPort = cmp.Or(port.HostPort, port.ContainerPort)
+			}
+		}
+		c.container(at, container, spec, names, volumes)
 		c.containerPorts(at.Child("ports"), container.Ports, hostPorts)
+		c.rejectIf(container.RestartPolicy != nil && c.minor < 34, at.Child("restartPolicy"), "can only be set on an init container")
 		for j, port := range container.Ports {
 			c.rejectIf(spec.HostNetwork && port.HostPort != 0 && port.HostPort != port.ContainerPort,
 				at.Child("ports").Index(j).Child("hostPort"), "must equal containerPort when hostNetwork is true")
@@ -31,12 +36,16 @@ func (c *checker) containers(path *field.Path, spec *corev1.PodSpec, volumes map
 	}
 	for i := range spec.InitContainers {
 		at, container := path.Child("initContainers").Index(i), &spec.InitContainers[i]
-		c.container(at, container, names, volumes)
+		c.container(at, container, spec, names, volumes)
 		// Init containers run one at a time, so their host ports can't conflict.
 		c.containerPorts(at.Child("ports"), container.Ports, map[hostPort]bool{})
-		if container.RestartPolicy != nil {
-			c.oneOf(at.Child("restartPolicy"), string(*container.RestartPolicy), "Always", "Never", "OnFailure")
-		} else {
+		policy := ptr.Deref(container.RestartPolicy, "")
+		// 1.34 drops any other policy, and later versions allow these.
+		if c.minor != 34 {
+			c.oneOf(at.Child("restartPolicy"), string(policy), "Always", "Never", "OnFailure")
+		}
+		if policy != corev1.ContainerRestartPolicyAlways {
+			c.rejectIf(c.minor < 34 && (policy == "Never" || policy == "OnFailure"), at.Child("restartPolicy"), "can only be Always")
 			const reason = "can only be set on an init container whose restartPolicy is Always"
 			c.rejectIf(container.Lifecycle != nil, at.Child("lifecycle"), reason)
 			c.rejectIf(container.LivenessProbe != nil, at.Child("livenessProbe"), reason)
@@ -46,7 +55,7 @@ func (c *checker) containers(path *field.Path, spec *corev1.PodSpec, volumes map
 	}
 }
 
-func (c *checker) container(path *field.Path, container *corev1.Container, names, volumes map[string]bool) {
+func (c *checker) container(path *field.Path, container *corev1.Container, pod podSpec, names map[string]bool, volumes volumeSources) {
 	c.format(path.Child("name"), container.Name, validation.IsDNS1123Label)
 	unique(c, path.Child("name"), names, container.Name)
 	c.require(container.Image != "", path.Child("image"))
@@ -59,17 +68,18 @@ func (c *checker) container(path *field.Path, container *corev1.Container, names
 			c.oneOf(at.Child("resourceName"), string(policy.ResourceName), "cpu", "memory")
 			c.oneOf(at.Child("restartPolicy"), string(policy.RestartPolicy), "NotRequired", "RestartContainer")
 			unique(c, at.Child("resourceName"), resized, policy.ResourceName)
+			c.rejectIf(pod.RestartPolicy == corev1.RestartPolicyNever && policy.RestartPolicy == corev1.RestartContainer,
+				at.Child("restartPolicy"), "must be NotRequired when the pod's restartPolicy is Never")
 		}
 	}
 	c.mounts(path, container, volumes)
-	c.containerSecurity(path.Child("securityContext"), container.SecurityContext)
 
 	c.probe(path.Child("livenessProbe"), container.LivenessProbe, true)
 	c.probe(path.Child("startupProbe"), container.StartupProbe, true)
 	c.probe(path.Child("readinessProbe"), container.ReadinessProbe, false)
 	if container.Lifecycle != nil {
-		c.hook(path.Child("lifecycle", "postStart"), container.Lifecycle.PostStart)
-		c.hook(path.Child("lifecycle", "preStop"), container.Lifecycle.PreStop)
+		c.hook(path.Child("lifecycle", "postStart"), container.Lifecycle.PostStart, pod)
+		c.hook(path.Child("lifecycle", "preStop"), container.Lifecycle.PreStop, pod)
 	}
 }
 
@@ -116,14 +126,24 @@ func (c *checker) probe(path *field.Path, probe *corev1.Probe, restarts bool) {
 	c.rejectIf(!restarts && probe.TerminationGracePeriodSeconds != nil, path.Child("terminationGracePeriodSeconds"), "cannot be set on a readiness probe")
 }
 
-func (c *checker) hook(path *field.Path, hook *corev1.LifecycleHandler) {
+func (c *checker) hook(path *field.Path, hook *corev1.LifecycleHandler, pod podSpec) {
 	if hook == nil {
 		return
 	}
-	// A server that doesn't support the sleep action drops it, and drops the hook too if it has no other action.
-	actions := count(hook.Exec != nil, hook.HTTPGet != nil, hook.TCPSocket != nil)
+	// Before 1.30 the server drops the sleep action, and drops the hook too if it has no other action.
+	sleeps := hook.Sleep != nil && c.minor >= 30
+	actions := count(hook.Exec != nil, hook.HTTPGet != nil, hook.TCPSocket != nil, sleeps)
 	c.rejectIf(actions > 1 || actions == 0 && hook.Sleep == nil, path, "must have exactly one of exec, httpGet, tcpSocket and sleep")
 	c.action(path, hook.Exec, hook.HTTPGet, hook.TCPSocket)
+	if sleeps {
+		at, gracePeriod := path.Child("sleep", "seconds"), ptr.Deref(pod.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+		if gracePeriod < 0 && pod.isPod {
+			gracePeriod = 1
+		}
+		// From 1.32, a feature gate allows 0.
+		atLeast(c, at, &hook.Sleep.Seconds, int64(count(c.minor < 32)))
+		c.rejectIf(hook.Sleep.Seconds > gracePeriod, at, "must not exceed terminationGracePeriodSeconds, which is 30 by default")
+	}
 }
 
 func (c *checker) action(path *field.Path, exec *corev1.ExecAction, get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction) {
@@ -141,94 +161,33 @@ func (c *checker) action(path *field.Path, exec *corev1.ExecAction, get *corev1.
 	}
 }
 
-func (c *checker) mounts(path *field.Path, container *corev1.Container, volumes map[string]bool) {
+func (c *checker) mounts(path *field.Path, container *corev1.Container, volumes volumeSources) {
 	const unknown = "names none of the pod's volumes"
 	privileged := container.SecurityContext != nil && ptr.Deref(container.SecurityContext.Privileged, false)
-	paths := map[string]bool{}
+	paths, names := map[string]bool{}, map[string]bool{}
 	for i, mount := range container.VolumeMounts {
 		at := path.Child("volumeMounts").Index(i)
-		c.rejectIf(mount.Name != "" && !volumes[mount.Name], at.Child("name"), unknown)
+		names[mount.Name] = true
+		c.rejectIf(mount.Name != "" && volumes[mount.Name] == nil, at.Child("name"), unknown)
 		unique(c, at.Child("mountPath"), paths, mount.MountPath)
 		c.relativePath(at.Child("subPath"), mount.SubPath)
 		c.relativePath(at.Child("subPathExpr"), mount.SubPathExpr)
 		c.rejectIf(mount.SubPath != "" && mount.SubPathExpr != "", at.Child("subPathExpr"), "cannot be set together with subPath")
 		c.rejectIf(ptr.Deref(mount.MountPropagation, "") == corev1.MountPropagationBidirectional && !privileged,
 			at.Child("mountPropagation"), "can only be Bidirectional in a privileged container")
+		if mode := mount.RecursiveReadOnly; mode != nil && *mode != corev1.RecursiveReadOnlyDisabled && c.minor >= 31 {
+			oneOfIfSet(c, at.Child("recursiveReadOnly"), mode, "Disabled", "Enabled", "IfPossible")
+			c.rejectIf(!mount.ReadOnly || ptr.Deref(mount.MountPropagation, corev1.MountPropagationNone) != corev1.MountPropagationNone,
+				at.Child("recursiveReadOnly"), "can only be set when readOnly is true and mountPropagation is None")
+		}
 	}
 	for i, device := range container.VolumeDevices {
 		at := path.Child("volumeDevices").Index(i)
-		c.rejectIf(device.Name != "" && !volumes[device.Name], at.Child("name"), unknown)
+		source := volumes[device.Name]
+		c.rejectIf(device.Name != "" && source == nil, at.Child("name"), unknown)
+		c.rejectIf(source != nil && source.PersistentVolumeClaim == nil && source.Ephemeral == nil, at.Child("name"), "must name a persistentVolumeClaim or ephemeral volume")
+		unique(c, at.Child("name"), names, device.Name)
+		c.noParentSegments(at.Child("devicePath"), device.DevicePath)
 		unique(c, at.Child("devicePath"), paths, device.DevicePath)
-	}
-}
-
-func (c *checker) environment(path *field.Path, container *corev1.Container) {
-	nameRule := validation.IsRelaxedEnvVarName
-	if c.minor < 32 {
-		nameRule = validation.IsEnvVarName
-	}
-	for i, variable := range container.Env {
-		at := path.Child("env").Index(i)
-		c.format(at.Child("name"), variable.Name, nameRule)
-		if variable.ValueFrom != nil {
-			c.rejectIf(variable.Value != "", at.Child("valueFrom"), "cannot be set together with value")
-			c.valueFrom(at.Child("valueFrom"), variable.ValueFrom)
-		}
-	}
-	for i, source := range container.EnvFrom {
-		at := path.Child("envFrom").Index(i)
-		c.format(at.Child("prefix"), source.Prefix, nameRule)
-		c.rejectIf(count(source.ConfigMapRef != nil, source.SecretRef != nil) != 1, at, "must have exactly one of configMapRef and secretRef")
-		if source.ConfigMapRef != nil {
-			c.envSourceName(at.Child("configMapRef", "name"), source.ConfigMapRef.Name)
-		}
-		if source.SecretRef != nil {
-			c.envSourceName(at.Child("secretRef", "name"), source.SecretRef.Name)
-		}
-	}
-}
-
-func (c *checker) envSourceName(path *field.Path, name string) {
-	c.require(name != "", path)
-	// The server validates this name as a prefix, so it may end in a dash.
-	c.format(path, name, func(name string) []string { return subdomainUpTo(validation.DNS1123SubdomainMaxLength)(name, true) })
-}
-
-func (c *checker) valueFrom(path *field.Path, source *corev1.EnvVarSource) {
-	sources := count(source.FieldRef != nil, source.ResourceFieldRef != nil, source.ConfigMapKeyRef != nil, source.SecretKeyRef != nil)
-	c.rejectIf(sources > 1 || sources == 0 && source.FileKeyRef == nil, path, "must have exactly one source")
-	if ref := source.FieldRef; ref != nil {
-		c.podField(path.Child("fieldRef"), ref, "spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
-	}
-	if ref := source.ResourceFieldRef; ref != nil {
-		c.resourceField(path.Child("resourceFieldRef", "resource"), ref.Resource)
-	}
-	if ref := source.ConfigMapKeyRef; ref != nil {
-		c.keyReference(path.Child("configMapKeyRef"), ref.Name, ref.Key)
-	}
-	if ref := source.SecretKeyRef; ref != nil {
-		c.keyReference(path.Child("secretKeyRef"), ref.Name, ref.Key)
-	}
-}
-
-func (c *checker) keyReference(path *field.Path, name, key string) {
-	c.require(name != "", path.Child("name"))
-	c.format(path.Child("name"), name, validation.IsDNS1123Subdomain)
-	c.format(path.Child("key"), key, validation.IsConfigMapKey)
-}
-
-func (c *checker) podField(path *field.Path, ref *corev1.ObjectFieldSelector, alsoAllowed ...string) {
-	c.oneOf(path.Child("apiVersion"), ref.APIVersion, "v1")
-	subscripted := strings.HasSuffix(ref.FieldPath, "']") &&
-		(strings.HasPrefix(ref.FieldPath, "metadata.labels['") || strings.HasPrefix(ref.FieldPath, "metadata.annotations['"))
-	// spec.host is an old name for spec.nodeName.
-	if !subscripted && ref.FieldPath != "spec.host" {
-		c.oneOf(path.Child("fieldPath"), ref.FieldPath, slices.Concat([]string{"metadata.name", "metadata.namespace", "metadata.uid"}, alsoAllowed)...)
-	}
-}
-
-func (c *checker) resourceField(path *field.Path, name string) {
-	if !strings.HasPrefix(name, "limits.hugepages-") && !strings.HasPrefix(name, "requests.hugepages-") {
-		c.oneOf(path, name, "limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage")
 	}
 }

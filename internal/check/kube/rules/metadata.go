@@ -45,13 +45,19 @@ func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespa
 	c.annotations(path.Child("annotations"), meta.Annotations)
 	c.add(apivalidation.ValidateOwnerReferences(meta.OwnerReferences, path.Child("ownerReferences")))
 	c.add(apivalidation.ValidateFinalizers(meta.Finalizers, path.Child("finalizers")))
-	if slices.Contains([]string{"", "apps", "batch", "rbac.authorization.k8s.io"}, kind.Group) && kind.Kind != "Event" {
+	if kind.Kind != "Event" && slices.Contains([]string{
+		"", "apps", "autoscaling", "batch", "discovery.k8s.io", "networking.k8s.io", "rbac.authorization.k8s.io", "scheduling.k8s.io", "storage.k8s.io",
+	}, kind.Group) {
 		for i, finalizer := range meta.Finalizers {
-			standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
-			c.rejectIf(!standard && !strings.Contains(finalizer, "/"), path.Child("finalizers").Index(i), `must have a domain, as in "example.com/name"`)
+			c.finalizerDomain(path.Child("finalizers").Index(i), finalizer)
 		}
 	}
 	return c.errs
+}
+
+func (c *checker) finalizerDomain(path *field.Path, finalizer string) {
+	standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
+	c.rejectIf(!standard && !strings.Contains(finalizer, "/"), path, `must have a domain, as in "example.com/name"`)
 }
 
 // isAuthReview is true for kinds such as TokenReview, which the server doesn't store and which need no name.
@@ -74,6 +80,7 @@ func (c *checker) nameRule(kind schema.GroupKind) apivalidation.ValidateNameFunc
 		"HorizontalPodAutoscaler.autoscaling", "Lease.coordination.k8s.io", "EndpointSlice.discovery.k8s.io",
 		"Ingress.networking.k8s.io", "IngressClass.networking.k8s.io", "NetworkPolicy.networking.k8s.io",
 		"RuntimeClass.node.k8s.io", "PriorityClass.scheduling.k8s.io", "StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io",
+		"CSIStorageCapacity.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io", "ServiceCIDR.networking.k8s.io",
 		"FlowSchema.flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io":
 		return apivalidation.NameIsDNSSubdomain
 	}
@@ -91,7 +98,7 @@ func pathSegmentName(name string, prefix bool) []string {
 }
 
 func (c *checker) serviceName(name string, prefix bool) []string {
-	// From 1.35, which is newer than any built-in catalog, a feature gate may let the name start with a digit.
+	// From 1.35, a feature gate may let the name start with a digit.
 	if c.minor >= 35 {
 		return apivalidation.NameIsDNSLabel(name, prefix)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -15,8 +16,8 @@ import (
 func (c *checker) ingress(ingress *networkingv1.Ingress) {
 	path, spec := specPath(), &ingress.Spec
 	c.rejectIf(len(spec.Rules) == 0 && spec.DefaultBackend == nil, path, "must have rules or a defaultBackend")
+	c.formatIfSet(path.Child("ingressClassName"), spec.IngressClassName, validation.IsDNS1123Subdomain)
 	if spec.IngressClassName != nil {
-		c.reject(path.Child("ingressClassName"), validation.IsDNS1123Subdomain(*spec.IngressClassName)...)
 		class, annotated := ingress.Annotations["kubernetes.io/ingress.class"]
 		c.rejectIf(annotated && class != *spec.IngressClassName, path.Child("ingressClassName"), "must agree with the kubernetes.io/ingress.class annotation")
 	}
@@ -57,12 +58,16 @@ func (c *checker) ingressPath(path *field.Path, route networkingv1.HTTPIngressPa
 		for _, sequence := range []string{"//", "/./", "/../", "%2f", "%2F"} {
 			c.rejectIf(strings.Contains(route.Path, sequence), path.Child("path"), fmt.Sprintf("must not contain %q", sequence))
 		}
+		c.rejectIf(strings.HasSuffix(route.Path, "/.") || strings.HasSuffix(route.Path, "/.."), path.Child("path"), `must not end in "/." or "/.."`)
 	}
 	c.ingressBackend(path.Child("backend"), route.Backend)
 }
 
 func (c *checker) ingressBackend(path *field.Path, backend networkingv1.IngressBackend) {
 	c.rejectIf(countSetFields(&backend) != 1, path, "must have exactly one of service and resource")
+	if ref := backend.Resource; ref != nil {
+		c.objectReference(path.Child("resource"), ref.APIGroup, ref.Kind, ref.Name)
+	}
 	if backend.Service == nil {
 		return
 	}
@@ -77,11 +82,29 @@ func (c *checker) ingressBackend(path *field.Path, backend networkingv1.IngressB
 
 func (c *checker) ingressClass(class *networkingv1.IngressClass) {
 	c.add(validation.IsDomainPrefixedPath(specPath().Child("controller"), class.Spec.Controller))
+	c.maxLength(specPath().Child("controller"), class.Spec.Controller, 250)
 	if parameters := class.Spec.Parameters; parameters != nil {
 		at, scope := specPath().Child("parameters"), ptr.Deref(parameters.Scope, "Cluster")
 		c.oneOf(at.Child("scope"), scope, "Cluster", "Namespace")
+		c.objectReference(at, parameters.APIGroup, parameters.Kind, parameters.Name)
+		c.formatIfSet(at.Child("namespace"), parameters.Namespace, validation.IsDNS1123Label)
 		c.rejectIf((scope == "Namespace") != (parameters.Namespace != nil), at.Child("namespace"), "must be set when scope is Namespace, and only then")
 	}
+}
+
+func (c *checker) objectReference(path *field.Path, apiGroup *string, kind, name string) {
+	c.formatIfSet(path.Child("apiGroup"), apiGroup, validation.IsDNS1123Subdomain)
+	c.format(path.Child("kind"), kind, content.IsPathSegmentName)
+	c.format(path.Child("name"), name, content.IsPathSegmentName)
+}
+
+func (c *checker) serviceCIDR(ranges *networkingv1.ServiceCIDR) {
+	path, blocks := specPath().Child("cidrs"), ranges.Spec.CIDRs
+	c.require(len(blocks) > 0, path)
+	for i, block := range blocks {
+		c.add(validation.IsValidCIDR(path.Index(i), block))
+	}
+	c.onePerFamily(path, blocks)
 }
 
 func (c *checker) networkPolicy(policy *networkingv1.NetworkPolicy) {
@@ -101,6 +124,7 @@ func (c *checker) networkPolicy(policy *networkingv1.NetworkPolicy) {
 func (c *checker) policyPorts(path *field.Path, ports []networkingv1.NetworkPolicyPort) {
 	for i, port := range ports {
 		at := path.Index(i)
+		oneOfIfSet(c, at.Child("protocol"), port.Protocol, "SCTP", "TCP", "UDP")
 		if port.Port != nil {
 			c.portOrName(at.Child("port"), *port.Port)
 		}

@@ -1,21 +1,68 @@
 package rules
 
 import (
+	"encoding/json"
+	"iter"
 	"math"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
 
+// podSpec is a pod's spec, with what its rules need to know about the rest of the pod.
+type podSpec struct {
+	*corev1.PodSpec
+	path *field.Path
+	meta *metav1.ObjectMeta
+	// isPod is false in a template, to which the server applies fewer defaults and rules.
+	isPod bool
+	// claims names the volumes that a StatefulSet adds to the template's own.
+	claims []string
+}
+
+// allContainers yields the containers and the init containers, with their paths.
+func (p podSpec) allContainers() iter.Seq2[*field.Path, *corev1.Container] {
+	return func(yield func(*field.Path, *corev1.Container) bool) {
+		for i := range p.Containers {
+			if !yield(p.path.Child("containers").Index(i), &p.Containers[i]) {
+				return
+			}
+		}
+		for i := range p.InitContainers {
+			if !yield(p.path.Child("initContainers").Index(i), &p.InitContainers[i]) {
+				return
+			}
+		}
+	}
+}
+
+func hasContainer(spec *corev1.PodSpec, name string) bool {
+	isNamed := func(container corev1.Container) bool { return container.Name == name }
+	return slices.ContainsFunc(spec.Containers, isNamed) || slices.ContainsFunc(spec.InitContainers, isNamed)
+}
+
 func (c *checker) pod(pod *corev1.Pod) {
-	c.podSpec(specPath(), &pod.Spec, nil)
-	// The server checks this for a Pod, but not for a pod template.
-	for i, container := range pod.Spec.Containers {
-		c.rejectIf(container.Image != strings.TrimSpace(container.Image), specPath().Child("containers").Index(i).Child("image"), "must not start or end with white space")
+	spec := podSpec{PodSpec: &pod.Spec, path: specPath(), meta: &pod.ObjectMeta, isPod: true}
+	c.podSpec(spec)
+	c.podAnnotations(field.NewPath("metadata", "annotations"), spec)
+	for at, container := range spec.allContainers() {
+		c.rejectIf(container.Image != strings.TrimSpace(container.Image), at.Child("image"), "must not start or end with white space")
+	}
+	c.rejectIf(spec.NodeName != "" && len(spec.SchedulingGates) > 0, spec.path.Child("nodeName"), "cannot be set together with schedulingGates")
+	generated := map[string]bool{}
+	for _, volume := range spec.Volumes {
+		generated[pod.Name+"-"+volume.Name] = volume.Ephemeral != nil
+	}
+	for i, volume := range spec.Volumes {
+		c.rejectIf(volume.PersistentVolumeClaim != nil && generated[volume.PersistentVolumeClaim.ClaimName],
+			spec.path.Child("volumes").Index(i).Child("persistentVolumeClaim", "claimName"), "cannot name the claim of an ephemeral volume")
 	}
 }
 
@@ -23,26 +70,29 @@ func (c *checker) standalonePodTemplate(template *corev1.PodTemplate) {
 	c.podTemplate(field.NewPath("template"), &template.Template, nil)
 }
 
-// claims names the volumes that a StatefulSet adds to the template's own.
 func (c *checker) podTemplate(path *field.Path, template *corev1.PodTemplateSpec, claims []string) {
 	c.labels(path.Child("metadata", "labels"), template.Labels)
 	c.annotations(path.Child("metadata", "annotations"), template.Annotations)
-	c.podSpec(path.Child("spec"), &template.Spec, claims)
+	spec := podSpec{PodSpec: &template.Spec, path: path.Child("spec"), meta: &template.ObjectMeta, claims: claims}
+	c.podSpec(spec)
+	c.podAnnotations(path.Child("metadata", "annotations"), spec)
 }
 
-func (c *checker) podSpec(path *field.Path, spec *corev1.PodSpec, claims []string) {
+func (c *checker) podSpec(spec podSpec) {
+	path := spec.path
 	c.require(len(spec.Containers) > 0, path.Child("containers"))
-	c.containers(path, spec, c.volumes(path.Child("volumes"), spec.Volumes, claims))
+	c.containers(spec, c.volumes(path.Child("volumes"), spec.Volumes, spec.claims))
 	c.rejectIf(len(spec.EphemeralContainers) > 0, path.Child("ephemeralContainers"), "can only be added to a running Pod")
 
 	c.format(path.Child("serviceAccountName"), spec.ServiceAccountName, validation.IsDNS1123Subdomain)
+	if spec.ServiceAccountName == "" {
+		c.format(path.Child("serviceAccount"), spec.DeprecatedServiceAccount, validation.IsDNS1123Subdomain)
+	}
 	c.format(path.Child("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
 	c.format(path.Child("priorityClassName"), spec.PriorityClassName, validation.IsDNS1123Subdomain)
 	c.format(path.Child("hostname"), spec.Hostname, validation.IsDNS1123Label)
 	c.format(path.Child("subdomain"), spec.Subdomain, validation.IsDNS1123Label)
-	if spec.RuntimeClassName != nil {
-		c.reject(path.Child("runtimeClassName"), validation.IsDNS1123Subdomain(*spec.RuntimeClassName)...)
-	}
+	c.formatIfSet(path.Child("runtimeClassName"), spec.RuntimeClassName, validation.IsDNS1123Subdomain)
 	between(c, path.Child("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds, 1, math.MaxInt32)
 	c.rejectIf(spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false), path.Child("shareProcessNamespace"), "cannot be set together with hostPID")
 	if spec.OS != nil {
@@ -58,21 +108,36 @@ func (c *checker) podSpec(path *field.Path, spec *corev1.PodSpec, claims []strin
 			c.reject(at.Child("hostnames").Index(j), validation.IsDNS1123Subdomain(hostname)...)
 		}
 	}
-	c.podDNS(path.Child("dnsConfig"), spec)
-	c.podSecurity(path.Child("securityContext"), spec.SecurityContext)
-	c.sysctls(path.Child("securityContext", "sysctls"), spec)
-	c.scheduling(path, spec)
+	c.podDNS(path.Child("dnsConfig"), spec.PodSpec)
+	c.podSecurity(spec)
+	c.scheduling(spec)
+	c.overhead(path.Child("overhead"), spec.Overhead)
+	if c.minor >= 34 {
+		c.podResources(spec)
+		c.resourceClaims(spec)
+	}
 }
 
-var sysctlName = regexp.MustCompile(`^([a-z0-9]([-\w]*[a-z0-9])?([./]|$))+$`)
+var deletionCost = regexp.MustCompile(`^(0$|[-1-9])`)
 
-func (c *checker) sysctls(path *field.Path, spec *corev1.PodSpec) {
-	names := map[string]bool{}
-	for i, sysctl := range ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{}).Sysctls {
-		at := path.Index(i).Child("name")
-		unique(c, at, names, sysctl.Name)
-		c.rejectIf(sysctl.Name != "" && (len(sysctl.Name) > 253 || !sysctlName.MatchString(sysctl.Name)), at, `must be a name such as "net.core.somaxconn"`)
-		c.rejectIf(spec.HostNetwork && strings.HasPrefix(sysctl.Name, "net."), at, "cannot be a network setting when hostNetwork is true")
+// podAnnotations checks the annotations that have a format of their own.
+func (c *checker) podAnnotations(path *field.Path, spec podSpec) {
+	for key, value := range spec.meta.Annotations {
+		switch at := path.Key(key); {
+		case key == corev1.PodDeletionCost:
+			_, err := strconv.ParseInt(value, 10, 32)
+			c.rejectIf(err != nil || !deletionCost.MatchString(value), at, "must be a whole number that fits in 32 bits")
+		case key == corev1.MirrorPodAnnotationKey:
+			c.rejectIf(spec.NodeName == "", at, "can only be set together with nodeName")
+		case key == corev1.TolerationsAnnotationKey && value != "":
+			c.rejectIf(json.Unmarshal([]byte(value), new([]corev1.Toleration)) != nil, at, "must be a JSON list of tolerations")
+		case key == podSeccompAnnotation || strings.HasPrefix(key, seccompAnnotation):
+			c.profileAnnotation(at, value, "docker/default")
+			c.relativePath(at, strings.TrimPrefix(value, localProfile))
+		case strings.HasPrefix(key, appArmorAnnotation):
+			c.profileAnnotation(at, value, "")
+			c.rejectIf(!hasContainer(spec.PodSpec, strings.TrimPrefix(key, appArmorAnnotation)), at, "names none of the pod's containers")
+		}
 	}
 }
 
@@ -83,45 +148,13 @@ func (c *checker) podDNS(path *field.Path, spec *corev1.PodSpec) {
 	for i, address := range config.Nameservers {
 		c.ip(path.Child("nameservers").Index(i), address)
 	}
+	c.maxItems(path.Child("searches"), len(config.Searches), 32)
+	c.maxLength(path.Child("searches"), strings.Join(config.Searches, " "), 2048)
 	for i, domain := range config.Searches {
+		c.require(domain != "", path.Child("searches").Index(i))
 		c.format(path.Child("searches").Index(i), strings.TrimSuffix(domain, "."), validation.IsDNS1123SubdomainWithUnderscore)
 	}
 	for i, option := range config.Options {
 		c.require(option.Name != "", path.Child("options").Index(i).Child("name"))
-	}
-}
-
-func (c *checker) podSecurity(path *field.Path, context *corev1.PodSecurityContext) {
-	if context == nil {
-		return
-	}
-	between(c, path.Child("runAsUser"), context.RunAsUser, 0, math.MaxInt32)
-	between(c, path.Child("runAsGroup"), context.RunAsGroup, 0, math.MaxInt32)
-	between(c, path.Child("fsGroup"), context.FSGroup, 0, math.MaxInt32)
-	for i, group := range context.SupplementalGroups {
-		between(c, path.Child("supplementalGroups").Index(i), &group, 0, math.MaxInt32)
-	}
-	c.seccomp(path.Child("seccompProfile"), context.SeccompProfile)
-}
-
-func (c *checker) containerSecurity(path *field.Path, context *corev1.SecurityContext) {
-	if context == nil {
-		return
-	}
-	between(c, path.Child("runAsUser"), context.RunAsUser, 0, math.MaxInt32)
-	between(c, path.Child("runAsGroup"), context.RunAsGroup, 0, math.MaxInt32)
-	c.rejectIf(ptr.Deref(context.Privileged, false) && !ptr.Deref(context.AllowPrivilegeEscalation, true),
-		path.Child("allowPrivilegeEscalation"), "cannot be false in a privileged container")
-	c.seccomp(path.Child("seccompProfile"), context.SeccompProfile)
-}
-
-func (c *checker) seccomp(path *field.Path, profile *corev1.SeccompProfile) {
-	switch {
-	case profile == nil:
-	case profile.Type == corev1.SeccompProfileTypeLocalhost:
-		c.require(profile.LocalhostProfile != nil, path.Child("localhostProfile"))
-		c.relativePath(path.Child("localhostProfile"), ptr.Deref(profile.LocalhostProfile, ""))
-	default:
-		c.rejectIf(profile.LocalhostProfile != nil, path.Child("localhostProfile"), "can only be set when type is Localhost")
 	}
 }

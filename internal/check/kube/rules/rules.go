@@ -1,7 +1,9 @@
 // Package rules checks what the API server requires of built-in kinds beyond their schemas.
 //
-// The server's own checks are in k8s.io/kubernetes, which can't be imported. This package covers the common ones, and must never be
-// stricter. Objects arrive without the server's defaults, so an empty value is checked only where the server has no default for it.
+// The server's own checks are in k8s.io/kubernetes, which can't be imported. This package must never be stricter than they are.
+// A rule about a field that a feature gate drops applies from the version in which that gate is on by default.
+//
+// Objects arrive without the server's defaults, so an empty value is checked only where the server has no default for it.
 // Required fields and enums that are in the schema are not checked again here.
 package rules
 
@@ -32,6 +34,7 @@ var ruleByKind = map[string]func(*checker){
 	"v1/Endpoints":             typed((*checker).endpoints),
 	"v1/LimitRange":            typed((*checker).limitRange),
 	"v1/Namespace":             typed((*checker).namespace),
+	"v1/Node":                  typed((*checker).node),
 	"v1/PersistentVolume":      typed((*checker).persistentVolume),
 	"v1/PersistentVolumeClaim": typed((*checker).persistentVolumeClaim),
 	"v1/Pod":                   typed((*checker).pod),
@@ -55,9 +58,12 @@ var ruleByKind = map[string]func(*checker){
 	"batch/v1/Job":                                                     typed((*checker).job),
 	"coordination.k8s.io/v1/Lease":                                     typed((*checker).lease),
 	"discovery.k8s.io/v1/EndpointSlice":                                typed((*checker).endpointSlice),
+	"flowcontrol.apiserver.k8s.io/v1/FlowSchema":                       typed((*checker).flowSchema),
+	"flowcontrol.apiserver.k8s.io/v1/PriorityLevelConfiguration":       typed((*checker).priorityLevel),
 	"networking.k8s.io/v1/Ingress":                                     typed((*checker).ingress),
 	"networking.k8s.io/v1/IngressClass":                                typed((*checker).ingressClass),
 	"networking.k8s.io/v1/NetworkPolicy":                               typed((*checker).networkPolicy),
+	"networking.k8s.io/v1/ServiceCIDR":                                 typed((*checker).serviceCIDR),
 	"node.k8s.io/v1/RuntimeClass":                                      typed((*checker).runtimeClass),
 	"policy/v1/PodDisruptionBudget":                                    typed((*checker).disruptionBudget),
 	"rbac.authorization.k8s.io/v1/ClusterRole":                         typed((*checker).clusterRole),
@@ -66,6 +72,8 @@ var ruleByKind = map[string]func(*checker){
 	"rbac.authorization.k8s.io/v1/RoleBinding":                         typed((*checker).roleBinding),
 	"scheduling.k8s.io/v1/PriorityClass":                               typed((*checker).priorityClass),
 	"storage.k8s.io/v1/CSIDriver":                                      typed((*checker).csiDriver),
+	"storage.k8s.io/v1/CSIStorageCapacity":                             typed((*checker).storageCapacity),
+	"storage.k8s.io/v1/VolumeAttributesClass":                          typed((*checker).volumeAttributesClass),
 	"storage.k8s.io/v1/StorageClass":                                   typed((*checker).storageClass),
 }
 
@@ -118,10 +126,49 @@ func (c *checker) format(path *field.Path, value string, check func(string) []st
 	}
 }
 
+// formatIfSet runs check on an optional value, even if that is empty.
+func (c *checker) formatIfSet(path *field.Path, value *string, check func(string) []string) {
+	if value != nil {
+		c.reject(path, check(*value)...)
+	}
+}
+
+// requireFormat is like format, but rejects an empty value.
+func (c *checker) requireFormat(path *field.Path, value string, check func(string) []string) {
+	c.require(value != "", path)
+	c.format(path, value, check)
+}
+
+func (c *checker) maxItems(path *field.Path, items, limit int) {
+	if items > limit {
+		c.reject(path, fmt.Sprintf("must have at most %d entries", limit))
+	}
+}
+
+func (c *checker) maxLength(path *field.Path, value string, limit int) {
+	if len(value) > limit {
+		c.reject(path, validation.MaxLenError(limit))
+	}
+}
+
+// forbid rejects each of the named fields that is set.
+func (c *checker) forbid(path *field.Path, reason string, isSet map[string]bool) {
+	for name, set := range isSet {
+		c.rejectIf(set, path.Child(name), reason)
+	}
+}
+
 // oneOf rejects a value that is neither empty nor allowed.
 func (c *checker) oneOf(path *field.Path, value string, allowed ...string) {
 	if value != "" && !slices.Contains(allowed, value) {
 		c.errs = append(c.errs, field.NotSupported(path, value, allowed))
+	}
+}
+
+// oneOfIfSet is oneOf for an optional field, which gets no default if it is set to "".
+func oneOfIfSet[T ~string](c *checker, path *field.Path, value *T, allowed ...string) {
+	if value != nil && !slices.Contains(allowed, string(*value)) {
+		c.errs = append(c.errs, field.NotSupported(path, string(*value), allowed))
 	}
 }
 
@@ -166,6 +213,13 @@ func unique[K comparable](c *checker, path *field.Path, seen map[K]bool, key K) 
 		c.errs = append(c.errs, field.Duplicate(path, nil))
 	}
 	seen[key] = true
+}
+
+func distinct[K comparable](c *checker, path *field.Path, items []K) {
+	seen := map[K]bool{}
+	for i, item := range items {
+		unique(c, path.Index(i), seen, item)
+	}
 }
 
 func count(conditions ...bool) int {

@@ -48,6 +48,7 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet) {
 	claims := make([]string, len(spec.VolumeClaimTemplates))
 	for i := range spec.VolumeClaimTemplates {
 		claims[i] = spec.VolumeClaimTemplates[i].Name
+		c.requireFormat(path.Child("volumeClaimTemplates").Index(i).Child("metadata", "name"), claims[i], validation.IsDNS1123Label)
 		c.claimSpec(path.Child("volumeClaimTemplates").Index(i).Child("spec"), &spec.VolumeClaimTemplates[i].Spec)
 	}
 	// The controller sets these two in every pod.

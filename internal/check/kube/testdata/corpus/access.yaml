@@ -80,7 +80,6 @@ refused:
   - {webhooks.0.rules.0.apiGroups: ["*", apps]}
   - {webhooks.0.reinvocationPolicy: Never}
   - {webhooks.0.matchConditions.0.expression: "object.("}
-missed:
   - {webhooks.0.matchConditions.0.expression: "objekt.spec.paused"}
 ---
 object:
@@ -105,7 +104,6 @@ refused:
   - {spec.validations: []}
   - {spec.matchConstraints: $delete}
   - {spec.validations.0.expression: "object.spec.replicas <="}
-missed:
   - {spec.validations.0.expression: "object.spec.replicas <= variables.least"}
 ---
 object:
@@ -126,3 +124,31 @@ refused:
   - {metadata.name: metrics}
   - {spec.versionPriority: $delete}
   - {spec.caBundle: Cg==}
+---
+object:
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata: {name: params}
+  spec:
+    paramKind: {apiVersion: v1, kind: ConfigMap}
+    matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods, "*", pods/*]}]}
+    variables: [{name: names, expression: "object.spec.containers.map(c, c.name)"}]
+    validations: [{expression: "variables.names.all(n, n in params.data) && request.userInfo.username != ''", reason: Forbidden, message: Unknown name.}]
+    auditAnnotations: [{key: first, valueExpression: "string(variables.names[0])"}]
+accepted:
+  - {spec.validations.0.expression: "authorizer.group('').resource('pods').check('get').allowed() && namespaceObject.metadata.name != '' && quantity('1').isInteger()"}
+refused:
+  - {spec.paramKind: $delete}
+  - {spec.validations.0.expression: "1 + 1"}
+  - {spec.validations.0.reason: Wrong}
+  - {spec.matchConstraints.resourceRules.0.resources: ["*", pods]}
+  - {spec.matchConstraints.resourceRules.0.resources: [pods/*, pods/log]}
+---
+object:
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata: {name: params}
+  spec: {policyName: params, validationActions: [Audit], paramRef: {name: a, parameterNotFoundAction: Deny}, matchResources: {objectSelector: {matchLabels: {a: b}}}}
+refused:
+  - {spec.paramRef.selector: {}}
+  - {spec.paramRef.parameterNotFoundAction: $delete}

@@ -59,7 +59,6 @@ refused:
   - {spec.hard.deployments: 5}
   - {spec.hard.pods: -1}
   - {spec.scopes: [Everything]}
-missed:
   - {spec.scopes: [BestEffort]}
 ---
 object:
@@ -149,5 +148,123 @@ object:
     rules: [{subjects: [{kind: Group, group: {name: robots}}], nonResourceRules: [{verbs: [get], nonResourceURLs: [/healthz]}]}]
 refused:
   - {spec.priorityLevelConfiguration: {}}
-missed:
   - {spec.matchingPrecedence: 20000}
+---
+object:
+  apiVersion: flowcontrol.apiserver.k8s.io/v1
+  kind: FlowSchema
+  metadata: {name: rules}
+  spec:
+    priorityLevelConfiguration: {name: low}
+    distinguisherMethod: {type: ByUser}
+    rules:
+      - subjects: [{kind: ServiceAccount, serviceAccount: {name: "*", namespace: shop}}]
+        resourceRules: [{verbs: [get], apiGroups: ["*"], resources: [pods], namespaces: [shop]}]
+        nonResourceRules: [{verbs: ["*"], nonResourceURLs: [/, /healthz/*]}]
+refused:
+  - {spec.matchingPrecedence: 1}
+  - {spec.rules.0.subjects.0.kind: User}
+  - {spec.rules.0.resourceRules.0.namespaces: []}
+  - {spec.rules.0.nonResourceRules.0.nonResourceURLs: [/health*]}
+---
+object:
+  apiVersion: flowcontrol.apiserver.k8s.io/v1
+  kind: PriorityLevelConfiguration
+  metadata: {name: low}
+  spec: {type: Limited, limited: {lendablePercent: 10, limitResponse: {type: Queue, queuing: {queues: 16, handSize: 4}}}}
+refused:
+  - {spec.type: Exempt}
+  - {spec.limited.limitResponse.type: Reject}
+  - {spec.limited.limitResponse.queuing.handSize: 17}
+---
+object:
+  apiVersion: v1
+  kind: ResourceQuota
+  metadata: {name: scoped}
+  spec:
+    hard: {pods: 2, requests.cpu: 500m, requests.example.com/gpu: 500m, count/jobs.batch: 1}
+    scopes: [NotTerminating]
+    scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}
+accepted:
+  - {spec.scopeSelector.matchExpressions: [{scopeName: Terminating, operator: Exists}]}
+refused:
+  - {spec.hard.pods: 1.5}
+  - {spec.hard: {count/jobs.batch: 1.5}}
+  - {spec.hard.services: 1}
+  - {spec.hard: {limits.hugepages-2Mi: 2Mi}}
+  - {spec.scopes: [Terminating, NotTerminating]}
+  - {spec.scopeSelector.matchExpressions.0.operator: Exists}
+  - {spec.scopeSelector.matchExpressions.0.scopeName: Terminating}
+---
+object:
+  apiVersion: v1
+  kind: LimitRange
+  metadata: {name: ratios}
+  spec: {limits: [{type: Container, min: {cpu: 100m}, max: {cpu: 400m}, maxLimitRequestRatio: {cpu: 4}}, {type: PersistentVolumeClaim, min: {storage: 1Gi}}]}
+accepted:
+  - {spec.limits.0: {type: Container, min: {example.com/gpu: 1}, max: {example.com/gpu: 2}}}
+refused:
+  - {spec.limits.0.maxLimitRequestRatio.cpu: 5}
+  - {spec.limits.0.maxLimitRequestRatio.cpu: 500m}
+  - {spec.limits.0.max.storage: 1Gi}
+  - {spec.limits.1.min.disk: 1Gi}
+  - {spec.limits.0: {type: Container, defaultRequest: {example.com/gpu: 1}, max: {example.com/gpu: 2}}}
+---
+object:
+  apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: clone}
+  spec:
+    accessModes: [ReadWriteOnce]
+    resources: {requests: {storage: 1Gi}}
+    volumeAttributesClassName: fast
+    dataSource: {apiGroup: example.com, kind: Backup, name: a}
+    dataSourceRef: {apiGroup: example.com, kind: Backup, name: a}
+accepted:
+  - {spec.dataSource: {}, spec.dataSourceRef: $delete}
+  - {spec.dataSourceRef.namespace: other, spec.dataSourceRef.name: b}
+refused:
+  - {spec.dataSource.name: b}
+  - {spec.dataSource: $delete, spec.dataSourceRef.apiGroup: $delete}
+  - {spec.dataSource: {kind: PersistentVolumeClaim}, spec.dataSourceRef: $delete}
+---
+object:
+  apiVersion: v1
+  kind: PersistentVolume
+  metadata: {name: csi}
+  spec:
+    accessModes: [ReadWriteOnce]
+    capacity: {storage: 1Gi}
+    csi: {driver: disk.example.com, volumeHandle: a, nodePublishSecretRef: {name: a, namespace: a}}
+refused:
+  - {spec.csi.nodePublishSecretRef.namespace: $delete}
+  - {spec.csi: $delete, spec.hostPath: {path: /}, spec.persistentVolumeReclaimPolicy: Recycle}
+  - {spec.csi: $delete, spec.hostPath: {path: /a}, spec.volumeAttributesClassName: fast}
+  - {spec.csi: $delete, spec.nfs: {server: a, path: a}}
+---
+object: {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: zoned}, provisioner: a, allowedTopologies: [{matchLabelExpressions: [{key: zone, values: [a]}]}]}
+refused:
+  - {allowedTopologies.0.matchLabelExpressions.0.values: [a, a]}
+  - {parameters: {"": a}}
+---
+object: {apiVersion: storage.k8s.io/v1, kind: VolumeAttributesClass, metadata: {name: fast}, driverName: disk.example.com, parameters: {iops: "500"}}
+refused:
+  - {parameters: {}}
+---
+object: {apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, metadata: {name: a}, storageClassName: fast, capacity: 1Gi}
+refused:
+  - {capacity: -1}
+---
+object: {apiVersion: v1, kind: Node, metadata: {name: one}, spec: {taints: [{key: a, value: b, effect: NoSchedule}]}}
+refused:
+  - {spec.taints.0.value: a b}
+---
+object: {apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {pod-security.kubernetes.io/warn-version: v1.29}}, spec: {finalizers: [kubernetes]}}
+refused:
+  - {metadata.labels: {pod-security.kubernetes.io/warn-version: "1.29"}}
+  - {spec.finalizers: [cleanup]}
+---
+object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: a}, handler: a, overhead: {podFixed: {cpu: 100m}}}
+refused:
+  - {overhead.podFixed.cpu: -1}
+  - {scheduling: {tolerations: [{operator: Exists}, {operator: Exists}]}}

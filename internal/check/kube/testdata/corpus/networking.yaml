@@ -142,3 +142,57 @@ refused:
   - {spec.egress.0.to.0.ipBlock.except: [192.0.2.0/24]}
   - {spec.egress.0.to.0.podSelector: {}}
   - {spec.egress.0.ports.0.endPort: 7000}
+---
+object:
+  apiVersion: v1
+  kind: Service
+  metadata: {name: headless}
+  spec: {clusterIP: None, clusterIPs: [None], ipFamilyPolicy: PreferDualStack, trafficDistribution: PreferClose}
+accepted:
+  - {spec.ipFamilyPolicy: $delete, spec.ipFamilies: [IPv4, IPv6]}
+  - {metadata.annotations: {service.kubernetes.io/topology-mode: Auto, service.kubernetes.io/topology-aware-hints: Auto}}
+  - {metadata.annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: "192.0.2.0/24, 10.0.0.0/8"}, spec: {type: LoadBalancer, ports: [{port: 80}]}}
+refused:
+  - {spec.ipFamilyPolicy: SingleStack, spec.ipFamilies: [IPv4, IPv6]}
+  - {spec.clusterIP: $delete, spec.ports: [{port: 80}]}
+  - {spec.clusterIPs: [None, 10.0.0.9]}
+  - {spec: {ports: [{port: 80}], clusterIP: 10.0.0.9, clusterIPs: [10.0.0.9, 10.0.0.8], ipFamilyPolicy: PreferDualStack}}
+  - {spec: {ports: [{port: 80}], clusterIP: 10.0.0.9, ipFamilies: [IPv6]}}
+  - {spec: {type: ExternalName, externalName: example.com, ipFamilyPolicy: SingleStack}}
+  - {spec.trafficDistribution: Nearest}
+  - {metadata.annotations: {service.kubernetes.io/topology-mode: Auto, service.kubernetes.io/topology-aware-hints: Disabled}}
+  - {metadata.annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 192.0.2.0/24}}
+  - {metadata.annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: office}, spec: {type: LoadBalancer, ports: [{port: 80}]}}
+---
+object:
+  apiVersion: discovery.k8s.io/v1
+  kind: EndpointSlice
+  metadata: {name: six}
+  addressType: IPv6
+  endpoints: [{addresses: ["2001:db8::1"], hostname: one, nodeName: node.example.com, hints: {forZones: [{name: a}]}}]
+  ports: [{port: 80, appProtocol: kubernetes.io/h2c}]
+accepted:
+  - {addressType: FQDN, endpoints.0.addresses: [db.example.com]}
+refused:
+  - {addressType: IPv4}
+  - {addressType: FQDN, endpoints.0.addresses: [db]}
+  - {endpoints.0.hostname: a.b}
+  - {endpoints.0.hints.forZones: [{name: a}, {name: a}]}
+  - {ports: [{port: 80}, {port: 81}]}
+---
+object: {apiVersion: v1, kind: Endpoints, metadata: {name: named}, subsets: [{addresses: [{ip: 192.0.2.1, hostname: one, nodeName: one}], ports: [{port: 80, appProtocol: http}]}]}
+refused:
+  - {subsets.0.addresses.0.hostname: a.b}
+---
+object:
+  apiVersion: networking.k8s.io/v1
+  kind: Ingress
+  metadata: {name: bucket}
+  spec: {rules: [{http: {paths: [{path: /a., pathType: Exact, backend: {resource: {apiGroup: example.com, kind: Bucket, name: files}}}]}}]}
+refused:
+  - {spec.rules.0.http.paths.0.path: /a/..}
+  - {spec.rules.0.http.paths.0.backend.resource.apiGroup: example.com/v1}
+---
+object: {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: more}, spec: {cidrs: [10.96.0.0/24, "2001:db8::/112"]}}
+refused:
+  - {spec.cidrs.1: 10.97.0.0/24}

@@ -169,8 +169,116 @@ refused:
   - {spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.0.topologyKey: ""}
   - {spec.hostNetwork: true}
   - {spec.containers.0.env.0: null}
-missed:
   - {spec.os.name: windows}
   - {spec.containers.0.resources: {limits: {hugepages-2Mi: 3Mi, memory: 1Gi}}}
   - {spec.containers.0.env.4.valueFrom.resourceFieldRef.divisor: 7}
   - {metadata.annotations: {controller.kubernetes.io/pod-deletion-cost: cheap}}
+  - {metadata.annotations: {controller.kubernetes.io/pod-deletion-cost: "+1"}}
+  - {metadata.annotations: {kubernetes.io/config.mirror: x}}
+  - {metadata.annotations: {scheduler.alpha.kubernetes.io/tolerations: all}}
+  - {metadata.annotations: {seccomp.security.alpha.kubernetes.io/pod: unconfined}}
+  - {metadata.annotations: {container.seccomp.security.alpha.kubernetes.io/init: default}}
+  - {metadata.annotations: {container.apparmor.security.beta.kubernetes.io/other: runtime/default}}
+  - {metadata.annotations: {container.apparmor.security.beta.kubernetes.io/web: unconfined}}
+  - {spec.serviceAccountName: $delete, spec.serviceAccount: Web}
+  - {spec.securityContext.windowsOptions: {}}
+  - {spec.hostIPC: true, spec.securityContext.sysctls: [{name: kernel.shmmax, value: "1"}]}
+  - {spec.containers.0.securityContext.capabilities.add: [CAP_SYS_ADMIN]}
+  - {spec.containers.0.securityContext.procMount: Unmasked}
+  - {spec.containers.0.securityContext.appArmorProfile: {type: Localhost}}
+  - {spec.containers.0.lifecycle.preStop: {sleep: {seconds: 11}}}
+  - {spec.containers.0.lifecycle.preStop.sleep: {seconds: 1}}
+  - {spec.containers.0.env.1.valueFrom.fieldRef.fieldPath: "metadata.labels['a b']"}
+  - {spec.containers.0.resources: {limits: {hugepages-2Mi: 4Mi}}}
+  - {spec.containers.0.resources.limits: {requests.example.com/gpu: 1}}
+  - {spec.containers.0.resizePolicy.0.restartPolicy: RestartContainer, spec.restartPolicy: Never}
+  - {spec.containers.0.volumeDevices: [{name: keys, devicePath: /dev/a}]}
+  - {spec.initContainers.1.restartPolicy: Never}
+  - {spec.volumes.0.configMap.items.0.path: ..data}
+  - {spec.volumes.3.persistentVolumeClaim.claimName: web-scratch}
+  - {spec.volumes.7.downwardAPI.items.0.fieldRef.fieldPath: spec.host}
+  - {spec.volumes.9.ephemeral.volumeClaimTemplate.metadata.name: scratch}
+  - {spec.nodeName: one, spec.schedulingGates: [{name: quota}]}
+  - {spec.topologySpreadConstraints.0.matchLabelKeys: [app]}
+  - {spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms.0.matchFields.0.operator: Gt}
+  - {spec.hostNetwork: true, spec.securityContext.sysctls: $delete, spec.containers.0.ports: [{containerPort: 53}, {containerPort: 53}]}
+---
+object:
+  apiVersion: v1
+  kind: PodTemplate
+  metadata: {name: recent}
+  template:
+    metadata: {labels: {app: web}, annotations: {controller.kubernetes.io/pod-deletion-cost: "-5", container.apparmor.security.beta.kubernetes.io/web: localhost/web}}
+    spec:
+      securityContext: {appArmorProfile: {type: Localhost, localhostProfile: web}, seLinuxChangePolicy: Recursive}
+      schedulingGates: [{name: example.com/quota}]
+      overhead: {cpu: 100m}
+      resources: {requests: {cpu: 300m}, limits: {cpu: "1"}}
+      resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]
+      initContainers: [{name: init, image: a, resources: {requests: {cpu: 300m}}}]
+      containers:
+        - name: web
+          image: a
+          resources: {requests: {cpu: 200m}, limits: {cpu: "1", hugepages-2Mi: 4Mi}, claims: [{name: gpu, request: big}]}
+          lifecycle: {preStop: {sleep: {seconds: 30}}}
+          volumeMounts: [{name: all, mountPath: /all, readOnly: true, recursiveReadOnly: Enabled}]
+          volumeDevices: [{name: disk, devicePath: /dev/disk}]
+      volumes:
+        - {name: all, projected: {sources: [{secret: {name: a, items: [{key: a, path: a}]}}, {configMap: {name: a, items: [{key: a, path: b}]}}]}}
+        - {name: disk, persistentVolumeClaim: {claimName: disk}}
+        - {name: store, csi: {driver: Store.example.com, nodePublishSecretRef: {name: store}}}
+      topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: web}}, matchLabelKeys: [hash]}]
+      affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}, matchLabelKeys: [hash], mismatchLabelKeys: [tenant]}]}}
+accepted:
+  - {template.spec.topologySpreadConstraints.0.matchLabelKeys: [app]}
+  - {template.spec.containers.0.restartPolicy: Never}
+  - {template.spec.initContainers.0.restartPolicy: Never}
+  - {template.spec.containers.0.lifecycle.preStop.sleep.seconds: 0}
+  - {template.spec.containers.0.resources.claims: [{name: gpu, request: a}, {name: gpu, request: b}]}
+  - {template.spec.hostUsers: false, template.spec.containers.0.volumeDevices: [], template.spec.containers.0.securityContext: {procMount: Unmasked}}
+  - {template.spec.containers.0.securityContext: {allowPrivilegeEscalation: false, capabilities: {add: [SYS_ADMIN]}}}
+  - {template.spec.volumes.2: {name: store, image: {reference: a, pullPolicy: Sometimes}}}
+  - {template.spec.volumes.2: {name: store, iscsi: {targetPortal: "192.0.2.1:3260", iqn: "iqn.2001-04.com.example:disk", lun: 0}}}
+  - {template.spec.volumes.2: {name: store, fc: {wwids: [a]}}}
+  - {template.spec.volumes.2: {name: store, azureDisk: {diskName: a, diskURI: /subscriptions/a, kind: Managed}}}
+refused:
+  - {template.spec.securityContext.appArmorProfile: {type: RuntimeDefault}}
+  - {template.spec.securityContext.seLinuxChangePolicy: Always}
+  - {template.spec.schedulingGates: [{name: a}, {name: a}]}
+  - {template.spec.overhead: {gpu: 1}}
+  - {template.spec.hostUsers: false}
+  - {template.spec.hostUsers: false, template.spec.containers.0.volumeDevices: [], template.spec.hostPID: true}
+  - {template.spec.resources.requests.cpu: 250m}
+  - {template.spec.initContainers.0.restartPolicy: Always}
+  - {template.spec.resources.limits.cpu: 500m}
+  - {template.spec.resources.limits.ephemeral-storage: 1Gi}
+  - {template.spec.resourceClaims.0.resourceClaimName: gpu}
+  - {template.spec.containers.0.resources.claims: [{name: other}]}
+  - {template.spec.containers.0.resources.claims: [{name: gpu}, {name: gpu, request: a}]}
+  - {template.spec.containers.0.lifecycle.preStop.sleep.seconds: 31}
+  - {template.spec.containers.0.volumeMounts.0.readOnly: false}
+  - {template.spec.containers.0.volumeMounts.0.name: disk}
+  - {template.spec.volumes.0.projected.sources.1.configMap.items.0.path: a}
+  - {template.spec.volumes.2: {name: store, iscsi: {targetPortal: a, iqn: disk, lun: 0}}}
+  - {template.spec.volumes.2: {name: store, fc: {targetWWNs: [a]}}}
+  - {template.spec.volumes.2: {name: store, azureDisk: {diskName: a, diskURI: /subscriptions/a}}}
+  - {template.spec.volumes.2: {name: store, awsElasticBlockStore: {volumeID: a, partition: 256}}}
+  - {template.spec.volumes.2: {name: store, gitRepo: {repository: a, directory: ../a}}}
+  - {template.spec.topologySpreadConstraints.0.labelSelector: $delete}
+  - {template.spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution.0.mismatchLabelKeys: [hash]}
+---
+object:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: windows}
+  spec:
+    os: {name: windows}
+    securityContext: {runAsNonRoot: true, windowsOptions: {runAsUserName: 'NT AUTHORITY\SYSTEM', gmsaCredentialSpecName: web}}
+    containers: [{name: web, image: a, securityContext: {windowsOptions: {hostProcess: false}}}]
+refused:
+  - {spec.securityContext.fsGroup: 1}
+  - {spec.shareProcessNamespace: false}
+  - {spec.containers.0.securityContext.readOnlyRootFilesystem: true}
+  - {spec.securityContext.windowsOptions.runAsUserName: 'a\b\c'}
+  - {spec.securityContext.windowsOptions.hostProcess: true}
+  - {spec.containers.0.securityContext.windowsOptions.hostProcess: true}

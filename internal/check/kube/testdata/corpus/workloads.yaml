@@ -237,3 +237,68 @@ refused:
   - {spec.minAvailable: "1"}
   - {spec.minAvailable: 101%}
   - {spec.minAvailable: 0.5}
+---
+object:
+  apiVersion: batch/v1
+  kind: Job
+  metadata: {name: indexed}
+  spec:
+    completionMode: Indexed
+    completions: 5
+    backoffLimitPerIndex: 1
+    maxFailedIndexes: 2
+    podReplacementPolicy: Failed
+    managedBy: example.com/queue
+    successPolicy: {rules: [{succeededIndexes: "0,2-4", succeededCount: 4}]}
+    podFailurePolicy: {rules: [{action: FailIndex, onPodConditions: [{type: DisruptionTarget, status: "True"}]}]}
+    template: {metadata: {labels: {job-name: indexed}}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
+accepted:
+  - {spec.completions: 100001}
+  - {spec.selector: {matchExpressions: [{key: a, operator: DoesNotExist}]}}
+refused:
+  - {metadata.name: a.b, spec.template.metadata: {}}
+  - {spec.template.metadata.labels.job-name: other}
+  - {spec.selector: {matchExpressions: [{key: a, operator: Exists}]}}
+  - {spec.parallelism: 100001}
+  - {spec.completions: 100001, spec.maxFailedIndexes: $delete}
+  - {spec.maxFailedIndexes: 6}
+  - {spec.backoffLimitPerIndex: $delete, spec.podFailurePolicy: $delete}
+  - {spec.backoffLimitPerIndex: $delete, spec.maxFailedIndexes: $delete}
+  - {spec.podReplacementPolicy: TerminatingOrFailed}
+  - {spec.managedBy: queue}
+  - {spec.successPolicy.rules.0.succeededCount: 5}
+  - {spec.successPolicy.rules.0.succeededIndexes: "0-5"}
+  - {spec.successPolicy.rules.0.succeededIndexes: "3-4,0-2"}
+  - {spec.successPolicy.rules.0: {}}
+  - {spec.podFailurePolicy.rules.0.onPodConditions.0.status: Maybe}
+---
+object:
+  apiVersion: batch/v1
+  kind: CronJob
+  metadata: {name: indexed}
+  spec: {schedule: "@daily", jobTemplate: {spec: {completionMode: Indexed, completions: 1, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}
+refused:
+  - {spec.jobTemplate.spec.completions: $delete}
+  - {spec.jobTemplate.spec.completionMode: NonIndexed, spec.jobTemplate.spec.successPolicy: {rules: [{succeededCount: 1}]}}
+---
+object:
+  apiVersion: autoscaling/v2
+  kind: HorizontalPodAutoscaler
+  metadata: {name: metrics}
+  spec:
+    scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+    maxReplicas: 2
+    metrics:
+      - {type: External, external: {metric: {name: queue}, target: {type: Value, value: "1"}}}
+      - {type: Object, object: {metric: {name: hits}, describedObject: {apiVersion: v1, kind: Service, name: web}, target: {type: Value, value: "1", averageValue: "1"}}}
+      - {type: ContainerResource, containerResource: {name: cpu, container: web, target: {type: Utilization, averageUtilization: 50}}}
+refused:
+  - {metadata.finalizers: [cleanup]}
+  - {spec.scaleTargetRef.apiVersion: apps/v1/deployments}
+  - {spec.scaleTargetRef.kind: apps/Deployment}
+  - {spec.metrics.0.external.target.averageValue: "1"}
+  - {spec.metrics.0.external.metric.name: a/b}
+  - {spec.metrics.1.object.describedObject.name: a/b}
+  - {spec.metrics.2.containerResource.name: gpu}
+  - {spec.metrics.2.containerResource.container: Web}
+  - {spec.behavior: {scaleUp: {policies: []}}}
