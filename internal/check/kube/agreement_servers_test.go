@@ -38,7 +38,7 @@ func TestAgreementWithServer(t *testing.T) {
 		var score tally
 		for _, s := range loadSamples(t) {
 			rejection := server.rejection(t, s.object)
-			if minor == catalog.NewestMinor && (rejection != nil) != s.serverRefuses {
+			if minor == catalog.NewestCaptured && (rejection != nil) != s.serverRefuses {
 				t.Errorf("%s: the corpus expects a different result from the server, which returned: %v", s.name, rejection)
 			}
 			score.add(t, s, rejection, builtin.check(t, s.object))

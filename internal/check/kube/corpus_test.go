@@ -21,7 +21,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// corpusEntry is one document of testdata/corpus: a valid object, and edits to it grouped by their result on the newest built-in Kubernetes
+// corpusEntry is one document of testdata/corpus: a valid object, and edits to it grouped by their result on the newest captured Kubernetes
 // version. A Missed edit is one that the server rejects and Sluice accepts.
 type corpusEntry struct {
 	Object                    map[string]any
@@ -131,7 +131,7 @@ func (w widgetValidator) check(t testing.TB, object map[string]any) kube.Result 
 }
 
 func TestCorpus(t *testing.T) {
-	validator := newWidgetValidator(catalog.NewestMinor)
+	validator := newWidgetValidator(catalog.NewestCaptured)
 	for _, s := range loadSamples(t) {
 		result := validator.check(t, s.object)
 		if refused := finding.HasError(result.Findings); refused != s.sluiceRefuses || result.Unchecked {
@@ -145,8 +145,17 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func BenchmarkCheck(b *testing.B) {
+func TestNewerVersionsAcceptTheValidObjects(t *testing.T) {
 	validator := newWidgetValidator(catalog.NewestMinor)
+	for _, f := range loadCorpus(t) {
+		if result := validator.check(t, f.Object); finding.HasError(result.Findings) {
+			t.Errorf("%s: %+v", f.Object["kind"], result.Findings)
+		}
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	validator := newWidgetValidator(catalog.NewestCaptured)
 	for _, f := range loadCorpus(b) {
 		if kind := f.Object["kind"].(string); slices.Contains([]string{"Pod", "Deployment", "Widget"}, kind) {
 			b.Run(kind, func(b *testing.B) {

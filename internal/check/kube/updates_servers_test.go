@@ -32,7 +32,7 @@ func TestUpdatesAgreeWithServer(t *testing.T) {
 	var refused, caught int
 	for i, happened := range server.sync(t, pairs) {
 		p := pairs[i]
-		if must(catalog.ParseMinor(server.version)) == catalog.NewestMinor && happened != p.onServer {
+		if must(catalog.ParseMinor(server.version)) == catalog.NewestCaptured && happened != p.onServer {
 			t.Errorf("%s: the corpus expects %s from the server, and got %s", p.name, p.onServer, happened)
 		}
 		switch got := predict(p); {

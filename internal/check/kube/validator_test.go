@@ -28,6 +28,8 @@ func TestResultDependsOnKubernetesVersion(t *testing.T) {
 		service    = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80}], trafficDistribution: PreferClose}}"
 		binding    = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: a}, spec: {policyName: a, validationActions: [Deny]}}"
 		budget     = "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}"
+		tolerant   = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}], tolerations: [{key: a, operator: Gt, value: '1'}]}}"
+		policy     = "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: a}}"
 		set        = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {selector: {matchLabels: {a: b}},
                        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a}]}}}}`
 	)
@@ -45,6 +47,11 @@ func TestResultDependsOnKubernetesVersion(t *testing.T) {
 		{binding, 30, ""},
 		{budget, 24, "warning api-deprecated"},
 		{budget, 25, "error api-removed"},
+		{tolerant, 34, "error schema-invalid-value"},
+		{tolerant, 35, ""},
+		{policy, 35, "error api-unknown"},
+		{policy, 36, ""},
+		{"{apiVersion: networking.k8s.io/v1beta1, kind: ServiceCIDR, metadata: {name: a}}", 37, "error api-removed"},
 		{set, 33, "warning schema-fails-later"},
 		{set, 34, "error schema-required"},
 		{"{apiVersion: app/v1, kind: Deployment, metadata: {name: a}}", 34, "error api-unknown"},

@@ -15,10 +15,13 @@ import (
 // The range of Kubernetes minor versions that are built in. It has no gaps.
 const (
 	OldestMinor = 29
-	NewestMinor = 34
+	NewestMinor = 37
+	// NewestCaptured is the newest of them that was captured from a real API server, and that the tests compare Sluice with.
+	NewestCaptured = 34
 )
 
-// Each file was captured from a real kube-apiserver with every API enabled. See TestBuiltinMatchesServer.
+// Each file up to NewestCaptured was captured from a real kube-apiserver with every API enabled. See TestBuiltinMatchesServer.
+// The others were derived from k8s.io/api. See TestBuiltinMatchesLibraries.
 //
 //go:embed builtin/*.json
 var builtinFiles embed.FS

@@ -18,7 +18,7 @@ func TestBuiltinsAreComplete(t *testing.T) {
 			t.Fatalf("1.%d: %v", minor, err)
 		}
 		for _, kind := range c.Kinds() {
-			if _, err := c.Schema(kind.Schema); err != nil {
+			if _, err := c.Schema(kind.Schema); err != nil && !slices.Contains(droppedKinds, kind) {
 				t.Errorf("1.%d %s %s: %v", minor, kind.APIVersion, kind.Kind, err)
 			}
 		}

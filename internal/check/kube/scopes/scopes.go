@@ -16,7 +16,7 @@ func IsBuiltinClusterScoped(group, kind string) bool {
 	case "":
 		return slices.Contains([]string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}, kind)
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "authentication.k8s.io", "flowcontrol.apiserver.k8s.io",
-		"internal.apiserver.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storagemigration.k8s.io":
+		"internal.apiserver.k8s.io", "node.k8s.io", "storagemigration.k8s.io":
 		return true
 	case "authorization.k8s.io":
 		return kind != "LocalSubjectAccessReview"
@@ -28,6 +28,8 @@ func IsBuiltinClusterScoped(group, kind string) bool {
 		return strings.HasPrefix(kind, "Cluster")
 	case "resource.k8s.io":
 		return !strings.HasPrefix(kind, "ResourceClaim")
+	case "scheduling.k8s.io":
+		return kind == "PriorityClass"
 	case "storage.k8s.io":
 		return kind != "CSIStorageCapacity"
 	}

@@ -52,7 +52,7 @@ func newApply(before, after *manifest.Document, sync Sync) *apply {
 	a := &apply{
 		before: before, after: after, stored: argoAnnotations(before), next: argoAnnotations(after),
 		kind: schema.GroupKind{Group: after.Group(), Kind: after.Kind}, sync: sync, options: SyncOptions(sync.Policy),
-		ignored: ignoreRulesFor(after, sync), minor: catalog.NewestMinor,
+		ignored: ignoreRulesFor(after, sync), minor: catalog.NewestCaptured,
 	}
 	if minor, err := catalog.ParseMinor(sync.KubeVersion); err == nil {
 		a.minor = minor
