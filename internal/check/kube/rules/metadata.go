@@ -55,6 +55,16 @@ func Metadata(kind schema.GroupKind, custom bool, object map[string]any, namespa
 	return c.errs
 }
 
+// templateMetadata checks the metadata of a claim's template, which may have only labels and annotations.
+func (c *checker) templateMetadata(path *field.Path, meta *metav1.ObjectMeta) {
+	c.labels(path.Child("labels"), meta.Labels)
+	c.annotations(path.Child("annotations"), meta.Annotations)
+	c.forbid(path, "cannot be set in this template", map[string]bool{
+		"name": meta.Name != "", "generateName": meta.GenerateName != "", "namespace": meta.Namespace != "",
+		"finalizers": len(meta.Finalizers) > 0, "ownerReferences": len(meta.OwnerReferences) > 0,
+	})
+}
+
 func (c *checker) finalizerDomain(path *field.Path, finalizer string) {
 	standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
 	c.rejectIf(!standard && !strings.Contains(finalizer, "/"), path, `must have a domain, as in "example.com/name"`)
@@ -81,6 +91,7 @@ func (c *checker) nameRule(kind schema.GroupKind) apivalidation.ValidateNameFunc
 		"Ingress.networking.k8s.io", "IngressClass.networking.k8s.io", "NetworkPolicy.networking.k8s.io",
 		"RuntimeClass.node.k8s.io", "PriorityClass.scheduling.k8s.io", "StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io",
 		"CSIStorageCapacity.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io", "ServiceCIDR.networking.k8s.io",
+		"DeviceClass.resource.k8s.io", "ResourceClaim.resource.k8s.io", "ResourceClaimTemplate.resource.k8s.io",
 		"FlowSchema.flowcontrol.apiserver.k8s.io", "PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io":
 		return apivalidation.NameIsDNSSubdomain
 	}

@@ -88,12 +88,7 @@ func (c *checker) volumeSource(path *field.Path, source *corev1.VolumeSource) {
 		c.require(ephemeral.VolumeClaimTemplate != nil, at)
 		if template := ephemeral.VolumeClaimTemplate; template != nil {
 			c.claimSpec(at.Child("spec"), &template.Spec)
-			c.labels(at.Child("metadata", "labels"), template.Labels)
-			c.annotations(at.Child("metadata", "annotations"), template.Annotations)
-			c.forbid(at.Child("metadata"), "cannot be set in an ephemeral volume", map[string]bool{
-				"name": template.Name != "", "generateName": template.GenerateName != "", "namespace": template.Namespace != "",
-				"finalizers": len(template.Finalizers) > 0, "ownerReferences": len(template.OwnerReferences) > 0,
-			})
+			c.templateMetadata(at.Child("metadata"), &template.ObjectMeta)
 		}
 	}
 }

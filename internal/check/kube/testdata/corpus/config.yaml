@@ -268,3 +268,24 @@ object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: a}, ha
 refused:
   - {overhead.podFixed.cpu: -1}
   - {scheduling: {tolerations: [{operator: Exists}, {operator: Exists}]}}
+---
+object:
+  apiVersion: resource.k8s.io/v1
+  kind: ResourceClaim
+  metadata: {name: gpu}
+  spec:
+    devices:
+      requests: [{name: a, exactly: {deviceClassName: gpu, count: 2}}, {name: b, firstAvailable: [{name: big, deviceClassName: gpu}]}]
+      constraints: [{requests: [a, b/big], matchAttribute: example.com/numa}]
+refused:
+  - {spec.devices.requests.0.exactly.allocationMode: All}
+  - {spec.devices.constraints.0.requests: [c]}
+---
+object: {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: gpu}, spec: {spec: {}}}
+refused:
+  - {spec.metadata: {name: gpu}}
+  - {spec.spec.devices: {requests: [{name: a}]}}
+---
+object: {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {selectors: [{cel: {expression: "true"}}], config: [{opaque: {driver: example.com, parameters: {}}}]}}
+refused:
+  - {spec.selectors.0.cel.expression: "device.("}
