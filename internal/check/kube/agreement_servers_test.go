@@ -44,8 +44,8 @@ func TestAgreementWithServer(t *testing.T) {
 			score.add(t, s, rejection, builtin.check(t, s.object))
 		}
 		score.log(t, server)
-		if score.refused < 150 || len(score.kinds) < 25 || score.caught*10 < score.refused*9 {
-			t.Error("want at least 150 invalid objects of 25 kinds, and 90% of them refused")
+		if score.refused < 150 || len(score.kinds) < 25 || score.caught*100 < score.refused*97 {
+			t.Error("want at least 150 invalid objects of 25 kinds, and 97% of them refused")
 		}
 	})
 
@@ -58,8 +58,8 @@ func TestAgreementWithServer(t *testing.T) {
 			}
 		}
 		score.log(t, server)
-		if score.caught*10 < score.refused*9 {
-			t.Error("want 90% refused")
+		if score.caught*100 < score.refused*97 {
+			t.Error("want 97% refused")
 		}
 	})
 
