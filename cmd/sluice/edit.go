@@ -22,9 +22,11 @@ func initCommand(f *flags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write the stock pipelines to sluice.hcl, adapted to this repository",
-		Long: `Writes sluice.hcl. With --ci, it also writes CI jobs that check pull requests, publish, and render again on a schedule.
+		Long: `Writes sluice.hcl, which pins the versions of Argo CD and Kubernetes. Give yours with --var.
+With --ci, it also writes CI jobs that check pull requests, publish, and render again on a schedule.
 With --ci, an existing sluice.hcl is kept.`,
 		Example: `  sluice init
+  sluice init --var argocd_version=3.2 --var kube_version=1.33.4
   sluice init --ci github`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,6 +37,7 @@ With --ci, an existing sluice.hcl is kept.`,
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace an existing file; with --ci, replace only the file of CI jobs")
+	cmd.Flags().StringArrayVar(&f.Vars, "var", nil, "write a stock variable, as `NAME=VALUE`")
 	cmd.Flags().StringVar(&host, "ci", "", "write CI jobs for `HOST`: github or gitlab")
 	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions([]string{"github", "gitlab"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -152,5 +155,42 @@ It reads only the discovery and OpenAPI endpoints, which any authenticated user 
 	}
 	pull.Flags().StringVar(&kubeconfig, "kubeconfig", "", "read `FILE` instead of $KUBECONFIG or ~/.kube/config")
 	pull.Flags().StringVar(&kubeContext, "context", "", "use the context `NAME` instead of the current one")
-	return withSubcommands(&cobra.Command{Use: "schemas", Short: "Record the APIs and schemas of a cluster", Example: "  sluice schemas pull prod-east"}, pull)
+	return withSubcommands(&cobra.Command{Use: "schemas", Short: "Get schemas from a cluster, a catalog or a chart", Example: "  sluice schemas pull prod-east\n  sluice schemas fetch"}, pull, fetchSchemasCommand(f))
+}
+
+func fetchSchemasCommand(f *flags) *cobra.Command {
+	var fetch runner.FetchOptions
+	cmd := &cobra.Command{
+		Use:   "fetch [PIPELINE]",
+		Short: "Vendor the schemas that custom resources lack, from a catalog or a chart",
+		Long: `Renders the working tree, finds the custom kinds that have no schema, and copies their schemas into ` + vendored.Folder + `.
+Their digests go to ` + vendored.LockFile + `. Commit both. The validate task then uses the copies, and needs no network.
+Without --catalog or --chart, the schemas come from ` + runner.DefaultCatalog + `.`,
+		Example: `  sluice schemas fetch
+  sluice schemas fetch --chart cert-manager --repo https://charts.example.com --version 1.19.1 --set crds.enabled=true
+  sluice schemas fetch --catalog 'https://schemas.example.com/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json'`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			chart := fetch.Chart
+			switch {
+			case f.Revision != "":
+				return errors.New("schemas fetch works on the working tree, and takes no --revision")
+			case chart.Name == "" && (cmd.Flags().Changed("chart") || chart.Repo+chart.Version != "" || len(chart.Set) > 0):
+				return errors.New("name the chart with --chart")
+			case slices.ContainsFunc(chart.Set, func(pair string) bool { return !strings.Contains(pair, "=") }):
+				return errors.New("--set takes KEY=VALUE")
+			}
+			return runner.FetchSchemas(cmd.Context(), f.options(cmd, args...), fetch)
+		},
+	}
+	f.addPipelineFlags(cmd)
+	set := cmd.Flags()
+	set.StringArrayVar(&fetch.Catalogs, "catalog", nil, "read the catalog at `URL`, which may be a template as in schema_locations")
+	set.StringVar(&fetch.Chart.Name, "chart", "", "use the CRDs of `CHART`: a name in --repo, an oci:// address or a folder")
+	set.StringVar(&fetch.Chart.Repo, "repo", "", "the `URL` of the chart's repository")
+	set.StringVar(&fetch.Chart.Version, "version", "", "the chart's `VERSION` or a range (default: the newest)")
+	set.StringArrayVar(&fetch.Chart.Set, "set", nil, "set one of the chart's values, as `KEY=VALUE`")
+	set.BoolVar(&fetch.Update, "update", false, "download the schemas that came from a catalog again")
+	cmd.Flag("revision").Hidden = true
+	return cmd
 }

@@ -131,6 +131,8 @@ type mode struct {
 	// runsAnyTool is true for the commands that exist to run the revision's own tools. The others run only those of the source branch.
 	// noTools is true if none may run.
 	runsAnyTool, noTools bool
+	// onMissingSchema is set by `schemas fetch`. See validate.Deps.
+	onMissingSchema func(kind, kubeVersion string)
 	// baseline is set for a session that finds out what the source branch asks for.
 	baseline *baseline
 	// replay is set by `reproduce`, and plugin by `plugin generate`.

@@ -39,19 +39,25 @@ func Vendor(ctx context.Context, o Options, flags VendorOptions) error {
 		if err == nil && (!result.Failed() || len(update.Changes()) > 0) {
 			err = s.applyVendorUpdate(ctx, update, flags.Check)
 		}
-		if f, isFinding := errors.AsType[finding.Finding](err); isFinding {
-			collector := report.NewCollector()
-			collector.Secrets = s.secrets
-			collector.Add(application.ID{}, f)
-			s.Console.Findings(collector.Report())
-			return ErrFailed
-		}
 		if err == nil && result.Failed() {
 			s.Console.Info("Some Applications have errors, so their dependencies may not be vendored, and nothing was removed.")
 			return ErrFailed
 		}
-		return err
+		return s.printFinding(err)
 	})
+}
+
+// printFinding prints err and returns ErrFailed if err is a finding. Otherwise it returns err.
+func (s *session) printFinding(err error) error {
+	f, isFinding := errors.AsType[finding.Finding](err)
+	if !isFinding {
+		return err
+	}
+	collector := report.NewCollector()
+	collector.Secrets = s.secrets
+	collector.Add(application.ID{}, f)
+	s.Console.Findings(collector.Report())
+	return ErrFailed
 }
 
 func (s *session) applyVendorUpdate(ctx context.Context, update *vendored.Update, checkOnly bool) error {

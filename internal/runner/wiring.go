@@ -71,7 +71,7 @@ func (s *session) taskDeps() tasks.Deps {
 			Plugins:     tool.DecodePlugins(config.Blocks("plugin")), Tools: tools, Offline: s.Offline, IsArgoCDPlugin: s.plugin != nil,
 			SOPS: render.SOPS{Program: s.sops, Refusal: tools.DisabledHint, IsRequired: s.publishing || s.exporting || s.plugin != nil, IsExporting: s.exporting},
 		},
-		Validate: validate.Deps{Filter: s.Filter, ArgoCD: s.argoCDVersion(), Cache: results, Downloads: s.cacheFolder},
+		Validate: validate.Deps{Filter: s.Filter, ArgoCD: s.argoCDVersion(), Cache: results, Downloads: s.cacheFolder, OnMissing: s.onMissingSchema},
 		Policy:   policy.Deps{Filter: s.Filter, Publishing: s.publishing, Cache: results},
 		Exec:     exec.Deps{Filter: s.Filter, Publishing: s.publishing, Tools: tools, PostRender: postRender, Cache: results},
 		Publish: publish.Deps{

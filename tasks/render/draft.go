@@ -116,21 +116,10 @@ func (d *draft) installs() []string {
 // definedKinds returns "group/version/Kind" for each version that the CRDs among objects serve.
 func (r *renderTask) definedKinds(objects []manifest.Object) (kinds []string) {
 	for _, object := range objects {
-		if !custom.IsDefinition(object.APIVersion, object.Kind) {
-			continue
+		if custom.IsDefinition(object.APIVersion, object.Kind) {
+			defined, _ := r.kindsOfCRD.Get(object.Digest, func() ([]string, error) { return custom.ServedKinds(object.Document), nil })
+			kinds = append(kinds, defined...)
 		}
-		// The API server would refuse a CRD that can't be read, and the validate task reports it.
-		defined, _ := r.kindsOfCRD.Get(object.Digest, func() (defined []string, _ error) {
-			crd, err := custom.ParseDefinition(object.JSON)
-			if err != nil {
-				return nil, err
-			}
-			for _, version := range crd.Versions {
-				defined = append(defined, crd.Kind.Group+"/"+version.Name+"/"+crd.Kind.Kind)
-			}
-			return defined, nil
-		})
-		kinds = append(kinds, defined...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(kinds)))
 }

@@ -23,6 +23,10 @@ func (c *checker) check(ctx context.Context, result *task.Result, crds []crd, in
 	if len(result.Objects) == 0 {
 		return nil
 	}
+	if c.settings.deps.OnMissing != nil {
+		c.listMissing(ctx, *result, crds)
+		return context.Cause(ctx)
+	}
 	findings, err := c.validateObjects(ctx, *result, crds, incomplete)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -84,9 +88,9 @@ func aboutObject(f finding.Finding, result task.Result, object manifest.Object) 
 // missingSchema returns a finding without a template, so that the report lists each kind once for the whole fleet.
 func (c *checker) missingSchema(object manifest.Object, incomplete bool) []finding.Finding {
 	f := finding.Warningf(ruleMissing, "there is no schema for %s %s, so only its metadata was checked", object.APIVersion, object.Kind).
-		About(object.Label()).Fix("Put its CustomResourceDefinition in %s/, or run `sluice schemas pull`.", defaultCRDs)
+		About(object.Label()).Fix("Run `sluice schemas fetch` to get it from a catalog or a chart, put its CustomResourceDefinition in %s/, or run `sluice schemas pull`.", defaultCRDs)
 	if !c.settings.crdsAreDefault {
-		f = f.Fix("Add its CustomResourceDefinition to the task's crds, or run `sluice schemas pull`.")
+		f = f.Fix("Run `sluice schemas fetch` to get it from a catalog or a chart, add its CustomResourceDefinition to the task's crds, or run `sluice schemas pull`.")
 	}
 	if incomplete {
 		f.Remedy = "An Application that was held may render its CustomResourceDefinition: correct that first. " + f.Remedy

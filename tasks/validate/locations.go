@@ -146,11 +146,8 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 	data, cached := l.cache.Get(key)
 	if !cached {
 		var err error
-		if data, err = download.Get(ctx, download.Client(ctx, nil, maxSchemaMiB), name, nil); errors.Is(err, fs.ErrNotExist) {
+		if data, err = downloadSchema(ctx, name); err != nil {
 			return nil, err
-		} else if err != nil {
-			return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(name), err).
-				Fix("Try again, or commit the schema and name its path in schema_locations.")
 		}
 		// A response that isn't JSON, such as a proxy's login page, must not be cached.
 		if json.Valid(data) {
@@ -158,4 +155,13 @@ func (l *locations) read(ctx context.Context, name string) (*source.Content, err
 		}
 	}
 	return &source.Content{Path: redact.URLs(name), ID: worker.Files{}.Add(data), Data: data}, nil
+}
+
+func downloadSchema(ctx context.Context, address string) ([]byte, error) {
+	data, err := download.Get(ctx, download.Client(ctx, nil, maxSchemaMiB), address, nil)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, finding.Errorf(pulled.RuleUnreadable, "%s can't be downloaded: %v", redact.URLs(address), err).
+			Fix("Try again, or commit the schema and name its path in schema_locations.")
+	}
+	return data, err
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
+	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 	"github.com/sluice-run/sluice/internal/task"
 )
@@ -34,11 +35,15 @@ type schemaFinder struct {
 	folders   func() ([]crd, error)
 	pulled    *pulled.Files
 	locations *locations
+	vendored  *vendored.Store
+	onMissing func(kind, kubeVersion string)
 	argoCD    argoversion.Version
 	// partial is true if --app may have left out the Application that renders a CRD.
 	partial bool
 	// kinds maps the digest of each CRD to the kind that it defines.
 	kinds memo.Map[string, schema.GroupKind]
+	// vendoredCopies checks the digest of each copy once.
+	vendoredCopies memo.Map[string, *vendored.Schema]
 	// pulledCRDs has the definitions that were made from pulled schemas.
 	pulledCRDs memo.Map[pulledKind, *manifest.Document]
 }
@@ -54,7 +59,13 @@ func (t *validateTask) newSchemaFinder(tree *source.Tree) (*schemaFinder, error)
 	if err != nil {
 		return nil, err
 	}
+	store, err := vendored.Open(tree)
+	if err != nil {
+		return nil, err
+	}
 	f := &schemaFinder{
+		vendored:  store,
+		onMissing: t.deps.OnMissing,
 		folders:   sync.OnceValues(func() ([]crd, error) { return t.readFolders(tree, folders) }),
 		pulled:    pulled.In(tree),
 		argoCD:    t.deps.ArgoCD,
@@ -168,7 +179,7 @@ type schemaSearch struct {
 	attempt     int
 }
 
-// schemaOf tries rendered CRDs, the crds folders, the pulled catalog, Argo CD's built-in kinds and schema_locations, in that order.
+// schemaOf tries rendered CRDs, the crds folders, the pulled catalog, Argo CD's built-in kinds, schema_locations and the lock file, in that order.
 func (s schemaSearch) schemaOf(ctx context.Context, kind schema.GroupVersionKind) (schemaFile, error) {
 	if catalog.IsBuiltinGroup(kind.Group) {
 		// If the cluster's version differs from the pulled one, as when trying an upgrade, only custom kinds use the pulled catalog.
@@ -196,8 +207,11 @@ func (s schemaSearch) schemaOf(ctx context.Context, kind schema.GroupVersionKind
 		return schemaFile{ID: s.argoCD.String(), Origin: fromArgoCD}, nil
 	}
 	file, err := s.locations.find(ctx, kind, s.kubeVersion, s.attempt)
-	if file == nil || err != nil {
+	if err != nil {
 		return schemaFile{}, err
+	}
+	if file == nil {
+		return s.vendoredSchema(kind)
 	}
 	s.files[file.ID] = file.Data
 	return schemaFile{ID: file.ID, Origin: fromLocation, Name: file.Path}, nil

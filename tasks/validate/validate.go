@@ -23,6 +23,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/source"
+	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -37,6 +38,8 @@ type Deps struct {
 	ArgoCD argoversion.Version
 	// Downloads keeps the schemas that were fetched from URLs.
 	Downloads cache.Folder
+	// OnMissing, if set, replaces the checks. It is called with each "group/version/Kind" that only a vendored schema could cover.
+	OnMissing func(kind, kubeVersion string)
 }
 
 // Kind returns the entry for the table of task kinds.
@@ -84,7 +87,7 @@ func (t *validateTask) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	c := &checker{settings: t, schemas: schemas, shared: newSharedObjects(), clusters: map[string]*openCluster{}, names: map[string]bool{}}
-	c.CachedCheck = task.NewCachedCheck(withDefinitions{run, schemas}, t.deps.Cache, t.cacheKey(sources[0].Tree), c.addToTotals)
+	c.CachedCheck = task.NewCachedCheck(withDefinitions{run, schemas}, t.deps.Cache, t.cacheKey(sources[0].Tree, schemas.vendored.Schemas()), c.addToTotals)
 	if err := task.Each(ctx, c, task.Handlers{Result: c.handle, EndCluster: c.endCluster}); err != nil {
 		return err
 	}
@@ -191,13 +194,19 @@ func (c *checker) summary() string {
 }
 
 // cacheKey identifies the settings and every file that may contain a schema. It assumes that a URL's content never changes.
-func (t *validateTask) cacheKey(tree *source.Tree) string {
+func (t *validateTask) cacheKey(tree *source.Tree, copies []vendored.Schema) string {
+	if t.deps.OnMissing != nil {
+		return ""
+	}
 	roots, texts := append([]string{path.Dir(pulled.Path(""))}, t.crdPaths...), []string{t.missing, t.deps.ArgoCD.String(), strconv.FormatBool(t.crdsAreDefault)}
 	for _, l := range t.locations {
 		if texts = append(texts, l.text); !isURL(l.text) {
 			fixed, _, _ := strings.Cut(l.text, "{{")
 			roots = append(roots, path.Dir(fixed))
 		}
+	}
+	for _, schema := range copies {
+		roots, texts = append(roots, schema.File), append(texts, schema.Kind, schema.Chart)
 	}
 	reader := tree.Reader()
 	for _, root := range roots {

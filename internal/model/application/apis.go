@@ -11,12 +11,15 @@ import (
 // AllAPIs stands for every API, as a glob and as what a chart depends on.
 const AllAPIs = "*"
 
-// APIPattern matches an API whose group has a dot, as that of a CustomResourceDefinition must.
-const APIPattern = `[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+/[a-z][a-z0-9-]*(?:/[A-Z][A-Za-z0-9-]*)?`
+// apiPattern matches an API whose group has a dot, as that of a CustomResourceDefinition must.
+const apiPattern = `[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+/[a-z][a-z0-9-]*(?:/[A-Z][A-Za-z0-9-]*)?`
 
-var wholeAPI = regexp.MustCompile("^" + APIPattern + "$")
+var anyAPI, wholeAPI = regexp.MustCompile(apiPattern), regexp.MustCompile("^" + apiPattern + "$")
 
-// SplitAPI returns the parts of an API. They are empty unless it matches APIPattern.
+// FindAPIs returns all that looks like such an API in a text.
+func FindAPIs(text string) []string { return anyAPI.FindAllString(text, -1) }
+
+// SplitAPI returns the parts of an API. They are empty unless it matches apiPattern.
 func SplitAPI(api string) (group, version, kind string) {
 	if wholeAPI.MatchString(api) {
 		group, version, _ = strings.Cut(api, "/")

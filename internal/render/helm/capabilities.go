@@ -154,7 +154,6 @@ func decisiveAPIs(apis []string, outcomeWith func([]string) string) (decisive []
 }
 
 var (
-	anyAPI     = regexp.MustCompile(application.APIPattern)
 	apiVersion = regexp.MustCompile(`^v\d`)
 	quotedWord = regexp.MustCompile("[\"`]\\^?([\\w./\\\\-]{4,})")
 )
@@ -164,7 +163,7 @@ var (
 func (s apiSearch) guessSearchedAPIs() (words []string) {
 	uses := &s.probe.apis
 	addAPIs := func(text string) {
-		for _, api := range anyAPI.FindAllString(text, -1) {
+		for _, api := range application.FindAPIs(text) {
 			if _, version, _ := application.SplitAPI(api); apiVersion.MatchString(version) {
 				uses.watcher(Site{Function: watchAPI, File: uses.lists[0].File, Line: uses.lists[0].Line})(api)
 			}

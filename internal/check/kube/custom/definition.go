@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
 // Folder is where a repository keeps CustomResourceDefinitions for Sluice by default.
@@ -90,6 +92,20 @@ func ParseDefinition(data []byte) (*Definition, error) {
 		}
 	}
 	return definition, nil
+}
+
+// ServedKinds returns "group/version/Kind" for each version that a CustomResourceDefinition serves.
+// It returns nil for any other object, and for a definition that can't be read, which the server would refuse.
+func ServedKinds(object *manifest.Document) (kinds []string) {
+	if !IsDefinition(object.APIVersion, object.Kind) {
+		return nil
+	}
+	if d, err := ParseDefinition(object.JSON); err == nil {
+		for _, version := range d.Versions {
+			kinds = append(kinds, d.Kind.Group+"/"+version.Name+"/"+d.Kind.Kind)
+		}
+	}
+	return kinds
 }
 
 // CheckDefinition validates the spec and name of a CustomResourceDefinition, passed as JSON, as the server does on create.
