@@ -163,16 +163,12 @@ func (s *session) argoCDVersion() argoversion.Version {
 
 func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) {
 	stockVariables, stockPipelines := pipelines.Stock()
-	input = hcl.Input{Stock: []hcl.File{stockVariables, stockPipelines}, Vars: map[string]string{}, Getenv: os.LookupEnv, Tree: s.tree}
+	input = hcl.Input{Stock: []hcl.File{stockVariables, stockPipelines}, Getenv: os.LookupEnv, Tree: s.tree}
 	if input.Files, err = s.readConfig(ctx); err != nil {
 		return input, err
 	}
-	for _, pair := range s.Vars {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return input, errors.New("--var takes NAME=VALUE")
-		}
-		input.Vars[name] = value
+	if input.Vars, err = parseVars(s.Vars); err != nil {
+		return input, err
 	}
 	input.Discover = map[string]func() string{
 		"repo_url": func() string {
@@ -198,6 +194,18 @@ func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) 
 		s.replay.restoreVariables(&input)
 	}
 	return input, nil
+}
+
+func parseVars(pairs []string) (map[string]string, error) {
+	vars := map[string]string{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, errors.New("--var takes NAME=VALUE")
+		}
+		vars[name] = value
+	}
+	return vars, nil
 }
 
 // readConfig reads the files that -f names, or else the configuration of the revision that is being run.

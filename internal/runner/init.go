@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/runner/console"
 	"github.com/sluice-run/sluice/internal/scaffold"
 	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
@@ -42,6 +43,8 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 	switch {
 	case ciHost != "" && !force && exists(resolve(here.root(), cijobs.Path(ciHost))):
 		return fmt.Errorf(alreadyExists, cijobs.Path(ciHost))
+	case ciHost != "" && exists(target) && len(o.Vars) > 0:
+		return fmt.Errorf("%s exists already, and --ci keeps it; set the variables there", name)
 	case ciHost != "" && exists(target):
 		return writeCIJobs(ctx, o, ciHost)
 	case !force && exists(target):
@@ -51,14 +54,30 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 	if err != nil {
 		return err
 	}
-	text, notes := scaffold.Config(tree, here.checkout.UsualSpelling(ctx, redact.URLs(here.checkout.OriginURL(ctx))), here.checkout.DefaultBranch(ctx))
-	if err := writeFile(target, text); err != nil {
+	variables := scaffold.Variables{Getenv: os.LookupEnv, SourceBranch: here.checkout.DefaultBranch(ctx)}
+	variables.URL = here.checkout.UsualSpelling(ctx, redact.URLs(here.checkout.OriginURL(ctx)))
+	if variables.Given, err = parseVars(o.Vars); err != nil {
 		return err
 	}
-	if named, more := scaffold.NameFiles(tree, text, topLevelFiles(ctx, o, here)); more != nil {
-		notes = append(notes, more...)
-		if err := writeFile(target, named); err != nil {
-			return err
+	variables.Previous, _ = readFiles("", []string{target}) // There is none without --force.
+	text, notes, err := scaffold.Config(tree, variables)
+	if err == nil {
+		err = writeFile(target, text)
+	}
+	if err != nil {
+		return err
+	}
+	// Each step reads the configuration that the one before has written.
+	for _, step := range []func() ([]byte, []string){
+		func() ([]byte, []string) { return scaffold.NameFiles(tree, text, topLevelFiles(ctx, o, here)) },
+		func() ([]byte, []string) { return scaffold.ListAPIs(tree, text, unknownAPIs(ctx, o)) },
+	} {
+		var more []string
+		text, more = step()
+		if notes = append(notes, more...); more != nil {
+			if err := writeFile(target, text); err != nil {
+				return err
+			}
 		}
 	}
 	notes = append(notes, `Try it with "sluice check", commit it, and publish with "sluice run".`)
@@ -90,6 +109,28 @@ func topLevelFiles(ctx context.Context, o Options, here location) (files []scaff
 		return err
 	})
 	return files
+}
+
+// unknownAPIs finds the APIs that charts depend on and that nothing answers for. It has the limits of topLevelFiles.
+func unknownAPIs(ctx context.Context, o Options) (apis []string) {
+	o = o.quiet()
+	o.Offline, o.Trust, o.Console.Stderr = true, true, io.Discard
+	_ = withSession(ctx, o, mode{noTools: true}, func(s *session) error {
+		if listingMayRunTools(s.config) {
+			return nil
+		}
+		result, err := s.execute(ctx, s.renderOnly())
+		if err != nil {
+			return err
+		}
+		for _, f := range result.Findings {
+			if f.Rule == helm.RuleUnknownAPI {
+				apis = append(apis, application.FindAPIs(f.Message)...)
+			}
+		}
+		return nil
+	})
+	return slices.Compact(slices.Sorted(slices.Values(apis)))
 }
 
 // syncedNames returns the names of the Applications in the argocd folder of the clone's copy of a rendered branch.
@@ -213,6 +254,9 @@ func Demo(ctx context.Context, o Options, args []string) error {
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; name a new folder", dir)
+	}
+	if err := writeFile(resolve(dir, configDir+"/versions.hcl"), scaffold.Versions()); err != nil {
+		return err
 	}
 	if err := demo.Make(ctx, dir); err != nil {
 		return err

@@ -19,22 +19,11 @@ import (
 )
 
 // Config returns the built-in pipelines adapted to a repository, and notes to show to the user.
-func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []string) {
-	variables := hclwrite.NewEmptyFile()
-	declare := func(name, value string) {
-		if isDeclared(tree, name) {
-			return
-		}
-		variables.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("default", cty.StringVal(value))
-		variables.Body().AppendNewline()
+func Config(tree *source.Tree, v Variables) (text []byte, notes []string, err error) {
+	variables, notes, err := v.text(tree)
+	if err != nil {
+		return nil, nil, err
 	}
-	if url == "" {
-		notes = append(notes, "There is no origin, so repo_url is not set. Add the remote, or set the variable, before you push.")
-	} else {
-		declare("repo_url", url)
-	}
-	declare("source_branch", sourceBranch)
-
 	_, stock := pipelines.Stock()
 	file, _ := hclwrite.ParseConfig(stock.Text, stock.Name, hcl.InitialPos) // Every run parses the same text.
 	hydrate := file.Body().FirstMatchingBlock("pipeline", []string{"hydrate"}).Body()
@@ -52,14 +41,18 @@ func Config(tree *source.Tree, url, sourceBranch string) (text []byte, notes []s
 		hydrate.FirstMatchingBlock("task", []string{"publish", "branch"}).Body().SetAttributeValue("argocd_namespace", cty.StringVal("openshift-gitops"))
 		notes = append(notes, "The charts use policy-library, so every Application's destination is the hub.")
 	}
-	return hclwrite.Format(bytes.ReplaceAll(append(variables.Bytes(), file.Bytes()...), []byte("\n\n\n"), []byte("\n\n"))), notes
+	return hclwrite.Format(bytes.ReplaceAll(append(variables, file.Bytes()...), []byte("\n\n\n"), []byte("\n\n"))), notes, nil
 }
 
 // isDeclared reports whether a file in sluice.d declares a variable.
 func isDeclared(tree *source.Tree, name string) bool {
-	return hasBlock(tree.Reader(), func(block *hclwrite.Block) bool {
+	return hasBlock(tree.Reader(), isVariable(name))
+}
+
+func isVariable(name string) func(*hclwrite.Block) bool {
+	return func(block *hclwrite.Block) bool {
 		return block.Type() == "variable" && slices.Equal(block.Labels(), []string{name})
-	})
+	}
 }
 
 func usesPolicyLibrary(reader *source.Reader) bool {
@@ -77,9 +70,13 @@ func hasBlock(reader *source.Reader, matches func(*hclwrite.Block) bool) bool {
 	names, _ := reader.ReadDir("sluice.d")
 	return slices.ContainsFunc(names, func(name string) bool {
 		content, _ := reader.ReadFile(path.Join("sluice.d", name))
-		file, _ := hclwrite.ParseConfig(content.Data, name, hcl.InitialPos)
-		return path.Ext(name) == ".hcl" && file != nil && slices.ContainsFunc(file.Body().Blocks(), matches)
+		return path.Ext(name) == ".hcl" && fileHasBlock(content.Data, matches)
 	})
+}
+
+func fileHasBlock(text []byte, matches func(*hclwrite.Block) bool) bool {
+	file, _ := hclwrite.ParseConfig(text, "", hcl.InitialPos)
+	return file != nil && slices.ContainsFunc(file.Body().Blocks(), matches)
 }
 
 // The labels of the two built-in tasks that find Applications. The repository's layout decides which one is kept.

@@ -63,6 +63,21 @@ func (f *Files) Of(cluster string) (*File, error) {
 	return &File{content, parsed}, err
 }
 
+// OldestRelease returns the lowest Kubernetes version among the files that can be read, or "".
+func (f *Files) OldestRelease() string {
+	var oldest *catalog.Catalog
+	names, _ := f.tree.Reader().ReadDir(folder)
+	for _, name := range names {
+		if file, err := f.Of(strings.TrimSuffix(name, ".json")); file != nil && err == nil && (oldest == nil || file.Catalog.Minor() < oldest.Minor()) {
+			oldest = file.Catalog
+		}
+	}
+	if oldest == nil {
+		return ""
+	}
+	return oldest.Release()
+}
+
 // WarnUnused returns a warning for each file whose name matches no cluster, and which therefore has no effect.
 func (f *Files) WarnUnused(clusters []string) (findings []finding.Finding) {
 	// A missing folder means that there are no files.
