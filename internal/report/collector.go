@@ -92,7 +92,7 @@ func (c *Collector) maskedFindings() map[findingKey]*affected {
 	for f, ids := range c.findings {
 		masked := f.Masked(c.Secrets)
 		key := findingKey{masked.About(""), c.Secrets.Hide(f.waiverReason)}
-		key.Value, key.RenderedBy = "", ""
+		key.Value, key.RenderedBy, key.Kustomization = "", "", ""
 		group := groups[key]
 		if group == nil {
 			group = &affected{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}

@@ -42,7 +42,7 @@ type Render struct {
 	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
 	IsParent bool `json:"parent,omitempty"`
 	APIs     APIs `json:"apis,omitzero"`
-	// Objects has a line for each object: the start of its digest, and its template. See Index.
+	// Objects has a line for each object: the start of its digest, its template, and its ChangedBy. See Index.
 	Objects string `json:"objects"`
 }
 
@@ -61,7 +61,8 @@ const shortDigest = 16
 func Index(objects []manifest.Object) string {
 	var index strings.Builder
 	for _, object := range objects {
-		fmt.Fprintf(&index, "%s %s\n", object.Digest[:shortDigest], strings.ReplaceAll(object.File, "\n", " "))
+		files := strings.TrimSuffix(object.File+"\t"+string(object.ChangedBy), "\t")
+		fmt.Fprintf(&index, "%s %s\n", object.Digest[:shortDigest], strings.ReplaceAll(files, "\n", " "))
 	}
 	return index.String()
 }
@@ -176,11 +177,12 @@ func (c *Cache) hit(r *Render, read func() ([][]byte, error)) Hit {
 			return nil, err
 		}
 		for line := range strings.Lines(r.Objects) {
-			digest, template, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			digest, files, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			template, changedBy, _ := strings.Cut(files, "\t")
 			if byDigest[digest] == nil {
 				return nil, errors.New("the stored objects are not those that were rendered")
 			}
-			objects = append(objects, manifest.Object{Document: byDigest[digest], File: template})
+			objects = append(objects, manifest.Object{Document: byDigest[digest], File: template, ChangedBy: manifest.FileList(changedBy)})
 		}
 		return objects, nil
 	}}

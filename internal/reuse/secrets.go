@@ -42,7 +42,7 @@ func findingsIn(record any) (findings []finding.Finding) {
 		if _, isFinding := fields["Message"].(string); isFinding {
 			findings = []finding.Finding{{
 				Rule: text("Rule"), Message: text("Message"), Remedy: text("Remedy"), Excerpt: text("Excerpt"), Value: text("Value"),
-				File: text("File"), RenderedBy: text("RenderedBy"), Revision: text("Revision"), Object: text("Object"),
+				File: text("File"), RenderedBy: text("RenderedBy"), Kustomization: text("Kustomization"), Revision: text("Revision"), Object: text("Object"),
 			}}
 		}
 	}

@@ -139,7 +139,7 @@ func (j *job) attribute(inv invocation, tf toolFinding) gateFinding {
 		// Each object follows a "---" line.
 		line += 1 + bytes.Count(object.YAML, []byte("\n"))
 		if object.Label() == tf.Object || tf.Object == "" && inManifest && 0 < tf.Line && tf.Line <= line {
-			gf.Object, gf.File, gf.Line = object.Label(), cmp.Or(object.File, gf.File), 0
+			gf.Finding = object.Locate(gf.Finding).At(cmp.Or(object.File, gf.File), 0).About(object.Label())
 			break
 		}
 	}

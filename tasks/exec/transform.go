@@ -85,13 +85,13 @@ func (j *job) parseObjects(result task.Result, outputs ...[]byte) ([]manifest.Ob
 		return nil, j.tool.NoObjectsError()
 	}
 	type name struct{ group, label, namespace string }
-	templates := map[name]string{}
+	before := map[name]manifest.Object{}
 	for _, object := range result.Objects {
-		templates[name{object.Group(), object.Label(), object.Namespace}] = object.File
+		before[name{object.Group(), object.Label(), object.Namespace}] = object
 	}
 	for i, object := range objects {
-		if template, ok := templates[name{object.Group(), object.Label(), object.Namespace}]; ok {
-			objects[i].File = template
+		if old, ok := before[name{object.Group(), object.Label(), object.Namespace}]; ok {
+			objects[i].File, objects[i].ChangedBy = old.File, old.ChangedBy
 		}
 	}
 	return objects, nil

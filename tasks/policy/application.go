@@ -50,7 +50,7 @@ func (response applicationResponse) findings(result task.Result) []finding.Findi
 			f := r.About(object.Label())
 			// Users can't open a built-in pack's Rego, so point at the template instead.
 			if strings.HasPrefix(f.File, packPrefix) {
-				f = f.At(object.File, 0)
+				f = object.Locate(f)
 				f.Revision = result.Tree.Pin
 				f, _ = overlay.LocateFinding(f, result.App.Overlays, object, "")
 			}

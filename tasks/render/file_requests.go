@@ -82,7 +82,7 @@ func (f *fileServer) inputs() *inputSet {
 	inputs, digests := &inputSet{}, []string{f.settingsDigest}
 	for _, request := range f.served {
 		response := f.responses[request]
-		// A chart's ID already covers its values.yaml.
+		// A chart's ID already covers its values files.
 		response.Values = ""
 		if digests = append(digests, fmt.Sprintf("%#v %#v", request, response)); response.ID != "" && request.Kind != filerequest.Decrypted {
 			inputs.add(describeRequest(request), response.ID)
@@ -120,7 +120,7 @@ func (f *fileServer) serve(ctx context.Context, request filerequest.Request) (re
 		if err := s.resolveChartVersion(ctx, helm.Remote{Repository: request.URL, Name: request.Path, Version: request.Revision}); err != nil {
 			return response, err
 		}
-		return f.serveChart(ctx, &helmSource{resolvedSource: s})
+		return f.serveChart(ctx, &helmSource{resolvedSource: s}, request.Values)
 	}
 	tree, reader := f.tree, f.reader
 	if request.URL != "" {
@@ -135,7 +135,7 @@ func (f *fileServer) serve(ctx context.Context, request filerequest.Request) (re
 		}
 	}
 	if request.Kind == filerequest.Chart {
-		return f.serveChart(ctx, &helmSource{resolvedSource: &resolvedSource{job: f.job, tree: tree, dir: request.Path}})
+		return f.serveChart(ctx, &helmSource{resolvedSource: &resolvedSource{job: f.job, tree: tree, dir: request.Path}}, request.Values)
 	}
 	if response, err = f.servePath(reader, request.Path); err != nil || request.Kind != filerequest.Decrypted || f.files == nil {
 		return response, err
@@ -171,7 +171,7 @@ func (f *fileServer) servePath(reader *source.Reader, name string) (filerequest.
 	return filerequest.Response{IsDir: entry.Kind == source.Dir, Path: entry.Path, ID: entry.ID}, nil
 }
 
-func (f *fileServer) serveChart(ctx context.Context, h *helmSource) (filerequest.Response, error) {
+func (f *fileServer) serveChart(ctx context.Context, h *helmSource, valuesFile string) (filerequest.Response, error) {
 	if id, isCached := h.cachedID(); isCached && f.files == nil {
 		return filerequest.Response{ID: id}, nil
 	}
@@ -182,5 +182,9 @@ func (f *fileServer) serveChart(ctx context.Context, h *helmSource) (filerequest
 		f.files[h.packed.ID] = h.packed.Data
 	}
 	f.warnings, f.charts = append(f.warnings, h.packed.Warnings...), append(f.charts, h.packed)
-	return filerequest.Response{ID: h.packed.ID, Values: f.addContent(h.packed.Unpacked["values.yaml"])}, nil
+	response := filerequest.Response{ID: h.packed.ID}
+	if values, exists := h.packed.Unpacked[valuesFile]; exists {
+		response.Values = f.addContent(values)
+	}
+	return response, nil
 }

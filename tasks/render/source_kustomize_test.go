@@ -40,6 +40,20 @@ func kustomizeCases() []testCase {
 		e.options = "--enable-helm"
 		return e
 	}
+	refused := func(name, text, fails string) testCase {
+		e := chart(name, text, "")
+		e.fails = fails
+		return e
+	}
+	and := func(e testCase, more files) testCase {
+		e.extraFiles = with(e.extraFiles, more)
+		return e
+	}
+	const generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: g}, name: web, releaseName: r, valuesFile: v.yaml}"
+	const template = "k/charts/web/templates/v.yaml"
+	tenant := func(name string) string {
+		return "resources: [../shared]\nnamePrefix: " + name + "-\nnamespace: " + name
+	}
 	anywhere := file("a file outside the folder, allowed", "resources: [../base/web.yaml]", `"name":"web"`, "")
 	anywhere.options = "--load-restrictor LoadRestrictionsNone"
 	return []testCase{
@@ -79,6 +93,37 @@ func kustomizeCases() []testCase {
 		chart("a chart's file over inline", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesFile: v.yaml, valuesInline: {k: inline}, valuesMerge: merge}]", `"file 1 ns v1.34.2"`),
 		chart("a chart's annotations", "helmCharts: [{name: web, releaseName: r, namespace: ns}]\npatches: [{target: {name: r}, patch: '- {op: add, path: /metadata/annotations, value: {a: b}}'}]", `"annotations":{"a":"b"}`),
 		chart("a chart's additional values files", "helmCharts: [{name: web, releaseName: r, namespace: ns, valuesInline: {k: inline}, additionalValuesFiles: [v.yaml], kubeVersion: 1.30.0}]", `"file 1 ns v1.30.0"`),
+		chart("the old field for charts", "helmChartInflationGenerator: [{chartName: web, releaseName: r, valuesLocal: {k: old}}]", `"old 1 default v1.34.2"`),
+		chart("a name template", `helmCharts: [{name: web, nameTemplate: '{{ lower "R" }}'}]`, `"name":"r"`),
+		and(chart("inline values keep their types", "helmCharts: [{name: web, valuesInline: {k: false}}]", `"k":"bool"`),
+			files{"k/charts/web/values.yaml": `k: ""`, template: configMap("c") + "data: {k: {{ kindOf .Values.k }}}"}),
+		and(chart("a chart's output is YAML 1.2", "helmCharts: [{name: web}]", `"k":"off"`), files{template: configMap("c") + "data: {k: off}"}),
+		and(chart("patches see a chart's tests", "resources: [../base]\nhelmCharts: [{name: web}]\npatches: [{patch: '{$patch: delete, apiVersion: v1, kind: ConfigMap, metadata: {name: t}}'}]", `"name":"web"`),
+			files{template: configMap("t") + "  annotations: {helm.sh/hook: test}"}),
+		chart("a chart's origin", "buildMetadata: [originAnnotations, transformerAnnotations]\nhelmCharts: [{name: web}]",
+			`{"config.kubernetes.io/origin":"configuredIn: kustomization.yaml\nconfiguredBy:\n  apiVersion: builtin\n  kind: HelmChartInflationGenerator\n"}`),
+		chart("an inline chart generator", "namespace: top\ngenerators: ['"+generator+"']", `"file 1 default v1.34.2"`),
+		and(chart("a folder of chart generators", "generators: [../g]", `"file 1 patched v1.34.2"`), files{
+			"g/g.yaml": generator, "g/kustomization.yaml": "resources: [g.yaml]\npatches: [{target: {name: g}, patch: '- {op: add, path: /namespace, value: patched}'}]",
+		}),
+		and(chart("a generator after a chart", "helmCharts: [{name: web, releaseName: r}]\ngenerators: [g.yaml]", `"data":{"a":"b","seen"`),
+			files{"k/g.yaml": "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: r}, behavior: merge, literals: [a=b]}"}),
+		and(chart("a chart under two namespaces", "resources: [../one, ../two]", `{"in":"two"},"kind":"ConfigMap","metadata":{"name":"two-c"}`), files{
+			"one/kustomization.yaml": tenant("one"), "two/kustomization.yaml": tenant("two"), "shared/kustomization.yaml": "helmCharts: [{name: web}]",
+			"shared/charts/web/Chart.yaml": chartYAML, "shared/charts/web/values.yaml": "", "shared/charts/web/templates/c.yaml": configMap("c") + "data: {in: {{ .Release.Namespace }}}",
+		}),
+		refused("a generator before a chart", "helmCharts: [{name: web, releaseName: r}]\nconfigMapGenerator: [{name: r, behavior: merge}]", "kustomize-error k/kustomization.yaml: merging"),
+		and(refused("a chart's object with a base's old name", "resources: [../renamed]\nhelmCharts: [{name: web, releaseName: r}]", "kustomize-error k/kustomization.yaml: a chart renders ConfigMap"),
+			files{"renamed/kustomization.yaml": "resources: [r.yaml]\nnamePrefix: p-", "renamed/r.yaml": configMap("r")}),
+		refused("two release names", "helmCharts: [{name: web, releaseName: r, nameTemplate: t}]", "kustomize-error k/kustomization.yaml:1: a chart can't have both"),
+		refused("an unknown valuesMerge", "helmCharts: [{name: web, valuesMerge: mix}]", "kustomize-error k/kustomization.yaml:1: valuesMerge"),
+		and(refused("inline values and an empty file", "helmCharts: [{name: web, valuesFile: v.yaml, valuesInline: {k: v}}]", "kustomize-error k/kustomization.yaml:1: Kustomize can't merge"), files{"k/v.yaml": ""}),
+		and(refused("a chart without values.yaml", "helmCharts: [{name: bare}]", "kustomize-error k/kustomization.yaml:1: k/charts/bare/values.yaml doesn't exist"), files{"k/charts/bare/Chart.yaml": chartYAML}),
+		and(refused("a chartHome outside the folder", "helmGlobals: {chartHome: ..}\nhelmCharts: [{name: web}]", "kustomize-error k/kustomization.yaml:2: web/values.yaml is not in"),
+			files{"web/Chart.yaml": chartYAML, "web/values.yaml": ""}),
+		and(refused("a dependency that isn't committed", "helmCharts: [{name: web}]", "chart-dependency k/charts/web/Chart.yaml"), files{
+			"k/charts/web/Chart.yaml": chartYAML + "dependencies: [{name: sub, version: 1.0.0, repository: 'file://../sub'}]", "k/charts/sub/Chart.yaml": "{apiVersion: v2, name: sub, version: 1.0.0}",
+		}),
 	}
 }
 
@@ -113,6 +158,20 @@ func TestKustomizeRemoteResources(t *testing.T) {
 		row("a file", "resources: ['"+site+"/c.yaml']", "served", ""),
 		row("a missing file", "resources: ['"+site+"/gone.yaml']", "", "repository-unreachable"),
 		row("a plugin's file", "generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: c}, files: [\""+site+"/c.yaml\"]}']", "", "kustomize-error k/kustomization.yaml: the configuration"),
+	})
+}
+
+func TestKustomizeLeavesOutUnusedTests(t *testing.T) {
+	test := func(name, more string) string {
+		return "---\n" + configMap(name) + "  annotations: {helm.sh/hook: test" + more + "}\n"
+	}
+	row := func(name, text, names string) testCase {
+		return testCase{name: name, sources: "path: k", options: "--enable-helm", extraFiles: files{"k/kustomization.yaml": text}, names: names}
+	}
+	expect(t, with(overlayFiles(), files{"k/charts/web/templates/v.yaml": test("plain", "") + test("smoke", ", argocd.argoproj.io/hook: PostSync")}), []testCase{
+		row("by default", "helmCharts: [{name: web}]", "smoke"),
+		row("skipTests", "helmCharts: [{name: web, skipTests: true}]", ""),
+		row("after the patches", "helmCharts: [{name: web}]\ncommonAnnotations: {argocd.argoproj.io/hook: PostSync}", "plain smoke"),
 	})
 }
 

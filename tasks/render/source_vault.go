@@ -207,8 +207,8 @@ func (s *resolvedSource) checkBesidePlugin(objects []manifest.Object) (findings 
 			}
 		})
 		if foreign != nil {
-			findings = append(findings, finding.Errorf(secret.RulePlaceholder, "argocd-vault-plugin would fill %s, although the source %s doesn't use the plugin", keypath.Format(foreign), s.Name()).
-				At(object.File, 0).About(object.Label()).
+			findings = append(findings, object.Locate(finding.Errorf(secret.RulePlaceholder, "argocd-vault-plugin would fill %s, although the source %s doesn't use the plugin", keypath.Format(foreign), s.Name())).
+				About(object.Label()).
 				Fix(`Name the plugin in that source too. If the text is no placeholder, annotate the object with %s: "true", or give the source an Application of its own.`, secret.VaultIgnoreAnnotation))
 		}
 	}

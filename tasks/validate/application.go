@@ -80,7 +80,8 @@ func (c *checker) validateObjects(ctx context.Context, result task.Result, crds 
 // aboutObject points a finding at an object and its template. A finding about a schema file keeps that file.
 func aboutObject(f finding.Finding, result task.Result, object manifest.Object) finding.Finding {
 	if f.File == "" {
-		f.File, f.Revision = object.File, result.Tree.Pin
+		f = object.Locate(f)
+		f.Revision = result.Tree.Pin
 	}
 	return f.About(object.Label())
 }

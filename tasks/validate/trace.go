@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,9 +51,9 @@ func (t *fieldTracer) traceField(f finding.Finding, field objectField, showsValu
 	f, isFromOverlay := overlay.LocateFinding(f, t.result.App.Overlays, field.Object, field.lastKey())
 	var at origin
 	if !isFromOverlay {
-		at = t.inManifests(field, []string{field.File})
+		at = t.inManifests(field, append(field.ChangedBy.Paths(), field.File))
 	}
-	if !isFromOverlay && !at.hasValue && strings.Contains("/"+field.File, "/templates/") {
+	if !isFromOverlay && !at.hasValue && cmp.Or(at.file, field.File) == field.File && strings.Contains("/"+field.File, "/templates/") {
 		template, expression := inTemplate(t.file(field.File).text, field)
 		if template.line > 0 {
 			at = template
@@ -86,6 +87,10 @@ func (t *fieldTracer) inManifests(field objectField, files []string) (at origin)
 		if field.isParent && !isOwn {
 			continue
 		}
+		if line := inKustomization(name, t.file(name), field); line > 0 {
+			// It may have only a part of the value.
+			return origin{name, line, false}
+		}
 		documents := t.file(name).documentsOf(field.decodedObject, isOwn)
 		for _, d := range documents {
 			if node, isWhole := d.follow(field); isWhole && hasValue(node, field.value) {
@@ -105,6 +110,8 @@ type parsedFile struct {
 	text      []byte
 	documents []document
 	byLabel   map[string][]document
+	// targets has the target of each inline patch.
+	targets map[document]yamlfile.Node
 }
 
 // document is an object, a patch or one operation of a JSON patch.
@@ -120,7 +127,7 @@ func (t *fieldTracer) file(name string) *parsedFile {
 	if t.files[name] == nil {
 		// A packaged dependency's template or an optional layer may not exist as a file. It then has no lines.
 		content, _ := t.result.Tree.Reader().ReadFile(name)
-		file := &parsedFile{text: bytes.TrimPrefix(content.Data, []byte("\ufeff")), byLabel: map[string][]document{}}
+		file := &parsedFile{text: bytes.TrimPrefix(content.Data, []byte("\ufeff")), byLabel: map[string][]document{}, targets: map[document]yamlfile.Node{}}
 		file.addText(file.text, 0)
 		t.files[name] = file
 	}
@@ -145,13 +152,7 @@ func (p *parsedFile) add(d document) {
 	case d.Exists():
 		label := d.At("kind").Text() + "/" + d.At("metadata", "name").Text()
 		p.documents, p.byLabel[label] = append(p.documents, d), append(p.byLabel[label], d)
-		// These are the patches that a kustomization has inline.
-		for _, entry := range slices.Concat(items(d.At("patchesStrategicMerge")), items(d.At("patches")), items(d.At("patchesJson6902"))) {
-			if patch := entry.At("patch"); patch.Exists() {
-				entry = patch
-			}
-			p.addText([]byte(entry.Text()), d.linesBefore+entry.Line())
-		}
+		p.addInlinePatches(d)
 	}
 }
 
@@ -180,6 +181,10 @@ func (p *parsedFile) documentsOf(object *decodedObject, isOwnFile bool) []docume
 	var related, others []document
 	for _, d := range p.documents {
 		switch isSameKind := d.At("kind").Text() == object.Kind; {
+		case p.targets[d].Exists():
+			if maySelect(p.targets[d], object) {
+				others = append(others, d)
+			}
 		case isSameKind && strings.Contains(object.Name, name(d)):
 			related = append(related, d)
 		case isSameKind || d.At("op").Exists():

@@ -34,6 +34,8 @@ type Finding struct {
 	Line int
 	// RenderedBy is the object's own file, if File is another that sets the field, such as a values file. Waivers match either.
 	RenderedBy string `json:",omitempty"`
+	// Kustomization is the source's own kustomization file, if Kustomize built the object. Waivers match it too.
+	Kustomization string `json:",omitempty"`
 	// Revision is the pinned revision that File was read from. It is empty for the revision that the run was started on.
 	Revision string
 	// Excerpt is the text of Line, with the faulty part underlined.

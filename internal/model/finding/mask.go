@@ -19,7 +19,7 @@ func (f Finding) Masked(secrets *redact.Set) Finding {
 	for _, text := range []*string{&f.Message, &f.Excerpt, &f.Value} {
 		*text = secrets.HideAbout(*text, about)
 	}
-	for _, name := range []*string{&f.Rule, &f.File, &f.RenderedBy, &f.Revision, &f.Object} {
+	for _, name := range []*string{&f.Rule, &f.File, &f.RenderedBy, &f.Kustomization, &f.Revision, &f.Object} {
 		*name = secrets.HideName(*name)
 	}
 	return f

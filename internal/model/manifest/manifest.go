@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
 )
 
@@ -31,6 +32,26 @@ type Object struct {
 	// File is the repository path of the template that produced the object. For a packaged chart dependency, it is the path that the
 	// template would have if the package were unpacked under charts/.
 	File string
+	// ChangedBy is set for an object that Kustomize built. It has the kustomizations and patch files that may have changed the object, last
+	// first. The first is the source's own kustomization.
+	ChangedBy FileList
+}
+
+// Locate points a finding at the object's file.
+func (o Object) Locate(f finding.Finding) finding.Finding {
+	f.Kustomization, _, _ = strings.Cut(string(o.ChangedBy), "\t")
+	return f.At(o.File, 0)
+}
+
+// FileList is paths with a tab between them. Unlike a slice, it keeps an Object comparable.
+type FileList string
+
+// NewFileList joins paths.
+func NewFileList(paths []string) FileList { return FileList(strings.Join(paths, "\t")) }
+
+// Paths splits the list.
+func (l FileList) Paths() []string {
+	return strings.FieldsFunc(string(l), func(r rune) bool { return r == '\t' })
 }
 
 // Group returns the API group, which is empty for the core group.

@@ -68,7 +68,7 @@ func (set Set) Omits(id application.ID, f finding.Finding) bool {
 
 func (w *Waiver) matches(id application.ID, f finding.Finding) bool {
 	return w.ExpiredAfter == "" && w.Rule == f.Rule && w.appliesTo(id) && w.Objects.match(f.Object) && w.Message.match(f.Message) &&
-		(w.Files.match(f.File) || f.RenderedBy != "" && w.Files.match(f.RenderedBy))
+		(w.Files.match(f.File) || f.RenderedBy != "" && w.Files.match(f.RenderedBy) || f.Kustomization != "" && w.Files.match(f.Kustomization))
 }
 
 func (w *Waiver) appliesTo(id application.ID) bool {

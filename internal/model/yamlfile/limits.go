@@ -59,18 +59,24 @@ func withinDepth(value any, levels int) bool {
 	return true
 }
 
-// maxAliasBytes limits how much aliases may add to a document. The parsers' own limit counts nodes and not bytes, so it would allow a long
+// MaxAliasBytes limits how much aliases may add to a document. The parsers' own limit counts nodes and not bytes, so it would allow a long
 // string to be repeated until memory runs out.
-const maxAliasBytes = 16 << 20
+const MaxAliasBytes = 16 << 20
 
 // CheckAliases fails if the first document has a recursive alias, or aliases that expand past the limit. Call it before decoding. The
 // error is a finding.
 func CheckAliases(file string, text []byte) error {
+	_, err := AliasBytes(file, text)
+	return err
+}
+
+// AliasBytes is CheckAliases, and also returns how much the aliases add.
+func AliasBytes(file string, text []byte) (int, error) {
 	if !mayHaveAlias(text) {
-		return nil
+		return 0, nil
 	}
 	// Syntax errors are left for the decoder to report.
-	return checkAliases(file, parse(text))
+	return aliasBytes(file, parse(text))
 }
 
 var (
@@ -91,12 +97,17 @@ func mayHaveAlias(text []byte) bool {
 }
 
 func checkAliases(file string, top *yamlv3.Node) error {
+	_, err := aliasBytes(file, top)
+	return err
+}
+
+func aliasBytes(file string, top *yamlv3.Node) (int, error) {
 	if top == nil {
-		return nil
+		return 0, nil
 	}
 	s := &aliasSizer{file: file, sizes: map[*yamlv3.Node]int{}}
 	_, err := s.measure(top)
-	return err
+	return s.aliasBytes, err
 }
 
 type aliasSizer struct {
@@ -114,8 +125,8 @@ func (s *aliasSizer) measure(node *yamlv3.Node) (int, error) {
 			return 0, finding.Errorf(RuleSyntax, "an alias stands inside the value that it refers to").
 				At(s.file, node.Line).Fix("Move the shared keys to an anchor of their own.")
 		}
-		if s.aliasBytes += size; s.aliasBytes > maxAliasBytes {
-			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20).
+		if s.aliasBytes += size; s.aliasBytes > MaxAliasBytes {
+			return 0, finding.Errorf(RuleSyntax, "aliases expand to more than the limit of %d MiB", MaxAliasBytes>>20).
 				At(s.file, node.Line).Fix("Look for aliases of aliases: each level multiplies the size.")
 		}
 		return size, nil

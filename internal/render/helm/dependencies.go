@@ -56,7 +56,11 @@ func (b *builder) addDependencies() error {
 		return err
 	}
 	present := vendoredCharts(b.Files)
-	if len(missing(declared.Dependencies, present)) == 0 {
+	for _, name := range missing(declared.Dependencies, present) {
+		b.MissingDependencies = append(b.MissingDependencies, finding.Errorf(ruleDependency, "dependency %q is not in charts/, and Kustomize doesn't fetch it", name).
+			At(declared.file, yamlfile.RootNode(declared.text).At("dependencies").Line()).Fix("Run `helm dependency build`, and commit charts/."))
+	}
+	if len(b.MissingDependencies) == 0 {
 		return nil
 	}
 	versions, err := b.versions(declared)

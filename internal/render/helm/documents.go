@@ -57,6 +57,8 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		}
 	}
 
+	output := printer{isOn: request.Print}
+
 	var lastCRD struct {
 		file *chart.File
 		at   int
@@ -72,6 +74,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 			findings = append(findings, notYAML(file, crd.File.Data, err))
 		}
 		add(&objects, file, documents)
+		output.addCRDs(file, crd.File.Data, documents)
 	}
 	var last struct {
 		document
@@ -92,10 +95,12 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 					last.document, last.at = parsed, len(objects)
 				}
 				add(&objects, file, parsed.Documents)
+				output.add(file, parsed)
 			} else if !isKnownHook(*parsed.HelmHook) {
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
 					At(file, 0).About(parsed.Documents[0].Label()).Fix("Use a hook name that Helm supports, or remove the annotation."))
-			} else if request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook) {
+			} else if !request.SkipHooks && (request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook)) {
+				output.add(file, parsed)
 				add(&hooks, file, slices.DeleteFunc(slices.Clone(parsed.Documents), (*manifest.Document).IsUnusedTest))
 			}
 		}
@@ -120,7 +125,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 	slices.SortStableFunc(objects, func(a, b manifest.Object) int {
 		return cmp.Or(d.compareKinds(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	return Result{Objects: objects, Findings: findings}
+	return Result{Objects: objects, Findings: findings, Printed: output.finish(d.compareKinds)}
 }
 
 func replaceDocuments(objects []manifest.Object, documents []*manifest.Document) {

@@ -30,6 +30,8 @@ type loadedChart struct {
 	defaultsDigest func() string
 	hasManifests   bool
 	unread         []unreadFile
+	// missingDependencies is the bundle's.
+	missingDependencies []finding.Finding
 
 	conditionKeys map[string]bool
 	variants      memo.Map[string, *chart.Chart]
@@ -59,7 +61,7 @@ func load(data []byte, schemas *schemaCache) (*loadedChart, error) {
 		return nil, finding.Errorf(ruleChart, "a library chart can't be rendered on its own").At(path.Join(b.Dir, "Chart.yaml"), 0).
 			Fix("Move it to another folder, and depend on it with a file:// repository.")
 	}
-	l := &loadedChart{engine: b.Engine, root: root, unread: b.Unread, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
+	l := &loadedChart{engine: b.Engine, root: root, unread: b.Unread, missingDependencies: b.MissingDependencies, infos: map[*chart.File]*chartInfo{}, conditionKeys: map[string]bool{}}
 	l.variants.Budget = 64
 	l.defaultsDigest, l.hasManifests = sync.OnceValue(func() string { return digestOfValues(root.Values) }), hasManifests(root)
 	l.index(root, "", &b, schemas)

@@ -64,6 +64,8 @@ type bundle struct {
 	// LocalDirs maps the folder under charts/ of each file:// dependency to its folder in the repository.
 	LocalDirs map[string]string
 	Unread    []unreadFile
+	// MissingDependencies has an error for each dependency that charts/ lacked before it was built.
+	MissingDependencies []finding.Finding
 }
 
 // Packer builds each Package once per run. Set its exported fields before the first use.
@@ -146,7 +148,7 @@ func (p *Packer) PackWithCredentials(tree *source.Tree, dir string, passCredenti
 }
 
 func (p *Packer) newBuilder(dir string, files []*loader.BufferedFile, reader *source.Reader, attempt int) *builder {
-	return &builder{bundle: bundle{cmp.Or(p.Engine, Helm3), dir, files, map[string]string{}, nil}, reader: reader, packer: p, attempt: attempt, resolved: map[int]string{}}
+	return &builder{bundle: bundle{Engine: cmp.Or(p.Engine, Helm3), Dir: dir, Files: files, LocalDirs: map[string]string{}}, reader: reader, packer: p, attempt: attempt, resolved: map[int]string{}}
 }
 
 func (b *builder) finish() (*Package, error) {

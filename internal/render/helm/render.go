@@ -38,6 +38,10 @@ type Request struct {
 	SkipCRDs, SkipSchemaValidation bool
 	// WantsTests is true to keep the tests that Argo CD applies for another hook. If it is false, as with --skip-tests, no test is kept.
 	WantsTests bool
+	// SkipHooks is --no-hooks. SkipDependencyBuild is true to fail, as `helm template` alone does, if charts/ lacks a dependency.
+	SkipHooks, SkipDependencyBuild bool
+	// Print is true to fill in Result.Printed.
+	Print bool
 	// FindUnstable is true to fill in Result.Unstable, and to get a warning for each lookup.
 	FindUnstable bool
 	// Lookups is true if lookup calls are answered from Answers. Otherwise they find nothing.
@@ -56,6 +60,8 @@ type Layer struct {
 type Result struct {
 	Objects  []manifest.Object
 	Findings []finding.Finding
+	// Printed is the output of `helm template`. With WantsTests, it also has the tests that Objects leaves out.
+	Printed []Printed
 	// InlineErrors lists the Findings about Request.Values, which only the caller can trace to a file.
 	InlineErrors []InlineError
 	Unstable     []Unstable
@@ -163,6 +169,9 @@ func (r *Renderer) prepare(request Request, files worker.Files) (j *job, finding
 		findings = append(findings, finding.From(err, ruleChart))
 	} else {
 		e = j.chart.engine
+		if request.SkipDependencyBuild {
+			findings = append(findings, j.chart.missingDependencies...)
+		}
 	}
 	add := func(l Layer, text []byte) {
 		parsed, err := r.layers.GetSized(layerKey{l, e}, len(text)+entryOverhead, func() (*layer, error) { return parseLayer(e, l.Path, text) })

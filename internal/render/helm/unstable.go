@@ -72,7 +72,7 @@ func (r *Renderer) renderAndProbe(j *job, c *chart.Chart, data templateData) Res
 	// If only the order of keys varies, use the probe's output: sorted order is valid and is the same every time.
 	onlyOrderVaries := !rewritten.data && !slices.ContainsFunc(sites, isDraw)
 	if onlyOrderVaries {
-		result.Objects = first.Objects
+		result.Objects, result.Printed = first.Objects, first.Printed
 	}
 	if !j.FindUnstable || len(sites) == 0 {
 		result.Varies = !j.FindUnstable && !onlyOrderVaries

@@ -3,6 +3,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
@@ -95,37 +96,34 @@ func (b *Builder) Build(ctx context.Context, request Request, files worker.Files
 }
 
 func (b *Builder) build(ctx context.Context, request Request, files worker.Files) Result {
-	w := newWalk(request, files)
-	result := b.buildWalk(ctx, w)
+	w := newWalk(request, files, b.charts)
+	result := w.build(ctx)
 	if len(w.encrypted) == 0 || !slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return beforeHash(o) != "" }) {
 		return result
 	}
-	stamped := newWalk(request, files)
+	stamped := newWalk(request, files, b.charts)
 	stamped.stamped = true
 	var err error
-	if result.Objects, err = withoutPlainHashes(result.Objects, b.buildWalk(ctx, stamped).Objects, request.responsesDigest()); err != nil {
+	if result.Objects, err = withoutPlainHashes(result.Objects, stamped.build(ctx).Objects, request.responsesDigest()); err != nil {
 		return w.finishEncrypted(finding.From(err, ruleFailed))
 	}
 	return result
 }
 
-func (b *Builder) buildWalk(ctx context.Context, w *walk) Result {
-	rootFile, err := w.start()
+func (w *walk) build(ctx context.Context) Result {
+	root, err := w.start(ctx)
 	if err == nil && len(w.files.round.Pending) == 0 {
-		err = w.renderCharts(ctx, b.charts)
-	}
-	if err == nil && len(w.files.round.Pending) == 0 && !finding.HasError(w.result.Findings) {
-		w.result.Objects, err = w.run(rootFile)
+		w.result.Objects, err = w.objects(ctx, root)
 	}
 	switch {
 	case len(w.files.round.Pending) > 0:
 		return Result{FileRequests: w.files.round.Pending}
-	case err != nil && len(w.encrypted) > 0 && !errors.As(err, new(finding.Finding)):
-		return w.finishEncrypted(w.toFinding(rootFile, err))
-	case err != nil:
-		return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(rootFile, err)}, APIs: w.result.APIs}}
+	case err == nil || errors.Is(err, errChartFailed):
+		return Result{Result: w.result}
+	case len(w.encrypted) > 0 && !errors.As(err, new(finding.Finding)):
+		return w.finishEncrypted(w.toFinding(err))
 	}
-	return Result{Result: w.result}
+	return Result{Result: helm.Result{Findings: []finding.Finding{w.toFinding(err)}, APIs: w.result.APIs}}
 }
 
 func (r Request) digest() string {
@@ -142,50 +140,94 @@ func (r Request) responsesDigest() string {
 	return reuse.Digest(responses)
 }
 
-func (w *walk) run(rootFile repoPath) (objects []manifest.Object, err error) {
+// objects builds the root kustomization.
+func (w *walk) objects(ctx context.Context, root *kustomization) (objects []manifest.Object, _ error) {
+	all, err := w.run(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	for _, built := range all {
+		documents, err := w.finish(root, built.Resource)
+		if err != nil {
+			return nil, libraryError{err, root, built.from.label}
+		}
+		for _, document := range documents {
+			object := manifest.Object{Document: document, File: built.from.label, ChangedBy: built.from.changedBy(root, document.Name)}
+			// Patches see a chart's tests, and may turn one into an object that Argo CD applies.
+			if built.from.rendered == nil || !document.IsUnusedTest() {
+				objects = append(objects, object)
+				w.result.Unstable = append(w.result.Unstable, built.from.randomFieldsIn(document)...)
+			}
+		}
+	}
+	return objects, nil
+}
+
+func (w *walk) finish(root *kustomization, r *resource.Resource) ([]*manifest.Document, error) {
+	if err := w.correctBuildMetadata(r, root.BuildMetadata); err != nil {
+		return nil, err
+	}
+	text, err := r.AsYAML()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := manifest.Parse(text)
+	return parsed.Documents, err
+}
+
+// builtObject is an object that the library returned, and what it was made from.
+type builtObject struct {
+	*resource.Resource
+	from *input
+}
+
+// run builds a kustomization that the walk has visited.
+func (w *walk) run(ctx context.Context, root *kustomization) ([]builtObject, error) {
 	defer lockSchema(w.customSchema)()
+	l, err := w.layOut(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	resources, err := w.callLibrary(l, false)
+	if err != nil {
+		return nil, err
+	}
+	from, isCertain := matchByName(resources, l.inputs)
+	if !isCertain {
+		// Tags can change what patches and replacements do. So they go in a second build, which may even fail.
+		tagged, _ := w.callLibrary(l, true)
+		matchByTag(from, resources, tagged, l.inputs)
+	}
+	all := make([]builtObject, len(resources))
+	for i, r := range resources {
+		all[i] = builtObject{r, cmp.Or(from[i], &input{label: root.file.String(), origin: root.fileOrigin()})}
+	}
+	return all, nil
+}
+
+func (w *walk) callLibrary(l *layout, withTags bool) (_ []*resource.Resource, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the build crashed: %v", cause)
+			err = libraryError{error: fmt.Errorf("the build crashed: %v", cause), root: l.root}
 		}
 	}()
+	if err := l.write(withTags); err != nil {
+		return nil, err
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	if w.LoadAnywhere {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	built, err := krusty.MakeKustomizer(options).Run(w.files, w.files.mountedPath(rootFile.parent()))
+	built, err := krusty.MakeKustomizer(options).Run(w.files, w.files.mountedPath(l.root.dir()))
 	// The library treats an unreadable file as missing, so report the real cause.
 	if w.files.failure != nil {
 		return nil, w.files.failure
 	}
 	if err != nil {
-		return nil, err
+		return nil, libraryError{error: err, root: l.root}
 	}
-	for _, resource := range built.Resources() {
-		if labels := resource.GetLabels(); w.managedBy {
-			labels[konfig.ManagedbyLabelKey] = "kustomize-" + Version
-			if err := resource.SetLabels(labels); err != nil {
-				return nil, err
-			}
-		}
-		tag, err := untag(resource)
-		if err != nil {
-			return nil, err
-		}
-		text, err := resource.AsYAML()
-		if err != nil {
-			return nil, err
-		}
-		parsed, err := manifest.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		for _, document := range parsed.Documents {
-			objects = append(objects, w.traceToChart(tag, manifest.Object{Document: document, File: rootFile.path}))
-		}
-	}
-	return objects, nil
+	return built.Resources(), nil
 }
 
 // lockSchema lets builds that use the built-in schema run concurrently. A build that replaces the schema runs alone.

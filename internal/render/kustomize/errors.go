@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,24 +27,30 @@ var (
 	quotedLiterals = regexp.MustCompile(`(?s)literal sources \[.*`)
 	generatorDump  = regexp.MustCompile(`(?s)merging from generator &\{.*?\}: `)
 	resourceID     = regexp.MustCompile(`resid\.ResId\{.*?Kind:"([^"]*)".*?Name:"([^"]*)", Namespace:"[^"]*"\}`)
+	addedName      = regexp.MustCompile(`[^\s'"]*` + regexp.QuoteMeta(addedPrefix) + `\d+`)
+	idInUse        = regexp.MustCompile(`(?s)^.*multiple matches for selector (\S+):` + regexp.QuoteMeta(idCheckField) + `.*`)
 	bytesAsNumbers = regexp.MustCompile(`\[\d+( \d+){2,}\]`)
 )
 
-func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
+// libraryError is an error of the library while it built root. file is the file at fault, if that is known.
+type libraryError struct {
+	error
+	root *kustomization
+	file string
+}
+
+func (w *walk) toFinding(err error) finding.Finding {
 	f, isOwn := errors.AsType[finding.Finding](err)
 	if !isOwn {
-		f = finding.Errorf(ruleFailed, "%s", w.reword(err.Error())).At(rootFile.path, 0).Fix("Correct the kustomization, or the source's kustomize settings.")
-		for _, file := range w.manifestFiles {
-			text, _ := w.files.read(file)
-			if line := yamlfile.LineOfValue(text, err); line > 0 && !isValidYAML(text) {
-				f = f.At(file.String(), line).Fix("Correct the YAML at this line.")
-				break
-			}
+		f = finding.Errorf(ruleFailed, "%s", w.reword(err.Error())).Fix("Correct the kustomization, or the source's kustomize settings.")
+		if cause, ok := errors.AsType[libraryError](err); ok {
+			f = w.locate(f, cause)
 		}
 	}
+	f.File = w.labelOf(f.File)
 	// Sluice's own messages name the entries of a kustomization, and a literal may have slipped in among those.
 	if f.Rule == ruleFailed {
-		f.Message = secret.Hide(f.Message, w.secrets())
+		f.Message = secret.Hide(addedName.ReplaceAllStringFunc(f.Message, w.labelOf), w.secrets())
 	}
 	if !isOwn {
 		f.Message = strings.Join(strings.Fields(f.Message), " ")
@@ -51,9 +58,12 @@ func (w *walk) toFinding(rootFile repoPath, err error) finding.Finding {
 	return f
 }
 
-func isValidYAML(text []byte) bool {
-	parts, _ := yamlfile.Parts("", text)
-	return !slices.ContainsFunc(parts, func(part yamlfile.Part) bool { return yamlfile.Decode("", part.Text, new(any)) != nil })
+// labelOf returns the file that an added file stands for, and any other name as it is.
+func (w *walk) labelOf(name string) string {
+	if added := w.added[path.Base(name)]; added != nil {
+		return added.label
+	}
+	return name
 }
 
 // reword shortens an error of the library, and cuts it off where it starts to quote its input.
@@ -61,6 +71,7 @@ func (w *walk) reword(text string) string {
 	text = recursed.ReplaceAllString(triedAsFile.ReplaceAllString(text, ""), "")
 	text = quotedLiterals.ReplaceAllString(quotedConfig.ReplaceAllString(text, ""), "a generator has a literal that is not KEY=VALUE")
 	text = bytesAsNumbers.ReplaceAllString(generatorDump.ReplaceAllString(text, "merging from a generator: "), "…")
+	text = idInUse.ReplaceAllString(text, "a chart renders $1, and an object that was included earlier had that name and namespace")
 	text = resourceID.ReplaceAllString(text, "$1/$2")
 	for _, root := range slices.Sorted(maps.Keys(w.files.mounts)) {
 		text = strings.ReplaceAll(text, "/"+root+"/", w.files.mounts[root].prefix())

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
 )
 
-// buildFolder builds the folder "shop", which has the given files.
+// buildFolder builds the folder "shop". The paths of texts are relative to it.
 func buildFolder(t *testing.T, texts map[string]string) Result {
 	t.Helper()
 	request, files := Request{Dir: "shop", Responses: filerequest.Responses{}}, worker.Files{}
@@ -22,7 +22,8 @@ func buildFolder(t *testing.T, texts map[string]string) Result {
 			return result
 		}
 		for _, wanted := range result.FileRequests {
-			response := filerequest.Response{Path: wanted.Path, IsDir: wanted.Path == "shop"}
+			_, isBase := texts[strings.TrimPrefix(wanted.Path+"/kustomization.yaml", "shop/")]
+			response := filerequest.Response{Path: wanted.Path, IsDir: isBase}
 			if text, exists := texts[strings.TrimPrefix(wanted.Path, "shop/")]; exists {
 				response.ID = files.Add([]byte(text))
 			}
@@ -58,6 +59,32 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 	} {
 		findings := buildFolder(t, map[string]string{"kustomization.yaml": test.kustomization, "f": test.file}).Findings
 		if len(findings) != 1 || !strings.Contains(findings[0].Error(), test.want) || strings.Contains(findings[0].Error(), "plum") {
+			t.Errorf("%s with %q: got %v, want %s", test.kustomization, test.file, findings, test.want)
+		}
+	}
+}
+
+func TestErrorsNameTheFileAtFault(t *testing.T) {
+	const account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: b}\n"
+	for _, test := range []struct{ kustomization, file, want string }{
+		{"resources: [f]", "# First.\n---\n" + account + "secrets: a: b\n", "shop/b/f:6"},
+		{"resources: [f]", "kind: ServiceAccount", "shop/b/f"},
+		{"resources: [f]", account + "---\n" + account, "shop/b/f"},
+		{"resources: [f]", account + "kind: ServiceAccount\n", "shop/b/f:4"},
+		{"patches: [{path: f}]", "a: b\nc: d: e", "shop/b/f:2"},
+		{"patches: [{path: f}]", account, "shop/b/f"},
+		{"patches: [{path: absent}]", "", "shop/b/kustomization.yaml"},
+		{"resources: [f]\npatches:\n- {target: {name: b}, patch: '[]'}\n- {target: {name: b}, patch: '- {op: remove, path: /a}'}", account, "shop/b/kustomization.yaml:4"},
+		{"replicas: [{name: absent, count: 1}]", "", "shop/b/kustomization.yaml"},
+		{"replacements: [{path: f}]", "a: b\nc: d: e", "shop/b/f:2"},
+		{"generators: [f]", "{apiVersion: builtin, kind: ConfigMapGenerator}", "shop/b/f"},
+		{"components: [../a]", "", "shop/b/kustomization.yaml"},
+	} {
+		findings := buildFolder(t, map[string]string{
+			"kustomization.yaml": "resources: [a, b]", "a/kustomization.yaml": "resources: [f]", "a/f": strings.Replace(account, "name: b", "name: a", 1),
+			"b/kustomization.yaml": test.kustomization, "b/f": test.file,
+		}).Findings
+		if len(findings) != 1 || findings[0].Position() != test.want || strings.Contains(findings[0].Message, addedPrefix) {
 			t.Errorf("%s with %q: got %v, want %s", test.kustomization, test.file, findings, test.want)
 		}
 	}

@@ -26,32 +26,10 @@ func (w *walk) checkManifests(p repoPath) error {
 	text, _ := w.files.read(p) // The build reports a file that can't be read.
 	name := p.String()
 	w.manifestFiles = append(w.manifestFiles, p)
-	if err := checkAliases(name, text); err != nil {
+	if _, err := aliasBytes(name, text); err != nil {
 		return err
 	}
 	return cmp.Or(yamlfile.CheckReadable(name, text), yamlfile.CheckConflicts(name, text), checkSeparators(name, text), manifest.CheckLists(name, text))
-}
-
-// checkAliases fails for aliases that the library would expand until it runs out of stack or memory.
-func checkAliases(name string, text []byte) error {
-	if !bytes.ContainsRune(text, '*') {
-		return nil
-	}
-	parts, _ := yamlfile.Parts(name, text) // The library rejects such a file too.
-	for _, part := range parts {
-		if f, isBad := errors.AsType[finding.Finding](yamlfile.CheckAliases(name, part.Text)); isBad {
-			return f.At(name, part.LinesBefore+f.Line)
-		}
-	}
-	return nil
-}
-
-// checkInline is checkAliases for YAML in a string of a kustomization's field.
-func (k *kustomization) checkInline(field, text string) error {
-	if f, isBad := errors.AsType[finding.Finding](checkAliases("", []byte(text))); isBad {
-		return f.At(k.file.String(), k.rootNode().At(field).Line())
-	}
-	return nil
 }
 
 var fileExtension = regexp.MustCompile(`^[\w./-]*\.[a-z]{2,10}\d{0,2}$`)

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -40,61 +39,22 @@ const (
 	hashAnnotation      = "internal.config.kubernetes.io/needsHashSuffix"
 )
 
-// replaceKSOPS rewrites a kustomization so that it has the objects of its KSOPS generators, and no plugin.
-func (w *walk) replaceKSOPS(k *kustomization) error {
-	var failures []error
-	var generators []string
-	for i, entry := range k.Generators {
-		text := []byte(entry)
-		if target, err := k.resolve(nil, entry); !isInline(entry) && !isURL(entry) && err == nil {
-			text, _ = w.files.read(target) // The walk has reported a file that can't be read.
-		}
-		configs, err := kio.FromBytes(text)
-		if err != nil || !slices.ContainsFunc(configs, isKSOPS) {
-			generators = append(generators, entry)
-			continue
-		}
-		var kept []*yaml.RNode
-		for _, config := range configs {
-			if !isKSOPS(config) {
-				kept = append(kept, config)
-				continue
-			}
-			g := generator{w, k, []string{"generators", strconv.Itoa(i)}}
-			builtin, err := g.generate(config)
-			kept, failures = append(kept, builtin...), append(failures, err)
-		}
-		for _, config := range kept {
-			generators = append(generators, w.addFile(k, config))
-		}
-	}
-	k.Generators = generators
-	return errors.Join(failures...)
-}
-
 func isKSOPS(config *yaml.RNode) bool {
 	return config.GetKind() == "ksops" && strings.HasPrefix(config.GetApiVersion(), "viaduct.ai/")
-}
-
-// addFile puts an object in a new file beside the kustomization, and returns its name.
-func (w *walk) addFile(k *kustomization, object *yaml.RNode) string {
-	k.added++
-	name := fmt.Sprintf(".ksops-%d", k.added)
-	w.files.overrides[k.dir().join(name)] = []byte(object.MustString())
-	return name
 }
 
 // generator is one KSOPS generator. key is its entry in the kustomization.
 type generator struct {
 	*walk
-	k   *kustomization
-	key []string
+	k      *kustomization
+	key    []string
+	config generatorConfig
 }
 
 // generate adds the generator's objects to the kustomization. It returns the built-in generators that must run in its place.
-func (g generator) generate(config *yaml.RNode) (builtin []*yaml.RNode, err error) {
+func (g generator) generate() (builtin []*yaml.RNode, err error) {
 	var settings ksops
-	text, err := config.MarshalJSON()
+	text, err := g.config.MarshalJSON()
 	if err != nil || json.Unmarshal(text, &settings) != nil || settings.Files == nil && settings.SecretFrom == nil {
 		return nil, g.k.errorf(g.key, "the KSOPS generator needs files, a list of paths, or secretFrom, a list of Secrets").Fix("Correct the generator.")
 	}
@@ -123,7 +83,11 @@ func (g generator) objects(settings ksops) (objects []*yaml.RNode, _ error) {
 		return text
 	}
 	for _, name := range settings.Files {
-		parsed, err := kio.FromBytes(read(name))
+		text := read(name)
+		if _, err := aliasBytes(g.k.dir().join(name).String(), text); err != nil {
+			return nil, err
+		}
+		parsed, err := kio.FromBytes(text)
 		if err != nil || slices.ContainsFunc(parsed, func(o *yaml.RNode) bool { return o.GetKind() == "" || o.GetName() == "" }) {
 			failures = append(failures, g.k.errorf(g.key, "%s doesn't hold objects with a kind and a name", name).Fix("List a file of other data under secretFrom."))
 		}
@@ -203,6 +167,10 @@ func (g generator) decrypted(name string) ([]byte, error) {
 	return bytes.Clone(g.files.round.Files[g.Decrypted[response.ID]]), nil
 }
 
+func (g generator) addObject(object *yaml.RNode) *entry {
+	return g.addFile(g.k, []byte(object.MustString()), g.config.label, g.config.originOfOutput())
+}
+
 // add adds one object. Only a generator can merge with a base's object or replace it. So for those behaviors it returns a built-in
 // generator that does that, and adds the object as the first patch.
 func (g generator) add(object *yaml.RNode) (builtin *yaml.RNode, err error) {
@@ -222,14 +190,14 @@ func (g generator) add(object *yaml.RNode) (builtin *yaml.RNode, err error) {
 		return nil, err
 	}
 	if isNew {
-		g.k.Resources = append(g.k.Resources, g.addFile(g.k, object))
+		g.k.resources = append(g.k.resources, g.addObject(object))
 		return nil, nil
 	}
 	if kind := object.GetKind(); kind != "Secret" && kind != "ConfigMap" {
 		return nil, g.k.errorf(g.key, "a KSOPS generator can %s only a Secret or a ConfigMap", behavior).Fix("Remove the annotation %s.", behaviorAnnotation)
 	}
 	patches := &g.k.PatchesStrategicMerge //nolint:staticcheck // It is applied before the field that replaces it.
-	*patches = slices.Insert(*patches, g.k.merged, types.PatchStrategicMerge(g.addFile(g.k, object)))
+	*patches = slices.Insert(*patches, g.k.merged, types.PatchStrategicMerge(g.addObject(object).name))
 	g.k.merged++
 	return toNode(struct {
 		types.TypeMeta

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/filerequest"
 )
 
@@ -39,7 +39,7 @@ func parseRemoteBase(entry string) (repoPath, bool) {
 	parsed := (&resource.Origin{}).Append(entry)
 	// Append leaves its placeholder for the clone folder in a path that is empty or has backslashes.
 	dir := strings.TrimPrefix(filepath.ToSlash(parsed.Path)+"/", "notCloned/")
-	return repoPath{origin{parsed.Repo, parsed.Ref}, path.Clean(dir)}, parsed.Repo != ""
+	return repoPath{mount{url: parsed.Repo, revision: parsed.Ref}, path.Clean(dir)}, parsed.Repo != ""
 }
 
 // download saves the file at the URL *entry beside the kustomization, and rewrites *entry to the local name.
@@ -48,8 +48,7 @@ func (w *walk) download(k *kustomization, entry *string) error {
 	if !known {
 		return errNotFetched
 	}
-	*entry = ".download-" + reuse.Digest(*entry)[:16]
-	w.files.overrides[k.dir().join(*entry)] = w.files.round.Files[response.ID]
+	*entry = w.addFile(k, w.files.round.Files[response.ID], redact.URLs(*entry), k.origin.Append(*entry)).name
 	return nil
 }
 

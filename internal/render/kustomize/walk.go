@@ -2,17 +2,18 @@ package kustomize
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
-	"slices"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/yamlfile"
@@ -26,26 +27,26 @@ import (
 // they name together, to save calls to the worker, and rewrites entries that would make the library use the network.
 type walk struct {
 	Request
-	files *virtualFS
-	// visited maps each visited folder to the namespace that it inherited.
-	visited map[repoPath]string
-	charts  []chart
+	files   *virtualFS
+	charts  *helm.Renderer
+	visited map[repoPath]*kustomization
 	// result collects the charts' findings and random fields, and finally the built objects.
 	result helm.Result
-	// chartObjects has the charts' objects by tag.
-	chartObjects map[string]chartObject
-	// customSchema is true if any kustomization has an openapi field. managedBy is true if the root one asks for the managed-by label.
-	customSchema, managedBy bool
+	// customSchema is true if any kustomization has an openapi field, and customFields if any has configurations.
+	customSchema, customFields bool
 	// manifestFiles have resources or patches. secretEnvFiles are the env files of the secretGenerators.
 	manifestFiles, secretEnvFiles []repoPath
+	// added has the files that only the library sees, by name. stages counts the kustomizations that only it sees.
+	added  map[string]*entry
+	stages int
 	// encrypted are the files that KSOPS generators read. stamped is true to build with text that is made from their ciphertext.
 	encrypted []*sops.File
 	stamped   bool
 }
 
-func newWalk(request Request, files worker.Files) *walk {
+func newWalk(request Request, files worker.Files, charts *helm.Renderer) *walk {
 	round := &filerequest.Round{Responses: request.Responses, Files: files}
-	return &walk{Request: request, visited: map[repoPath]string{}, chartObjects: map[string]chartObject{}, files: &virtualFS{round: round, mounts: map[string]origin{}, overrides: map[repoPath][]byte{}}}
+	return &walk{Request: request, charts: charts, files: newVirtualFS(round), visited: map[repoPath]*kustomization{}, added: map[string]*entry{}}
 }
 
 // kustomization is a parsed kustomization file that the walk is rewriting.
@@ -53,10 +54,36 @@ type kustomization struct {
 	*types.Kustomization
 	file     repoPath
 	rootNode func() yamlfile.Node
-	// namespace is the default for its charts: its own, or else that of the nearest kustomization that includes it.
-	namespace string
-	// added and merged count the files and the patches that were added in place of KSOPS generators.
-	added, merged int
+	// origin is its folder as origin annotations name it.
+	origin *resource.Origin
+	// These take the place of the Kustomization's fields of the same names.
+	resources, components, generators, transformers, validators []*entry
+	// generated are the objects that its ConfigMap and Secret generators create.
+	generated []input
+	// changes is nil until changesOf has read them.
+	changes []change
+	// aliasBytes is how much aliases add to the file and to the YAML in its strings.
+	aliasBytes int
+	// merged counts the patches that were added in place of KSOPS generators.
+	merged int
+	// isVisited is true once the walk has left it, with the error failure.
+	isVisited bool
+	failure   error
+}
+
+// entry is an item of resources, components, generators, transformers or validators.
+type entry struct {
+	// name is the item as the library sees it.
+	name string
+	// key is its place in the kustomization file.
+	key []string
+	// file has its text, unless it is inline, a folder or a chart.
+	file   repoPath
+	folder *kustomization
+	chart  *chart
+	// label is the file that findings name, and origin is what origin annotations name.
+	label  string
+	origin *resource.Origin
 }
 
 func (k *kustomization) dir() repoPath { return k.file.parent() }
@@ -65,20 +92,17 @@ func (k *kustomization) errorf(key []string, format string, args ...any) finding
 	return finding.Errorf(ruleFailed, format, args...).At(k.file.String(), k.rootNode().At(key...).Line())
 }
 
-// start walks from the root kustomization, and returns the path of its file.
-func (w *walk) start() (repoPath, error) {
+// start walks from the root kustomization, which is nil if it can't be loaded.
+func (w *walk) start(ctx context.Context) (*kustomization, error) {
 	k, err := w.load(repoPath{path: w.Dir})
 	if err != nil {
-		return repoPath{}, err
+		return nil, err
 	}
 	if err := w.edit(k); err != nil {
-		return k.file, err
+		return k, err
 	}
-	// The library would put Sluice's version in the managed-by label, so run sets the label instead.
-	w.managedBy = slices.Contains(k.BuildMetadata, types.ManagedByLabelOption)
-	k.BuildMetadata = slices.DeleteFunc(k.BuildMetadata, func(option string) bool { return option == types.ManagedByLabelOption })
-	w.visited[k.dir()] = ""
-	return k.file, w.visit(k, "")
+	k.origin = &resource.Origin{}
+	return k, w.visit(ctx, k)
 }
 
 func (w *walk) kustomizationFiles(dir repoPath) (found []repoPath, _ error) {
@@ -116,84 +140,130 @@ func (w *walk) load(dir repoPath) (*kustomization, error) {
 		return nil, k.errorf([]string{strings.Trim(field, `"`)}, "%s", secret.KeysIn(fields).Hide(yamlfile.WithoutValues(strings.Replace(err.Error(), "json: ", "", 1)))).Fix("Correct the field.")
 	}
 	k.FixKustomization()
+	k.aliasBytes, _ = yamlfile.AliasBytes("", text) // Map has checked them.
 	return k, w.checkDropped(k, text)
 }
 
-func (w *walk) visit(k *kustomization, namespace string) error {
-	k.namespace = cmp.Or(k.Namespace, namespace)
-	w.customSchema = w.customSchema || len(k.OpenAPI) > 0
+func (w *walk) visit(ctx context.Context, k *kustomization) error {
+	w.visited[k.dir()] = k
+	w.customSchema, w.customFields = w.customSchema || len(k.OpenAPI) > 0, w.customFields || len(k.Configurations) > 0
+	w.files.parsesStrings = w.files.parsesStrings || len(k.Replacements)+len(k.Transformers)+len(k.Validators) > 0
+	// A file with only an empty list is valid, but encoding drops the list. Empty metadata keeps the file valid.
+	if k.CheckEmpty() == nil && k.MetaData == nil {
+		k.MetaData = &types.ObjectMeta{}
+	}
 	// Continue after a file that isn't fetched yet, to request the others too. Only the first error is reported.
 	var failures []error
-	for _, field := range []struct {
-		name    string
-		entries []string
-	}{{"resources", k.Resources}, {"components", k.Components}, {"generators", k.Generators}, {"transformers", k.Transformers}, {"validators", k.Validators}} {
-		for i := range field.entries {
-			failures = append(failures, w.include(k, []string{field.name, fmt.Sprint(i)}, &field.entries[i]))
+	includeAll := func(field string, names []string) (entries []*entry) {
+		for i, name := range names {
+			e := &entry{name: name, key: []string{field, strconv.Itoa(i)}}
+			entries, failures = append(entries, e), append(failures, w.include(ctx, k, e))
 		}
+		return entries
 	}
-	failures = append(failures, w.requestFiles(k), w.requestCharts(k), w.replaceKSOPS(k))
-	if err := errors.Join(failures...); err != nil {
-		return err
+	k.resources, k.components, k.generators = includeAll("resources", k.Resources), includeAll("components", k.Components), includeAll("generators", k.Generators)
+	k.transformers, k.validators = includeAll("transformers", k.Transformers), includeAll("validators", k.Validators)
+	if k.failure = errors.Join(append(failures, w.requestFiles(k))...); k.failure == nil {
+		k.failure = w.replaceGenerators(ctx, k)
 	}
-	return w.save(k)
+	k.isVisited = true
+	return k.failure
 }
 
 // include follows one entry, which may be a file, a folder, a URL or an inline plugin configuration.
-func (w *walk) include(k *kustomization, key []string, entry *string) error {
-	if isFileURL(*entry) {
-		if err := w.download(k, entry); err != nil {
+func (w *walk) include(ctx context.Context, k *kustomization, e *entry) error {
+	e.origin = k.origin.Append(e.name)
+	if isFileURL(e.name) {
+		e.label = redact.URLs(e.name)
+		if err := w.download(k, &e.name); err != nil {
 			return err
 		}
-		return w.checkManifests(k.dir().join(*entry))
+		e.file = k.dir().join(e.name)
+		return w.checkManifests(e.file)
 	}
-	target, isRemote := parseRemoteBase(*entry)
-	if !isRemote && isInline(*entry) {
-		if err := k.checkInline(key[0], *entry); err != nil {
-			return err
-		}
-		return rejectPluginURLs(k.file, []byte(*entry))
+	// The library first tries a plugin's entry as YAML.
+	if err := k.checkInline(e.key[0], e.name); err != nil {
+		return err
+	}
+	target, isRemote := parseRemoteBase(e.name)
+	if !isRemote && isInline(e.name) {
+		e.label, e.origin = k.file.String(), k.fileOrigin()
+		return rejectPluginURLs(k.file, []byte(e.name))
 	}
 	if !isRemote {
 		var err error
-		if target, err = k.resolve(key, *entry); err != nil {
+		if target, err = k.resolve(e.key, e.name); err != nil {
 			return err
 		}
 	}
 	response, err := w.files.stat(target)
 	if errors.Is(err, fs.ErrNotExist) {
-		return k.errorf(key, "%s doesn't exist", target).Fix("Correct the path, or commit the file.")
+		return k.errorf(e.key, "%s doesn't exist", target).Fix("Correct the path, or commit the file.")
 	}
 	if err != nil {
 		return err
 	}
 	if !response.IsDir && !isRemote {
-		return w.checkManifests(target)
+		e.file, e.label = target, target.String()
+		return cmp.Or(w.checkRestriction(k, e.key, target), w.checkManifests(target))
 	}
 	if !response.IsDir {
-		return k.errorf(key, "%s is a file, and a remote base must be a folder", target).Fix("Use the URL of the folder that contains it.")
+		return k.errorf(e.key, "%s is a file, and a remote base must be a folder", target).Fix("Use the URL of the folder that contains it.")
 	}
-	target.path = response.Path
-	if isRemote {
-		*entry = strings.Repeat("../", strings.Count(w.files.mountedPath(k.dir()), "/")) + w.files.mountedPath(target)[1:]
+	if target.path = response.Path; isRemote {
+		e.name = w.files.relativePath(k.dir(), target)
 	}
-	return w.descend(k, key, target)
+	return w.descend(ctx, k, e, target)
 }
 
-func (w *walk) descend(from *kustomization, key []string, dir repoPath) error {
-	if namespace, seen := w.visited[dir]; seen {
-		if namespace != from.namespace && slices.ContainsFunc(w.charts, func(c chart) bool { return c.inheritsNamespace }) {
-			return from.errorf(key, "%s is included under two namespaces, and a chart in the build inherits its namespace", dir).
-				Fix("Set namespace in each entry of helmCharts.")
-		}
-		return nil
+func (w *walk) descend(ctx context.Context, from *kustomization, e *entry, dir repoPath) (err error) {
+	if e.folder = w.visited[dir]; e.folder != nil && !e.folder.isVisited {
+		return from.errorf(e.key, "%s includes itself", dir).Fix("Remove the entry that closes the cycle.")
+	} else if e.folder != nil {
+		return e.folder.failure
 	}
-	w.visited[dir] = from.namespace
-	k, err := w.load(dir)
-	if err != nil {
+	if e.folder, err = w.load(dir); err != nil {
 		return err
 	}
-	return w.visit(k, from.namespace)
+	e.folder.origin = e.origin
+	return w.visit(ctx, e.folder)
+}
+
+// fileOrigin returns the kustomization file as origin annotations name it.
+func (k *kustomization) fileOrigin() *resource.Origin { return k.origin.Append(path.Base(k.file.path)) }
+
+// addFile puts text in a new file beside the kustomization, which stands for label in findings and for origin in annotations.
+func (w *walk) addFile(k *kustomization, text []byte, label string, origin *resource.Origin) *entry {
+	name := addedPrefix + strconv.Itoa(len(w.added))
+	w.added[name] = &entry{name: name, file: k.dir().join(name), label: label, origin: origin}
+	w.files.overrides[k.dir().join(name)] = text
+	return w.added[name]
+}
+
+const addedPrefix = ".sluice-added-"
+
+// loadsAnywhere is false if the load restrictor keeps a kustomization to the files below its folder, as it always does in a remote base.
+func (w *walk) loadsAnywhere(k *kustomization) bool { return w.LoadAnywhere && k.file.url == "" }
+
+// isRestricted reports whether a file exists, and the load restrictor keeps k from reading it.
+func (w *walk) isRestricted(k *kustomization, file repoPath) bool {
+	response, _ := w.files.stat(file)
+	return response.Path != "" && !k.dir().contains(response.Path) && !w.loadsAnywhere(k)
+}
+
+func (w *walk) checkRestriction(k *kustomization, key []string, file repoPath) error {
+	if !w.isRestricted(k, file) {
+		return nil
+	}
+	return outsideFolder(k, file.String()).At(k.file.String(), k.rootNode().At(key...).Line())
+}
+
+func outsideFolder(k *kustomization, file string) finding.Finding {
+	f := finding.Errorf(ruleFailed, "%s is not in or below the kustomization's folder, which Kustomize requires for security", file)
+	if k.file.url != "" {
+		return f.Fix("Move it. No build option lifts the restriction in a remote base.")
+	}
+	return f.Fix("Move it, or add --load-restrictor LoadRestrictionsNone to the variable kustomize_build_options.")
 }
 
 // resolve joins name to the kustomization's folder. The result must be inside the repository.
@@ -214,7 +284,7 @@ func (w *walk) requestFiles(k *kustomization) error {
 		} else if *name != "" && !isInline(*name) {
 			target, err := k.resolve([]string{field}, *name)
 			if failures = append(failures, err); err == nil {
-				w.files.round.Lookup(target.fileRequest(filerequest.Path))
+				failures = append(failures, w.checkRestriction(k, []string{field}, target))
 			}
 			if err == nil && strings.HasPrefix(field, "patches") {
 				failures = append(failures, w.checkManifests(target))
@@ -260,7 +330,7 @@ func (w *walk) requestFiles(k *kustomization) error {
 				key, name = path.Base(entry), entry
 			}
 			request(field, &name)
-			data.FileSources[i] = key + "=" + name
+			data.FileSources[i], w.files.isData[k.dir().join(name)] = key+"="+name, true
 		}
 	}
 	for _, generator := range k.ConfigMapGenerator {
@@ -271,23 +341,6 @@ func (w *walk) requestFiles(k *kustomization) error {
 		requestData("secretGenerator", generator.KvPairSources)
 	}
 	return errors.Join(failures...)
-}
-
-// save puts the rewritten file where the library will read it.
-func (w *walk) save(k *kustomization) error {
-	// This is equivalent to commonLabels, and avoids the library's deprecation warning.
-	if labels := k.CommonLabels; len(labels) > 0 { //nolint:staticcheck // Argo CD still writes it.
-		k.Labels = append(k.Labels, types.Label{Pairs: labels, IncludeSelectors: true})
-	}
-	isEmpty := k.CheckEmpty() != nil
-	k.CommonLabels = nil //nolint:staticcheck // The field is deprecated, but still in use.
-	// A file with only an empty list is valid, but encoding drops the list. Empty metadata keeps the file valid.
-	if !isEmpty && k.MetaData == nil {
-		k.MetaData = &types.ObjectMeta{}
-	}
-	text, err := json.Marshal(k.Kustomization)
-	w.files.overrides[k.file] = text
-	return err
 }
 
 // isInline reports whether entry is an inline patch or plugin configuration, and not a file name.

@@ -24,7 +24,7 @@ import (
 func (s Stage) encrypted(objects []manifest.Object) (findings []finding.Finding) {
 	for _, object := range objects {
 		if s.Scans.of(object.Document).hasSOPSValue && !yamlfile.DecryptedOnCluster(object.APIVersion, object.Kind) && !embedsSOPSObject(object.Document) {
-			findings = append(findings, finding.Errorf(source.RuleEncrypted, "the object has a value that is still encrypted with SOPS").At(object.File, 0).About(object.Label()).
+			findings = append(findings, object.Locate(finding.Errorf(source.RuleEncrypted, "the object has a value that is still encrypted with SOPS")).About(object.Label()).
 				Fix("Keep the value in the file that sops wrote, with its sops key, and list that as a values file or in a KSOPS generator. If something on the cluster decrypts this object, add a waiver."))
 		}
 	}

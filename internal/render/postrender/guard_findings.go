@@ -43,7 +43,7 @@ func (s Stage) secretFindings(record *reuse.Render, of Subject) []finding.Findin
 }
 
 func secretFinding(object manifest.Object) finding.Finding {
-	f := finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git").At(object.File, 0).About(object.Label())
+	f := object.Locate(finding.Errorf(waiver.RuleSecret, "the Secret has data, which would be written to git")).About(object.Label())
 	if secret.HasPlaceholder(object.Document) {
 		f.Remedy = "It has placeholders for argocd-vault-plugin, so it can't be sealed. Write its other values as placeholders too, or add a waiver if they aren't secret."
 	}
@@ -78,7 +78,7 @@ func matchFindings(matches []secret.Match, object manifest.Object) (findings []f
 		return cmp.Or(strings.Compare(a.Field, b.Field), cmp.Compare(a.Class, b.Class))
 	})
 	for _, match := range slices.CompactFunc(matches, func(a, b secret.Match) bool { return a.Field == b.Field }) {
-		findings = append(findings, matchFinding(match).At(object.File, 0).About(object.Label()))
+		findings = append(findings, object.Locate(matchFinding(match)).About(object.Label()))
 	}
 	return findings
 }

@@ -19,8 +19,8 @@ func exposedVariables(objects []manifest.Object, sensitive map[string]string) (f
 		value := redact.NewValues(sensitive[name])
 		for _, object := range objects {
 			if value.In(object.JSON) && !secret.HasData(object.Document) {
-				findings = append(findings, finding.Errorf("sensitive-value", "the object holds the value of the sensitive variable %s, which would be written to git", name).
-					At(object.File, 0).About(value.Hide(object.Label())).Fix("Have the object refer to a Secret that the cluster has, or add a waiver if the branch may hold the value."))
+				findings = append(findings, object.Locate(finding.Errorf("sensitive-value", "the object holds the value of the sensitive variable %s, which would be written to git", name)).
+					About(value.Hide(object.Label())).Fix("Have the object refer to a Secret that the cluster has, or add a waiver if the branch may hold the value."))
 			}
 		}
 	}

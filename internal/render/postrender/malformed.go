@@ -13,7 +13,7 @@ func malformed(objects []manifest.Object, checking bool) (findings []finding.Fin
 	for _, object := range objects {
 		// Argo CD may ignore a whole file for one such document, and then prune all that was in it.
 		if object.Kind == "" || object.APIVersion == "" {
-			f := finding.Errorf("manifest-kind", "a rendered document lacks apiVersion or kind").At(object.File, 0).
+			f := object.Locate(finding.Errorf("manifest-kind", "a rendered document lacks apiVersion or kind")).
 				Fix("Add both, or start the template's name with _ if it isn't a manifest.")
 			if f.Final = checking; !checking {
 				f.Severity = finding.Warning
@@ -32,7 +32,7 @@ func malformed(objects []manifest.Object, checking bool) (findings []finding.Fin
 			if repeat.SameValue {
 				f = finding.Warningf("duplicate-key", "%s is set twice, to the same value", repeat.Path)
 			}
-			findings = append(findings, f.At(object.File, 0).About(object.Label()).Fix("%s", remedy))
+			findings = append(findings, object.Locate(f).About(object.Label()).Fix("%s", remedy))
 		}
 	}
 	return findings

@@ -22,8 +22,8 @@ func (s Stage) unfilled(in Input) (findings []finding.Finding) {
 	for _, object := range in.Objects {
 		paths := slices.DeleteFunc(slices.Clone(s.Scans.of(object.Document).placeholders), func(path []string) bool { return isChilds(object.Document, path) })
 		if len(paths) > 0 {
-			findings = append(findings, finding.Errorf(secret.RulePlaceholder, "%s has a placeholder of argocd-vault-plugin, and the Application doesn't use that plugin", keypath.Format(paths[0])).
-				At(object.File, 0).About(object.Label()).
+			findings = append(findings, object.Locate(finding.Errorf(secret.RulePlaceholder, "%s has a placeholder of argocd-vault-plugin, and the Application doesn't use that plugin", keypath.Format(paths[0]))).
+				About(object.Label()).
 				Fix(`Name the plugin in the Application's source. Or, in a vault_plugin block, give your plugin's form, list the Application, or set discover if Argo CD finds the plugin by itself. `+
 					`If the text is no placeholder, annotate the object with %s: "true".`, secret.VaultIgnoreAnnotation))
 		}

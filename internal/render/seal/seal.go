@@ -107,7 +107,7 @@ func Seal(in Input) (out Output, err error) {
 	out.Objects, out.Sealed = slices.Clone(in.Objects), s.Sealed
 	for i, object := range in.Objects {
 		if out.Objects[i].Document, err = s.sealObject(i, c); err != nil {
-			f := finding.Errorf("seal-invalid", "the Secret can't be sealed: %v", err).At(object.File, 0).About(object.Label()).Fix("Correct the Secret.")
+			f := object.Locate(finding.Errorf("seal-invalid", "the Secret can't be sealed: %v", err)).About(object.Label()).Fix("Correct the Secret.")
 			f.Final = true
 			return Output{}, f
 		}

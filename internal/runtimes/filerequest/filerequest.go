@@ -30,6 +30,8 @@ type Request struct {
 	URL      string `json:"url,omitempty"`
 	Revision string `json:"revision,omitempty"`
 	Path     string `json:"path,omitempty"`
+	// Values names a values file in a RemoteChart.
+	Values string `json:"values,omitempty"`
 }
 
 // Response describes what the caller found.
@@ -39,7 +41,8 @@ type Response struct {
 	Unreadable string
 	// Path is the path after symbolic links are resolved.
 	Path string
-	// ID is the key of the file's content or the packaged chart in worker.Files. Values is the key of a RemoteChart's values.yaml.
+	// ID is the key of the file's content or the packaged chart in worker.Files. Values is the key of the request's Values, or
+	// empty if the chart has no such file.
 	ID, Values string
 }
 

@@ -1,6 +1,7 @@
 package kustomizetree
 
 import (
+	"maps"
 	"path"
 	"strings"
 )
@@ -54,18 +55,19 @@ func (g *generator) writeChart(f *folder, dir string) {
 	put := func(name, text string) { g.files[path.Join(dir, name)] = text }
 	metadata := "apiVersion: v2\nname: " + path.Base(dir) + "\nversion: 1.0.0\n"
 	if g.oneIn(10) {
-		sub := pick(g, "charts/sub", "charts/sub", "../sub")
+		sub := "charts/sub"
+		if g.risks(2) {
+			sub = "../sub"
+		}
 		metadata += "dependencies: [{name: sub, version: 1.0.0, repository: 'file://" + sub + "'}]\n"
 		put(sub+"/Chart.yaml", "apiVersion: v2\nname: sub\nversion: 1.0.0\n")
 		put(sub+"/templates/values.yaml", strings.Replace(valuesTemplate, "NAME", g.name("sub"), 1))
 	}
 	put("Chart.yaml", metadata)
-	switch g.IntN(25) {
-	case 0:
-	case 1:
-		put("values.yaml", "# None.\n")
-	default:
+	if !g.risks(8) {
 		put("values.yaml", g.values())
+	} else if g.oneIn(2) {
+		put("values.yaml", "# None.\n")
 	}
 	values := object{"v1", "ConfigMap", g.name("values")}
 	f.objects = append(f.objects, values)
@@ -92,7 +94,7 @@ func (g *generator) addChart(f *folder) {
 		set("namespace", "charted"),
 		set("valuesInline", g.inlineValues()),
 		set("valuesInline", g.inlineValues()),
-		set("valuesMerge", pick(g, "merge", "override", "replace", "merge", "override", "replace", "mix")),
+		set("valuesMerge", pick(g, "merge", "override", "replace")),
 		set("includeCRDs", true),
 		set(pick(g, "skipTests", "skipHooks"), true),
 		set("kubeVersion", "1.30.1"),
@@ -106,19 +108,20 @@ func (g *generator) addChart(f *folder) {
 			option()
 		}
 	}
-	switch g.IntN(30) {
-	case 0:
-		entry["releaseName"], entry["nameTemplate"] = "one", "other"
-	case 1, 2, 3:
+	switch {
+	case g.risks(10):
+		maps.Copy(entry, pick(g, fields{"valuesMerge": "mix"}, fields{"releaseName": "one", "nameTemplate": "other"}))
+	case g.oneIn(8):
 		entry["nameTemplate"] = pick(g, "plain", `{{ "Templated" | lower }}`)
-	case 4, 5, 6:
-	default:
+	case !g.oneIn(8):
 		entry["releaseName"] = g.name("release")
 	}
 	switch g.IntN(8) {
 	case 0, 1, 2:
 		if g.oneIn(3) {
-			home = pick(g, "vendor", "vendor", "../shared")
+			if home = "vendor"; g.risks(2) {
+				home = "../shared"
+			}
 			entry["chartHome"] = home
 		}
 		g.addPlugin(f, "generators", chartGenerator, entry)

@@ -3,6 +3,7 @@ package kustomizetree
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -11,7 +12,7 @@ import (
 // scalar picks YAML that versions 1.1 and 1.2 read differently, or that changes when it is decoded and encoded again.
 func (g *generator) scalar() string {
 	return pick(g, "plain", "off", "yes", "n", `"on"`, "true", "010", "0o17", "0x1F", "1e3", "1.10", "1_000", "1:30", "12345678901234567890", "3000000",
-		"2001-02-03", `"2001-02-03"`, "~", `""`, `'it''s'`, `"tab\there"`, "héllo", `"a: b"`, "=")
+		"2001-02-03", `"2001-02-03"`, "~", `""`, `'it''s'`, `"tab\there"`, "héllo", "=")
 }
 
 // manifests are the texts of objects. NAME is the object's name, SCALAR any scalar, and CONFIG and ACCOUNT name other objects.
@@ -51,7 +52,7 @@ func manifests() []struct{ apiVersion, kind, rest string } {
 func (g *generator) manifest(f *folder) string {
 	m := pick(g, manifests()...)
 	o := object{m.apiVersion, m.kind, g.name(strings.ToLower(m.kind[:4]))}
-	if g.oneIn(12) {
+	if g.risks(6) {
 		o.name = "common"
 	}
 	config, _ := g.find(f, "ConfigMap")
@@ -91,7 +92,7 @@ func (g *generator) addResources(f *folder) {
 }
 
 func (g *generator) addGenerators(f *folder) {
-	// A generator may try to merge with a chart's ConfigMap, which works only if it runs after the chart.
+	before := &folder{objects: slices.Clone(f.objects)}
 	for g.oneIn(3) {
 		g.addChart(f)
 	}
@@ -101,7 +102,12 @@ func (g *generator) addGenerators(f *folder) {
 			kind, field = "Secret", "secretGenerator"
 		}
 		args := fields{"name": g.name("generated"), "literals": []string{"url=from/literal", g.name("key") + "=" + g.scalar()}}
-		if old, ok := g.find(f, kind); ok && g.oneIn(2) {
+		// Only a generator that runs after a chart can merge with its ConfigMap.
+		isPlugin, among := g.oneIn(4), before
+		if isPlugin && f.fields["generators"] == nil || g.takesRisks {
+			among = f
+		}
+		if old, ok := g.find(among, kind); ok && g.oneIn(2) {
 			args["name"], args["behavior"] = old.name, pick(g, "merge", "replace")
 		} else {
 			f.objects = append(f.objects, object{"v1", kind, args["name"].(string)})
@@ -115,7 +121,7 @@ func (g *generator) addGenerators(f *folder) {
 		if g.oneIn(4) {
 			args["options"] = fields{"disableNameSuffixHash": g.oneIn(2), "immutable": g.oneIn(2), "annotations": fields{"made": "here"}}
 		}
-		if !g.oneIn(4) {
+		if !isPlugin {
 			f.add(field, args)
 			continue
 		}

@@ -16,17 +16,12 @@ func (g *generator) addTransformers(f *folder) {
 				fields{"name": "registry.example:5000/tool", "digest": "sha256:abcd"}, fields{"name": "ngin.", "tagSuffix": "-slim"}))
 		},
 		func() {
-			if o, ok := g.find(f, "Deployment"); ok {
-				f.add("replicas", fields{"name": o.name, "count": g.IntN(4)})
-			}
-		},
-		func() {
 			f.add("configurations", g.put(f, "references", pick(g,
 				"nameReference: [{kind: ConfigMap, fieldSpecs: [{kind: Thing, path: spec/configRef}]}]\n",
 				"labels: [{kind: Thing, path: spec/labels, create: true}]\n")))
 		},
 		func() {
-			if o, ok := g.find(f, "Service"); ok && g.oneIn(2) {
+			if o, ok := g.find(f, "Service"); ok && g.risks(1) {
 				f.add("vars", fields{"name": "WHERE", "objref": fields{"apiVersion": o.apiVersion, "kind": o.kind, "name": o.name}})
 			}
 		},
@@ -42,6 +37,9 @@ func (g *generator) addTransformers(f *folder) {
 		for o, ok := g.find(f, ""); ok && g.oneIn(3); o, ok = g.find(f, "") {
 			add(f, o)
 		}
+	}
+	if o, ok := g.find(f, "Deployment"); ok && g.oneIn(4) {
+		f.add("replicas", fields{"name": o.name, "count": g.IntN(4)})
 	}
 }
 
@@ -62,6 +60,11 @@ func (g *generator) addMergePatch(f *folder, o object) {
 			"spec: {template: {spec: {containers: [{name: main, env: [{name: B, value: "+g.scalar()+"}]}]}}}\n")
 	}
 	entry := g.patch(f, o.head()+change)
+	if change == "$patch: delete\n" {
+		g.forget(f, o)
+		f.add("patches", entry)
+		return
+	}
 	switch g.IntN(5) {
 	case 0:
 		for _, value := range entry {
@@ -78,24 +81,29 @@ func (g *generator) addMergePatch(f *folder, o object) {
 }
 
 func (g *generator) addJSONPatch(f *folder, o object) {
-	entry := g.patch(f, pick(g,
+	field := pick(g, "patches", "patches", "patchesJson6902")
+	text := pick(g,
 		"- {op: add, path: /metadata/labels, value: {json: "+g.scalar()+"}}\n",
 		`[{"op": "add", "path": "/metadata/annotations", "value": {"json": "patch"}}]`,
-		"- {op: add, path: /metadata/annotations/added, value: text}\n",
-		"- {op: replace, path: /metadata/name, value: "+g.name("renamed")+"}\n",
 		"- {op: copy, from: /metadata/name, path: /copied}\n- {op: move, from: /copied, path: /moved}\n",
-		"- {op: test, path: /kind, value: "+o.kind+"}\n"))
+		"- {op: test, path: /kind, value: "+o.kind+"}\n")
+	if g.oneIn(5) {
+		text = "- {op: replace, path: /metadata/name, value: " + g.name("renamed") + "}\n"
+		g.forget(f, o)
+	} else if g.oneIn(4) && (field == "patches" || g.takesRisks) {
+		// These show the annotations that an object has during the build.
+		text = pick(g, "- {op: add, path: /metadata/annotations/added, value: text}\n", "- {op: copy, from: /metadata/annotations, path: /during}\n")
+	}
+	entry := g.patch(f, text)
 	entry["target"] = o.selector()
-	f.add(pick(g, "patches", "patches", "patchesJson6902"), entry)
+	f.add(field, entry)
 }
 
 func (g *generator) addReplacement(f *folder, source object) {
 	target := fields{"select": fields{"kind": "Deployment"}, "fieldPaths": []string{"spec.template.spec.containers.[name=main].env.[name=FROM].value"}, "options": fields{"create": true}}
 	if config, ok := g.find(f, "ConfigMap"); ok && g.oneIn(2) {
 		target = fields{"select": config.selector(), "fieldPaths": []string{pick(g, "data.url", "data.url", `data.app\.yaml.url`, `data.app\.json.url`)}}
-		if g.oneIn(2) {
-			target["options"] = fields{"delimiter": "/", "index": g.IntN(4) - 1}
-		}
+		target["options"] = fields{"delimiter": pick(g, "/", ""), "index": g.IntN(4) - 1, "create": !g.risks(2)}
 	}
 	replacement := fields{"source": source.selector(), "targets": []fields{target}}
 	switch g.IntN(5) {

@@ -24,7 +24,7 @@ type Tree struct {
 
 // New makes a tree whose files are all under dir. It refers to no other repository, and its output has no random field.
 func New(random *rand.Rand, dir string) Tree {
-	g := &generator{Rand: random, root: dir, files: map[string]string{}}
+	g := &generator{Rand: random, root: dir, files: map[string]string{}, takesRisks: random.IntN(3) == 0}
 	top := g.kustomization(path.Join(dir, "overlay"), g.IntN(3))
 	source := application.Source{Path: top.dir}
 	if g.oneIn(3) {
@@ -36,7 +36,7 @@ func New(random *rand.Rand, dir string) Tree {
 	if g.oneIn(5) {
 		top.fields["sortOptions"] = fields{"order": "fifo"}
 	}
-	if g.oneIn(8) {
+	if g.risks(4) {
 		g.addMistake(pick(g, g.folders...))
 	}
 	for _, f := range g.folders {
@@ -55,6 +55,8 @@ type generator struct {
 	folders []*folder
 	// serial makes names unique.
 	serial int
+	// takesRisks allows the choices that Kustomize often refuses. Together they would leave few large trees valid.
+	takesRisks bool
 }
 
 // folder is a kustomization or a component.
@@ -68,6 +70,8 @@ type folder struct {
 type object struct{ apiVersion, kind, name string }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func (g *generator) risks(oneIn int) bool { return g.takesRisks && g.oneIn(oneIn) }
 
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
 
@@ -188,7 +192,7 @@ func (g *generator) overrides(top *folder) *application.Kustomize {
 			k.Patches = append(k.Patches, patch)
 		},
 		func() { k.Components = append(k.Components, g.component(top)) },
-		func() { k.Components, k.IgnoreMissingComponents = append(k.Components, "../absent"), !g.oneIn(5) },
+		func() { k.Components, k.IgnoreMissingComponents = append(k.Components, "../absent"), !g.risks(3) },
 	}
 	for _, option := range options {
 		if g.oneIn(4) {
@@ -205,6 +209,13 @@ func (g *generator) find(f *folder, kind string) (object, bool) {
 		return object{}, false
 	}
 	return pick(g, matching...), true
+}
+
+// forget keeps later choices from an object that a patch deletes or renames.
+func (g *generator) forget(f *folder, o object) {
+	if !g.risks(3) {
+		f.objects = slices.DeleteFunc(f.objects, func(other object) bool { return other == o })
+	}
 }
 
 // addMistake adds something that Kustomize usually refuses.
