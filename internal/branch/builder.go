@@ -103,7 +103,7 @@ func (b *Builder) Reuse(ctx context.Context, r Rendered, from Reusable, branch s
 	if app != nil {
 		app.State.Random, app.State.Sealed = old.Random, old.Sealed
 		for i, name := range old.names {
-			app.Manifests = append(app.Manifests, File{FilePath: manifestPath(branch, id, name), Blob: old.blobs[i]})
+			app.Manifests = append(app.Manifests, File{FilePath: app.pathOf(id, name), Blob: old.blobs[i]})
 		}
 	}
 	return true, err
@@ -115,7 +115,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	if f.IsHeld(spec.ID()) {
 		return nil, nil
 	}
-	document, err := f.Layout.argoApplicationFor(spec, target, false)
+	document, err := f.Layout.argoApplicationFor(spec, target, "", false)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (b *Builder) Finish(ctx context.Context, listings ownership.Graph, branchOf
 				}
 				if app := f.Find(parent); app != nil && child.ID() == parent {
 					// An Application that renders itself ends up in Argo CD as it renders itself, so its file must match.
-					document, err := f.ChildApplication(child)
+					document, err := f.ChildApplication(child, "")
 					if err != nil {
 						return nil, err
 					}

@@ -80,7 +80,7 @@ func (s *Snapshot) present(app *Application, wanted role) (files []File, edited 
 			continue
 		}
 		blob := s.Present[at]
-		if edited = edited || blob != s.Written[at]; blob != "" && blob != NotAFile {
+		if edited = edited || blob != s.Written[at]; blob != "" && blob != NotAFile && path.Base(at.Path) != keptName {
 			files = append(files, File{FilePath: at, Blob: blob})
 		}
 	}
@@ -135,7 +135,7 @@ func (u *updater) warnAboutEdits() {
 	for _, id := range u.HeldForEdits {
 		held[id] = true
 	}
-	for at, blob := range u.Written {
+	for at, blob := range u.From.withoutKept(u.Written) {
 		if _, replaced := u.Edits[at]; !replaced && u.From.Present[at] != blob && !u.reported[at] && !held[locate(at.Path).id] && path.Base(at.Path) != metadataName {
 			u.report(locate(at.Path).id, finding.Warningf(RuleEdited, "a file on branch %s was changed by hand, and stays so until a run publishes its Application", at.Branch).About(at.Path).
 				Fix("Make the same change in the source."))

@@ -1,6 +1,7 @@
 package branch
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -22,6 +23,8 @@ type Fleet struct {
 	Owners ownership.Owners
 	// restored are the files of a published Fleet that Sluice had deleted, and that a person brought back.
 	restored Files
+	// kept has the kept folders of a published Fleet. They are no part of any Application.
+	kept map[FilePath]*Application
 
 	// The fields below are set only for a rendered Fleet.
 
@@ -69,6 +72,8 @@ type SourceFiles struct {
 type Application struct {
 	// Manifests are the files that hold its objects.
 	Manifests []File
+	// Version is that of the folder that they are in. Most folders have none.
+	Version string
 
 	// The fields below are set only for a published Application.
 
@@ -191,7 +196,7 @@ func (s *Snapshot) Fleet(blobs Reader) (f *Fleet, err error) {
 		files = maps.Clone(files)
 		maps.Copy(files, restored)
 	}
-	f = groupFiles(files)
+	f = groupFiles(files, s.Present)
 	f.restored = restored
 	var fromFiles ownership.Owners
 	for id, app := range f.All {
@@ -200,7 +205,7 @@ func (s *Snapshot) Fleet(blobs Reader) (f *Fleet, err error) {
 			continue
 		}
 		if fromFiles == nil {
-			if fromFiles, err = readOwners(blobs, s.presentOf(files)); err != nil {
+			if fromFiles, err = readOwners(blobs, s.presentOf(s.withoutKept(files))); err != nil {
 				return nil, err
 			}
 		}
@@ -209,8 +214,11 @@ func (s *Snapshot) Fleet(blobs Reader) (f *Fleet, err error) {
 	return f, nil
 }
 
-func groupFiles(written Files) *Fleet {
-	f := &Fleet{Clusters: map[string]*Cluster{}, Hubs: map[string]string{}, Owners: ownership.Owners{}}
+func groupFiles(written, present Files) *Fleet {
+	f := &Fleet{Clusters: map[string]*Cluster{}, Hubs: map[string]string{}, Owners: ownership.Owners{}, kept: map[FilePath]*Application{}}
+	kept := keptFolders(written, present)
+	// reverted has the manifests in the kept folders that a person has put back in use.
+	reverted := map[*Application][]File{}
 	for _, at := range written.Paths() {
 		l := locate(at.Path)
 		if !l.belongsToApplication() {
@@ -219,14 +227,27 @@ func groupFiles(written Files) *Fleet {
 			}
 			continue
 		}
-		app := f.Find(l.id)
-		if app == nil {
+		folder, app := folderOf(at), f.Find(l.id)
+		isKept, hasMarker := kept[folder]
+		if isKept {
+			app = cmp.Or(f.kept[folder], &Application{})
+			f.kept[folder] = app
+		} else if app == nil {
 			app = &Application{}
 			f.ensureCluster(l.id.Cluster).Applications[l.id.Name] = app
 		}
 		app.paths, app.group = append(app.paths, at), max(app.group, l.group)
-		if l.role == manifestFile && path.Base(at.Path) != metadataName {
-			app.Manifests = append(app.Manifests, File{FilePath: at, Blob: written[at]})
+		switch file, name := (File{FilePath: at, Blob: written[at]}), path.Base(at.Path); {
+		case l.role != manifestFile || name == metadataName || name == keptName:
+		case hasMarker && !isKept:
+			reverted[app] = append(reverted[app], file)
+		default:
+			app.Manifests, app.Version = append(app.Manifests, file), l.version
+		}
+	}
+	for app, files := range reverted {
+		if app.Manifests == nil {
+			app.Manifests, app.Version = files, locate(files[0].Path).version
 		}
 	}
 	return f

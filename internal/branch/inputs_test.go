@@ -68,7 +68,7 @@ func TestOrderByInputs(t *testing.T) {
 					run.First.State = state
 				}
 				rendered := &Fleet{Clusters: map[string]*Cluster{"a": {Applications: map[string]*Application{"x": {}}}}}
-				scope, err := run.Scope(t.Context(), &Snapshot{State: state}, groupFiles(nil), rendered)
+				scope, err := run.Scope(t.Context(), &Snapshot{State: state}, groupFiles(nil, nil), rendered)
 				got := strings.Repeat("allowed", len(scope.Allowed)) + strings.Repeat("superseded", len(scope.Superseded)) + strings.Repeat("held", len(scope.Held))
 				if err != nil || got != c.want {
 					t.Errorf("against the record of a %s: got %q, %v, want %q", record, got, err, c.want)

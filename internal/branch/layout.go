@@ -48,10 +48,17 @@ type Layout struct {
 // Folders returns the top-level folders that Sluice writes in.
 func Folders() []string { return []string{"argocd", "clusters"} }
 
-func manifestsFolder(id application.ID) string { return "clusters/" + id.Cluster + "/" + id.Name }
+// manifestsFolder has a version only for a child whose spec changed behind a gate.
+func manifestsFolder(id application.ID, version string) string {
+	if version != "" {
+		version = "@" + version
+	}
+	return "clusters/" + id.Cluster + "/" + id.Name + version
+}
 
-func manifestPath(branch string, id application.ID, name string) FilePath {
-	return FilePath{branch, manifestsFolder(id) + "/" + name}
+// pathOf returns the path of a file in a rendered Application's folder.
+func (a *Application) pathOf(id application.ID, name string) FilePath {
+	return FilePath{a.Branch, manifestsFolder(id, a.Version) + "/" + name}
 }
 
 // groupFolder holds a cluster's Argo CD Application files. Only a very large cluster has more than group 1.
@@ -86,9 +93,10 @@ const (
 type location struct {
 	role role
 	// id has only a Cluster for a file in the root folder.
-	id    application.ID
-	group int
-	hub   string
+	id      application.ID
+	version string
+	group   int
+	hub     string
 }
 
 func (l location) belongsToApplication() bool { return l.role == manifestFile || l.role == argoFile }
@@ -101,7 +109,8 @@ func locate(name string) location {
 	}
 	switch {
 	case under("clusters", 4) && (isYAML || stem == metadataName):
-		return location{role: manifestFile, id: application.ID{Cluster: parts[1], Name: parts[2]}}
+		app, version, _ := strings.Cut(parts[2], "@")
+		return location{role: manifestFile, id: application.ID{Cluster: parts[1], Name: app}, version: version}
 	case name == metadataName || name == bootstrapPath:
 		return location{role: sharedFile}
 	case !isYAML:
@@ -126,9 +135,9 @@ func locate(name string) location {
 // CheckNames returns an error if the name of the Application, its cluster or its hub can't be a folder on the branch.
 func CheckNames(app *application.Application) error {
 	for _, name := range []string{app.Cluster.Name, app.Name, cmp.Or(app.Cluster.Instance, app.Name)} {
-		if !validSegment(name) {
+		if !validSegment(name) || name == app.Name && strings.Contains(name, "@") {
 			return finding.Errorf("publish-name", "%q can't be the name of a folder", name).At(app.File, 0).
-				Fix(`Start it with a letter or digit, don't end it with a dot or a space, keep it to 250 bytes, and leave out / \ : * ? " < > | and ~.`)
+				Fix(`Start it with a letter or digit, don't end it with a dot or a space, keep it to 250 bytes, and leave out / \ : * ? " < > | @ and ~.`)
 		}
 	}
 	return nil

@@ -52,20 +52,20 @@ func Summarize(d *manifest.Document) ObjectSummary { return summarize(keyOf(d), 
 // EncodeManifests lays objects out as an Application's files on its branch. It passes the content of each file to put,
 // which must copy it and return its blob id. buffer is scratch space.
 func (l Layout) EncodeManifests(id application.ID, app *Application, objects []manifest.Object, buffer *bytes.Buffer, put func([]byte) (string, error)) (files []File, err error) {
-	branch, start := app.Branch, header
+	start := header
 	if app.ForPlugin {
 		start = pluginHeader
 	}
 	if len(objects) == 0 {
 		blob, err := put([]byte(start + noObjects))
-		return []File{{manifestPath(branch, id, manifestName), blob, []ObjectSummary{}}}, err
+		return []File{{app.pathOf(id, manifestName), blob, []ObjectSummary{}}}, err
 	}
 	names, perFile := []string{manifestName}, len(objects)
 	if l.FilePerObject {
 		names, perFile = objectFileNames(objects), 1
 	}
 	for chunk := range slices.Chunk(objects, perFile) {
-		file := File{FilePath: manifestPath(branch, id, names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
+		file := File{FilePath: app.pathOf(id, names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
 		for i, object := range chunk {
 			file.objects[i] = Summarize(object.Document)
 		}

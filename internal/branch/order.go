@@ -79,7 +79,7 @@ type ordering struct {
 func (r Run) Scope(ctx context.Context, from *Snapshot, published, rendered *Fleet) (Scope, error) {
 	o := &ordering{
 		Run: r, from: from, published: published, rendered: rendered, inputs: newInputOrder(r, from.State), failed: rendered.Failed(),
-		atFirst: sync.OnceValue(func() *Fleet { return groupFiles(r.First.Written) }),
+		atFirst: sync.OnceValue(func() *Fleet { return groupFiles(r.First.Written, r.First.Present) }),
 		scope:   Scope{SourceCommit: r.SourceCommit, Filter: r.Filter, State: from.State},
 	}
 	state := &o.scope.State

@@ -46,7 +46,7 @@ func TestOrder(t *testing.T) {
 		"missing, with an unknown pin":   {state: cluster(ClusterState{LastFullRun: RunVersion{SourceCommit: "1", Pins: pins("4")}}), filter: application.Filter{Names: []string{"x"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			published := groupFiles(Files{{"rendered", "clusters/a/x/manifest.yaml"}: "blob"})
+			published := groupFiles(Files{{"rendered", "clusters/a/x/manifest.yaml"}: "blob"}, nil)
 			run := Run{SourceCommit: "2", Filter: c.filter, History: from2{}}
 			order, err := run.Scope(t.Context(), &Snapshot{State: c.state, Unrecorded: c.unrecorded}, published, &Fleet{Clusters: map[string]*Cluster{"a": &c.rendered}})
 			got := ""

@@ -53,7 +53,7 @@ func (s *Snapshot) AddUnrecorded(message string) {
 
 // RecoverWritten adds to Written the files that Sluice wrote on a branch that the state doesn't describe.
 // It knows manifest.yaml and hydrator.metadata by name, and other files by their header.
-// Call it for the main branch first: a folder of manifests counts only if an Argo CD Application of Sluice's syncs it.
+// Call it for the main branch first: a folder of manifests counts only if it is kept, or an Argo CD Application of Sluice's syncs it.
 func (s *Snapshot) RecoverWritten(blobs Reader, branch string) error {
 	unknown := Files{}
 	for at, id := range s.Present {
@@ -82,7 +82,7 @@ func (s *Snapshot) RecoverWritten(blobs Reader, branch string) error {
 		if len(unknown) == 0 {
 			return nil
 		}
-		owners, err := readOwners(blobs, s.Written)
+		owners, err := readOwners(blobs, s.withoutKept(s.Written))
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (s *Snapshot) recoverFiles(blobs Reader, unknown Files, synced map[applicat
 	// In order of path, Argo CD Application files come before manifests.
 	for _, at := range unknown.Paths() {
 		l, id := locate(at.Path), s.Present[at]
-		if l.role == foreignFile || l.role == manifestFile && !synced[l.id] {
+		if l.role == foreignFile || l.role == manifestFile && !synced[l.id] && s.Present[markerIn(folderOf(at))] == "" {
 			continue
 		}
 		name := path.Base(at.Path)
@@ -119,7 +119,7 @@ func (s *Snapshot) recoverFiles(blobs Reader, unknown Files, synced map[applicat
 			synced[l.id] = true
 		}
 		// The recorded digest describes other files, so it is dropped.
-		if a, known := s.State.Application(l.id); known {
+		if a, known := s.State.Application(l.id); known && s.Present[markerIn(folderOf(at))] == "" {
 			s.State.Clusters[l.id.Cluster].Applications[l.id.Name] = ApplicationState{Lifecycle: a.Lifecycle, Owner: a.Owner}
 		}
 	}
@@ -153,7 +153,7 @@ type reusableFiles struct {
 // Reusable leaves out Applications that were edited by hand, and parents whose children were rewritten.
 func (s *Snapshot) Reusable() Reusable {
 	found, edited := Reusable{}, map[application.ID]bool{}
-	for at, blob := range s.Written {
+	for at, blob := range s.withoutKept(s.Written) {
 		l, name := locate(at.Path), path.Base(at.Path)
 		if l.role != manifestFile || name == metadataName {
 			continue

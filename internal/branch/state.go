@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -23,7 +24,8 @@ const (
 	writtenFolder = "written/"
 
 	// StateVersion rises only for a change that an earlier release would misread, or whose loss would do harm when an earlier release rewrites the state.
-	StateVersion = 1
+	// A state has the lowest version that describes it: only one that has had kept folders needs version 2.
+	StateVersion = 2
 )
 
 // StateRef returns the ref that holds the state of a branch.
@@ -66,6 +68,8 @@ type State struct {
 	Clusters        map[string]ClusterState `json:"clusters,omitempty"`
 	// Strays are the manifests that the newest run left out because no parent renders them, in order.
 	Strays []Stray `json:"strays,omitempty"`
+	// Kept says, by path, since when each kept folder has been kept.
+	Kept map[string]time.Time `json:"kept,omitempty"`
 }
 
 // Stray is an Application or ApplicationSet in a file of the source repository.
@@ -109,7 +113,9 @@ type ApplicationState struct {
 	InputDigest string `json:"input_digest,omitempty"`
 	// ValuesDigest identifies the Helm values that it was rendered with.
 	ValuesDigest string `json:"values_digest,omitempty"`
-	Lifecycle    bool   `json:"lifecycle,omitempty"`
+	// SpecDigest identifies the spec of a child that its folder without a version is for.
+	SpecDigest string `json:"spec_digest,omitempty"`
+	Lifecycle  bool   `json:"lifecycle,omitempty"`
 	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
 	// File is the source file of its Argo CD manifest, if no parent renders that.
@@ -197,7 +203,9 @@ func (s State) commits() []string {
 
 // Encode returns equal bytes for equal states.
 func (s State) Encode() ([]byte, error) {
-	s.Version = StateVersion
+	if s.Version = max(s.Version, 1); len(s.Kept) > 0 {
+		s.Version = StateVersion
+	}
 	content, err := json.MarshalIndent(s, "", " ")
 	return append(content, '\n'), err
 }

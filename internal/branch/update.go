@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -17,6 +18,8 @@ type Replacement struct {
 	Before, After *Application
 	// ManifestsOnly leaves the Application's other files as they are.
 	ManifestsOnly bool
+	// KeepFolder leaves Before's folder on the branch as a kept folder, if the Application leaves it.
+	KeepFolder bool
 }
 
 // Update is the change to the branches' files that a list of Replacements leads to.
@@ -30,6 +33,8 @@ type Update struct {
 	// Branches lists, for each Application whose files change, the branches where they do.
 	Branches map[application.ID][]string
 	Findings []Finding
+	// Kept replaces State.Kept.
+	Kept map[string]time.Time
 
 	published *Fleet
 }
@@ -45,6 +50,8 @@ type UpdateInput struct {
 	HeldForEdits []application.ID
 	// OverwriteEdits is consent to undo hand edits of the files that belong to no Application.
 	OverwriteEdits bool
+	// Now is when the run started.
+	Now time.Time
 }
 
 // updater collects an Update.
@@ -75,7 +82,13 @@ func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs
 		} else if r.Before != nil {
 			old = r.Before.paths
 		}
+		if r.KeepFolder {
+			old = u.keepFolders(r, old, files)
+		}
 		if r.After != nil && !r.ManifestsOnly {
+			if kept := in.Published.KeptFolder(r.ID, r.After); kept != nil {
+				old = slices.Concat(old, kept.paths)
+			}
 			hubs[r.ID.Cluster] = cmp.Or(in.Rendered.Hubs[r.ID.Cluster], hubs[r.ID.Cluster])
 			if !r.After.State.Owner.HasParent() {
 				files[FilePath{in.Rendered.Layout.Branch, argoFilePath(r.ID, u.assignGroup(groups, r))}] = r.After.argoBlob
@@ -91,6 +104,7 @@ func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs
 	if err := u.replaceShared(hubs); err != nil {
 		return Update{}, err
 	}
+	u.expireFolders()
 	u.warnAboutEdits()
 	err := u.checkForeignFiles()
 	return u.Update, err
@@ -129,10 +143,12 @@ func (u *updater) replace(id application.ID, old []FilePath, files Files) (branc
 	return branches
 }
 
-// SameManifests reports whether r leaves the Application's manifests as Sluice last wrote them.
+// SameManifests reports whether r leaves the Application's manifests as Sluice last wrote them, in whichever version of its folder.
 func (s *Snapshot) SameManifests(r Replacement) bool {
 	return r.Before != nil && r.After != nil && len(r.Before.Manifests) == len(r.After.Manifests) &&
-		!slices.ContainsFunc(r.After.Manifests, func(f File) bool { return s.Written[f.FilePath] != f.Blob })
+		!slices.ContainsFunc(r.After.Manifests, func(f File) bool {
+			return s.Written[FilePath{f.Branch, manifestsFolder(r.ID, r.Before.Version) + "/" + path.Base(f.Path)}] != f.Blob
+		})
 }
 
 // SameArgoFile reports whether r leaves the file of the Argo CD Application as Sluice last wrote it.
@@ -145,7 +161,7 @@ func (u *updater) addMetadata(r Replacement, files Files) error {
 	if u.Hydrator == nil {
 		return nil
 	}
-	at := manifestPath(r.After.Branch, r.ID, metadataName)
+	at := r.After.pathOf(r.ID, metadataName)
 	if files[at] = u.From.Written[at]; files[at] != "" && u.From.SameManifests(r) {
 		return nil
 	}
@@ -163,7 +179,7 @@ type BlobChange struct {
 
 // BlobChanges lists the Applications whose files differ from those present on the branch, in order of ID.
 func (u Update) BlobChanges(from *Snapshot) (changes []BlobChange) {
-	before, after := u.published, groupFiles(u.Written)
+	before, after := u.published, groupFiles(u.Written, u.Written)
 	for _, id := range slices.SortedFunc(maps.Keys(u.Branches), application.ID.Compare) {
 		changes = append(changes, BlobChange{id, before.Find(id).blobsIn(from.Present), after.Find(id).blobsIn(u.Written)})
 	}

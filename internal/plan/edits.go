@@ -14,7 +14,11 @@ import (
 func (in inputs) overwrittenEdits(steps []step) objections {
 	from, open := in.published.Snapshot, objections{}
 	for _, s := range steps {
-		if s.Before == nil || !from.IsEdited(s.Replacement) {
+		var kept *branch.Application
+		if !s.isRemoval() {
+			kept = in.published.KeptFolder(s.ID, s.After)
+		}
+		if !from.IsEdited(s.Replacement) && kept == nil {
 			continue
 		}
 		var manifests, argoFile []string
@@ -32,11 +36,17 @@ func (in inputs) overwrittenEdits(steps []step) objections {
 				all = []objection{editObjection()}
 			}
 		}
-		files, edited := from.PresentManifests(s.Before)
-		check(files, edited, manifests)
-		if !s.ManifestsOnly {
-			files, edited = from.PresentArgoFile(s.Before)
-			check(files, edited, argoFile)
+		if kept != nil {
+			// It is no edit to delete a kept folder.
+			files, edited := from.PresentManifests(kept)
+			check(files, edited && len(files) > 0, manifests)
+		}
+		if s.Before != nil {
+			files, edited := from.PresentManifests(s.Before)
+			if check(files, edited, manifests); !s.ManifestsOnly {
+				files, edited = from.PresentArgoFile(s.Before)
+				check(files, edited, argoFile)
+			}
 		}
 		if all = in.withoutConsent(s.ID, all); len(all) > 0 {
 			open[s.ID] = all

@@ -98,6 +98,8 @@ func (in inputs) holdRelatives(d draft) draft {
 			return heldBecause(destinationUnpublished)
 		case s.changesOwner() && s.newOwner.HasParent() && steps[s.newOwner.Parent()] == nil:
 			return heldBecause("it moves to a parent that this run doesn't publish")
+		case in.changesWithParentsSpec(s, steps):
+			return heldBecause("its parent's own spec changes, and this run doesn't publish the parent")
 		}
 		if reason := brokenMove(s); reason != "" {
 			return heldBecause(reason)

@@ -40,18 +40,19 @@ type reader struct {
 	definitions map[string][]object
 	defined     map[uint64]definedKind
 	failed      map[application.ID]receiver
-	// These are the answers of syncedApplication, presentParent, keepsArgoFiles and renderedOwners.
+	// These are the answers of syncedApplication, presentParent, keepsArgoFiles, renderedOwners and gatesOf.
 	synced         map[application.ID]*argoApplication
 	presentParents map[application.ID]branch.ParentObjects
 	keepsArgoFiles map[string]bool
 	rendered       map[application.ID]map[string]bool
+	gates          map[application.ID]parentGates
 }
 
 func newReader() *reader {
 	return &reader{
 		summaries: map[string][]branch.ObjectSummary{}, documents: map[uint64]*manifest.Document{}, texts: map[string][][]byte{},
 		parents: map[application.ID]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
-		failed: map[application.ID]receiver{},
+		failed: map[application.ID]receiver{}, gates: map[application.ID]parentGates{},
 		synced: map[application.ID]*argoApplication{}, presentParents: map[application.ID]branch.ParentObjects{}, keepsArgoFiles: map[string]bool{}, rendered: map[application.ID]map[string]bool{},
 	}
 }

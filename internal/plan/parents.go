@@ -27,13 +27,13 @@ func (in inputs) rewriteParents(d draft) (draft, error) {
 		s, published := steps[id], in.published.Find(id)
 		if s == nil && published != nil && !d.fixedChildren[id] && len(published.Manifests) > 0 {
 			// The run doesn't publish this parent, so it starts from the published manifests.
-			after := &branch.Application{Manifests: published.Manifests, Branch: published.Manifests[0].Branch, CompressionHint: id.Name, ForPlugin: in.publishedParent(id).ForPlugin}
+			after := &branch.Application{Manifests: published.Manifests, Version: published.Version, Branch: published.Manifests[0].Branch, CompressionHint: id.Name, ForPlugin: in.publishedParent(id).ForPlugin}
 			s = &step{Replacement: branch.Replacement{ID: id, Before: published, After: after, ManifestsOnly: true}}
 		}
 		if s == nil || s.isRemoval() {
 			continue
 		}
-		r := &parentRewriter{inputs: in, steps: steps, id: id, rendered: !s.ManifestsOnly, children: map[string]branch.Child{}, drop: map[string]bool{}}
+		r := in.newParentRewriter(*s, steps)
 		objects, changed, err := r.rewrite(*s)
 		if err != nil {
 			return d, err
@@ -77,6 +77,14 @@ type parentRewriter struct {
 	findings []finding.Finding
 }
 
+func (in inputs) newParentRewriter(s step, steps map[application.ID]*step) *parentRewriter {
+	return &parentRewriter{inputs: in, steps: steps, id: s.ID, rendered: !s.ManifestsOnly, children: map[string]branch.Child{}, drop: map[string]bool{}}
+}
+
+func sameObjects(a, b []manifest.Object) bool {
+	return slices.EqualFunc(a, b, func(a, b manifest.Object) bool { return a.Digest == b.Digest })
+}
+
 func (r *parentRewriter) rewrite(s step) (objects []manifest.Object, changed bool, err error) {
 	r.old = r.publishedParent(r.id)
 	base := r.old.Objects
@@ -90,7 +98,7 @@ func (r *parentRewriter) rewrite(s step) (objects []manifest.Object, changed boo
 		return nil, false, err
 	}
 	objects, err = r.insertChildren(base)
-	return objects, !slices.EqualFunc(objects, base, func(a, b manifest.Object) bool { return a.Digest == b.Digest }), err
+	return objects, !sameObjects(objects, base), err
 }
 
 // listing returns what one of the parent's ApplicationSets listed in this run.
@@ -148,8 +156,10 @@ func (r *parentRewriter) addListedChildren() error {
 			_, stays := r.children[app.Name]
 			_, wasChild := r.old.Child(id)
 			r.drop[app.Name] = r.drop[app.Name] || r.rendered
+			version := r.placementOf(id).version
 			switch s, published, oldOwner := r.steps[id], r.published.Find(id), r.published.Owners[id]; {
 			case s != nil && !s.isRemoval() && (id == r.id || s.newOwner == owner):
+				version = s.After.Version
 			case !r.rendered || stays || s != nil || r.isTakenOutByHand(id):
 				continue
 			case published == nil && !r.FilesOnly && !wasChild:
@@ -163,7 +173,7 @@ func (r *parentRewriter) addListedChildren() error {
 				// Another parent, or the argocd folder, still syncs it.
 				continue
 			}
-			document, err := r.desired.ChildApplication(app)
+			document, err := r.desired.ChildApplication(app, version)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/check/kube/update"
@@ -43,6 +44,10 @@ type Rules struct {
 	Sealing Sealing
 	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
 	FilesOnly bool
+	// PlainFolders puts every Application in the folder of its name, and keeps no other.
+	PlainFolders bool
+	// Now is when the run started. It decides when kept folders expire.
+	Now time.Time
 	// ReportDrift asks for a warning about each Application that changes although the source commit didn't.
 	ReportDrift bool
 	// Hydrator, if set, describes the source commit for hydrator.metadata files.
@@ -144,6 +149,9 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	if d, err = in.chooseFolders(d); err != nil {
+		return Plan{}, err
+	}
 	if !in.FilesOnly {
 		d = in.holdUnsafeSteps(in.findEffects(in.warnAboutDrift(d)))
 	}
@@ -165,14 +173,14 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	}
 	files, err := branch.NewUpdate(branch.UpdateInput{
 		From: published.Snapshot, Published: published.Fleet, Rendered: desired.Fleet, Scope: rules.Scope, Hydrator: rules.Hydrator,
-		HeldForEdits: d.edited, OverwriteEdits: rules.Consent.All,
+		HeldForEdits: d.edited, OverwriteEdits: rules.Consent.All, Now: rules.Now,
 	}, replacements, in.pending)
 	if err != nil {
 		return Plan{}, err
 	}
 	return Plan{
 		Changes: changes, Applications: applicationChanges(d.steps, files), Held: d.held, Superseded: len(rules.Scope.Superseded),
-		Findings: slices.Concat(d.findings, files.Findings), Files: files, State: in.nextState(d), Unsure: unsureEntries(d.steps),
+		Findings: slices.Concat(d.findings, files.Findings), Files: files, State: in.nextState(d, files), Unsure: unsureEntries(d.steps),
 	}, nil
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // nextState returns the state after the steps.
-func (in inputs) nextState(d draft) branch.State {
+func (in inputs) nextState(d draft, files branch.Update) branch.State {
 	removals := map[string]int{}
 	for _, s := range d.steps {
 		// A run of the whole fleet sees all of its commit's removals at once, so it has no count to pass on.
@@ -23,7 +23,7 @@ func (in inputs) nextState(d draft) branch.State {
 	if state.BootstrapCommit == in.Scope.SourceCommit {
 		state.Strays = in.nextStrays(d)
 	}
-	state.Removals = in.nextRemovals(d)
+	state.Removals, state.Kept = in.nextRemovals(d), files.Kept
 	state.Clusters = map[string]branch.ClusterState{}
 	for name, cluster := range in.Scope.State.Clusters {
 		records, published := map[string]branch.ApplicationState{}, in.published.In(name)

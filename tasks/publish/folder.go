@@ -51,7 +51,7 @@ func (f *folder) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	// Argo CD doesn't sync a folder, so the order of runs doesn't matter and nothing needs consent.
-	made, err := planner{store, contentID}.plan(ctx, snapshot, fleet, branch.Run{Filter: f.deps.Filter}, rules{Rules: plan.Rules{FilesOnly: true}})
+	made, err := planner{store, contentID}.plan(ctx, snapshot, fleet, branch.Run{Filter: f.deps.Filter}, rules{Rules: plan.Rules{FilesOnly: true, PlainFolders: true}})
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *settings) rules(ctx context.Context, deps Deps) rules {
 	}
 	return rules{plan.Rules{
 		Consent: plan.Consent{All: deps.AllowRemoval, Removals: deps.Removals, ReadFile: readFile}, MaxRemovals: s.maxRemovals, ProtectedKinds: s.protectedKinds,
-		Waivers: deps.Waivers, ArgoCD: deps.ArgoCD, Sealing: plan.Sealing{Key: deps.SealingKey},
+		Now: deps.Started, Waivers: deps.Waivers, ArgoCD: deps.ArgoCD, Sealing: plan.Sealing{Key: deps.SealingKey},
 	}, deps.RenderEarlier}
 }
 
