@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/base/plainjson"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -186,14 +187,16 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, version
 		a.Metadata.Labels, a.Metadata.Finalizers = app.ArgoCD.Labels, app.ArgoCD.Finalizers
 		a.Spec.Project, a.Spec.Destination = cmp.Or(app.ArgoCD.Project, "default"), app.Destination
 		a.Spec.SyncPolicy, a.Spec.IgnoreDifferences = app.ArgoCD.SyncPolicy, app.ArgoCD.IgnoreDifferences
-		written = a
+		if written = a; argoapp.IsSetParent(app.Name) {
+			a.Spec.Project = l.Project
+		}
 	}
 	fields, err := fieldsOf(written)
 	if err != nil {
 		return nil, fmt.Errorf("writing the Argo CD Application %s: %w", app.Name, err)
 	}
 	namespace, _, _ := unstructured.NestedString(fields, "metadata", "namespace")
-	ensureMap(fields, "metadata")["namespace"] = cmp.Or(namespace, app.ArgoCD.Namespace, l.Namespace)
+	ensureMap(fields, "metadata")["namespace"] = cmp.Or(namespace, app.ArgoCD.Namespace, l.namespaceOf(app.Cluster))
 	watched := watchOwnFolder
 	if l.FilePerObject {
 		watched = watchManifests
@@ -207,6 +210,9 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, version
 		if ensureMap(spec, "source")["plugin"], err = fieldsOf(app.ArgoCD.Plugin); err != nil {
 			return nil, err
 		}
+	} else {
+		// Argo CD offers a source with no type to every discovery plugin, and takes an empty block for none.
+		ensureMap(spec, "source", "directory")["include"] = "*"
 	}
 	if managesItself {
 		// Two Applications apply this one. Without this, they would overwrite each other's tracking annotation for ever.

@@ -41,7 +41,9 @@ type Builder struct {
 
 // NewBuilder returns a Builder with no clusters.
 func NewBuilder(layout Layout, store Store) *Builder {
-	return &Builder{store: store, fleet: &Fleet{Layout: layout, Clusters: map[string]*Cluster{}, Hubs: map[string]string{}}}
+	return &Builder{store: store, fleet: &Fleet{
+		Layout: layout, Clusters: map[string]*Cluster{}, Hubs: map[string]string{}, hubNamespaces: map[string]string{}, otherNamespaces: map[string]string{},
+	}}
 }
 
 // AddDefinitions makes the definitions that a check knows available to the plan.
@@ -119,9 +121,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	if err != nil {
 		return nil, err
 	}
-	if spec.ArgoCD.Namespace == "" && document.Namespace != f.Layout.Namespace {
-		f.otherNamespace = max(f.otherNamespace, document.Namespace)
-	}
+	f.noteNamespace(spec, document.Namespace)
 	content := argoFileContent(document)
 	app := &Application{
 		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},

@@ -36,8 +36,9 @@ type Fleet struct {
 	ByParent map[application.ID][]ownership.Owner
 	// childBranches has the branch for the cluster of each listed child, rendered or not.
 	childBranches map[*application.Cluster]string
-	// otherNamespace is set if an Application implies that Argo CD is in another namespace than Layout says.
-	otherNamespace string
+	// hubNamespaces has the namespace of each hub with an Application that has no parent. otherNamespaces has the hubs with an
+	// Application which implies another.
+	hubNamespaces, otherNamespaces map[string]string
 }
 
 // Cluster is the part of a Fleet that goes to one cluster.

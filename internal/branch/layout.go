@@ -38,7 +38,9 @@ const (
 
 // Layout is the settings that shape the files.
 type Layout struct {
+	// BootstrapSettings has the namespace for a hub of which Namespaces knows nothing.
 	BootstrapSettings
+	Namespaces Namespaces
 	// Branch holds the argocd folder, and the manifests of clusters that have no branch of their own.
 	Branch string
 	// FilePerObject writes one file for each object instead of one manifest.yaml.
@@ -71,6 +73,14 @@ func groupFolder(cluster string, group int) string {
 
 func argoFilePath(id application.ID, group int) string {
 	return groupFolder(id.Cluster, group) + "/" + id.Name + ".yaml"
+}
+
+// hubPath returns the path of one hub's bootstrap file, or of the one for all hubs if hub is empty.
+func hubPath(hub string) string {
+	if hub == "" {
+		return bootstrapPath
+	}
+	return path.Join(hubsFolder, hub, manifestName)
 }
 
 func rootPath(hub, cluster string) string { return path.Join(rootFolder, hub, cluster+".yaml") }

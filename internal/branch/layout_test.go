@@ -48,6 +48,8 @@ spec:
     kind: Deployment
   project: shop
   source:
+    directory:
+      include: "*"
     path: clusters/prod/web-prod
     repoURL: https://git.example.com/fleet.git
     targetRevision: rendered

@@ -124,6 +124,7 @@ func (o *ordering) recordBootstrap(ctx context.Context, recovered []string) erro
 	newer, err := o.firstNewer(ctx, append([]string{state.BootstrapCommit}, recovered...)...)
 	if newer == "" || state.Bootstrap == (BootstrapSettings{}) {
 		state.Bootstrap, newer = o.rendered.Layout.BootstrapSettings, o.SourceCommit
+		o.recordNamespaces(state)
 	}
 	state.BootstrapCommit = newer
 	return err

@@ -74,10 +74,7 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 	if err != nil {
 		return err
 	}
-	if f := u.Rendered; f.otherNamespace != "" {
-		u.report(application.ID{}, finding.Warningf("publish-namespace", "Argo CD seems to be in the namespace %s, and the bootstrap file is for %s", f.otherNamespace, f.Layout.Namespace).
-			Fix(`Set argocd_namespace in the argocd and publish tasks, or run "sluice init", which sets it.`))
-	}
+	u.warnAboutNamespaces()
 	u.replace(application.ID{}, u.keepSharedEdits(old, files), files)
 	return u.replaceRootMetadata(oldMetadata)
 }
@@ -97,11 +94,16 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 			hubSizes[hub] = 0
 		}
 	}
-	bootstrap, main, files := u.Scope.State.Bootstrap, u.Rendered.Layout.Branch, Files{}
+	main, files := u.Rendered.Layout.Branch, Files{}
+	settingsOf := func(hub string) BootstrapSettings {
+		settings := u.Scope.State.Bootstrap
+		settings.Namespace = u.Scope.State.NamespaceOf(hub)
+		return settings
+	}
 	add := func(name string, content []byte) { files[FilePath{main, name}] = u.PendingBlobs.Add("", content) }
 	for cluster, numbers := range groupsOf {
 		slices.Sort(numbers)
-		content, err := bootstrap.rootFile(main, cluster, numbers)
+		content, err := settingsOf(hubs[cluster]).rootFile(main, cluster, numbers)
 		if err != nil {
 			return nil, err
 		}
@@ -123,15 +125,12 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 	// The hub "" is the bootstrap file for all hubs. It sorts first, so only it gets the comment.
 	hubSizes[""] = total
 	for _, hub := range slices.Sorted(maps.Keys(hubSizes)) {
-		name, folder := path.Join(hubsFolder, hub, manifestName), path.Join(rootFolder, hub)
-		if hub == "" {
-			name = bootstrapPath
-		}
-		content, err := bootstrap.bootstrapFile(main, hub, comment)
+		folder := path.Join(rootFolder, hub)
+		content, err := settingsOf(hub).bootstrapFile(main, hub, comment)
 		if err != nil {
 			return nil, err
 		}
-		add(name, content)
+		add(hubPath(hub), content)
 		if comment = ""; hubSizes[hub] == 0 {
 			add(folder+"/"+placeholderName, []byte(header+"# There are no clusters here.\n"))
 		} else if hubSizes[hub] > maxFolderBytes {

@@ -24,7 +24,7 @@ const (
 	writtenFolder = "written/"
 
 	// StateVersion rises only for a change that an earlier release would misread, or whose loss would do harm when an earlier release rewrites the state.
-	// A state has the lowest version that describes it: only one that has had kept folders needs version 2.
+	// A state has the lowest version that describes it: only one that has had Kept or HubNamespaces needs version 2.
 	StateVersion = 2
 )
 
@@ -62,10 +62,12 @@ type State struct {
 	// Removals has the removal blocks that have been published, by a digest of their content.
 	Removals map[string]RemovalState `json:"removals,omitempty"`
 	// Bootstrap comes from the configuration at the commit BootstrapCommit.
-	Bootstrap       BootstrapSettings       `json:"site"`
-	BootstrapCommit string                  `json:"site_source,omitempty"`
-	Branches        map[string]BranchState  `json:"branches,omitempty"`
-	Clusters        map[string]ClusterState `json:"clusters,omitempty"`
+	Bootstrap       BootstrapSettings `json:"site"`
+	BootstrapCommit string            `json:"site_source,omitempty"`
+	// HubNamespaces has the hubs whose Argo CD is in another namespace than Bootstrap's.
+	HubNamespaces map[string]string       `json:"hub_namespaces,omitempty"`
+	Branches      map[string]BranchState  `json:"branches,omitempty"`
+	Clusters      map[string]ClusterState `json:"clusters,omitempty"`
 	// Strays are the manifests that the newest run left out because no parent renders them, in order.
 	Strays []Stray `json:"strays,omitempty"`
 	// Kept says, by path, since when each kept folder has been kept.
@@ -203,7 +205,7 @@ func (s State) commits() []string {
 
 // Encode returns equal bytes for equal states.
 func (s State) Encode() ([]byte, error) {
-	if s.Version = max(s.Version, 1); len(s.Kept) > 0 {
+	if s.Version = max(s.Version, 1); len(s.Kept)+len(s.HubNamespaces) > 0 {
 		s.Version = StateVersion
 	}
 	content, err := json.MarshalIndent(s, "", " ")

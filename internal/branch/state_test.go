@@ -37,11 +37,11 @@ func TestStateVersion1StillOpens(t *testing.T) {
 
 func TestStatesThatAreRefused(t *testing.T) {
 	for stored, want := range map[string]string{
-		`{"version": 2, "clusters": ["another shape"]}`: "format version 2, and this Sluice reads up to version 1",
-		`{"version": 1, "source": "--upload-pack=x"}`:   "where a commit id should be",
-		`{"version": 1, "clusters": 3}`:                 "can't be read",
-		`{}`:                                            "no version",
-		`{"vers`:                                        "can't be read",
+		`{"version": 99, "clusters": ["another shape"]}`: "format version 99, and this Sluice reads up to version 2",
+		`{"version": 1, "source": "--upload-pack=x"}`:    "where a commit id should be",
+		`{"version": 1, "clusters": 3}`:                  "can't be read",
+		`{}`:                                             "no version",
+		`{"vers`:                                         "can't be read",
 	} {
 		if _, err := DecodeState([]byte(stored)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s returns %v", stored, err)

@@ -69,7 +69,7 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 		return because("", "the branch's state has no record of this Application, so removing it needs consent")
 	case removed && s.wasGenerated() && !ownerExists:
 		return because("", setRemoved)
-	case removed && !s.oldOwner.HasParent() && slices.Contains(listings[ownership.Owner{}].Skipped, cmp.Or(s.oldOwner.Set, s.ID.Name)):
+	case removed && !s.oldOwner.HasParent() && isSkipped(listings[ownership.Owner{}].Skipped, s):
 		return because("", "the argocd task's skip setting takes this Application off the branch because it has no parent, so Argo CD would prune it, which needs consent")
 	case removed && listings[s.oldOwner].NeverDeletes:
 		return because("", "the ApplicationSet no longer generates this Application, but its applicationsSync policy forbids deletion, so removing it needs consent")
@@ -86,6 +86,10 @@ func (in inputs) applicationObjection(s step, counts removalCounts) []objection 
 		return because("", "removing or emptying this Application was held in an earlier run, and still needs consent")
 	}
 	return nil
+}
+
+func isSkipped(skipped []string, s step) bool {
+	return slices.Contains(skipped, s.ID.Name) || slices.Contains(skipped, s.oldOwner.Set)
 }
 
 // isEmptiedByItsFiles reports whether an Application that stays comes to render nothing, and no change of values explains that.
@@ -235,10 +239,11 @@ func (in inputs) hubChangesWithoutConsent() map[string]finding.Finding {
 	return changes
 }
 
-// checkNamespaceChange refuses a new argocd_namespace unless every published Application has consent.
+// checkNamespaceChange refuses a new argocd_namespace unless every published Application of that hub has consent.
 func (in inputs) checkNamespaceChange() error {
-	from, to := in.published.Snapshot.State.Bootstrap.Namespace, in.Scope.State.Bootstrap.Namespace
 	for id := range in.published.All {
+		hub := hubOf(in.published, id)
+		from, to := in.published.Snapshot.State.NamespaceOf(hub), in.Scope.State.NamespaceOf(cmp.Or(hub, hubOf(in.desired, id)))
 		if from != "" && from != to && !in.hasConsent(id) {
 			return finding.Errorf(ruleRemoval, "argocd_namespace changes from %s to %s, so Argo CD would delete and recreate every Application", from, to).
 				Fix("If no Argo CD syncs the branch yet, or that is what you want, run once with --allow-removal.")

@@ -36,7 +36,7 @@ func withoutStrays(published, desired Side, rules Rules) (Side, Rules, topLevel)
 		return desired, rules, top
 	}
 	for _, owner := range published.Owners {
-		top.branchHasRoots = top.branchHasRoots || owner.HasParent() && hasArgoFile(published, owner.Parent())
+		top.branchHasRoots = top.branchHasRoots || owner.HasParent() && !argoapp.IsSetParent(owner.Name) && isTopLevel(published, owner.Parent())
 	}
 	top.keepOutRecorded(published)
 	var strays []ownership.TopLevel
@@ -94,9 +94,10 @@ func (t *topLevel) keepOutRecorded(published Side) {
 	}
 }
 
-func hasArgoFile(published Side, id application.ID) bool {
+// isTopLevel reports whether a published Application has no parent, other than one that Sluice added for its ApplicationSet.
+func isTopLevel(published Side, id application.ID) bool {
 	app := published.Find(id)
-	return app != nil && app.HasArgoFile()
+	return app != nil && (app.HasArgoFile() || argoapp.IsSetParent(published.Owners[id].Name))
 }
 
 // unusedRoots says for each manifest whether it is a Root that the branch shows to be an example or retired. That is one which
@@ -136,7 +137,7 @@ func underPublishedRoots(published, desired Side) map[application.ID]bool {
 	var roots []*application.Application
 	for owner, listing := range desired.Listings {
 		for _, app := range listing.Applications {
-			if !owner.HasParent() && hasArgoFile(published, app.ID()) {
+			if !owner.HasParent() && isTopLevel(published, app.ID()) {
 				roots = append(roots, app)
 			}
 		}
@@ -146,7 +147,7 @@ func underPublishedRoots(published, desired Side) map[application.ID]bool {
 
 func wasChild(m ownership.TopLevel, published Side) bool {
 	return slices.ContainsFunc(m.Applications, func(app *application.Application) bool {
-		return published.Owners[app.ID()].HasParent() && !hasArgoFile(published, app.ID())
+		return published.Owners[app.ID()].HasParent() && !isTopLevel(published, app.ID())
 	})
 }
 
@@ -156,7 +157,7 @@ func isNewRoot(m ownership.TopLevel, published, desired Side, kept map[applicati
 	if wasChild(m, published) {
 		return true
 	}
-	if slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return hasArgoFile(published, app.ID()) }) {
+	if slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return isTopLevel(published, app.ID()) }) {
 		return false
 	}
 	for id := range desired.Listings.Family(m.Applications) {
@@ -166,7 +167,7 @@ func isNewRoot(m ownership.TopLevel, published, desired Side, kept map[applicati
 	}
 	for id, owner := range published.Owners {
 		// It may have a new destination, and only new children.
-		if m.Owner.Set != "" && owner == m.Owner || !kept[id] && hasArgoFile(published, id) && slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return app.Name == id.Name }) {
+		if m.Owner.Set != "" && owner == m.Owner || !kept[id] && isTopLevel(published, id) && slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return app.Name == id.Name }) {
 			return false
 		}
 	}

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"slices"
+
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/input"
 	"github.com/sluice-run/sluice/internal/model/source"
@@ -58,7 +60,7 @@ func (s *session) taskDeps() tasks.Deps {
 		ArgoCD: argocd.Deps{
 			Dir: s.workDir, Filter: s.Filter, ArgoCD: s.argoCDVersion(), Repositories: s.repositories,
 			Roots: argocd.DecodeRoots(config.Blocks("root"), s.argoCDVersion()), MayGuessRoot: !blocks.Use.Any && !s.publish.Push,
-			Published: func() []application.ID { return publish.Applications(s.preview, results) },
+			Published: func() []application.ID { return publish.Applications(s.preview, results) }, IsStaged: s.isStaged,
 		},
 		Declared: declared.Deps{
 			Blocks: blocks, Dir: s.workDir, Filter: s.Filter, Repositories: s.repositories,
@@ -84,4 +86,15 @@ func (s *session) taskDeps() tasks.Deps {
 			Publishers: func() []task.Task { return s.graph.Tasks(task.Publication) },
 		},
 	}
+}
+
+// isStaged reports whether all that is published waits on a staging branch. A pipeline that doesn't publish goes by the others.
+func (s *session) isStaged() bool {
+	publishers := s.graph.Tasks(task.Publication)
+	if len(publishers) == 0 {
+		for _, graph := range s.graphs {
+			publishers = append(publishers, graph.Tasks(task.Publication)...)
+		}
+	}
+	return len(publishers) > 0 && !slices.ContainsFunc(publishers, func(t task.Task) bool { return !publish.IsStaged(t) })
 }

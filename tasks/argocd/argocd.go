@@ -13,7 +13,6 @@
 package argocd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -55,6 +54,8 @@ type Deps struct {
 	Repositories *repository.Set
 	// Published lists the Applications on the rendered branch, if the command reads it. They keep their clusters' folders.
 	Published func() []application.ID
+	// IsStaged reports whether what is published waits on a staging branch.
+	IsStaged func() bool
 }
 
 // Kind returns the argocd task kind.
@@ -72,14 +73,15 @@ type argocd struct {
 // discovery is one run of the task. The expanders keep using it after Run has returned.
 type discovery struct {
 	*argocd
-	run           task.Run
-	source        *source.Source
-	files         *argoapp.Files
-	clusterInfo   *pulled.Files
-	schemas       *argoapp.Schemas
-	parameters    appset.Supplied
-	argoNamespace string
-	folders       folders
+	run         task.Run
+	source      *source.Source
+	files       *argoapp.Files
+	clusterInfo *pulled.Files
+	schemas     *argoapp.Schemas
+	parameters  appset.Supplied
+	// inFiles is the scope of the manifests in files.
+	inFiles scope
+	folders folders
 
 	inventories memo.Map[string, knownClusters]
 	clusters    memo.Map[clusterKey, *application.Cluster]
@@ -133,7 +135,7 @@ func (a *argocd) Run(ctx context.Context, run task.Run) error {
 	d.mu.Lock()
 	var requests []task.Request
 	for _, root := range roots {
-		found := d.decodeApp(root.JSON, scope{instance: cmp.Or(root.Instance, a.instance)}, root.File, root.Line)
+		found := d.decodeRoot(root)
 		requests = append(requests, d.enqueue(&definition{apps: []*foundApp{found}}, nil)...)
 	}
 	requests = append(requests, d.enqueueTopmost()...)
@@ -155,7 +157,10 @@ func (d *discovery) searchRepo() (err error) {
 		return err
 	}
 	d.schemas = argoapp.NewSchemas(d.files, d.clusterInfo, d.deps.ArgoCD)
-	d.argoNamespace = cmp.Or(d.namespace, d.files.Namespace())
+	// With root blocks, the task's own instance may be none that the setting knows.
+	if d.inFiles, err = d.scopeOf(d.instance, d.files.Namespace()); err != nil && len(d.deps.Roots) == 0 {
+		return err
+	}
 	d.folders = newFolders(d.deps.Published, d.files.Manifests)
 	d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque, CheckIntact: d.files.CheckIntact})
 	for _, f := range d.files.Unreadable {

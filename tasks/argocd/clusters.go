@@ -69,7 +69,7 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 	var name string
 	name, found.isLocal = d.folders.choose(found.app, found.instance, target)
 	cluster, err := d.clusters.Get(clusterKey{found.instance, name}, func() (*application.Cluster, error) {
-		return d.newCluster(name, found.instance, known.Labels()[target.Name])
+		return d.newCluster(name, found.scope, known.Labels()[target.Name])
 	})
 	if cluster != nil {
 		found.app.Cluster, found.hasCluster = cluster, true
@@ -77,10 +77,10 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 	return err
 }
 
-func (d *discovery) newCluster(name, instance string, labels map[string]string) (*application.Cluster, error) {
-	c := &application.Cluster{Name: name, Instance: instance, Labels: labels, Revision: "HEAD", Commit: d.source.Tree.Commit}
+func (d *discovery) newCluster(name string, in scope, labels map[string]string) (*application.Cluster, error) {
+	c := &application.Cluster{Name: name, Instance: in.instance, ArgoNamespace: in.argoNamespace, Labels: labels, Revision: "HEAD", Commit: d.source.Tree.Commit}
 	b := &hcl.Bindings{Objects: func() map[string]cty.Value {
-		return map[string]cty.Value{"cluster": clusterValue(name, instance, labels)}
+		return map[string]cty.Value{"cluster": clusterValue(name, in.instance, labels)}
 	}}
 	err := d.clusterInfo.Describe(c, d.server.Eval(b))
 	if _, parseErr := catalog.ParseMinor(c.KubeVersion); parseErr != nil {

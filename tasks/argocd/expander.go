@@ -37,12 +37,12 @@ type expander struct {
 // Children implements task.Expander.
 func (e *expander) Children(ctx context.Context, rendered *application.Application, objects []manifest.Object) ([]task.Request, error) {
 	e.childrenOnce.Do(func() {
-		in := scopeOfChildren(e.parent, rendered)
-		if e.err = e.checkObjects(objects); e.err != nil {
+		children, in, err := e.childrenOf(e.parent, rendered, objects)
+		if e.err = cmp.Or(err, e.checkObjects(objects)); e.err != nil {
 			return
 		}
 		var definitions []*definition
-		for _, object := range lastOfEach(objects, in.namespace) {
+		for _, object := range children {
 			definitions = append(definitions, e.read(ctx, argoapp.Manifest{Document: object.Document, File: object.File}, in))
 		}
 		e.mu.Lock()
@@ -61,20 +61,26 @@ func (e *expander) Children(ctx context.Context, rendered *application.Applicati
 	return e.children, e.err
 }
 
-func scopeOfChildren(parent *foundApp, rendered *application.Application) scope {
-	// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
-	in := scope{instance: parent.app.Cluster.Name, namespace: parent.app.Destination.Namespace, plugin: rendered.ArgoCD.Plugin}
-	if parent.isLocal {
-		in.instance = parent.instance
+// childrenOf returns the Applications and ApplicationSets among a parent's objects, and their scope.
+func (d *discovery) childrenOf(parent *foundApp, rendered *application.Application, objects []manifest.Object) (children []manifest.Object, in scope, err error) {
+	namespace := parent.app.Destination.Namespace
+	if children, in = lastOfEach(objects, namespace), parent.scope; !parent.isLocal && len(children) > 0 {
+		// Applications that are deployed to another cluster belong to the Argo CD instance on that cluster.
+		var named []string
+		for _, child := range children {
+			named = append(named, cmp.Or(child.Namespace, namespace))
+		}
+		in, err = d.scopeOf(parent.app.Cluster.Name, argoapp.GuessNamespace(named))
 	}
-	return in
+	in.namespace, in.plugin = namespace, rendered.ArgoCD.Plugin
+	return children, in, err
 }
 
 // previewOf returns a parent's task.Request.Preview.
 func (d *discovery) previewOf(parent *foundApp) func(context.Context, *application.Application, []manifest.Object) []task.Request {
 	return func(ctx context.Context, rendered *application.Application, objects []manifest.Object) (children []task.Request) {
-		in := scopeOfChildren(parent, rendered)
-		for _, object := range lastOfEach(objects, in.namespace) {
+		manifests, in, _ := d.childrenOf(parent, rendered, objects) // The parent's Expander reports the error.
+		for _, object := range manifests {
 			def := d.read(ctx, argoapp.Manifest{Document: object.Document, File: object.File}, in)
 			for _, found := range def.apps {
 				if def.isSkipped || !found.hasCluster {

@@ -50,7 +50,7 @@ func TestLastOfEach(t *testing.T) {
 }
 
 func newApp(instance, cluster, name string) *foundApp {
-	return &foundApp{instance: instance, app: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
+	return &foundApp{scope: scope{instance: instance}, app: &application.Application{Name: name, Cluster: &application.Cluster{Name: cluster}}}
 }
 
 // descendant returns the last of a chain of Applications on the cluster hub, in which each is the parent of the next.

@@ -44,7 +44,8 @@ func (d *discovery) readFiles(ctx context.Context) {
 		c := &candidate{key: objectKey{d.instance, m.Name, argoapp.IsSet(m.Document)}, file: m.File, label: m.Label(), line: m.Line, base: bases[m.File]}
 		d.waiting = append(d.waiting, c)
 		group.Go(func() error {
-			c.definition = d.read(ctx, withNamespace(m, c.base.Namespace), scope{instance: d.instance})
+			c.definition = d.read(ctx, withNamespace(m, c.base.Namespace), d.inFiles)
+			d.addSetParent(c.definition, d.inFiles)
 			for _, found := range c.apps {
 				found.findings = append(found.findings, m.Duplicates()...)
 				c.includes = append(c.includes, found.includes...)

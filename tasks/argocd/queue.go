@@ -17,6 +17,8 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 	owner := ownership.Owner{}
 	if parent != nil {
 		owner = ownership.Parent(parent.app.ID())
+	} else if def.setParent != nil {
+		owner, requests = ownership.Parent(def.setParent.app.ID()), d.enqueueSetParent(def)
 	}
 	listing := ownership.Listing{Failed: def.failure != nil, MayHideApplications: def.failure != nil, BlocksRemovals: def.blocksRemovals}
 	if def.set != nil {
@@ -30,6 +32,13 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 		}
 		if def.isSkipped {
 			continue
+		}
+		if def.set != nil && found.app != nil {
+			if !owner.HasParent() && d.skip.Match(found.app.Name) {
+				d.run.List(ownership.Owner{}, ownership.Listing{Skipped: []string{found.app.Name}})
+				continue
+			}
+			found.invalid = cmp.Or(found.invalid, d.checkGenerated(def, found))
 		}
 		if found.app == nil {
 			listing.BlocksRemovals = true
@@ -136,7 +145,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	if selected && d.run.Report(id, found.findings...) {
 		request.Held = true
 	}
-	if d.parents.Match(found.app.Name) {
+	if d.parents.Match(found.app.Name) && !argoapp.IsSetParent(found.app.Name) {
 		request.Expander = &expander{discovery: d, parent: found}
 		request.RendersChild = func(name string) bool { return !d.skip.Match(name) }
 		request.Preview = d.previewOf(found)

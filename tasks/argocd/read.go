@@ -18,19 +18,27 @@ import (
 // scope says which Argo CD instance a manifest is applied to.
 type scope struct {
 	instance string
+	// argoNamespace is the one that the instance runs in.
+	argoNamespace string
 	// namespace is the default for a manifest that has none.
 	namespace string
 	// plugin is set if argocd-vault-plugin fills the manifest's placeholders first.
 	plugin *application.Plugin
 }
 
+// scopeOf takes the namespace that an instance's Applications suggest. The scope is usable even after an error.
+func (d *discovery) scopeOf(instance, suggested string) (scope, error) {
+	configured, err := d.namespace(instance)
+	return scope{instance: instance, argoNamespace: cmp.Or(configured, suggested)}, err
+}
+
 // foundApp is an Application that discovery has found, valid or not.
 type foundApp struct {
 	// app is nil if the manifest has no valid name.
-	app      *application.Application
-	instance string
-	file     string
-	line     int
+	app *application.Application
+	scope
+	file string
+	line int
 	// invalid says what is wrong with the Application, or is nil.
 	invalid error
 	// unfilled is set if it is left to Argo CD with a placeholder that nothing fills.
@@ -58,6 +66,8 @@ type definition struct {
 	// set is nil unless the manifest is an ApplicationSet.
 	set  *argoapp.Manifest
 	apps []*foundApp
+	// setParent is the Application that Sluice adds to sync a set from a file, or nil.
+	setParent *foundApp
 	// failure says why the set's Applications couldn't be generated.
 	failure  error
 	warnings []finding.Finding
@@ -70,11 +80,12 @@ type definition struct {
 }
 
 func (d *discovery) decodeApp(text []byte, in scope, file string, line int) *foundApp {
-	found := &foundApp{instance: in.instance, file: file, line: line}
-	if found.app, found.invalid = argoapp.Decode(text, argoapp.Namespaces{ArgoCD: d.argoNamespace, Default: in.namespace}); found.app == nil {
+	found := &foundApp{scope: in, file: file, line: line}
+	if found.app, found.invalid = argoapp.Decode(text, argoapp.Namespaces{ArgoCD: in.argoNamespace, Default: in.namespace}); found.app == nil {
 		return found
 	}
 	found.app.File, found.invalid = file, cmp.Or(found.invalid, d.resolveCluster(found))
+	found.findings = append(found.findings, d.checkGates(found, text)...)
 	for _, s := range d.sourcesInRepo(found.app) {
 		_, statErr := d.source.Tree.Reader().Stat(s.Path + "/Chart.yaml")
 		included := d.files.IncludedFiles(s, statErr == nil)
@@ -87,7 +98,7 @@ func (d *discovery) decodeApp(text []byte, in scope, file string, line int) *fou
 
 // targetsArgoCD reports whether an Application deploys to Argo CD's own namespace. For a remote chart, that is the only sign of being a parent.
 func (d *discovery) targetsArgoCD(found *foundApp) bool {
-	return found.isLocal && found.app.Destination.Namespace == d.argoNamespace
+	return found.isLocal && found.app.Destination.Namespace == found.argoNamespace
 }
 
 func (d *discovery) sourcesInRepo(app *application.Application) []application.Source {

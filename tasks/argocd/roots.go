@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -99,6 +100,22 @@ func encodeRoot(meta metadata, appSpec spec) ([]byte, error) {
 	return json.Marshal(map[string]any{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": meta, "spec": appSpec})
 }
 
+func (d *discovery) decodeRoot(root argoapp.Root) *foundApp {
+	var app struct{ Spec spec }
+	_ = json.Unmarshal(root.JSON, &app) // encodeRoot made it.
+	suggested := d.files.Namespace()
+	if app.Spec.Destination.Namespace == argoapp.OpenShiftNamespace {
+		suggested = argoapp.OpenShiftNamespace
+	} else if root.Instance != "" && root.Instance != d.instance && suggested == argoapp.OpenShiftNamespace {
+		// The files' namespace is another instance's.
+		suggested = argoapp.DefaultNamespace
+	}
+	in, err := d.scopeOf(cmp.Or(root.Instance, d.instance), suggested)
+	found := d.decodeApp(root.JSON, in, root.File, root.Line)
+	found.invalid = cmp.Or(err, found.invalid)
+	return found
+}
+
 // guessRoot returns a root if no manifest in a file is topmost, and exactly one chart or kustomization contains Applications.
 // A run that pushes never guesses, because the guess could replace a root block that was deleted by mistake.
 func (d *discovery) guessRoot() []argoapp.Root {
@@ -111,7 +128,7 @@ func (d *discovery) guessRoot() []argoapp.Root {
 	sources, _ := json.Marshal([]application.Source{{Path: dir}})
 	text, _ := encodeRoot(metadata{Name: name}, spec{
 		Project: "default", Sources: sources,
-		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.argoNamespace},
+		Destination: application.Destination{Server: inventory.LocalServer, Namespace: d.inFiles.argoNamespace},
 	})
 	d.run.Report(application.ID{}, finding.Warningf("argocd-implied", "no Application renders %s, so it is taken for a root named %s, with no settings", dir, name).
 		Fix(`Before you push, declare it in sluice.hcl under its name in Argo CD: root %q { source = { path = %q } }`, name, dir))

@@ -13,8 +13,9 @@ import (
 type settings struct {
 	paths   []string
 	exclude []string
-	// namespace is the one that Argo CD runs in. If it is empty, it is guessed from the manifests in files.
-	namespace, instance       string
+	// namespace returns the one that an instance runs in. If that is empty, it is guessed from the instance's Applications.
+	namespace                 func(instance string) (string, error)
+	instance                  string
 	skip, parents, handedOver application.Globs
 	projects                  []string
 	generatorParameters       string
@@ -34,7 +35,7 @@ func decode(block task.Settings) settings {
 	d := settings{
 		paths:       s.Paths("paths", s.VarList("argocd_paths")...),
 		exclude:     s.Paths("exclude"),
-		namespace:   hcl.Get(s, "argocd_namespace", ""),
+		namespace:   task.ArgoNamespace(s),
 		instance:    hcl.Get(s, "instance", ""),
 		skip:        s.NameGlobs("skip"),
 		parents:     s.NameGlobs("parents", "*"),
@@ -49,9 +50,6 @@ func decode(block task.Settings) settings {
 		server:           pulled.DecodeSettings(s, clusterValue("", "", nil).Type()),
 
 		position: s.Position,
-	}
-	if d.namespace != "" && len(validation.IsDNS1123Label(d.namespace)) > 0 {
-		s.Invalid("argocd_namespace", "%q is not the name of a namespace.", d.namespace)
 	}
 	if d.instance != "" {
 		checkInstance(s, "instance", d.instance)

@@ -205,6 +205,9 @@ func (d *discovery) listTopLevel() {
 				top.Applications = append(top.Applications, found.app)
 			}
 		}
+		if c.setParent != nil {
+			top.Applications = append(top.Applications, c.setParent.app)
+		}
 		if c.set != nil {
 			top.Owner.Set = argoapp.SetName(c.set.Document)
 		} else if top.Applications == nil && !c.isLeftOut {

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -147,10 +148,10 @@ func (c *collector) store(ctx context.Context, clusters ...string) error {
 		for _, result := range c.waiting[cluster] {
 			c.waitingSize -= manifest.Size(result.Objects)
 			name, err := c.settings.branchOf(result.App.Cluster)
-			if err == nil {
-				err = branch.CheckNames(result.App)
+			if err == nil && result.App.Parent == "" {
+				_, err = c.settings.namespace(result.App.Cluster.Instance)
 			}
-			if err != nil {
+			if err = cmp.Or(err, branch.CheckNames(result.App)); err != nil {
 				c.hold(result, err)
 				continue
 			}

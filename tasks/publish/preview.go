@@ -128,7 +128,7 @@ type (
 
 func (v previewTask) newCollector(ctx context.Context, run task.Run) *collector {
 	run.Report(application.ID{}, v.warnings...)
-	layout := v.settings.layoutOn(ctx, run, v.base.State, v.deps.Checkout, "")
+	layout := v.settings.layoutOn(ctx, run, v.base, v.deps.Checkout, "")
 	layout.RepoURL = cmp.Or(layout.RepoURL, branch.PlaceholderURL)
 	return newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
 }

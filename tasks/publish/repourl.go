@@ -40,13 +40,14 @@ func (s *settings) defaultURL(ctx context.Context, checkout *git.Repo, origin st
 }
 
 // layoutOn returns the layout for changes to what is published. Its RepoURL is empty if none is known.
-func (s *settings) layoutOn(ctx context.Context, run task.Run, published branch.State, checkout *git.Repo, origin string) branch.Layout {
+func (s *settings) layoutOn(ctx context.Context, run task.Run, published *branch.Snapshot, checkout *git.Repo, origin string) branch.Layout {
 	layout := s.layout
+	layout.Namespaces.Published = published.Namespaces()
 	ours := cmp.Or(layout.RepoURL, redact.URLs(origin))
-	if url := published.Bootstrap.RepoURL; url == "" || url == branch.PlaceholderURL {
+	if url := published.State.Bootstrap.RepoURL; url == "" || url == branch.PlaceholderURL {
 		ours = s.defaultURL(ctx, checkout, origin)
 	}
-	if layout.RepoURL = s.repoURL(ours, published.Bootstrap.RepoURL); ours != "" && !git.SameRepository(ours, layout.RepoURL) {
+	if layout.RepoURL = s.repoURL(ours, published.State.Bootstrap.RepoURL); ours != "" && !git.SameRepository(ours, layout.RepoURL) {
 		run.Report(application.ID{}, finding.Warningf(ruleRepoURL, "the Argo CD Applications keep the URL %s, although this clone's origin is %s", layout.RepoURL, ours).
 			Fix("Set the variable repo_url to the URL that Argo CD should use. If the repository has moved, that changes it on the branch."))
 	}
@@ -55,7 +56,7 @@ func (s *settings) layoutOn(ctx context.Context, run task.Run, published branch.
 
 // layoutToPublish is layoutOn for the task's own branch, which it reads unless the result cache has done so.
 func (p *publication) layoutToPublish(ctx context.Context, run task.Run) branch.Layout {
-	if !p.repoURLIsSet && (!p.storesCache || p.deps.Checkout == nil) {
+	if !p.storesCache || p.deps.Checkout == nil {
 		// A failure is reported when the branch is read again, after rendering.
 		_ = run.Do(ctx, func(ctx context.Context, _ worker.Attempt) error {
 			a := &attempt{publication: p}
@@ -70,7 +71,7 @@ func (p *publication) layoutToPublish(ctx context.Context, run task.Run) branch.
 		})
 	}
 	s := p.settings
-	s.layout = s.layoutOn(ctx, run, p.first.State, p.deps.Checkout, p.target.OriginURL(ctx))
+	s.layout = s.layoutOn(ctx, run, &p.first.Snapshot, p.deps.Checkout, p.target.OriginURL(ctx))
 	return s.layoutWithURL(run, s.layout.RepoURL)
 }
 

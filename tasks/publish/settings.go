@@ -29,6 +29,7 @@ type settings struct {
 	// repository is where to publish, credentials included. It is empty for the source repository.
 	repository     string
 	clusterBranch  *hcl.Deferred[string]
+	namespace      func(instance string) (string, error)
 	stagingSuffix  string
 	allOrNothing   bool
 	maxRemovals    int
@@ -45,6 +46,7 @@ func defaults() settings {
 	return settings{
 		layout:        branch.Layout{Branch: "rendered", BootstrapSettings: branch.BootstrapSettings{Namespace: "argocd", Project: "default"}},
 		clusterBranch: &hcl.Deferred[string]{},
+		namespace:     func(string) (string, error) { return "", nil },
 		maxRemovals:   5,
 	}
 }
@@ -70,8 +72,10 @@ func decode(block task.Settings) settings {
 		s.Invalid("staging_suffix", `%q can't end the name of a branch. Try "-next".`, d.stagingSuffix)
 	}
 
-	if d.layout.Namespace = hcl.Get(s, "argocd_namespace", d.layout.Namespace); len(validation.IsDNS1123Label(d.layout.Namespace)) > 0 {
-		s.Invalid("argocd_namespace", "%q is not the name of a namespace.", d.layout.Namespace)
+	d.namespace = task.ArgoNamespace(s)
+	d.layout.Namespaces.Configured = func(hub string) string {
+		namespace, _ := d.namespace(hub) // The collector holds the Applications of a hub for which this fails.
+		return namespace
 	}
 	if d.layout.Project = hcl.Get(s, "argocd_project", d.layout.Project); len(validation.IsDNS1123Subdomain(d.layout.Project)) > 0 {
 		s.Invalid("argocd_project", "%q is not the name of a project.", d.layout.Project)
@@ -89,6 +93,9 @@ func decode(block task.Settings) settings {
 	d.hydrator = hcl.Get(s, "hydrator_metadata", false)
 	return d
 }
+
+// IsStaged reports whether a task is a publish task whose changes wait on a staging branch.
+func IsStaged(publisher task.Task) bool { return settingsOf(publisher).stagingSuffix != "" }
 
 // targetBranch returns the branch that gets the commits: the staging branch, if there is one.
 func (s *settings) targetBranch() string { return s.layout.Branch + s.stagingSuffix }

@@ -22,8 +22,8 @@ import (
 // RuleInvalid is the rule for an Application that Argo CD would refuse or could not sync.
 const RuleInvalid = "argocd-invalid"
 
-// DefaultNamespace is the namespace of a default Argo CD installation.
-const DefaultNamespace = "argocd"
+// DefaultNamespace is the namespace of a default Argo CD installation, and OpenShiftNamespace that of OpenShift GitOps.
+const DefaultNamespace, OpenShiftNamespace = "argocd", "openshift-gitops"
 
 const group = "argoproj.io"
 

@@ -185,17 +185,23 @@ func (s *search) read(name string, isTemplate bool) {
 
 // Namespace guesses Argo CD's namespace: the one that all the manifests agree on, or else DefaultNamespace.
 func (f *Files) Namespace() string {
-	named := map[string]bool{}
-	namespace := DefaultNamespace
+	var named []string
 	for _, m := range f.Manifests {
-		if m.Namespace != "" {
-			named[m.Namespace], namespace = true, m.Namespace
-		}
+		named = append(named, m.Namespace)
 	}
-	if len(named) > 1 {
-		return DefaultNamespace
+	return GuessNamespace(named)
+}
+
+// GuessNamespace returns the namespace that Argo CD probably runs in, given those of its Applications.
+func GuessNamespace(named []string) string {
+	named = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(named))), func(namespace string) bool { return namespace == "" })
+	switch {
+	case len(named) == 1:
+		return named[0]
+	case slices.Contains(named, OpenShiftNamespace) && !slices.Contains(named, DefaultNamespace):
+		return OpenShiftNamespace
 	}
-	return namespace
+	return DefaultNamespace
 }
 
 func isManifestFile(name string) bool {

@@ -1,7 +1,10 @@
 package argoapp
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
@@ -31,3 +34,23 @@ func ReadSetPolicy(set *manifest.Document) SetPolicy {
 		IgnoresDifferences: len(spec.IgnoreApplicationDifferences) > 0,
 	}
 }
+
+// NeedsController reports whether a set's Applications would behave differently as plain ones.
+func (p SetPolicy) NeedsController() bool { return p != SetPolicy{} }
+
+const setParentPrefix = "sluice-set."
+
+// SetParentName returns the name of the Application that Sluice adds to sync an ApplicationSet which has no parent.
+// It has at most 63 characters, since Argo CD may track by label.
+func SetParentName(set string) string {
+	const maxLength = 63
+	name := setParentPrefix + set
+	if len(name) <= maxLength {
+		return name
+	}
+	hash := fmt.Sprintf("-%.4x", sha256.Sum256([]byte(set)))
+	return strings.TrimRight(name[:maxLength-len(hash)], ".-") + hash
+}
+
+// IsSetParent reports whether SetParentName made a name.
+func IsSetParent(name string) bool { return strings.HasPrefix(name, setParentPrefix) }

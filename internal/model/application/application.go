@@ -23,6 +23,8 @@ type Cluster struct {
 	Labels map[string]string
 	// Instance is the name of the Argo CD instance that manages the cluster, or empty if unknown.
 	Instance string
+	// ArgoNamespace is the namespace that the instance runs in, or empty if unknown.
+	ArgoNamespace string
 	// File is the cluster's fleet file, if it has one. Layers are the valueFiles entries of that file, as written.
 	File   string
 	Layers []string

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,7 +67,7 @@ func startArgoCD(t *testing.T, home *cluster, managed ...*cluster) argoCD {
 	redis, repoServer := home.startRepoServer(t, "--revision-cache-expiration=1s")
 	home.component(t, "application-controller", "--namespace=argocd", "--metrics-port=0", "--redis="+redis,
 		"--repo-server="+repoServer, "--repo-server-plaintext", fmt.Sprint("--app-resync=", resync.Seconds()), "--app-resync-jitter=0")
-	home.startSetController(t, repoServer)
+	home.startSetController(t, repoServer, "--enable-progressive-syncs")
 	return argoCD{home}
 }
 
@@ -87,6 +88,18 @@ func (c *cluster) startRepoServer(t *testing.T, flags ...string) (redis, repoSer
 	return redis, listen(t, func(port string) {
 		c.repoServer = c.component(t, "repo-server", append(flags, "--address=127.0.0.1", "--port="+port, "--metrics-address=127.0.0.1", "--metrics-port=0",
 			"--disable-tls", "--redis="+redis)...)
+	})
+}
+
+// startPlugin runs a config management plugin beside the repo server.
+func (c *cluster) startPlugin(t *testing.T, name, definition string) {
+	t.Helper()
+	config := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(config, "plugin.yaml"), []byte(definition), 0o644))
+	c.component(t, "cmp-server", "--config-dir-path="+config)
+	await(t, func() error {
+		_, err := os.Stat(filepath.Join(c.plugins, name+".sock"))
+		return err
 	})
 }
 

@@ -4,9 +4,7 @@ package argocdtest
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -23,16 +21,7 @@ func startParents(t *testing.T) (*parentsFixture, scenario) {
 	t.Helper()
 	home := startCluster(t, "parents")
 	f := &parentsFixture{migrationGuide{startArgoCD(t, home), startRepository(t)}, []string{"east", "leaf", "middle", "plain", "root", "team-a", "team-b", "west"}}
-	f.repo.git(t, "rm", "-r", ".")
-	files := os.DirFS("testdata/parents")
-	check(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
-		f.repo.write(t, name, strings.ReplaceAll(string(content), "REPO_URL", f.repo.url))
-		return err
-	}))
+	f.repo.replaceAll(t, "testdata/parents")
 	f.repo.push(t)
 	f.shell(t, "kubectl create namespace work && kubectl create -f apps/root.yaml")
 	f.awaitAt(t, "main")

@@ -3,6 +3,7 @@
 package argocdtest
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,6 +63,21 @@ func (r *repository) replace(t *testing.T, name, from, to string) {
 		t.Fatalf("%s doesn't contain %q", name, from)
 	}
 	r.write(t, name, strings.Replace(string(content), from, to, 1))
+}
+
+// replaceAll replaces the working tree with the files of a folder, in which REPO_URL stands for origin.
+func (r *repository) replaceAll(t *testing.T, folder string) {
+	t.Helper()
+	r.git(t, "rm", "-r", ".")
+	files := os.DirFS(folder)
+	check(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		r.write(t, name, strings.ReplaceAll(string(content), "REPO_URL", r.url))
+		return err
+	}))
 }
 
 func (r *repository) push(t *testing.T) {

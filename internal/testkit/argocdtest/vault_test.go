@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -36,13 +34,7 @@ const vaultSource = `path: chart, plugin: {name: argocd-vault-plugin-helm, env: 
 
 // fillsPlaceholders publishes a chart whose only placeholder is in base64, where the plugin's discovery can't see it.
 func fillsPlaceholders(t *testing.T, argo argoCD) {
-	config := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(config, "plugin.yaml"), []byte(vaultPlugin), 0o644))
-	argo.component(t, "cmp-server", "--config-dir-path="+config)
-	await(t, func() error {
-		_, err := os.Stat(filepath.Join(argo.plugins, "argocd-vault-plugin.sock"))
-		return err
-	})
+	argo.startPlugin(t, "argocd-vault-plugin", vaultPlugin)
 
 	r := startRepository(t)
 	r.git(t, "rm", "-r", "--quiet", ".")

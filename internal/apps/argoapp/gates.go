@@ -1,0 +1,38 @@
+package argoapp
+
+import (
+	"encoding/json"
+
+	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
+)
+
+// RuleGate is the rule for an Application that relies on something which stops working once it syncs from the branch.
+const RuleGate = "argocd-gate"
+
+// StagingBranch returns the branch on which the source hydrator stages the changes of the Application in text, or "".
+func StagingBranch(text []byte) string {
+	var app struct {
+		Spec struct {
+			SourceHydrator struct{ HydrateTo, SyncSource struct{ TargetBranch string } }
+		}
+	}
+	_ = json.Unmarshal(text, &app) // A field of the wrong type is reported where the Application is read.
+	if hydrator := app.Spec.SourceHydrator; hydrator.HydrateTo != hydrator.SyncSource {
+		return hydrator.HydrateTo.TargetBranch
+	}
+	return ""
+}
+
+const imageUpdaterGroup = "argocd-image-updater.argoproj.io"
+
+// HasImageUpdaterAnnotation reports whether an Application lists images for Argo CD Image Updater.
+func HasImageUpdaterAnnotation(app *application.Application) bool {
+	return app.ArgoCD.Annotations[imageUpdaterGroup+"/image-list"] != ""
+}
+
+// ImageUpdaterError is the finding for an Application that Argo CD Image Updater manages.
+func ImageUpdaterError() finding.Finding {
+	return finding.Errorf(RuleGate, "Argo CD Image Updater sets this Application's images, and passes over a plain directory, so on the branch they would go back to those in git and stay there").
+		Fix("Leave the Application to Argo CD with skip in the argocd task. Or commit the images that it runs now, update them in git from then on, and take it out of Image Updater.")
+}

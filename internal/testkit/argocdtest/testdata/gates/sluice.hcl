@@ -1,0 +1,1 @@
+variable "argocd_paths" { default = [".", "cleanup.yaml", "rolling.yaml"] }
