@@ -119,7 +119,7 @@ func (s storedRepo) state(revision string) (state map[string]any) {
 	s.Check(json.Unmarshal([]byte(s.Exec("git", "show", revision+":state.json")), &state))
 	for _, cluster := range state["clusters"].(map[string]any) {
 		for _, app := range cluster.(map[string]any)["applications"].(map[string]any) {
-			for _, field := range []string{"input_digest", "values_digest", "file"} {
+			for _, field := range []string{"input_digest", "values_digest", "spec_digest", "file"} {
 				delete(app.(map[string]any), field)
 			}
 		}
@@ -137,6 +137,13 @@ func TestStoredBranchGetsNoNewCommit(t *testing.T) {
 	if got, want := s.state(storedStateRef), s.state(storedStateCommit); !reflect.DeepEqual(got, want) {
 		t.Errorf("the state changed:\n got: %v\nwant: %v", got, want)
 	}
+}
+
+func TestStoredBranchGetsSourceTypesWithoutTheCache(t *testing.T) {
+	s := importStoredBranch(t)
+	s.expectRules(s.sluice(0, "run", "--no-cache"))
+	s.expect("files whose sources have a type", s.gitWords("grep", "--name-only", "-F", `include: "*"`, "rendered", "--", "*/parent*"),
+		"rendered:argocd/clusters/in-cluster/parent.yaml", "rendered:clusters/in-cluster/parent/manifest.yaml")
 }
 
 func TestStoredBranchUpdatesOnlyWhatChanged(t *testing.T) {

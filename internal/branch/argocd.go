@@ -225,6 +225,26 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, version
 	return manifest.New(fields)
 }
 
+// WithoutSourceType returns an Argo CD Application without the directory block of its source.
+func WithoutSourceType(app *manifest.Document) (*manifest.Document, error) {
+	fields, err := app.Fields()
+	if err != nil {
+		return nil, err
+	}
+	unstructured.RemoveNestedField(fields, "spec", "source", "directory")
+	return manifest.New(fields)
+}
+
+// WithArgoApplication returns a rendered Application with another Argo CD Application, whose file it adds to pending.
+func (a *Application) WithArgoApplication(app *manifest.Document, pending *PendingBlobs) *Application {
+	if app == a.ArgoApplication {
+		return a
+	}
+	changed := new(*a)
+	changed.ArgoApplication, changed.argoBlob = app, pending.Add("", argoFileContent(app))
+	return changed
+}
+
 // ensureMap returns the map at a path, and creates it if it is missing.
 func ensureMap(fields map[string]any, path ...string) map[string]any {
 	for _, key := range path {

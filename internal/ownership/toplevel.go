@@ -29,6 +29,8 @@ const (
 	Named
 	// Root is published because it is a parent, and nothing in the repository suggests that it is not in use.
 	Root
+	// BesideRoot is in the folder of a root's file. It is published only if it first goes on the branch with the roots, or before them.
+	BesideRoot
 	// Stray is not published.
 	Stray
 )

@@ -6,7 +6,7 @@ import "github.com/sluice-run/sluice/internal/model/finding"
 func (in inputs) warnAboutDrift(d draft) draft {
 	from := in.published.Snapshot
 	for _, s := range d.steps {
-		if !in.ReportDrift || s.Before == nil || s.isRemoval() || in.parents[s.ID] || from.SameManifests(s.Replacement) {
+		if !in.NoCache || s.Before == nil || s.isRemoval() || in.parents[s.ID] || from.SameManifests(s.Replacement) {
 			continue
 		}
 		var cause string

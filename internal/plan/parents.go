@@ -177,7 +177,7 @@ func (r *parentRewriter) addListedChildren() error {
 			if err != nil {
 				return err
 			}
-			r.children[app.Name] = branch.Child{Document: document, ID: id, Set: r.setFor(owner.Set, "")}
+			r.children[app.Name] = branch.Child{Document: r.unlessOnlyTyped(id, document), ID: id, Set: r.setFor(owner.Set, "")}
 		}
 	}
 	return nil

@@ -48,8 +48,8 @@ type Rules struct {
 	PlainFolders bool
 	// Now is when the run started. It decides when kept folders expire.
 	Now time.Time
-	// ReportDrift asks for a warning about each Application that changes although the source commit didn't.
-	ReportDrift bool
+	// NoCache is true if nothing was reused. The plan then warns about each Application that changes although the source commit didn't.
+	NoCache bool
 	// Hydrator, if set, describes the source commit for hydrator.metadata files.
 	Hydrator *branch.Hydrator
 }
@@ -152,7 +152,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 	if d, err = in.chooseFolders(d); err != nil {
 		return Plan{}, err
 	}
-	if !in.FilesOnly {
+	if d = in.keepUntypedSources(d); !in.FilesOnly {
 		d = in.holdUnsafeSteps(in.findEffects(in.warnAboutDrift(d)))
 	}
 	if d, err = in.settle(d); err != nil {

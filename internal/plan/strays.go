@@ -42,8 +42,14 @@ func withoutStrays(published, desired Side, rules Rules) (Side, Rules, topLevel)
 	var strays []ownership.TopLevel
 	for i, isStray := range top.unusedRoots(published, desired) {
 		m := &top.manifests[i]
-		if isStray {
+		switch isNew := !slices.ContainsFunc(m.Applications, func(app *application.Application) bool { return published.Find(app.ID()) != nil }); {
+		case isStray && m.Standing == ownership.BesideRoot:
+			top.leaveOut(m, "it was not there when the roots were first published", "Argo CD should sync it")
+		case isStray:
 			top.leaveOut(m, "the branch has other roots", "it is a root too")
+		case isNew && m.Standing == ownership.BesideRoot:
+			top.findings = append(top.findings, branch.Finding{Finding: finding.Warningf("argocd-stray", "no parent renders this file, and it is published because it is beside a root").
+				At(m.File, m.Line).Fix("If Argo CD should not sync it, delete it, or leave it out with the argocd task's exclude setting.")})
 		}
 		if m.Standing == ownership.Stray {
 			strays, top.strays = append(strays, *m), append(top.strays, branch.Stray{File: m.File, Name: m.Name})
@@ -102,6 +108,7 @@ func isTopLevel(published Side, id application.ID) bool {
 
 // unusedRoots says for each manifest whether it is a Root that the branch shows to be an example or retired. That is one which
 // turns up after the branch has roots, takes over nothing that is published, and is not beside another root or is a copy of one.
+// The same goes for any other manifest that turns up beside a root.
 func (t topLevel) unusedRoots(published, desired Side) []bool {
 	unused := make([]bool, len(t.manifests))
 	if !t.branchHasRoots {
@@ -111,6 +118,7 @@ func (t topLevel) unusedRoots(published, desired Side) []bool {
 	kept := underPublishedRoots(published, desired)
 	for i, m := range t.manifests {
 		if m.Standing != ownership.Root && m.Standing != ownership.Named {
+			unused[i] = m.Standing == ownership.BesideRoot && isNewRoot(m, published, desired, kept)
 			continue
 		}
 		if m.Standing == ownership.Root && isNewRoot(m, published, desired, kept) {
@@ -120,7 +128,7 @@ func (t topLevel) unusedRoots(published, desired Side) []bool {
 		}
 	}
 	for i, m := range t.manifests {
-		if !unused[i] {
+		if !unused[i] || m.Standing == ownership.BesideRoot {
 			continue
 		}
 		sharesChildren := slices.ContainsFunc(slices.Collect(maps.Keys(desired.Listings.Family(m.Applications))), func(id application.ID) bool { return kept[id] })

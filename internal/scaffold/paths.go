@@ -25,8 +25,8 @@ type TopLevelFile struct {
 func NameFiles(tree *source.Tree, config []byte, files []TopLevelFile) (text []byte, notes []string) {
 	isNamed := map[string]bool{}
 	for _, file := range files {
-		if file.Standing == ownership.Root || file.Standing == ownership.Stray {
-			isNamed[file.File] = isNamed[file.File] || file.Standing == ownership.Root || file.IsPublished
+		if file.Standing != ownership.Plain && file.Standing != ownership.Named {
+			isNamed[file.File] = isNamed[file.File] || file.Standing != ownership.Stray || file.IsPublished
 		}
 	}
 	var named, leftOut []string

@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// In a repository with parents, a manifest that no parent renders is used only if it is a root, or if the paths setting names it.
+// In a repository with parents, a manifest that no parent renders is used only if it is a root or beside one, or if the paths setting names it.
 // This file decides that from the repository alone. The plan then compares the roots with those on the branch.
 
 var (
@@ -78,7 +78,7 @@ func (d *discovery) admit(c *candidate) []task.Request {
 	case d.isNamed(c):
 	case d.inLeftOut[c.file], c.isSetAside && (hasParents || c.showsChildren), hasParents && (len(d.deps.Roots) > 0 || d.isInParentsFolder(c)):
 		return d.leaveOut(c)
-	case !hasParents, c.showsChildren, c.failure != nil, c.isUncertain:
+	case !hasParents, c.showsChildren, c.failure != nil, c.isUncertain, d.isBesideRoot(c):
 	case !c.isProbed:
 		return d.probe(c)
 	default:
@@ -130,6 +130,15 @@ func (d *discovery) isInParentsFolder(c *candidate) bool {
 		// Two roots that are in each other's folders are equals.
 		return !slices.ContainsFunc(c.apps, func(found *foundApp) bool { return reads(found, top.file) })
 	})
+}
+
+// isBesideRoot reports whether a manifest is in the folder of a root's file, which people apply as a whole. That doesn't hold
+// for a folder that a parent reads.
+func (d *discovery) isBesideRoot(c *candidate) bool {
+	dir := path.Dir(c.file)
+	return len(d.deps.Roots) == 0 &&
+		slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return p.parent == nil && path.Dir(p.file) == dir && !isSetAside(p.file, d.paths) }) &&
+		!slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return slices.Contains(p.folders, dir) })
 }
 
 // probe renders a manifest's Applications, unreported, if only that can show whether they are parents. It then waits again.
@@ -253,6 +262,8 @@ func (d *discovery) standing(c *candidate, hasParents bool) ownership.Standing {
 		return ownership.Stray
 	case isParent:
 		return ownership.Root
+	case hasParents && !failed && d.isBesideRoot(c):
+		return ownership.BesideRoot
 	case hasParents && !failed:
 		return ownership.Stray
 	}
