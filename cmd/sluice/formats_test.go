@@ -146,11 +146,24 @@ func TestStoredBranchGetsSourceTypesWithoutTheCache(t *testing.T) {
 		"rendered:argocd/clusters/in-cluster/parent.yaml", "rendered:clusters/in-cluster/parent/manifest.yaml")
 }
 
-func TestStoredBranchUpdatesOnlyWhatChanged(t *testing.T) {
-	s := importStoredBranch(t)
+func (s storedRepo) publishLightBlue() {
+	s.Helper()
 	s.Write("colors/blue/blue.yaml", strings.Replace(s.Read("colors/blue/blue.yaml"), "dark", "light", 1))
 	s.Exec("git", "commit", "--quiet", "--all", "--message", "Change blue")
 	s.expectRules(s.sluice(0, "run"))
+}
+
+// The parent is synced by hand, and the stored state doesn't show whether its child's spec has changed.
+func TestStoredBranchKeepsAChangeBehindItsGate(t *testing.T) {
+	s := importStoredBranch(t)
+	s.publishLightBlue()
+	s.expectBranchChanges("A", "clusters/in-cluster/blue/_kept.yaml", "A", "clusters/in-cluster/blue@c1f40bea896b/manifest.yaml", "M", "clusters/in-cluster/parent/manifest.yaml")
+}
+
+func TestStoredBranchUpdatesOnlyWhatChanged(t *testing.T) {
+	s := importStoredBranch(t)
+	s.expectRules(s.sluice(0, "run"))
+	s.publishLightBlue()
 	s.expectBranchChanges("M", "clusters/in-cluster/blue/manifest.yaml")
 	s.expect("the new commit's parent", s.gitWords("rev-parse", "rendered^"), storedBranchCommit)
 	if manifest := s.Exec("git", "show", "rendered:clusters/in-cluster/blue/manifest.yaml"); !strings.Contains(manifest, "shade: light") {

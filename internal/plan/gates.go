@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
-	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -19,70 +18,44 @@ import (
 // already rendered into the child's folder. So if something can delay that sync, new manifests go to a new folder, which
 // only the parent's new manifests name.
 
-// gate is what stands between a change to a child's spec and the live child. A later value is stricter.
-type gate int
-
-const (
-	noGate gate = iota
-	// delayed means that the change is applied in its turn: after a sync wave, a hook, or a step of a RollingSync.
-	delayed
-	// manual means that it waits for a person.
-	manual
-)
-
-// syncGate says what delays the syncs of a parent.
-func (a *argoApplication) syncGate() gate {
+// waitsForAPerson reports whether nothing syncs an Application automatically.
+func (a *argoApplication) waitsForAPerson() bool {
 	var policy struct{ Automated *struct{ Enabled *bool } }
 	_ = json.Unmarshal(a.Spec.SyncPolicy, &policy) // Without a valid policy, nothing is automated.
-	if policy.Automated == nil || policy.Automated.Enabled != nil && !*policy.Automated.Enabled || a.Metadata.Annotations["argocd.argoproj.io/skip-reconcile"] == "true" {
-		return manual
-	}
-	return noGate
+	return policy.Automated == nil || policy.Automated.Enabled != nil && !*policy.Automated.Enabled ||
+		a.Metadata.Annotations["argocd.argoproj.io/skip-reconcile"] == "true"
 }
 
-// orderGate says whether a sync applies some of a parent's objects before the others.
-func orderGate(objects []annotations) gate {
-	for _, o := range objects {
-		if o.wave() != objects[0].wave() || o.hasHook("PreSync", "pre-install", "pre-upgrade") {
-			return delayed
-		}
-	}
-	return noGate
+// areOrdered reports whether a sync applies some objects before the others.
+func areOrdered(objects []annotations) bool {
+	return slices.ContainsFunc(objects, func(o annotations) bool {
+		return o.wave() != objects[0].wave() || o.hasHook("PreSync", "pre-install", "pre-upgrade")
+	})
 }
 
-// setGate says what an ApplicationSet does with changes to its Applications.
-func setGate(set *manifest.Document) gate {
-	switch policy := argoapp.ReadSetPolicy(set); {
-	case policy.NeverUpdates:
-		return manual
-	case policy.IsRollingSync:
-		return delayed
-	}
-	return noGate
-}
-
-// parentGates are the gates of one parent: for all its children, and for those of each ApplicationSet.
+// parentGates says which of a parent's children may get a new spec later than the branch does: all, or those of some ApplicationSets.
 type parentGates struct {
-	all  gate
-	sets map[string]gate
+	all  bool
+	sets map[string]bool
 }
 
 func (in inputs) addGates(gates *parentGates, app *argoApplication, objects []object) {
 	all := make([]annotations, len(objects))
 	for i, o := range objects {
-		if all[i] = in.read.annotations(o); isArgoKind(o.key, "ApplicationSet") {
-			if set := in.read.parse(o); set != nil {
-				gates.sets[argoapp.SetName(set)] = max(gates.sets[argoapp.SetName(set)], setGate(set))
-			}
+		if all[i] = in.read.annotations(o); !isArgoKind(o.key, "ApplicationSet") {
+			continue
+		}
+		if set := in.read.parse(o); set != nil && argoapp.ReadSetPolicy(set).DelaysChanges() {
+			gates.sets[argoapp.SetName(set)] = true
 		}
 	}
-	gates.all = max(gates.all, app.syncGate(), orderGate(all))
+	gates.all = gates.all || app.waitsForAPerson() || areOrdered(all)
 }
 
 // gatesOf counts both the published and the new version of a parent, since either may be the one that is live.
 func (in inputs) gatesOf(id application.ID, s *step) parentGates {
 	return once(in.read.gates, id, func() parentGates {
-		gates := parentGates{sets: map[string]gate{}}
+		gates := parentGates{sets: map[string]bool{}}
 		if app := in.syncedApplication(id); app != nil {
 			in.addGates(&gates, app, in.presentObjects(in.published.Find(id), ""))
 		}
@@ -93,17 +66,18 @@ func (in inputs) gatesOf(id application.ID, s *step) parentGates {
 	})
 }
 
-// gateOver returns the strictest gate above an Application. A parent's own spec may be what changes its children's.
-func (in inputs) gateOver(id application.ID, steps map[application.ID]*step) (strictest gate) {
+// isGated looks at all that is above an Application, since a parent's own spec may be what changes its children's.
+func (in inputs) isGated(id application.ID, steps map[application.ID]*step) bool {
 	for _, owners := range []ownership.Owners{in.published.Owners, in.desired.Owners} {
 		for below := range ownership.Ancestry(id, owners.ParentOf) {
 			if owner := owners[below]; owner.HasParent() {
-				gates := in.gatesOf(owner.Parent(), steps[owner.Parent()])
-				strictest = max(strictest, gates.all, gates.sets[owner.Set])
+				if gates := in.gatesOf(owner.Parent(), steps[owner.Parent()]); gates.all || gates.sets[owner.Set] {
+					return true
+				}
 			}
 		}
 	}
-	return strictest
+	return false
 }
 
 // specDigest identifies the parts of an Application's spec that its manifests are rendered from.
@@ -151,7 +125,7 @@ func (in inputs) chooseFolders(d draft) (draft, error) {
 	for i := range d.steps {
 		switch s := &d.steps[i]; {
 		case s.isRemoval():
-			s.KeepFolder = s.oldOwner.HasParent() && in.gateOver(s.ID, steps) == manual || in.hasDeleteHooks(s.Before)
+			s.KeepFolder = in.hasDeleteHooks(s.Before)
 		case s.newOwner.HasParent() && s.After.Spec.ArgoCD.Manifest != nil:
 			children, depths[s.ID] = append(children, s), len(slices.Collect(ownership.Ancestry(s.ID, in.desired.Owners.ParentOf)))
 		}
@@ -176,7 +150,7 @@ func (in inputs) mustKeepFolder(s step, old placement, steps map[application.ID]
 	current := cmp.Or(s.Before, in.published.KeptFolder(s.ID, s.After))
 	// An Application that renders itself applies its own spec.
 	rendersItself := slices.ContainsFunc(in.desired.Listings[ownership.Parent(s.ID)].Applications, func(app *application.Application) bool { return app.ID() == s.ID })
-	if current == nil || rendersItself || in.gateOver(s.ID, steps) == noGate {
+	if current == nil || rendersItself || !in.isGated(s.ID, steps) {
 		return false
 	}
 	if old.spec() != "" {
@@ -203,7 +177,7 @@ func (in inputs) hasDeleteHooks(app *branch.Application) bool {
 func (in inputs) changesWithParentsSpec(s step, steps map[application.ID]*step) bool {
 	parent := cmp.Or(s.newOwner, s.oldOwner).Parent()
 	published := in.placementOf(parent).spec()
-	if steps[parent] != nil || published == "" || !in.changesArgoApplication(s) || in.gateOver(parent, steps) == noGate {
+	if steps[parent] != nil || published == "" || !in.changesArgoApplication(s) || !in.isGated(parent, steps) {
 		return false
 	}
 	return slices.ContainsFunc(in.desired.Listings[in.desired.Owners[parent]].Applications, func(app *application.Application) bool {

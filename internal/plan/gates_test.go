@@ -215,18 +215,17 @@ func TestHandEditsOfKeptFolders(t *testing.T) {
 
 func TestWhichRemovedFoldersAreKept(t *testing.T) {
 	for name, test := range map[string]struct {
-		policy, extra string
-		isKept        bool
+		extra  string
+		isKept bool
 	}{
-		"no hook":       {policy: automated},
-		"sync hook":     {policy: automated, extra: hook("argocd.argoproj.io/hook: PreSync")},
-		"PostDelete":    {automated, hook("argocd.argoproj.io/hook: 'PostSync,PostDelete'"), true},
-		"PreDelete":     {automated, hook("argocd.argoproj.io/hook: PreDelete"), true},
-		"Helm's hook":   {automated, hook("helm.sh/hook: pre-delete"), true},
-		"manual parent": {policy: "{}", isKept: true},
+		"no hook":     {},
+		"sync hook":   {extra: hook("argocd.argoproj.io/hook: PreSync")},
+		"PostDelete":  {hook("argocd.argoproj.io/hook: 'PostSync,PostDelete'"), true},
+		"PreDelete":   {hook("argocd.argoproj.io/hook: PreDelete"), true},
+		"Helm's hook": {hook("helm.sh/hook: pre-delete"), true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, root, web := newWorld(t), member{name: "root", policy: test.policy}, member{name: "web", policy: automated, extra: test.extra}
+			w, root, web := newWorld(t), member{name: "root", policy: "{}"}, member{name: "web", policy: automated, extra: test.extra}
 			w.publishChain(from(1), root, web)
 			manifests := w.file("clusters/c/web/manifest.yaml")
 			w.wantRules(w.publishChain(from(2).consenting(), root))
@@ -244,7 +243,7 @@ func TestWhichRemovedFoldersAreKept(t *testing.T) {
 }
 
 func TestKeptFoldersExpire(t *testing.T) {
-	w, root, web := newWorld(t), member{name: "root", policy: "{}"}, member{name: "web", policy: automated}
+	w, root, web := newWorld(t), member{name: "root", policy: "{}"}, member{name: "web", policy: automated, extra: hook("argocd.argoproj.io/hook: PostDelete")}
 	onDay := func(day int) options {
 		o := from(day).consenting()
 		o.Now = time.Date(2030, 1, day, 0, 0, 0, 0, time.UTC)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path"
 	"slices"
 	"testing"
 
@@ -176,9 +175,7 @@ func TestNoChildIsLostOrMovedWithoutConsent(t *testing.T) {
 		fresh := newWorld(t)
 		fresh.apply(from(10), s.discover(fresh, application.Filter{}, ""))
 		w.apply(from(10).consenting(), s.discover(w, application.Filter{}, ""))
-		inUse := maps.Clone(w.Present)
-		maps.DeleteFunc(inUse, func(at branch.FilePath, _ string) bool { return w.file(path.Dir(at.Path)+"/_kept.yaml") != "" })
-		if !maps.Equal(inUse, fresh.Present) {
+		if !maps.Equal(w.Present, fresh.Present) {
 			t.Fatalf("a clean run leaves %q, and on a new branch %q: %s", w.holders(), fresh.holders(), history)
 		}
 	}
