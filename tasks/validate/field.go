@@ -142,11 +142,13 @@ func hasValue(node yamlfile.Node, value any) bool {
 	case []any:
 		return node.IsList()
 	case map[string]any:
-		return node.Exists() && !node.IsList() && node.Text() == "" && !slices.ContainsFunc(node.Keys(), func(key string) bool {
-			item, exists := value[key]
-			// The other keys are merge keys, and a patch's directives and deletions.
-			return key != "<<" && !strings.HasPrefix(key, "$") && !node.At(key).IsEmpty() && (!exists || !hasValue(node.At(key), item))
-		})
+		for key, written := range node.Entries() {
+			// The keys that are passed over are merge keys, and a patch's directives and deletions.
+			if item, exists := value[key]; key != "<<" && !strings.HasPrefix(key, "$") && !written.IsEmpty() && (!exists || !hasValue(written, item)) {
+				return false
+			}
+		}
+		return node.Exists() && !node.IsList() && node.Text() == ""
 	}
 	return node.Exists() && len(node.Keys()) == 0 && !node.IsList() && isWrittenAs(node.Text(), value)
 }

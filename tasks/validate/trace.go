@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/check/kube"
@@ -54,7 +55,7 @@ func (t *fieldTracer) traceField(f finding.Finding, field objectField, showsValu
 		at = t.inManifests(field, append(field.ChangedBy.Paths(), field.File))
 	}
 	if !isFromOverlay && !at.hasValue && cmp.Or(at.file, field.File) == field.File && strings.Contains("/"+field.File, "/templates/") {
-		template, expression := inTemplate(t.file(field.File).text, field)
+		template, expression := inTemplate(t.file(field.File).asTemplate(), field)
 		if template.line > 0 {
 			at = template
 		}
@@ -107,9 +108,10 @@ func (t *fieldTracer) inManifests(field objectField, files []string) (at origin)
 
 // parsedFile is a file of manifests, patches or values.
 type parsedFile struct {
-	text      []byte
-	documents []document
-	byLabel   map[string][]document
+	text       []byte
+	documents  []document
+	byLabel    map[string][]document
+	asTemplate func() []*templateLine
 	// targets has the target of each inline patch.
 	targets map[document]yamlfile.Node
 }
@@ -129,6 +131,7 @@ func (t *fieldTracer) file(name string) *parsedFile {
 		content, _ := t.result.Tree.Reader().ReadFile(name)
 		file := &parsedFile{text: bytes.TrimPrefix(content.Data, []byte("\ufeff")), byLabel: map[string][]document{}, targets: map[document]yamlfile.Node{}}
 		file.addText(file.text, 0)
+		file.asTemplate = sync.OnceValue(func() []*templateLine { return templateLines(file.text) })
 		t.files[name] = file
 	}
 	return t.files[name]

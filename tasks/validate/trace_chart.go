@@ -51,9 +51,9 @@ func templateLines(text []byte) (lines []*templateLine) {
 }
 
 // inTemplate returns the line that has a field or its nearest parent, if only one can, and the template actions that may produce the value.
-func inTemplate(text []byte, field objectField) (at origin, expression string) {
+func inTemplate(lines []*templateLine, field objectField) (at origin, expression string) {
 	var deepest, literal []*templateLine
-	for _, l := range templateLines(text) {
+	for _, l := range lines {
 		if *l.kind != "" && *l.kind != field.Kind || !hasPrefix(field.keys, l.keys) {
 			continue
 		}
@@ -198,8 +198,8 @@ func (v *chartValues) add(file string, layer document) {
 		if len(keys) > 0 {
 			v.settings = append(v.settings, setting{origin{file, layer.linesBefore + node.Line(), true}, node, keys})
 		}
-		for _, key := range node.Keys() {
-			visit(node.At(key), append(slices.Clip(keys), key), inList)
+		for key, child := range node.Entries() {
+			visit(child, append(slices.Clip(keys), key), inList)
 		}
 		for _, item := range items(node) {
 			visit(item, keys, true)

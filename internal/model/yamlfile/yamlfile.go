@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -171,6 +172,17 @@ func (n Node) Keys() (keys []string) {
 		keys = append(keys, n.value.Content[i].Value)
 	}
 	return keys
+}
+
+// Entries yields the keys of a map as they are written, with their values. It starts with the last, which wins if a key is repeated.
+func (n Node) Entries() iter.Seq2[string, Node] {
+	return func(yield func(string, Node) bool) {
+		for i, key := range slices.Backward(n.Keys()) {
+			if !yield(key, Node{n.value.Content[2*i+1], n.value.Content[2*i].Line}) {
+				return
+			}
+		}
+	}
 }
 
 // At returns the node at a path of map keys and list indexes. It follows aliases and merge keys.
