@@ -62,7 +62,10 @@ func (g *Graph) Run(ctx context.Context, options Options) {
 			}
 		}
 		runs[n] = r
-		options.Progress.Add(n.outcome("", ""), n.output)
+		if n.isQuiet() {
+			r.options.Progress = progress.NewTracker(0)
+		}
+		r.options.Progress.Add(n.outcome("", ""), n.output)
 	}
 
 	var running sync.WaitGroup
@@ -76,8 +79,15 @@ func (g *Graph) Run(ctx context.Context, options Options) {
 		if r := runs[n]; r != nil {
 			outcome = r.outcome
 		}
-		options.Collector.AddTask(outcome)
+		if !n.isQuiet() || outcome.Status == report.Failed {
+			options.Collector.AddTask(outcome)
+		}
 	}
+}
+
+func (n *node) isQuiet() bool {
+	_, isQuiet := n.task.(task.Quiet)
+	return isQuiet
 }
 
 // run is one running task. It implements task.Run.

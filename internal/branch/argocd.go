@@ -196,7 +196,7 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, version
 		return nil, fmt.Errorf("writing the Argo CD Application %s: %w", app.Name, err)
 	}
 	namespace, _, _ := unstructured.NestedString(fields, "metadata", "namespace")
-	ensureMap(fields, "metadata")["namespace"] = cmp.Or(namespace, app.ArgoCD.Namespace, l.namespaceOf(app.Cluster))
+	ensureMap(fields, "metadata")["namespace"] = cmp.Or(namespace, app.ArgoCD.Namespace, l.NamespaceOf(app.Cluster))
 	watched := watchOwnFolder
 	if l.FilePerObject {
 		watched = watchManifests

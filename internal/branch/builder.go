@@ -20,8 +20,8 @@ import (
 type Rendered struct {
 	App *application.Application
 	// Trees are the revisions that it was rendered from.
-	Trees                     []*source.Tree
-	InputDigest, ValuesDigest string
+	Trees                                  []*source.Tree
+	InputDigest, ValuesDigest, ProjectsFor string
 	// Count is the number of objects. It is set even if Objects are not loaded.
 	Count            int
 	Objects, Omitted []manifest.Object
@@ -124,7 +124,7 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	f.noteNamespace(spec, document.Namespace)
 	content := argoFileContent(document)
 	app := &Application{
-		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
+		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, ProjectsFor: r.ProjectsFor, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
 		Empty: r.Count == 0, ForPlugin: spec.ArgoCD.Plugin != nil, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}

@@ -32,8 +32,8 @@ func (n Namespaces) of(hub, suggested string) string {
 	return cmp.Or(n.configured(hub), n.Published[hub], suggested, n.Published[""])
 }
 
-// namespaceOf returns the namespace of the Argo CD that manages a cluster.
-func (l Layout) namespaceOf(c *application.Cluster) string {
+// NamespaceOf returns the namespace of the Argo CD that manages a cluster.
+func (l Layout) NamespaceOf(c *application.Cluster) string {
 	return cmp.Or(l.Namespaces.of(c.Instance, c.ArgoNamespace), l.Namespace)
 }
 
@@ -57,11 +57,11 @@ func (s *Snapshot) Namespaces() map[string]string {
 func (f *Fleet) noteNamespace(app *application.Application, namespace string) {
 	hub := app.Cluster.Instance
 	if app.Parent == "" {
-		f.hubNamespaces[hub] = f.Layout.namespaceOf(app.Cluster)
+		f.hubNamespaces[hub] = f.Layout.NamespaceOf(app.Cluster)
 	}
 	// An Application may be outside Argo CD's namespace on purpose, but only a setting shows that.
 	isOutsideOnPurpose := app.ArgoCD.Namespace != "" && f.Layout.Namespaces.configured(hub) != ""
-	if namespace != f.Layout.namespaceOf(app.Cluster) && !isOutsideOnPurpose {
+	if namespace != f.Layout.NamespaceOf(app.Cluster) && !isOutsideOnPurpose {
 		f.otherNamespaces[hub] = max(f.otherNamespaces[hub], namespace)
 	}
 }

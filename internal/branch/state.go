@@ -118,6 +118,8 @@ type ApplicationState struct {
 	// SpecDigest identifies the spec of a child that its folder without a version is for.
 	SpecDigest string `json:"spec_digest,omitempty"`
 	Lifecycle  bool   `json:"lifecycle,omitempty"`
+	// ProjectsFor is the Argo CD instance that gets its AppProjects, if it has any.
+	ProjectsFor string `json:"projects_for,omitempty"`
 	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
 	// File is the source file of its Argo CD manifest, if no parent renders that.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/outline"
 )
 
 // Owner is what lists an Application: a parent, an ApplicationSet, or an ApplicationSet that a parent renders.
@@ -60,6 +62,10 @@ type Listing struct {
 	CheckIntact func(file string) error
 	// TopLevel has the manifests in files that no parent renders. Only the zero Owner has any.
 	TopLevel []TopLevel
+	// ProjectFiles is what the repository's files say about AppProjects. Only the zero Owner may have it.
+	ProjectFiles outline.Files
+	// ProjectObjects are the objects that concern AppProjects, of an Application that was rendered although it isn't selected.
+	ProjectObjects []manifest.Object
 }
 
 // Owners maps each Application to its one Owner.
@@ -116,6 +122,7 @@ func (g Graph) Add(owner Owner, more Listing) {
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
 		Opaque: append(before.Opaque, more.Opaque...), TopLevel: append(before.TopLevel, more.TopLevel...), CheckIntact: more.CheckIntact,
+		ProjectFiles: cmp.Or(before.ProjectFiles, more.ProjectFiles), ProjectObjects: append(before.ProjectObjects, more.ProjectObjects...),
 		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}

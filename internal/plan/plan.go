@@ -42,6 +42,8 @@ type Rules struct {
 	Waivers waiver.Set
 	ArgoCD  argoversion.Version
 	Sealing Sealing
+	// Projects may be nil.
+	Projects Projects
 	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
 	FilesOnly bool
 	// PlainFolders puts every Application in the folder of its name, and keeps no other.
@@ -190,6 +192,9 @@ func (in inputs) settle(d draft) (draft, error) {
 	settled, err := in.rewriteParents(in.holdRelatives(d))
 	if err != nil {
 		return d, err
+	}
+	if next, holdsMore := in.holdRefused(d, settled); holdsMore {
+		return in.settle(next)
 	}
 	if edits := in.overwrittenEdits(settled.steps); len(edits) > 0 {
 		return in.settle(d.holdEdited(edits))

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/outline"
 	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/reuse/cache"
 )
@@ -43,6 +44,9 @@ type Render struct {
 	IsParent bool `json:"parent,omitempty"`
 	APIs     APIs `json:"apis,omitzero"`
 	// Objects has a line for each object: the start of its digest, its template, and its ChangedBy. See Index.
+	// Outline is what the check of AppProjects needs to know of the objects.
+	Outline outline.Outline `json:"outline,omitzero"`
+	// Objects has a line for each object: the start of its digest, and its template. See Index.
 	Objects string `json:"objects"`
 }
 

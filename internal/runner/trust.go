@@ -111,7 +111,7 @@ func (s *session) needsNoBranch(ctx context.Context, a trust.Access) bool {
 		// It is a misspelt path of the repository, which has a better message.
 		return true
 	}
-	named := []string{s.givenVar("inventory"), s.givenVar("generator_parameters")}
+	named := []string{s.givenVar("inventory"), s.givenVar("generator_parameters"), s.givenVar("argocd_projects")}
 	if name := s.givenVar("credentials"); name != "" {
 		named = append(named, resolve(s.root(), name))
 	}
@@ -166,7 +166,7 @@ func (s *session) declaredAccesses() (all []trust.Access) {
 			case "publish":
 				add(trust.Repository, hcl.Get(block, "repository", ""))
 			case "argocd", "cascade", "declared":
-				add(trust.File, hcl.Get(block, "inventory", block.Var("inventory")), hcl.Get(block, "generator_parameters", block.Var("generator_parameters")))
+				add(trust.File, hcl.Get(block, "inventory", block.Var("inventory")), hcl.Get(block, "generator_parameters", block.Var("generator_parameters")), block.Var("argocd_projects"))
 			case "render":
 				add(trust.KubeContext, slices.Collect(maps.Values(hcl.Get(block, "lookup_contexts", block.VarMap("lookup_contexts"))))...)
 			}

@@ -79,6 +79,7 @@ func (s *session) taskDeps() tasks.Deps {
 		Publish: publish.Deps{
 			Checkout: s.checkout, Tree: s.tree, Remotes: &s.remotes, Filter: s.Filter, Cache: results, Version: Version(),
 			Removals: publish.DecodeRemovals(config.Blocks("removal")), AllowRemoval: s.publish.AllowRemoval, Waivers: s.collector.Waivers, ArgoCD: s.argoCDVersion(),
+			Dir: s.workDir, Projects: config.Var("argocd_projects"), Inventory: config.Var("inventory"), Repositories: s.repositories,
 			SealingKey: s.sealingKey, RenderEarlier: s.renderEarlier,
 			Push: s.publish.Push, DryRun: s.publish.DryRun, AllowOffBranch: s.publish.AllowOffBranch,
 			Inputs:  func() []input.Input { return append(s.repositories.Inputs(), s.charts.Inputs()...) },

@@ -59,6 +59,9 @@ type Settings struct {
 	SetOutput func(OutputType)
 }
 
+// Quiet is a Task that a command adds to a pipeline, and that the report lists only if it fails.
+type Quiet interface{ IsQuiet() }
+
 // Task is a decoded task block.
 type Task interface {
 	// Run returns an error only if the task as a whole failed, which skips the tasks that depend on it.

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sluice-run/sluice/internal/apps/appproject"
 	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/outline"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/model/volatile"
 	"github.com/sluice-run/sluice/internal/render/seal"
@@ -51,9 +53,10 @@ type Result struct {
 	// Reused is true for a parent whose Objects were read from the result cache to find its children.
 	Reused bool
 
-	// load is set while the objects are still in the result cache, and count is then their number.
-	load  *lazy
-	count int
+	// load is set while the objects are still in the result cache, and count and outline then describe them.
+	load    *lazy
+	count   int
+	outline outline.Outline
 	// renderAgain is set if Omitted and RandomFields are unknown, because the result cache doesn't keep them.
 	renderAgain *lazy
 }
@@ -81,6 +84,7 @@ func (r Result) FromCache(hit reuse.Hit, render func(context.Context) Result) Re
 		r.renderAgain = again
 	}
 	loaded := r
+	r.outline = hit.Outline
 	r.count, r.load = hit.Count(), &lazy{compute: func(ctx context.Context) Result {
 		var err error
 		if loaded.Objects, err = hit.Load(); err != nil {
@@ -144,6 +148,27 @@ func (r Result) IsReused() bool { return r.Reused || !r.IsLoaded() }
 
 // Count returns the number of objects, loaded or not.
 func (r Result) Count() int { return r.count + len(r.Objects) }
+
+// Outline summarises the objects, loaded or not.
+func (r Result) Outline() outline.Outline {
+	if !r.IsLoaded() {
+		return r.outline
+	}
+	return appproject.Outline(r.Objects, r.Sealing != nil)
+}
+
+// HasProjects reports whether any of the objects, loaded or not, concerns AppProjects.
+func (r Result) HasProjects() bool {
+	return !r.IsLoaded() && r.outline.HasProjects || outline.HasProjects(r.Objects)
+}
+
+// ProjectObjects returns the objects that concern AppProjects. It calls Loaded only if there are any.
+func (r Result) ProjectObjects(ctx context.Context) []manifest.Object {
+	if !r.HasProjects() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Loaded(ctx).Objects), func(o manifest.Object) bool { return !outline.ConcernsProjects(o) })
+}
 
 // Trees returns Tree, if there is one, and Pins.
 func (r Result) Trees() []*source.Tree {

@@ -94,6 +94,12 @@ variable "inventory" {
   default     = ""
 }
 
+variable "argocd_projects" {
+  description = "A file or folder of the AppProjects that are not in this repository."
+  type        = string
+  default     = ""
+}
+
 variable "generator_parameters" {
   description = "A file that answers for the ApplicationSet generators that need a live service."
   type        = string

@@ -162,9 +162,9 @@ func (d *discovery) searchRepo() (err error) {
 		return err
 	}
 	d.folders = newFolders(d.deps.Published, d.files.Manifests)
-	d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque, CheckIntact: d.files.CheckIntact})
+	d.run.List(ownership.Owner{}, ownership.Listing{Opaque: d.files.Opaque, CheckIntact: d.files.CheckIntact, ProjectFiles: d.schemas.ProjectFiles()})
 	for _, f := range d.files.Unreadable {
-		if isSetAside(f.File, d.paths) {
+		if argoapp.IsSetAside(f.File, d.paths) {
 			d.unreadableAside = append(d.unreadableAside, f)
 		} else {
 			d.reportUnreadable(f)

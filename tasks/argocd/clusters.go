@@ -66,6 +66,7 @@ func (d *discovery) resolveCluster(found *foundApp) error {
 		found.findings = append(found.findings, finding.Warningf("argocd-spelling", "the destination spells the server of %s differently, and Argo CD compares servers as text", target.Name).
 			At(found.file, found.line).Fix("Write the server as %s, or Argo CD won't find the cluster.", redact.URLs(target.Server)))
 	}
+	found.app.Target = target.Target()
 	var name string
 	name, found.isLocal = d.folders.choose(found.app, found.instance, target)
 	cluster, err := d.clusters.Get(clusterKey{found.instance, name}, func() (*application.Cluster, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,24 +18,6 @@ import (
 
 // In a repository with parents, a manifest that no parent renders is used only if it is a root or beside one, or if the paths setting names it.
 // This file decides that from the repository alone. The plan then compares the roots with those on the branch.
-
-var (
-	// asideFolder and asideFile match the names under which people keep what is not in use. They leave out those that
-	// are also names of environments, such as test and demo.
-	asideFolder = regexp.MustCompile(`(?i)^[._-]*(docs?|documentation|examples?|samples?|archive[ds]?|attic|retired|deprecated|disabled|` +
-		`decommissioned|obsolete|unused|inactive|old|graveyard|trash|testdata|fixtures)([_-](apps|applications))?[._-]*$`)
-	asideFile = regexp.MustCompile(`(?i)(^|[._-])(example|sample|archived|retired|deprecated|disabled|old)[._-]`)
-)
-
-// isSetAside reports whether a file's path marks it as an example or as retired. The part that is in paths doesn't count.
-func isSetAside(file string, paths []string) bool {
-	for name := file; name != "." && !slices.Contains(paths, name); name = path.Dir(name) {
-		if name == file && asideFile.MatchString(path.Base(name)) || asideFolder.MatchString(path.Base(name)) {
-			return true
-		}
-	}
-	return false
-}
 
 // markSetAside sets isSetAside on the candidates with such a path, and on those that they include.
 // If that would leave nothing to publish, the paths mean nothing in this repository.
@@ -58,7 +39,7 @@ func markSetAside(candidates []*candidate, paths []string, hasRootBlocks bool) {
 		}
 	}
 	for _, c := range candidates {
-		if isSetAside(c.file, paths) {
+		if argoapp.IsSetAside(c.file, paths) {
 			mark(c)
 		}
 	}
@@ -237,7 +218,7 @@ func (d *discovery) listTopLevel() {
 // reportUnreadableAside only warns about a broken file that would be left out even if it were sound. It returns how many those are.
 func (d *discovery) reportUnreadableAside(hasParents bool) (harmless int) {
 	// If all that is in use has such a path, the paths mean nothing.
-	hasOthers := len(d.deps.Roots) > 0 || slices.ContainsFunc(d.topLevel, func(c *candidate) bool { return !isSetAside(c.file, d.paths) })
+	hasOthers := len(d.deps.Roots) > 0 || slices.ContainsFunc(d.topLevel, func(c *candidate) bool { return !argoapp.IsSetAside(c.file, d.paths) })
 	for _, f := range d.unreadableAside {
 		if !hasParents || !hasOthers || d.includedFiles[f.File] || d.isInParentsFolder(&candidate{definition: &definition{}, file: f.File}) {
 			d.reportUnreadable(f)

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/apps/appproject"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -33,6 +34,8 @@ type collector struct {
 	// observe, if set, is called with each Result.
 	observe func(task.Result)
 	secrets *changedSecrets
+	// projects is nil if no Argo CD will sync the result.
+	projects *projectGate
 
 	waiting     map[string][]task.Result
 	waitingSize int
@@ -66,6 +69,7 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 			delete(c.seen, event.End.Name)
 			return c.store(ctx, event.End.Name)
 		}
+		c.projects.add(ctx, event, c.noChecks)
 		if c.builder.AddDefinitions(event.Result.Definitions); c.noChecks && event.Input == requireSetting {
 			return nil
 		}
@@ -81,19 +85,26 @@ func (c *collector) collect(ctx context.Context) (*branch.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.builder.Finish(ctx, c.run.Listings(), func(cluster *application.Cluster) string {
+	fleet, err := c.builder.Finish(ctx, c.run.Listings(), func(cluster *application.Cluster) string {
 		if name, err := c.settings.branchOf(cluster); err == nil {
 			return name
 		}
 		// cluster_branch is invalid for this cluster, so the child can't be published, and it doesn't matter where its parent points.
 		return c.settings.layout.Branch
 	})
+	if err == nil && c.projects != nil {
+		err = c.projects.finish(ctx, &fleet.Layout)
+	}
+	return fleet, err
 }
 
 func rendered(r task.Result) branch.Rendered {
-	app, trees := r.App, r.Trees()
+	app, trees, projectsFor := r.App, r.Trees(), ""
+	if r.HasProjects() {
+		projectsFor = appproject.InstanceOfObjects(app)
+	}
 	return branch.Rendered{
-		App: app, Trees: trees, InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest,
+		App: app, Trees: trees, InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, ProjectsFor: projectsFor,
 		Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields,
 		Files: func() branch.SourceFiles { return sourceFiles(app, trees) },
 	}

@@ -31,6 +31,9 @@ type Preview struct {
 	// checkout has nothing new either, so that a run would leave the branch alone.
 	behind       []finding.Finding
 	isSuperseded bool
+	// branchKey is the key that signed the branch, and projects checks the manifests that are planned.
+	branchKey branchKey
+	projects  *projectGate
 	// baseListings is set if the base was rendered from a commit.
 	baseListings ownership.Graph
 	// baseKey is then the key for its sealed values, which are known and need no other.
@@ -65,6 +68,7 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 		return nil, err
 	}
 	v.base, v.Branch, v.IsPublished = base, t.targetBranch(), len(base.Present) > 0
+	v.branchKey = keyOfBranch(ctx, a.target, a.bases[t.layout.Branch].start())
 	v.compareCommits(ctx, deps, a.remote)
 	if v.warnings = a.warnings; !v.IsPublished {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
@@ -133,10 +137,21 @@ func (v previewTask) newCollector(ctx context.Context, run task.Run) *collector 
 	return newCollector(run, v.settings, branch.NewBuilder(layout, v.planner), v.base.Reusable())
 }
 
+// newGatedCollector is for the manifests that Argo CD would sync, which must be allowed by their projects.
+func (v previewTask) newGatedCollector(ctx context.Context, run task.Run) *collector {
+	c := v.newCollector(ctx, run)
+	v.projects = newProjectGate(run, v.deps, v.branchKey)
+	c.projects = v.projects
+	return c
+}
+
 func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bool) (plan.Plan, error) {
 	rules, commit := v.settings.rules(ctx, v.deps), v.deps.Tree.Commit
 	if rules.Sealing.IsPreview = true; v.baseKey.ID() != "" {
 		rules.Sealing.Key, rules.renderEarlier = v.baseKey, nil
+	}
+	if !filesOnly {
+		rules.Projects = v.projects.decide
 	}
 	if rules.FilesOnly = filesOnly; v.deps.Tree.Dirty {
 		// The edits will be a commit of their own, with a limit on removals of its own.
@@ -147,6 +162,7 @@ func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bo
 
 // report fails the command for whatever would fail a run. The warnings matter only to a change.
 func (v previewTask) report(run task.Run, made plan.Plan) {
+	v.projects.report()
 	changes := len(made.Applications)+len(made.Held) > 0
 	for _, f := range made.Findings {
 		if v.isSuperseded {
@@ -190,7 +206,7 @@ func (v baseTask) Run(ctx context.Context, run task.Run) error {
 }
 
 func (v planTask) Run(ctx context.Context, run task.Run) error {
-	fleet, err := v.newCollector(ctx, run).collect(ctx)
+	fleet, err := v.newGatedCollector(ctx, run).collect(ctx)
 	if err != nil {
 		return err
 	}
@@ -204,7 +220,7 @@ func (v planTask) Run(ctx context.Context, run task.Run) error {
 }
 
 func (v diffTask) Run(ctx context.Context, run task.Run) error {
-	c, pins := v.newCollector(ctx, run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
+	c, pins := v.newGatedCollector(ctx, run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
 	c.noChecks, c.observe = true, pins.observe
 	fleet, err := c.collect(ctx)
 	if err != nil {

@@ -26,6 +26,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/remote/git"
+	"github.com/sluice-run/sluice/internal/remote/repository"
 	"github.com/sluice-run/sluice/internal/render/seal"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -57,6 +58,10 @@ type Deps struct {
 	// SealingKey and RenderEarlier are the two ways to tell whether a sealed value has changed. Both are optional.
 	SealingKey    seal.Key
 	RenderEarlier RenderEarlier
+	// Projects and Inventory are the variables argocd_projects and inventory, which are relative to Dir.
+	Dir, Projects, Inventory string
+	// Repositories has those that the sources were read from, whose commits a project may require to be signed.
+	Repositories *repository.Set
 	// Secrets are masked in the diff, in commit messages and in hydrator.metadata.
 	Secrets *redact.Set
 	// ArgoCD is the version whose syncs the plan predicts.
@@ -111,6 +116,7 @@ type publication struct {
 	store      *git.BlobWriter
 	parents    parentStore
 	fleet      *branch.Fleet
+	projects   *projectGate
 	provenance branch.Provenance
 	// secrets is nil unless hydrator.metadata is written.
 	secrets *changedSecrets
@@ -132,7 +138,8 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 	}
 	p.parents = newParentStore(p.store, p.store.ID)
 	c := newCollector(run, &p.settings, branch.NewBuilder(p.layoutToPublish(ctx, run), p.parents), p.reusable())
-	if p.hydrator {
+	p.projects = newProjectGate(run, p.deps, keyOfAuthor(ctx, p.target))
+	if c.projects = p.projects; p.hydrator {
 		p.secrets = &changedSecrets{reusable: c.reusable}
 		c.secrets = p.secrets
 	}
@@ -273,6 +280,7 @@ func (p *publication) holdAll(run task.Run) {
 
 func (p *publication) report(run task.Run, o *outcome) error {
 	run.Report(application.ID{}, o.warnings...)
+	p.projects.report()
 	for _, f := range o.plan.Findings {
 		if !o.withheld || f.Severity == finding.Error {
 			run.Report(f.ID, f.Finding)

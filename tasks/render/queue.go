@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
@@ -111,6 +112,10 @@ func (q *queue) complete(ctx context.Context, p *pending) (children []task.Reque
 	}
 	if p.request.Expander != nil {
 		children = slices.Concat(children, p.request.Expander.Finish(cmp.Or(p.search, &childSearch{}).errors))
+	}
+	if p.request.Unselected && p.request.RendersChild != nil && !q.deps.Listing {
+		// Its AppProjects apply to the Applications that are selected.
+		q.run.List(ownership.Parent(p.request.App.ID()), ownership.Listing{ProjectObjects: result.ProjectObjects(ctx)})
 	}
 	if ctx.Err() != nil || p.request.Unselected {
 		return children, context.Cause(ctx)

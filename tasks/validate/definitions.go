@@ -46,10 +46,14 @@ func (f *schemaFinder) Definition(app *application.Application, kind schema.Grou
 // definitionFrom returns as much of a CustomResourceDefinition as a catalog has, or nil if the kind isn't in it.
 func definitionFrom(schemas *catalog.Catalog, kind schema.GroupKind) (*manifest.Document, error) {
 	var versions []any
+	scope := "Cluster"
 	for _, served := range schemas.Kinds() {
 		gvk := schema.FromAPIVersionAndKind(served.APIVersion, served.Kind)
 		if gvk.GroupKind() != kind || !served.Custom || served.Schema == "" {
 			continue
+		}
+		if served.Namespaced {
+			scope = "Namespaced"
 		}
 		var openAPI map[string]any
 		if err := json.Unmarshal(schemas.CustomSchema(served), &openAPI); err != nil {
@@ -62,6 +66,6 @@ func definitionFrom(schemas *catalog.Catalog, kind schema.GroupKind) (*manifest.
 	}
 	return manifest.New(map[string]any{
 		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-		"spec": map[string]any{"group": kind.Group, "names": map[string]any{"kind": kind.Kind}, "versions": versions},
+		"spec": map[string]any{"group": kind.Group, "names": map[string]any{"kind": kind.Kind}, "scope": scope, "versions": versions},
 	})
 }

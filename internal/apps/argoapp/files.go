@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/outline"
 	"github.com/sluice-run/sluice/internal/model/source"
 )
 
@@ -53,6 +54,8 @@ type Files struct {
 	declaring map[string]bool
 	// definitions are the files that may have Argo CD's CustomResourceDefinitions.
 	definitions []string
+	// aboutProjects are the files that may have AppProjects, or settings that add to them.
+	aboutProjects []string
 }
 
 const (
@@ -147,11 +150,22 @@ func (s *search) walk(dir, chart string, inTemplates bool) {
 
 func (s *search) text(name string) ([]byte, error) {
 	content, err := s.reader.ReadFile(name)
-	if err != nil || len(content.Data) == 0 || content.Data[0] < 0xEF {
-		return content.Data, err
+	return Decoded(content.Data), err
+}
+
+// textOf returns nil for a file that can't be read.
+func (f *Files) textOf(name string) []byte {
+	content, _ := f.tree.Reader().ReadFile(name)
+	return Decoded(content.Data)
+}
+
+// Decoded converts a file that starts with a byte order mark to UTF-8 without one.
+func Decoded(data []byte) []byte {
+	if len(data) == 0 || data[0] < 0xEF {
+		return data
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), content.Data)
-	return text, err
+	text, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data) // It replaces what it can't decode.
+	return text
 }
 
 func (s *search) read(name string, isTemplate bool) {
@@ -160,6 +174,9 @@ func (s *search) read(name string, isTemplate bool) {
 	isCandidate := hasGroup && kindPattern.Match(text)
 	// A typo in apiVersion or kind must not look as if the Application had been removed.
 	looksLikeApplication := bytes.Contains(text, []byte("destination")) && (hasGroup || kindPattern.Match(text) || !isTemplate && bytes.Contains(text, []byte("repoURL")) && misspeltPattern.Match(text))
+	if !isTemplate && outline.MayConcernProjects(text) {
+		s.aboutProjects = append(s.aboutProjects, name)
+	}
 	if hasGroup && mayDefineKinds(text) {
 		s.definitions = append(s.definitions, name)
 	}

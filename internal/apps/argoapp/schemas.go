@@ -123,7 +123,7 @@ func (s *Schemas) schemaOf(kind, cluster string) *argoschema.Schema {
 func (s *Schemas) definedIn(file string) map[string]*argoschema.Schema {
 	schemas, _ := s.inFile.Get(file, func() (map[string]*argoschema.Schema, error) {
 		schemas := map[string]*argoschema.Schema{}
-		text, _ := (&search{reader: s.files.tree.Reader()}).text(file)
+		text := s.files.textOf(file)
 		if !mayDefineKinds(text) {
 			return schemas, nil
 		}
@@ -146,13 +146,9 @@ func mayDefineKinds(text []byte) bool {
 
 // lineOf returns the line of a manifest's field, or of the nearest field above it. For a template it may return 0.
 func (f *Files) lineOf(m Manifest, keys []string) int {
-	if m.text == nil {
-		written := slices.Concat(f.Manifests, f.Projects)
-		at := slices.IndexFunc(written, func(other Manifest) bool { return other.File == m.File && other.Label() == m.Label() })
-		if at < 0 {
-			return f.onlyLineWith(m.File, keys[len(keys)-1])
-		}
-		m = written[at]
+	m, isWritten := f.asWritten(m)
+	if !isWritten {
+		return f.onlyLineWith(m.File, keys[len(keys)-1])
 	}
 	node := yamlfile.RootNode(m.text)
 	if item := node.At("items", strconv.Itoa(m.index)); item.Exists() {
@@ -164,12 +160,24 @@ func (f *Files) lineOf(m Manifest, keys []string) int {
 	return m.linesBefore + node.Line()
 }
 
+// asWritten returns a rendered manifest as its file has it. ok is false if that is a template, or is not among the Files.
+func (f *Files) asWritten(m Manifest) (_ Manifest, ok bool) {
+	written := f.Manifests
+	if IsProject(m.Document) {
+		written = f.Projects
+	}
+	if at := slices.IndexFunc(written, func(other Manifest) bool { return other.File == m.File && other.Label() == m.Label() }); m.text == nil && at >= 0 {
+		m = written[at]
+	}
+	return m, m.text != nil
+}
+
 // onlyLineWith returns the line that sets a key, or 0 unless exactly one does.
 func (f *Files) onlyLineWith(file, key string) int {
-	content, _ := f.tree.Reader().ReadFile(file) // The template may be in another repository.
+	text := f.textOf(file)
 	setsKey := regexp.MustCompile(`(?m)^[ -]*["']?` + regexp.QuoteMeta(key) + `["']?:`)
-	if found := setsKey.FindAllIndex(content.Data, 2); len(found) == 1 {
-		return 1 + bytes.Count(content.Data[:found[0][0]], []byte("\n"))
+	if found := setsKey.FindAllIndex(text, 2); len(found) == 1 {
+		return 1 + bytes.Count(text[:found[0][0]], []byte("\n"))
 	}
 	return 0
 }

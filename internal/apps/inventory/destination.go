@@ -28,6 +28,11 @@ func (i Inventory) Registered() Inventory {
 // IsLocal reports whether c is the cluster that Argo CD runs in.
 func (c Cluster) IsLocal() bool { return application.NormalizeServer(c.Server) == LocalServer }
 
+// Target returns what an AppProject sees of c.
+func (c Cluster) Target() application.Target {
+	return application.Target{Name: c.Name, Server: strings.TrimRight(c.Server, "/"), Project: c.Project, IsInInventory: c.Object != "" && !c.Managed}
+}
+
 // HasLocal reports whether the inventory has an entry for the cluster that Argo CD runs in.
 func (i Inventory) HasLocal() bool {
 	return slices.ContainsFunc(i, func(c Cluster) bool { return strings.TrimRight(c.Server, "/") == LocalServer })

@@ -50,10 +50,7 @@ func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	if location == "" {
 		return nil, nil
 	}
-	files, problems, err := readFromTree(reader, path.Clean(filepath.ToSlash(location)))
-	if errors.Is(err, fs.ErrNotExist) {
-		files, err = readFromDisk(dir, location)
-	}
+	_, files, problems, err := ReadFiles(reader, dir, location)
 	if err != nil {
 		return nil, finding.From(err, ruleInvalid).Fix("Point inventory at a file or folder of Argo CD cluster Secrets or ManagedClusters.")
 	}
@@ -98,6 +95,15 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 }
 
+// ReadFiles returns the manifest files of an export, wherever Read would find it. Their paths start with root.
+func ReadFiles(reader *source.Reader, dir, location string) (root string, files []source.Content, problems []finding.Finding, err error) {
+	root = path.Clean(filepath.ToSlash(location))
+	if files, problems, err = readFromTree(reader, root); errors.Is(err, fs.ErrNotExist) {
+		root, files, err = readFromDisk(dir, location)
+	}
+	return root, files, problems, err
+}
+
 func readFromTree(reader *source.Reader, location string) (files []source.Content, problems []finding.Finding, err error) {
 	if !fs.ValidPath(location) {
 		return nil, nil, fs.ErrNotExist
@@ -113,13 +119,12 @@ func readFromTree(reader *source.Reader, location string) (files []source.Conten
 	return files, problems, err
 }
 
-func readFromDisk(dir, location string) (files []source.Content, err error) {
+func readFromDisk(dir, location string) (root string, files []source.Content, err error) {
 	if !filepath.IsAbs(location) {
 		location = filepath.Join(dir, location)
 	}
-	root, err := filepath.EvalSymlinks(location)
-	if err != nil {
-		return nil, err
+	if root, err = filepath.EvalSymlinks(location); err != nil {
+		return "", nil, err
 	}
 	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || name != root && !isManifest(name) {
@@ -129,5 +134,5 @@ func readFromDisk(dir, location string) (files []source.Content, err error) {
 		files = append(files, source.Content{Path: name, Data: data})
 		return err
 	})
-	return files, err
+	return root, files, err
 }

@@ -62,7 +62,9 @@ type Application struct {
 	Sources     []Source
 	Overlays    []Overlay
 	Destination Destination
-	ArgoCD      ArgoCD
+	// Target is the cluster that the argocd task has found for Destination.
+	Target Target
+	ArgoCD ArgoCD
 }
 
 // ID returns the Application's ID.
@@ -94,6 +96,17 @@ type Destination struct {
 	Server    string `json:"server,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 }
+
+// Target is a destination's cluster as Argo CD knows it. Without an inventory, only one of Name and Server may be known.
+type Target struct {
+	Name, Server string
+	// Project is the AppProject that the cluster's Secret gives it to. It is known if IsInInventory is true.
+	Project       string
+	IsInInventory bool
+}
+
+// Destination returns the cluster as a destination with no namespace.
+func (t Target) Destination() Destination { return Destination{Name: t.Name, Server: t.Server} }
 
 // ResourcesFinalizer makes Argo CD delete an Application's objects when the Application is deleted.
 const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"

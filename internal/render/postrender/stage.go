@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice-run/sluice/internal/apps/appproject"
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -93,6 +94,7 @@ func (s Stage) Apply(in Input) Output {
 	}
 	s.guard(in, out)
 	record.SetObjects(out.Objects)
+	record.Outline = appproject.Outline(out.Objects, out.Sealing != nil)
 	return out
 }
 

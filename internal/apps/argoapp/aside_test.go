@@ -1,4 +1,4 @@
-package argocd
+package argoapp
 
 import "testing"
 
@@ -21,7 +21,7 @@ func TestIsSetAside(t *testing.T) {
 		{"examples/root.yaml", []string{".", "examples/root.yaml"}, false},
 		{"gitops/archive/root.yaml", []string{"gitops"}, true},
 	} {
-		if got := isSetAside(test.file, test.paths); got != test.want {
+		if got := IsSetAside(test.file, test.paths); got != test.want {
 			t.Errorf("%s with the paths %q: got %t, want %t", test.file, test.paths, got, test.want)
 		}
 	}

@@ -1,0 +1,79 @@
+package argoapp
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/outline"
+)
+
+// ProjectFiles returns what the files say about AppProjects. It leaves out examples.
+func (s *Schemas) ProjectFiles() outline.Files { return projectFiles{s} }
+
+type projectFiles struct{ schemas *Schemas }
+
+func (p projectFiles) isInUse(file string) bool { return !IsSetAside(file, p.schemas.files.paths) }
+
+func (p projectFiles) Projects() (objects []manifest.Object) {
+	for _, m := range p.schemas.files.Projects {
+		if p.isInUse(m.File) {
+			objects = append(objects, manifest.Object{Document: m.Document, File: m.File})
+		}
+	}
+	return objects
+}
+
+func (p projectFiles) Settings() (objects []manifest.Object) {
+	for _, file := range p.schemas.files.aboutProjects {
+		// Argo CD's whole install file may be among them, so only a few of its parts are parsed. One that can't be adds nothing to a project.
+		for _, part := range separator.Split(string(p.schemas.files.textOf(file)), -1) {
+			if !p.isInUse(file) || !outline.MayConcernProjects([]byte(part)) || mayDefineKinds([]byte(part)) {
+				continue
+			}
+			parsed, _ := manifest.Parse([]byte(part))
+			for _, d := range parsed.Documents {
+				if o := (manifest.Object{Document: d, File: file}); !IsProject(d) && outline.ConcernsProjects(o) {
+					objects = append(objects, o)
+				}
+			}
+		}
+	}
+	return objects
+}
+
+func (p projectFiles) Line(project manifest.Object) int {
+	m, _ := p.schemas.files.asWritten(Manifest{Document: project.Document, File: project.File})
+	return m.Line
+}
+
+func (p projectFiles) Check(project manifest.Object, cluster string) []finding.Finding {
+	m, isWritten := p.schemas.files.asWritten(Manifest{Document: project.Document, File: project.File})
+	if !isWritten || m.Digest != project.Digest {
+		// What was rendered counts, and its renderer reports a key that is set twice.
+		m = Manifest{Document: project.Document, File: project.File}
+	}
+	if m.APIVersion != apiVersion {
+		return []finding.Finding{finding.Errorf(RuleInvalid, "the AppProject's apiVersion is %q", m.APIVersion).At(m.File, m.Line).About(m.Label()).Fix("Write apiVersion: %s.", apiVersion)}
+	}
+	findings := p.schemas.Check(m, cluster)
+	if m.Line > 0 {
+		findings = append(findings, m.Duplicates()...)
+	}
+	return findings
+}
+
+func (p projectFiles) Unreadable(project string) error {
+	files := p.schemas.files
+	if len(files.Unreadable) == 0 {
+		return nil
+	}
+	names := regexp.MustCompile(`name\W+` + regexp.QuoteMeta(project) + `(?:[^\w.-]|$)`)
+	for _, f := range files.Unreadable {
+		if slices.Contains(files.aboutProjects, f.File) && p.isInUse(f.File) && names.Match(files.textOf(f.File)) {
+			return f
+		}
+	}
+	return nil
+}
