@@ -43,10 +43,9 @@ type Render struct {
 	// IsParent is true if any object is an Argo CD Application or ApplicationSet.
 	IsParent bool `json:"parent,omitempty"`
 	APIs     APIs `json:"apis,omitzero"`
-	// Objects has a line for each object: the start of its digest, its template, and its ChangedBy. See Index.
 	// Outline is what the check of AppProjects needs to know of the objects.
 	Outline outline.Outline `json:"outline,omitzero"`
-	// Objects has a line for each object: the start of its digest, and its template. See Index.
+	// Objects has a line for each object: the start of its digest, its template, and its ChangedBy. See Index.
 	Objects string `json:"objects"`
 }
 
