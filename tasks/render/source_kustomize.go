@@ -45,6 +45,7 @@ func newKustomizeSource(s *resolvedSource) (sourceRenderer, error) {
 	if request.EnableHelm {
 		request.FindUnstable, request.OtherAPIs = s.deps.PostRender.Checking, s.otherAPIs(edits.APIVersions)
 		edits.KubeVersion, edits.APIVersions, err = s.capabilities(edits.KubeVersion, edits.APIVersions)
+		edits.APIVersions = slices.Concat(request.HelmAPIVersions, edits.APIVersions)
 	}
 	return &kustomizeSource{s, request, reuse.Digest("kustomize", asJSON(request))}, err
 }

@@ -33,7 +33,7 @@ var (
 
 // TestAgreementWithKustomize edits and builds each case with the kustomize binary, as Argo CD would, and compares the output.
 func TestAgreementWithKustomize(t *testing.T) {
-	for _, e := range kustomizeCases() {
+	for _, e := range append(kustomizeCases(), remoteKustomizeCases(t)...) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			compareWithKustomize(t, fixture{files: with(overlayFiles(), e.extraFiles), sources: e.sources, options: e.options})
@@ -83,7 +83,7 @@ func compareWithKustomize(t *testing.T, s fixture) (objects int, refusal error) 
 		t.Errorf("%s %s (-Kustomize +Sluice):\n%s", s.sources, s.options, diff)
 	}
 	for _, object := range got.objects {
-		if _, exists := s.files[object.File]; !exists && !strings.Contains(object.File, "://") && !strings.Contains(object.File, "charts/") {
+		if _, exists := s.files[object.File]; !exists && !strings.Contains(object.File, "://") && !strings.Contains(object.File, "/templates/") {
 			t.Errorf("%s is said to come from %q", object.Label(), object.File)
 		}
 	}

@@ -1,8 +1,12 @@
 package render
 
 import (
+	"os"
 	"strings"
 	"testing"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 )
 
 const deployment = `apiVersion: apps/v1
@@ -54,8 +58,10 @@ func kustomizeCases() []testCase {
 	tenant := func(name string) string {
 		return "resources: [../shared]\nnamePrefix: " + name + "-\nnamespace: " + name
 	}
-	anywhere := file("a file outside the folder, allowed", "resources: [../base/web.yaml]", `"name":"web"`, "")
-	anywhere.options = "--load-restrictor LoadRestrictionsNone"
+	options := func(e testCase, flags string) testCase {
+		e.options = flags
+		return e
+	}
 	return []testCase{
 		{name: "no edits", sources: "path: k", has: `"name":"old-web","namespace":"old"`},
 		{name: "names are replaced", sources: edit("namePrefix: new-, nameSuffix: -x, namespace: new"), has: `"name":"new-web-x","namespace":"new"`},
@@ -84,7 +90,11 @@ func kustomizeCases() []testCase {
 		file("an unknown field", "resources: [../base]\nnamePrefx: a", "", "kustomize-error k/kustomization.yaml:2"),
 		file("a cycle", "resources: [../k]", "", "kustomize-error"),
 		file("a file outside the folder", "resources: [../base/web.yaml]", "", "kustomize-error"),
-		anywhere,
+		options(file("a file outside the folder, allowed", "resources: [../base/web.yaml]", `"name":"web"`, ""), "--load-restrictor LoadRestrictionsNone"),
+		options(file("the managed-by flag", "resources: [../base]", `"app.kubernetes.io/managed-by":"kustomize-v5.8.1"`, ""), "--enable-alpha-plugins --enable-managedby-label"),
+		options(file("Helm turned off", "helmCharts: [{name: web}]", "", "kustomize-error"), "--enable-helm=false"),
+		and(options(file("API versions as a flag", "helmCharts: [{name: web}]", `"has":"true"`, ""), "--enable-helm --helm-api-versions=flag.example/v1"),
+			files{template: configMap("c") + `data: {has: '{{ .Capabilities.APIVersions.Has "flag.example/v1" }}'}`}),
 
 		file("a chart, not enabled", "helmCharts: [{name: web}]", "", "kustomize-error k/kustomization.yaml:1: helmCharts needs"),
 		chart("a chart", "helmCharts: [{name: web, releaseName: r, namespace: ns}]", `"default 1 ns v1.34.2"`),
@@ -141,24 +151,53 @@ func TestKustomize(t *testing.T) {
 	}...))
 }
 
-func TestKustomizeRemoteResources(t *testing.T) {
+// remoteKustomizeCases are also compared with the kustomize binary.
+func remoteKustomizeCases(t *testing.T) []testCase {
 	other := newGitRepo(t)
-	other.Sh("mkdir base top; echo 'resources: [c.yaml]' >base/kustomization.yaml; echo 'resources: [../base]' >top/kustomization.yaml;" +
+	other.Sh("mkdir base top reach; echo 'resources: [c.yaml]' >base/kustomization.yaml; echo '{resources: [../base], commonAnnotations: {a: b}}' >top/kustomization.yaml;" +
+		"echo 'resources: [../base/c.yaml]' >reach/kustomization.yaml;" +
 		"echo '" + configMap("first") + "' >base/c.yaml; git add .; git commit -qm 1; git tag v1; echo '" + configMap("second") + "' >base/c.yaml; git commit -qam 2")
-	site := serve(t, files{"/c.yaml": configMap("served")})
-	row := func(name, text, names, fails string) testCase {
-		return testCase{name: name, sources: "path: k", extraFiles: files{"k/kustomization.yaml": text}, names: names, fails: fails}
+	archive, err := chartutil.Save(&chart.Chart{
+		Metadata:  &chart.Metadata{APIVersion: "v2", Name: "far", Version: "1.0.0"},
+		Raw:       []*chart.File{{Name: "values.yaml", Data: []byte("name: default")}},
+		Files:     []*chart.File{{Name: "prod.yaml", Data: []byte("name: prod")}},
+		Templates: []*chart.File{{Name: "templates/c.yaml", Data: []byte(configMap("{{ .Values.name }}"))}},
+	}, t.TempDir())
+	packed, readErr := os.ReadFile(archive)
+	if err != nil || readErr != nil {
+		t.Fatal(err, readErr)
 	}
-	base := "file://" + other.Path + "//top"
-	expect(t, files{}, []testCase{
+	site := serve(t, files{
+		"/c.yaml": configMap("served"), "/values.yaml": "name: served", "/far.tgz": string(packed),
+		"/index.yaml": "apiVersion: v1\nentries: {far: [{apiVersion: v2, name: far, version: 1.0.0, urls: [far.tgz]}]}",
+	})
+	row := func(name, text, names, fails string) testCase {
+		return testCase{name: name, sources: "path: k", options: "--enable-helm --load-restrictor LoadRestrictionsNone", extraFiles: files{"k/kustomization.yaml": text}, names: names, fails: fails}
+	}
+	base, far := "file://"+other.Path+"//top", "name: far, version: 1.0.0, repo: '"+site+"'"
+	return []testCase{
+		row("origins", "buildMetadata: [originAnnotations, transformerAnnotations]\nresources: ['"+base+"?ref=v1', '"+site+"/c.yaml']", "first served", ""),
+		row("a base's file outside its folder", "resources: ['file://"+other.Path+"//reach']", "", "kustomize-error file://"),
+		row("a chart", "helmCharts: [{"+far+"}]", "default", ""),
+		row("a chart's generator", `generators: ["{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: g}, `+far+`}"]`, "default", ""),
+		row("a values file of the pulled chart", "helmCharts: [{"+far+", valuesFile: charts/far-1.0.0/far/prod.yaml}]", "prod", ""),
+		row("a values file that the pulled chart lacks", "helmCharts: [{"+far+", valuesFile: charts/far-1.0.0/far/gone.yaml}]", "", "kustomize-error k/kustomization.yaml:1: the chart far has no gone.yaml"),
+		row("a values file at a URL", "helmCharts: [{"+far+", valuesFile: '"+site+"/values.yaml'}]", "served", ""),
+		row("an additional values file at a URL", "helmCharts: [{"+far+", additionalValuesFiles: ['"+site+"/values.yaml']}]", "", "kustomize-error"),
 		row("a base", "namePrefix: p-\nresources: ['"+base+"']", "p-second", ""),
 		row("two revisions", "resources: ['"+base+"?ref=v1', '"+base+"?ref=main']", "first second", ""),
 		row("an unknown revision", "resources: ['"+base+"?ref=gone']", "", "revision-unknown"),
 		row("an unknown folder", "resources: ['"+base+"/gone']", "", "kustomize-error k/kustomization.yaml:1"),
 		row("a file", "resources: ['"+site+"/c.yaml']", "served", ""),
 		row("a missing file", "resources: ['"+site+"/gone.yaml']", "", "repository-unreachable"),
-		row("a plugin's file", "generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: c}, files: [\""+site+"/c.yaml\"]}']", "", "kustomize-error k/kustomization.yaml: the configuration"),
-	})
+	}
+}
+
+func TestKustomizeRemoteResources(t *testing.T) {
+	const plugin = `generators: ['{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: c}, files: ["http://files.example.invalid/c.yaml"]}']`
+	expect(t, files{}, append(remoteKustomizeCases(t), testCase{
+		name: "a plugin's file", sources: "path: k", extraFiles: files{"k/kustomization.yaml": plugin}, fails: "kustomize-error k/kustomization.yaml: the configuration",
+	}))
 }
 
 func TestKustomizeLeavesOutUnusedTests(t *testing.T) {

@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/spf13/pflag"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
@@ -33,12 +35,24 @@ const Version = "v5.8.1"
 const ruleFailed = "kustomize-error"
 
 // Options are the flags of `kustomize build` that change its result.
-type Options struct{ EnableHelm, LoadAnywhere bool }
+type Options struct {
+	EnableHelm, LoadAnywhere, ManagedByLabel bool
+	// HelmAPIVersions are added to the cluster's.
+	HelmAPIVersions []string `json:",omitempty"`
+}
 
 // ParseOptions reads Argo CD's kustomize.buildOptions.
-func ParseOptions(flags string) Options {
-	words := strings.Fields(strings.ReplaceAll(flags, "=", " "))
-	return Options{slices.Contains(words, "--enable-helm"), slices.Contains(words, types.LoadRestrictionsNone.String())}
+func ParseOptions(text string) (o Options) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.BoolVar(&o.EnableHelm, "enable-helm", false, "")
+	flags.BoolVar(&o.ManagedByLabel, "enable-managedby-label", false, "")
+	flags.StringSliceVar(&o.HelmAPIVersions, "helm-api-versions", nil, "")
+	restrictor := flags.String("load-restrictor", "", "")
+	_ = flags.Parse(strings.Fields(text)) // A flag that Kustomize would refuse keeps its default, which is the stricter.
+	o.LoadAnywhere = *restrictor == types.LoadRestrictionsNone.String()
+	return o
 }
 
 // Request is one `kustomize build`. It contains every input that the result depends on.

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,42 +12,50 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
+const (
+	originAnnotation          = "config.kubernetes.io/origin"
+	transformationsAnnotation = "alpha.config.kubernetes.io/transformations"
+)
+
 // correctBuildMetadata makes the labels and annotations that buildMetadata asks for what Kustomize writes. The library has written
 // Sluice's version, and the paths of the virtual file system.
 func (w *walk) correctBuildMetadata(r *resource.Resource, options []string) error {
-	if slices.Contains(options, types.ManagedByLabelOption) {
-		if err := r.PipeE(yaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+Version)); err != nil {
+	if len(options) > 0 {
+		w.correctOrigins(r.YNode())
+		if err := yaml.ClearEmptyAnnotations(&r.RNode); err != nil {
 			return err
 		}
 	}
-	if len(options) == 0 {
-		return nil
+	if w.ManagedByLabel || slices.Contains(options, types.ManagedByLabelOption) {
+		return r.PipeE(yaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+Version))
 	}
-	origin, err := r.GetOrigin()
-	if err != nil {
-		return err
-	}
-	transformations, err := r.GetTransformations()
-	if err != nil {
-		return err
-	}
-	var corrected resource.Transformations
-	for _, transformation := range transformations {
-		if transformation = w.realOrigin(transformation); transformation != nil {
-			corrected = append(corrected, transformation)
-		}
-	}
-	if err := errors.Join(r.SetOrigin(w.realOrigin(origin)), r.ClearTransformations()); err != nil || len(corrected) == 0 {
-		return err
-	}
-	text, err := corrected.String()
-	if err != nil {
-		return err
-	}
-	return r.PipeE(yaml.SetAnnotation(transformationsAnnotation, text))
+	return nil
 }
 
-const transformationsAnnotation = "alpha.config.kubernetes.io/transformations"
+// correctOrigins looks at every map, because a patch or a replacement may have copied an object's annotations.
+func (w *walk) correctOrigins(node *yaml.Node) {
+	for i := len(node.Content) - 1; i >= 0; i-- {
+		value := node.Content[i]
+		if w.correctOrigins(value); node.Kind != yaml.MappingNode || i%2 == 0 {
+			continue
+		}
+		var origin resource.Origin
+		var all resource.Transformations
+		// Each encodes what has just been decoded.
+		switch key := node.Content[i-1].Value; {
+		case key == originAnnotation && yaml.Unmarshal([]byte(value.Value), &origin) == nil && origin.Path+origin.ConfiguredIn != "":
+			value.Value, _ = w.realOrigin(&origin).String()
+		case key == transformationsAnnotation && yaml.Unmarshal([]byte(value.Value), &all) == nil && len(all) > 0:
+			for j := range all {
+				all[j] = w.realOrigin(all[j])
+			}
+			all = slices.DeleteFunc(all, func(o *resource.Origin) bool { return o == nil })
+			if value.Value, _ = all.String(); len(all) == 0 {
+				node.Content, i = slices.Delete(node.Content, i-1, i+1), i-1
+			}
+		}
+	}
+}
 
 // realOrigin returns nil for a transformer that Sluice added.
 func (w *walk) realOrigin(origin *resource.Origin) *resource.Origin {
@@ -56,7 +63,7 @@ func (w *walk) realOrigin(origin *resource.Origin) *resource.Origin {
 		return nil
 	}
 	name := filepath.ToSlash(origin.Path + origin.ConfiguredIn)
-	found := resource.Origin{Path: name}
+	found := resource.Origin{Repo: origin.Repo, Ref: origin.Ref, Path: name}
 	steps := strings.Split(name, "/")
 	for i, step := range steps {
 		if m, isMount := w.files.mounts[step]; isMount && m.stage == 0 {

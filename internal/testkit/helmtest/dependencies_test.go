@@ -65,6 +65,7 @@ func digestOf(content string) string { return fmt.Sprintf("sha256:%x", sha256.Su
 // release packages one more version of the chart db with the real Helm, and serves it both ways.
 func (c *chartServer) release(s *scratch, helm, version string) {
 	s.Write("db/Chart.yaml", "apiVersion: v2\nname: db\nversion: "+version)
+	s.Write("db/values.yaml", "{}")
 	s.Write("db/templates/version.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db-{{ .Chart.Version }}}")
 	s.Exec(helm, "package", "db", "--destination", "site")
 	s.Exec(helm, "repo", "index", "site")

@@ -46,9 +46,11 @@ func TestVendorCharts(t *testing.T) {
 	s.Write("sluice.hcl", `variable "repo_url" { default = "https://git.example.invalid/own.git" }`+"\n"+`variable "kustomize_build_options" { default = "--enable-helm" }`)
 	s.Write("apps.yaml", applicationWith("http", "repoURL: '"+server.URL+"', chart: db, targetRevision: 1.x, helm: {valueFiles: ['"+values+"']}")+
 		applicationWith("oci", "repoURL: '"+host+"/charts', chart: db, targetRevision: 1.0.0")+
-		applicationWith("wrapper", own+"path: wrapper")+applicationWith("overlay", own+"path: overlay"))
+		applicationWith("wrapper", own+"path: wrapper")+applicationWith("overlay", own+"path: overlay")+applicationWith("generated", own+"path: generated"))
 	s.Write("wrapper/Chart.yaml", "apiVersion: v2\nname: wrapper\nversion: 1.0.0\ndependencies:\n- {name: db, version: ^1.0.0, repository: '"+server.URL+"'}")
 	s.Write("overlay/kustomization.yaml", "helmCharts: [{name: db, version: 1.0.0, repo: '"+server.URL+"'}]")
+	s.Write("generated/kustomization.yaml", "generators: [db.yaml]")
+	s.Write("generated/db.yaml", "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: db}, name: db, version: ~1.0.0, repo: '"+server.URL+"'}")
 	s.Write(".gitignore", "*.tgz\n")
 	s.Exec("git", "init", "--quiet", "--initial-branch=main")
 	s.expectSays("can't get chart db 1.0.0", false, "render", "--offline")
@@ -71,7 +73,7 @@ func TestVendorCharts(t *testing.T) {
 
 	// An update invalidates cached results, although 1.0.0 stays vendored for the other Applications.
 	s.expectSays("chart db 1.1.0 from "+server.URL+", for 1.x, ^1.0.0", true, "vendor", "--update")
-	for app, version := range map[string]string{"http": "1.1.0", "wrapper": "1.1.0", "overlay": "1.0.0", "oci": "1.0.0"} {
+	for app, version := range map[string]string{"http": "1.1.0", "wrapper": "1.1.0", "overlay": "1.0.0", "generated": "1.0.0", "oci": "1.0.0"} {
 		s.expectVersion(app, version, "--offline")
 	}
 
