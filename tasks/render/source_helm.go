@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -59,7 +60,8 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 // capabilities returns the Kubernetes and API versions as Argo CD passes them to Helm. The source's override the cluster's.
 func (s *resolvedSource) capabilities(ownVersion string, ownAPIs []string) (kubeVersion string, apiVersions []string, err error) {
 	cluster, argo := s.request.App.Cluster, s.deps.ArgoCD
-	if kubeVersion, apiVersions = cmp.Or(ownVersion, cluster.KubeVersion), ownAPIs; len(ownAPIs) == 0 {
+	// Helm splits the value of --api-versions at commas.
+	if kubeVersion, apiVersions = cmp.Or(ownVersion, cluster.KubeVersion), strings.Split(strings.Join(ownAPIs, ","), ","); len(ownAPIs) == 0 {
 		if apiVersions = cluster.APIVersions; len(s.answers.served) > 0 {
 			apiVersions = slices.Sorted(slices.Values(application.WithAPIs(apiVersions, s.answers.served...)))
 		}

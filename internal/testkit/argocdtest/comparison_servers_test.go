@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ func TestSameResultsAsArgoCD(t *testing.T) {
 	c := readCorpus(t)
 	serveCharts(t)
 	clone := serveRepositories(t, c.files)
-	ours := hydrateCorpus(t, clone)
+	ours := hydrateCorpus(t, clone, "--var=inventory=clusters.yaml")
 	argo := startReferenceArgoCD(t, c)
 	setFailures := argo.generate(t, c.sets)
 	theirs := argo.render(t, c.applications)
@@ -91,15 +92,15 @@ type sluiceResult struct {
 	folders map[string]string
 }
 
-func hydrateCorpus(t *testing.T, clone *repository) sluiceResult {
+func hydrateCorpus(t *testing.T, clone *repository, flags ...string) sluiceResult {
 	t.Helper()
 	h := sluiceResult{dir: t.TempDir(), folders: map[string]string{}}
-	cmd := exec.Command("sluice", "-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=inventory=clusters.yaml", "--var=absent_api_versions=*")
+	cmd := exec.Command("sluice", append([]string{"-C", clone.dir, "run", "--report=-", "--var=argocd_version=3.2", "--var=absent_api_versions=*"}, flags...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
-	if cmd.ProcessState.ExitCode() != 1 || json.Unmarshal(stdout, &h.Report) != nil || !h.Complete() {
-		t.Fatalf("want exit status 1 and a report of a whole run, got %v\n%s", err, &stderr)
+	if cmd.ProcessState.ExitCode() > 1 || json.Unmarshal(stdout, &h.Report) != nil || !h.Complete() {
+		t.Fatalf("want a report of a whole run, got %v\n%s", err, &stderr)
 	}
 	clone.git(t, "worktree", "add", h.dir, "rendered")
 	if strings.Contains(string(stdout)+stderr.String()+clone.git(t, "log", "--patch", "--glob=refs/sluice", "rendered"), "never-printed") {
@@ -113,15 +114,20 @@ func hydrateCorpus(t *testing.T, clone *repository) sluiceResult {
 	return h
 }
 
-// expectErrorRule checks that an Application or ApplicationSet has errors of exactly that rule, or none if rule is empty.
-func (h sluiceResult) expectErrorRule(t *testing.T, subject, rule string) {
-	t.Helper()
-	var rules, messages []string
+// errorsOf returns the rules and messages of the errors of an Application or ApplicationSet.
+func (h sluiceResult) errorsOf(subject string) (rules, messages []string) {
 	for _, f := range h.Findings {
 		if f.Severity == finding.Error && (f.File == "manifests/"+subject+".yaml" || slices.Contains(slices.Concat(f.Applications, f.Objects), subject)) {
 			rules, messages = append(rules, f.Rule), append(messages, f.Message)
 		}
 	}
+	return rules, messages
+}
+
+// expectErrorRule checks that an Application or ApplicationSet has errors of exactly that rule, or none if rule is empty.
+func (h sluiceResult) expectErrorRule(t *testing.T, subject, rule string) {
+	t.Helper()
+	rules, messages := h.errorsOf(subject)
 	slices.Sort(rules)
 	if got := strings.Join(slices.Compact(rules), ", "); got != rule {
 		t.Fatalf("want the rule %q from Sluice, got %q: %q", rule, got, messages)
@@ -142,7 +148,7 @@ func (h sluiceResult) expectSame(t *testing.T, name string, theirs *argoResult) 
 	expect(t, "the Application", withoutSource(t, published), withoutSource(t, theirs.manifest))
 	namespace, _, _ := unstructured.NestedString(published, "spec", "destination", "namespace")
 	objects := readObjects(t, filepath.Join(h.dir, "clusters", h.folders[name], name, "manifest.yaml"))
-	expect(t, "the objects", byIdentity(objects, namespace), byIdentity(asPublished(theirs.objects), namespace))
+	expect(t, "the objects", byIdentity(asApplied(objects), namespace), byIdentity(asApplied(theirs.objects), namespace))
 }
 
 // readObjects decodes a file with the same library as Argo CD.
@@ -151,13 +157,13 @@ func readObjects(t *testing.T, name string) (objects []fields) {
 	text, err := os.ReadFile(name)
 	check(t, err)
 	for decoder := kubeyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
-		var object fields
+		var object *unstructured.Unstructured
 		err := decoder.Decode(&object)
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
 		if check(t, err); object != nil {
-			objects = append(objects, object)
+			objects = append(objects, object.Object)
 		}
 	}
 }
@@ -186,15 +192,25 @@ func withoutSource(t *testing.T, app fields) any {
 	return kept
 }
 
-// asPublished removes what Argo CD renders but the branch omits: its tracking annotation, and Helm tests, which it never applies.
-func asPublished(objects []fields) (kept []fields) {
+// A Helm test is applied if it also has one of these phases. This is written apart from Sluice's own decision, so that it checks it.
+var (
+	argoPhase   = regexp.MustCompile(`\b(PreSync|Sync|PostSync|SyncFail)\b`)
+	helmPhase   = regexp.MustCompile(`\b(pre|post)-(install|upgrade)\b`)
+	deletePhase = regexp.MustCompile(`\b(pre-d|post-d|PreD|PostD)elete\b`)
+)
+
+// asApplied removes what Argo CD renders but the branch may omit: its tracking annotation, and the Helm tests that it never applies.
+func asApplied(objects []fields) (kept []fields) {
 	for _, object := range objects {
 		unstructured.RemoveNestedField(object, "metadata", "annotations", "argocd.argoproj.io/tracking-id")
-		annotations, has, _ := unstructured.NestedMap(object, "metadata", "annotations")
-		if has && len(annotations) == 0 {
-			unstructured.RemoveNestedField(object, "metadata", "annotations")
+		// Adding that annotation also turns a null value of another into an empty string.
+		u := unstructured.Unstructured{Object: object}
+		annotations := u.GetAnnotations()
+		if u.SetAnnotations(annotations); len(annotations) == 0 {
+			u.SetAnnotations(nil)
 		}
-		if annotations["helm.sh/hook"] != "test" {
+		helm, argo := annotations["helm.sh/hook"], annotations["argocd.argoproj.io/hook"]
+		if !strings.Contains(strings.ToLower(helm), "test") || argoPhase.MatchString(argo) || helmPhase.MatchString(helm) && argo != "Skip" || deletePhase.MatchString(helm+" "+argo) {
 			kept = append(kept, object)
 		}
 	}

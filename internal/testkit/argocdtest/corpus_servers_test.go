@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	yamlv2 "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/yaml"
 )
 
@@ -30,7 +31,8 @@ type sample struct {
 
 // corpus is testdata/argocd, without the files that other servers serve.
 type corpus struct {
-	// files are the files of the main repository.
+	// url and files are those of the main repository.
+	url                string
 	files              map[string]string
 	applications, sets map[string]sample
 }
@@ -48,18 +50,18 @@ func readArchive(t *testing.T, name string) map[string]string {
 
 func readCorpus(t *testing.T) corpus {
 	t.Helper()
-	c := corpus{files: map[string]string{}, applications: map[string]sample{}, sets: map[string]sample{}}
+	c := corpus{url: mainURL, files: map[string]string{}, applications: map[string]sample{}, sets: map[string]sample{}}
 	for _, name := range []string{"helm", "kustomize", "directory", "sources", "sets"} {
 		files := readArchive(t, name)
 		for name, spec := range specs(t, files, "applications.yaml") {
-			addSpecDefaults(spec)
+			c.addSpecDefaults(spec)
 			c.applications[name] = c.add(t, "Application", name, spec)
 		}
 		for name, spec := range specs(t, files, "sets.yaml") {
 			template := childMap(spec, "template")
 			setDefault(childMap(template, "metadata"), "name", name)
 			setDefault(childMap(childMap(template, "spec"), "source"), "path", "helm/echo")
-			addSpecDefaults(childMap(template, "spec"))
+			c.addSpecDefaults(childMap(template, "spec"))
 			c.sets[name] = c.add(t, "ApplicationSet", name, spec)
 		}
 		maps.Copy(c.files, files)
@@ -87,14 +89,14 @@ func (c corpus) add(t *testing.T, kind, name string, spec fields) (s sample) {
 		delete(spec, key)
 	}
 	s.manifest = fields{"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}
-	text, err := yaml.Marshal(s.manifest)
+	text, err := yamlv2.Marshal(s.manifest)
 	check(t, err)
 	c.files["manifests/"+kind+"/"+name+".yaml"] = string(text)
 	return s
 }
 
 // addSpecDefaults adds the fields that are the same in nearly all Applications.
-func addSpecDefaults(spec fields) {
+func (c corpus) addSpecDefaults(spec fields) {
 	setDefault(spec, "project", "default")
 	destination := childMap(spec, "destination")
 	setDefault(destination, "namespace", "apps")
@@ -104,7 +106,7 @@ func addSpecDefaults(spec fields) {
 	sources, _ := spec["sources"].([]any)
 	for _, source := range append(sources, spec["source"]) {
 		if source, isMap := source.(fields); isMap {
-			setDefault(source, "repoURL", mainURL)
+			setDefault(source, "repoURL", c.url)
 		}
 	}
 }

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "the seed of TestRandomEdits")
+	seed   = flag.Uint64("seed", 1, "the seed of TestRandomEdits and TestGeneratedSources")
 	rounds = flag.Int("rounds", 5, "how many rounds of edits TestRandomEdits makes")
 )
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // referenceArgoCD is an Argo CD that generates and renders Applications, but has no controller to sync them.
@@ -154,7 +155,7 @@ func (o referenceArgoCD) manifests(app unstructured.Unstructured) ([]fields, err
 	}
 	objects := make([]fields, len(result.Manifests))
 	for i, text := range result.Manifests {
-		if err := json.Unmarshal([]byte(text), &objects[i]); err != nil {
+		if err := kubejson.Unmarshal([]byte(text), &objects[i]); err != nil {
 			return nil, err
 		}
 	}
