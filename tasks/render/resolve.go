@@ -223,6 +223,9 @@ func (s *resolvedSource) applyOverride(file source.Content) error {
 	if err != nil {
 		return err
 	}
+	if root := yamlfile.RootNode(file.Data); len(patch) == 0 && (!root.Exists() || root.IsEmpty()) {
+		return finding.Errorf(ruleSource, "the file is empty or has only comments, which Argo CD refuses").At(file.Path, 0).Fix("Delete it, or write {} in it.")
+	}
 	before := asJSON(s.Source)
 	after, err := jsonpatch.MergePatch(before, asJSON(patch))
 	// Argo CD decodes the patched JSON over the original source, so a null doesn't remove a field.

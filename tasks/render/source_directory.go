@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"reflect"
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -33,11 +34,22 @@ func newDirectorySource(s *resolvedSource) (sourceRenderer, error) {
 		return nil, err
 	}
 	d := &directorySource{resolvedSource: s, settings: directory.Request{Dir: s.dir, Files: files, SkipMarked: s.deps.ArgoCD.AtLeast(3, 1) && s.vault.plugin == nil}}
-	if d.hasJsonnet = slices.ContainsFunc(files, func(file directory.File) bool { return path.Ext(file.Path) == ".jsonnet" }); d.hasJsonnet {
-		d.settings.Jsonnet, err = s.expandJsonnet(options.Jsonnet)
+	// Argo CD substitutes variables again for each Jsonnet file, so $$name is $name in the first and is empty in the second.
+	for _, file := range files {
+		if path.Ext(file.Path) != ".jsonnet" {
+			continue
+		}
+		expanded, err := s.expandJsonnet(options.Jsonnet)
+		if err != nil {
+			return nil, err
+		}
+		if d.hasJsonnet && reflect.DeepEqual(expanded, options.Jsonnet) {
+			break
+		}
+		d.hasJsonnet, d.settings.Jsonnet, options.Jsonnet = true, append(d.settings.Jsonnet, expanded), expanded
 	}
 	d.settingsDigest = reuse.Digest("directory", asJSON(d.settings))
-	return d, err
+	return d, nil
 }
 
 // ignoresExtensions reports whether disableExtensionFilter applies. Before Argo CD 3.6, the API server drops that field.

@@ -48,6 +48,7 @@ func Parse(text []byte) (Parsed, error) {
 }
 
 // ParsePrinted reads one document that Helm or Kustomize printed, as Argo CD does. It converts the YAML to JSON, and reads that as YAML again.
+// If only Argo CD refuses the document, the result is returned with the error, because Helm may not print a hook at all.
 func ParsePrinted(text []byte) (Parsed, error) {
 	parsed, err := parseYAML(text)
 	if err != nil {
@@ -55,7 +56,7 @@ func ParsePrinted(text []byte) (Parsed, error) {
 	}
 	// An object with no kind is reported later, by a rule of its own.
 	if !parsed.IsNull && parsed.Kind == "" && !slices.ContainsFunc(parsed.Documents, func(d *Document) bool { return d.Kind == "" }) {
-		return Parsed{}, ErrNoKind
+		return parsed, ErrNoKind
 	}
 	for i, document := range parsed.Documents {
 		if !bytes.ContainsFunc(document.JSON, isControlInYAMLOnly) {
@@ -63,7 +64,7 @@ func ParsePrinted(text []byte) (Parsed, error) {
 		}
 		again, err := parseYAML(document.JSON)
 		if err != nil {
-			return Parsed{}, errors.New("a string has a control character that Argo CD refuses in a tool's output; put the text in base64")
+			return parsed, errors.New("a string has a control character that Argo CD refuses in a tool's output; put the text in base64")
 		}
 		parsed.Documents[i] = again.Documents[0]
 		parsed.Documents[i].DuplicateKeys = document.DuplicateKeys

@@ -26,21 +26,21 @@ import (
 const ruleJsonnet = "jsonnet-error"
 
 // evaluate runs a Jsonnet file, which must return an object or a list of objects.
-func evaluate(file File, request Request, round *filerequest.Round) (documents []*manifest.Document, err error) {
+func evaluate(file File, dir string, settings application.Jsonnet, round *filerequest.Round) (documents []*manifest.Document, err error) {
 	if err := yamlfile.CheckText(file.Path, round.Files[file.ID]); err != nil {
 		return nil, err
 	}
-	folders := append([]string{request.Dir}, request.Jsonnet.Libs...)
+	folders := append([]string{dir}, settings.Libs...)
 	slices.Reverse(folders) // The last library wins.
 	imports := &importer{round: round, folders: folders, main: file, contents: map[string]jsonnet.Contents{}}
 	vm := jsonnet.MakeVM()
 	vm.Importer(imports)
 	vm.SetTraceOut(io.Discard)
-	defineVariables(request.Jsonnet.ExtVars, vm.ExtVar, vm.ExtCode)
-	defineVariables(request.Jsonnet.TLAs, vm.TLAVar, vm.TLACode)
+	defineVariables(settings.ExtVars, vm.ExtVar, vm.ExtCode)
+	defineVariables(settings.TLAs, vm.TLAVar, vm.TLACode)
 	output, err := vm.EvaluateFile(file.Path)
 	if err != nil {
-		return nil, imports.withoutSecrets(imports.toFinding(err), request.Jsonnet)
+		return nil, imports.withoutSecrets(imports.toFinding(err), settings)
 	}
 	var objects []json.RawMessage
 	if json.Unmarshal([]byte(output), &objects) != nil {

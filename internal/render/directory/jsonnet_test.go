@@ -17,7 +17,7 @@ func TestJsonnetErrorsLoseOnlySecrets(t *testing.T) {
 		"error {kind: 'Secret', stringData: {a: 'xyz'}}": `"a": "***"`,
 		"std.parseYaml('a: *plum')":                      "an alias has no anchor",
 	} {
-		request := Request{Files: []File{{"a.jsonnet", "id"}}, Jsonnet: application.Jsonnet{ExtVars: []application.JsonnetVar{{Name: "API_KEY", Value: "pear-2"}}}}
+		request := Request{Files: []File{{"a.jsonnet", "id"}}, Jsonnet: []application.Jsonnet{{ExtVars: []application.JsonnetVar{{Name: "API_KEY", Value: "pear-2"}}}}}
 		result, err := NewRenderer().Render(t.Context(), request, worker.Files{"id": []byte(text)})
 		if err != nil || len(result.Findings) != 1 || !strings.Contains(result.Findings[0].Message, want) {
 			t.Errorf("%s: got %v and %v, want %s", text, result.Findings, err, want)

@@ -22,8 +22,8 @@ const skipMarker = "+argocd:skip-file-rendering"
 type Request struct {
 	Dir   string
 	Files []File
-	// In Jsonnet, build environment variables are already substituted and Libs are clean paths.
-	Jsonnet application.Jsonnet
+	// Jsonnet has the settings for each Jsonnet file in turn, and the last apply to the rest. Build variables are substituted, and Libs are clean paths.
+	Jsonnet []application.Jsonnet
 	// SkipMarked skips files that contain Argo CD's skip-file-rendering marker.
 	SkipMarked bool
 	Responses  filerequest.Responses `json:",omitempty"`
@@ -51,6 +51,7 @@ func NewRenderer() *Renderer {
 // Render parses the requested files. Mistakes in them are returned as findings, not as an error.
 func (r *Renderer) Render(_ context.Context, request Request, files worker.Files) (result Result, _ error) {
 	round := &filerequest.Round{Responses: request.Responses, Files: files}
+	evaluated := 0
 	for _, file := range request.Files {
 		text := asUTF8(files[file.ID])
 		if request.SkipMarked && bytes.Contains(text, []byte(skipMarker)) {
@@ -59,7 +60,8 @@ func (r *Renderer) Render(_ context.Context, request Request, files worker.Files
 		var documents []*manifest.Document
 		var err error
 		if path.Ext(file.Path) == ".jsonnet" {
-			documents, err = evaluate(file, request, round)
+			documents, err = evaluate(file, request.Dir, request.Jsonnet[min(evaluated, len(request.Jsonnet)-1)], round)
+			evaluated++
 		} else {
 			const overhead = 4 << 10
 			documents, err = r.files.GetSized(file, len(text)+overhead, func() ([]*manifest.Document, error) { return parse(file.Path, text) })

@@ -33,6 +33,8 @@ type documentCache struct {
 type document struct {
 	manifest.Parsed
 	text string
+	// refusal is why Argo CD would refuse a hook, if Helm prints it.
+	refusal error
 }
 
 // entryOverhead estimates the memory that a parsed document needs on top of its text. It dominates for small documents.
@@ -100,6 +102,9 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
 					At(file, 0).About(parsed.Documents[0].Label()).Fix("Use a hook name that Helm supports, or remove the annotation."))
 			} else if !request.SkipHooks && (request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook)) {
+				if parsed.refusal != nil {
+					findings = append(findings, notYAML(file, []byte(parsed.text), parsed.refusal))
+				}
 				output.add(file, parsed)
 				add(&hooks, file, slices.DeleteFunc(slices.Clone(parsed.Documents), (*manifest.Document).IsUnusedTest))
 			}
@@ -166,10 +171,10 @@ func (d *documentCache) parse(file string) ([]document, error) {
 	return d.files.GetSized(file, len(file)+entryOverhead, func() (all []document, err error) {
 		for _, text := range d.dialect.split(file) {
 			parsed, err := d.parseDocument(text)
-			if err != nil {
+			if err != nil && parsed.HelmHook == nil {
 				return nil, err
 			}
-			all = append(all, document{parsed, text})
+			all = append(all, document{parsed, text, err})
 		}
 		return all, nil
 	})

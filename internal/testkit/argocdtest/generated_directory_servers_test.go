@@ -176,7 +176,7 @@ func (g *generator) directorySource() model.Source {
 		if !g.oneIn(5) {
 			return ""
 		}
-		return oneOf(g, "*.yaml", "*.{yaml,json}", "sub/*", "**/a*", "{a*,sub/deep/*}", "?[0-2].*", "[!a]*", "./*", "sub", "*1.*")
+		return oneOf(g, "*.yaml", "*.{yaml,json}", "sub/*", "**/a*", "{a*,sub/deep/*}", "a?.*", "*[0-2].*", "[!a]*", "./*", "sub", "*1.*")
 	}
 	options.Include, options.Exclude = glob(), glob()
 	if g.oneIn(12) {
