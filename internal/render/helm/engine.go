@@ -27,13 +27,14 @@ func ChooseEngine(helmVersion string, argoCD argoversion.Version) Engine {
 	return Engine(argoCD.Helm())
 }
 
-// Version returns the Helm release whose output the engine matches, such as "v3.19.5".
+// Version returns the Helm release whose output the engine matches, such as "v3.19.4".
 func (e Engine) Version() string {
 	if e == Helm4 {
 		// go.mod has v4.3.0, whose engine and loader are the same files. Later releases need a newer kyaml than Argo CD's Kustomize has.
 		return "v4.3.2"
 	}
-	return "v3.19.5"
+	// Argo CD ships this one. v3.19.5 drops a nested null that overrides no default.
+	return "v3.19.4"
 }
 
 func (e Engine) dialect() dialect {

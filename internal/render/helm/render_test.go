@@ -161,3 +161,14 @@ func TestATestIsKeptIfArgoCDAppliesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestANullThatOverridesNoDefaultStays(t *testing.T) {
+	request, files := requestFor(t, Helm3, map[string]string{
+		"values.yaml":      "nested: {kept: 1, removed: 2}",
+		"templates/a.yaml": "{apiVersion: v1, kind: A, values: {{ toJson .Values.nested }} }",
+	})
+	request.Values = []byte("nested: {removed: null, added: null}")
+	if got := render(t, request, files); len(got.Objects) != 1 || !strings.Contains(string(got.Objects[0].JSON), `{"added":null,"kept":1}`) {
+		t.Errorf("got %+v", got)
+	}
+}

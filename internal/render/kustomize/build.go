@@ -185,7 +185,7 @@ func (w *walk) finish(root *kustomization, r *resource.Resource) ([]*manifest.Do
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := manifest.Parse(text)
+	parsed, err := manifest.ParsePrinted(text)
 	return parsed.Documents, err
 }
 
