@@ -62,6 +62,10 @@ func TestJsonnet(t *testing.T) {
 	expect(t, files{"j/cm.libsonnet": library, "one/n.libsonnet": "'one'", "two/n.libsonnet": "'two'"}, []testCase{
 		{name: "an object", sources: "path: j", extraFiles: main("cm('a')"), names: "a"},
 		{name: "a list", sources: "path: j", extraFiles: main("[cm('a'), cm('b')]"), names: "a b"},
+		{name: "a null in a list", sources: "path: j", extraFiles: main("[if false then cm('a'), cm('b')]"), names: "b"},
+		{name: "variables are replaced again for each file", sources: "path: j, directory: {jsonnet: {extVars: [{name: s, value: $$$$a}]}}", names: "a3 b2", extraFiles: files{
+			"j/a.jsonnet": "(import 'cm.libsonnet')('a' + std.length(std.extVar('s')))", "j/b.jsonnet": "(import 'cm.libsonnet')('b' + std.length(std.extVar('s')))",
+		}},
 		{name: "variables", sources: "path: j, directory: {jsonnet: {extVars: [{name: s, value: $ARGOCD_APP_NAME}, {name: c, value: 1+1, code: true}]}}", extraFiles: main("cm(std.extVar('s') + std.extVar('c'))"), names: "app2"},
 		{name: "arguments", sources: "path: j, directory: {jsonnet: {tlas: [{name: s, value: x}, {name: c, value: '[3]', code: true}]}}", extraFiles: main("function(s, c) cm(s + c[0])"), names: "x3"},
 		{name: "the last library wins", sources: "path: j, directory: {jsonnet: {libs: [one, two]}}", extraFiles: main("cm(import 'n.libsonnet')"), names: "two"},
