@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
-	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/outline"
 )
 
@@ -64,8 +63,8 @@ type Listing struct {
 	TopLevel []TopLevel
 	// ProjectFiles is what the repository's files say about AppProjects. Only the zero Owner may have it.
 	ProjectFiles outline.Files
-	// ProjectObjects are the objects that concern AppProjects, of an Application that was rendered although it isn't selected.
-	ProjectObjects []manifest.Object
+	// Unselected is set if the Owner is an Application that was rendered although the run doesn't select it.
+	Unselected *outline.Rendered
 }
 
 // Owners maps each Application to its one Owner.
@@ -122,7 +121,7 @@ func (g Graph) Add(owner Owner, more Listing) {
 	g[owner] = Listing{
 		Applications: append(before.Applications, more.Applications...), Skipped: append(before.Skipped, more.Skipped...),
 		Opaque: append(before.Opaque, more.Opaque...), TopLevel: append(before.TopLevel, more.TopLevel...), CheckIntact: more.CheckIntact,
-		ProjectFiles: cmp.Or(before.ProjectFiles, more.ProjectFiles), ProjectObjects: append(before.ProjectObjects, more.ProjectObjects...),
+		ProjectFiles: cmp.Or(before.ProjectFiles, more.ProjectFiles), Unselected: cmp.Or(before.Unselected, more.Unselected),
 		Failed: before.Failed || more.Failed, BlocksRemovals: before.BlocksRemovals || more.BlocksRemovals,
 		MayHideApplications: before.MayHideApplications || more.MayHideApplications, HandedOver: before.HandedOver || more.HandedOver, NeverDeletes: before.NeverDeletes || more.NeverDeletes,
 	}

@@ -149,25 +149,21 @@ func (r Result) IsReused() bool { return r.Reused || !r.IsLoaded() }
 // Count returns the number of objects, loaded or not.
 func (r Result) Count() int { return r.count + len(r.Objects) }
 
-// Outline summarises the objects, loaded or not.
-func (r Result) Outline() outline.Outline {
-	if !r.IsLoaded() {
-		return r.outline
-	}
-	return appproject.Outline(r.Objects, r.Sealing != nil)
-}
-
 // HasProjects reports whether any of the objects, loaded or not, concerns AppProjects.
 func (r Result) HasProjects() bool {
 	return !r.IsLoaded() && r.outline.HasProjects || outline.HasProjects(r.Objects)
 }
 
-// ProjectObjects returns the objects that concern AppProjects. It calls Loaded only if there are any.
-func (r Result) ProjectObjects(ctx context.Context) []manifest.Object {
-	if !r.HasProjects() {
-		return nil
+// Outlined summarises r for the check against AppProjects. It calls Loaded only if HasProjects is true.
+func (r Result) Outlined(ctx context.Context) *outline.Rendered {
+	summary := &outline.Rendered{Outline: r.outline, Trees: r.Trees()}
+	if r.IsLoaded() {
+		summary.Outline = appproject.Outline(r.Objects, r.Sealing != nil)
 	}
-	return slices.DeleteFunc(slices.Clone(r.Loaded(ctx).Objects), func(o manifest.Object) bool { return !outline.ConcernsProjects(o) })
+	if summary.HasProjects {
+		summary.ProjectObjects = slices.DeleteFunc(slices.Clone(r.Loaded(ctx).Objects), func(o manifest.Object) bool { return !outline.ConcernsProjects(o) })
+	}
+	return summary
 }
 
 // Trees returns Tree, if there is one, and Pins.

@@ -118,7 +118,9 @@ func (d *discovery) isInParentsFolder(c *candidate) bool {
 func (d *discovery) isBesideRoot(c *candidate) bool {
 	dir := path.Dir(c.file)
 	return len(d.deps.Roots) == 0 &&
-		slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return p.parent == nil && path.Dir(p.file) == dir && !argoapp.IsSetAside(p.file, d.paths) }) &&
+		slices.ContainsFunc(d.knownParents, func(p *foundApp) bool {
+			return p.parent == nil && path.Dir(p.file) == dir && !argoapp.IsSetAside(p.file, d.paths)
+		}) &&
 		!slices.ContainsFunc(d.knownParents, func(p *foundApp) bool { return slices.Contains(p.folders, dir) })
 }
 

@@ -38,6 +38,7 @@ type projectGate struct {
 	definitions []update.Definitions
 
 	// The fields below are set by finish.
+	owners ownership.Owners
 	files  outline.Files
 	export []appproject.Exported
 	// inventory is for the Applications that no argocd task has found a cluster for.
@@ -52,13 +53,9 @@ type projectGate struct {
 }
 
 type gatedApp struct {
-	app     *application.Application
-	trees   []*source.Tree
-	outline outline.Outline
-	// objects are those that concern projects.
-	objects []manifest.Object
-	// isChecked is false for an Application that is already held, or that the run didn't select.
-	isChecked, isHeld bool
+	app *application.Application
+	outline.Rendered
+	isSelected, isHeld bool
 }
 
 func newProjectGate(run task.Run, deps Deps, key branchKey) *projectGate {
@@ -78,9 +75,9 @@ func (g *projectGate) add(ctx context.Context, event task.Event, ignoresChecks b
 		g.definitions = append(g.definitions, result.Definitions)
 	}
 	a := g.appOf(result.App)
+	a.isSelected = true
 	if a.isHeld = a.isHeld || result.Held && (isManifests || !ignoresChecks); isManifests && !result.Held {
-		a.trees, a.outline, a.isChecked = result.Trees(), result.Outline(), true
-		a.objects = result.ProjectObjects(ctx)
+		a.Rendered = *result.Outlined(ctx)
 	}
 }
 
@@ -97,11 +94,12 @@ func (g *projectGate) finish(ctx context.Context, layout *branch.Layout) error {
 	listings, sources := g.run.Listings(), g.run.Sources()
 	for _, listing := range listings {
 		for _, app := range listing.Applications {
-			if objects := listings[ownership.Parent(app.ID())].ProjectObjects; objects != nil && !g.appOf(app).isChecked {
-				g.appOf(app).objects = objects
+			if rendered := listings[ownership.Parent(app.ID())].Unselected; rendered != nil && !g.appOf(app).isSelected {
+				g.appOf(app).Rendered = *rendered
 			}
 		}
 	}
+	g.owners = listings.Owners()
 	src := &source.Source{Tree: g.deps.Tree}
 	if len(sources) > 0 {
 		src = sources[0]
@@ -146,7 +144,7 @@ func (g *projectGate) readExport(src *source.Source) error {
 func (g *projectGate) definedScopes() map[schema.GroupKind]bool {
 	isCluster := map[schema.GroupKind]bool{}
 	for _, id := range g.ids() {
-		for _, scope := range g.apps[id].outline.Defined() {
+		for _, scope := range g.apps[id].Defined() {
 			isCluster[schema.GroupKind{Group: scope.Group, Kind: scope.Kind}] = scope.IsCluster
 		}
 	}
@@ -161,8 +159,8 @@ func (g *projectGate) ids() []application.ID {
 func (g *projectGate) decide(published plan.Side, stays func(application.ID) bool) (map[application.ID][]finding.Finding, error) {
 	outputs, ids := []appproject.Output(nil), g.ids()
 	for _, id := range ids {
-		if a := g.apps[id]; a.objects != nil {
-			outputs = append(outputs, appproject.Output{ID: id, Instance: appproject.InstanceOfObjects(a.app), Namespace: a.app.Destination.Namespace, Objects: a.objects})
+		if a := g.apps[id]; a.ProjectObjects != nil {
+			outputs = append(outputs, appproject.Output{ID: id, Instance: appproject.InstanceOfObjects(a.app), Namespace: a.app.Destination.Namespace, Objects: a.ProjectObjects})
 		}
 	}
 	registry := appproject.NewRegistry(outputs, g.export, g.files)
@@ -174,18 +172,18 @@ func (g *projectGate) decide(published plan.Side, stays func(application.ID) boo
 		registry = appproject.NewRegistry(append(outputs, kept...), g.export, g.files)
 	}
 
-	refused, tops := map[application.ID][]finding.Finding{}, map[string]*application.Application{}
 	g.others = nil
 	g.note(application.ID{}, registry.Mistakes[application.ID{}])
+	refused, tops, ofParents := map[application.ID][]finding.Finding{}, map[string][]*application.Application{}, map[application.ID][]finding.Finding{}
 	for _, id := range ids {
 		a := g.apps[id]
-		if !a.isChecked || a.isHeld {
+		if !a.isSelected || a.isHeld {
 			continue
 		}
-		if a.app.Parent == "" {
-			tops[appproject.Instance(a.app)] = a.app
+		if instance := a.app.Cluster.Instance; a.app.Parent == "" {
+			tops[instance] = append(tops[instance], a.app)
 		}
-		for _, f := range slices.Concat(registry.Mistakes[id], registry.Check(g.syncOf(a))) {
+		for _, f := range slices.Concat(registry.Mistakes[id], registry.Check(g.syncOf(a)), g.checkAncestors(registry, id, ofParents)) {
 			if f.Severity == finding.Error {
 				refused[id] = append(refused[id], f)
 			} else {
@@ -193,10 +191,25 @@ func (g *projectGate) decide(published plan.Side, stays func(application.ID) boo
 			}
 		}
 	}
-	for _, top := range tops {
-		g.note(application.ID{}, g.checkOwnApplications(registry, top))
+	for _, apps := range tops {
+		g.note(application.ID{}, g.checkOwnApplications(registry, apps))
 	}
 	return refused, nil
+}
+
+// checkAncestors returns the errors of the parents above an Application that the run doesn't select. The Application's spec comes
+// from their sources, and a run that selected them would hold it with them. known has the errors of the parents checked so far.
+func (g *projectGate) checkAncestors(registry *appproject.Registry, id application.ID, known map[application.ID][]finding.Finding) (findings []finding.Finding) {
+	for parent := range ownership.Ancestry(g.owners.ParentOf(id), g.owners.ParentOf) {
+		if _, isKnown := known[parent]; !isKnown && g.apps[parent] != nil && !g.apps[parent].isSelected {
+			known[parent] = slices.DeleteFunc(registry.Check(g.syncOf(g.apps[parent])), func(f finding.Finding) bool { return f.Severity != finding.Error })
+		}
+		for _, f := range known[parent] {
+			f.Message = "for its parent or ancestor " + parent.Name + ", " + f.Message
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }
 
 func (g *projectGate) note(id application.ID, findings []finding.Finding) {
@@ -214,7 +227,7 @@ func (g *projectGate) keptOutputs(published plan.Side, stays func(application.ID
 		record, _ := published.Snapshot.State.Application(id)
 		a := g.apps[id]
 		// A state from an earlier release doesn't say which Applications have projects.
-		if record.ProjectsFor == "" && (a == nil || !a.isHeld && a.objects == nil) || !stays(id) {
+		if record.ProjectsFor == "" && (a == nil || !a.isHeld && a.ProjectObjects == nil) || !stays(id) {
 			continue
 		}
 		output := appproject.Output{ID: id, Instance: record.ProjectsFor, IsPublished: true}
@@ -267,24 +280,20 @@ func (g *projectGate) syncOf(a *gatedApp) appproject.Sync {
 	return sync
 }
 
-// checkOwnApplications checks the Applications by which Sluice's bootstrap syncs top, and the others of its instance.
-func (g *projectGate) checkOwnApplications(registry *appproject.Registry, top *application.Application) []finding.Finding {
+// checkOwnApplications checks the Applications by which Sluice's bootstrap syncs the top-level ones of one instance.
+func (g *projectGate) checkOwnApplications(registry *appproject.Registry, tops []*application.Application) []finding.Finding {
 	if g.layout == nil {
 		return nil
 	}
-	own := &gatedApp{
-		app: &application.Application{
-			Cluster: top.Cluster, ArgoCD: application.ArgoCD{Project: g.layout.Project},
-			Destination: application.Destination{Server: application.LocalServer, Namespace: g.layout.NamespaceOf(top.Cluster)},
-		},
+	own := &gatedApp{app: &application.Application{
+		Cluster: tops[0].Cluster, ArgoCD: application.ArgoCD{Project: g.layout.Project},
+		Destination: application.Destination{Server: application.LocalServer, Namespace: g.layout.NamespaceOf(tops[0].Cluster)},
+	}}
+	files := make([]manifest.Object, len(tops))
+	for i, app := range tops {
+		files[i].Document = &manifest.Document{APIVersion: "argoproj.io/v1alpha1", Kind: "Application", Namespace: app.ArgoCD.Namespace}
 	}
-	var files []manifest.Object
-	for _, a := range g.apps {
-		if a.isChecked && a.app.Parent == "" && a.app.Cluster.Instance == top.Cluster.Instance {
-			files = append(files, manifest.Object{Document: &manifest.Document{APIVersion: "argoproj.io/v1alpha1", Kind: "Application", Namespace: a.app.ArgoCD.Namespace}})
-		}
-	}
-	own.outline = appproject.Outline(files, false)
+	own.Outline = appproject.Outline(files, false)
 	findings := registry.Check(g.syncOf(own))
 	for i, f := range findings {
 		if f.Rule != appproject.RuleUnknown || f.Severity == finding.Error {
@@ -300,54 +309,6 @@ func (g *projectGate) report() {
 	for _, f := range g.others {
 		g.run.Report(f.ID, f.Finding)
 	}
-}
-
-// projectFacts implements appproject.Facts for one Application.
-type projectFacts struct {
-	*projectGate
-	of *gatedApp
-}
-
-func (f projectFacts) Resources() []outline.Resource { return f.of.outline.Resources() }
-
-func (f projectFacts) Target() application.Target {
-	if f.of.app.Target != (application.Target{}) {
-		return f.of.app.Target
-	}
-	if cluster, err := f.inventory().Find(f.of.app.Destination, f.deps.ArgoCD); err == nil {
-		return cluster.Target()
-	}
-	return application.Target{Name: f.of.app.Destination.Name, Server: f.of.app.Destination.Server}
-}
-
-func (f projectFacts) IsNamespaced(group, kind string) appproject.Answer {
-	if answer := appproject.IsKnownNamespaced(group, kind); answer != appproject.Maybe {
-		return answer
-	}
-	groupKind := schema.GroupKind{Group: group, Kind: kind}
-	isCluster, isKnown := f.scopes()[groupKind]
-	for i := 0; i < len(f.definitions) && !isKnown; i++ {
-		if document := f.definitions[i].Definition(f.of.app, groupKind); document != nil {
-			var scope outline.Scope
-			scope, isKnown = outline.ScopeIn(document)
-			isCluster = scope.IsCluster
-		}
-	}
-	switch {
-	case !isKnown:
-		return appproject.Maybe
-	case isCluster:
-		return appproject.No
-	}
-	return appproject.Yes
-}
-
-func (f projectFacts) CheckSource(s application.Source, signing *appproject.Signing, publicKeys []string) []finding.Finding {
-	return f.signatures.checkSource(s, f.of.trees, signing, publicKeys)
-}
-
-func (f projectFacts) CheckBranch(signing *appproject.Signing) []finding.Finding {
-	return f.signatures.branchKey.check(signing)
 }
 
 // CheckProjects returns a task that checks the Applications against their projects, for a check that makes no plan.

@@ -114,8 +114,8 @@ func (q *queue) complete(ctx context.Context, p *pending) (children []task.Reque
 		children = slices.Concat(children, p.request.Expander.Finish(cmp.Or(p.search, &childSearch{}).errors))
 	}
 	if p.request.Unselected && p.request.RendersChild != nil && !q.deps.Listing {
-		// Its AppProjects apply to the Applications that are selected.
-		q.run.List(ownership.Parent(p.request.App.ID()), ownership.Listing{ProjectObjects: result.ProjectObjects(ctx)})
+		// Its AppProjects apply to the Applications that are selected, and so does its own project if it is their parent.
+		q.run.List(ownership.Parent(p.request.App.ID()), ownership.Listing{Unselected: result.Outlined(ctx)})
 	}
 	if ctx.Err() != nil || p.request.Unselected {
 		return children, context.Cause(ctx)

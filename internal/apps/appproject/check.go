@@ -214,20 +214,26 @@ const inventoryHint = "The project names clusters in another way than the Applic
 func (c *checker) allowsNamespace(namespace string) Answer {
 	to := c.target.Destination()
 	to.Namespace = namespace
-	return c.Spec.AllowsDestination(to)
+	answer := c.Spec.AllowsDestination(to)
+	if answer == No && to.Server == "" && to.Name == c.App.Cluster.Instance {
+		// A hub is often registered under its name with the server of the cluster that Argo CD runs in.
+		to.Server = application.LocalServer
+		return min(c.Spec.AllowsDestination(to), Maybe)
+	}
+	return answer
 }
 
-func (c *checker) destination(namespace string) string {
-	cluster := cmp.Or(c.App.Destination.Name, redact.URLs(c.App.Destination.Server))
+// describe leaves out the cluster's name, so that the report can fold the findings of many clusters.
+func describe(namespace string) string {
 	if namespace == "" {
-		return "the cluster " + cluster + " with no namespace"
+		return "the Application's cluster with no namespace"
 	}
-	return fmt.Sprintf("the namespace %s on the cluster %s", namespace, cluster)
+	return "the namespace " + namespace + " on the Application's cluster"
 }
 
 func (c *checker) checkDestination() Answer {
 	answer := c.allowsNamespace(c.App.Destination.Namespace)
-	c.judge(answer, ruleDestination, c.destination(c.App.Destination.Namespace), "Add that to the project's destinations, or change the Application's.", inventoryHint)
+	c.judge(answer, ruleDestination, describe(c.App.Destination.Namespace), "Add that to the project's destinations, or change the Application's. If the cluster has another name in Argo CD, set the variable inventory.", inventoryHint)
 	if c.Spec.PermitOnlyProjectScopedClusters && answer != No && !c.hasCluster(c.target) {
 		c.judge(noIf(c.target.IsInInventory), ruleDestination, "a cluster that doesn't belong to it",
 			"Set project in the cluster's Secret, or turn off permitOnlyProjectScopedClusters.", "Set the variable inventory, so that Sluice knows each cluster's project.")
@@ -254,7 +260,7 @@ func (c *checker) checkResources(ofDestination Answer) {
 			"That depends on whether the kind is namespaced. Put its CustomResourceDefinition in schemas/crds/, or run `sluice schemas pull`.")
 		if isNamespaced && namespace != c.App.Destination.Namespace {
 			if answer := c.allowsNamespace(namespace); answer != ofDestination {
-				c.judge(answer, ruleDestination, "objects in "+c.destination(namespace), "Add that to the project's destinations, or change the namespace of the "+r.Kind+".", inventoryHint)
+				c.judge(answer, ruleDestination, "objects in "+describe(namespace), "Add that to the project's destinations, or change the namespace of the "+r.Kind+".", inventoryHint)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package argoapp
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -10,13 +11,20 @@ import (
 )
 
 // ProjectFiles returns what the files say about AppProjects. It leaves out examples.
-func (s *Schemas) ProjectFiles() outline.Files { return projectFiles{s} }
+func (s *Schemas) ProjectFiles() outline.Files {
+	p := &projectFiles{schemas: s}
+	p.settings = sync.OnceValue(p.readSettings)
+	return p
+}
 
-type projectFiles struct{ schemas *Schemas }
+type projectFiles struct {
+	schemas  *Schemas
+	settings func() []manifest.Object
+}
 
-func (p projectFiles) isInUse(file string) bool { return !IsSetAside(file, p.schemas.files.paths) }
+func (p *projectFiles) isInUse(file string) bool { return !IsSetAside(file, p.schemas.files.paths) }
 
-func (p projectFiles) Projects() (objects []manifest.Object) {
+func (p *projectFiles) Projects() (objects []manifest.Object) {
 	for _, m := range p.schemas.files.Projects {
 		if p.isInUse(m.File) {
 			objects = append(objects, manifest.Object{Document: m.Document, File: m.File})
@@ -25,7 +33,9 @@ func (p projectFiles) Projects() (objects []manifest.Object) {
 	return objects
 }
 
-func (p projectFiles) Settings() (objects []manifest.Object) {
+func (p *projectFiles) Settings() []manifest.Object { return slices.Clip(p.settings()) }
+
+func (p *projectFiles) readSettings() (objects []manifest.Object) {
 	for _, file := range p.schemas.files.aboutProjects {
 		// Argo CD's whole install file may be among them, so only a few of its parts are parsed. One that can't be adds nothing to a project.
 		for _, part := range separator.Split(string(p.schemas.files.textOf(file)), -1) {
@@ -43,12 +53,12 @@ func (p projectFiles) Settings() (objects []manifest.Object) {
 	return objects
 }
 
-func (p projectFiles) Line(project manifest.Object) int {
+func (p *projectFiles) Line(project manifest.Object) int {
 	m, _ := p.schemas.files.asWritten(Manifest{Document: project.Document, File: project.File})
 	return m.Line
 }
 
-func (p projectFiles) Check(project manifest.Object, cluster string) []finding.Finding {
+func (p *projectFiles) Check(project manifest.Object, cluster string) []finding.Finding {
 	m, isWritten := p.schemas.files.asWritten(Manifest{Document: project.Document, File: project.File})
 	if !isWritten || m.Digest != project.Digest {
 		// What was rendered counts, and its renderer reports a key that is set twice.
@@ -64,7 +74,7 @@ func (p projectFiles) Check(project manifest.Object, cluster string) []finding.F
 	return findings
 }
 
-func (p projectFiles) Unreadable(project string) error {
+func (p *projectFiles) Unreadable(project string) error {
 	files := p.schemas.files
 	if len(files.Unreadable) == 0 {
 		return nil

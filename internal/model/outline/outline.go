@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
+	"github.com/sluice-run/sluice/internal/model/source"
 )
 
 // Outline is the summary of one Application's objects.
@@ -19,6 +20,15 @@ type Outline struct {
 	Scopes string `json:"scopes,omitempty"`
 	// HasProjects is true if ConcernsProjects is for any of the objects.
 	HasProjects bool `json:"projects,omitempty"`
+}
+
+// Rendered is all that the check needs of one render.
+type Rendered struct {
+	Outline
+	// Trees are the revisions that were read, the run's own first.
+	Trees []*source.Tree
+	// ProjectObjects are the objects for which ConcernsProjects is true.
+	ProjectObjects []manifest.Object
 }
 
 // Resource is what an AppProject's rules see of an object. Name is empty for the kinds that are known to be namespaced, since no rule reads it.
