@@ -210,8 +210,8 @@ func (v *chartValues) add(file string, layer document) {
 
 var usedKey = regexp.MustCompile(`[."]([\w-]+)`)
 
-// find returns the setting that has a field's value, under keys that the field has too or that the template's expression uses. It returns
-// no line if two fit equally well.
+// find returns the setting that has a field's value, under keys that the field has too or that the template's expression uses. Failing
+// that, any key will do for a value that is unlikely to recur by chance. It returns no line if two settings fit equally well.
 func (v *chartValues) find(field objectField, expression string) (best origin) {
 	if field.isParent {
 		return best
@@ -220,18 +220,20 @@ func (v *chartValues) find(field objectField, expression string) (best origin) {
 	for _, match := range usedKey.FindAllStringSubmatch(expression, -1) {
 		used[match[1]] = true
 	}
+	text, isScalar := scalarText(field.value)
+	isDistinctive := len(text) > 4 && text != "false"
 	var bestScore int
 	var bestKeys []string
 	for _, s := range v.settings {
 		score := fit(s.keys, field.keys, used)
-		if score == 0 || score < bestScore || !hasValue(s.node, field.value) {
+		if score == 0 && !isDistinctive || score < bestScore || !hasValue(s.node, field.value) {
 			continue
 		}
 		// An empty map or list is a chart's usual default, and not what made a field wrong.
-		if _, isScalar := scalarText(field.value); !isScalar && len(s.node.Keys())+len(items(s.node)) == 0 {
+		if !isScalar && len(s.node.Keys())+len(items(s.node)) == 0 {
 			continue
 		}
-		if score > bestScore {
+		if score > bestScore || bestKeys == nil {
 			best, bestScore, bestKeys = s.origin, score, s.keys
 		} else if !slices.Equal(s.keys, bestKeys) || s.file == best.file {
 			best.line = 0

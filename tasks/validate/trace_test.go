@@ -82,7 +82,8 @@ func TestFindingsHaveValueAndPosition(t *testing.T) {
 			"app.yaml": "kind: Application\nmetadata: {name: x}\nspec:\n  source:\n    helm:\n      values: |\n        admin:\n          listen: 80800"}, want: "app.yaml:8 80800"},
 		"packaged template":  {helm: valueFiles, files: repository{"a.yaml": "ports:\n- port: 90\n- port: 80800"}, want: "a.yaml:3 80800"},
 		"two values may fit": {helm: valueFiles, files: repository{"a.yaml": "a: {port: 80800}\nb: {port: 80800}"}, want: template + " 80800"},
-		"secret in values":   {helm: valueFiles, files: repository{template: serviceTemplate, "a.yaml": "password: 80800"}, want: template + ":11 "},
+		"secret in values":   {helm: valueFiles, files: repository{template: serviceTemplate, "a.yaml": "password: 80800"}, want: "a.yaml:1 "},
+		"under another name": {helm: valueFiles, files: repository{"a.yaml": "web:\n  exposed: 80800"}, want: "a.yaml:2 80800"},
 	} {
 		result := newResult(t, "a", "x", cmp.Or(test.object, badService))
 		result.Tree, result.InputDigest, result.App.File = test.files.tree(), "digest", "app.yaml"
