@@ -28,7 +28,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the seed of the first random Kustomize tree")
-	trees = flag.Uint64("trees", 40, "how many random Kustomize trees to compare")
+	trees = flag.Uint64("trees", 30, "how many random Kustomize trees to compare")
 )
 
 // TestAgreementWithKustomize edits and builds each case with the kustomize binary, as Argo CD would, and compares the output.

@@ -53,7 +53,7 @@ func kustomizeCases() []testCase {
 		e.extraFiles = with(e.extraFiles, more)
 		return e
 	}
-	const generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: g}, name: web, releaseName: r, valuesFile: v.yaml}"
+	const generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: g}, name: web, releaseName: r, valuesFile: v.yaml, valuesInline: {path: \"https://a.example\"}}"
 	const template = "k/charts/web/templates/v.yaml"
 	tenant := func(name string) string {
 		return "resources: [../shared]\nnamePrefix: " + name + "-\nnamespace: " + name

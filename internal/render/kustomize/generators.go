@@ -22,6 +22,8 @@ type generatorConfig struct {
 	// label is the file that findings name, and origin is what origin annotations name.
 	label  string
 	origin *resource.Origin
+	// key is the place in the kustomization file that leads to it.
+	key []string
 }
 
 // originOfOutput returns the origin annotation of the generator's objects.
@@ -92,7 +94,11 @@ func (w *walk) generatorConfigs(ctx context.Context, k *kustomization) (configs 
 		return nil, errNotFetched
 	}
 	for _, built := range all {
-		configs = append(configs, generatorConfig{built.Resource, built.from.label, built.from.origin})
+		config := generatorConfig{built.Resource, built.from.label, built.from.origin, []string{"generators"}}
+		if i := slices.IndexFunc(k.generators, func(e *entry) bool { return e.label == config.label }); i >= 0 {
+			config.key = k.generators[i].key
+		}
+		configs = append(configs, config)
 	}
 	return configs, err
 }
@@ -142,7 +148,7 @@ func (s *stages) addHelmCharts() error {
 
 func (s *stages) addGenerator(config generatorConfig) error {
 	if isKSOPS(&config.RNode) {
-		builtin, err := generator{s.walk, s.k, []string{"generators"}, config}.generate()
+		builtin, err := generator{s.walk, s.k, config.key, config}.generate()
 		for _, each := range builtin {
 			s.keep(config, []byte(each.MustString()))
 		}
@@ -153,7 +159,11 @@ func (s *stages) addGenerator(config generatorConfig) error {
 		return libraryError{err, s.k, config.label}
 	}
 	if config.isBuiltin(chartGenerator) {
-		return s.addChart(text, chartPlace{config.label, func() int { return 0 }}, config.originOfOutput(), false)
+		at := chartPlace{config.label, func() int { return 0 }}
+		if config.label == s.k.file.String() {
+			at.line = func() int { return s.k.rootNode().At(config.key...).Line() }
+		}
+		return s.addChart(text, at, config.originOfOutput(), false)
 	}
 	args := types.GeneratorArgs{Name: config.GetName(), Namespace: config.GetNamespace()}
 	if kind := strings.TrimSuffix(config.GetKind(), "Generator"); (kind == "ConfigMap" || kind == "Secret") && yaml.Unmarshal(text, &args) == nil {

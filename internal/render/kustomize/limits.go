@@ -70,10 +70,12 @@ func (k *kustomization) checkInline(field, text string) error {
 	return nil
 }
 
+var hexEscape = regexp.MustCompile(`\\[xuU]`)
+
 // checkAliasesInStrings is aliasBytes for the YAML in a file's strings, to any depth. Plugins and replacements parse those.
 func checkAliasesInStrings(name string, text []byte) error {
 	// An escape sequence may stand for & or *.
-	if !mayHaveAliases(text) && !bytes.Contains(text, []byte(`\`)) {
+	if !mayHaveAliases(text) && !hexEscape.Match(text) {
 		return nil
 	}
 	for _, value := range assignedValues(text) {

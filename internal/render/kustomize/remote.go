@@ -60,7 +60,8 @@ func rejectPluginURLs(file repoPath, text []byte) error {
 	// The library reports parse errors later.
 	nodes, _ := kio.FromBytes(text)
 	for _, node := range nodes {
-		if node.GetApiVersion() == konfig.BuiltinPluginApiVersion && hasFileURL(node.YNode(), "") {
+		// Sluice reads a chart's files itself, and its valuesInline may have any key.
+		if node.GetApiVersion() == konfig.BuiltinPluginApiVersion && node.GetKind() != chartGenerator && hasFileURL(node.YNode(), "") {
 			return finding.Errorf(ruleFailed, "the configuration of a %s names a file by URL, which Sluice doesn't download", node.GetKind()).
 				At(file.String(), 0).Fix("Commit the file, or name it in the kustomization's own fields.")
 		}
