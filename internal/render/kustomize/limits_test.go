@@ -74,6 +74,11 @@ func TestBasesThatDoubleAreRefused(t *testing.T) {
 	if findings := buildFolder(t, files).Findings; len(findings) != 1 || !strings.Contains(findings[0].Message, "the limit of 10000") {
 		t.Errorf("got %v", findings)
 	}
+	// Nor may an error be handled once for each way that leads to it.
+	files["30/kustomization.yaml"] = "resources: [absent]"
+	if findings := buildFolder(t, files).Findings; len(findings) != 1 || findings[0].File != "shop/30/kustomization.yaml" {
+		t.Errorf("got %v", findings)
+	}
 }
 
 func TestWhatDoesNotGrowIsBuilt(t *testing.T) {

@@ -163,7 +163,7 @@ func (w *walk) visit(ctx context.Context, k *kustomization) error {
 	}
 	k.resources, k.components, k.generators = includeAll("resources", k.Resources), includeAll("components", k.Components), includeAll("generators", k.Generators)
 	k.transformers, k.validators = includeAll("transformers", k.Transformers), includeAll("validators", k.Validators)
-	if k.failure = errors.Join(append(failures, w.requestFiles(k))...); k.failure == nil {
+	if k.failure = cmp.Or(append(failures, w.requestFiles(k))...); k.failure == nil {
 		k.failure = w.replaceGenerators(ctx, k)
 	}
 	k.isVisited = true
