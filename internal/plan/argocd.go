@@ -40,6 +40,7 @@ func optionIn(options []string, name string) string {
 type argoApplication struct {
 	Metadata argoMetadata
 	Spec     struct {
+		Project                       string
 		Destination                   application.Destination
 		SyncPolicy, IgnoreDifferences json.RawMessage
 	}

@@ -49,7 +49,7 @@ func (in inputs) addGates(gates *parentGates, app *argoApplication, objects []ob
 			gates.sets[argoapp.SetName(set)] = true
 		}
 	}
-	gates.all = gates.all || app.waitsForAPerson() || areOrdered(all)
+	gates.all = gates.all || app.waitsForAPerson() || areOrdered(all) || in.HasSyncWindows != nil && in.HasSyncWindows(app.Spec.Project)
 }
 
 // gatesOf counts both the published and the new version of a parent, since either may be the one that is live.

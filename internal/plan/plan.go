@@ -42,8 +42,9 @@ type Rules struct {
 	Waivers waiver.Set
 	ArgoCD  argoversion.Version
 	Sealing Sealing
-	// Projects may be nil.
-	Projects Projects
+	// Projects and HasSyncWindows, which takes a project's name, may be nil.
+	Projects       Projects
+	HasSyncWindows func(project string) bool
 	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
 	FilesOnly bool
 	// PlainFolders puts every Application in the folder of its name, and keeps no other.

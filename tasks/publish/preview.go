@@ -151,7 +151,7 @@ func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bo
 		rules.Sealing.Key, rules.renderEarlier = v.baseKey, nil
 	}
 	if !filesOnly {
-		rules.Projects = v.projects.decide
+		rules.Projects, rules.HasSyncWindows = v.projects.decide, v.projects.registry.HasSyncWindows
 	}
 	if rules.FilesOnly = filesOnly; v.deps.Tree.Dirty {
 		// The edits will be a commit of their own, with a limit on removals of its own.

@@ -41,6 +41,9 @@ type projectGate struct {
 	owners ownership.Owners
 	files  outline.Files
 	export []appproject.Exported
+	// outputs and registry have the run's own projects, without those that stay on the branch.
+	outputs  []appproject.Output
+	registry *appproject.Registry
 	// inventory is for the Applications that no argocd task has found a cluster for.
 	inventory func() inventory.Inventory
 	// scopes says which of the kinds that the run's Applications define are cluster-scoped.
@@ -121,7 +124,14 @@ func (g *projectGate) finish(ctx context.Context, layout *branch.Layout) error {
 		return clusters
 	})
 	g.scopes = sync.OnceValue(g.definedScopes)
-	return g.readExport(src)
+	for _, id := range g.ids() {
+		if a := g.apps[id]; a.ProjectObjects != nil {
+			g.outputs = append(g.outputs, appproject.Output{ID: id, Instance: appproject.InstanceOfObjects(a.app), Namespace: a.app.Destination.Namespace, Objects: a.ProjectObjects})
+		}
+	}
+	err := g.readExport(src)
+	g.registry = appproject.NewRegistry(g.outputs, g.export, g.files)
+	return err
 }
 
 func (g *projectGate) readExport(src *source.Source) error {
@@ -157,25 +167,19 @@ func (g *projectGate) ids() []application.ID {
 
 // decide implements plan.Projects.
 func (g *projectGate) decide(published plan.Side, stays func(application.ID) bool) (map[application.ID][]finding.Finding, error) {
-	outputs, ids := []appproject.Output(nil), g.ids()
-	for _, id := range ids {
-		if a := g.apps[id]; a.ProjectObjects != nil {
-			outputs = append(outputs, appproject.Output{ID: id, Instance: appproject.InstanceOfObjects(a.app), Namespace: a.app.Destination.Namespace, Objects: a.ProjectObjects})
-		}
-	}
-	registry := appproject.NewRegistry(outputs, g.export, g.files)
+	registry := g.registry
 	// An Application with a mistake in one of its projects is about to be held.
 	kept, err := g.keptOutputs(published, func(id application.ID) bool { return stays(id) || finding.HasError(registry.Mistakes[id]) })
 	if err != nil {
 		return nil, err
 	} else if kept != nil {
-		registry = appproject.NewRegistry(append(outputs, kept...), g.export, g.files)
+		registry = appproject.NewRegistry(slices.Concat(g.outputs, kept), g.export, g.files)
 	}
 
 	g.others = nil
 	g.note(application.ID{}, registry.Mistakes[application.ID{}])
 	refused, tops, ofParents := map[application.ID][]finding.Finding{}, map[string][]*application.Application{}, map[application.ID][]finding.Finding{}
-	for _, id := range ids {
+	for _, id := range g.ids() {
 		a := g.apps[id]
 		if !a.isSelected || a.isHeld {
 			continue
@@ -183,7 +187,7 @@ func (g *projectGate) decide(published plan.Side, stays func(application.ID) boo
 		if instance := a.app.Cluster.Instance; a.app.Parent == "" {
 			tops[instance] = append(tops[instance], a.app)
 		}
-		for _, f := range slices.Concat(registry.Mistakes[id], registry.Check(g.syncOf(a)), g.checkAncestors(registry, id, ofParents)) {
+		for _, f := range slices.Concat(registry.Mistakes[id], registry.Check(g.syncOf(a)), registry.CheckImageUpdaters(a.app), g.checkAncestors(registry, id, ofParents)) {
 			if f.Severity == finding.Error {
 				refused[id] = append(refused[id], f)
 			} else {
@@ -273,6 +277,10 @@ func (g *projectGate) readPublished(blobs branch.Reader, file branch.File) ([]ma
 func (g *projectGate) syncOf(a *gatedApp) appproject.Sync {
 	sync := appproject.Sync{App: a.app, OwnURL: g.deps.Repositories.OwnURL, ArgoCD: g.deps.ArgoCD, Facts: projectFacts{g, a}}
 	if g.layout != nil {
+		if argoapp.IsSetParent(a.app.Name) {
+			sync.App = new(*a.app)
+			sync.App.ArgoCD.Project = g.layout.Project
+		}
 		if sync.BranchURL = cmp.Or(a.app.ArgoCD.RepoURL, g.layout.RepoURL); sync.BranchURL == branch.PlaceholderURL {
 			sync.BranchURL = ""
 		}

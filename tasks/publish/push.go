@@ -197,7 +197,7 @@ func (a *attempt) prepare(ctx context.Context, planner planner) error {
 		Inputs: a.inputs(ctx), First: a.first, Overlapped: a.state != a.first.StateCommit, Blobs: a.store,
 	}
 	rules := a.rules(ctx, a.deps)
-	rules.NoCache, rules.Projects = a.deps.Cache.NoCache, a.projects.decide
+	rules.NoCache, rules.Projects, rules.HasSyncWindows = a.deps.Cache.NoCache, a.projects.decide, a.projects.registry.HasSyncWindows
 	if a.hydrator {
 		if rules.Hydrator, err = a.describeSource(ctx); err != nil {
 			return err

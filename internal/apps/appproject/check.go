@@ -54,7 +54,7 @@ type Facts interface {
 func (r *Registry) Check(sync Sync) []finding.Finding {
 	app := sync.App
 	name := cmp.Or(app.ArgoCD.Project, Default)
-	m := member{instance: Instance(app), cluster: app.Cluster.Name, isInstanceUnknown: app.Cluster.Instance == "" && app.Cluster.File != ""}
+	m := memberOf(app)
 	if len(r.origins[name]) > 0 {
 		m.namespace = namespaceOf(app)
 	}

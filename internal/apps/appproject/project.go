@@ -33,7 +33,7 @@ type Project struct {
 	clusters []application.Destination
 }
 
-// Spec has the fields of an AppProject that can refuse a sync whenever it happens.
+// Spec has the fields of an AppProject that can refuse a sync, or make it wait.
 type Spec struct {
 	SourceRepos                     []string                  `json:"sourceRepos"`
 	SourceNamespaces                []string                  `json:"sourceNamespaces"`
@@ -44,6 +44,8 @@ type Spec struct {
 	ClusterResourceBlacklist   []kindPattern `json:"clusterResourceBlacklist"`
 	NamespaceResourceWhitelist []kindPattern `json:"namespaceResourceWhitelist"`
 	NamespaceResourceBlacklist []kindPattern `json:"namespaceResourceBlacklist"`
+
+	SyncWindows []struct{} `json:"syncWindows"`
 
 	SignatureKeys []struct {
 		KeyID string `json:"keyID"`

@@ -141,6 +141,23 @@ type member struct {
 	isInstanceUnknown bool
 }
 
+func memberOf(app *application.Application) member {
+	return member{instance: Instance(app), cluster: app.Cluster.Name, isInstanceUnknown: app.Cluster.Instance == "" && app.Cluster.File != ""}
+}
+
+// HasSyncWindows reports whether any project of that name, or any global project, may make a sync wait.
+func (r *Registry) HasSyncWindows(project string) bool {
+	names := []string{cmp.Or(project, Default)}
+	for _, global := range r.settingsOf(member{isInstanceUnknown: true}).global {
+		names = append(names, global.ProjectName)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return slices.ContainsFunc(r.origins[name], func(o *origin) bool {
+			return slices.ContainsFunc(o.versions, func(p Project) bool { return len(p.Spec.SyncWindows) > 0 })
+		})
+	})
+}
+
 // find returns the origins of a project. If there are several, nothing shows which of them Argo CD has.
 func (r *Registry) find(name string, m member) []*origin {
 	found := slices.DeleteFunc(slices.Clone(r.origins[name]), func(o *origin) bool {
@@ -171,7 +188,7 @@ func (r *Registry) settingsOf(m member) *settings {
 			objects = append(objects, r.settingObjects[instance]...)
 		}
 		for _, o := range objects {
-			s.add(o.Document)
+			s.add(o)
 		}
 		r.settings[m.instance] = s
 	}

@@ -21,7 +21,8 @@ type settings struct {
 	global []globalProject
 	scoped []scoped
 	// publicKeys are the GnuPG keys that Argo CD verifies signatures with.
-	publicKeys []string
+	publicKeys    []string
+	imageUpdaters []imageUpdater
 }
 
 type globalProject struct {
@@ -41,7 +42,7 @@ type scoped struct {
 }
 
 // add reads one object. What it can't read adds nothing to a project, as in Argo CD.
-func (s *settings) add(d *manifest.Document) {
+func (s *settings) add(d manifest.Object) {
 	type content struct {
 		Metadata struct{ Labels map[string]string }
 		Data     map[string]string
@@ -53,6 +54,8 @@ func (s *settings) add(d *manifest.Document) {
 	}
 	_ = json.Unmarshal(d.JSON, &object)
 	switch template := object.Spec.Target.Template; {
+	case d.Kind == outline.ImageUpdaterKind:
+		s.imageUpdaters = append(s.imageUpdaters, parseImageUpdater(d))
 	case d.Kind == "ConfigMap" && d.Name == outline.SettingsName:
 		var global []globalProject
 		_ = yaml.Unmarshal([]byte(object.Data[outline.GlobalProjectsKey]), &global)

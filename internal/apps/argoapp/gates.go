@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/outline"
 )
 
 // RuleGate is the rule for an Application that relies on something which stops working once it syncs from the branch.
@@ -24,11 +25,9 @@ func StagingBranch(text []byte) string {
 	return ""
 }
 
-const imageUpdaterGroup = "argocd-image-updater.argoproj.io"
-
 // HasImageUpdaterAnnotation reports whether an Application lists images for Argo CD Image Updater.
 func HasImageUpdaterAnnotation(app *application.Application) bool {
-	return app.ArgoCD.Annotations[imageUpdaterGroup+"/image-list"] != ""
+	return app.ArgoCD.Annotations[outline.ImageUpdaterGroup+"/image-list"] != ""
 }
 
 // ImageUpdaterError is the finding for an Application that Argo CD Image Updater manages.

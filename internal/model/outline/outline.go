@@ -108,9 +108,10 @@ func ScopeIn(d *manifest.Document) (_ Scope, ok bool) {
 
 // These are the names under which Argo CD keeps what adds to its AppProjects.
 const (
-	SettingsName, GlobalProjectsKey = "argocd-cm", "globalProjects"
-	KeysName                        = "argocd-gpg-keys-cm"
-	SecretTypeLabel                 = "argocd.argoproj.io/secret-type"
+	SettingsName, GlobalProjectsKey     = "argocd-cm", "globalProjects"
+	KeysName                            = "argocd-gpg-keys-cm"
+	SecretTypeLabel                     = "argocd.argoproj.io/secret-type"
+	ImageUpdaterKind, ImageUpdaterGroup = "ImageUpdater", "argocd-image-updater.argoproj.io"
 )
 
 // HasProjects reports whether ConcernsProjects is true for any of the objects.
@@ -119,12 +120,14 @@ func HasProjects(objects []manifest.Object) bool {
 }
 
 // ConcernsProjects reports whether an object is an AppProject, or one of Argo CD's settings that change what a project allows:
-// global projects, GnuPG keys, and repositories and clusters that belong to a project.
+// global projects, GnuPG keys, and repositories and clusters that belong to a project. An ImageUpdater is checked with them.
 func ConcernsProjects(o manifest.Object) bool {
 	has := func(text string) bool { return bytes.Contains(o.JSON, []byte(text)) }
 	switch o.Kind {
 	case "AppProject":
 		return o.Group() == "argoproj.io"
+	case ImageUpdaterKind:
+		return o.Group() == ImageUpdaterGroup
 	case "ConfigMap":
 		return o.Name == SettingsName && has(`"`+GlobalProjectsKey+`":`) || o.Name == KeysName && has("PGP PUBLIC KEY")
 	case "Secret", "ExternalSecret":
@@ -136,7 +139,7 @@ func ConcernsProjects(o manifest.Object) bool {
 // MayConcernProjects is false if a file's text shows that ConcernsProjects is false for each of its objects.
 func MayConcernProjects(text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	return has("AppProject") || has(GlobalProjectsKey) || has(KeysName) || has(SecretTypeLabel) && has("project")
+	return has("AppProject") || has(ImageUpdaterKind) || has(GlobalProjectsKey) || has(KeysName) || has(SecretTypeLabel) && has("project")
 }
 
 // Files is what a repository's files say about AppProjects, whether or not an Application renders those files.
