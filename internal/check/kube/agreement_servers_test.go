@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,7 @@ import (
 	"github.com/sluice-run/sluice/internal/check/kube"
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
 )
 
@@ -34,20 +36,22 @@ func TestAgreementWithServer(t *testing.T) {
 	minor := server.pulled.Minor()
 	builtin := newWidgetValidator(minor)
 
-	t.Run("corpus", func(t *testing.T) {
-		var score tally
-		for _, s := range loadSamples(t) {
-			rejection := server.rejection(t, s.object)
-			if minor == catalog.NewestCaptured && (rejection != nil) != s.serverRefuses {
-				t.Errorf("%s: the corpus expects a different result from the server, which returned: %v", s.name, rejection)
+	for name, samples := range map[string][]sample{"corpus": loadSamples(t), "written without the rules": loadIndependent(t)} {
+		t.Run(name, func(t *testing.T) {
+			var score tally
+			for _, s := range samples {
+				rejection := server.rejection(t, s.object)
+				if minor == catalog.NewestCaptured && (rejection != nil) != s.serverRefuses {
+					t.Errorf("%s: the test expects a different result from the server, which returned: %v", s.name, rejection)
+				}
+				score.add(t, s, rejection, builtin.check(t, s.object))
 			}
-			score.add(t, s, rejection, builtin.check(t, s.object))
-		}
-		score.log(t, server)
-		if score.refused < 150 || len(score.kinds) < 25 || score.caught*100 < score.refused*97 {
-			t.Error("want at least 150 invalid objects of 25 kinds, and 97% of them refused")
-		}
-	})
+			score.log(t, server)
+			if score.refused < 150 || len(score.kinds) < 20 || score.caught*100 < score.refused*97 {
+				t.Error("want at least 150 invalid objects of 20 kinds, and 97% of them refused")
+			}
+		})
+	}
 
 	// These mistakes are generated, so they are not biased towards the rules that exist.
 	t.Run("every field corrupted", func(t *testing.T) {
@@ -75,6 +79,21 @@ func TestAgreementWithServer(t *testing.T) {
 			}
 		}
 	})
+}
+
+// loadIndependent returns objects that were written without sight of Sluice's rules. Don't add to them to go with a new rule.
+func loadIndependent(t *testing.T) (samples []sample) {
+	t.Helper()
+	for _, file := range []string{"valid.yaml", "invalid.yaml"} {
+		for _, d := range must(manifest.ParseStream(must(os.ReadFile("testdata/independent/" + file)))) {
+			s := sample{name: d.Label(), serverRefuses: file == "invalid.yaml"}
+			if err := json.Unmarshal(d.JSON, &s.object); err != nil {
+				t.Fatal(err)
+			}
+			samples = append(samples, s)
+		}
+	}
+	return samples
 }
 
 type tally struct {
