@@ -148,8 +148,8 @@ func (c *CachedCheck) key(name string, cluster *clusterCheck) reuse.Key {
 // checkDigest identifies all that a check can see of a Result.
 func checkDigest(result Result) string {
 	app, cluster := *result.App, *result.App.Cluster
-	// The input digest covers the files of the commit that matter.
-	app.Cluster, cluster.Commit = &cluster, ""
+	// The input digest covers the files of the commit that matter, and the APIs that charts see.
+	app.Cluster, cluster.Commit, cluster.APIVersions = &cluster, "", nil
 	hash := sha256.New()
 	if result.Tree != nil {
 		fmt.Fprintf(hash, "%q %q", result.InputDigest, result.Tree.Pin)

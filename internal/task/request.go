@@ -29,7 +29,7 @@ type Request struct {
 	Expander Expander
 	// RendersChild is set with Expander. It is false for the name of an Application or ApplicationSet that is left to Argo CD.
 	RendersChild func(name string) bool
-	// Preview returns the children that the Expander would find in objects, as Unselected Requests. It lists and reports nothing. It may be nil.
+	// Preview returns the children that the Expander would find in objects, as Unselected Requests. It records no owner. It may be nil.
 	Preview func(ctx context.Context, rendered *application.Application, objects []manifest.Object) []Request
 }
 
