@@ -112,7 +112,7 @@ func (r *Registry) check(o manifest.Object, by application.ID, cluster string) [
 }
 
 func (r *Registry) add(from origin, o manifest.Object, namespace string, mistakes []finding.Finding) {
-	if !argoapp.IsProject(o.Document) {
+	if from.rank != inFile && !argoapp.IsProject(o.Document) {
 		r.settingObjects[from.instance] = append(r.settingObjects[from.instance], o)
 		return
 	}

@@ -180,7 +180,7 @@ func (s *search) read(name string, isTemplate bool) {
 	if hasGroup && mayDefineKinds(text) {
 		s.definitions = append(s.definitions, name)
 	}
-	hasProject := hasGroup && bytes.Contains(text, []byte("AppProject")) && projectKind.Match(text)
+	hasProject := bytes.Contains(text, []byte("AppProject")) && projectKind.Match(text)
 	if !isCandidate && !looksLikeApplication && !hasProject || bytes.HasPrefix(text, []byte(generatedMarker)) {
 		return
 	}

@@ -46,11 +46,12 @@ func parse(file string, text []byte) (manifests, projects []Manifest, err error)
 			if err := CheckSpelling(d); err != nil {
 				return nil, nil, finding.From(err, RuleInvalid).At(file, linesBefore+yamlfile.RootNode(part).Line())
 			}
-			if !IsApplication(d) && !IsSet(d) && !IsProject(d) {
+			isProject := IsProject(d) || isMisspeltProject(d)
+			if !IsApplication(d) && !IsSet(d) && !isProject {
 				continue
 			}
 			m := Manifest{Document: d, File: file, Line: linesBefore + yamlfile.RootNode(part).Line(), linesBefore: linesBefore, text: part, index: index}
-			if IsProject(d) {
+			if isProject {
 				projects = append(projects, m)
 			} else {
 				manifests = append(manifests, m)
@@ -103,11 +104,10 @@ func intendedKind(d *manifest.Document) string {
 	if kind == "" || d.Group() == group {
 		return kind
 	}
-	isNear := func(given, right string) bool { return given == right || suggest.Nearest(given, []string{right}) != "" }
 	// Other projects have a kind named Application too, but each in a group of its own, which has a dot.
-	isOtherProject := strings.Contains(d.Group(), ".") && !strings.Contains(d.Group(), "argo") && !isNear(d.Group(), group)
+	isOtherProject := strings.Contains(d.Group(), ".") && !strings.Contains(d.Group(), "argo") && !suggest.IsNear(d.Group(), group)
 	// A chart's values may have the same fields, with neither an apiVersion nor a kind.
-	if isOtherProject || !isNear(d.Kind, kind) && (d.Kind != "" || !isNear(d.Group(), group)) {
+	if isOtherProject || !suggest.IsNear(d.Kind, kind) && (d.Kind != "" || !suggest.IsNear(d.Group(), group)) {
 		return ""
 	}
 	return kind

@@ -1,10 +1,12 @@
 package argoapp
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"sync"
 
+	"github.com/sluice-run/sluice/internal/base/suggest"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/model/outline"
@@ -20,6 +22,11 @@ func (s *Schemas) ProjectFiles() outline.Files {
 type projectFiles struct {
 	schemas  *Schemas
 	settings func() []manifest.Object
+}
+
+// isMisspeltProject reports whether an object has a project's fields, and a slip in its kind or its group.
+func isMisspeltProject(d *manifest.Document) bool {
+	return bytes.Contains(d.JSON, []byte(`"sourceRepos":[`)) && suggest.IsNear(d.Kind, "AppProject") && (suggest.IsNear(d.Group(), group) || d.Group() == "")
 }
 
 func (p *projectFiles) isInUse(file string) bool { return !IsSetAside(file, p.schemas.files.paths) }
@@ -64,8 +71,9 @@ func (p *projectFiles) Check(project manifest.Object, cluster string) []finding.
 		// What was rendered counts, and its renderer reports a key that is set twice.
 		m = Manifest{Document: project.Document, File: project.File}
 	}
-	if m.APIVersion != apiVersion {
-		return []finding.Finding{finding.Errorf(RuleInvalid, "the AppProject's apiVersion is %q", m.APIVersion).At(m.File, m.Line).About(m.Label()).Fix("Write apiVersion: %s.", apiVersion)}
+	if m.APIVersion != apiVersion || !IsProject(m.Document) {
+		return []finding.Finding{finding.Errorf(RuleInvalid, "the object has an AppProject's fields, but its apiVersion is %q and its kind %q", m.APIVersion, m.Kind).
+			At(m.File, m.Line).About(m.Label()).Fix("Write apiVersion: %s and kind: AppProject.", apiVersion)}
 	}
 	findings := p.schemas.Check(m, cluster)
 	if m.Line > 0 {

@@ -100,22 +100,18 @@ type outline struct {
 
 func (o outline) hasData(key string) bool { return o.Data[key] != nil || o.StringData[key] != nil }
 
-func isNear(given, right string) bool {
-	return given == right || suggest.Nearest(given, []string{right}) != ""
-}
-
 // intendedKind returns the kind of entry that an object is meant as, however it is spelt, or "" if it is something else.
 func (o outline) intendedKind(d *manifest.Document) string {
 	secretType, isLabelled := o.Metadata.Labels[LabelSecretType]
 	for key, value := range o.Metadata.Labels {
-		isLabelled = isLabelled || isNear(key, LabelSecretType) && isNear(value, "cluster")
+		isLabelled = isLabelled || suggest.IsNear(key, LabelSecretType) && suggest.IsNear(value, "cluster")
 	}
 	switch {
-	case isNear(d.Kind, kindManaged), o.Spec["hubAcceptsClient"] != nil, o.Spec["managedClusterClientConfigs"] != nil, d.Kind == "" && d.APIVersion == managedVersion:
+	case suggest.IsNear(d.Kind, kindManaged), o.Spec["hubAcceptsClient"] != nil, o.Spec["managedClusterClientConfigs"] != nil, d.Kind == "" && d.APIVersion == managedVersion:
 		return kindManaged
 	case strings.HasPrefix(secretType, "repo"), o.hasData("url") && !o.hasData("server"):
 		return ""
-	case isLabelled, (d.Kind == "" || isNear(d.Kind, kindSecret) || isEncrypted(d.Kind)) && o.hasData("server") && (o.hasData("name") || o.hasData("config")):
+	case isLabelled, (d.Kind == "" || suggest.IsNear(d.Kind, kindSecret) || isEncrypted(d.Kind)) && o.hasData("server") && (o.hasData("name") || o.hasData("config")):
 		return kindSecret
 	}
 	return ""

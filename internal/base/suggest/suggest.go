@@ -20,6 +20,9 @@ func Nearest(given string, known []string) string {
 	return best
 }
 
+// IsNear reports whether given is right, or may be a misspelling of it.
+func IsNear(given, right string) bool { return given == right || Nearest(given, []string{right}) != "" }
+
 // Hint returns ` Did you mean "name"?`, or "" if no known name is close.
 func Hint(given string, known []string) string {
 	if name := Nearest(given, known); name != "" {
