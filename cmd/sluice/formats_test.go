@@ -182,7 +182,7 @@ func TestStoredBranchNeedsConsentForRemovals(t *testing.T) {
 		},
 		"an Application of a set that never deletes": {
 			"parent/colors.yaml", ", {color: green}", "green",
-			[]string{"D", "clusters/in-cluster/green/manifest.yaml", "M", "clusters/in-cluster/parent/manifest.yaml"},
+			[]string{"A", "clusters/in-cluster/green/_kept.yaml", "M", "clusters/in-cluster/parent/manifest.yaml"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

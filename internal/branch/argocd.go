@@ -165,8 +165,8 @@ func (l Layout) ArgoApplication(app *application.Application) (*manifest.Documen
 }
 
 // ChildApplication returns the Argo CD Application for a child in f.Listings, as it goes in its parent's manifests.
-// version is that of its folder.
-func (f *Fleet) ChildApplication(app *application.Application, version string) (*manifest.Document, error) {
+// suffix is that of its folder.
+func (f *Fleet) ChildApplication(app *application.Application, suffix string) (*manifest.Document, error) {
 	managesItself := slices.ContainsFunc(f.ByParent[app.ID()], func(owner ownership.Owner) bool {
 		return slices.ContainsFunc(f.Listings[owner].Applications, func(child *application.Application) bool { return child.ID() == app.ID() })
 	})
@@ -175,11 +175,11 @@ func (f *Fleet) ChildApplication(app *application.Application, version string) (
 		app = new(*app)
 		app.ArgoCD.Plugin = rendered.Spec.ArgoCD.Plugin
 	}
-	return f.Layout.argoApplicationFor(app, f.childBranches[app.Cluster], version, managesItself)
+	return f.Layout.argoApplicationFor(app, f.childBranches[app.Cluster], suffix, managesItself)
 }
 
 // argoApplicationFor returns app as the user wrote it, with its folder of the branch as its source.
-func (l Layout) argoApplicationFor(app *application.Application, branch, version string, managesItself bool) (*manifest.Document, error) {
+func (l Layout) argoApplicationFor(app *application.Application, branch, suffix string, managesItself bool) (*manifest.Document, error) {
 	var written any = app.ArgoCD.Manifest
 	if app.ArgoCD.Manifest == nil {
 		a := l.application(app.Name, "", "")
@@ -204,7 +204,7 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, version
 	ensureMap(fields, "metadata", "annotations")[generatePaths] = watched
 	spec := ensureMap(fields, "spec")
 	spec["source"] = map[string]any{
-		"repoURL": cmp.Or(app.ArgoCD.RepoURL, l.RepoURL), "targetRevision": cmp.Or(app.ArgoCD.Revision, branch), "path": manifestsFolder(app.ID(), version),
+		"repoURL": cmp.Or(app.ArgoCD.RepoURL, l.RepoURL), "targetRevision": cmp.Or(app.ArgoCD.Revision, branch), "path": manifestsFolder(app.ID(), suffix),
 	}
 	if app.ArgoCD.Plugin != nil {
 		if ensureMap(spec, "source")["plugin"], err = fieldsOf(app.ArgoCD.Plugin); err != nil {

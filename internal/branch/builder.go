@@ -105,7 +105,7 @@ func (b *Builder) Reuse(ctx context.Context, r Rendered, from Reusable, branch s
 	if app != nil {
 		app.State.Random, app.State.Sealed = old.Random, old.Sealed
 		for i, name := range old.names {
-			app.Manifests = append(app.Manifests, File{FilePath: app.pathOf(id, name), Blob: old.blobs[i]})
+			app.Manifests = append(app.Manifests, File{FilePath: fileIn(app.folder(id), name), Blob: old.blobs[i]})
 		}
 	}
 	return true, err

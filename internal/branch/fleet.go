@@ -73,8 +73,8 @@ type SourceFiles struct {
 type Application struct {
 	// Manifests are the files that hold its objects.
 	Manifests []File
-	// Version is that of the folder that they are in. Most folders have none.
-	Version string
+	// Suffix follows the name of the folder that they are in. Most folders have none.
+	Suffix string
 
 	// The fields below are set only for a published Application.
 
@@ -243,12 +243,12 @@ func groupFiles(written, present Files) *Fleet {
 		case hasMarker && !isKept:
 			reverted[app] = append(reverted[app], file)
 		default:
-			app.Manifests, app.Version = append(app.Manifests, file), l.version
+			app.Manifests, app.Suffix = append(app.Manifests, file), l.suffix
 		}
 	}
 	for app, files := range reverted {
 		if app.Manifests == nil {
-			app.Manifests, app.Version = files, locate(files[0].Path).version
+			app.Manifests, app.Suffix = files, locate(files[0].Path).suffix
 		}
 	}
 	return f

@@ -27,7 +27,11 @@ const (
 // folderOf returns the folder that a file is in.
 func folderOf(file FilePath) FilePath { return FilePath{file.Branch, path.Dir(file.Path)} }
 
-func markerIn(folder FilePath) FilePath { return FilePath{folder.Branch, folder.Path + "/" + keptName} }
+func fileIn(folder FilePath, name string) FilePath {
+	return FilePath{folder.Branch, folder.Path + "/" + name}
+}
+
+func markerIn(folder FilePath) FilePath { return fileIn(folder, keptName) }
 
 // keptFolders returns the folders that have a marker in written. The value is false if a person has deleted the marker
 // and left the manifests, as a revert does, so that the folder is in use again.
@@ -51,22 +55,22 @@ func keptFolders(written, present Files) map[FilePath]bool {
 
 // KeptFolder returns the kept folder that a rendered Application would be written to, or nil.
 func (f *Fleet) KeptFolder(id application.ID, app *Application) *Application {
-	return f.kept[FilePath{app.Branch, manifestsFolder(id, app.Version)}]
+	return f.kept[app.folder(id)]
 }
 
-// InFolder returns a copy of a rendered child whose manifests go to another version of its folder.
-func (a *Application) InFolder(version string) (*Application, error) {
-	if version == a.Version {
+// InFolder returns a copy of a rendered child whose manifests go to a folder with another suffix.
+func (a *Application) InFolder(suffix string) (*Application, error) {
+	if suffix == a.Suffix {
 		return a, nil
 	}
 	id, moved := a.Spec.ID(), new(*a)
-	moved.Version, moved.Manifests = version, slices.Clone(a.Manifests)
+	moved.Suffix, moved.Manifests = suffix, slices.Clone(a.Manifests)
 	for i, file := range a.Manifests {
-		moved.Manifests[i].FilePath = moved.pathOf(id, path.Base(file.Path))
+		moved.Manifests[i].FilePath = fileIn(moved.folder(id), path.Base(file.Path))
 	}
 	fields, err := a.ArgoApplication.Fields()
 	if err == nil {
-		err = unstructured.SetNestedField(fields, manifestsFolder(id, version), "spec", "source", "path")
+		err = unstructured.SetNestedField(fields, manifestsFolder(id, suffix), "spec", "source", "path")
 	}
 	if err == nil {
 		moved.ArgoApplication, err = manifest.New(fields)
@@ -78,7 +82,7 @@ func (a *Application) InFolder(version string) (*Application, error) {
 func (u *updater) keepFolders(r Replacement, old []FilePath, files Files) []FilePath {
 	left := map[FilePath]bool{}
 	for _, at := range old {
-		if l := locate(at.Path); l.role == manifestFile && u.From.Present[at] != "" && (r.After == nil || l.version != r.After.Version) {
+		if locate(at.Path).role == manifestFile && u.From.Present[at] != "" && (r.After == nil || folderOf(at) != r.After.folder(r.ID)) {
 			left[folderOf(at)] = true
 		}
 	}

@@ -50,17 +50,17 @@ type Layout struct {
 // Folders returns the top-level folders that Sluice writes in.
 func Folders() []string { return []string{"argocd", "clusters"} }
 
-// manifestsFolder has a version only for a child whose spec changed behind a gate.
-func manifestsFolder(id application.ID, version string) string {
-	if version != "" {
-		version = "@" + version
+// manifestsFolder has a suffix only for a child whose spec changed behind a gate.
+func manifestsFolder(id application.ID, suffix string) string {
+	if suffix != "" {
+		suffix = "@" + suffix
 	}
-	return "clusters/" + id.Cluster + "/" + id.Name + version
+	return "clusters/" + id.Cluster + "/" + id.Name + suffix
 }
 
-// pathOf returns the path of a file in a rendered Application's folder.
-func (a *Application) pathOf(id application.ID, name string) FilePath {
-	return FilePath{a.Branch, manifestsFolder(id, a.Version) + "/" + name}
+// folder returns that of a rendered Application.
+func (a *Application) folder(id application.ID) FilePath {
+	return FilePath{a.Branch, manifestsFolder(id, a.Suffix)}
 }
 
 // groupFolder holds a cluster's Argo CD Application files. Only a very large cluster has more than group 1.
@@ -103,10 +103,10 @@ const (
 type location struct {
 	role role
 	// id has only a Cluster for a file in the root folder.
-	id      application.ID
-	version string
-	group   int
-	hub     string
+	id     application.ID
+	suffix string
+	group  int
+	hub    string
 }
 
 func (l location) belongsToApplication() bool { return l.role == manifestFile || l.role == argoFile }
@@ -119,8 +119,8 @@ func locate(name string) location {
 	}
 	switch {
 	case under("clusters", 4) && (isYAML || stem == metadataName):
-		app, version, _ := strings.Cut(parts[2], "@")
-		return location{role: manifestFile, id: application.ID{Cluster: parts[1], Name: app}, version: version}
+		app, suffix, _ := strings.Cut(parts[2], "@")
+		return location{role: manifestFile, id: application.ID{Cluster: parts[1], Name: app}, suffix: suffix}
 	case name == metadataName || name == bootstrapPath:
 		return location{role: sharedFile}
 	case !isYAML:

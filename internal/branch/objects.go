@@ -58,14 +58,14 @@ func (l Layout) EncodeManifests(id application.ID, app *Application, objects []m
 	}
 	if len(objects) == 0 {
 		blob, err := put([]byte(start + noObjects))
-		return []File{{app.pathOf(id, manifestName), blob, []ObjectSummary{}}}, err
+		return []File{{fileIn(app.folder(id), manifestName), blob, []ObjectSummary{}}}, err
 	}
 	names, perFile := []string{manifestName}, len(objects)
 	if l.FilePerObject {
 		names, perFile = objectFileNames(objects), 1
 	}
 	for chunk := range slices.Chunk(objects, perFile) {
-		file := File{FilePath: app.pathOf(id, names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
+		file := File{FilePath: fileIn(app.folder(id), names[len(files)]), objects: make([]ObjectSummary, len(chunk))}
 		for i, object := range chunk {
 			file.objects[i] = Summarize(object.Document)
 		}

@@ -115,7 +115,7 @@ type ApplicationState struct {
 	InputDigest string `json:"input_digest,omitempty"`
 	// ValuesDigest identifies the Helm values that it was rendered with.
 	ValuesDigest string `json:"values_digest,omitempty"`
-	// SpecDigest identifies the spec of a child that its folder without a version is for.
+	// SpecDigest identifies the spec of a child that its folder without a suffix is for.
 	SpecDigest string `json:"spec_digest,omitempty"`
 	Lifecycle  bool   `json:"lifecycle,omitempty"`
 	// ProjectsFor is the Argo CD instance that gets its AppProjects, if it has any.

@@ -50,6 +50,6 @@ func (o *ordering) wouldChange(id application.ID) bool {
 	if err != nil || !found {
 		return true
 	}
-	after, err := o.rendered.ChildApplication(r.After.Spec, r.Before.Version)
+	after, err := o.rendered.ChildApplication(r.After.Spec, r.Before.Suffix)
 	return err != nil || after.Digest != before.Digest
 }

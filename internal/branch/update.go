@@ -143,11 +143,11 @@ func (u *updater) replace(id application.ID, old []FilePath, files Files) (branc
 	return branches
 }
 
-// SameManifests reports whether r leaves the Application's manifests as Sluice last wrote them, in whichever version of its folder.
+// SameManifests reports whether r leaves the Application's manifests as Sluice last wrote them, in whichever of its folders.
 func (s *Snapshot) SameManifests(r Replacement) bool {
 	return r.Before != nil && r.After != nil && len(r.Before.Manifests) == len(r.After.Manifests) &&
 		!slices.ContainsFunc(r.After.Manifests, func(f File) bool {
-			return s.Written[FilePath{f.Branch, manifestsFolder(r.ID, r.Before.Version) + "/" + path.Base(f.Path)}] != f.Blob
+			return s.Written[FilePath{f.Branch, manifestsFolder(r.ID, r.Before.Suffix) + "/" + path.Base(f.Path)}] != f.Blob
 		})
 }
 
@@ -161,7 +161,7 @@ func (u *updater) addMetadata(r Replacement, files Files) error {
 	if u.Hydrator == nil {
 		return nil
 	}
-	at := r.After.pathOf(r.ID, metadataName)
+	at := fileIn(r.After.folder(r.ID), metadataName)
 	if files[at] = u.From.Written[at]; files[at] != "" && u.From.SameManifests(r) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -33,10 +34,31 @@ func areOrdered(objects []annotations) bool {
 	})
 }
 
-// parentGates says which of a parent's children may get a new spec later than the branch does: all, or those of some ApplicationSets.
+// gate is what stands between a change on the branch and a live child. A later value is stricter.
+type gate int
+
+const (
+	noGate gate = iota
+	// delayed means that the change is applied in its turn: after a wave, a hook or a step, or in a sync window.
+	delayed
+	// manual means that it waits for a person.
+	manual
+)
+
+// parentGates has the gate for all of a parent's children, and those for each ApplicationSet's.
 type parentGates struct {
-	all  bool
-	sets map[string]bool
+	all  gate
+	sets map[string]gate
+}
+
+func setGate(policy argoapp.SetPolicy) gate {
+	switch {
+	case policy.NeverUpdates:
+		return manual
+	case policy.IsRollingSync:
+		return delayed
+	}
+	return noGate
 }
 
 func (in inputs) addGates(gates *parentGates, app *argoApplication, objects []object) {
@@ -45,17 +67,22 @@ func (in inputs) addGates(gates *parentGates, app *argoApplication, objects []ob
 		if all[i] = in.read.annotations(o); !isArgoKind(o.key, "ApplicationSet") {
 			continue
 		}
-		if set := in.read.parse(o); set != nil && argoapp.ReadSetPolicy(set).DelaysChanges() {
-			gates.sets[argoapp.SetName(set)] = true
+		if set := in.read.parse(o); set != nil {
+			name := argoapp.SetName(set)
+			gates.sets[name] = max(gates.sets[name], setGate(argoapp.ReadSetPolicy(set)))
 		}
 	}
-	gates.all = gates.all || app.waitsForAPerson() || areOrdered(all) || in.HasSyncWindows != nil && in.HasSyncWindows(app.Spec.Project)
+	if app.waitsForAPerson() {
+		gates.all = manual
+	} else if areOrdered(all) || in.HasSyncWindows != nil && in.HasSyncWindows(app.Spec.Project) {
+		gates.all = max(gates.all, delayed)
+	}
 }
 
 // gatesOf counts both the published and the new version of a parent, since either may be the one that is live.
 func (in inputs) gatesOf(id application.ID, s *step) parentGates {
 	return once(in.read.gates, id, func() parentGates {
-		gates := parentGates{sets: map[string]bool{}}
+		gates := parentGates{sets: map[string]gate{}}
 		if app := in.syncedApplication(id); app != nil {
 			in.addGates(&gates, app, in.presentObjects(in.published.Find(id), ""))
 		}
@@ -66,18 +93,17 @@ func (in inputs) gatesOf(id application.ID, s *step) parentGates {
 	})
 }
 
-// isGated looks at all that is above an Application, since a parent's own spec may be what changes its children's.
-func (in inputs) isGated(id application.ID, steps map[application.ID]*step) bool {
+// gateOver returns the strictest gate above an Application, since a parent's own spec may be what changes its children's.
+func (in inputs) gateOver(id application.ID, steps map[application.ID]*step) (strictest gate) {
 	for _, owners := range []ownership.Owners{in.published.Owners, in.desired.Owners} {
 		for below := range ownership.Ancestry(id, owners.ParentOf) {
 			if owner := owners[below]; owner.HasParent() {
-				if gates := in.gatesOf(owner.Parent(), steps[owner.Parent()]); gates.all || gates.sets[owner.Set] {
-					return true
-				}
+				gates := in.gatesOf(owner.Parent(), steps[owner.Parent()])
+				strictest = max(strictest, gates.all, gates.sets[owner.Set])
 			}
 		}
 	}
-	return false
+	return strictest
 }
 
 // specDigest identifies the parts of an Application's spec that its manifests are rendered from.
@@ -86,14 +112,14 @@ func specDigest(app *application.Application) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256(append(sources, app.Destination.Namespace...)))
 }
 
-// placement is where a child's manifests are. A folder with a version is named after the digest of the spec that it is for.
+// placement is where a child's manifests are. A folder with a suffix is named after the digest of the spec that it is for.
 type placement struct {
-	version string
-	// plainSpec is the digest of the spec that the folder without a version is for, or "" if that isn't known.
+	suffix string
+	// plainSpec is the digest of the spec that the folder without a suffix is for, or "" if that isn't known.
 	plainSpec string
 }
 
-func (p placement) spec() string { return cmp.Or(p.version, p.plainSpec) }
+func (p placement) spec() string { return cmp.Or(p.suffix, p.plainSpec) }
 
 // next returns the placement for a spec. mustKeep is true if a live Application may read the present folder with another spec.
 func (p placement) next(spec string, mustKeep bool) placement {
@@ -109,7 +135,7 @@ func (p placement) next(spec string, mustKeep bool) placement {
 func (in inputs) placementOf(id application.ID) (p placement) {
 	if app := in.published.Find(id); app != nil {
 		record, _ := in.published.Snapshot.State.Application(id)
-		p = placement{app.Version, record.SpecDigest}
+		p = placement{app.Suffix, record.SpecDigest}
 	}
 	return p
 }
@@ -125,7 +151,7 @@ func (in inputs) chooseFolders(d draft) (draft, error) {
 	for i := range d.steps {
 		switch s := &d.steps[i]; {
 		case s.isRemoval():
-			s.KeepFolder = in.hasDeleteHooks(s.Before)
+			s.KeepFolder = in.hasDeleteHooks(s.Before) || in.gateOver(s.ID, steps) == manual && !in.isLeftToArgoCD(*s, steps)
 		case s.newOwner.HasParent() && s.After.Spec.ArgoCD.Manifest != nil:
 			children, depths[s.ID] = append(children, s), len(slices.Collect(ownership.Ancestry(s.ID, in.desired.Owners.ParentOf)))
 		}
@@ -135,22 +161,40 @@ func (in inputs) chooseFolders(d draft) (draft, error) {
 	for _, s := range children {
 		old, spec := in.placementOf(s.ID), specDigest(s.After.Spec)
 		next := old.next(spec, spec != old.spec() && in.mustKeepFolder(*s, old, steps))
-		moved, err := s.After.InFolder(next.version)
+		moved, err := s.After.InFolder(next.suffix)
 		if err != nil {
 			return d, err
 		}
-		s.After, s.KeepFolder = new(*moved), next.version != old.version
+		s.After, s.KeepFolder = new(*moved), next.suffix != old.suffix || s.changesBranch() && in.gateOver(s.ID, steps) == manual
 		s.After.State.SpecDigest = next.plainSpec
+		d = d.report(s.ID, in.setWarnings(*s, steps)...)
 	}
 	return d, nil
 }
 
-// mustKeepFolder reports whether writing a child's manifests to the folder without a version may take a new spec past a gate.
+func (s step) changesBranch() bool {
+	return s.Before != nil && len(s.Before.Manifests) > 0 && s.Before.Manifests[0].Branch != s.After.Branch
+}
+
+// setWarnings says if a generated Application's new manifests will not reach it without the user's help.
+func (in inputs) setWarnings(s step, steps map[application.ID]*step) []finding.Finding {
+	switch parent := s.newOwner.Parent(); {
+	case argoapp.IsSetParent(parent.Name) && !in.Scope.Filter.Has(parent) && in.published.Find(parent) == nil:
+		return []finding.Finding{finding.Warningf(ruleUnborn, "nothing syncs the Applications of the ApplicationSet %s until %s is published, which this run doesn't select", setName(s.newOwner), parent.Name).
+			Fix("Once they all have manifests, run without filters, or with --cluster %s.", parent.Cluster)}
+	case s.KeepFolder && s.newOwner.Set != "" && in.gatesOf(parent, steps[parent]).sets[s.newOwner.Set] == manual:
+		return []finding.Finding{finding.Warningf(argoapp.RuleGate, "the ApplicationSet %s never updates an Application, so a live one stays in its old folder, and gets no more changes", setName(s.newOwner)).
+			Fix("Set each live Application's source to the one that the set now lists for it on the branch.")}
+	}
+	return nil
+}
+
+// mustKeepFolder reports whether writing a child's manifests to the folder without a suffix may take a new spec past a gate.
 func (in inputs) mustKeepFolder(s step, old placement, steps map[application.ID]*step) bool {
 	current := cmp.Or(s.Before, in.published.KeptFolder(s.ID, s.After))
 	// An Application that renders itself applies its own spec.
 	rendersItself := slices.ContainsFunc(in.desired.Listings[ownership.Parent(s.ID)].Applications, func(app *application.Application) bool { return app.ID() == s.ID })
-	if current == nil || rendersItself || !in.isGated(s.ID, steps) {
+	if current == nil || rendersItself || in.gateOver(s.ID, steps) == noGate {
 		return false
 	}
 	if old.spec() != "" {
@@ -176,12 +220,11 @@ func (in inputs) hasDeleteHooks(app *branch.Application) bool {
 // leaves the parent in its folder.
 func (in inputs) changesWithParentsSpec(s step, steps map[application.ID]*step) bool {
 	parent := cmp.Or(s.newOwner, s.oldOwner).Parent()
-	published := in.placementOf(parent).spec()
-	if steps[parent] != nil || published == "" || !in.changesArgoApplication(s) || !in.isGated(parent, steps) {
+	if steps[parent] != nil || in.published.Find(parent) == nil || !in.changesArgoApplication(s) || in.gateOver(parent, steps) == noGate {
 		return false
 	}
 	return slices.ContainsFunc(in.desired.Listings[in.desired.Owners[parent]].Applications, func(app *application.Application) bool {
-		return app.ID() == parent && specDigest(app) != published
+		return app.ID() == parent && specDigest(app) != in.placementOf(parent).spec()
 	})
 }
 

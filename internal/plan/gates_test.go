@@ -93,6 +93,7 @@ func TestANewSpecWaitsForItsParent(t *testing.T) {
 	for name, test := range map[string]struct {
 		root, web member
 		waits     bool
+		findings  []string
 	}{
 		"automated parent":       {root: member{policy: automated}},
 		"manual parent":          {root: member{policy: "{}"}, waits: true},
@@ -105,7 +106,7 @@ func TestANewSpecWaitsForItsParent(t *testing.T) {
 		"PostSync hook":          {root: member{policy: automated, extra: hook("argocd.argoproj.io/hook: PostSync")}},
 		"set":                    {root: member{policy: automated}, web: member{set: "{}"}},
 		"set in a manual parent": {root: member{policy: "{}"}, web: member{set: "{}"}, waits: true},
-		"create-only set":        {root: member{policy: automated}, web: member{set: "{syncPolicy: {applicationsSync: create-only}}"}, waits: true},
+		"create-only set":        {root: member{policy: automated}, web: member{set: "{syncPolicy: {applicationsSync: create-only}}"}, waits: true, findings: []string{"argocd-gate web"}},
 		"RollingSync":            {root: member{policy: automated}, web: member{set: "{strategy: {type: RollingSync}}"}, waits: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,7 +120,7 @@ func TestANewSpecWaitsForItsParent(t *testing.T) {
 			w.wantFile(live+"/manifest.yaml", "v1 edited")
 
 			web.spec = "v2"
-			w.wantRules(w.publishChain(from(3), root, web))
+			w.wantRules(w.publishChain(from(3), root, web), test.findings...)
 			w.wantFile(w.folderOf("web")+"/manifest.yaml", "v2 edited")
 			if waits := strings.Contains(w.file(live+"/manifest.yaml"), "v1 edited"); waits != test.waits {
 				t.Errorf("the live child keeps its manifests: %t, want %t", waits, test.waits)
@@ -146,6 +147,8 @@ func TestAGrandparentsGateHoldsForItsGrandchildren(t *testing.T) {
 
 	onlyWeb := from(2)
 	onlyWeb.Filter.Names = []string{"web"}
+	w.wantRules(w.publishChain(onlyWeb, chain("v2")...), "publish-family web")
+	clear(w.State.Clusters["c"].Applications)
 	w.wantRules(w.publishChain(onlyWeb, chain("v2")...), "publish-family web")
 
 	w.wantRules(w.publishChain(from(2), chain("v2")...))
@@ -215,17 +218,18 @@ func TestHandEditsOfKeptFolders(t *testing.T) {
 
 func TestWhichRemovedFoldersAreKept(t *testing.T) {
 	for name, test := range map[string]struct {
-		extra  string
-		isKept bool
+		policy, extra string
+		isKept        bool
 	}{
-		"no hook":     {},
-		"sync hook":   {extra: hook("argocd.argoproj.io/hook: PreSync")},
-		"PostDelete":  {hook("argocd.argoproj.io/hook: 'PostSync,PostDelete'"), true},
-		"PreDelete":   {hook("argocd.argoproj.io/hook: PreDelete"), true},
-		"Helm's hook": {hook("helm.sh/hook: pre-delete"), true},
+		"no hook":       {policy: automated},
+		"sync hook":     {policy: automated, extra: hook("argocd.argoproj.io/hook: PreSync")},
+		"PostDelete":    {automated, hook("argocd.argoproj.io/hook: 'PostSync,PostDelete'"), true},
+		"PreDelete":     {automated, hook("argocd.argoproj.io/hook: PreDelete"), true},
+		"Helm's hook":   {automated, hook("helm.sh/hook: pre-delete"), true},
+		"manual parent": {policy: "{}", isKept: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, root, web := newWorld(t), member{name: "root", policy: "{}"}, member{name: "web", policy: automated, extra: test.extra}
+			w, root, web := newWorld(t), member{name: "root", policy: test.policy}, member{name: "web", policy: automated, extra: test.extra}
 			w.publishChain(from(1), root, web)
 			manifests := w.file("clusters/c/web/manifest.yaml")
 			w.wantRules(w.publishChain(from(2).consenting(), root))
@@ -240,6 +244,15 @@ func TestWhichRemovedFoldersAreKept(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAChildThatComesBackWaitsForItsParent(t *testing.T) {
+	w, root := newWorld(t), member{name: "root", policy: "{}"}
+	w.publishChain(from(1), root, member{name: "web", policy: automated, spec: "v1"})
+	w.publishChain(from(2).consenting(), root)
+	w.publishChain(from(3), root, member{name: "web", policy: automated, spec: "v2"})
+	w.wantFile("clusters/c/web/manifest.yaml", "v1")
+	w.wantFile(w.folderOf("web")+"/manifest.yaml", "v2")
 }
 
 func TestKeptFoldersExpire(t *testing.T) {

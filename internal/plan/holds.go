@@ -99,7 +99,8 @@ func (in inputs) holdRelatives(d draft) draft {
 		case s.changesOwner() && s.newOwner.HasParent() && steps[s.newOwner.Parent()] == nil:
 			return heldBecause("it moves to a parent that this run doesn't publish")
 		case in.changesWithParentsSpec(s, steps):
-			return heldBecause("its parent's own spec changes, and this run doesn't publish the parent")
+			parent := cmp.Or(s.newOwner, s.oldOwner).Name
+			return []finding.Finding{heldBecause(fmt.Sprintf("the spec of its parent %q may have changed too, and this run doesn't publish that", parent))[0].Fix("Publish %s first, or in the same run.", parent)}
 		}
 		if reason := brokenMove(s); reason != "" {
 			return heldBecause(reason)
@@ -135,7 +136,10 @@ func (in inputs) missingChildren(s step, steps map[application.ID]*step) (findin
 	}
 	for _, owner := range in.desired.ByParent[s.ID] {
 		for _, child := range in.desired.Listings[owner].Applications {
-			if id := child.ID(); steps[id] == nil && in.published.Find(id) == nil && in.mayBeLive(s, owner, child.Name) {
+			if id := child.ID(); steps[id] == nil && s.Before == nil && argoapp.IsSetParent(s.ID.Name) && in.published.Find(id) != nil && in.published.Owners[id] != owner {
+				// A live set of that name would delete the Applications that this one lacks.
+				findings = append(findings, heldBecause("some Applications of its ApplicationSet don't move to it in this run")...)
+			} else if steps[id] == nil && in.published.Find(id) == nil && in.mayBeLive(s, owner, child.Name) {
 				findings = append(findings, finding.Errorf(ruleUnborn, "a parent is held until each of its children has manifests on the branch").
 					About("Application/"+child.Name).Fix("Publish those children, or leave them to Argo CD with skip in the argocd task."))
 			}

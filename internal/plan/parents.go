@@ -27,7 +27,7 @@ func (in inputs) rewriteParents(d draft) (draft, error) {
 		s, published := steps[id], in.published.Find(id)
 		if s == nil && published != nil && !d.fixedChildren[id] && len(published.Manifests) > 0 {
 			// The run doesn't publish this parent, so it starts from the published manifests.
-			after := &branch.Application{Manifests: published.Manifests, Version: published.Version, Branch: published.Manifests[0].Branch, CompressionHint: id.Name, ForPlugin: in.publishedParent(id).ForPlugin}
+			after := &branch.Application{Manifests: published.Manifests, Suffix: published.Suffix, Branch: published.Manifests[0].Branch, CompressionHint: id.Name, ForPlugin: in.publishedParent(id).ForPlugin}
 			s = &step{Replacement: branch.Replacement{ID: id, Before: published, After: after, ManifestsOnly: true}}
 		}
 		if s == nil || s.isRemoval() {
@@ -156,10 +156,10 @@ func (r *parentRewriter) addListedChildren() error {
 			_, stays := r.children[app.Name]
 			_, wasChild := r.old.Child(id)
 			r.drop[app.Name] = r.drop[app.Name] || r.rendered
-			version := r.placementOf(id).version
+			suffix := r.placementOf(id).suffix
 			switch s, published, oldOwner := r.steps[id], r.published.Find(id), r.published.Owners[id]; {
 			case s != nil && !s.isRemoval() && (id == r.id || s.newOwner == owner):
-				version = s.After.Version
+				suffix = s.After.Suffix
 			case !r.rendered || stays || s != nil || r.isTakenOutByHand(id):
 				continue
 			case published == nil && !r.FilesOnly && !wasChild:
@@ -173,7 +173,7 @@ func (r *parentRewriter) addListedChildren() error {
 				// Another parent, or the argocd folder, still syncs it.
 				continue
 			}
-			document, err := r.desired.ChildApplication(app, version)
+			document, err := r.desired.ChildApplication(app, suffix)
 			if err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"testing"
 
@@ -175,7 +176,9 @@ func TestNoChildIsLostOrMovedWithoutConsent(t *testing.T) {
 		fresh := newWorld(t)
 		fresh.apply(from(10), s.discover(fresh, application.Filter{}, ""))
 		w.apply(from(10).consenting(), s.discover(w, application.Filter{}, ""))
-		if !maps.Equal(w.Present, fresh.Present) {
+		inUse := maps.Clone(w.Present)
+		maps.DeleteFunc(inUse, func(at branch.FilePath, _ string) bool { return slices.Contains(w.keptFolders(), path.Dir(at.Path)) })
+		if !maps.Equal(inUse, fresh.Present) {
 			t.Fatalf("a clean run leaves %q, and on a new branch %q: %s", w.holders(), fresh.holders(), history)
 		}
 	}

@@ -21,8 +21,12 @@ func (d *discovery) addSetParent(def *definition, in scope) {
 	if def.set == nil || def.isSkipped || !argoapp.ReadSetPolicy(def.set.Document).NeedsController() || d.handedOver.Match(def.set.Name) {
 		return
 	}
+	name := def.set.Name
+	if namespace := def.set.Namespace; namespace != "" && namespace != in.argoNamespace {
+		name = namespace + "." + name
+	}
 	parent := &foundApp{scope: in, file: def.set.File, line: def.set.Line, app: &application.Application{
-		Name: argoapp.SetParentName(def.set.Name), File: def.set.File,
+		Name: argoapp.SetParentName(name), File: def.set.File,
 		Destination: application.Destination{Server: inventory.LocalServer, Namespace: cmp.Or(def.set.Namespace, in.argoNamespace)},
 		ArgoCD: application.ArgoCD{
 			Finalizers: []string{application.ResourcesFinalizer},
@@ -59,6 +63,21 @@ func (d *discovery) checkGates(found *foundApp, text []byte) (lost []finding.Fin
 		lost[i] = f.At(found.file, found.line)
 	}
 	return lost
+}
+
+// checkOwner returns an error if what lists an Application lets people change its live source. parent may be nil.
+func checkOwner(def *definition, found, parent *foundApp) []finding.Finding {
+	var owner []byte
+	if def.set != nil {
+		owner = def.set.JSON
+	} else if parent != nil {
+		owner = parent.app.ArgoCD.Manifest
+	}
+	if !argoapp.IgnoresSource(owner, found.app.Name) {
+		return nil
+	}
+	return []finding.Finding{finding.Errorf(argoapp.RuleGate, "its parent or ApplicationSet ignores differences in its source, and on the branch it would get the source that is in git").
+		At(found.file, found.line).Fix("Commit what is set only on the live Application, and stop ignoring its source. Or leave it to Argo CD with skip in the argocd task.")}
 }
 
 // checkGenerated returns an error if the settings ask for something that can't be done with one Application of a set on the branch.

@@ -43,6 +43,7 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 		if found.app == nil {
 			listing.BlocksRemovals = true
 		} else {
+			found.findings = append(found.findings, checkOwner(def, found, parent)...)
 			found.app.Parent, listing.Applications = owner.Name, append(listing.Applications, found.app)
 		}
 		if d.setParent(found, parent) {

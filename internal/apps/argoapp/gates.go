@@ -2,6 +2,8 @@ package argoapp
 
 import (
 	"encoding/json"
+	"regexp"
+	"slices"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -23,6 +25,26 @@ func StagingBranch(text []byte) string {
 		return hydrator.HydrateTo.TargetBranch
 	}
 	return ""
+}
+
+// ignoreRule is an entry of an Application's ignoreDifferences, or of an ApplicationSet's ignoreApplicationDifferences.
+type ignoreRule struct {
+	Kind, Name                      string
+	JSONPointers, JQPathExpressions []string
+}
+
+var inSource = regexp.MustCompile(`^\s*[./]spec([./]source|\s*$)`)
+
+// IgnoresSource reports whether the owner of an Application leaves part of its live source alone. owner is an ApplicationSet, or a parent.
+func IgnoresSource(owner []byte, app string) bool {
+	var fields struct {
+		Spec struct{ IgnoreDifferences, IgnoreApplicationDifferences []ignoreRule }
+	}
+	_ = json.Unmarshal(owner, &fields) // A field of the wrong type is reported where the owner is read.
+	ofApplications := slices.DeleteFunc(fields.Spec.IgnoreDifferences, func(r ignoreRule) bool { return r.Kind != "Application" })
+	return slices.ContainsFunc(append(ofApplications, fields.Spec.IgnoreApplicationDifferences...), func(r ignoreRule) bool {
+		return (r.Name == "" || r.Name == app) && slices.ContainsFunc(slices.Concat(r.JSONPointers, r.JQPathExpressions), inSource.MatchString)
+	})
 }
 
 // HasImageUpdaterAnnotation reports whether an Application lists images for Argo CD Image Updater.

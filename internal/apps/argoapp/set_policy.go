@@ -35,9 +35,6 @@ func ReadSetPolicy(set *manifest.Document) SetPolicy {
 	}
 }
 
-// DelaysChanges reports whether a set's Applications may get a change later than the set does, or never.
-func (p SetPolicy) DelaysChanges() bool { return p.IsRollingSync || p.NeverUpdates }
-
 // NeedsController reports whether a set's Applications would behave differently as plain ones.
 func (p SetPolicy) NeedsController() bool { return p != SetPolicy{} }
 
