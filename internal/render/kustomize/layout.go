@@ -19,7 +19,7 @@ type layout struct {
 	// readings has each reading of a kustomization file, and inputs each object that enters the build.
 	readings []*reading
 	inputs   []*input
-	usage
+	usage    usage
 	// objects has the objects of each file that has been counted, and seen each kustomization.
 	objects map[repoPath][]input
 	seen    map[*kustomization]bool
@@ -110,15 +110,16 @@ func (l *layout) addEntry(ctx context.Context, k *kustomization, e *entry, names
 		return resourceFile{entry: e}, err
 	}
 	objects, isRepeat := l.objects[e.file]
-	if e.chart != nil {
+	switch {
+	case e.chart != nil:
 		var err error
 		isRepeat = e.chart.isRendered
 		if e, objects, err = l.renderChart(ctx, k, e, namespace); err != nil {
 			return resourceFile{}, err
 		}
-	} else if e.file == (repoPath{}) {
+	case e.file == (repoPath{}):
 		return resourceFile{entry: e}, nil
-	} else if !isRepeat {
+	case !isRepeat:
 		objects = objectsIn(l.textOf(e))
 		l.objects[e.file] = objects
 	}
