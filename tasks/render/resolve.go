@@ -169,11 +169,11 @@ func (s *resolvedSource) resolveChartVersion(ctx context.Context, wanted helm.Re
 	return s.explainAddress(err)
 }
 
-// explainAddress changes the remedy of a failed download whose oci:// URL seems to lack the chart's name.
+// explainAddress adds to the remedy of a failed download whose oci:// URL seems to lack the chart's name.
 func (s *resolvedSource) explainAddress(err error) error {
 	f, isFinding := errors.AsType[finding.Finding](err)
 	if isFinding && f.Rule == helm.RuleDownload && strings.HasPrefix(s.RepoURL, ociScheme) && s.Chart != "" && path.Base(s.Chart) != s.remote.Name {
-		return f.Fix(wholeAddressRemedy)
+		return f.Fix("%s Otherwise: %s", wholeAddressRemedy, f.Remedy)
 	}
 	return err
 }
