@@ -3,6 +3,7 @@ package validate
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +104,20 @@ func (f objectField) shownValue() string {
 	return text
 }
 
+var (
+	// freeFormKey matches the fields under which programs get their input. A password there may have any name, or none.
+	freeFormKey = regexp.MustCompile(`(?i)^(binary)?data$|(args|argv|arguments|commands?|cmd|entrypoint|script|flags|opts|options)$`)
+	// variablesKey matches the lists and maps of named values.
+	variablesKey = regexp.MustCompile(`(?i)(envs?|environment|vars|variables|params|parameters|properties|attributes)$|header`)
+	// commandLike matches a flag, an assignment, a URL with a user or a query, and text of several lines.
+	commandLike = regexp.MustCompile(`(^|\s)--?[a-zA-Z]|[=\n]|:\S*@\S*[./]|://\S*[@?]`)
+)
+
 func (f objectField) mayBeSecret(text string) bool {
+	isVariable := slices.ContainsFunc(f.keys, variablesKey.MatchString) && f.lastKey() != "name" && !slices.Contains(f.keys, "valueFrom")
+	if isVariable || slices.ContainsFunc(f.keys, freeFormKey.MatchString) || commandLike.MatchString(text) {
+		return true
+	}
 	// A slip can put a Secret's value in any of its fields.
 	if strings.EqualFold(f.Kind, "Secret") && !slices.Contains([]string{"metadata.name", "metadata.namespace"}, strings.Join(f.path, ".")) {
 		return true

@@ -50,6 +50,10 @@ func (r *objectCheck) findings() (found []finding.Finding, fields map[string]Fie
 		fields[f.Message] = Field{Path: unknown.Path}
 		found = append(found, r.downgrade(f, unknown.Path))
 	}
+	opaque := map[string]bool{}
+	for _, err := range r.errs {
+		opaque[err.Field] = opaque[err.Field] || err.Type == field.ErrorTypeTypeInvalid && opaqueType.MatchString(cleanDetail(err))
+	}
 	for _, err := range r.errs {
 		if err.Type == field.ErrorTypeRequired && misspelled[err.Field] {
 			continue
@@ -59,7 +63,7 @@ func (r *objectCheck) findings() (found []finding.Finding, fields map[string]Fie
 			f.Rule, f.Severity = RuleFailsLater, finding.Warning
 			f = f.Fix("%s The API server would accept the StatefulSet, but none of its pods could start.", f.Remedy)
 		}
-		fields[f.Message] = Field{Path: err.Field, HasBadValue: err.Type != field.ErrorTypeRequired}
+		fields[f.Message] = Field{Path: err.Field, HasBadValue: err.Type != field.ErrorTypeRequired && !strings.HasPrefix(err.Detail, "not a valid key") && !opaque[err.Field]}
 		found = append(found, r.downgrade(f, err.Field))
 	}
 	slices.SortFunc(found, func(a, b finding.Finding) int {
@@ -68,6 +72,9 @@ func (r *objectCheck) findings() (found []finding.Finding, fields map[string]Fie
 	// The schema and a rule may both report the same mistake.
 	return slices.Compact(found), fields
 }
+
+// opaqueType matches the error of a field that takes a list, a map or bytes. What was written in their place may hold anything.
+var opaqueType = regexp.MustCompile(`\b(list|map|array|object|base64|byte|password)\b`)
 
 // withoutSecrets masks an object's secrets in an error. They may be in a key, be an enum's value, or be quoted by a CEL rule's message.
 func withoutSecrets(err field.Error, keys secret.Keys, secrets []string) *field.Error {

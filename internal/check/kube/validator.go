@@ -59,7 +59,7 @@ type Result struct {
 type Field struct {
 	// Path is written as the API server writes it. It is not masked, so it must not be shown.
 	Path string
-	// HasBadValue is false if the mistake is the field's name, or that it is missing.
+	// HasBadValue is false if the mistake is the field's name, or that it is missing, or that it is no list, map or base64.
 	HasBadValue bool
 }
 
