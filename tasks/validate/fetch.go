@@ -29,8 +29,12 @@ func ParseCatalog(text string) (Catalog, error) {
 	if !isURL(text) {
 		return Catalog{}, errors.New("is not an HTTP URL")
 	}
-	if !strings.Contains(text, "{{") {
-		text = strings.TrimRight(text, "/") + "/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json"
+	text, _, _ = strings.Cut(text, "#")
+	switch folder, _, hasQuery := strings.Cut(text, "?"); {
+	case !strings.Contains(text, "{{"):
+		text = strings.TrimRight(folder, "/") + "/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json" + text[len(folder):]
+	case hasQuery && !strings.HasSuffix(folder, "json") && !strings.HasSuffix(text, "json"):
+		return Catalog{}, errors.New("has placeholders and a query, so its path must end with .json")
 	}
 	l, err := parseLocation(text)
 	return Catalog{l}, err

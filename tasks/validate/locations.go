@@ -57,7 +57,7 @@ func parseLocations(s task.Settings, texts []string) (parsed []location) {
 }
 
 func parseLocation(text string) (location, error) {
-	if !strings.HasSuffix(text, "json") {
+	if beforeQuery, _, _ := strings.Cut(text, "?"); !strings.HasSuffix(text, "json") && !strings.HasSuffix(beforeQuery, "json") {
 		text += "/{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json"
 	}
 	parsed, err := template.New("").Parse(text)
