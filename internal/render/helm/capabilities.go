@@ -62,14 +62,14 @@ func findAPIDependence(j *job, p *probe, first string) (d APIDependence) {
 			return d
 		}
 	}
-	asked := s.unlisted()
-	decisive := decisiveAPIs(asked, s.outcomeWith)
+	rounds := s.unlisted()
+	decisive := s.decisiveIn(rounds, nil)
 	if d.Asked == nil && len(decisive) > 0 {
-		d.Asked = asked
+		d.Asked = rounds[len(rounds)-1]
 	}
 	if len(j.OtherAPIs.Absent) > 0 && len(decisive) > 0 {
 		// An API may matter only together with one that is absent.
-		decisive = decisiveAPIs(slices.DeleteFunc(slices.Clone(asked), j.OtherAPIs.Absent.MatchAPI), s.outcomeWith)
+		decisive = s.decisiveIn(rounds, j.OtherAPIs.Absent)
 	}
 	for _, api := range decisive {
 		d.Findings = append(d.Findings, unknownAPIFinding(api, p.apis.asked[api]))
@@ -107,9 +107,10 @@ func mayBeServed(api string) bool {
 	return !catalog.IsBuiltinGroup(group) && catalog.IsWatchable(api)
 }
 
-// unlisted returns the APIs that the chart asks about and isn't shown. That includes those which it asks about only if others exist.
-func (s apiSearch) unlisted() (found []string) {
+// unlisted returns the APIs that the chart asks about and isn't shown. Each round adds those which it asks about only if the earlier ones exist.
+func (s apiSearch) unlisted() (rounds [][]string) {
 	const maxRounds = 8
+	var found []string
 	for range maxRounds {
 		all := slices.DeleteFunc(slices.Sorted(maps.Keys(s.probe.apis.asked)), func(api string) bool {
 			return !mayBeServed(api) || slices.Contains(s.served, api)
@@ -117,10 +118,20 @@ func (s apiSearch) unlisted() (found []string) {
 		if len(all) == len(found) {
 			break
 		}
-		found = all
+		found, rounds = all, append(rounds, all)
 		s.outcomeWith(found)
 	}
-	return found
+	return rounds
+}
+
+// decisiveIn returns the decisive APIs of the last round, and of any earlier one that changes the outcome, since a later API may undo that.
+func (s apiSearch) decisiveIn(rounds [][]string, absent application.Globs) (decisive []string) {
+	for i, round := range rounds {
+		if round = slices.DeleteFunc(slices.Clone(round), absent.MatchAPI); i == len(rounds)-1 || s.outcomeWith(round) != s.outcomeWith(nil) {
+			decisive = append(decisive, decisiveAPIs(round, s.outcomeWith)...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(decisive)))
 }
 
 // decisiveAPIs returns those of apis that change the outcome, either on their own or when all the others exist.
@@ -159,7 +170,8 @@ var (
 )
 
 // guessSearchedAPIs is for a chart that searches the list, which doesn't show what it looks for. Each API that the chart or its values
-// name then counts as asked about. It returns other entries that the chart may look for: the words in the files that read the list.
+// name then counts as asked about. It returns other entries that the chart may look for: the words in the files that read the list,
+// and an API of each group that a value may name.
 func (s apiSearch) guessSearchedAPIs() (words []string) {
 	uses := &s.probe.apis
 	addAPIs := func(text string) {
@@ -173,8 +185,14 @@ func (s apiSearch) guessSearchedAPIs() (words []string) {
 	if err != nil {
 		return nil
 	}
-	addAPIs(fmt.Sprint(data.values))
+	values := fmt.Sprint(data.values)
+	addAPIs(values)
 	words = []string{"any.example/v1", "any.example/v1/Any"}
+	for _, word := range slices.Compact(slices.Sorted(strings.FieldsFuncSeq(values, func(r rune) bool { return strings.ContainsRune(" []:", r) }))) {
+		if group, _, _ := application.SplitAPI(word + "/v1"); group == word && mayBeServed(word+"/v1") && !s.OtherAPIs.Absent.Match(group) {
+			words = append(words, word+"/v1")
+		}
+	}
 	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
 		for _, file := range charts[0].Templates {
 			addAPIs(string(file.Data))

@@ -33,6 +33,10 @@ func TestOutputThatDependsOnAnUnknownAPI(t *testing.T) {
 		{name: "a search for a prefix", template: "{{ range .Capabilities.APIVersions }}" + when(`hasPrefix "a.example/" .`) + "{{ end }}", want: "whole list a.yaml:5"},
 		{name: "the list itself", template: "{{ len .Capabilities.APIVersions }}", want: "whole list a.yaml:5"},
 		{name: "two together", template: when("and (" + has + a + ") (" + has + b + ")"), want: "a.example/v1 a.yaml:5, b.example/v1/B a.yaml:5"},
+		{name: "two without a third", template: when("and (" + has + a + ") (" + has + b + ") (not (" + has + `"c.example/v1"))`), want: "a.example/v1 a.yaml:5, b.example/v1/B a.yaml:5"},
+		{name: "a search in JSON", template: when("contains " + a + " (toJson .Capabilities)"), want: "a.example/v1 a.yaml:5"},
+		{name: "a search in YAML", template: when(`$.Capabilities | toYaml | contains "a.example"`), want: "whole list a.yaml:5"},
+		{name: "a search for a value's group", template: "{{ range .Capabilities.APIVersions }}" + when(`eq (dir .) $.Values.group`) + "{{ end }}", want: "whole list a.yaml:5"},
 		{name: "one of two", template: when(has+a) + when("and ("+has+b+") false"), want: "a.example/v1 a.yaml:5"},
 		{name: "a failure without it", template: "{{ if not (" + has + a + `) }}{{ fail "install it" }}{{ end }}`, want: "a.example/v1 a.yaml:5"},
 		{name: "a failure with it", template: "{{ if " + has + a + ` }}{{ fail "remove it" }}{{ end }}`, want: "a.example/v1 a.yaml:5"},
@@ -54,7 +58,7 @@ func TestOutputThatDependsOnAnUnknownAPI(t *testing.T) {
 				"templates/a.yaml":            "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: '" + c.template + "'\n",
 				"charts/sub/Chart.yaml":       "{apiVersion: v2, name: sub, version: 1.0.0}",
 				"charts/sub/templates/_h.tpl": "{{ define \"sub.has\" -}}\n{{ " + has + `"c.example/v1" }}{{ end }}`,
-			}, "api: e.example/v1\ntext: '"+when(has+`"d.example/v1"`)+"'")
+			}, "api: e.example/v1\ngroup: g.example\ntext: '"+when(has+`"d.example/v1"`)+"'")
 			request.APIVersions, request.OtherAPIs = []string{"listed.example/v1"}, OtherAPIs{MayExist: true, Absent: c.absent}
 			result := render(t, request, files)
 			var got []string

@@ -27,12 +27,22 @@ func (c command) watchAPIs(text string, call func(function string, at parse.Node
 	case (c.function() == "has" || c.function() == "mustHas") && len(c.Args) == 3 && lastField(c.Args[2]) == list:
 		return passThrough(c.arguments(text)[0], call(watchAPI, c))
 	}
+	prints := printsArguments(c.Args[0]) || len(c.Args) == 1 && c.next != nil && printsArguments(c.next.Args[0])
 	for _, argument := range c.Args {
-		if lastField(argument) == list {
+		if field := lastField(argument); field == list || field == "Capabilities" && prints {
 			edits = append(edits, passThrough(spanOfFields(text, argument), call(watchAPIList, argument))...)
 		}
 	}
 	return edits
+}
+
+// printsArguments reports whether a node is a function that makes text of all that is in its arguments.
+func printsArguments(node parse.Node) bool {
+	function, isFunction := node.(*parse.IdentifierNode)
+	return isFunction && slices.Contains([]string{
+		"toJson", "mustToJson", "toRawJson", "mustToRawJson", "toPrettyJson", "mustToPrettyJson", "toYaml", "mustToYaml", "toYamlPretty",
+		"toToml", "mustToToml", "toString", "quote", "squote", "cat", "print", "printf", "println",
+	}, function.Ident)
 }
 
 // lastField returns "b" for .a.b, $a.b or (a).b, and "" for any other node.
@@ -79,9 +89,15 @@ func (u *apiUses) watcher(site Site) func(any) any {
 		switch {
 		case site.Function == watchAPI && isText && !wasAsked:
 			u.asked[api] = site
-		case site.Function == watchAPIList && value != nil && reflect.TypeOf(value).Name() == "VersionSet" && !slices.Contains(u.lists, site):
+		case site.Function == watchAPIList && hasAPIList(value) && !slices.Contains(u.lists, site):
 			u.lists = append(u.lists, site)
 		}
 		return value
 	}
+}
+
+// hasAPIList reports whether a value is .Capabilities or its APIVersions, in either major version of Helm.
+func hasAPIList(value any) bool {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	return v.IsValid() && (v.Type().Name() == "VersionSet" || v.Type().Name() == "Capabilities")
 }

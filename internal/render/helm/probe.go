@@ -187,7 +187,7 @@ func (p *probe) beforeTpl(caller Site, argument any) any {
 		return argument
 	}
 	rewritten, _ := p.renderer.tplInputs.GetSized(tplInput{caller, text, p.instrumentation}, 2*len(text)+entryOverhead, func() (string, error) {
-		if strings.Contains(text, "tpl") || strings.Contains(text, ".Has") || strings.Contains(text, ".APIVersions") || mentionsUnstable.MatchString(text) {
+		if strings.Contains(text, "tpl") || strings.Contains(text, ".Has") || strings.Contains(text, ".APIVersions") || strings.Contains(text, ".Capabilities") || mentionsUnstable.MatchString(text) {
 			text = rewriter{runs: true, caller: &caller}.rewrite(text)
 		}
 		return p.watch(text, fmt.Sprint("tpl in ", caller.File, ":", caller.Offset)), nil
