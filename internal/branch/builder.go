@@ -26,6 +26,7 @@ type Rendered struct {
 	Count            int
 	Objects, Omitted []manifest.Object
 	Random           []volatile.Field
+	APIs             application.APIUse
 	// Sealed is set if Objects have been sealed.
 	Sealed *seal.Sealed
 	// Files reads its source. It is called only if the Application failed before it had objects.
@@ -124,8 +125,8 @@ func (b *Builder) register(ctx context.Context, r Rendered, target, branch strin
 	f.noteNamespace(spec, document.Namespace)
 	content := argoFileContent(document)
 	app := &Application{
-		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, ProjectsFor: r.ProjectsFor, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random)},
-		Empty: r.Count == 0, ForPlugin: spec.ArgoCD.Plugin != nil, Random: r.Random, CompressionHint: cmp.Or(spec.Element, spec.Name),
+		Spec: spec, ArgoApplication: document, State: ApplicationState{InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, ProjectsFor: r.ProjectsFor, Lifecycle: spec.Lifecycle, Random: volatile.Fingerprints(r.Random), APIs: r.APIs.Shown},
+		Empty: r.Count == 0, ForPlugin: spec.ArgoCD.Plugin != nil, Random: r.Random, APIs: r.APIs, CompressionHint: cmp.Or(spec.Element, spec.Name),
 		Branch: branch, commit: spec.Cluster.Commit, argoSize: len(content),
 	}
 	if app.argoBlob, err = b.store.PutWithHint(ctx, "", content); err != nil {

@@ -100,6 +100,8 @@ type Application struct {
 	// Random are its waived random fields. If there are any, or Sealed is set, Templates has the template of each object.
 	Random    []volatile.Field
 	Templates []string
+	// APIs are what its charts were told about CRDs.
+	APIs application.APIUse
 	// Sealed is set if its Secrets have just been sealed.
 	Sealed *seal.Sealed
 	// CompressionHint is the same for Applications that probably have similar manifests. See Store.PutWithHint.

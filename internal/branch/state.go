@@ -120,6 +120,8 @@ type ApplicationState struct {
 	Lifecycle  bool   `json:"lifecycle,omitempty"`
 	// ProjectsFor is the Argo CD instance that gets its AppProjects, if it has any.
 	ProjectsFor string `json:"projects_for,omitempty"`
+	// APIs are those of CRDs that its charts were shown.
+	APIs []string `json:"apis,omitempty"`
 	// Owner is what listed it.
 	Owner ownership.Owner `json:"owner,omitzero"`
 	// File is the source file of its Argo CD manifest, if no parent renders that.

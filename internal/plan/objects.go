@@ -40,6 +40,9 @@ type reader struct {
 	definitions map[string][]object
 	defined     map[uint64]definedKind
 	failed      map[application.ID]receiver
+	// installed and kindsOfCRD have the APIs that the CRDs in a blob add, and that one CRD adds.
+	installed  map[string][]string
+	kindsOfCRD map[uint64][]string
 	// These are the answers of syncedApplication, presentParent, keepsArgoFiles, renderedOwners and gatesOf.
 	synced         map[application.ID]*argoApplication
 	presentParents map[application.ID]branch.ParentObjects
@@ -52,7 +55,7 @@ func newReader() *reader {
 	return &reader{
 		summaries: map[string][]branch.ObjectSummary{}, documents: map[uint64]*manifest.Document{}, texts: map[string][][]byte{},
 		parents: map[application.ID]branch.ParentObjects{}, definitions: map[string][]object{}, defined: map[uint64]definedKind{},
-		failed: map[application.ID]receiver{}, gates: map[application.ID]parentGates{},
+		failed: map[application.ID]receiver{}, gates: map[application.ID]parentGates{}, installed: map[string][]string{}, kindsOfCRD: map[uint64][]string{},
 		synced: map[application.ID]*argoApplication{}, presentParents: map[application.ID]branch.ParentObjects{}, keepsArgoFiles: map[string]bool{}, rendered: map[application.ID]map[string]bool{},
 	}
 }

@@ -197,6 +197,9 @@ func (in inputs) settle(d draft) (draft, error) {
 	if next, holdsMore := in.holdRefused(d, settled); holdsMore {
 		return in.settle(next)
 	}
+	if next := in.holdForAPIs(d, settled); len(next.steps) < len(d.steps) {
+		return in.settle(next)
+	}
 	if edits := in.overwrittenEdits(settled.steps); len(edits) > 0 {
 		return in.settle(d.holdEdited(edits))
 	}

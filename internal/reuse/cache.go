@@ -28,6 +28,24 @@ type Backend interface {
 	Manifests(id application.ID, inputDigest string) func() ([][]byte, error)
 }
 
+// Published is an Application as the branch has it.
+type Published struct {
+	// APIs are those of CRDs that its charts were shown.
+	APIs []string
+	// Files reads its manifests. It is nil if there is no branch.
+	Files func() ([][]byte, error)
+}
+
+// Published is zero unless the Backend is a branch. It is no cached result, so NoCache doesn't hide it.
+func (c *Cache) Published(id application.ID) Published {
+	if branch, isBranch := c.Backend().(interface {
+		Published(id application.ID) Published
+	}); isBranch {
+		return branch.Published(id)
+	}
+	return Published{}
+}
+
 // Options configure a Cache.
 type Options struct {
 	// NoCache makes every lookup miss. New records are still written. It is the result cache's only off switch.

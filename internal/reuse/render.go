@@ -51,8 +51,7 @@ type Render struct {
 
 // APIs is what a render has to do with the APIs that CRDs add to its cluster.
 type APIs struct {
-	// Shown are those that its charts were shown. Asked are the others that they ask about, if any of those would change the objects.
-	Shown []string `json:"shown,omitempty"`
+	// Asked are those that its charts ask about and weren't shown, if any of those would change the objects.
 	Asked []string `json:"asked,omitempty"`
 	// Installs are the kinds that the CRDs among the objects define.
 	Installs []string `json:"installs,omitempty"`

@@ -46,6 +46,8 @@ type Result struct {
 	// ValuesDigest is a short digest of the values, parameters and Jsonnet variables that Objects were made from. The plan uses it to
 	// tell that values turned an Application off. It is empty if any source takes no values, or is a chart without templates.
 	ValuesDigest string
+	// APIs lets the plan hold App if the CRDs that its charts were told about are not those on the branch.
+	APIs application.APIUse
 	// Reason says why App was rendered and not taken from the result cache.
 	Reason string
 	// Definitions is set by validate, which knows CustomResourceDefinitions that no Application renders.
@@ -71,7 +73,7 @@ type lazy struct {
 func (l *lazy) get(ctx context.Context, from Result) Result {
 	l.once.Do(func() { l.result = l.compute(ctx) })
 	result := l.result
-	result.Held, result.Definitions = result.Held || from.Held, from.Definitions
+	result.Held, result.Definitions, result.APIs = result.Held || from.Held, from.Definitions, from.APIs
 	return result
 }
 

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"maps"
+	"sync"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -20,6 +21,7 @@ type branchBackend struct {
 	files    map[string]string
 	reusable branch.Reusable
 	written  branch.Files
+	state    *branch.State
 	fleet    func() (*branch.Fleet, error)
 }
 
@@ -49,7 +51,7 @@ func CacheBackend(ctx context.Context, publisher task.Task) func() reuse.Backend
 }
 
 func (a *attempt) backend(s *branch.Snapshot) branchBackend {
-	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written, func() (*branch.Fleet, error) { return s.Fleet(a.store) }}
+	return branchBackend{a.target, a.cacheFiles, s.Reusable(), s.Written, &s.State, sync.OnceValues(func() (*branch.Fleet, error) { return s.Fleet(a.store) })}
 }
 
 // Applications lists what is published, as preview read it, or if that is nil, as cache did. It is empty if neither read a branch.
@@ -83,6 +85,24 @@ func (b branchBackend) Manifests(id application.ID, inputDigest string) func() (
 		return nil
 	}
 	return func() ([][]byte, error) { return readBlobs(blobs, b.repo.Blob) }
+}
+
+func (b branchBackend) Published(id application.ID) reuse.Published {
+	if b.state == nil {
+		return reuse.Published{}
+	}
+	record, _ := b.state.Application(id)
+	return reuse.Published{APIs: record.APIs, Files: func() ([][]byte, error) {
+		fleet, err := b.fleet()
+		if err != nil || fleet.Find(id) == nil {
+			return nil, err
+		}
+		var blobs []string
+		for _, file := range fleet.Find(id).Manifests {
+			blobs = append(blobs, file.Blob)
+		}
+		return readBlobs(blobs, b.repo.Blob)
+	}}
 }
 
 // readBlobs returns nil only if ids is nil.

@@ -105,7 +105,7 @@ func rendered(r task.Result) branch.Rendered {
 	}
 	return branch.Rendered{
 		App: app, Trees: trees, InputDigest: r.InputDigest, ValuesDigest: r.ValuesDigest, ProjectsFor: projectsFor,
-		Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields,
+		Count: r.Count(), Objects: r.Objects, Omitted: r.Omitted, Random: r.RandomFields, APIs: r.APIs,
 		Files: func() branch.SourceFiles { return sourceFiles(app, trees) },
 	}
 }

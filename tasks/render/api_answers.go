@@ -34,9 +34,7 @@ func (i installedAPIs) answer(asked, withheld []string) (a apiAnswers) {
 		}
 	}
 	for _, api := range asked {
-		group, _, kind := application.SplitAPI(api)
-		isSameKind := func(other string) bool { g, _, k := application.SplitAPI(other); return g == group && k == kind }
-		if kind != "" && !i[api] && slices.ContainsFunc(all, isSameKind) {
+		if !i[api] && slices.ContainsFunc(all, func(other string) bool { return application.IsSameKind(api, other) }) {
 			a.absent = append(a.absent, api)
 		}
 	}

@@ -184,9 +184,9 @@ func (p *pending) nextAnswers(of *part, cluster installedAPIs, mayHideCRDs func(
 		answers.absent = slices.Concat(answers.absent, cluster.answer(of.history.asked, answers.served).served)
 		return answers
 	}
-	if of.last != nil && len(of.last.APIs.Shown) > 0 && mayHideCRDs() {
+	if shown := of.deps.Cache.Published(of.request.App.ID()).APIs; len(shown) > 0 && mayHideCRDs() {
 		// An error must not take objects away.
-		of.kept, cluster = of.last.APIs.Shown, maps.Clone(cluster)
+		of.kept, cluster = shown, maps.Clone(cluster)
 		cluster.add(of.kept...)
 	}
 	return of.history.next(of.answers, cluster)

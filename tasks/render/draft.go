@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -105,19 +106,34 @@ func (d *draft) cacheSummary(inputs *inputSet) {
 
 func (d *draft) isParent() bool { return d.record != nil && d.record.IsParent }
 
-// installs returns the kinds that the Application's CRDs define. One that failed keeps the CRDs that it last had.
+// installs returns the kinds that the Application's CRDs define. One that failed keeps the CRDs that it has on the branch.
 func (d *draft) installs() []string {
-	if d.Failed && d.last != nil {
-		return d.last.APIs.Installs
+	if !d.Failed {
+		return d.Installs
 	}
-	return d.Installs
+	read := d.deps.Cache.Published(d.request.App.ID()).Files
+	if read == nil {
+		return nil
+	}
+	// If the branch can't be read, the plan fails and says why.
+	files, _ := read()
+	var objects []manifest.Object
+	for _, file := range files {
+		if bytes.Contains(file, []byte("CustomResourceDefinition")) {
+			documents, _ := manifest.ParseStream(file)
+			for _, document := range documents {
+				objects = append(objects, manifest.Object{Document: document})
+			}
+		}
+	}
+	return d.definedKinds(objects)
 }
 
 // definedKinds returns "group/version/Kind" for each version that the CRDs among objects serve.
 func (r *renderTask) definedKinds(objects []manifest.Object) (kinds []string) {
 	for _, object := range objects {
 		if custom.IsDefinition(object.APIVersion, object.Kind) {
-			defined, _ := r.kindsOfCRD.Get(object.Digest, func() ([]string, error) { return custom.ServedKinds(object.Document), nil })
+			defined, _ := r.kindsOfCRD.Get(object.Digest, func() ([]string, error) { return custom.InstalledKinds(object.Document), nil })
 			kinds = append(kinds, defined...)
 		}
 	}

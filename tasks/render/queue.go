@@ -42,7 +42,7 @@ type part struct {
 	history  apiHistory
 	// byCluster has the kinds that the draft and its descendants install. It is nil until the draft is surveyed.
 	byCluster map[string][]string
-	// wanted are the answers for the next draft. kept are the APIs of the last run that count as installed, because of a failure.
+	// wanted are the answers for the next draft. kept are the APIs of the published render that count as installed, because of a failure.
 	wanted apiAnswers
 	kept   []string
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -43,6 +44,7 @@ func (d *draft) finish(ctx context.Context, run task.Run) (result task.Result, c
 	case !result.IsReused():
 		result.Reason = d.renderReason(d.last, record)
 	}
+	result.APIs = application.APIUse{Shown: d.answers.served, Asked: d.Asked}
 	result.Children = renderedChildren(request, result.Objects)
 	subject := postrender.Subject{App: request.App, Tree: request.Tree, Children: result.Children}
 	// The record has a digest of each object, and the digest of a held Secret must not reach the branch.
@@ -132,7 +134,7 @@ func (j *job) newResult(ctx context.Context) (task.Result, *reuse.Render, []find
 	}
 	record.Findings = slices.Concat(traced, rendered.Findings, j.apiFindings(rendered.APIs.Findings...), decryption.Excuse(record.Findings), findRandomFields(&result, rendered.Unstable))
 	record.Inputs, record.HasRandomFields, record.IsParent = j.renderedInputs.encode(), rendered.Varies, slices.ContainsFunc(result.Objects, argoapp.IsApplicationOrSet)
-	record.APIs = reuse.APIs{Asked: j.askedAPIs, Shown: j.answers.served, Installs: j.definedKinds(result.Objects)}
+	record.APIs = reuse.APIs{Asked: j.askedAPIs, Installs: j.definedKinds(result.Objects)}
 	if rendered.LookedUp {
 		// A lookup may return something else next time. Without a digest, no task caches anything that was made from this.
 		record.Digest, record.SensitiveFindings = "", append(record.SensitiveFindings, rendered.Leaks...)

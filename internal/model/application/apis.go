@@ -47,3 +47,28 @@ func (g Globs) MatchAPI(api string) bool {
 	group, version, _ := SplitAPI(api)
 	return g.Match(api) || g.Match(group+"/"+version) || g.Match(group)
 }
+
+// APIUse is what a render's charts were told about the APIs that CRDs add to their cluster.
+type APIUse struct {
+	// Shown are those that they asked about, and that an Application installs.
+	Shown []string
+	// Asked are the others, if any of those would change the objects. It has AllAPIs if a chart reads the whole list.
+	Asked []string
+}
+
+// WasDenied reports whether a chart was told that the cluster lacks an API.
+func (u APIUse) WasDenied(api string) bool {
+	return !slices.Contains(u.Shown, api) && (slices.Contains(u.Asked, api) || slices.Contains(u.Asked, AllAPIs))
+}
+
+// IsSameKind reports whether two APIs name the same kind, in any versions.
+func IsSameKind(a, b string) bool {
+	group, _, kind := SplitAPI(a)
+	otherGroup, _, otherKind := SplitAPI(b)
+	return kind != "" && group == otherGroup && kind == otherKind
+}
+
+// NamesAPI is like MatchAPI, but counts only the entries without wildcards.
+func (g Globs) NamesAPI(api string) bool {
+	return slices.DeleteFunc(slices.Clone(g), func(glob string) bool { return Literal(glob) != glob }).MatchAPI(api)
+}

@@ -22,16 +22,33 @@ func (d *Document) IsUnusedTest() bool {
 	if !IsHelmTest(d.Hook) {
 		return false
 	}
-	var object struct {
-		Metadata struct{ Annotations map[string]string }
-	}
-	_ = json.Unmarshal(d.JSON, &object) // An annotation that isn't a string can't name a hook.
-	helm, argo := object.Metadata.Annotations[helmHook], object.Metadata.Annotations[argoHook]
-	if !IsHelmTest(helm) || namesAny(helm, "pre-delete", "post-delete") || namesAny(argo, "PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete") {
+	helm, argo := d.hooks()
+	if !IsHelmTest(helm) || namesAny(helm, "pre-delete", "post-delete") || namesArgoPhase(argo) {
 		return false
 	}
 	// Helm's phases count only if Argo CD's annotation names none that a sync knows.
 	return namesAny(argo, "Skip") || !namesAny(helm, "pre-install", "post-install", "pre-upgrade", "post-upgrade")
+}
+
+// IsSkipped reports whether the object tells Argo CD not to apply it.
+func (d *Document) IsSkipped() bool {
+	if d.Hook == "" {
+		return false
+	}
+	_, argo := d.hooks()
+	return namesAny(argo, "Skip") && !namesArgoPhase(argo)
+}
+
+func (d *Document) hooks() (helm, argo string) {
+	var object struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	_ = json.Unmarshal(d.JSON, &object) // An annotation that isn't a string can't name a hook.
+	return object.Metadata.Annotations[helmHook], object.Metadata.Annotations[argoHook]
+}
+
+func namesArgoPhase(annotation string) bool {
+	return namesAny(annotation, "PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete")
 }
 
 func namesAny(annotation string, names ...string) bool {

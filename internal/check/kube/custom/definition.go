@@ -108,6 +108,14 @@ func ServedKinds(object *manifest.Document) (kinds []string) {
 	return kinds
 }
 
+// InstalledKinds is like ServedKinds, but returns none for a definition that Argo CD doesn't apply.
+func InstalledKinds(object *manifest.Document) []string {
+	if object.IsSkipped() {
+		return nil
+	}
+	return ServedKinds(object)
+}
+
 // CheckDefinition validates the spec and name of a CustomResourceDefinition, passed as JSON, as the server does on create.
 func CheckDefinition(ctx context.Context, data []byte) field.ErrorList {
 	var external apiextensionsv1.CustomResourceDefinition

@@ -95,7 +95,7 @@ func (f *Files) WarnUnused(clusters []string) (findings []finding.Finding) {
 type Declared struct {
 	// KubeVersion overrides the pulled version, which overrides DefaultKubeVersion.
 	KubeVersion, DefaultKubeVersion string
-	// APIVersions are added to the pulled or built-in ones. AbsentAPIs is needless if anything was pulled, since that is complete.
+	// APIVersions are added to the pulled or built-in ones. If anything was pulled, that is complete, so AbsentAPIs gains "*".
 	APIVersions, AbsentAPIs []string
 	// NoBuiltin is true to leave out the APIs of the Kubernetes version when nothing was pulled.
 	NoBuiltin bool
@@ -105,7 +105,7 @@ type Declared struct {
 func (f *Files) Describe(c *application.Cluster, d Declared) error {
 	file, err := f.Of(c.Name)
 	if file != nil && err == nil {
-		c.KubeVersion, c.AbsentAPIs = cmp.Or(d.KubeVersion, file.Catalog.Release()), application.Globs{application.AllAPIs}
+		c.KubeVersion, c.AbsentAPIs = cmp.Or(d.KubeVersion, file.Catalog.Release()), append(application.Globs{application.AllAPIs}, d.AbsentAPIs...)
 		c.APIVersions = application.WithAPIs(file.Catalog.APIVersions(), d.APIVersions...)
 		return nil
 	}
