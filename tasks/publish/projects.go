@@ -41,6 +41,8 @@ type projectGate struct {
 	owners ownership.Owners
 	files  outline.Files
 	export []appproject.Exported
+	// managing has the Argo CD instances that manage an Application.
+	managing map[string]bool
 	// outputs and registry have the run's own projects, without those that stay on the branch.
 	outputs  []appproject.Output
 	registry *appproject.Registry
@@ -93,10 +95,11 @@ func (g *projectGate) appOf(app *application.Application) *gatedApp {
 
 // finish reads what doesn't come with the Results. Call it after the last has been added.
 func (g *projectGate) finish(ctx context.Context, layout *branch.Layout) error {
-	g.layout = layout
+	g.layout, g.managing = layout, map[string]bool{}
 	listings, sources := g.run.Listings(), g.run.Sources()
 	for _, listing := range listings {
 		for _, app := range listing.Applications {
+			g.managing[appproject.Instance(app)] = true
 			if rendered := listings[ownership.Parent(app.ID())].Unselected; rendered != nil && !g.appOf(app).isSelected {
 				g.appOf(app).Rendered = *rendered
 			}
@@ -130,7 +133,7 @@ func (g *projectGate) finish(ctx context.Context, layout *branch.Layout) error {
 		}
 	}
 	err := g.readExport(src)
-	g.registry = appproject.NewRegistry(g.outputs, g.export, g.files)
+	g.registry = appproject.NewRegistry(g.outputs, g.export, g.files, g.managing)
 	return err
 }
 
@@ -173,7 +176,7 @@ func (g *projectGate) decide(published plan.Side, stays func(application.ID) boo
 	if err != nil {
 		return nil, err
 	} else if kept != nil {
-		registry = appproject.NewRegistry(slices.Concat(g.outputs, kept), g.export, g.files)
+		registry = appproject.NewRegistry(slices.Concat(g.outputs, kept), g.export, g.files, g.managing)
 	}
 
 	g.others = nil

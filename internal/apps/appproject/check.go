@@ -113,6 +113,9 @@ func (r *Registry) checkOrigin(from *origin, name string, m member, sync Sync) (
 	if len(from.versions) == 0 {
 		return cannotBeRead(name, from.mistake)
 	}
+	if from.instance != m.instance {
+		m.alias = from.instance
+	}
 	for _, version := range from.versions {
 		p, unseenGlobal := r.complete(version, m, sync.Target())
 		c := &checker{Sync: sync, Project: p, target: sync.Target(), resources: sync.Resources(), publicKeys: r.settingsOf(m).publicKeys}

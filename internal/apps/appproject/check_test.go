@@ -127,13 +127,18 @@ func TestCheck(t *testing.T) {
 	)
 	open, closed := project("p", anySource, anyDestination), project("p", anyDestination)
 	for name, c := range map[string]struct {
-		rendered, published, otherInstance, exported, inFiles, objects []string
-		namespace, syncPolicy, chart                                   string
-		want                                                           string
+		rendered, published, otherInstance, otherName, exported, inFiles, objects []string
+		namespace, syncPolicy, chart, inventory                                   string
+		want                                                                      string
 	}{
 		"unseen":                    {want: "warning project-unknown"},
 		"not in the export":         {exported: []string{project("q")}, want: "error project-unknown"},
 		"another instance's":        {otherInstance: []string{closed}, inFiles: []string{closed}, want: "warning project-unknown"},
+		"under another name":        {otherName: []string{closed}, inFiles: []string{closed}, want: "error project-source, error project-branch"},
+		"with its settings":         {otherName: []string{closed, global, project("g", anySource)}},
+		"own name first":            {otherName: []string{closed}, rendered: []string{open}},
+		"exported before that":      {otherName: []string{closed}, exported: []string{open}},
+		"known to be a spoke":       {otherName: []string{closed}, inventory: "hub.yaml", want: "warning project-unknown"},
 		"rendered before exported":  {rendered: []string{open}, exported: []string{closed}},
 		"exported before files":     {exported: []string{open}, inFiles: []string{closed}},
 		"published too":             {rendered: []string{open}, published: []string{closed}, want: "error project-source, error project-branch"},
@@ -160,6 +165,7 @@ func TestCheck(t *testing.T) {
 		outputs := []Output{
 			{ID: id, Instance: "hub", Objects: objects(t, c.rendered...)},
 			{ID: application.ID{Cluster: "spoke", Name: "projects"}, Instance: "spoke", Objects: objects(t, c.otherInstance...)},
+			{ID: application.ID{Cluster: "mgmt", Name: "projects"}, Instance: "mgmt", Objects: objects(t, c.otherName...)},
 			{ID: id, Instance: "hub", Objects: objects(t, c.published...), IsPublished: true},
 		}
 		var export []Exported
@@ -171,13 +177,13 @@ func TestCheck(t *testing.T) {
 			inFiles[i].File = "projects.yaml"
 		}
 		app := &application.Application{
-			Name: "web", Cluster: &application.Cluster{Name: "hub", Instance: "hub"}, Sources: []application.Source{{RepoURL: "https://h/source", Chart: c.chart}},
+			Name: "web", Cluster: &application.Cluster{Name: "hub", Instance: "hub", File: c.inventory}, Sources: []application.Source{{RepoURL: "https://h/source", Chart: c.chart}},
 			Destination: application.Destination{Name: application.LocalName, Namespace: "web"},
 			ArgoCD:      application.ArgoCD{Project: "p", Namespace: c.namespace, SyncPolicy: []byte(c.syncPolicy)},
 		}
 		var got []string
 		sync := Sync{App: app, BranchURL: "https://h/branch", ArgoCD: argoversion.Version{Major: 3, Minor: 4}, Facts: facts(objects(t, c.objects...))}
-		for _, f := range NewRegistry(outputs, export, files(inFiles)).Check(sync) {
+		for _, f := range NewRegistry(outputs, export, files(inFiles), map[string]bool{"hub": true, "spoke": true}).Check(sync) {
 			got = append(got, string(f.Severity)+" "+f.Rule)
 		}
 		if got := strings.Join(got, ", "); got != c.want {

@@ -45,11 +45,14 @@ type Exported struct {
 type Registry struct {
 	files     outline.Files
 	hasExport bool
+	// managing has the instances that manage an Application.
+	managing map[string]bool
 	// origins has, for each name, the places that define a project of that name.
 	origins map[string][]*origin
 	// settingObjects are by instance. Those under "" are for all.
 	settingObjects map[string][]manifest.Object
-	settings       map[string]*settings
+	// settings are by instance and alias.
+	settings map[[2]string]*settings
 	// Mistakes are those in each Application's AppProjects. The zero ID has those in files that no Application renders.
 	Mistakes map[application.ID][]finding.Finding
 }
@@ -76,10 +79,11 @@ type origin struct {
 
 // NewRegistry returns the projects that Applications render, that were exported, and that are in files.
 // An Application may have two Outputs: what it renders, and then what it keeps on the branch.
-func NewRegistry(outputs []Output, export []Exported, files outline.Files) *Registry {
+// managing has the Instance of every Application, whether or not it is selected.
+func NewRegistry(outputs []Output, export []Exported, files outline.Files, managing map[string]bool) *Registry {
 	r := &Registry{
-		files: files, hasExport: len(export) > 0, origins: map[string][]*origin{},
-		settingObjects: map[string][]manifest.Object{}, settings: map[string]*settings{}, Mistakes: map[application.ID][]finding.Finding{},
+		files: files, hasExport: len(export) > 0, managing: managing, origins: map[string][]*origin{},
+		settingObjects: map[string][]manifest.Object{}, settings: map[[2]string]*settings{}, Mistakes: map[application.ID][]finding.Finding{},
 	}
 	renderedFiles := map[string]bool{}
 	for _, output := range outputs {
@@ -139,10 +143,14 @@ type member struct {
 	instance, cluster, namespace string
 	// isInstanceUnknown is true in a fleet with no hub, where any cluster may be the one that Argo CD runs in.
 	isInstanceUnknown bool
+	// hasHub is true if the inventory says which cluster Argo CD runs in. Without that, alias may be another name of that cluster.
+	hasHub bool
+	alias  string
 }
 
 func memberOf(app *application.Application) member {
-	return member{instance: Instance(app), cluster: app.Cluster.Name, isInstanceUnknown: app.Cluster.Instance == "" && app.Cluster.File != ""}
+	isListed, isNamed := app.Cluster.File != "", app.Cluster.Instance != ""
+	return member{instance: Instance(app), cluster: app.Cluster.Name, isInstanceUnknown: isListed && !isNamed, hasHub: isListed && isNamed}
 }
 
 // HasSyncWindows reports whether any project of that name, or any global project, may make a sync wait.
@@ -163,6 +171,10 @@ func (r *Registry) find(name string, m member) []*origin {
 	found := slices.DeleteFunc(slices.Clone(r.origins[name]), func(o *origin) bool {
 		return o.instance != "" && o.instance != m.instance && (o.rank != rendered || !m.isInstanceUnknown)
 	})
+	if len(found) == 0 && !m.hasHub {
+		// A destination with projects and no Applications of its own is taken to be Argo CD's cluster under another name.
+		found = slices.DeleteFunc(slices.Clone(r.origins[name]), func(o *origin) bool { return o.rank != rendered || r.managing[o.instance] })
+	}
 	narrow := func(keep func(*origin) bool) {
 		if slices.ContainsFunc(found, keep) {
 			found = slices.DeleteFunc(found, func(o *origin) bool { return !keep(o) })
@@ -180,9 +192,12 @@ func (r *Registry) find(name string, m member) []*origin {
 func (r *Registry) settingsOf(m member) *settings {
 	instances := []string{"", m.instance}
 	if m.isInstanceUnknown {
-		instances, m.instance = slices.Sorted(maps.Keys(r.settingObjects)), ""
+		instances, m.instance, m.alias = slices.Sorted(maps.Keys(r.settingObjects)), "", ""
+	} else if m.alias != "" {
+		instances = append(instances, m.alias)
 	}
-	if r.settings[m.instance] == nil {
+	key := [2]string{m.instance, m.alias}
+	if r.settings[key] == nil {
 		s, objects := &settings{}, r.files.Settings()
 		for _, instance := range instances {
 			objects = append(objects, r.settingObjects[instance]...)
@@ -190,9 +205,9 @@ func (r *Registry) settingsOf(m member) *settings {
 		for _, o := range objects {
 			s.add(o)
 		}
-		r.settings[m.instance] = s
+		r.settings[key] = s
 	}
-	return r.settings[m.instance]
+	return r.settings[key]
 }
 
 // complete returns a project with all that Argo CD adds to it. unseen names a global project of its that can't be found.
