@@ -309,7 +309,9 @@ func (g *projectGate) checkOwnApplications(registry *appproject.Registry, tops [
 	for i, f := range findings {
 		if f.Rule != appproject.RuleUnknown || f.Severity == finding.Error {
 			findings[i].Message = "for the Applications that Sluice adds to sync the branch, " + f.Message
-			findings[i].Remedy = "Set argocd_project in the publish task to a project that allows it, or change this one."
+			if f.Rule != appproject.RuleUnsure {
+				findings[i].Remedy = "Set argocd_project in the publish task to a project that allows it, or change this one."
+			}
 		}
 	}
 	return findings

@@ -19,13 +19,13 @@ import (
 const (
 	RuleSignature = "project-signature"
 	RuleUnknown   = "project-unknown"
+	RuleUnsure    = "project-unsure"
 
 	ruleSource      = "project-source"
 	ruleBranch      = "project-branch"
 	ruleDestination = "project-destination"
 	ruleResource    = "project-resource"
 	ruleNamespace   = "project-namespace"
-	ruleUnsure      = "project-unsure"
 )
 
 // Sync is an Application as it would be synced from the branch.
@@ -76,8 +76,10 @@ func (r *Registry) Check(sync Sync) []finding.Finding {
 	case allowed == nil:
 		return refused[0]
 	}
-	f := refused[0][slices.IndexFunc(refused[0], func(f finding.Finding) bool { return f.Severity == finding.Error })]
-	return append(allowed[0], finding.Warningf(ruleUnsure, "the AppProject is defined more than once, and in one definition %s", f.Message).At(f.File, f.Line).About("AppProject/"+name).
+	errs := slices.DeleteFunc(slices.Concat(refused...), func(f finding.Finding) bool { return f.Severity != finding.Error })
+	// An unsigned source matters most, since Argo CD won't notice it.
+	f := errs[max(0, slices.IndexFunc(errs, func(f finding.Finding) bool { return f.Rule == RuleSignature }))]
+	return append(allowed[0], finding.Warningf(RuleUnsure, "the AppProject is defined more than once, and in one definition %s", f.Message).At(f.File, f.Line).About("AppProject/"+name).
 		Fix("Leave out the files that Argo CD doesn't use with exclude in the argocd task, or set argocd_projects."))
 }
 
@@ -100,8 +102,8 @@ func (r *Registry) notFound(name string) []finding.Finding {
 }
 
 func unseen(name string) finding.Finding {
-	return finding.Warningf(RuleUnknown, "the AppProject was not found, so its rules are not checked").About("AppProject/" + name).
-		Fix("From the branch, Argo CD can't check the original sources or their signatures. Save `kubectl get appprojects -A -o yaml` in a file, and name that in the variable argocd_projects.")
+	return finding.Warningf(RuleUnknown, "the AppProject was not found, so its rules are not checked").About("AppProject/"+name).
+		Fix("From the branch, Argo CD can't check the original sources or their signatures. %s", exportHint)
 }
 
 func cannotBeRead(name string, cause error) []finding.Finding {
@@ -110,7 +112,10 @@ func cannotBeRead(name string, cause error) []finding.Finding {
 }
 
 func (r *Registry) checkOrigin(from *origin, name string, m member, sync Sync) (findings []finding.Finding) {
-	if len(from.versions) == 0 {
+	if from.isTemplate {
+		return []finding.Finding{finding.Warningf(RuleUnsure, "the project %s can't be read as it is written, so its rules are not checked", name).
+			At(finding.From(from.mistake, RuleUnsure).File, 0).Fix("%s %s", doubt(name, hasPlaceholder), exportHint)}
+	} else if len(from.versions) == 0 {
 		return cannotBeRead(name, from.mistake)
 	}
 	if from.instance != m.instance {
@@ -151,7 +156,13 @@ type checker struct {
 	findings   []finding.Finding
 }
 
+const exportHint = "Save `kubectl get appprojects -A -o yaml` in a file, and name that in the variable argocd_projects."
+
 func (c *checker) add(f finding.Finding) {
+	// Doubt doesn't lift these errors: once the branch is signed, Argo CD can't tell that a source wasn't.
+	if c.doubt != "" && f.Rule == RuleSignature && f.Severity == finding.Error {
+		f = f.Fix("%s %s %s", f.Remedy, c.doubt, exportHint)
+	}
 	if f = f.At(c.file, c.line); !slices.Contains(c.findings, f) {
 		c.findings = append(c.findings, f)
 	}
@@ -159,11 +170,14 @@ func (c *checker) add(f finding.Finding) {
 
 // judge reports that the project doesn't allow something, or that it may not.
 func (c *checker) judge(answer Answer, rule, what, remedy, toBeSure string) {
+	if c.doubt != "" {
+		answer, toBeSure = max(answer, Maybe), c.doubt+" "+exportHint
+	}
 	switch answer {
 	case No:
 		c.add(finding.Errorf(rule, "the project %s doesn't allow %s", c.Metadata.Name, what).Fix("%s", remedy))
 	case Maybe:
-		c.add(finding.Warningf(ruleUnsure, "the project %s may not allow %s", c.Metadata.Name, what).Fix("%s", toBeSure))
+		c.add(finding.Warningf(RuleUnsure, "the project %s may not allow %s", c.Metadata.Name, what).Fix("%s", toBeSure))
 	}
 }
 

@@ -102,6 +102,13 @@ func (files) Line(manifest.Object) int                        { return 0 }
 func (files) Check(manifest.Object, string) []finding.Finding { return nil }
 func (files) Unreadable(string) error                         { return nil }
 
+func (files) Kustomized(o manifest.Object) (alteredBy, namespace string) {
+	if strings.Contains(string(o.JSON), "patched") {
+		return "kustomization.yaml", ""
+	}
+	return "", ""
+}
+
 // facts describes an Application on the cluster that Argo CD runs in, whose sources are unsigned.
 type facts []manifest.Object
 
@@ -142,6 +149,14 @@ func TestCheck(t *testing.T) {
 		"rendered before exported":  {rendered: []string{open}, exported: []string{closed}},
 		"exported before files":     {exported: []string{open}, inFiles: []string{closed}},
 		"published too":             {rendered: []string{open}, published: []string{closed}, want: "error project-source, error project-branch"},
+		"file refuses":              {inFiles: []string{project("p", anyDestination, `sourceRepos: ["https://h/%EF%BB"], description: "${A}"`)}, want: "error project-source, error project-branch"},
+		"patched file":              {inFiles: []string{project("p", anyDestination, "description: patched")}, want: "warning project-unsure, warning project-unsure"},
+		"patched file with keys":    {inFiles: []string{project("p", anySource, "description: patched, signatureKeys: [{keyID: K}]")}, want: "warning project-unsure, error project-signature"},
+		"variable in a file":        {inFiles: []string{project("p", anyDestination, `sourceRepos: ["${URL}", "*/*/*/branch"]`)}, want: "warning project-unsure"},
+		"marker in a file":          {inFiles: []string{project("p", anySource, `destinations: [{server: "<SERVER>", namespace: web}]`)}, want: "warning project-unsure"},
+		"variable for a list":       {inFiles: []string{project("p", `sourceRepos: "${URLS}"`)}, want: "warning project-unsure"},
+		"the same with keys":        {inFiles: []string{project("p", `sourceRepos: "${URLS}", signatureKeys: [{keyID: K}]`)}, want: "error project-unknown"},
+		"rendered variable":         {rendered: []string{project("p", anyDestination, `sourceRepos: ["${URL}", "*/*/*/branch"]`)}, want: "error project-source"},
 		"files disagree":            {inFiles: []string{closed, open}, want: "warning project-unsure"},
 		"branch":                    {rendered: []string{project("p", anyDestination, `sourceRepos: ["https://h/source"]`)}, want: "error project-branch"},
 		"scoped repository":         {rendered: []string{project("p", anyDestination, `sourceRepos: ["https://h/branch"]`), scoped}},

@@ -29,6 +29,8 @@ type Project struct {
 
 	file string
 	line int
+	// doubt says why Argo CD may have other rules than these, or is empty.
+	doubt string
 	// clusters are those whose Secrets name the project.
 	clusters []application.Destination
 }

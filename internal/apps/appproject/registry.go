@@ -75,6 +75,8 @@ type origin struct {
 	versions []Project
 	// mistake says why a version can't be used.
 	mistake error
+	// isTemplate is true for a file whose mistake may be a placeholder that stands for a list or a map.
+	isTemplate bool
 }
 
 // NewRegistry returns the projects that Applications render, that were exported, and that are in files.
@@ -101,7 +103,11 @@ func NewRegistry(outputs []Output, export []Exported, files outline.Files, manag
 	for _, o := range files.Projects() {
 		// A file of that name is taken to be the source of what was rendered, and so to be for that Application's instance alone.
 		if !renderedFiles[o.File] && !slices.ContainsFunc(r.origins[o.Name], func(other *origin) bool { return other.rank == rendered }) {
-			r.add(origin{rank: inFile}, o, "", r.check(o, application.ID{}, application.LocalName))
+			if isTemplate(o) {
+				r.add(origin{rank: inFile, isTemplate: true}, o, "", nil)
+			} else {
+				r.add(origin{rank: inFile}, o, "", r.check(o, application.ID{}, application.LocalName))
+			}
 		}
 	}
 	return r
@@ -134,6 +140,11 @@ func (r *Registry) add(from origin, o manifest.Object, namespace string, mistake
 		into.mistake = finding.Errorf(argoapp.RuleInvalid, "it has a field of the wrong type").At(o.File, 0)
 	} else {
 		p.Metadata.Namespace, p.file, p.line = cmp.Or(p.Metadata.Namespace, namespace), o.File, r.files.Line(o)
+		if from.rank == inFile {
+			alteredBy, namespace := r.files.Kustomized(o)
+			p.Metadata.Namespace = cmp.Or(namespace, p.Metadata.Namespace)
+			p.doubt = doubtAbout(p, alteredBy)
+		}
 		into.versions = append(into.versions, p)
 	}
 }
@@ -221,7 +232,9 @@ func (r *Registry) complete(p Project, m member, target application.Target) (_ *
 			continue
 		}
 		if origins := r.find(global.ProjectName, m); len(origins) > 0 && len(origins[0].versions) > 0 {
-			p.Spec.inherit(origins[0].versions[len(origins[0].versions)-1].Spec)
+			from := origins[0].versions[len(origins[0].versions)-1]
+			p.Spec.inherit(from.Spec)
+			p.doubt = cmp.Or(p.doubt, from.doubt)
 		} else {
 			unseen = global.ProjectName
 		}

@@ -1,6 +1,7 @@
 package argoapp
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -24,6 +25,8 @@ type kustomization struct {
 	resources, patches  []string
 	namespace           string
 	changesApplications bool
+	// changedProjects has a pattern for the names of the AppProjects whose rules it may change.
+	changedProjects []string
 	// isEmpty is true if it builds no object.
 	isEmpty bool
 	// parseErr is set if the file can't be parsed.
@@ -35,7 +38,7 @@ var pathLike = regexp.MustCompile(`[\pL\pN._/-]+`)
 func (s *search) readKustomization(name string) {
 	type patch struct {
 		Path, Patch string
-		Target      *struct{ Kind string }
+		Target      *struct{ Kind, Name string }
 	}
 	var k struct {
 		Resources, Bases, Components, PatchesStrategicMerge, Transformers []string
@@ -57,7 +60,7 @@ func (s *search) readKustomization(name string) {
 	dir := path.Dir(name)
 	if err != nil {
 		// Assume that an unparsable file includes and changes every path that it mentions, so that none is used as written.
-		found := &kustomization{file: name, changesApplications: true, parseErr: err}
+		found := &kustomization{file: name, changesApplications: true, changedProjects: []string{anyName}, parseErr: err}
 		for _, word := range pathLike.FindAllString(string(text), -1) {
 			found.resources = append(found.resources, path.Join(dir, word))
 		}
@@ -65,8 +68,10 @@ func (s *search) readKustomization(name string) {
 		return
 	}
 	found := &kustomization{file: name, namespace: k.Namespace}
-	found.changesApplications = k.NamePrefix+k.NameSuffix != "" ||
-		len(k.Components)+len(k.Transformers)+len(k.Replacements)+len(k.Labels)+len(k.Vars)+len(k.CommonLabels)+len(k.CommonAnnotations) > 0
+	if k.NamePrefix+k.NameSuffix != "" || len(k.Components)+len(k.Transformers)+len(k.Replacements)+len(k.Vars) > 0 {
+		found.changedProjects = []string{anyName}
+	}
+	found.changesApplications = found.changedProjects != nil || len(k.Labels)+len(k.CommonLabels)+len(k.CommonAnnotations) > 0
 	for _, resource := range slices.Concat(k.Resources, k.Bases, k.Components) {
 		found.resources = append(found.resources, path.Join(dir, resource))
 	}
@@ -81,12 +86,38 @@ func (s *search) readKustomization(name string) {
 		}
 		if p.Target != nil {
 			found.changesApplications = found.changesApplications || p.Target.Kind == "" || strings.Contains(p.Target.Kind, "Application")
+			if selects(p.Target.Kind, "AppProject") {
+				found.changedProjects = append(found.changedProjects, p.Target.Name)
+			}
 			continue
 		}
 		content, _ := s.text(path.Join(dir, p.Path))
 		found.changesApplications = found.changesApplications || kindPattern.Match(content) || kindPattern.MatchString(p.Patch)
+		found.changedProjects = slices.Concat(found.changedProjects, patchedProjects(content), patchedProjects([]byte(p.Patch)))
 	}
 	s.kustomizations[dir] = found
+}
+
+const anyName = ""
+
+// selects reports whether the kind or the name in a patch's target, which is a regular expression, may match.
+func selects(pattern, text string) bool {
+	matches, err := regexp.MatchString("^(?:"+pattern+")$", text)
+	return pattern == anyName || matches || err != nil
+}
+
+// patchedProjects returns a pattern for each AppProject in a strategic merge patch.
+func patchedProjects(patch []byte) (patterns []string) {
+	if !bytes.Contains(patch, []byte("AppProject")) {
+		return nil
+	}
+	parts, _ := yamlfile.Parts("", patch) // Kustomize applies no patch that can't be read.
+	for _, part := range parts {
+		if root := yamlfile.RootNode(part.Text); root.At("kind").Text() == "AppProject" {
+			patterns = append(patterns, regexp.QuoteMeta(root.At("metadata", "name").Text()))
+		}
+	}
+	return patterns
 }
 
 func (f *Files) patches() map[string]bool {
@@ -191,14 +222,16 @@ type Base struct {
 	Namespace string
 	// ParseError is set if one of the kustomizations can't be parsed.
 	ParseError error
+	// changingProjects are those of the kustomizations that may change an AppProject.
+	changingProjects []*kustomization
 }
 
-// Bases returns a Base for each file that is included by a kustomization that changes Applications or sets a namespace.
+// Bases returns a Base for each file that is included by a kustomization that changes Applications or AppProjects, or sets a namespace.
 func (f *Files) Bases() map[string]Base {
 	bases, sizes := map[string]Base{}, map[string]int{}
 	for _, dir := range slices.Sorted(maps.Keys(f.kustomizations)) {
 		k, files := f.kustomizations[dir], map[string]bool{}
-		if !k.changesApplications && k.namespace == "" {
+		if !k.changesApplications && k.changedProjects == nil && k.namespace == "" {
 			continue
 		}
 		f.addInputs(dir, files)
@@ -206,6 +239,9 @@ func (f *Files) Bases() map[string]Base {
 			base := bases[name]
 			if k.changesApplications {
 				base.AlteredBy, base.ParseError = k.file, cmp.Or(base.ParseError, k.parseErr)
+			}
+			if k.changedProjects != nil {
+				base.changingProjects = append(base.changingProjects, k)
 			}
 			// The outermost kustomization sets the namespace last. It is the one that includes the most files.
 			if k.namespace != "" && len(files) > sizes[name] {

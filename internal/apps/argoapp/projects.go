@@ -14,7 +14,7 @@ import (
 
 // ProjectFiles returns what the files say about AppProjects. It leaves out examples.
 func (s *Schemas) ProjectFiles() outline.Files {
-	p := &projectFiles{schemas: s}
+	p := &projectFiles{schemas: s, bases: sync.OnceValue(s.files.Bases)}
 	p.settings = sync.OnceValue(p.readSettings)
 	return p
 }
@@ -22,6 +22,7 @@ func (s *Schemas) ProjectFiles() outline.Files {
 type projectFiles struct {
 	schemas  *Schemas
 	settings func() []manifest.Object
+	bases    func() map[string]Base
 }
 
 // isMisspeltProject reports whether an object has a project's fields, and a slip in its kind or its group.
@@ -38,6 +39,16 @@ func (p *projectFiles) Projects() (objects []manifest.Object) {
 		}
 	}
 	return objects
+}
+
+func (p *projectFiles) Kustomized(project manifest.Object) (alteredBy, namespace string) {
+	base := p.bases()[project.File]
+	for _, k := range base.changingProjects {
+		if slices.ContainsFunc(k.changedProjects, func(pattern string) bool { return selects(pattern, project.Name) }) {
+			return k.file, base.Namespace
+		}
+	}
+	return "", base.Namespace
 }
 
 func (p *projectFiles) Settings() []manifest.Object { return slices.Clip(p.settings()) }

@@ -147,6 +147,8 @@ type Files interface {
 	// Projects returns the AppProjects, and Settings the other objects for which ConcernsProjects is true.
 	Projects() []manifest.Object
 	Settings() []manifest.Object
+	// Kustomized returns a kustomization file that may change the rules of one of Projects, and the namespace that one gives it, or "".
+	Kustomized(project manifest.Object) (alteredBy, namespace string)
 	// Line returns the line of an AppProject in its file, or 0.
 	Line(project manifest.Object) int
 	// Check returns the mistakes in an AppProject, from a file or rendered. cluster is the one that Argo CD runs in.
