@@ -3,10 +3,13 @@ package validate
 import (
 	"bytes"
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/sluice-run/sluice/internal/base/keypath"
 	"github.com/sluice-run/sluice/internal/check/kube"
@@ -22,6 +25,7 @@ type fieldTracer struct {
 	result task.Result
 	files  map[string]*parsedFile
 	values map[string]*chartValues
+	edits  map[string][]kustomizeEdits
 }
 
 // origin is a place that sets a field. Its line is 0 if the place is unknown.
@@ -52,7 +56,9 @@ func (t *fieldTracer) traceField(f finding.Finding, field objectField, showsValu
 	f, isFromOverlay := overlay.LocateFinding(f, t.result.App.Overlays, field.Object, field.lastKey())
 	var at origin
 	if !isFromOverlay {
-		at = t.inManifests(field, append(field.ChangedBy.Paths(), field.File))
+		if at = t.inEdits(field); at.file == "" {
+			at = t.inManifests(field, append(field.ChangedBy.Paths(), field.File))
+		}
 	}
 	if !isFromOverlay && !at.hasValue && cmp.Or(at.file, field.File) == field.File && strings.Contains("/"+field.File, "/templates/") {
 		template, expression := inTemplate(t.file(field.File).asTemplate(), field)
@@ -68,7 +74,7 @@ func (t *fieldTracer) traceField(f finding.Finding, field objectField, showsValu
 			}
 		}
 	}
-	if at.line > 0 {
+	if at.line > 0 || at.file != "" && at.file != field.File {
 		if f = f.At(at.file, at.line); at.file != field.File {
 			f.RenderedBy = field.File
 		}
@@ -88,22 +94,48 @@ func (t *fieldTracer) inManifests(field objectField, files []string) (at origin)
 		if field.isParent && !isOwn {
 			continue
 		}
-		if line := inKustomization(name, t.file(name), field); line > 0 {
-			// It may have only a part of the value.
-			return origin{name, line, false}
+		if at := t.file(name).find(name, field, isOwn); at.line > 0 {
+			return at
 		}
-		documents := t.file(name).documentsOf(field.decodedObject, isOwn)
-		for _, d := range documents {
-			if node, isWhole := d.follow(field); isWhole && hasValue(node, field.value) {
-				return origin{name, d.linesBefore + node.Line(), !field.isParent}
-			}
+		if !isOwn {
+			continue
 		}
-		if isOwn && len(documents) == 1 {
+		if documents := t.file(name).documentsOf(field.decodedObject, true); len(documents) == 1 {
 			node, _ := documents[0].follow(field)
 			at = origin{file: name, line: documents[0].linesBefore + node.Line()}
 		}
 	}
 	return at
+}
+
+// find returns where the file, which has that name, gives a field its value.
+func (p *parsedFile) find(name string, field objectField, isOwn bool) origin {
+	if line := inKustomization(p, field); line > 0 {
+		// It may have only a part of the value.
+		return origin{name, line, false}
+	}
+	for _, d := range p.documentsOf(field.decodedObject, isOwn) {
+		if node, isWhole := d.follow(field); isWhole && hasValue(node, field.value) {
+			return origin{name, d.linesBefore + node.Line(), !field.isParent}
+		}
+	}
+	return origin{}
+}
+
+// writtenSource returns a field of one of the sources in the Application's manifest, or in its ApplicationSet's template.
+func (t *fieldTracer) writtenSource(source int, key string) (found document) {
+	app := t.result.App
+	file := t.file(app.File)
+	documents := file.byLabel["Application/"+app.Name]
+	if len(documents) == 0 && len(file.documents) == 1 {
+		documents = []document{{file.documents[0].At("spec", "template"), file.documents[0].linesBefore}}
+	}
+	for _, d := range documents {
+		if sources := append(items(d.At("spec", "sources")), d.At("spec", "source")); source < len(sources) {
+			found = document{sources[source].At(key), d.linesBefore}
+		}
+	}
+	return found
 }
 
 // parsedFile is a file of manifests, patches or values.
@@ -112,6 +144,8 @@ type parsedFile struct {
 	documents  []document
 	byLabel    map[string][]document
 	asTemplate func() []*templateLine
+	// isKustomization is also true for a source's kustomize settings, which have the same fields.
+	isKustomization bool
 	// targets has the target of each inline patch.
 	targets map[document]yamlfile.Node
 }
@@ -122,6 +156,10 @@ type document struct {
 	linesBefore int
 }
 
+func newParsedFile(text []byte, isKustomization bool) *parsedFile {
+	return &parsedFile{text: text, isKustomization: isKustomization, byLabel: map[string][]document{}, targets: map[document]yamlfile.Node{}}
+}
+
 func (t *fieldTracer) file(name string) *parsedFile {
 	if t.files == nil {
 		t.files = map[string]*parsedFile{}
@@ -129,7 +167,7 @@ func (t *fieldTracer) file(name string) *parsedFile {
 	if t.files[name] == nil {
 		// A packaged dependency's template or an optional layer may not exist as a file. It then has no lines.
 		content, _ := t.result.Tree.Reader().ReadFile(name)
-		file := &parsedFile{text: bytes.TrimPrefix(content.Data, []byte("\ufeff")), byLabel: map[string][]document{}, targets: map[document]yamlfile.Node{}}
+		file := newParsedFile(bytes.TrimPrefix(content.Data, []byte("\ufeff")), slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)))
 		file.addText(file.text, 0)
 		file.asTemplate = sync.OnceValue(func() []*templateLine { return templateLines(file.text) })
 		t.files[name] = file

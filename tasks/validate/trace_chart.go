@@ -159,17 +159,7 @@ func (t *fieldTracer) chartValues(template string) *chartValues {
 // addInline adds the parameters and values that an Application's manifest has for one of its sources.
 func (t *fieldTracer) addInline(v *chartValues, source int) {
 	app := t.result.App
-	file := t.file(app.File)
-	documents := file.byLabel["Application/"+app.Name]
-	if len(documents) == 0 && len(file.documents) == 1 {
-		documents = []document{{file.documents[0].At("spec", "template"), file.documents[0].linesBefore}}
-	}
-	var helm document
-	for _, d := range documents {
-		if sources := append(items(d.At("spec", "sources")), d.At("spec", "source")); source < len(sources) {
-			helm = document{sources[source].At("helm"), d.linesBefore}
-		}
-	}
+	helm := t.writtenSource(source, "helm")
 	for _, parameter := range items(helm.At("parameters")) {
 		keys, _ := keypath.Parse(parameter.At("name").Text()) // Helm has accepted it.
 		value := parameter.At("value")

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -55,9 +56,9 @@ func maySelect(target yamlfile.Node, object *decodedObject) bool {
 var isNamePart = regexp.MustCompile(`^[a-z0-9.-]*$`)
 
 // inKustomization returns the line at which a kustomization's own fields, other than its patches, give a field its value, or 0.
-func inKustomization(name string, file *parsedFile, field objectField) int {
+func inKustomization(file *parsedFile, field objectField) int {
 	text, isScalar := scalarText(field.value)
-	if !isScalar || field.isParent || len(field.keys) < 2 || len(file.documents) == 0 || !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+	if !isScalar || field.isParent || len(field.keys) < 2 || len(file.documents) == 0 || !file.isKustomization {
 		return 0
 	}
 	k, key, parent := file.documents[0], field.lastKey(), field.keys[len(field.keys)-2]
@@ -70,18 +71,24 @@ func inKustomization(name string, file *parsedFile, field objectField) int {
 	}
 	var nodes []yamlfile.Node
 	sets := func(written string) bool { return written == text }
+	// Argo CD fills its build environment into labels and annotations.
+	mayBecome := func(written string) bool {
+		return written == text || strings.Contains(written, "$ARGOCD_") || strings.Contains(written, "${ARGOCD_")
+	}
 	switch {
 	case parent == "labels" || parent == "matchLabels" || parent == "selector":
-		nodes = append(within("labels", "pairs", key), k.At("commonLabels", key))
+		nodes, sets = append(within("labels", "pairs", key), k.At("commonLabels", key)), mayBecome
 	case parent == "annotations":
-		nodes = append(nodes, k.At("commonAnnotations", key))
+		nodes, sets = append(nodes, k.At("commonAnnotations", key)), mayBecome
 	case key == "namespace":
 		nodes = append(nodes, k.At("namespace"))
 	case key == "replicas":
 		nodes = within("replicas", "count")
 	case key == "image":
-		nodes = slices.Concat(within("images", "newTag"), within("images", "digest"), within("images", "newName"))
+		nodes = slices.Concat(within("images", "newTag"), within("images", "digest"), within("images", "newName"), items(k.At("images")))
 		sets = func(written string) bool {
+			// An Application writes an image as NEW or OLD=NEW.
+			written = written[strings.Index(written, "=")+1:]
 			return strings.HasSuffix(text, ":"+written) || strings.HasSuffix(text, "@"+written) || strings.HasPrefix(text+":", written+":")
 		}
 	case key == "name" && parent == "metadata":
@@ -94,4 +101,61 @@ func inKustomization(name string, file *parsedFile, field objectField) int {
 		}
 	}
 	return 0
+}
+
+// kustomizeEdits are the kustomize settings of a source, which Argo CD adds to its kustomization.
+type kustomizeEdits struct {
+	*parsedFile
+	at origin
+	// hasText is false if they were computed, so that at stands for each of their lines.
+	hasText bool
+}
+
+// inEdits returns where the kustomize settings of the object's source give a field its value.
+func (t *fieldTracer) inEdits(field objectField) origin {
+	files := field.ChangedBy.Paths()
+	if len(files) == 0 || field.isParent {
+		return origin{}
+	}
+	for _, edits := range t.editsOf(path.Dir(files[0])) {
+		if at := edits.find(edits.at.file, field, false); at.line > 0 && edits.hasText {
+			return at
+		} else if at.line > 0 {
+			return edits.at
+		}
+	}
+	return origin{}
+}
+
+// editsOf returns the settings for the kustomization in dir, those that win first.
+func (t *fieldTracer) editsOf(dir string) []kustomizeEdits {
+	all, isRead := t.edits[dir]
+	if isRead {
+		return all
+	}
+	add := func(text []byte, settings document, at origin, hasText bool) {
+		file := newParsedFile(text, true)
+		file.add(settings)
+		all = append(all, kustomizeEdits{file, at, hasText})
+	}
+	app := t.result.App
+	for _, name := range []string{path.Join(dir, ".argocd-source-"+app.Name+".yaml"), path.Join(dir, ".argocd-source.yaml")} {
+		for _, d := range t.file(name).documents {
+			add(t.file(name).text, document{d.At("kustomize"), d.linesBefore}, origin{file: name}, true)
+		}
+	}
+	for i, s := range app.Sources {
+		if s.Kustomize == nil || len(app.Sources) > 1 && !strings.HasSuffix("/"+dir, "/"+path.Clean(s.Path)) {
+			continue
+		}
+		add(t.file(app.File).text, t.writtenSource(i, "kustomize"), origin{file: app.File}, true)
+		// An ApplicationSet, a parent's chart or HCL may have computed them.
+		applied, _ := json.Marshal(s.Kustomize) // It came from JSON.
+		add(applied, document{Node: yamlfile.RootNode(applied)}, origin{file: app.File, line: app.Line}, false)
+	}
+	if t.edits == nil {
+		t.edits = map[string][]kustomizeEdits{}
+	}
+	t.edits[dir] = all
+	return all
 }
