@@ -297,6 +297,12 @@ func (w *walk) requestFiles(k *kustomization) error {
 		}
 	}
 	requestAll("crds", k.Crds)
+	for _, name := range k.Crds {
+		if file, err := k.resolve(nil, name); err == nil {
+			text, _ := w.files.read(file) // The build reports a file that can't be read.
+			failures = append(failures, checkCRDs(w.labelOf(file.String()), text))
+		}
+	}
 	requestAll("configurations", k.Configurations)
 	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} { //nolint:staticcheck // Deprecated, and still in use.
 		for i := range patches {
