@@ -36,7 +36,7 @@ func TestAgreementWithKustomize(t *testing.T) {
 	for _, e := range append(kustomizeCases(), remoteKustomizeCases(t)...) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
-			compareWithKustomize(t, fixture{files: with(overlayFiles(), e.extraFiles), sources: e.sources, options: e.options})
+			_, _ = compareWithKustomize(t, fixture{files: with(overlayFiles(), e.extraFiles), sources: e.sources, options: e.options}) // It reports any difference itself.
 		})
 	}
 }

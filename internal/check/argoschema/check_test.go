@@ -28,7 +28,7 @@ func TestProblems(t *testing.T) {
 		{9, app + "future: 1, sorce: {}}", "spec.future new; spec.sorce ~source"},
 		{4, set + "generators: [{list: {elements: [{any: {thing: 1}}]}}], syncPolicy: {applicationsSync: create}}",
 			"spec.syncPolicy.applicationsSync must be one of create-only, create-update, create-delete, sync"},
-		{4, set + "generators: [{clusters: {template: {metadata: {}, spec: {project: p, destination: {nmae: a}}}}}]}", "spec.generators[0].clusters.template.spec.destination.nmae ~name"},
+		{4, set + "generators: [{clusters: {template: {metadata: {}, spec: {project: p, destination: {naem: a}}}}}]}", "spec.generators[0].clusters.template.spec.destination.naem ~name"},
 		{4, set + "generators: [{merge: {mergeKeys: [], generators: [{matrix: {generators: [{git: {revison: a}}]}}]}}]}",
 			"spec.generators[0].merge.generators[0].matrix.generators[0].git.revison ~revision"},
 		{4, "kind: AppProject", "spec"},

@@ -92,16 +92,17 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 			findings = append(findings, notYAML(file, []byte(rendered[name]), err))
 		}
 		for _, parsed := range all {
-			if parsed.HelmHook == nil {
+			switch {
+			case parsed.HelmHook == nil:
 				if last.text == "" || d.compareKinds(parsed.Kind, last.Kind) >= 0 {
 					last.document, last.at = parsed, len(objects)
 				}
 				add(&objects, file, parsed.Documents)
 				output.add(file, parsed)
-			} else if !isKnownHook(*parsed.HelmHook) {
+			case !isKnownHook(*parsed.HelmHook):
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
 					At(file, 0).About(parsed.Documents[0].Label()).Fix("Use a hook name that Helm supports, or remove the annotation."))
-			} else if !request.SkipHooks && (request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook)) {
+			case !request.SkipHooks && (request.WantsTests || !manifest.IsHelmTest(*parsed.HelmHook)):
 				if parsed.refusal != nil {
 					findings = append(findings, notYAML(file, []byte(parsed.text), parsed.refusal))
 				}

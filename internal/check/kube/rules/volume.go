@@ -53,7 +53,7 @@ func (c *checker) volumeSource(path *field.Path, source *corev1.VolumeSource) {
 		c.rejectIf(dir.SizeLimit.Sign() < 0, path.Child("emptyDir", "sizeLimit"), "must not be negative")
 	}
 	c.diskSource(path, source)
-	if repository := source.GitRepo; repository != nil { //nolint:staticcheck // Deprecated, but still validated.
+	if repository := source.GitRepo; repository != nil {
 		c.relativePath(path.Child("gitRepo", "directory"), repository.Directory)
 	}
 	if csi := source.CSI; csi != nil {
