@@ -151,7 +151,7 @@ func (in inputs) chooseFolders(d draft) (draft, error) {
 	for i := range d.steps {
 		switch s := &d.steps[i]; {
 		case s.isRemoval():
-			s.KeepFolder = in.hasDeleteHooks(s.Before) || in.gateOver(s.ID, steps) == manual && !in.isLeftToArgoCD(*s, steps)
+			s.KeepFolder = in.hasDeleteHooks(s.Before) || in.gateOver(s.ID, steps) == manual
 		case s.newOwner.HasParent() && s.After.Spec.ArgoCD.Manifest != nil:
 			children, depths[s.ID] = append(children, s), len(slices.Collect(ownership.Ancestry(s.ID, in.desired.Owners.ParentOf)))
 		}

@@ -203,7 +203,7 @@ func TestShortcuts(t *testing.T) {
 		expect(t, "the first values file", applyOver(t, "prod-east", ".spec.source.helm.valueFiles[0]"), "/values.yaml")
 		awaitError("both name and server")
 		g.argo.kubectl(t, "", "patch", "--namespace=argocd", "application/web-prod-east", "--type=merge", `--patch={"spec": {"destination": {"server": null}}}`)
-		awaitError("Chart.yaml")
+		awaitError("multiple application sources defined: Helm,Directory")
 	})
 
 	s.step("deleting a set deletes the workloads", all("deleted",
