@@ -52,10 +52,10 @@ func newDocumentCache(e Engine) *documentCache {
 // collect turns the engine's output into the objects that `helm template` prints.
 func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs chartDirs, request Request) Result {
 	var findings []finding.Finding
-	var objects, hooks []manifest.Object
-	add := func(to *[]manifest.Object, file string, documents []*manifest.Document) {
+	var objects, hooks []printedObject
+	add := func(to *[]printedObject, file, kind string, documents []*manifest.Document) {
 		for _, document := range documents {
-			*to = append(*to, manifest.Object{Document: document, File: file})
+			*to = append(*to, printedObject{manifest.Object{Document: document, File: file}, kind})
 		}
 	}
 
@@ -75,9 +75,10 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		if err != nil {
 			findings = append(findings, notYAML(file, crd.File.Data, err))
 		}
-		add(&objects, file, documents)
+		add(&objects, file, "", documents)
 		output.addCRDs(file, crd.File.Data, documents)
 	}
+	crdCount := len(objects)
 	var last struct {
 		document
 		at int
@@ -97,7 +98,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 				if last.text == "" || d.compareKinds(parsed.Kind, last.Kind) >= 0 {
 					last.document, last.at = parsed, len(objects)
 				}
-				add(&objects, file, parsed.Documents)
+				add(&objects, file, parsed.Kind, parsed.Documents)
 				output.add(file, parsed)
 			case !isKnownHook(*parsed.HelmHook):
 				findings = append(findings, finding.Warningf("unknown-hook", "Helm drops an object whose helm.sh/hook is %q", *parsed.HelmHook).
@@ -107,7 +108,7 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 					findings = append(findings, notYAML(file, []byte(parsed.text), parsed.refusal))
 				}
 				output.add(file, parsed)
-				add(&hooks, file, slices.DeleteFunc(slices.Clone(parsed.Documents), (*manifest.Document).IsUnusedTest))
+				add(&hooks, file, parsed.Kind, slices.DeleteFunc(slices.Clone(parsed.Documents), (*manifest.Document).IsUnusedTest))
 			}
 		}
 	}
@@ -126,15 +127,31 @@ func (d *documentCache) collect(c *chart.Chart, rendered map[string]string, dirs
 		}
 	}
 
-	// The sort is stable and ignores namespaces, because Argo CD keeps the last of two objects that it considers duplicates.
-	objects = append(objects, hooks...)
+	return Result{Objects: d.sortObjects(objects[:crdCount], objects[crdCount:], hooks), Findings: findings, Printed: output.finish(d.compareKinds)}
+}
+
+// printedObject is an object with the kind that Helm sorts it by, which is List for an item of one. Helm doesn't sort the files of crds/.
+type printedObject struct {
+	manifest.Object
+	sortKind string
+}
+
+// sortObjects orders by kind and name. Objects that differ at most in namespace stay as Helm prints them, because Argo CD keeps the
+// last of two that it considers duplicates.
+func (d *documentCache) sortObjects(parts ...[]printedObject) (objects []manifest.Object) {
+	for _, part := range parts {
+		slices.SortStableFunc(part, func(a, b printedObject) int { return d.compareKinds(a.sortKind, b.sortKind) })
+		for _, o := range part {
+			objects = append(objects, o.Object)
+		}
+	}
 	slices.SortStableFunc(objects, func(a, b manifest.Object) int {
 		return cmp.Or(d.compareKinds(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	return Result{Objects: objects, Findings: findings, Printed: output.finish(d.compareKinds)}
+	return objects
 }
 
-func replaceDocuments(objects []manifest.Object, documents []*manifest.Document) {
+func replaceDocuments(objects []printedObject, documents []*manifest.Document) {
 	for i, document := range documents {
 		objects[i].Document = document
 	}

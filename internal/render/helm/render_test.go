@@ -172,3 +172,12 @@ func TestANullThatOverridesNoDefaultStays(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+// Helm prints a List before a Thing, so Argo CD keeps the Thing that stands alone.
+func TestADuplicateInAListIsOrderedAsHelmPrintsIt(t *testing.T) {
+	request, files := requestFor(t, Helm3, map[string]string{"templates/a.yaml": "{apiVersion: v1, kind: Thing, metadata: {name: a}, from: alone}\n---\n" +
+		"{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Thing, metadata: {name: a}, from: list}]}"})
+	if got := render(t, request, files); len(got.Objects) != 2 || !strings.Contains(string(got.Objects[1].JSON), "alone") {
+		t.Errorf("got %+v", got)
+	}
+}
