@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/manifest"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -235,7 +235,5 @@ func (a annotations) wave() string {
 
 // hasHook reports whether an object is a hook of one of these types, Argo CD's or Helm's.
 func (a annotations) hasHook(types ...string) bool {
-	return slices.ContainsFunc(strings.Split(a["argocd.argoproj.io/hook"]+","+a["helm.sh/hook"], ","), func(hook string) bool {
-		return slices.Contains(types, strings.TrimSpace(hook))
-	})
+	return manifest.NamesHook(a["argocd.argoproj.io/hook"], types...) || manifest.NamesHook(a["helm.sh/hook"], types...)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/ownership"
+	"github.com/sluice-run/sluice/internal/task"
 )
 
 // clusterKey identifies a cluster within an Argo CD instance.
@@ -31,7 +32,7 @@ type knownClusters struct {
 }
 
 func (d *discovery) inventoryOf(instance string) (knownClusters, error) {
-	location, err := d.inventory.Get(instanceValue(instance), d.defaultInventory)
+	location, err := d.inventory.Get(task.InstanceValue(instance), d.defaultInventory)
 	if err != nil {
 		return knownClusters{}, err
 	}

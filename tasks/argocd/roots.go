@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/argoversion"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/task"
 )
 
 // DecodeRoots reads the configuration's root blocks. It returns one Root for each instance of each block.
@@ -68,7 +69,7 @@ type root struct {
 
 func decodeRoot(s *hcl.Settings) root {
 	s.Require("source")
-	variables := instanceType()
+	variables := task.InstanceType()
 	return root{
 		name:        s.Label(),
 		source:      hcl.Defer[json.RawMessage](s, "source", variables),
@@ -137,7 +138,7 @@ func (d *discovery) guessRoot() []argoapp.Root {
 
 // manifest returns the root's Application as JSON. It returns nil if source is missing or unknown, which is already reported.
 func (r root) manifest(instance string, version argoversion.Version) ([]byte, error) {
-	b := &hcl.Bindings{Objects: instanceValue(instance)}
+	b := &hcl.Bindings{Objects: task.InstanceValue(instance)}
 	meta := metadata{r.name, r.labels.Eval(b, nil), r.annotations.Eval(b, nil), r.finalizers.Eval(b, nil)}
 	appSpec := spec{Project: r.project.Eval(b, "default"), SyncPolicy: r.syncPolicy.Eval(b, nil)}
 	appSpec.Destination = application.Destination{Name: r.destination.Eval(b, inventory.LocalServer), Namespace: r.namespace.Eval(b, argoapp.DefaultNamespace)}

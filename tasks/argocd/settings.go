@@ -46,7 +46,7 @@ func decode(block task.Settings) settings {
 		generatorParameters: hcl.Get(s, "generator_parameters", s.Var("generator_parameters")),
 
 		defaultInventory: s.Var("inventory"),
-		inventory:        hcl.Defer[string](s, "inventory", instanceType()),
+		inventory:        hcl.Defer[string](s, "inventory", task.InstanceType()),
 		server:           pulled.DecodeSettings(s, clusterValue("", "", nil).Type()),
 
 		position: s.Position,
@@ -61,12 +61,6 @@ func checkInstance(s *hcl.Settings, setting, name string) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		s.Invalid(setting, "%q is not a name of lower-case letters, digits, dashes and dots.", name)
 	}
-}
-
-func instanceType() map[string]cty.Type { return map[string]cty.Type{"instance": cty.String} }
-
-func instanceValue(name string) func() map[string]cty.Value {
-	return func() map[string]cty.Value { return map[string]cty.Value{"instance": cty.StringVal(name)} }
 }
 
 // clusterValue returns the value of `cluster` in expressions.

@@ -13,7 +13,7 @@ const (
 
 // IsHelmTest reports whether the value of a helm.sh/hook annotation names a test. Helm ignores case, though Argo CD doesn't.
 func IsHelmTest(annotation string) bool {
-	return namesAny(strings.ToLower(annotation), "test", "test-success")
+	return NamesHook(strings.ToLower(annotation), "test", "test-success")
 }
 
 // IsUnusedTest reports whether the object is a Helm test that Argo CD never applies, so that leaving it out changes nothing.
@@ -23,11 +23,11 @@ func (d *Document) IsUnusedTest() bool {
 		return false
 	}
 	helm, argo := d.hooks()
-	if !IsHelmTest(helm) || namesAny(helm, "pre-delete", "post-delete") || namesArgoPhase(argo) {
+	if !IsHelmTest(helm) || NamesHook(helm, "pre-delete", "post-delete") || namesArgoPhase(argo) {
 		return false
 	}
 	// Helm's phases count only if Argo CD's annotation names none that a sync knows.
-	return namesAny(argo, "Skip") || !namesAny(helm, "pre-install", "post-install", "pre-upgrade", "post-upgrade")
+	return NamesHook(argo, "Skip") || !NamesHook(helm, "pre-install", "post-install", "pre-upgrade", "post-upgrade")
 }
 
 // IsSkipped reports whether the object tells Argo CD not to apply it.
@@ -36,7 +36,7 @@ func (d *Document) IsSkipped() bool {
 		return false
 	}
 	_, argo := d.hooks()
-	return namesAny(argo, "Skip") && !namesArgoPhase(argo)
+	return NamesHook(argo, "Skip") && !namesArgoPhase(argo)
 }
 
 func (d *Document) hooks() (helm, argo string) {
@@ -48,9 +48,10 @@ func (d *Document) hooks() (helm, argo string) {
 }
 
 func namesArgoPhase(annotation string) bool {
-	return namesAny(annotation, "PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete")
+	return NamesHook(annotation, "PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete")
 }
 
-func namesAny(annotation string, names ...string) bool {
+// NamesHook reports whether the value of a hook annotation lists any of the names.
+func NamesHook(annotation string, names ...string) bool {
 	return slices.ContainsFunc(strings.Split(annotation, ","), func(name string) bool { return slices.Contains(names, strings.TrimSpace(name)) })
 }
