@@ -29,6 +29,7 @@ type BootstrapSettings struct {
 
 const (
 	generatePaths = "argocd.argoproj.io/manifest-generate-paths"
+	automatedSync = `"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}`
 
 	// An Application lists all that it owns in its status, which etcd limits to 1.5 MB.
 	// This limit also leaves each file 10 kB of the 10 MB that Argo CD reads from one folder.
@@ -80,8 +81,17 @@ func (s BootstrapSettings) application(name, branch, folder string) *argoApplica
 func (s BootstrapSettings) parent(name, branch, folder string) *argoApplication {
 	a := s.application(name, branch, folder)
 	a.Spec.Project, a.Spec.Destination = s.Project, application.Destination{Server: application.LocalServer, Namespace: s.Namespace}
-	a.Spec.SyncPolicy = json.RawMessage(`{"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}}`)
+	a.Spec.SyncPolicy = json.RawMessage(`{` + automatedSync + `}`)
 	return a
+}
+
+// keepHookFinalizers makes a parent leave alone the finalizers that Argo CD adds to a child with delete hooks. Applying the child
+// takes them off, and without them its hooks don't run. RespectIgnoreDifferences would keep the child's whole live list, so
+// that taking the resources finalizer out of git would have no effect.
+func (a *argoApplication) keepHookFinalizers() {
+	a.Spec.IgnoreDifferences = json.RawMessage(`[{"group":"argoproj.io","kind":"Application",` +
+		`"jqPathExpressions":[".metadata.finalizers[]? | select(test(\"^(pre|post)-delete-finalizer\"))"]}]`)
+	a.Spec.SyncPolicy = json.RawMessage(`{` + automatedSync + `,"syncOptions":["ApplyOutOfSyncOnly=true"]}`)
 }
 
 // bootstrapFile syncs the root files of one hub, or of all if hub is empty. It has no finalizer, so deleting it deletes nothing else.
@@ -92,7 +102,7 @@ func (s BootstrapSettings) bootstrapFile(branch, hub, comment string) ([]byte, e
 }
 
 // rootFile syncs a cluster's Argo CD Application files. Its finalizer deletes those Applications when the cluster is removed.
-func (s BootstrapSettings) rootFile(branch, cluster string, groups []int) ([]byte, error) {
+func (s BootstrapSettings) rootFile(branch, cluster string, groups []int, hasDeleteHooks bool) ([]byte, error) {
 	var parents []*argoApplication
 	for _, group := range groups {
 		name := parentName(branch) + "." + portable(cluster, notInLabels, 32)
@@ -103,6 +113,9 @@ func (s BootstrapSettings) rootFile(branch, cluster string, groups []int) ([]byt
 		a.Metadata.Finalizers = []string{application.ResourcesFinalizer}
 		// Without this, Argo CD would run Kustomize if an Application were named kustomization.
 		a.Spec.Source.Directory = json.RawMessage(`{"include":"*.yaml"}`)
+		if hasDeleteHooks {
+			a.keepHookFinalizers()
+		}
 		parents = append(parents, a)
 	}
 	return encodeApplications("", parents...)

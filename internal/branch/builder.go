@@ -88,6 +88,7 @@ func (b *Builder) Add(ctx context.Context, r Rendered, target, branch string) er
 		app.Templates = append(app.Templates, r.Objects[i].File)
 	}
 	app.Omitted, app.Sealed = keysOf(r.Omitted), r.Sealed
+	app.State.DeleteHooks = slices.ContainsFunc(r.Objects, manifest.Object.IsDeleteHook)
 	app.Manifests, err = b.fleet.Layout.EncodeManifests(r.App.ID(), app, r.Objects, &b.buffer, func(content []byte) (string, error) {
 		return b.store.PutWithHint(ctx, app.CompressionHint, content)
 	})
@@ -104,7 +105,7 @@ func (b *Builder) Reuse(ctx context.Context, r Rendered, from Reusable, branch s
 	}
 	app, err := b.register(ctx, r, branch, branch)
 	if app != nil {
-		app.State.Random, app.State.Sealed = old.Random, old.Sealed
+		app.State.Random, app.State.Sealed, app.State.DeleteHooks = old.Random, old.Sealed, old.DeleteHooks
 		for i, name := range old.names {
 			app.Manifests = append(app.Manifests, File{FilePath: fileIn(app.folder(id), name), Blob: old.blobs[i]})
 		}

@@ -81,10 +81,17 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 
 // bootstrapFiles returns the files that lead Argo CD from the bootstrap file to every Argo CD Application file.
 func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files, error) {
-	groupsOf := map[string][]int{}
+	groupsOf, hasDeleteHooks := map[string][]int{}, map[string]bool{}
 	for at := range u.Written {
-		if l := locate(at.Path); l.role == argoFile && !slices.Contains(groupsOf[l.id.Cluster], l.group) {
+		l := locate(at.Path)
+		if l.role != argoFile {
+			continue
+		}
+		if !slices.Contains(groupsOf[l.id.Cluster], l.group) {
 			groupsOf[l.id.Cluster] = append(groupsOf[l.id.Cluster], l.group)
+		}
+		if u.recordOf(l.id).DeleteHooks {
+			hasDeleteHooks[l.id.Cluster] = true
 		}
 	}
 	// A hub that has lost all its clusters keeps its folder, so that Argo CD can prune them.
@@ -103,7 +110,7 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 	add := func(name string, content []byte) { files[FilePath{main, name}] = u.PendingBlobs.Add("", content) }
 	for cluster, numbers := range groupsOf {
 		slices.Sort(numbers)
-		content, err := settingsOf(hubs[cluster]).rootFile(main, cluster, numbers)
+		content, err := settingsOf(hubs[cluster]).rootFile(main, cluster, numbers, hasDeleteHooks[cluster])
 		if err != nil {
 			return nil, err
 		}

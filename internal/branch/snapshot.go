@@ -120,7 +120,7 @@ func (s *Snapshot) recoverFiles(blobs Reader, unknown Files, synced map[applicat
 		}
 		// The recorded digest describes other files, so it is dropped.
 		if a, known := s.State.Application(l.id); known && s.Present[markerIn(folderOf(at))] == "" {
-			s.State.Clusters[l.id.Cluster].Applications[l.id.Name] = ApplicationState{Lifecycle: a.Lifecycle, Owner: a.Owner}
+			s.State.Clusters[l.id.Cluster].Applications[l.id.Name] = ApplicationState{Lifecycle: a.Lifecycle, DeleteHooks: a.DeleteHooks, Owner: a.Owner}
 		}
 	}
 	return nil

@@ -118,6 +118,8 @@ type ApplicationState struct {
 	// SpecDigest identifies the spec of a child that its folder without a suffix is for.
 	SpecDigest string `json:"spec_digest,omitempty"`
 	Lifecycle  bool   `json:"lifecycle,omitempty"`
+	// DeleteHooks is true if it has a hook that runs when it is deleted.
+	DeleteHooks bool `json:"delete_hooks,omitempty"`
 	// ProjectsFor is the Argo CD instance that gets its AppProjects, if it has any.
 	ProjectsFor string `json:"projects_for,omitempty"`
 	// APIs are those of CRDs that its charts were shown.

@@ -60,12 +60,23 @@ type updater struct {
 	Update
 	// reported has the hand edits that an error already names.
 	reported map[FilePath]bool
+	// replaced has the Applications whose records the update replaces.
+	replaced map[application.ID]*Application
+}
+
+// recordOf returns what the state says of an Application after the update.
+func (u *updater) recordOf(id application.ID) ApplicationState {
+	if app := u.replaced[id]; app != nil {
+		return app.State
+	}
+	record, _ := u.Scope.State.Application(id)
+	return record
 }
 
 // NewUpdate lays out the files for replacements, and the files that lead Argo CD to them. It adds their content to
 // pending, and stores nothing. It fails if a file that Sluice didn't write is in the way.
 func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs) (Update, error) {
-	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, PendingBlobs: pending, Branches: map[application.ID][]string{}, published: in.Published}, map[FilePath]bool{}}
+	u := &updater{in, Update{Written: maps.Clone(in.From.Written), Edits: Files{}, PendingBlobs: pending, Branches: map[application.ID][]string{}, published: in.Published}, map[FilePath]bool{}, map[application.ID]*Application{}}
 	groups, hubs := newGroups(in.Published), maps.Clone(in.Published.Hubs)
 	for _, r := range replacements {
 		var old []FilePath
@@ -89,7 +100,7 @@ func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs
 			if kept := in.Published.KeptFolder(r.ID, r.After); kept != nil {
 				old = slices.Concat(old, kept.paths)
 			}
-			hubs[r.ID.Cluster] = cmp.Or(in.Rendered.Hubs[r.ID.Cluster], hubs[r.ID.Cluster])
+			u.replaced[r.ID], hubs[r.ID.Cluster] = r.After, cmp.Or(in.Rendered.Hubs[r.ID.Cluster], hubs[r.ID.Cluster])
 			if !r.After.State.Owner.HasParent() {
 				files[FilePath{in.Rendered.Layout.Branch, argoFilePath(r.ID, u.assignGroup(groups, r))}] = r.After.argoBlob
 			}

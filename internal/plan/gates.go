@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -30,7 +31,8 @@ func (a *argoApplication) waitsForAPerson() bool {
 // areOrdered reports whether a sync applies some objects before the others.
 func areOrdered(objects []annotations) bool {
 	return slices.ContainsFunc(objects, func(o annotations) bool {
-		return o.wave() != objects[0].wave() || o.hasHook("PreSync", "pre-install", "pre-upgrade")
+		helm, argo := o.hooks()
+		return o.wave() != objects[0].wave() || manifest.NamesHook(argo, "PreSync") || manifest.NamesHook(helm, "pre-install", "pre-upgrade")
 	})
 }
 
@@ -212,8 +214,28 @@ func (in inputs) mustKeepFolder(s step, old placement, steps map[application.ID]
 // hasDeleteHooks reports whether Argo CD reads a published Application's folder while it deletes the Application.
 func (in inputs) hasDeleteHooks(app *branch.Application) bool {
 	return slices.ContainsFunc(in.presentObjects(app, ""), func(o object) bool {
-		return in.read.annotations(o).hasHook("PreDelete", "PostDelete", "pre-delete", "post-delete")
+		return manifest.NamesDeleteHook(in.read.annotations(o).hooks())
 	})
+}
+
+// warnAboutHookFinalizers covers the children that Sluice itself lists in a parent of the user's. It can only warn, since the
+// parent may have the setting from argocd-cm.
+func (in inputs) warnAboutHookFinalizers(d draft) draft {
+	for _, s := range d.steps {
+		if s.isRemoval() || !s.After.State.DeleteHooks || len(s.After.Spec.ArgoCD.Finalizers) == 0 || !s.newOwner.HasParent() {
+			continue
+		}
+		parent := in.syncedApplication(s.newOwner.Parent())
+		if rendered := in.desired.Find(s.newOwner.Parent()); rendered != nil {
+			parent = decodeApplication(rendered.ArgoApplication)
+		}
+		isListedBySluice := in.desired.Listings[s.newOwner].HandedOver || s.After.Spec.ArgoCD.Manifest == nil
+		if isListedBySluice && parent != nil && !bytes.Contains(parent.Spec.IgnoreDifferences, []byte("finalizers")) {
+			d = d.report(s.ID, finding.Warningf(argoapp.RuleGate, "each sync of the parent %s takes off the finalizers that run this Application's delete hooks", s.newOwner.Name).
+				Fix("Give the parent the ignoreDifferences and the sync option that docs/gates.md shows under Delete hooks."))
+		}
+	}
+	return d
 }
 
 // changesWithParentsSpec reports whether a step may carry a change to its parent's spec that has to wait for a gate, while the run
@@ -233,7 +255,7 @@ func (a annotations) wave() string {
 	return cmp.Or(a["argocd.argoproj.io/sync-wave"], a["helm.sh/hook-weight"], "0")
 }
 
-// hasHook reports whether an object is a hook of one of these types, Argo CD's or Helm's.
-func (a annotations) hasHook(types ...string) bool {
-	return manifest.NamesHook(a["argocd.argoproj.io/hook"], types...) || manifest.NamesHook(a["helm.sh/hook"], types...)
+// hooks returns the values of Helm's and Argo CD's hook annotations.
+func (a annotations) hooks() (helm, argo string) {
+	return a["helm.sh/hook"], a["argocd.argoproj.io/hook"]
 }

@@ -156,7 +156,7 @@ func Make(published, desired Side, rules Rules) (Plan, error) {
 		return Plan{}, err
 	}
 	if d = in.keepUntypedSources(d); !in.FilesOnly {
-		d = in.holdUnsafeSteps(in.findEffects(in.warnAboutDrift(d)))
+		d = in.holdUnsafeSteps(in.findEffects(in.warnAboutHookFinalizers(in.warnAboutDrift(d))))
 	}
 	if d, err = in.settle(d); err != nil {
 		return Plan{}, err

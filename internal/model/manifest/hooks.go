@@ -23,7 +23,7 @@ func (d *Document) IsUnusedTest() bool {
 		return false
 	}
 	helm, argo := d.hooks()
-	if !IsHelmTest(helm) || NamesHook(helm, "pre-delete", "post-delete") || namesArgoPhase(argo) {
+	if !IsHelmTest(helm) || NamesDeleteHook(helm, argo) || namesArgoPhase(argo) {
 		return false
 	}
 	// Helm's phases count only if Argo CD's annotation names none that a sync knows.
@@ -37,6 +37,16 @@ func (d *Document) IsSkipped() bool {
 	}
 	_, argo := d.hooks()
 	return NamesHook(argo, "Skip") && !namesArgoPhase(argo)
+}
+
+// IsDeleteHook reports whether Argo CD runs the object when its Application is deleted.
+func (d *Document) IsDeleteHook() bool {
+	return d.Hook != "" && NamesDeleteHook(d.hooks())
+}
+
+// NamesDeleteHook is IsDeleteHook for the values of Helm's and Argo CD's hook annotations.
+func NamesDeleteHook(helm, argo string) bool {
+	return NamesHook(helm, "pre-delete", "post-delete") || NamesHook(argo, "PreDelete", "PostDelete")
 }
 
 func (d *Document) hooks() (helm, argo string) {

@@ -4,10 +4,14 @@ package argocdtest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // approvalHealth keeps a ConfigMap that needs approval in Progressing until it has the annotation "approved".
@@ -73,6 +77,29 @@ func (a argoCD) syncByHand(t *testing.T, r *repository, name string) {
 	a.kubectl(t, "", "patch", "--namespace=argocd", "application/"+name, "--type=merge", "--patch", `{"operation": {"sync": {"revision": "`+tip+`"}}}`)
 }
 
+// watchHookFinalizer records whether an Application has the finalizer that runs PostDelete hooks. The function that it returns
+// gives each change of that, from now until the Application was deleted.
+func (a argoCD) watchHookFinalizer(t *testing.T, name string) func() []bool {
+	t.Helper()
+	applications := a.client.Resource(schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"})
+	watcher, err := applications.Namespace("argocd").Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+	check(t, err)
+	result := make(chan []bool, 1)
+	go func() {
+		defer watcher.Stop()
+		var seen []bool
+		for event := range watcher.ResultChan() {
+			app, isObject := event.Object.(metav1.Object)
+			if !isObject || app.GetDeletionTimestamp() != nil {
+				break
+			}
+			seen = append(seen, slices.Contains(app.GetFinalizers(), "post-delete-finalizer.argocd.argoproj.io"))
+		}
+		result <- slices.Compact(seen)
+	}()
+	return func() []bool { return <-result }
+}
+
 func TestGates(t *testing.T) {
 	argo, repo := startArgoCD(t, startCluster(t, "gates")), startRepository(t)
 	argo.startPlugin(t, "greedy", greedyPlugin)
@@ -89,6 +116,13 @@ func TestGates(t *testing.T) {
 	repo.publish(t)
 	argo.kubectl(t, repo.published(t, "argocd/bootstrap/manifest.yaml"), "create", "-f", "-")
 	argo.syncByHand(t, repo, "manual")
+	await(t, func() error {
+		if app := argo.applications(t)["cleanup"]; len(app.Finalizers) < 2 {
+			return fmt.Errorf("Argo CD has not added its finalizers: %+v", app)
+		}
+		return nil
+	})
+	hadHookFinalizer := argo.watchHookFinalizer(t, "cleanup")
 
 	t.Log("RollingSync leaves production alone until staging is healthy")
 	values := map[string]string{"under-manual": old, "first-wave": "old", "second-wave": old, "cleanup": "running", "staging": old}
@@ -97,19 +131,35 @@ func TestGates(t *testing.T) {
 	values["production"] = old
 	argo.awaitValues(t, values)
 
-	t.Log("a change to the children's files needs no parent, and a removed Application's PostDelete hook runs")
+	t.Log("a change to the children's files needs no parent")
 	repo.replace(t, "chart/templates/settings.yaml", "first", "second")
+	// This makes the parent of cleanup sync.
+	repo.replace(t, "waves.yaml", "  namespace: argocd\n", "  namespace: argocd\n  labels: {team: web}\n")
+	repo.publish(t)
+	values = map[string]string{"under-manual": edited, "first-wave": "old", "second-wave": edited, "cleanup": "running", "staging": edited, "production": edited}
+	argo.awaitValues(t, values)
+	await(t, func() error {
+		applications := argo.applications(t)
+		if applications["waves"].Labels["team"] == "" {
+			return errors.New("waves doesn't have its label")
+		}
+		return applications["sluice.rendered.in-cluster"].synced()
+	})
+
+	t.Log("a removed Application's PostDelete hook runs")
 	repo.git(t, "rm", "cleanup.yaml")
 	repo.replace(t, "sluice.hcl", `"cleanup.yaml", `, "")
 	repo.publish(t)
-	values = map[string]string{"under-manual": edited, "first-wave": "old", "second-wave": edited, "after-delete": "ran", "staging": edited, "production": edited}
-	argo.awaitValues(t, values)
 	await(t, func() error {
 		if app, exists := argo.applications(t)["cleanup"]; exists {
 			return fmt.Errorf("its deletion has not ended: %+v", app)
 		}
 		return nil
 	})
+	expect(t, "whether it had the hook's finalizer, over time", hadHookFinalizer(), []bool{true})
+	delete(values, "cleanup")
+	values["after-delete"] = "ran"
+	argo.awaitValues(t, values)
 
 	t.Log("a change to their specs waits for the manual parent, and for the wave before")
 	repo.replace(t, "manual/child.yaml", "old", "new")
