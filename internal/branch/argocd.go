@@ -28,8 +28,9 @@ type BootstrapSettings struct {
 }
 
 const (
-	generatePaths = "argocd.argoproj.io/manifest-generate-paths"
-	automatedSync = `"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}`
+	generatePaths      = "argocd.argoproj.io/manifest-generate-paths"
+	automatedSync      = `"automated":{"allowEmpty":true,"prune":true,"selfHeal":true}`
+	applyOutOfSyncOnly = "ApplyOutOfSyncOnly=true"
 
 	// An Application lists all that it owns in its status, which etcd limits to 1.5 MB.
 	// This limit also leaves each file 10 kB of the 10 MB that Argo CD reads from one folder.
@@ -91,7 +92,7 @@ func (s BootstrapSettings) parent(name, branch, folder string) *argoApplication 
 func (a *argoApplication) keepHookFinalizers() {
 	a.Spec.IgnoreDifferences = json.RawMessage(`[{"group":"argoproj.io","kind":"Application",` +
 		`"jqPathExpressions":[".metadata.finalizers[]? | select(test(\"^(pre|post)-delete-finalizer\"))"]}]`)
-	a.Spec.SyncPolicy = json.RawMessage(`{` + automatedSync + `,"syncOptions":["ApplyOutOfSyncOnly=true"]}`)
+	a.Spec.SyncPolicy = json.RawMessage(`{` + automatedSync + `,"syncOptions":["` + applyOutOfSyncOnly + `"]}`)
 }
 
 // bootstrapFile syncs the root files of one hub, or of all if hub is empty. It has no finalizer, so deleting it deletes nothing else.
@@ -207,6 +208,10 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, suffix 
 	fields, err := fieldsOf(written)
 	if err != nil {
 		return nil, fmt.Errorf("writing the Argo CD Application %s: %w", app.Name, err)
+	}
+	if app.Parent == "" || managesItself {
+		// Its parent is Sluice's own, which has selfHeal.
+		argoapp.Normalize(fields)
 	}
 	namespace, _, _ := unstructured.NestedString(fields, "metadata", "namespace")
 	ensureMap(fields, "metadata")["namespace"] = cmp.Or(namespace, app.ArgoCD.Namespace, l.NamespaceOf(app.Cluster))

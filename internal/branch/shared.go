@@ -1,6 +1,7 @@
 package branch
 
 import (
+	"bytes"
 	"maps"
 	"path"
 	"slices"
@@ -81,18 +82,18 @@ func (u *updater) replaceShared(hubs map[string]string) error {
 
 // bootstrapFiles returns the files that lead Argo CD from the bootstrap file to every Argo CD Application file.
 func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files, error) {
-	groupsOf, hasDeleteHooks := map[string][]int{}, map[string]bool{}
+	groupsOf := map[string][]int{}
+	var synced []application.ID
 	for at := range u.Written {
-		l := locate(at.Path)
-		if l.role != argoFile {
-			continue
+		if l := locate(at.Path); l.role == argoFile {
+			if synced = append(synced, l.id); !slices.Contains(groupsOf[l.id.Cluster], l.group) {
+				groupsOf[l.id.Cluster] = append(groupsOf[l.id.Cluster], l.group)
+			}
 		}
-		if !slices.Contains(groupsOf[l.id.Cluster], l.group) {
-			groupsOf[l.id.Cluster] = append(groupsOf[l.id.Cluster], l.group)
-		}
-		if u.recordOf(l.id).DeleteHooks {
-			hasDeleteHooks[l.id.Cluster] = true
-		}
+	}
+	hasDeleteHooks, err := u.clustersWithDeleteHooks(synced, old)
+	if err != nil {
+		return nil, err
 	}
 	// A hub that has lost all its clusters keeps its folder, so that Argo CD can prune them.
 	hubSizes, total := map[string]int{}, 0
@@ -145,6 +146,30 @@ func (u *updater) bootstrapFiles(old []FilePath, hubs map[string]string) (Files,
 		}
 	}
 	return files, nil
+}
+
+// clustersWithDeleteHooks returns the clusters where one of apps has delete hooks after the update. If the state has no record of
+// an Application, its cluster's root file among old decides.
+func (u *updater) clustersWithDeleteHooks(apps []application.ID, old []FilePath) (map[string]bool, error) {
+	found, unrecorded := map[string]bool{}, map[string]bool{}
+	for _, id := range apps {
+		record, known := u.Scope.State.Application(id)
+		if app := u.replaced[id]; app != nil {
+			record, known = app.State, true
+		}
+		found[id.Cluster] = found[id.Cluster] || record.DeleteHooks
+		unrecorded[id.Cluster] = unrecorded[id.Cluster] || !known
+	}
+	for _, at := range old {
+		if cluster, blob := locate(at.Path).id.Cluster, u.From.Written[at]; unrecorded[cluster] && !found[cluster] && blob != "" {
+			content, err := u.PendingBlobs.Get(blob)
+			if err != nil {
+				return nil, err
+			}
+			found[cluster] = bytes.Contains(content, []byte(applyOutOfSyncOnly))
+		}
+	}
+	return found, nil
 }
 
 // replaceRootMetadata updates hydrator.metadata only on branches that change anyway, so that it never causes a commit.

@@ -64,15 +64,6 @@ type updater struct {
 	replaced map[application.ID]*Application
 }
 
-// recordOf returns what the state says of an Application after the update.
-func (u *updater) recordOf(id application.ID) ApplicationState {
-	if app := u.replaced[id]; app != nil {
-		return app.State
-	}
-	record, _ := u.Scope.State.Application(id)
-	return record
-}
-
 // NewUpdate lays out the files for replacements, and the files that lead Argo CD to them. It adds their content to
 // pending, and stores nothing. It fails if a file that Sluice didn't write is in the way.
 func NewUpdate(in UpdateInput, replacements []Replacement, pending *PendingBlobs) (Update, error) {

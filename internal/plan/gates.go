@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/apps/argoapp"
 	"github.com/sluice-run/sluice/internal/branch"
+	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/manifest"
@@ -222,7 +222,7 @@ func (in inputs) hasDeleteHooks(app *branch.Application) bool {
 // parent may have the setting from argocd-cm.
 func (in inputs) warnAboutHookFinalizers(d draft) draft {
 	for _, s := range d.steps {
-		if s.isRemoval() || !s.After.State.DeleteHooks || len(s.After.Spec.ArgoCD.Finalizers) == 0 || !s.newOwner.HasParent() {
+		if s.isRemoval() || !s.After.State.DeleteHooks || len(s.After.Spec.ArgoCD.Finalizers) == 0 || !s.newOwner.HasParent() || s.newOwner.Parent() == s.ID {
 			continue
 		}
 		parent := in.syncedApplication(s.newOwner.Parent())
@@ -230,7 +230,7 @@ func (in inputs) warnAboutHookFinalizers(d draft) draft {
 			parent = decodeApplication(rendered.ArgoApplication)
 		}
 		isListedBySluice := in.desired.Listings[s.newOwner].HandedOver || s.After.Spec.ArgoCD.Manifest == nil
-		if isListedBySluice && parent != nil && !bytes.Contains(parent.Spec.IgnoreDifferences, []byte("finalizers")) {
+		if isListedBySluice && parent != nil && !argoapp.KeepsHookFinalizers(parent.Spec.IgnoreDifferences, update.SyncOptions(string(parent.Spec.SyncPolicy))) {
 			d = d.report(s.ID, finding.Warningf(argoapp.RuleGate, "each sync of the parent %s takes off the finalizers that run this Application's delete hooks", s.newOwner.Name).
 				Fix("Give the parent the ignoreDifferences and the sync option that docs/gates.md shows under Delete hooks."))
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
@@ -55,23 +56,37 @@ func TestHookFinalizersAreKeptForAsLongAsTheHookIsPublished(t *testing.T) {
 	w.run(from(3), held("c/web"), rendered("c/other", configMap(3)))
 	want("while it is held", true)
 
-	w.run(from(4), rendered("c/web", configMap(1)), rendered("c/other", configMap(3)))
+	w.State = branch.State{}
+	w.run(from(4), held("c/web"), rendered("c/other", configMap(4)))
+	want("while it is held, and the state is lost", true)
+
+	w.run(from(5), rendered("c/web", configMap(1)), rendered("c/other", configMap(4)))
 	want("without the hook", false)
 }
 
+func TestAnApplicationThatNothingSyncsGetsNoWarningAboutHookFinalizers(t *testing.T) {
+	w, web := newWorld(t), rendered("c/web", hook("helm.sh/hook: post-delete"))
+	web.App.Parent = "web"
+	w.wantRules(w.run(from(1), web))
+}
+
 func TestTheWarningAboutHookFinalizers(t *testing.T) {
-	const ignored = `[{"kind":"Application","jqPathExpressions":[".metadata.finalizers[]?"]}]`
+	const ignored, onlyChanged = `[{"kind":"Application","jqPathExpressions":[".metadata.finalizers[]?"]}]`, "ApplyOutOfSyncOnly=true"
+	warning := []string{"argocd-gate web"}
 	for name, test := range map[string]struct {
 		isHandedOver, isDeclared, lacksFinalizer, lacksHook bool
-		parentIgnores                                       string
+		parentIgnores, parentOption                         string
 		want                                                []string
 	}{
-		"handed over":        {isHandedOver: true, want: []string{"argocd-gate web"}},
-		"declared":           {isDeclared: true, want: []string{"argocd-gate web"}},
+		"handed over":        {isHandedOver: true, want: warning},
+		"declared":           {isDeclared: true, want: warning},
 		"a child as written": {},
 		"no finalizer":       {isHandedOver: true, lacksFinalizer: true},
 		"no hook":            {isHandedOver: true, lacksHook: true},
-		"the parent has it":  {isHandedOver: true, parentIgnores: ignored},
+		"both settings":      {isHandedOver: true, parentIgnores: ignored, parentOption: onlyChanged},
+		"no sync option":     {isHandedOver: true, parentIgnores: ignored, want: warning},
+		"another kind":       {isHandedOver: true, parentIgnores: strings.Replace(ignored, "Application", "Job", 1), parentOption: onlyChanged, want: warning},
+		"server-side apply":  {isHandedOver: true, parentOption: "ServerSideApply=true"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, root, web := newWorld(t), rendered("c/root", configMap(1)), rendered("c/web", hook("helm.sh/hook: post-delete"))
@@ -85,6 +100,7 @@ func TestTheWarningAboutHookFinalizers(t *testing.T) {
 				web.App.ArgoCD.Manifest = json.RawMessage(member{name: "web", policy: automated}.manifest())
 			}
 			root.App.ArgoCD.IgnoreDifferences = json.RawMessage(test.parentIgnores)
+			root.App.ArgoCD.SyncPolicy = json.RawMessage(`{"syncOptions":["` + test.parentOption + `"]}`)
 			listings, owner := ownership.Graph{}, ownerOf("root", "")
 			if test.isHandedOver {
 				owner.Set = theSet

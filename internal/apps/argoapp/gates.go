@@ -33,7 +33,10 @@ type ignoreRule struct {
 	JSONPointers, JQPathExpressions []string
 }
 
-var inSource = regexp.MustCompile(`^\s*[./]spec([./]source|\s*$)`)
+var (
+	inSource     = regexp.MustCompile(`^\s*[./]spec([./]source|\s*$)`)
+	inFinalizers = regexp.MustCompile(`[./]metadata[./]finalizers`)
+)
 
 // IgnoresSource reports whether the owner of an Application leaves part of its live source alone. owner is an ApplicationSet, or a parent.
 func IgnoresSource(owner []byte, app string) bool {
@@ -45,6 +48,18 @@ func IgnoresSource(owner []byte, app string) bool {
 	return slices.ContainsFunc(append(ofApplications, fields.Spec.IgnoreApplicationDifferences...), func(r ignoreRule) bool {
 		return (r.Name == "" || r.Name == app) && slices.ContainsFunc(slices.Concat(r.JSONPointers, r.JQPathExpressions), inSource.MatchString)
 	})
+}
+
+// KeepsHookFinalizers reports whether a parent leaves alone the finalizers that Argo CD adds to a child with delete hooks.
+func KeepsHookFinalizers(ignoreDifferences []byte, syncOptions []string) bool {
+	var rules []ignoreRule
+	_ = json.Unmarshal(ignoreDifferences, &rules) // A parent may have none.
+	isIgnored := slices.ContainsFunc(rules, func(r ignoreRule) bool {
+		return (r.Kind == "Application" || r.Kind == "*") && slices.ContainsFunc(slices.Concat(r.JSONPointers, r.JQPathExpressions), inFinalizers.MatchString)
+	})
+	// A server-side apply merges finalizers by value.
+	return slices.Contains(syncOptions, "ServerSideApply=true") ||
+		isIgnored && (slices.Contains(syncOptions, "ApplyOutOfSyncOnly=true") || slices.Contains(syncOptions, "RespectIgnoreDifferences=true"))
 }
 
 // HasImageUpdaterAnnotation reports whether an Application lists images for Argo CD Image Updater.

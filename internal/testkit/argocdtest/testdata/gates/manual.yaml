@@ -8,3 +8,4 @@ spec:
   project: default
   destination: {server: "https://kubernetes.default.svc", namespace: argocd}
   source: {repoURL: "REPO_URL", targetRevision: main, path: manual}
+  syncPolicy: {}
