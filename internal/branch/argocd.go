@@ -192,6 +192,14 @@ func (f *Fleet) ChildApplication(app *application.Application, suffix string) (*
 	return f.Layout.argoApplicationFor(app, f.childBranches[app.Cluster], suffix, managesItself)
 }
 
+// ProjectOf returns the project that an Application is published in. The parent that Sluice adds for a set is in that of its own Applications.
+func (l Layout) ProjectOf(app *application.Application) string {
+	if argoapp.IsSetParent(app.Name) {
+		return l.Project
+	}
+	return cmp.Or(app.ArgoCD.Project, "default")
+}
+
 // argoApplicationFor returns app as the user wrote it, with its folder of the branch as its source.
 func (l Layout) argoApplicationFor(app *application.Application, branch, suffix string, managesItself bool) (*manifest.Document, error) {
 	var written any = app.ArgoCD.Manifest
@@ -199,11 +207,9 @@ func (l Layout) argoApplicationFor(app *application.Application, branch, suffix 
 		a := l.application(app.Name, "", "")
 		a.Metadata.Namespace, a.Metadata.Annotations = "", app.ArgoCD.Annotations
 		a.Metadata.Labels, a.Metadata.Finalizers = app.ArgoCD.Labels, app.ArgoCD.Finalizers
-		a.Spec.Project, a.Spec.Destination = cmp.Or(app.ArgoCD.Project, "default"), app.Destination
+		a.Spec.Project, a.Spec.Destination = l.ProjectOf(app), app.Destination
 		a.Spec.SyncPolicy, a.Spec.IgnoreDifferences = app.ArgoCD.SyncPolicy, app.ArgoCD.IgnoreDifferences
-		if written = a; argoapp.IsSetParent(app.Name) {
-			a.Spec.Project = l.Project
-		}
+		written = a
 	}
 	fields, err := fieldsOf(written)
 	if err != nil {

@@ -222,20 +222,24 @@ func (in inputs) hasDeleteHooks(app *branch.Application) bool {
 // parent may have the setting from argocd-cm.
 func (in inputs) warnAboutHookFinalizers(d draft) draft {
 	for _, s := range d.steps {
-		if s.isRemoval() || !s.After.State.DeleteHooks || len(s.After.Spec.ArgoCD.Finalizers) == 0 || !s.newOwner.HasParent() || s.newOwner.Parent() == s.ID {
+		if s.isRemoval() || !s.After.State.DeleteHooks || len(s.After.Spec.ArgoCD.Finalizers) == 0 || !in.isListedBySluice(s) {
 			continue
 		}
 		parent := in.syncedApplication(s.newOwner.Parent())
 		if rendered := in.desired.Find(s.newOwner.Parent()); rendered != nil {
 			parent = decodeApplication(rendered.ArgoApplication)
 		}
-		isListedBySluice := in.desired.Listings[s.newOwner].HandedOver || s.After.Spec.ArgoCD.Manifest == nil
-		if isListedBySluice && parent != nil && !argoapp.KeepsHookFinalizers(parent.Spec.IgnoreDifferences, update.SyncOptions(string(parent.Spec.SyncPolicy))) {
+		if parent != nil && !argoapp.KeepsHookFinalizers(parent.Spec.IgnoreDifferences, update.SyncOptions(string(parent.Spec.SyncPolicy))) {
 			d = d.report(s.ID, finding.Warningf(argoapp.RuleGate, "each sync of the parent %s takes off the finalizers that run this Application's delete hooks", s.newOwner.Name).
 				Fix("Give the parent the ignoreDifferences and the sync option that docs/gates.md shows under Delete hooks."))
 		}
 	}
 	return d
+}
+
+// isListedBySluice reports whether a child is in its parent's manifests because its set is handed over, or because it is declared in HCL.
+func (in inputs) isListedBySluice(s step) bool {
+	return s.newOwner.HasParent() && s.newOwner.Parent() != s.ID && (in.desired.Listings[s.newOwner].HandedOver || s.After.Spec.ArgoCD.Manifest == nil)
 }
 
 // changesWithParentsSpec reports whether a step may carry a change to its parent's spec that has to wait for a gate, while the run

@@ -280,9 +280,9 @@ func (g *projectGate) readPublished(blobs branch.Reader, file branch.File) ([]ma
 func (g *projectGate) syncOf(a *gatedApp) appproject.Sync {
 	sync := appproject.Sync{App: a.app, OwnURL: g.deps.Repositories.OwnURL, ArgoCD: g.deps.ArgoCD, Facts: projectFacts{g, a}}
 	if g.layout != nil {
-		if argoapp.IsSetParent(a.app.Name) {
+		if project := g.layout.ProjectOf(a.app); project != a.app.ArgoCD.Project {
 			sync.App = new(*a.app)
-			sync.App.ArgoCD.Project = g.layout.Project
+			sync.App.ArgoCD.Project = project
 		}
 		if sync.BranchURL = cmp.Or(a.app.ArgoCD.RepoURL, g.layout.RepoURL); sync.BranchURL == branch.PlaceholderURL {
 			sync.BranchURL = ""

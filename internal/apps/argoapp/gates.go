@@ -27,12 +27,6 @@ func StagingBranch(text []byte) string {
 	return ""
 }
 
-// ignoreRule is an entry of an Application's ignoreDifferences, or of an ApplicationSet's ignoreApplicationDifferences.
-type ignoreRule struct {
-	Kind, Name                      string
-	JSONPointers, JQPathExpressions []string
-}
-
 var (
 	inSource     = regexp.MustCompile(`^\s*[./]spec([./]source|\s*$)`)
 	inFinalizers = regexp.MustCompile(`[./]metadata[./]finalizers`)
@@ -41,20 +35,20 @@ var (
 // IgnoresSource reports whether the owner of an Application leaves part of its live source alone. owner is an ApplicationSet, or a parent.
 func IgnoresSource(owner []byte, app string) bool {
 	var fields struct {
-		Spec struct{ IgnoreDifferences, IgnoreApplicationDifferences []ignoreRule }
+		Spec struct{ IgnoreDifferences, IgnoreApplicationDifferences []application.IgnoreRule }
 	}
 	_ = json.Unmarshal(owner, &fields) // A field of the wrong type is reported where the owner is read.
-	ofApplications := slices.DeleteFunc(fields.Spec.IgnoreDifferences, func(r ignoreRule) bool { return r.Kind != "Application" })
-	return slices.ContainsFunc(append(ofApplications, fields.Spec.IgnoreApplicationDifferences...), func(r ignoreRule) bool {
+	ofApplications := slices.DeleteFunc(fields.Spec.IgnoreDifferences, func(r application.IgnoreRule) bool { return r.Kind != "Application" })
+	return slices.ContainsFunc(append(ofApplications, fields.Spec.IgnoreApplicationDifferences...), func(r application.IgnoreRule) bool {
 		return (r.Name == "" || r.Name == app) && slices.ContainsFunc(slices.Concat(r.JSONPointers, r.JQPathExpressions), inSource.MatchString)
 	})
 }
 
 // KeepsHookFinalizers reports whether a parent leaves alone the finalizers that Argo CD adds to a child with delete hooks.
 func KeepsHookFinalizers(ignoreDifferences []byte, syncOptions []string) bool {
-	var rules []ignoreRule
+	var rules []application.IgnoreRule
 	_ = json.Unmarshal(ignoreDifferences, &rules) // A parent may have none.
-	isIgnored := slices.ContainsFunc(rules, func(r ignoreRule) bool {
+	isIgnored := slices.ContainsFunc(rules, func(r application.IgnoreRule) bool {
 		return (r.Kind == "Application" || r.Kind == "*") && slices.ContainsFunc(slices.Concat(r.JSONPointers, r.JQPathExpressions), inFinalizers.MatchString)
 	})
 	// A server-side apply merges finalizers by value.

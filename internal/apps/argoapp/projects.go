@@ -55,9 +55,12 @@ func (p *projectFiles) Settings() []manifest.Object { return slices.Clip(p.setti
 
 func (p *projectFiles) readSettings() (objects []manifest.Object) {
 	for _, file := range p.schemas.files.aboutProjects {
+		if !p.isInUse(file) {
+			continue
+		}
 		// Argo CD's whole install file may be among them, so only a few of its parts are parsed. One that can't be adds nothing to a project.
 		for _, part := range separator.Split(string(p.schemas.files.textOf(file)), -1) {
-			if !p.isInUse(file) || !outline.MayConcernProjects([]byte(part)) || mayDefineKinds([]byte(part)) {
+			if !outline.MayConcernProjects([]byte(part)) || mayDefineKinds([]byte(part)) {
 				continue
 			}
 			parsed, _ := manifest.Parse([]byte(part))

@@ -111,6 +111,12 @@ func (t Target) Destination() Destination { return Destination{Name: t.Name, Ser
 // ResourcesFinalizer makes Argo CD delete an Application's objects when the Application is deleted.
 const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 
+// IgnoreRule is an entry of an Application's ignoreDifferences, or of an ApplicationSet's ignoreApplicationDifferences.
+type IgnoreRule struct {
+	Group, Kind, Name, Namespace                           string
+	JSONPointers, JQPathExpressions, ManagedFieldsManagers []string
+}
+
 // ArgoCD holds the fields that are copied unchanged into the published Application manifest.
 type ArgoCD struct {
 	// Namespace is the namespace of the Application object itself. It is empty for Argo CD's own namespace.

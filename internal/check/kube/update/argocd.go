@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-run/sluice/internal/check/kube/catalog"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
@@ -41,7 +42,7 @@ type apply struct {
 	sync          Sync
 	// options are the Application's syncOptions.
 	options []string
-	ignored []ignoreRule
+	ignored []application.IgnoreRule
 	method  method
 	force   bool
 	// minor is the cluster's minor version of Kubernetes.

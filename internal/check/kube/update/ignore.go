@@ -13,20 +13,15 @@ import (
 	"github.com/gobwas/glob"
 	"github.com/itchyny/gojq"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/manifest"
 )
 
-// ignoreRule is an entry of an Application's ignoreDifferences.
-type ignoreRule struct {
-	Group, Kind, Name, Namespace                           string
-	JSONPointers, JQPathExpressions, ManagedFieldsManagers []string
-}
-
-func ignoreRulesFor(object *manifest.Document, sync Sync) []ignoreRule {
-	var rules []ignoreRule
+func ignoreRulesFor(object *manifest.Document, sync Sync) []application.IgnoreRule {
+	var rules []application.IgnoreRule
 	// Empty text means no rules.
 	_ = json.Unmarshal([]byte(sync.IgnoreDifferences), &rules)
-	return slices.DeleteFunc(rules, func(r ignoreRule) bool {
+	return slices.DeleteFunc(rules, func(r application.IgnoreRule) bool {
 		return !matches(r.Group, object.Group()) || !matches(r.Kind, object.Kind) ||
 			r.Name != "" && r.Name != object.Name || r.Namespace != "" && r.Namespace != cmp.Or(object.Namespace, sync.Namespace)
 	})
@@ -45,7 +40,7 @@ func (a *apply) keepsIgnored() bool {
 // ignoresUnknownFields reports whether the fields that Argo CD keeps depend on who has written to the live object. Kubernetes' own
 // controllers are no such doubt, since they own no field that is refused here.
 func (a *apply) ignoresUnknownFields() bool {
-	return a.keepsIgnored() && slices.ContainsFunc(a.ignored, func(r ignoreRule) bool {
+	return a.keepsIgnored() && slices.ContainsFunc(a.ignored, func(r application.IgnoreRule) bool {
 		return slices.ContainsFunc(r.ManagedFieldsManagers, func(manager string) bool { return manager != "kube-controller-manager" })
 	})
 }
