@@ -83,7 +83,8 @@ func TestDigestFollowsSettings(t *testing.T) {
 	seen := map[string]string{}
 	for _, sources := range []string{
 		"path: web", "path: web, helm: {releaseName: r}", "path: web, helm: {namespace: r}", "path: web, helm: {skipCrds: true}",
-		"path: web, helm: {values: 'k: 1'}", "path: web, helm: {valuesObject: {k: 2}}", "path: web, helm: {kubeVersion: 1.30.0}", "path: web, helm: {apiVersions: [a/v1]}",
+		"path: web, helm: {values: 'k: 1'}", "path: web, helm: {valuesObject: {k: 2}}", "path: web, helm: {kubeVersion: 1.30.0}",
+		"path: web, helm: {apiVersions: [a/v1]}", "path: web, helm: {apiVersions: [a/v2]}",
 		"path: web, helm: {valueFiles: [a.yaml, b.yaml]}", "path: web, helm: {valueFiles: [b.yaml, a.yaml]}",
 		"path: web, helm: {parameters: [{name: k, value: '1'}]}", "path: web, helm: {parameters: [{name: k, value: '1', forceString: true}]}",
 		"path: web, helm: {fileParameters: [{name: k, path: a.yaml}]}", "path: web, helm: {fileParameters: [{name: l, path: a.yaml}]}",

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -143,9 +144,12 @@ func (h *helmSource) inputsFor(ctx context.Context, chartID string) (*inputSet, 
 	if len(request.Parameters) > 0 {
 		inputs.add("its parameters", reuse.Digest(asJSON(request.Parameters)))
 	}
-	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, request.APIVersions, request.OtherAPIs.Absent))
+	// A cluster has hundreds of APIs. Digest would quote each, twice, for every Application.
+	apis := fmt.Sprintf("%x", sha256.Sum256(asJSON(request.APIVersions)))
+	request.APIVersions = nil
+	inputs.add("the Kubernetes or API versions", reuse.Digest(request.KubeVersion, apis, request.OtherAPIs.Absent))
 	inputs.add("its settings", reuse.Digest(request.ReleaseName, request.Namespace, fmt.Sprint(request.SkipCRDs, request.SkipSchemaValidation, request.WantsTests, request.Lookups)))
-	inputs.digest = reuse.Digest("helm", asJSON(request), fmt.Sprint(h.options.IgnoreMissingValueFiles))
+	inputs.digest = reuse.Digest("helm", asJSON(request), apis, fmt.Sprint(h.options.IgnoreMissingValueFiles))
 	// The inline values have only part of such a layer, and damage to the rest makes it unreadable.
 	for _, layer := range h.sectionLayers() {
 		inputs.add(layer.label, layer.id)
