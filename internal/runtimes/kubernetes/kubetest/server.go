@@ -2,6 +2,7 @@
 package kubetest
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
@@ -86,9 +87,16 @@ func Start(t testing.TB, flags ...string) *Server {
 
 func (s *Server) waitUntilReady(t testing.TB, etcd, apiserver *process) {
 	t.Helper()
+	// The server is still writing its certificate. If client-go read the file while it is empty, it would trust nothing for minutes.
+	config := rest.CopyConfig(s.Config)
+	config.TLSClientConfig = rest.TLSClientConfig{Insecure: true}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		t.Fatal(err)
+	}
 	deadline := time.After(startTimeout)
 	for {
-		err := s.ready(t)
+		err := ready(t.Context(), client.RESTClient())
 		if err == nil {
 			return
 		}
@@ -104,14 +112,9 @@ func (s *Server) waitUntilReady(t testing.TB, etcd, apiserver *process) {
 	}
 }
 
-func (s *Server) ready(t testing.TB) error {
-	// The client is created on each try, because the server writes its certificate during startup.
-	client, err := discovery.NewDiscoveryClientForConfig(s.Config)
-	if err != nil {
-		return err
-	}
+func ready(ctx context.Context, client rest.Interface) error {
 	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
-		if err := client.RESTClient().Get().AbsPath(path).Do(t.Context()).Error(); err != nil {
+		if err := client.Get().AbsPath(path).Do(ctx).Error(); err != nil {
 			return err
 		}
 	}
