@@ -49,7 +49,9 @@ func (s *session) openRuntime(ctx context.Context) (runtime runtimes.Runtime, jo
 		runtime, err = s.openKubernetes(ctx, image, warn)
 	case "dagger":
 		jobs = dagger.DefaultJobs
-		runtime, err = dagger.New(ctx, dagger.Options{Image: image, Executable: self, Version: Version(), Root: s.root(), Warn: warn})
+		runtime, err = dagger.New(ctx, dagger.Options{
+			Image: image, Executable: self, Version: Version(), Root: s.root(), Offline: s.Offline, Warn: warn, Info: s.Console.Info,
+		})
 	default:
 		return nil, 0, fmt.Errorf("--runtime %q is not available.%s The runtimes are local, container, kubernetes and dagger", s.Runtime, suggest.Hint(s.Runtime, RuntimeNames()))
 	}

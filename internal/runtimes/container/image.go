@@ -6,8 +6,6 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
-	"debug/elf"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,32 +23,22 @@ import (
 	"github.com/sluice-run/sluice/internal/runtimes"
 )
 
-const (
-	sluiceImageBinary = "/usr/local/bin/sluice"
-	// caCertificates is the first path where Go looks for trusted certificates.
-	caCertificates = "/etc/ssl/certs/ca-certificates.crt"
-)
+const sluiceImageBinary = "/usr/local/bin/sluice"
 
 // buildID returns bytes that identify the binary's build. It fails if the binary can't run in an empty image.
 func buildID(binary string) ([]byte, error) {
 	if runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("it is built for %s, and containers run Linux", runtime.GOOS)
 	}
-	file, err := elf.Open(binary)
-	if err != nil {
+	if err := runtimes.CheckStatic(binary); err != nil {
 		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return nil, errors.New("it is linked dynamically (it was not built with CGO_ENABLED=0)")
 	}
 	return runtimes.BuildID(binary)
 }
 
 // makeImage returns the image for this build. If the image is missing, it is assembled and loaded.
 func (r *Runtime) makeImage(ctx context.Context, build []byte) (image, error) {
-	// Only a policy that makes HTTPS requests needs certificates, and it reports its own error if there are none.
-	certificates, _ := os.ReadFile(caCertificates)
+	certificates := runtimes.CACertificates()
 	tag, err := name.NewTag(localTag(slices.Concat(build, certificates)))
 	if err != nil {
 		return image{}, err
@@ -82,7 +70,7 @@ func assemble(binary string, certificates []byte) (v1.Image, error) {
 	for _, file := range []struct {
 		name    string
 		content []byte
-	}{{sluiceImageBinary, program}, {caCertificates, certificates}} {
+	}{{sluiceImageBinary, program}, {runtimes.CACertificatesPath, certificates}} {
 		if err := archive.WriteHeader(&tar.Header{Name: file.name[1:], Mode: 0o555, Size: int64(len(file.content))}); err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/gob"
 	"errors"
 	"os"
 	"path/filepath"
@@ -37,7 +36,11 @@ type batcher struct {
 	spec      runtimes.Container
 	container query
 	digest    string
-	warned    sync.Once
+	// env is the environment that the image and the container block set.
+	env []string
+	// hasWritableMount is true if a unit could change the files that the next unit of its batch reads.
+	hasWritableMount bool
+	warned           sync.Once
 
 	mu      sync.Mutex
 	waiting []*queuedUnit
@@ -65,7 +68,8 @@ func (b *batcher) Image() string { return b.digest }
 // Exchange implements worker.Executor.
 func (b *batcher) Exchange(ctx context.Context, op string, input []byte, files worker.Files) ([]byte, error) {
 	// A unit with a timeout has no CPU limit and could hold up a whole batch, so it runs alone.
-	if _, hasDeadline := ctx.Deadline(); !hasDeadline {
+	// Each command starts with the mounts as they were sent, so a unit that could change one runs alone too.
+	if _, hasDeadline := ctx.Deadline(); !hasDeadline && !b.hasWritableMount {
 		o := b.runInBatch(ctx, worker.NewUnit(ctx, op, input, files, b.spec.Memory))
 		if o.engineErr != nil {
 			return nil, o.engineErr
@@ -166,7 +170,7 @@ func (s singleUnitRunner) Exchange(ctx context.Context, op string, input []byte,
 func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	b.warned.Do(b.warn)
 	output, err := b.execute(ctx, units)
-	if rejected, ok := errors.AsType[*engineError](err); ok && rejected.isExec() {
+	if rejected, ok := errors.AsType[*engineError](err); ok && rejected.wasKilled() {
 		// The whole container was killed, and any of the units may have caused it.
 		return slices.Repeat([]outcome{{crash: err}}, len(units))
 	}
@@ -177,9 +181,7 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 		}
 	}
 	if err != nil {
-		engineErr := finding.Errorf("dagger-engine", "the engine could not run a worker: %v", err).
-			Fix("Check the engine and its logs. Set retry on the task to get past brief failures.").AsRuntimeFailure()
-		return slices.Repeat([]outcome{{engineErr: engineErr}}, len(units))
+		return slices.Repeat([]outcome{{engineErr: engineFailure(err)}}, len(units))
 	}
 	outcomes := make([]outcome, len(units))
 	for i := range outcomes {
@@ -199,17 +201,22 @@ func (b *batcher) run(ctx context.Context, units []worker.Unit) []outcome {
 	return outcomes
 }
 
+func engineFailure(err error) error {
+	return finding.Errorf("dagger-engine", "the engine could not run a worker: %v", err).
+		Fix("Check the engine and its logs. Set retry on the task to get past brief failures.").AsRuntimeFailure()
+}
+
 // execute runs one worker on the engine.
 func (b *batcher) execute(ctx context.Context, units []worker.Unit) (output workerOutput, err error) {
 	r := b.runtime
 	name := filepath.Join(r.tempDir, rand.Text())
 	in, out := name+".batch", name+".result"
 	defer func() { _, _ = os.Remove(in), os.Remove(out) }()
-	var batch bytes.Buffer
-	if err := worker.WriteBatch(&batch, units); err != nil {
+	var encoded bytes.Buffer
+	if err := worker.WriteBatch(&encoded, units); err != nil {
 		return output, err
 	}
-	if err := writeEncrypted(in, r.aead, batch.Bytes()); err != nil {
+	if err := writeEncrypted(in, r.aead, workerInput{Env: b.env, Stdin: encoded.Bytes()}); err != nil {
 		return output, err
 	}
 	id, err := r.upload(ctx, "file", in)
@@ -222,10 +229,5 @@ func (b *batcher) execute(ctx context.Context, units []worker.Unit) (output work
 		then("file", arg("path", resultFile)).then("export", arg("path", out))); err != nil {
 		return output, err
 	}
-	result, err := readEncrypted(out, r.aead)
-	if err != nil {
-		return output, err
-	}
-	err = gob.NewDecoder(bytes.NewReader(result)).Decode(&output)
-	return output, err
+	return readEncrypted[workerOutput](out, r.aead)
 }

@@ -2,16 +2,13 @@
 package dagger
 
 import (
+	"bytes"
 	"context"
 	"crypto/cipher"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -25,7 +22,8 @@ const (
 	// DefaultJobs is high because only concurrent units can share a batch.
 	DefaultJobs = 64
 
-	minEngineVersion = "v0.19.0"
+	minEngineVersion      = "v0.19.0"
+	readOnlyMountsVersion = "v0.21.0"
 
 	// program is Sluice's path in a worker's container. sluiceImageBinary is its path in Sluice's own image.
 	program           = "/.sluice/sluice"
@@ -40,18 +38,35 @@ type Options struct {
 	Version           string
 	// Root is the folder that relative mount sources start from.
 	Root string
-	Warn func(finding.Finding)
+	// Offline is true if no image may be pulled.
+	Offline bool
+	Warn    func(finding.Finding)
+	// Info prints a line of progress.
+	Info func(format string, args ...any)
+}
+
+// check refuses what no engine could do, before the wait for one.
+func (o Options) check() error {
+	if o.Image == "" {
+		if err := runtimes.CheckStatic(o.Executable); err != nil {
+			return fmt.Errorf("this Sluice binary can't start in an empty container: %w; use a static build, or set SLUICE_IMAGE to an image of Sluice %s", err, o.Version)
+		}
+	} else if o.Offline {
+		return fmt.Errorf("--offline forbids the Dagger engine to pull the image %s; unset SLUICE_IMAGE, or run without --offline", o.Image)
+	}
+	return nil
 }
 
 // Runtime is one session with an engine.
 type Runtime struct {
 	Options
 	session *session
-	// tempDir holds the batch and result files during transfer.
+	// tempDir holds the files that are sent to the engine, and its results.
 	tempDir string
 	aead    cipher.AEAD
-	// binary and key are Dagger ids of the Sluice binary and of the encryption key.
-	binary, key string
+	// binary, certificates and key are Dagger ids of the Sluice binary, this machine's CA certificates and the encryption key.
+	binary, certificates, key string
+	hasReadOnlyMounts         bool
 
 	batchSlots chan struct{}
 	batchers   memo.Map[string, *batcher]
@@ -59,11 +74,18 @@ type Runtime struct {
 
 // New connects to an engine and sends it the Sluice binary.
 func New(ctx context.Context, options Options) (*Runtime, error) {
-	s, err := connect(ctx)
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	s, err := connect(ctx, options, sessionStartLimit)
 	if err != nil {
 		return nil, err
 	}
 	r := &Runtime{Options: options, session: s, batchSlots: make(chan struct{}, maxBatches)}
+	if r.tempDir, err = os.MkdirTemp("", "sluice-dagger-"); err != nil {
+		s.close()
+		return nil, err
+	}
 	for _, step := range []func(context.Context) error{r.checkVersion, r.sendBinary, r.sendKey} {
 		if err := step(ctx); err != nil {
 			r.Close()
@@ -75,16 +97,22 @@ func New(ctx context.Context, options Options) (*Runtime, error) {
 
 func (r *Runtime) checkVersion(ctx context.Context) error {
 	version, err := r.session.get(ctx, field("version"))
-	if parsed, parseErr := semver.NewVersion(version); err == nil && parseErr == nil && parsed.LessThan(semver.MustParse(minEngineVersion)) {
-		return fmt.Errorf("the Dagger engine is %s, and Sluice needs %s or later", version, minEngineVersion)
+	if parsed, parseErr := semver.NewVersion(version); err == nil && parseErr == nil {
+		if parsed.LessThan(semver.MustParse(minEngineVersion)) {
+			return fmt.Errorf("the Dagger engine is %s, and Sluice needs %s or later", version, minEngineVersion)
+		}
+		r.hasReadOnlyMounts = !parsed.LessThan(semver.MustParse(readOnlyMountsVersion))
 	}
 	return err
 }
 
 func (r *Runtime) sendBinary(ctx context.Context) (err error) {
 	if r.Image != "" {
-		r.binary, err = r.session.get(ctx, field("container").then("from", arg("address", r.Image)).then("file", arg("path", sluiceImageBinary)).then("id"))
-		return err
+		// With id in place of sync, the engine would not look for the file yet.
+		if r.binary, err = r.session.get(ctx, from(r.Image).then("file", arg("path", sluiceImageBinary)).then("sync")); err != nil {
+			return fmt.Errorf("the Dagger engine can't get %s from the image %s: %w; set SLUICE_IMAGE to an image of Sluice %s", sluiceImageBinary, r.Image, err, r.Version)
+		}
+		return nil
 	}
 	platform, err := r.session.get(ctx, field("defaultPlatform"))
 	if err != nil {
@@ -93,7 +121,10 @@ func (r *Runtime) sendBinary(ctx context.Context) (err error) {
 	if ours := runtime.GOOS + "/" + runtime.GOARCH; !strings.HasPrefix(platform+"/", ours+"/") {
 		return fmt.Errorf("the Dagger engine runs %s, and this Sluice is for %s; set SLUICE_IMAGE to an image of Sluice %s", platform, ours, r.Version)
 	}
-	r.binary, err = r.upload(ctx, "file", r.Executable)
+	if r.binary, err = r.uploadProgram(ctx, r.Executable); err != nil {
+		return err
+	}
+	r.certificates, err = r.uploadContent(ctx, bytes.NewReader(runtimes.CACertificates()), 0o644)
 	return err
 }
 
@@ -103,20 +134,8 @@ func (r *Runtime) sendKey(ctx context.Context) (err error) {
 		return err
 	}
 	// The name is random too, because the engine identifies a secret by name and runs may share a session.
-	if r.key, err = r.session.get(ctx, field("setSecret", arg("name", "sluice-"+rand.Text()), arg("plaintext", key)).then("id")); err != nil {
-		return err
-	}
-	r.tempDir, err = os.MkdirTemp("", "sluice-dagger-")
+	r.key, err = r.session.get(ctx, field("setSecret", arg("name", "sluice-"+rand.Text()), arg("plaintext", key)).then("id"))
 	return err
-}
-
-// upload sends a local "file" or "directory" to the engine and returns its id.
-func (r *Runtime) upload(ctx context.Context, kind, path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return r.session.get(ctx, field("host").then(kind, arg("path", path), arg("noCache", true)).then("id"))
 }
 
 // Workers implements runtimes.Runtime. Tasks with different secrets never share a batch.
@@ -135,64 +154,4 @@ func (r *Runtime) Workers(ctx context.Context, c runtimes.Container) (runtimes.W
 func (r *Runtime) Close() {
 	r.session.close()
 	_ = os.RemoveAll(r.tempDir)
-}
-
-// prepare builds the query for the container that each batch starts from.
-func (b *batcher) prepare(ctx context.Context) error {
-	r, container := b.runtime, field("container")
-	if image := b.spec.Image; image != "" {
-		pinned, err := r.session.get(ctx, container.then("from", arg("address", image)).then("imageRef"))
-		if err != nil {
-			return finding.Errorf("dagger-image", "the engine can't get image %s: %v", image, err).Fix("Check its name, and that you are logged in to its registry.")
-		}
-		_, b.digest, _ = strings.Cut(pinned, "@")
-		container = container.then("from", arg("address", pinned))
-	} else if r.Image != "" {
-		container = container.then("from", arg("address", r.Image))
-	}
-	container = container.then("withFile", arg("path", program), arg("source", r.binary), arg("permissions", 0o755)).
-		then("withNewFile", arg("path", resultFile), arg("contents", ""), arg("permissions", 0o666)).
-		then("withMountedTemp", arg("path", "/tmp"))
-	for _, mount := range b.spec.Mounts {
-		var err error
-		if container, err = r.mount(ctx, container, mount); err != nil {
-			return finding.Errorf("dagger-mount", "%s can't be mounted: %v", mount.Source, err).Fix("Mount only existing paths, read-only, or use --runtime container.")
-		}
-	}
-	env := map[string]string{"HOME": "/tmp"}
-	maps.Copy(env, b.spec.Env)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		container = container.then("withEnvVariable", arg("name", name), arg("value", env[name]))
-	}
-	b.container = container.then("withUser", arg("name", nobody)).then("withSecretVariable", arg("name", keyVariable), arg("secret", r.key))
-	return nil
-}
-
-func (r *Runtime) mount(ctx context.Context, container query, m runtimes.Mount) (query, error) {
-	if m.Writable {
-		return nil, errors.New("the engine gets a copy, so nothing written to it would come back")
-	}
-	if !filepath.IsAbs(m.Source) {
-		m.Source = filepath.Join(r.Root, m.Source)
-	}
-	info, err := os.Stat(m.Source)
-	if err != nil {
-		return nil, err
-	}
-	kind, with := "file", "withMountedFile"
-	if info.IsDir() {
-		kind, with = "directory", "withMountedDirectory"
-	}
-	id, err := r.upload(ctx, kind, m.Source)
-	return container.then(with, arg("path", m.Target), arg("source", id), arg("owner", nobody)), err
-}
-
-// warn reports the restrictions that the engine can't enforce.
-func (b *batcher) warn() {
-	for setting, isRequested := range map[string]bool{"keep workers off the network": !b.spec.Network, "limit a worker's CPUs": b.spec.CPUs > 0, "limit the memory of a program that a worker starts": b.spec.Memory > 0} {
-		if isRequested {
-			b.runtime.Warn(finding.Warningf("dagger-unconfined", "a Dagger engine can't %s", setting).
-				Fix("Confine the engine itself, or use --runtime container for charts and tools that you don't trust."))
-		}
-	}
 }

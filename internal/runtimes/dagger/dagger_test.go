@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -39,7 +40,14 @@ var echo = worker.NewOp("echo", func(_ context.Context, in string, files worker.
 	case "refuse":
 		return "", errors.New("refused")
 	case "env":
-		return os.Getenv("GREETING") + os.Getenv(keyVariable), nil
+		return strings.Join(slices.Sorted(slices.Values(os.Environ())), "|"), nil
+	}
+	if path, ok := strings.CutPrefix(in, "read /"); ok {
+		content, err := os.ReadFile(path)
+		return string(content), err
+	}
+	if path, ok := strings.CutPrefix(in, "write /"); ok {
+		return "written", daggertest.WriteFile(path, "changed")
 	}
 	return in + string(files["file"]), nil
 })
@@ -54,9 +62,13 @@ func TestMain(m *testing.M) {
 	case "worker":
 		err = worker.Serve(ctx, os.Stdin, os.Stdout, "v1", []worker.Handler{echo})
 	case "session":
-		if fmt.Println(os.Getenv("SESSION")); os.Getenv("SESSION") == "" {
-			err = errors.New("no engine is running")
-		} else {
+		switch session := os.Getenv("SESSION"); session {
+		case "":
+			err = fmt.Errorf("no engine is running (DO_NOT_TRACK=%s DAGGER_NO_UPDATE_CHECK=%s)", os.Getenv("DO_NOT_TRACK"), os.Getenv("DAGGER_NO_UPDATE_CHECK"))
+		default:
+			if session != "silent" {
+				fmt.Println(session)
+			}
 			_, err = io.Copy(io.Discard, os.Stdin)
 		}
 	default:
@@ -69,12 +81,30 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func options(t *testing.T) Options {
+func testBinary(t *testing.T) string {
 	self, err := os.Executable()
+	check(t, err)
+	return self
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Options{Executable: self, Version: "v1", Root: t.TempDir(), Warn: func(finding.Finding) {}}
+}
+
+func write(t *testing.T, path, content string) string {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(content), 0o700))
+	return path
+}
+
+// options has a script in place of the Sluice binary, because the test's own binary may be linked dynamically.
+func options(t *testing.T) Options {
+	script := write(t, filepath.Join(t.TempDir(), "sluice"), fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", testBinary(t)))
+	return Options{Executable: script, Version: "v1", Root: t.TempDir(), Warn: func(finding.Finding) {}, Info: func(string, ...any) {}}
 }
 
 func startFakeEngine(t *testing.T) *daggertest.Engine {
@@ -196,7 +226,7 @@ func TestContainerBlock(t *testing.T) {
 	o.Warn = func(f finding.Finding) { warnings += f.Message }
 	const greeting = "\"é\\ $HOME <\U0001F600>\n\x01"
 	b := mustOpen(t, o, runtimes.Container{Image: daggertest.Image, CPUs: 1, Env: map[string]string{"GREETING": greeting}, Mounts: []runtimes.Mount{{Source: ".", Target: "/in"}}})
-	if got := runAsOneBatch(t.Context(), b, "env")[0]; got != greeting || b.Image() != daggertest.Digest {
+	if got := runAsOneBatch(t.Context(), b, "env")[0]; !strings.Contains(got, "GREETING="+greeting+"|") || b.Image() != daggertest.Digest {
 		t.Errorf("the worker saw %q in image %q", got, b.Image())
 	}
 	expect(t, warnings, "off the network")
@@ -236,11 +266,21 @@ func TestStartsASessionOutsideDaggerRun(t *testing.T) {
 	_, err := New(t.Context(), o)
 	expect(t, fmt.Sprint(err), "install Dagger")
 
-	if err := os.Symlink(o.Executable, filepath.Join(bin, "dagger")); err != nil {
-		t.Fatal(err)
-	}
+	check(t, os.Symlink(testBinary(t), filepath.Join(bin, "dagger")))
+	t.Setenv("DO_NOT_TRACK", "")
+	t.Setenv("DAGGER_NO_UPDATE_CHECK", "")
 	_, err = New(t.Context(), o)
-	expect(t, fmt.Sprint(err), "no engine is running")
+	expect(t, fmt.Sprint(err), "no engine is running (DO_NOT_TRACK= DAGGER_NO_UPDATE_CHECK=)")
+	o.Offline = true
+	_, err = New(t.Context(), o)
+	expect(t, fmt.Sprint(err), "DO_NOT_TRACK=1 DAGGER_NO_UPDATE_CHECK=1")
+
+	t.Setenv("SESSION", "silent")
+	progress := ""
+	o.Info = func(line string, _ ...any) { progress = line }
+	_, err = connect(t.Context(), o, time.Millisecond)
+	expect(t, fmt.Sprint(err), "it gave no answer in 1ms")
+	expect(t, progress, "may download the engine")
 
 	t.Setenv("SESSION", fmt.Sprintf(`{"port":%s,"session_token":%q}`, engine.Env["DAGGER_SESSION_PORT"], engine.Env["DAGGER_SESSION_TOKEN"]))
 	expect(t, runAsOneBatch(t.Context(), mustOpen(t, o, runtimes.Container{}), "a")[0], "a!")

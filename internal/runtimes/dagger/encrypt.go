@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice-run/sluice/internal/runtimes/worker"
@@ -32,16 +30,31 @@ func newCipher(key string) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-func writeEncrypted(name string, aead cipher.AEAD, content []byte) error {
-	return os.WriteFile(name, aead.Seal(nil, nil, content, nil), 0o600)
+func writeEncrypted[T workerInput | workerOutput](name string, aead cipher.AEAD, value T) error {
+	var content bytes.Buffer
+	if err := gob.NewEncoder(&content).Encode(value); err != nil {
+		return err
+	}
+	return os.WriteFile(name, aead.Seal(nil, nil, content.Bytes(), nil), 0o600)
 }
 
-func readEncrypted(name string, aead cipher.AEAD) ([]byte, error) {
+func readEncrypted[T workerInput | workerOutput](name string, aead cipher.AEAD) (value T, err error) {
 	content, err := os.ReadFile(name)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
-	return aead.Open(nil, nil, content, nil)
+	if content, err = aead.Open(nil, nil, content, nil); err != nil {
+		return value, err
+	}
+	err = gob.NewDecoder(bytes.NewReader(content)).Decode(&value)
+	return value, err
+}
+
+// workerInput is what one worker starts with.
+type workerInput struct {
+	// Env replaces the command's environment, which has the key, and the engine's own telemetry and proxy settings.
+	Env   []string
+	Stdin []byte
 }
 
 // workerOutput is what one worker wrote, and how it exited.
@@ -61,22 +74,20 @@ func RunBatch(ctx context.Context, in, out string, command ...string) error {
 	if err != nil {
 		return err
 	}
-	units, err := readEncrypted(in, aead)
+	input, err := readEncrypted[workerInput](in, aead)
 	if err != nil {
-		return fmt.Errorf("reading the batch: %w", err)
+		return fmt.Errorf("reading the batch, which another version of Sluice may have written: %w", err)
 	}
-	var stdout, result bytes.Buffer
+	var stdout bytes.Buffer
 	var stderr worker.Stderr
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
-	child.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, keyVariable+"=") })
-	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = bytes.NewReader(units), &stdout, &stderr, time.Second
+	// If the image sets no PATH, the engine's default applies.
+	child.Env = append([]string{"PATH=" + os.Getenv("PATH")}, input.Env...)
+	child.Stdin, child.Stdout, child.Stderr, child.WaitDelay = bytes.NewReader(input.Stdin), &stdout, &stderr, time.Second
 	var output workerOutput
 	if err := child.Run(); err != nil {
 		output.ExitReason = stderr.Explain(err).Error()
 	}
 	output.Stdout = stdout.Bytes()
-	if err := gob.NewEncoder(&result).Encode(output); err != nil {
-		return err
-	}
-	return writeEncrypted(out, aead, result.Bytes())
+	return writeEncrypted(out, aead, output)
 }

@@ -1,10 +1,9 @@
 // Package daggertest is a fake Dagger engine for tests. It serves the API that Sluice uses, and runs commands as plain processes.
+// It follows the source of Dagger v0.21.8, and has not been compared with a running engine.
 package daggertest
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -12,23 +11,25 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 )
 
-// The only image that the fake engine has.
+// The images that the fake engine has.
 const (
-	Image  = "example.com/tool:1"
+	// Image sets the variables in ImageEnv.
+	Image    = "example.com/tool:1"
+	ImageEnv = "OTEL_SERVICE_NAME=tool"
+	// SluiceImage has Engine.Sluice at /usr/local/bin/sluice.
+	SluiceImage = "example.com/sluice:1"
+	// BrokenImage has a manifest, but its layers can't be pulled.
+	BrokenImage = "example.com/broken:1"
+
 	Digest = "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 )
 
@@ -36,8 +37,8 @@ const (
 type Engine struct {
 	// Env is what `dagger run` would set.
 	Env map[string]string
-	// Version and Platform may be set before the first query.
-	Version, Platform string
+	// Version, Platform and Sluice may be set before the first query.
+	Version, Platform, Sluice string
 
 	dir string
 
@@ -46,11 +47,15 @@ type Engine struct {
 	kept    bytes.Buffer
 	execs   int
 	running int
+	// tempSize is the size of the last command's tmpfs.
+	tempSize string
+	// files holds the files, folders and secrets that have been given an id.
+	files map[string]file
 }
 
 // Start serves on loopback until the test ends.
 func Start(t testing.TB) *Engine {
-	e := &Engine{Version: "v0.21.8", Platform: runtime.GOOS + "/" + runtime.GOARCH, dir: t.TempDir()}
+	e := &Engine{Version: "v0.21.8", Platform: runtime.GOOS + "/" + runtime.GOARCH, dir: t.TempDir(), files: map[string]file{}}
 	server := httptest.NewServer(e)
 	t.Cleanup(server.Close)
 	e.Env = map[string]string{"DAGGER_SESSION_PORT": strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port), "DAGGER_SESSION_TOKEN": rand.Text()}
@@ -62,6 +67,13 @@ func (e *Engine) Execs() (started, running int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.execs, e.running
+}
+
+// TempSize returns the size in bytes of the last command's tmpfs. It is empty if there was no limit.
+func (e *Engine) TempSize() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.tempSize
 }
 
 // Kept reports whether text appeared in a query, an output stream or a file other than a program.
@@ -91,92 +103,14 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	e.record(0, 0, []byte(request.Query))
-	data, err := (&container{engine: e, files: map[string]string{}}).resolve(r.Context(), query.Operations[0].SelectionSet[0].(*ast.Field))
+	data, err := newState(e).resolve(r.Context(), query.Operations[0].SelectionSet[0].(*ast.Field))
 	response := map[string]any{"data": data}
 	if err != nil {
-		failure := map[string]any{"message": err.Error()}
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			failure["extensions"] = map[string]any{"_type": "EXEC_ERROR", "exitCode": exit.ExitCode(), "stderr": string(exit.Stderr)}
+		failure := map[string]any{"message": fmt.Sprintf("%v [traceparent:%.16x-%.8x]", err, rand.Text(), rand.Text())}
+		if exit, ok := errors.AsType[*execError](err); ok {
+			failure["extensions"] = map[string]any{"_type": "EXEC_ERROR", "exitCode": exit.code, "stderr": exit.stderr}
 		}
 		response = map[string]any{"errors": []any{failure}}
 	}
 	_ = json.NewEncoder(w).Encode(response)
-}
-
-// container is the state built up by one query. A file's id is its local path, and a secret's id is its text.
-type container struct {
-	engine *Engine
-	files  map[string]string
-	env    []string
-	id     string
-}
-
-func (c *container) resolve(ctx context.Context, f *ast.Field) (map[string]any, error) {
-	value, err := c.apply(ctx, f)
-	if err != nil || len(f.SelectionSet) == 0 {
-		return map[string]any{f.Name: value}, err
-	}
-	inner, err := c.resolve(ctx, f.SelectionSet[0].(*ast.Field))
-	return map[string]any{f.Name: inner}, err
-}
-
-func (c *container) apply(ctx context.Context, f *ast.Field) (string, error) {
-	get := func(name string) string { return f.Arguments.ForName(name).Value.Raw }
-	switch f.Name {
-	case "version":
-		return c.engine.Version, nil
-	case "defaultPlatform":
-		return c.engine.Platform, nil
-	case "id":
-		return c.id, nil
-	case "imageRef":
-		return Image + "@" + Digest, nil
-	case "host", "container", "withUser", "withMountedTemp":
-	case "from":
-		if strings.TrimSuffix(get("address"), "@"+Digest) != Image {
-			return "", errors.New("failed to resolve image: not found")
-		}
-	case "setSecret":
-		c.id = get("plaintext")
-	case "file", "directory":
-		c.id = cmp.Or(c.files[get("path")], get("path"))
-		_, err := os.Stat(c.id)
-		return "", err
-	case "withFile", "withMountedFile", "withMountedDirectory":
-		c.files[get("path")] = get("source")
-	case "withNewFile":
-		c.files[get("path")] = filepath.Join(c.engine.dir, rand.Text())
-	case "withEnvVariable":
-		c.env = append(c.env, get("name")+"="+get("value"))
-	case "withSecretVariable":
-		c.env = append(c.env, get("name")+"="+get("secret"))
-	case "withExec":
-		return "", c.exec(ctx, f.Arguments.ForName("args").Value.Children)
-	case "export":
-		return get("path"), os.Rename(c.id, get("path"))
-	default:
-		return "", fmt.Errorf("the fake engine has no field %q", f.Name)
-	}
-	return "", nil
-}
-
-func (c *container) exec(ctx context.Context, words ast.ChildValueList) error {
-	var args []string
-	for _, word := range words {
-		args = append(args, cmp.Or(c.files[word.Value.Raw], word.Value.Raw))
-	}
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Env, cmd.WaitDelay = append([]string{"GORACE=atexit_sleep_ms=0"}, c.env...), 10*time.Second
-	// A real engine would kill the whole container. Here the command must stop its own child.
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	c.engine.record(1, 1)
-	stdout, err := cmd.Output()
-	kept := [][]byte{stdout}
-	for _, name := range args[1:] {
-		// Not every argument is a file.
-		content, _ := os.ReadFile(name)
-		kept = append(kept, content)
-	}
-	c.engine.record(0, -1, kept...)
-	return err
 }
