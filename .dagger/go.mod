@@ -1,3 +1,0 @@
-module dagger/sluice
-
-go 1.24
