@@ -16,7 +16,7 @@ import (
 // Timeout limits one download, retries included. It is Helm's own timeout.
 const Timeout = 2 * time.Minute
 
-// Client returns the client for every download. It fails any response larger than mebibytes, and retries a 429 or 5xx.
+// Client returns the client for every download. It fails any response larger than mebibytes, and retries after a rate limit or a 5xx.
 // Its requests end when ctx does, even those of a library that takes no context. If next is nil, it uses the default transport.
 func Client(ctx context.Context, next http.RoundTripper, mebibytes int64) *http.Client {
 	retrying := &retry.Transport{Base: next, Policy: func() retry.Policy { return &retryPolicy{} }}

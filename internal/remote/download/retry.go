@@ -20,7 +20,7 @@ type retryPolicy struct{ waited time.Duration }
 
 // Retry returns how long to wait, or -1 to give up.
 func (p *retryPolicy) Retry(retries int, response *http.Response, _ error) (time.Duration, error) {
-	if response == nil || retries >= maxRetries || response.StatusCode != http.StatusTooManyRequests && response.StatusCode/100 != 5 {
+	if response == nil || retries >= maxRetries || !IsRateLimited(response) && response.StatusCode/100 != 5 {
 		return -1, nil
 	}
 	wait := max(retryAfter(response.Header, time.Now()), retry.ExponentialBackoff(firstWait, 2, 0.2)(retries, nil))
@@ -31,19 +31,29 @@ func (p *retryPolicy) Retry(retries int, response *http.Response, _ error) (time
 	return wait, nil
 }
 
-// retryAfter reads a Retry-After header, which has seconds or a date. It returns 0 if there is no valid one.
+// IsRateLimited reports whether the server asks for fewer requests. GitHub says so with a 403 too.
+func IsRateLimited(response *http.Response) bool {
+	return response.StatusCode == http.StatusTooManyRequests ||
+		response.StatusCode == http.StatusForbidden && (response.Header.Get("Retry-After") != "" || isQuotaSpent(response.Header))
+}
+
+func isQuotaSpent(header http.Header) bool { return header.Get("X-RateLimit-Remaining") == "0" }
+
+// retryAfter reads a Retry-After header, which has seconds or a date, or else GitHub's time of reset. It returns 0 if there is no valid one.
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
-	date, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
 	// The server's clock may differ from this machine's.
 	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
 		now = sent
 	}
-	return date.Sub(now)
+	if date, err := http.ParseTime(value); err == nil {
+		return date.Sub(now)
+	}
+	if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil && isQuotaSpent(header) {
+		return time.Unix(reset, 0).Sub(now)
+	}
+	return 0
 }

@@ -53,6 +53,29 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestGitHubsRateLimits(t *testing.T) {
+	const sent, halfAMinuteLater, anHourLater = "Mon, 05 Jan 2026 10:00:00 GMT", "1767607230", "1767610800"
+	for name, test := range map[string]struct {
+		header   http.Header
+		requests int
+		wait     time.Duration
+	}{
+		"secondary limit":   {http.Header{"Retry-After": {"60"}}, 2, time.Minute},
+		"reset soon":        {http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {halfAMinuteLater}}, 2, 30 * time.Second},
+		"reset in an hour":  {http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {anHourLater}}, 1, 0},
+		"lack of the right": {http.Header{"X-Ratelimit-Remaining": {"999"}, "X-Ratelimit-Reset": {halfAMinuteLater}}, 1, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			test.header.Set("Date", sent)
+			server, start := &busyServer{statuses: []int{403, 200}, header: test.header}, time.Now()
+			_, err := Get(t.Context(), Client(t.Context(), server, 1), "https://api.example.invalid", nil)
+			if server.requests != test.requests || time.Since(start) != test.wait || (err == nil) != (test.requests == 2) {
+				t.Errorf("%s: %d requests in %s, and then %v", name, server.requests, time.Since(start), err)
+			}
+		})
+	}
+}
+
 func TestAWaitEndsWithTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		run, cancel := context.WithTimeout(t.Context(), time.Second)
