@@ -91,6 +91,8 @@ Exit status: 0 success, even with warnings; 1 an error was found or a task faile
 	root.AddCommand(
 		// render.go
 		runCommand(f), checkCommand(f), renderCommand(f), diffCommand(f), reproduceCommand(f),
+		// comment.go
+		commentCommand(f),
 		// inspect.go
 		explainCommand(f), listCommand(f), graphCommand(f), modulesCommand(f), policyCommand(f),
 		// edit.go

@@ -80,6 +80,8 @@ func renderCommand(f *flags) *cobra.Command {
 
 func diffCommand(f *flags) *cobra.Command {
 	var diff runner.DiffOptions
+	var comment runner.CommentOptions
+	var posts bool
 	cmd := &cobra.Command{
 		Use:   "diff [PIPELINE]",
 		Short: "Show what the working tree changes on the fleet",
@@ -87,7 +89,7 @@ func diffCommand(f *flags) *cobra.Command {
 A change that many clusters share is shown once. Nothing is published.`,
 		Example: `  sluice diff
   sluice diff --base origin/main --cluster 'prod-*'
-  sluice diff --format markdown --html report.html > comment.md`,
+  sluice diff --comment --html report.html    # in a pull request's job`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := notEmpty(cmd, "base", len(diff.Base)); err != nil {
@@ -96,6 +98,11 @@ A change that many clusters share is shown once. Nothing is published.`,
 			if f.Reports.UsesStdout() {
 				return errors.New("the diff is printed to stdout, so a report can't go there too; write the report to a file")
 			}
+			if err := checkCommentFlags(cmd, comment, posts); err != nil {
+				return err
+			} else if posts {
+				return runner.DiffAndComment(cmd.Context(), f.options(cmd, args...), diff, comment)
+			}
 			return runner.Diff(cmd.Context(), f.options(cmd, args...), diff)
 		},
 	}
@@ -103,6 +110,8 @@ A change that many clusters share is shown once. Nothing is published.`,
 	cmd.Flags().StringVar(&diff.Base, "base", "", "compare with the commit `REV` instead of the published branch")
 	addFormatFlag(cmd, &diff.Format, "text", "json", "markdown")
 	cmd.Flags().BoolVar(&diff.ExitCode, "exit-code", false, "exit with status 1 if there are changes")
+	cmd.Flags().BoolVar(&posts, "comment", false, "post the result on this CI job's pull request, or update the comment that is there")
+	addCommentFlags(cmd, &comment)
 	cmd.Flag("verbose").Usage = "don't truncate the output, and say why each Application was rendered"
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/sluice-run/sluice/internal/remote/githost/githosttest"
 	"github.com/sluice-run/sluice/internal/scaffold/demo"
 	"github.com/sluice-run/sluice/internal/testkit/clitest"
 )
@@ -23,6 +24,7 @@ func TestMain(m *testing.M) {
 //
 //	fleet DIR          make the example fleet's repository in DIR
 //	commit [MESSAGE]   commit everything in the current folder, making a repository if there is none
+//	githost HOST       start a mock of a git host's API; see gitHostCommand
 //	replace FILE A B   replace the first A in FILE with B
 //	status N PROG ...  run a program, which must exit with status N
 //
@@ -46,6 +48,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			home := filepath.Join(env.WorkDir, ".tmp", "home")
 			// The cache folder is off, unless a script turns it on.
 			env.Vars = append(append(env.Vars, clitest.IsolatedEnv(home)...), "SLUICE_CACHE_MAX_MB=0")
+			env.Values[gitHostKey{}] = new(*githosttest.Server)
 			return os.MkdirAll(home, 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -53,6 +56,7 @@ func scriptParams(t *testing.T) testscript.Params {
 				ts.Check(demo.Make(t.Context(), ts.MkAbs(args[0])))
 			},
 			"commit":  commitAll,
+			"githost": gitHostCommand,
 			"replace": replaceText,
 			"status":  expectStatus,
 		},

@@ -23,6 +23,8 @@ type Reports struct {
 	JSON, SARIF, JUnit, HTML, Markdown, Record string
 	// Annotations prints the findings as GitHub Actions annotations.
 	Annotations bool
+	// comment receives the Markdown, if it isn't nil.
+	comment *[]byte
 }
 
 // UsesStdout reports whether one of the report flags is "-".
@@ -73,6 +75,9 @@ func (s *session) writeReports(ctx context.Context, result *report.Report) error
 	if s.Reports.Annotations {
 		// GitHub reads annotations from both streams, and stdout may carry manifests. They must not be wrapped in JSON log lines.
 		fmt.Fprintf(os.Stderr, "%s", result.GitHubAnnotations())
+	}
+	if s.Reports.comment != nil {
+		*s.Reports.comment = result.Markdown(s.diff)
 	}
 	if s.replay != nil {
 		s.replay.rerun = s.newRecord(result)
