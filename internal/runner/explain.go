@@ -96,16 +96,21 @@ type explainTask struct {
 }
 
 func (t *explainTask) Run(ctx context.Context, run task.Run) error {
-	return run.Receive(ctx, func(event task.Event) error {
+	tracer := provenance.NewTracer(t.deps.Render, run, t.secrets)
+	err := run.Receive(ctx, func(event task.Event) error {
 		if result := event.Result; result != nil && t.found[result.App.ID()] == nil {
-			t.found[result.App.ID()] = t.describe(ctx, run, *result)
+			t.found[result.App.ID()] = t.describe(ctx, run, *result, tracer)
 		}
 		return nil
 	})
+	if err == nil {
+		tracer.Trace(ctx)
+	}
+	return err
 }
 
 // describe ignores errors and leaves those parts out, because the render task has already reported them.
-func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Result) *explain.Application {
+func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Result, tracer *provenance.Tracer) *explain.Application {
 	a := &explain.Application{Name: result.App.Name, Cluster: result.App.Cluster.Name, File: result.App.File, Sources: []explain.Source{}, Errors: []report.Finding{}}
 	if a.Tree = result.Tree.Describe(); result.Tree == nil {
 		return a
@@ -137,6 +142,8 @@ func (t *explainTask) describe(ctx context.Context, run task.Run, result task.Re
 			if err == nil && !result.Held && len(result.Objects) == 0 && t.Key == nil {
 				s.EnablingValues = cascade.EnablingValues(ctx, func(p helm.Parameter) bool { return inspection.RendersWith(ctx, run, p) })
 			}
+			tracer.Add(result, inspection.Index, s.Settings)
+			tracer.Add(result, inspection.Index, s.EnablingValues)
 		}
 		a.Sources = append(a.Sources, s)
 	}
@@ -202,6 +209,13 @@ type applicationsJSON[T any] struct {
 func ExplainDiffers(ctx context.Context, o Options, flags ExplainOptions) error {
 	return withExplainer(ctx, o, mode{listing: true}, flags, func(e explainer) error {
 		var mu sync.Mutex
+		type chartSettings struct {
+			result   task.Result
+			chart    string
+			index    int
+			settings []explain.Setting
+		}
+		var all []chartSettings
 		var values explain.FleetValues
 		collect := func(result task.Result, origin *render.Origin) error {
 			for _, chart := range origin.Sources {
@@ -215,12 +229,22 @@ func ExplainDiffers(ctx context.Context, o Options, flags ExplainOptions) error 
 				cascade.Masker = e.masker()
 				settings := cascade.Settings(e.Key)
 				mu.Lock()
-				values.Add(result.App.ID(), chart.Source.Name(), settings)
+				all = append(all, chartSettings{task.Result{App: result.App, Definition: result.Definition}, chart.Source.Name(), chart.Index, settings})
 				mu.Unlock()
 			}
 			return nil
 		}
-		return e.inspectFleet(ctx, collect, func() error {
+		trace := func(ctx context.Context, run task.Run) {
+			tracer := provenance.NewTracer(e.deps.Render, run, e.secrets)
+			for _, each := range all {
+				tracer.Add(each.result, each.index, each.settings)
+			}
+			tracer.Trace(ctx)
+		}
+		return e.inspectFleet(ctx, collect, trace, func() error {
+			for _, each := range all {
+				values.Add(each.result.App.ID(), each.chart, each.settings)
+			}
 			keys := values.ByKey()
 			if e.JSON {
 				return e.Console.JSON(struct {
@@ -252,7 +276,7 @@ func ExplainReads(ctx context.Context, o Options, flags ExplainOptions, name str
 			readers = append(readers, found...)
 			return nil
 		}
-		return e.inspectFleet(ctx, collect, func() error {
+		return e.inspectFleet(ctx, collect, func(context.Context, task.Run) {}, func() error {
 			if explain.SortReaders(readers); e.JSON {
 				return e.Console.JSON(applicationsJSON[explain.Reader]{1, readers})
 			}
@@ -262,8 +286,9 @@ func ExplainReads(ctx context.Context, o Options, flags ExplainOptions, name str
 	})
 }
 
-// inspectFleet calls collect for every Application, several at once, and then printAnswer, even if some Applications failed.
-func (e explainer) inspectFleet(ctx context.Context, collect func(task.Result, *render.Origin) error, printAnswer func() error) error {
+// inspectFleet calls collect for every Application, several at once. It then calls finish while the pipeline
+// still runs, and printAnswer afterwards, even if some Applications failed.
+func (e explainer) inspectFleet(ctx context.Context, collect func(task.Result, *render.Origin) error, finish func(context.Context, task.Run), printAnswer func() error) error {
 	outcome, err := e.listInto(ctx, func(ctx context.Context, run task.Run) error {
 		var group errgroup.Group
 		group.SetLimit(run.Jobs())
@@ -282,7 +307,10 @@ func (e explainer) inspectFleet(ctx context.Context, collect func(task.Result, *
 				return nil
 			})
 		})
-		return errors.Join(err, group.Wait())
+		if err = errors.Join(err, group.Wait()); err == nil {
+			finish(ctx, run)
+		}
+		return err
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,8 @@ type Request struct {
 	Tree *source.Tree
 	// Pins are the other revisions and repositories that were read to find App.
 	Pins []*source.Tree
+	// Definition is nil unless App is an Argo CD Application.
+	Definition *Definition
 	// Held is true if App is already known to be invalid. It is passed on without being rendered.
 	Held bool
 	// Unselected is true if --app, --cluster or --shard leaves App out. It is rendered only to find its children, or its CRDs.
@@ -34,7 +36,9 @@ type Request struct {
 }
 
 // Result returns the Result of the Request before anything is rendered.
-func (r Request) Result() Result { return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Held: r.Held} }
+func (r Request) Result() Result {
+	return Result{App: r.App, Tree: r.Tree, Pins: r.Pins, Definition: r.Definition, Held: r.Held}
+}
 
 // Combination makes one Application's objects from those of several others. It is never published.
 type Combination struct {

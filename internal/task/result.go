@@ -24,6 +24,8 @@ type Result struct {
 	Tree *source.Tree
 	// Pins are the other revisions and repositories that the objects were made from.
 	Pins []*source.Tree
+	// Definition is that of the Request.
+	Definition *Definition
 	// Held is true if App failed in this task or upstream. Its Objects must not be published.
 	Held bool
 	// Children has the labels of the Applications and ApplicationSets among Objects that Sluice renders.

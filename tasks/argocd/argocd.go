@@ -78,7 +78,9 @@ type discovery struct {
 	files       *argoapp.Files
 	clusterInfo *pulled.Files
 	schemas     *argoapp.Schemas
-	parameters  appset.Supplied
+	// parameters were read from parametersText.
+	parameters     appset.Supplied
+	parametersText []byte
 	// inFiles is the scope of the manifests in files.
 	inFiles scope
 	folders folders
@@ -136,7 +138,7 @@ func (a *argocd) Run(ctx context.Context, run task.Run) error {
 	var requests []task.Request
 	for _, root := range roots {
 		found := d.decodeRoot(root)
-		requests = append(requests, d.enqueue(&definition{apps: []*foundApp{found}}, nil)...)
+		requests = append(requests, d.enqueue(&definition{apps: []*foundApp{found}, described: &task.Definition{Root: &root}}, nil)...)
 	}
 	requests = append(requests, d.enqueueTopmost()...)
 	d.mu.Unlock()
@@ -190,6 +192,7 @@ func (d *discovery) searchRepo() (err error) {
 		now, err := d.readFromRepoOrDisk(d.generatorParameters)
 		return input.Digest(now), err
 	})
+	d.parametersText = text
 	d.parameters, err = appset.ParseSupplied(d.generatorParameters, text)
 	return err
 }

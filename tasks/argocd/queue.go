@@ -16,7 +16,7 @@ import (
 func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.Request) {
 	owner := ownership.Owner{}
 	if parent != nil {
-		owner = ownership.Parent(parent.app.ID())
+		owner, def.described.Parent = ownership.Parent(parent.app.ID()), parent.lineage
 	} else if def.setParent != nil {
 		owner, requests = ownership.Parent(def.setParent.app.ID()), d.enqueueSetParent(def)
 	}
@@ -50,7 +50,8 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 			continue
 		}
 		if request, ok := d.newRequest(found); ok {
-			request.Pins, requests = def.pins, append(requests, request)
+			request.Pins, request.Definition = def.pins, def.described
+			found.lineage, requests = &task.Parent{App: found.app, Definition: def.described}, append(requests, request)
 		}
 	}
 	if !def.isSkipped {

@@ -58,11 +58,15 @@ type foundApp struct {
 	isParent, isUnlisted bool
 	// parent is set later for an Application from a file, if a parent then renders it too.
 	parent *foundApp
+	// lineage is set when it is queued, for the Definitions of its children.
+	lineage *task.Parent
 }
 
 // definition is one Application or ApplicationSet manifest, with the Applications that it defines.
 type definition struct {
 	name string
+	// described is passed on with its Applications.
+	described *task.Definition
 	// set is nil unless the manifest is an ApplicationSet.
 	set  *argoapp.Manifest
 	apps []*foundApp
@@ -109,7 +113,7 @@ func (d *discovery) sourcesInRepo(app *application.Application) []application.So
 
 // read decodes an Application or expands a set. It reports nothing, because a manifest in a file may be dropped later.
 func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *definition {
-	def := &definition{name: m.Name, isSkipped: d.skip.Match(m.Name)}
+	def := &definition{name: m.Name, isSkipped: d.skip.Match(m.Name), described: d.describe(m, in.instance)}
 	defer def.checkPlaceholders(m.Document, in.plugin)
 	if argoapp.IsApplication(m.Document) {
 		found := d.decodeApp(m.JSON, in, m.File, m.Line)
@@ -140,20 +144,29 @@ func (d *discovery) read(ctx context.Context, m argoapp.Manifest, in scope) *def
 }
 
 func (d *discovery) generate(ctx context.Context, def *definition, instance string) (appset.Result, error) {
-	known, err := d.inventoryOf(instance)
+	options, err := d.setOptions(ctx, instance)
 	if err != nil {
 		return appset.Result{}, err
+	}
+	options.Tree = func(ctx context.Context, url, revision string) (*source.Tree, error) {
+		tree, err := d.deps.Repositories.Tree(ctx, d.source, url, revision)
+		if err == nil && tree != d.source.Tree && !slices.Contains(def.pins, tree) {
+			def.pins = append(def.pins, tree)
+		}
+		return tree, err
+	}
+	return appset.Generate(ctx, def.set.JSON, options)
+}
+
+// setOptions returns the options for an instance's ApplicationSets, except for Tree.
+func (d *discovery) setOptions(ctx context.Context, instance string) (appset.Options, error) {
+	known, err := d.inventoryOf(instance)
+	if err != nil {
+		return appset.Options{}, err
 	}
 	options := appset.Options{
 		Version: d.deps.ArgoCD, Inventory: known.Inventory, InventoryIncomplete: known.isIncomplete,
 		Supplied: d.parameters, Projects: d.projects, NewGlobbing: d.newGlobbing,
-		Tree: func(ctx context.Context, url, revision string) (*source.Tree, error) {
-			tree, err := d.deps.Repositories.Tree(ctx, d.source, url, revision)
-			if err == nil && tree != d.source.Tree && !slices.Contains(def.pins, tree) {
-				def.pins = append(def.pins, tree)
-			}
-			return tree, err
-		},
 	}
 	// A generator's fetch takes its own job slot and slots can't be nested, so only the templates run in a slot.
 	// This call just finds out whether the task has a runtime.
@@ -163,10 +176,7 @@ func (d *discovery) generate(ctx context.Context, def *definition, instance stri
 		}
 		return nil
 	})
-	if err != nil {
-		return appset.Result{}, err
-	}
-	return appset.Generate(ctx, def.set.JSON, options)
+	return options, err
 }
 
 // slotRuntime runs each call on the task's runtime, in a job slot and under the task's timeout.

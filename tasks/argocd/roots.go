@@ -33,11 +33,21 @@ func DecodeRoots(blocks []*hcl.Settings, version argoversion.Version) (roots []a
 				s.Invalid("", "%s", strings.TrimSpace("In this root, "+strings.TrimSuffix(f.Message, ".")+". "+f.Remedy))
 				break
 			}
-			roots = append(roots, argoapp.Root{JSON: text, Instance: instance, File: file, Line: line})
+			roots = append(roots, argoapp.Root{JSON: text, Instance: instance, File: file, Line: line, InSources: func(keys ...string) (string, int) {
+				return positionInSource(s, keys)
+			}})
 		}
 		s.Finish()
 	}
 	return roots
+}
+
+// positionInSource takes keys that start with an index, although the block's source may be one object and not a list.
+func positionInSource(s *hcl.Settings, keys []string) (file string, line int) {
+	if len(keys) > 0 && !strings.HasPrefix(s.Text("source"), "[") {
+		keys = keys[1:]
+	}
+	return s.PositionIn("source", keys...)
 }
 
 func instancesOf(s *hcl.Settings) []string {

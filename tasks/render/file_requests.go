@@ -127,7 +127,7 @@ func (f *fileServer) serve(ctx context.Context, request filerequest.Request) (re
 		if tree, err = f.treeOf(ctx, request.URL, request.Revision); err != nil {
 			return response, err
 		}
-		if tree, err = f.withSubmodules(ctx, tree); err != nil {
+		if tree, err = f.toRead(ctx, tree); err != nil {
 			return response, err
 		}
 		if tree != f.tree {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/sluice-run/sluice/internal/base/redact"
 	"github.com/sluice-run/sluice/internal/base/suggest"
-	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/source"
 	"github.com/sluice-run/sluice/internal/render/helm"
@@ -44,14 +43,6 @@ type helmValues struct {
 	// parameters[i] is the file of the parameter names[i].
 	parameters []valuesFile
 	names      []string
-}
-
-// inlineValues returns valuesObject if it is set, and otherwise values, as Argo CD does.
-func inlineValues(options application.Helm) []byte {
-	if len(options.ValuesObject) == 0 || string(options.ValuesObject) == "null" {
-		return []byte(options.Values)
-	}
-	return options.ValuesObject
 }
 
 func (v *helmValues) request(settings helm.Request, chartID string) helm.Request {

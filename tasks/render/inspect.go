@@ -26,6 +26,8 @@ type Inspection struct {
 	// Source is the source after its Overrides, the .argocd-source files, were merged into it.
 	Source    application.Source
 	Overrides []source.Content
+	// Index is the source's place in the Application's Sources.
+	Index int
 	// Type is helm, kustomize, directory or plugin.
 	Type string
 	// Tree is nil for a remote chart.
@@ -57,7 +59,7 @@ type Layer struct {
 // deps.Cache must be open. Never call it inside Run.Do.
 func Inspect(ctx context.Context, deps Deps, upstream *source.Source, request task.Request) (*Origin, error) {
 	// Only the names of the files that a build reads matter here, so none is decrypted.
-	deps.SOPS = SOPS{Program: deps.SOPS.Program, Refusal: "Nothing is decrypted for an explanation."}
+	deps.SOPS = withoutDecryption(deps.SOPS)
 	j := &job{renderTask: &renderTask{deps: deps, ops: newOps()}, run: inProcess{}, upstream: upstream, request: request, reads: map[*source.Tree][]source.Reads{}}
 	origin, err := j.inspect(ctx)
 	if err != nil && j.mountSubmodules() {
@@ -66,25 +68,35 @@ func Inspect(ctx context.Context, deps Deps, upstream *source.Source, request ta
 	return origin, err
 }
 
+func withoutDecryption(settings SOPS) SOPS {
+	return SOPS{Program: settings.Program, Refusal: "Nothing is decrypted for an explanation."}
+}
+
 func (j *job) inspect(ctx context.Context) (*Origin, error) {
 	if err := j.prepare(ctx); err != nil {
 		return nil, err
 	}
-	origin := &Origin{Reads: map[*source.Tree]source.Reads{}}
+	origin := &Origin{}
 	for _, renderer := range j.renderers {
-		inspection := Inspection{Source: renderer.resolved().Source, Overrides: renderer.resolved().overrides, Tree: renderer.resolved().tree, ops: j.ops}
+		inspection := Inspection{Source: renderer.resolved().Source, Overrides: renderer.resolved().overrides, Index: renderer.resolved().index, Tree: renderer.resolved().tree, ops: j.ops}
 		if err := renderer.inspect(ctx, &inspection); err != nil {
 			return nil, err
 		}
 		origin.Sources = append(origin.Sources, inspection)
 	}
+	origin.Reads = j.allReads()
+	return origin, nil
+}
+
+func (j *job) allReads() map[*source.Tree]source.Reads {
+	all := map[*source.Tree]source.Reads{}
 	for tree, records := range j.reads {
-		origin.Reads[tree] = source.Reads{}
+		all[tree] = source.Reads{}
 		for _, reads := range records {
-			maps.Copy(origin.Reads[tree], reads)
+			maps.Copy(all[tree], reads)
 		}
 	}
-	return origin, nil
+	return all
 }
 
 // Paths lists the files that were read in a tree, sorted.

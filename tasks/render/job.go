@@ -31,8 +31,10 @@ type job struct {
 	encrypted  encryptedFiles
 	// renderedInputs are the inputs of the job's last render, or nil if that failed.
 	renderedInputs *inputSet
-	// reads records what was read from each tree. Only Inspect sets it.
+	// reads records what was read from each tree. Only Inspect and Trials set it.
 	reads map[*source.Tree][]source.Reads
+	// trial is nil in a normal render.
+	trial task.Trial
 }
 
 // prepare resolves the Application's sources, and chooses a renderer for each.
@@ -136,6 +138,9 @@ func callOp[In, Out any](ctx context.Context, j *job, op *worker.Op[In, Out], in
 
 // treeOf returns a repository at a revision, and adds it to the job's pins.
 func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tree, err error) {
+	if err := j.allow(url, revision); err != nil {
+		return nil, err
+	}
 	if repositories := j.deps.Repositories; repositories.IsOwn(j.upstream, url) {
 		tree, err = repositories.Tree(ctx, j.upstream, url, revision)
 	} else {
@@ -150,6 +155,9 @@ func (j *job) treeOf(ctx context.Context, url, revision string) (tree *source.Tr
 }
 
 func (j *job) download(ctx context.Context, url string) ([]byte, error) {
+	if err := j.allow(url); err != nil {
+		return nil, err
+	}
 	return doIO(ctx, j, func(ctx context.Context, attempt int) ([]byte, error) {
 		return j.deps.Repositories.File(ctx, url, attempt)
 	})
@@ -163,6 +171,15 @@ type submodules struct {
 	mounted bool
 	// failures describe the submodules that couldn't be fetched.
 	failures []finding.Finding
+}
+
+// toRead returns the tree that a source's files are read from, with its submodules and with a trial's edits.
+func (j *job) toRead(ctx context.Context, tree *source.Tree) (*source.Tree, error) {
+	tree, err := j.withSubmodules(ctx, tree)
+	if err == nil && j.trial != nil {
+		tree = j.trial.Tree(tree)
+	}
+	return tree, err
 }
 
 // withSubmodules returns tree with its submodules if they are mounted, and otherwise tree itself.

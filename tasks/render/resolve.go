@@ -29,6 +29,8 @@ const ruleSource = "source-invalid"
 type resolvedSource struct {
 	application.Source
 	*job
+	// index is its place in the Application's Sources.
+	index int
 	// A source in git has tree, reader and dir. A remote chart has only remote, with an exact version.
 	tree   *source.Tree
 	reader *source.Reader
@@ -75,8 +77,8 @@ func (j *job) resolveSources(ctx context.Context) (sources []*resolvedSource, er
 	if len(specs) > 1 || len(specs) == 1 && specs[0].Ref != "" {
 		refs = map[string]*resolvedSource{}
 	}
-	for _, spec := range specs {
-		s := &resolvedSource{Source: spec, job: j, refs: refs}
+	for i, spec := range specs {
+		s := &resolvedSource{Source: spec, job: j, index: i, refs: refs}
 		switch {
 		case spec.Ref != "" && !refName.MatchString(spec.Ref):
 			return nil, j.invalid("the ref %q may have only letters, digits, _ and -", spec.Ref)
@@ -124,7 +126,7 @@ func (s *resolvedSource) resolve(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if s.tree, err = s.withSubmodules(ctx, s.tree); err != nil {
+	if s.tree, err = s.toRead(ctx, s.tree); err != nil {
 		return err
 	}
 	s.reader, s.dir = s.readerOf(s.tree), path.Clean(s.Path)
@@ -162,6 +164,10 @@ func (s *resolvedSource) resolveChart(ctx context.Context) error {
 }
 
 func (s *resolvedSource) resolveChartVersion(ctx context.Context, wanted helm.Remote) error {
+	if err := s.allow(wanted.Repository, wanted.Name, wanted.Version); err != nil {
+		s.remote = &wanted
+		return err
+	}
 	exact, err := doIO(ctx, s.job, func(_ context.Context, attempt int) (helm.Remote, error) {
 		return s.deps.Charts.Resolve(wanted, attempt)
 	})

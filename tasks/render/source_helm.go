@@ -40,14 +40,14 @@ func newHelmSource(s *resolvedSource) (sourceRenderer, error) {
 	}
 	kubeVersion, apiVersions, err := s.capabilities(options.KubeVersion, options.APIVersions)
 	h.settings = helm.Request{
-		Values:               inlineValues(options),
+		Values:               options.InlineValues(),
 		ReleaseName:          cmp.Or(options.ReleaseName, app.Name),
 		Namespace:            cmp.Or(options.Namespace, app.Destination.Namespace, "default"),
 		KubeVersion:          kubeVersion,
 		APIVersions:          apiVersions,
 		OtherAPIs:            s.otherAPIs(options.APIVersions),
 		SkipCRDs:             options.SkipCRDs,
-		SkipSchemaValidation: options.SkipSchemaValidation,
+		SkipSchemaValidation: options.SkipSchemaValidation || s.trial != nil,
 		FindUnstable:         s.deps.PostRender.Checking,
 		WantsTests:           !options.SkipTests,
 		Lookups:              s.lookups.IsOn(app.Cluster.Name),

@@ -172,7 +172,7 @@ func (p *pluginSource) addValues(ctx context.Context, reader *source.Reader) (er
 	if p.values, err = h.findValues(ctx, reader); err != nil {
 		return err
 	}
-	if inline := inlineValues(*p.Helm); len(inline) > 0 {
+	if inline := p.Helm.InlineValues(); len(inline) > 0 {
 		p.values.layers = append(p.values.layers, valuesFile{id: worker.Files{}.Add(inline), content: inline})
 	}
 	var names []string

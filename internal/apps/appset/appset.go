@@ -22,6 +22,8 @@ type Options struct {
 	InventoryIncomplete bool
 	// Tree returns the files of a git generator's repository. It is called on the goroutine that called Generate.
 	Tree func(ctx context.Context, url, revision string) (*source.Tree, error)
+	// Edits is nil unless the set is expanded from edited files.
+	Edits Edits
 	// Supplied holds parameters for the generators that would otherwise need a live service.
 	Supplied Supplied
 	// Projects are the AppProjects that exist. If there are none, any project is accepted.
@@ -30,6 +32,14 @@ type Options struct {
 	NewGlobbing bool
 	// Runtime is where templates are executed, or nil for this process. Its workers must serve Op.
 	Runtime worker.Executor
+}
+
+// Edits change what git generators read.
+type Edits interface {
+	// Restore returns the path that a generator's pattern stands for.
+	Restore(pattern string) string
+	// Read returns the content to use for a file that a generator matches.
+	Read(*source.Tree, source.Content) []byte
 }
 
 // Result is the output of an ApplicationSet, in a deterministic order.

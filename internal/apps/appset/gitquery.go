@@ -50,6 +50,9 @@ func (q gitQuery) run(ctx context.Context, options Options, files worker.Files) 
 	if err != nil {
 		return nil, err
 	}
+	if options.Edits != nil {
+		q.Directories, q.Files = restored(q.Directories, options.Edits), restored(q.Files, options.Edits)
+	}
 	if len(q.Directories) > 0 {
 		return directories(tree, q.Directories)
 	}
@@ -74,10 +77,20 @@ func (q gitQuery) run(ctx context.Context, options Options, files worker.Files) 
 			if err != nil {
 				return nil, err
 			}
+			if options.Edits != nil {
+				content.Data = options.Edits.Read(tree, content)
+			}
 			found = append(found, gitEntry{name, files.Add(content.Data)})
 		}
 	}
 	return found, nil
+}
+
+func restored(patterns []gitPattern, edits Edits) (all []gitPattern) {
+	for _, pattern := range patterns {
+		all = append(all, gitPattern{edits.Restore(pattern.Path), pattern.Exclude})
+	}
+	return all
 }
 
 func directories(tree *source.Tree, patterns []gitPattern) (found []gitEntry, err error) {

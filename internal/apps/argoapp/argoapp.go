@@ -67,6 +67,8 @@ type Root struct {
 	Instance string
 	File     string
 	Line     int
+	// InSources returns the position of a value below spec.sources. It is nil for a root that is not declared.
+	InSources func(keys ...string) (file string, line int)
 }
 
 // Namespaces determines the namespace of an Application object.

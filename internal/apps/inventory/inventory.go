@@ -54,6 +54,11 @@ func Read(reader *source.Reader, dir, location string) (Inventory, error) {
 	if err != nil {
 		return nil, finding.From(err, ruleInvalid).Fix("Point inventory at a file or folder of Argo CD cluster Secrets or ManagedClusters.")
 	}
+	return Parse(location, files, problems)
+}
+
+// Parse is the rest of Read, for what ReadFiles returns.
+func Parse(location string, files []source.Content, problems []finding.Finding) (Inventory, error) {
 	var found Inventory
 	ids := map[string]string{}
 	for _, file := range files {

@@ -57,6 +57,14 @@ type Helm struct {
 	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
 }
 
+// InlineValues returns valuesObject if it is set, and otherwise values, as Argo CD does.
+func (h *Helm) InlineValues() []byte {
+	if len(h.ValuesObject) == 0 || string(h.ValuesObject) == "null" {
+		return []byte(h.Values)
+	}
+	return h.ValuesObject
+}
+
 // HasLayer reports whether the chart reads all or part of the values file at path. It returns false if h is nil.
 func (h *Helm) HasLayer(path string) bool {
 	isIt := func(l Layer) bool { return l.Path == path }

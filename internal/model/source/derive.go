@@ -42,6 +42,20 @@ func (t *Tree) WithFiles(replaced []string, files map[string][]byte) (*Tree, err
 	return t.derive(entries, blobs), nil
 }
 
+// Edited returns a copy of t in which some files have other content. Unlike WithFiles, it takes no longer for many files than for one.
+func (t *Tree) Edited(files map[string][]byte) *Tree {
+	blobs := layeredBlobs{t, map[string][]byte{}}
+	edited := t.derive(nil, blobs)
+	edited.entries, edited.children, edited.IsEdited = maps.Clone(t.entries), t.children, true
+	for name, content := range files {
+		if entry, exists := t.entries[name]; exists && entry.Kind == File {
+			entry.ID = fmt.Sprintf("%x", sha256.Sum256(content))
+			blobs.files[entry.ID], edited.entries[name] = content, entry
+		}
+	}
+	return edited
+}
+
 // InMemory returns a Tree of files, which maps paths to contents.
 func InMemory(files map[string][]byte) *Tree {
 	tree, _ := NewTree(nil, nil).WithFiles(nil, files) // Only a replaced path can cause an error.

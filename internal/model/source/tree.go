@@ -52,6 +52,8 @@ type Tree struct {
 	URL string
 	// LFS has the content of the files that Git LFS tracks. If it is nil, reading such a file is an error.
 	LFS LFS
+	// IsEdited is true for the result of Edited. Nothing that is made from it belongs in a cache.
+	IsEdited bool
 
 	entries  map[string]Entry
 	children map[string][]string

@@ -139,7 +139,7 @@ func (p *Packer) PackWithCredentials(tree *source.Tree, dir string, passCredenti
 			maps.Copy(b.resolved, earlier.Versions)
 		}
 		packed, err := b.finish()
-		if err == nil {
+		if err == nil && !tree.IsEdited {
 			reuse.Put(p.results, reuse.Shared(p.inputsKeys(tree, dir)[0]), packageInputs{packed.ID, reader.Reads, b.resolved, packed.Downloads})
 			p.recordDependencies(tree, dir, b.resolved, input.Undecided)
 		}

@@ -71,15 +71,15 @@ type Step struct {
 	Skipped bool `json:"skipped,omitempty"`
 }
 
-// maxTrialRenders limits how often EnablingValues renders one chart.
-const maxTrialRenders = 200
+// MaxTrialRenders limits how often one chart, parent or ApplicationSet is rendered with other values.
+const MaxTrialRenders = 200
 
 // EnablingValues sets each false value to true in turn, and returns those for which renders reports that the chart rendered objects.
 func (c *Cascade) EnablingValues(ctx context.Context, renders func(helm.Parameter) bool) []Setting {
 	falseValues := slices.DeleteFunc(c.Settings(nil), func(s Setting) bool { return s.unmasked != "false" })
 	slices.SortStableFunc(falseValues, func(a, b Setting) int { return len(a.path) - len(b.path) })
 	escaper := strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-	return slices.DeleteFunc(falseValues[:min(len(falseValues), maxTrialRenders)], func(s Setting) bool {
+	return slices.DeleteFunc(falseValues[:min(len(falseValues), MaxTrialRenders)], func(s Setting) bool {
 		var steps []string
 		for _, key := range s.path {
 			steps = append(steps, escaper.Replace(key))

@@ -52,8 +52,8 @@ type chartValues struct {
 }
 
 type groupKey struct {
-	Location
-	unmasked string
+	// where has the Location and the Origin.
+	where, unmasked string
 }
 
 // Add records the values of one chart of an Application.
@@ -77,7 +77,12 @@ func (f *FleetValues) Add(id application.ID, chart string, settings []Setting) {
 }
 
 func addToGroup(groups map[groupKey]*Group, more Group) {
-	key := groupKey{more.Location, more.unmasked}
+	if more.Origin != nil {
+		// The Applications of one group may have different parents.
+		origin := *more.Origin
+		origin.Through, more.Origin = nil, &origin
+	}
+	key := groupKey{string(encode([]any{more.Location, more.Origin})), more.unmasked}
 	group := cmp.Or(groups[key], &Group{Assignment: more.Assignment, unmasked: more.unmasked})
 	group.Applications, groups[key] = append(group.Applications, more.Applications...), group
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -62,6 +63,13 @@ func (t Text) value(a Assignment) string {
 		return string(runes[:maxValueWidth-1]) + "…"
 	}
 	return string(a.Value)
+}
+
+func (t Text) where(a Assignment) string {
+	if t.NoTruncate {
+		return a.describe(math.MaxInt)
+	}
+	return a.describe(maxNames)
 }
 
 // Application prints the explanation of one Application. If hasKey is true, it leaves out the list of layers.
@@ -134,9 +142,9 @@ func (t Text) settings(settings []Setting) {
 		if s.Removed {
 			value = "(removed)"
 		}
-		rows = append(rows, []string{s.Key, value, s.String()})
+		rows = append(rows, []string{s.Key, value, t.where(s.Assignment)})
 		for _, overridden := range s.Overrides {
-			rows = append(rows, []string{"  overrides", t.value(overridden), overridden.String()})
+			rows = append(rows, []string{"  overrides", t.value(overridden), t.where(overridden)})
 		}
 	}
 	t.table(rows)
@@ -167,8 +175,8 @@ func (t Text) FleetValues(keys []KeyValues) {
 			continue
 		}
 		var rows [][]string
-		for _, g := range key.Groups {
-			rows = append(rows, []string{t.value(g.Assignment), g.String(), t.describeApplications(g.Applications)})
+		for _, g := range t.joined(key.Groups) {
+			rows = append(rows, []string{t.value(g.Assignment), t.where(g.Assignment), t.describeApplications(g.Applications)})
 		}
 		if len(key.Unset) > 0 {
 			rows = append(rows, []string{"(not set)", "", t.describeApplications(key.Unset)})
@@ -179,6 +187,24 @@ func (t Text) FleetValues(keys []KeyValues) {
 	if same > 0 {
 		t.line("The same everywhere: %s. -v shows them.", words.Count(same, "key"))
 	}
+}
+
+// joined merges the groups that would be printed alike. Each child may have its own template, and get a value from the same line.
+func (t Text) joined(groups []Group) (joined []Group) {
+	places := map[groupKey]int{}
+	for _, g := range groups {
+		key := groupKey{t.where(g.Assignment), g.unmasked}
+		if i, isKnown := places[key]; isKnown {
+			joined[i].Applications = append(joined[i].Applications, g.Applications...)
+		} else {
+			g.Applications, places[key] = slices.Clone(g.Applications), len(joined)
+			joined = append(joined, g)
+		}
+	}
+	for _, g := range joined {
+		slices.SortFunc(g.Applications, Ref.compare)
+	}
+	return joined
 }
 
 func (t Text) describeApplications(refs []Ref) string {

@@ -43,12 +43,17 @@ type Location struct {
 type Layer struct {
 	Location
 	helm.ValuesSource
+	// IsInManifest is true for the inline values and parameters of an Application's manifest.
+	IsInManifest bool
 }
 
 // Assignment is a value, as JSON, and the Location that set it.
 type Assignment struct {
 	Value json.RawMessage `json:"value"`
 	Location
+	// Origin may be set if the value is in the Application's manifest. InlineKey is then its path there.
+	Origin    *Origin  `json:"origin,omitempty"`
+	InlineKey []string `json:"-"`
 }
 
 // Setting is the final value of one key: a scalar, a list or an empty map.
@@ -140,26 +145,26 @@ func (c *Cascade) explain(path []string) (Setting, bool) {
 	case winner < 0 && (setting.Removed || string(encode(final)) == "{}"):
 		return setting, false
 	case setting.Removed:
-		setting.Assignment = c.assignment(path, candidates[winner].value, candidates[winner].Location)
+		setting.Assignment = c.assignment(path, candidates[winner].value, candidates[winner])
 	case winner < 0:
-		setting.Assignment = c.assignment(path, final, Location{Role: ByHelm})
+		setting.Assignment = c.assignment(path, final, candidate{Location: Location{Role: ByHelm}})
 	default:
-		setting.Assignment = c.assignment(path, final, candidates[winner].Location)
+		setting.Assignment = c.assignment(path, final, candidates[winner])
 	}
 	if !setting.Removed {
 		setting.unmasked = string(encode(final))
 	}
 	for _, candidate := range candidates[winner+1:] {
 		if candidate.isExact {
-			setting.Overrides = append(setting.Overrides, c.assignment(path, candidate.value, candidate.Location))
+			setting.Overrides = append(setting.Overrides, c.assignment(path, candidate.value, candidate))
 		}
 	}
 	return setting, true
 }
 
-func (c *Cascade) assignment(path []string, value any, at Location) Assignment {
-	at.File = c.Masker.Secrets.HideName(at.File)
-	return Assignment{encode(c.Masker.mask(c.Values, path, value)), at}
+func (c *Cascade) assignment(path []string, value any, from candidate) Assignment {
+	from.File = c.Masker.Secrets.HideName(from.File)
+	return Assignment{Value: encode(c.Masker.mask(c.Values, path, value)), Location: from.Location, InlineKey: from.inlineKey}
 }
 
 // candidate is a Layer's value for a key. If isExact is false, it is a non-map value of a parent key, which removes the key.
@@ -167,6 +172,8 @@ type candidate struct {
 	Location
 	value   any
 	isExact bool
+	// inlineKey is the value's path, if the Layer IsInManifest.
+	inlineKey []string
 }
 
 // candidates returns each Layer's value for path, highest precedence first.
@@ -181,7 +188,11 @@ func (c *Cascade) candidates(path []string) (candidates []candidate) {
 			if layer.ValuesSource.Line != nil {
 				at.Line = layer.ValuesSource.Line(sourcePath[len(layer.Key):depth]...)
 			}
-			candidates = append(candidates, candidate{at, value, depth == len(sourcePath)})
+			found := candidate{Location: at, value: value, isExact: depth == len(sourcePath)}
+			if layer.IsInManifest {
+				found.inlineKey = sourcePath[:depth]
+			}
+			candidates = append(candidates, found)
 		}
 	}
 	return candidates

@@ -48,7 +48,7 @@ func TestSettingsNameTheWinningLayer(t *testing.T) {
 	} {
 		cascade := Cascade{Values: values(t, c.final)}
 		for i, text := range c.layers {
-			cascade.Layers = append(cascade.Layers, Layer{Location{Role: ValuesFile, File: fmt.Sprint(i)}, helm.ValuesSource{Values: values(t, text)}})
+			cascade.Layers = append(cascade.Layers, Layer{Location: Location{Role: ValuesFile, File: fmt.Sprint(i)}, ValuesSource: helm.ValuesSource{Values: values(t, text)}})
 		}
 		if got := summary(cascade.Settings(nil)); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -56,6 +56,12 @@ func (l *layerList) add(at explain.Location, values helm.ValuesSource) {
 	l.cascade.Layers, l.steps = append(l.cascade.Layers, explain.Layer{Location: at, ValuesSource: values}), append(l.steps, explain.Step{Location: at})
 }
 
+// addFromManifest adds a setting of the Application's manifest, or the replacement for it in an .argocd-source.yaml file.
+func (l *layerList) addFromManifest(at explain.Location, values helm.ValuesSource, replacement yamlfile.Node) {
+	l.add(at, values)
+	l.cascade.Layers[len(l.cascade.Layers)-1].IsInManifest = !replacement.Exists()
+}
+
 func (l *layerList) options() *application.Helm {
 	return cmp.Or(l.chart.Source.Helm, &application.Helm{})
 }
@@ -108,10 +114,10 @@ func (l *layerList) addInline(merged helm.ValuesSource) {
 	case len(options.Layers) > 0:
 		l.add(locate(l.definitionTree, explain.InjectedValues, l.result.App.File), merged)
 	case len(options.ValuesObject) == 0:
-		at, _ := l.findSetting("values", explain.InlineValues)
-		l.add(at, merged)
+		at, replaced := l.findSetting("values", explain.InlineValues)
+		l.addFromManifest(at, merged, replaced)
 	default:
-		l.add(locate(l.definitionTree, explain.InlineValues, l.result.App.File), merged)
+		l.addFromManifest(locate(l.definitionTree, explain.InlineValues, l.result.App.File), merged, yamlfile.Node{})
 	}
 	// The valuesObject of an .argocd-source.yaml file is merged over the Application's, so the value that it replaced is unknown.
 	for _, file := range l.chart.Overrides {
@@ -150,7 +156,7 @@ func (l *layerList) addParameters(merged helm.ValuesSource) {
 		return line
 	}
 	at.Line = 0
-	l.add(at, merged)
+	l.addFromManifest(at, merged, list)
 }
 
 // findSetting returns the last .argocd-source.yaml file that replaces one of the source's Helm settings, or else the Application's file.
