@@ -86,7 +86,8 @@ func diffCommand(f *flags) *cobra.Command {
 		Use:   "diff [PIPELINE]",
 		Short: "Show what the working tree changes on the fleet",
 		Long: `Renders and checks the working tree, and compares it with the published branch, or with --base REV.
-A change that many clusters share is shown once. Nothing is published.`,
+A change that many clusters or Applications share is shown once. Only the errors that the change brings make it fail.
+Nothing is published.`,
 		Example: `  sluice diff
   sluice diff --base origin/main --cluster 'prod-*'
   sluice diff --comment --html report.html    # in a pull request's job`,
@@ -112,7 +113,7 @@ A change that many clusters share is shown once. Nothing is published.`,
 	cmd.Flags().BoolVar(&diff.ExitCode, "exit-code", false, "exit with status 1 if there are changes")
 	cmd.Flags().BoolVar(&posts, "comment", false, "post the result on this CI job's pull request, or update the comment that is there")
 	addCommentFlags(cmd, &comment)
-	cmd.Flag("verbose").Usage = "don't truncate the output, and say why each Application was rendered"
+	cmd.Flag("verbose").Usage = "don't truncate the output, list existing findings, and say why each Application was rendered"
 	return cmd
 }
 

@@ -32,12 +32,24 @@ type Collector struct {
 	tasks        []Task
 	changes      []change.Change
 	planned      bool
+	// isRendered is true for an Application that reached the checks with all its manifests.
+	isRendered map[application.ID]bool
+	// comparison is nil unless there is a baseline.
+	comparison *comparison
 }
 
 // findingKey is a finding, and the waiver's reason if it was waived.
 type findingKey struct {
 	finding.Finding
 	waiverReason string
+	// isFailure is true if it says why a task, or the run as a whole, failed.
+	isFailure bool
+}
+
+// groupKey is what the occurrences that the Report lists as one finding have in common.
+type groupKey struct {
+	findingKey
+	state State
 }
 
 type affected struct {
@@ -50,6 +62,7 @@ func NewCollector() *Collector {
 		applications: map[application.ID]*Application{},
 		overrides:    map[application.ID]task.Status{},
 		findings:     map[findingKey]map[application.ID]bool{},
+		isRendered:   map[application.ID]bool{},
 	}
 }
 
@@ -57,10 +70,10 @@ func NewCollector() *Collector {
 func (c *Collector) Add(id application.ID, findings ...finding.Finding) (failed bool) {
 	for _, f := range findings {
 		if w := c.Waivers.Covering(id, f); w != nil {
-			c.add(id, f, w.Reason)
+			c.add(id, findingKey{Finding: f, waiverReason: w.Reason})
 			continue
 		}
-		c.add(id, f, "")
+		c.add(id, findingKey{Finding: f})
 		if f.Severity == finding.Error && id.Name != "" && slices.Contains(c.ContinueOnRules, f.Rule) {
 			c.SetStatus(id, task.Held)
 			continue
@@ -73,13 +86,12 @@ func (c *Collector) Add(id application.ID, findings ...finding.Finding) (failed 
 // AddFailure records why a task, or the run as a whole, failed.
 func (c *Collector) AddFailure(f finding.Finding) {
 	f.Final = true
-	c.add(application.ID{}, f, "")
+	c.add(application.ID{}, findingKey{Finding: f, isFailure: true})
 }
 
-func (c *Collector) add(id application.ID, f finding.Finding, waiverReason string) {
+func (c *Collector) add(id application.ID, key findingKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := findingKey{f, waiverReason}
 	if c.findings[key] == nil {
 		c.findings[key] = map[application.ID]bool{}
 	}
@@ -87,11 +99,15 @@ func (c *Collector) add(id application.ID, f finding.Finding, waiverReason strin
 }
 
 // maskedFindings masks the findings, and groups those that then differ only in what they affect.
-func (c *Collector) maskedFindings() map[findingKey]*affected {
-	groups := map[findingKey]*affected{}
-	for f, ids := range c.findings {
-		masked := f.Masked(c.Secrets)
-		key := findingKey{masked.About(""), c.Secrets.Hide(f.waiverReason)}
+func (c *Collector) maskedFindings() map[groupKey]*affected {
+	groups, masks := map[groupKey]*affected{}, map[finding.Finding]finding.Finding{}
+	add := func(o occurrence, state State) {
+		masked, isKnown := masks[o.Finding]
+		if !isKnown {
+			masked = o.Masked(c.Secrets)
+			masks[o.Finding] = masked
+		}
+		key := groupKey{findingKey{Finding: masked.About(""), waiverReason: c.Secrets.Hide(o.waiverReason)}, state}
 		key.Value, key.RenderedBy, key.Kustomization = "", "", ""
 		group := groups[key]
 		if group == nil {
@@ -99,8 +115,16 @@ func (c *Collector) maskedFindings() map[findingKey]*affected {
 			groups[key] = group
 		}
 		group.objects[masked.Object], group.values[masked.Value] = true, true
+		group.applications[o.id.Name], group.clusters[o.id.Cluster] = true, true
+	}
+	for key, ids := range c.findings {
 		for id := range ids {
-			group.applications[id.Name], group.clusters[id.Cluster] = true, true
+			add(occurrence{id, key}, c.comparison.stateOf(occurrence{id, key}))
+		}
+	}
+	if c.comparison != nil {
+		for _, o := range c.comparison.fixed {
+			add(o, Fixed)
 		}
 	}
 	return groups
@@ -115,6 +139,7 @@ func (c *Collector) AddResult(result task.Result, output task.OutputType) {
 	a.Element, a.Revision, a.Commit = result.App.Element, result.App.Cluster.Revision, result.App.Cluster.Commit
 	if output == task.Manifests {
 		a.Objects, a.InputDigest, a.Reason = result.Count(), result.InputDigest, result.Reason
+		c.isRendered[result.App.ID()] = !result.Held
 	}
 	switch {
 	case result.Held:
@@ -201,14 +226,23 @@ func (c *Collector) Report() *Report {
 		r.Applications = append(r.Applications, a)
 	}
 	groups := c.maskedFindings()
-	for _, f := range slices.SortedFunc(maps.Keys(groups), compareFindings) {
+	if c.comparison != nil {
+		r.Baseline = c.Secrets.HideName(c.comparison.baseline)
+	}
+	// Of each severity, the new findings come first.
+	byState := func(a, b groupKey) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(b.state, a.state), compareFindings(a.findingKey, b.findingKey))
+	}
+	for _, f := range slices.SortedFunc(maps.Keys(groups), byState) {
 		group := groups[f]
 		list := &r.Findings
 		if f.waiverReason != "" {
 			list = &r.Waived
+		} else if f.state == Fixed {
+			list = &r.Fixed
 		}
 		*list = append(*list, Finding{
-			Waiver: f.waiverReason, Final: f.Final,
+			Waiver: f.waiverReason, Final: f.Final, State: f.state,
 			Rule: f.Rule, Severity: f.Severity, File: f.File, Line: f.Line, Revision: f.Revision,
 			Message: f.Message, Remedy: f.Remedy, Values: sortedNames(group.values), excerpt: f.Excerpt,
 			Applications: sortedNames(group.applications), Clusters: sortedNames(group.clusters), Objects: sortedNames(group.objects),

@@ -10,11 +10,19 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
-	"github.com/sluice-run/sluice/internal/model/finding"
 )
 
 // text returns a finding and its details, for formats that have only a message field.
 func (f Finding) text() string { return f.paragraph() + f.blockText() }
+
+// label is the finding's severity and rule, as in "error[schema]". It also says so if the finding is an existing or a fixed one.
+func (f Finding) label() string {
+	label := fmt.Sprintf("%s[%s]", f.Severity, f.Rule)
+	if f.State == Existing || f.State == Fixed {
+		return string(f.State) + " " + label
+	}
+	return label
+}
 
 // blockText returns what follows the paragraph of a finding that has a block to paste.
 func (f Finding) blockText() string {
@@ -58,12 +66,12 @@ func (f Finding) lineInCheckout() int {
 	return f.Line
 }
 
-// GitHubAnnotations returns a workflow command for each finding.
+// GitHubAnnotations returns a workflow command for each finding, except the existing ones.
 func (r *Report) GitHubAnnotations() []byte {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	var out []byte
-	for _, f := range r.Findings {
+	for _, f := range r.NewFindings() {
 		out = fmt.Appendf(out, "::%s ", f.Severity)
 		if f.File != "" {
 			out = fmt.Appendf(out, "file=%s,", property.Replace(f.File))
@@ -76,12 +84,12 @@ func (r *Report) GitHubAnnotations() []byte {
 	return out
 }
 
-// SARIF encodes the findings as SARIF 2.1.0. Waived findings are marked as suppressed.
+// SARIF encodes the findings as SARIF 2.1.0. It leaves out the waived and the fixed ones, which GitHub would show as open alerts.
 func (r *Report) SARIF(version string) ([]byte, error) {
 	type object = map[string]any
 	results, rules := []object{}, []object{}
 	var seen []string
-	for _, f := range slices.Concat(r.Findings, r.Waived) {
+	for _, f := range r.Findings {
 		if !slices.Contains(seen, f.Rule) {
 			seen, rules = append(seen, f.Rule), append(rules, object{"id": f.Rule})
 		}
@@ -95,8 +103,8 @@ func (r *Report) SARIF(version string) ([]byte, error) {
 			"locations":  []object{{"physicalLocation": location}},
 			"properties": object{"applications": f.Applications, "clusters": f.Clusters, "objects": f.Objects},
 		}
-		if f.Waiver != "" {
-			result["suppressions"] = []object{{"kind": "external", "justification": f.Waiver}}
+		if f.State != "" {
+			result["baselineState"] = map[State]string{New: "new", Existing: "unchanged"}[f.State]
 		}
 		results = append(results, result)
 	}
@@ -157,8 +165,8 @@ func (r *Report) JUnit() ([]byte, error) {
 func (s *junitSuite) add(class, name string, findings []Finding) {
 	c := junitCase{Class: class, Name: name}
 	for _, f := range findings {
-		text := fmt.Sprintf("%s[%s] %s\n%s\n", f.Severity, f.Rule, f.position(), f.text())
-		if f.Severity != finding.Error {
+		text := fmt.Sprintf("%s %s\n%s\n", f.label(), f.position(), f.text())
+		if !f.fails() {
 			c.Output += text
 			continue
 		}

@@ -25,8 +25,9 @@ func (r *Report) Plan() Plan {
 	if !r.Planned || r.Failed() && len(r.Applications)+len(held)+len(r.Changes) == 0 {
 		return Plan{}
 	}
-	groups := GroupChanges(r.Changes)
-	return Plan{headline(groups, heldWithoutChanges(held, r.Changes)), groups}
+	changes := slices.DeleteFunc(slices.Clone(r.Changes), func(c change.Change) bool { return c.Existing })
+	// The headline counts the objects of different Applications one by one, though the list folds them.
+	return Plan{headline(groupChanges(changes, byCluster), heldWithoutChanges(held, changes)), groupChanges(changes, byApplication)}
 }
 
 // heldWithoutChanges returns the held Applications and clusters that no held change accounts for.

@@ -114,9 +114,9 @@ func TestPlanListsTheMostDangerousFirst(t *testing.T) {
 	const want = `  delete (held)   PersistentVolumeClaim/shop/data in shop-<cluster> on 5 clusters: c1, c2, c3 and 2 more
   delete (held)   Namespace/shop in shop-<cluster> on 5 clusters: c1, c2, c3 and 2 more
   delete          Application/argocd/old on c1
-  refused (held)  Deployment/shop/api in shop-c1 on c1
   delete          Service/shop/old-c1 in shop-c1 on c1
   replace         Job/shop/migrate in shop-c1 on c1
+  refused (held)  Deployment/shop/api in shop-c1 on c1
   restart         Deployment/shop/web-<cluster> in shop-<cluster> on 5 clusters: c1, c2, c3 and 2 more
 
 `

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,11 @@ type Console interface {
 }
 
 // Log is a Console that writes JSON lines.
-type Log struct{ logger *slog.Logger }
+type Log struct {
+	logger *slog.Logger
+	// Verbose also logs the existing and fixed findings.
+	Verbose bool
+}
 
 // NewLog returns a Log that writes to out. If quiet is true, it writes only errors.
 func NewLog(out io.Writer, quiet bool) Log {
@@ -27,7 +32,7 @@ func NewLog(out io.Writer, quiet bool) Log {
 	if quiet {
 		options.Level = slog.LevelError
 	}
-	return Log{slog.New(slog.NewJSONHandler(out, options))}
+	return Log{logger: slog.New(slog.NewJSONHandler(out, options))}
 }
 
 func (l Log) Write(text []byte) (int, error) {
@@ -44,8 +49,15 @@ func (l Log) Error(message string) { l.logger.Error(message) }
 
 // Findings implements Console.
 func (l Log) Findings(r *Report) {
-	for _, f := range r.Findings {
-		l.logger.Log(context.Background(), level(f.Severity == finding.Error, slog.LevelWarn), f.Message, "finding", f)
+	for _, f := range slices.Concat(r.Findings, r.Fixed) {
+		if f.State != Existing && f.State != Fixed {
+			l.logger.Log(context.Background(), level(f.Severity == finding.Error, slog.LevelWarn), f.Message, "finding", f)
+		} else if l.Verbose {
+			l.logger.Info(f.Message, "finding", f)
+		}
+	}
+	if summary := r.BaselineSummary(); summary != "" {
+		l.logger.Info(summary, "baseline", r.Baseline)
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,36 +15,55 @@ import (
 // commentMarker starts the Markdown, so that a CI job can find the comment that it wrote before.
 const commentMarker = "<!-- sluice -->"
 
-// commentLimit is GitHub's limit on the characters in a comment. We count bytes, which errs on the safe side.
-const commentLimit = 65536
+// commentLimit is GitHub's limit on the characters in a comment, less room for a footer. We count bytes, which errs on the safe side.
+const commentLimit = 65536 - 500
 
-// Markdown formats the report, and the changes if d isn't nil, in at most commentLimit bytes.
+// Markdown formats the report, and the changes if d isn't nil, in at most commentLimit bytes. What a reviewer must decide comes first.
 // It leaves out whole findings and changes that don't fit, and says how many.
-// Text from the repository is always formatted as code, so that it can't add markup or @-mention anyone.
+// Text from the repository is always formatted as code, so that it can't add markup, @-mention anyone or start a quick action.
 func (r *Report) Markdown(d *diff.Diff) []byte {
+	findings := r.NewFindings()
+	firstWarning := slices.IndexFunc(append(slices.Clone(findings), Finding{}), func(f Finding) bool { return f.Severity != finding.Error })
 	verdict := "OK"
 	if r.Failed() {
 		verdict = "FAILED"
 	}
-	out := &strings.Builder{}
-	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s%s.\n\n", commentMarker, verdict, r.Plan().markdown(), r.Totals())
-	var changes []diff.Change
-	if d != nil {
-		changes = d.Changes
-		summary, _ := strings.CutSuffix(d.Summary(), d.Base)
-		fmt.Fprintf(out, "**%s%s.**\n\n", summary, inlineCode(d.Base))
-		for _, note := range d.Notes() {
-			fmt.Fprintf(out, "%s: %s\n\n", note.Title, inlineCode(words.ShortList(note.Names, 50)))
-		}
+	if firstWarning > 0 && r.Baseline != "" {
+		verdict += ", with " + words.Count(firstWarning, "new error")
 	}
-	firstWarning := slices.IndexFunc(append(slices.Clone(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != finding.Error })
-	firstNonRemoval := slices.IndexFunc(append(slices.Clone(changes), diff.Change{}), func(c diff.Change) bool { return c.Action != diff.Remove })
-	// Removals are written first and errors get a quarter of the space, so that errors never push a removal out.
-	writeSection(out, "Removals", "removal", changes[:firstNonRemoval], commentLimit*3/4, changeMarkdown)
-	writeSection(out, "Errors", "error", groupByBlock(r.Findings[:firstWarning]), out.Len()+commentLimit/4, sharedBlock.markdown)
-	writeSection(out, "Changes", "change", changes[firstNonRemoval:], commentLimit*15/16, changeMarkdown)
-	writeSection(out, "Warnings", "warning", groupByBlock(r.Findings[firstWarning:]), commentLimit, sharedBlock.markdown)
-	return []byte(out.String())
+	out := &strings.Builder{}
+	fmt.Fprintf(out, "%s\n### Sluice: %s\n\n%s", commentMarker, verdict, r.Plan().markdown())
+
+	var blocks []diff.Block
+	var end []string
+	totals := r.Totals() + "."
+	if d != nil {
+		blocks = d.Blocks(false)
+		for _, note := range d.Notes() {
+			if note.IsUrgent {
+				fmt.Fprintf(out, "**%s:** %s\n\n", note.Title, inlineCode(words.ShortList(note.Names, maxNamesListed)))
+			} else {
+				end = append(end, note.Title+": "+inlineCode(words.ShortList(note.Names, maxNamesShown)))
+			}
+		}
+		summary, _ := strings.CutSuffix(d.Summary(), d.Base)
+		totals = fmt.Sprintf("**%s%s.** %s", summary, inlineCode(d.Base), totals)
+	}
+	if counts := r.existingAndFixed(); counts != "" {
+		end = append(end, counts+" The baseline is "+inlineCode(r.Baseline)+".")
+	}
+	// Two spaces make a line break.
+	ending := strings.Join(append([]string{totals}, end...), "  \n") + "\n"
+
+	room := commentLimit - len(ending)
+	firstNonRemoval := slices.IndexFunc(append(slices.Clone(blocks), diff.Block{}), func(b diff.Block) bool { return b.Action != diff.Remove })
+	// Errors get a quarter of the space, so that they never push out a removal.
+	writeSection(out, "Errors", "error", groupByBlock(findings[:firstWarning]), out.Len()+commentLimit/4, sharedBlock.markdown)
+	writeSection(out, "Removals", "removal", blocks[:firstNonRemoval], room*7/8, blockMarkdown)
+	writeSection(out, "Changes", "change", blocks[firstNonRemoval:], room*15/16, blockMarkdown)
+	// These bytes are for the section's "Not shown" line.
+	writeSection(out, "Warnings", "warning", groupByBlock(findings[firstWarning:]), room-200, sharedBlock.markdown)
+	return []byte(out.String() + ending)
 }
 
 // markdown takes at most an eighth of a comment, because codeBlock limits the length of a line.
@@ -56,18 +76,16 @@ func (p Plan) markdown() string {
 	if omitted > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more, which the HTML and JSON reports list", omitted))
 	}
-	return "**Plan: " + p.Headline + "**\n\n" + codeBlock("text", lines)
+	return "**Plan: " + p.Headline + "**\n" + cmp.Or(codeBlock("text", lines), "\n")
 }
 
 // writeSection writes items until out would exceed limit bytes. If they don't all fit, it shortens each before it leaves any out.
 func writeSection[T any](out *strings.Builder, title, noun string, items []T, limit int, write func(T, int) string) {
-	// These bytes are kept for the headings and "Not shown" lines of later sections.
-	const reserve = 1000
 	if len(items) == 0 {
 		return
 	}
-	fmt.Fprintf(out, "#### %s\n\n", title)
-	room := min(limit, commentLimit-reserve) - out.Len()
+	fmt.Fprintf(out, "#### %s\n", title)
+	room := limit - out.Len()
 	var text strings.Builder
 	var shown int
 	for _, maxLines := range []int{200, 30, 8} {
@@ -89,18 +107,21 @@ func writeSection[T any](out *strings.Builder, title, noun string, items []T, li
 	}
 }
 
-// changeMarkdown formats a change. maxLines also limits each list of names.
-func changeMarkdown(c diff.Change, maxLines int) string {
-	subject := inlineCode(c.Subject())
-	if names := c.Names(); names != nil {
-		subject += " (" + inlineCode(words.ShortList(names, maxLines)) + ")"
+// blockMarkdown formats a change. maxLines also limits each list of names.
+func blockMarkdown(b diff.Block, maxLines int) string {
+	maxNames, subject := min(maxLines, maxNamesIn(b)), inlineCode(b.Subject)
+	for _, names := range [][]string{b.Objects, b.Names} {
+		if names != nil {
+			subject += " (" + inlineCode(words.ShortList(names, maxNames)) + ")"
+		}
 	}
-	text := fmt.Sprintf("**%s** %s on %s\n\n", c.Action, subject, inlineCode(countedList(c.Clusters, "cluster", maxLines)))
-	lines := c.Lines()
+	text := fmt.Sprintf("**%s** %s on %s\n", b.Action, subject, inlineCode(countedList(b.Clusters, "cluster", maxNames)))
+	lines := b.Lines
 	if len(lines) > maxLines {
-		lines = append(lines[:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+")")
+		lines = append(lines[:maxLines:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+")")
 	}
-	return text + codeBlock("diff", lines)
+	// A code block ends the paragraph, as a blank line does.
+	return text + cmp.Or(codeBlock("diff", lines), "\n")
 }
 
 func (f sharedBlock) markdown(maxLines int) string {
@@ -116,15 +137,15 @@ func (f sharedBlock) markdown(maxLines int) string {
 	case len(f.block) > maxBlockBytes:
 		lines = append(lines, blockIsTooLong)
 	case f.isFirst:
-		block = "```hcl\n" + f.block + "\n```\n\n" // SplitRemedy has escaped any backticks.
+		block = "```hcl\n" + f.block + "\n```\n" // SplitRemedy has escaped any backticks.
 	default:
 		lines = append(lines, blockIsAbove)
 	}
-	return heading + "\n\n" + codeBlock("text", lines) + block
+	return heading + "\n" + codeBlock("text", lines) + block
 }
 
 func inlineCode(text string) string {
-	const maxBytes = 4000
+	const maxBytes = 2000
 	text = truncate(text, maxBytes)
 	ticks := backticks(text, 1)
 	return ticks + " " + text + " " + ticks
@@ -137,10 +158,14 @@ func codeBlock(language string, lines []string) string {
 	}
 	var body strings.Builder
 	for _, line := range lines {
+		// GitLab runs a line such as "/merge", and its search for the end of a code block can stop early.
+		if strings.HasPrefix(line, "/") {
+			body.WriteString(" ")
+		}
 		body.WriteString(truncate(line, maxBytes) + "\n")
 	}
 	fence := backticks(body.String(), 3)
-	return fence + language + "\n" + body.String() + fence + "\n\n"
+	return fence + language + "\n" + body.String() + fence + "\n"
 }
 
 // backticks returns the shortest run of at least minLength backticks that text doesn't contain.

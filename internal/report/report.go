@@ -20,7 +20,10 @@ type Report struct {
 	Findings     []Finding     `json:"findings"`
 	// Waived are the findings that a waiver covers.
 	Waived []Finding `json:"waived"`
-	Tasks  []Task    `json:"tasks"`
+	// Baseline describes the commit that `sluice diff` compared the findings with, if any. Fixed are those that only it has.
+	Baseline string    `json:"baseline,omitempty"`
+	Fixed    []Finding `json:"fixed,omitempty"`
+	Tasks    []Task    `json:"tasks"`
 	// Changes say what a sync will do. Planned is false if the command compared nothing with a branch or a base.
 	Changes []change.Change `json:"changes"`
 	Planned bool            `json:"-"`
@@ -56,6 +59,8 @@ type Finding struct {
 	Values []string `json:"values,omitempty"`
 	// Waiver is the reason written in the waiver that covers the finding, if one does.
 	Waiver string `json:"waiver,omitempty"`
+	// State is set if there is a Baseline.
+	State State `json:"state,omitempty"`
 	// Final is true if the finding can't be waived.
 	Final bool `json:"-"`
 
@@ -89,8 +94,10 @@ type Task struct {
 
 // Failed reports whether the run should exit with status 1.
 func (r *Report) Failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == finding.Error }) || !r.Complete()
+	return slices.ContainsFunc(r.Findings, Finding.fails) || !r.Complete()
 }
+
+func (f Finding) fails() bool { return f.Severity == finding.Error && f.State != Existing }
 
 // JSON encodes the report.
 func (r *Report) JSON() ([]byte, error) {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -20,7 +21,7 @@ type Terminal struct {
 	Color bool
 	// Quiet leaves out warnings, and the summary of a run that succeeded.
 	Quiet bool
-	// Verbose lists all of the plan's deletions, replacements, refusals and restarts.
+	// Verbose lists all of the plan's deletions, replacements, refusals and restarts, and the existing and fixed findings.
 	Verbose bool
 }
 
@@ -29,7 +30,9 @@ const (
 	// maxPerRule keeps one noisy rule from hiding the others. The --report file has every finding.
 	maxPerRule    = 20
 	maxNamesShown = 3
-	maxPlanLines  = 8
+	// maxNamesListed is for a list that has a line to itself.
+	maxNamesListed = 12
+	maxPlanLines   = 8
 )
 
 func (t Terminal) colored(color, text string) string {
@@ -41,11 +44,22 @@ func (t Terminal) colored(color, text string) string {
 
 // Findings prints warnings first, so that the errors end up nearest to the prompt.
 func (t Terminal) Findings(r *Report) {
+	summary := r.BaselineSummary()
+	if t.Verbose {
+		for _, f := range groupByBlock(slices.Concat(r.Fixed, r.ExistingFindings())) {
+			t.finding(f)
+		}
+	} else if summary != "" {
+		summary += " -v lists them."
+	}
+	if summary != "" && !t.Quiet {
+		fmt.Fprintf(t, "%s\n\n", t.colored(faint, Printable(summary)))
+	}
 	for _, severity := range []finding.Severity{finding.Warning, finding.Error} {
 		counts := map[string]int{}
 		var shown []Finding
 		var truncated []string
-		for _, f := range r.Findings {
+		for _, f := range r.NewFindings() {
 			if f.Severity != severity || t.Quiet && severity == finding.Warning {
 				continue
 			}
@@ -70,10 +84,12 @@ func (t Terminal) finding(f sharedBlock) {
 		f.advice = strings.TrimSuffix(f.advice, ":") + " " + blockIsBelow
 	}
 	color := yellow
-	if f.Severity == finding.Error {
+	if f.State == Fixed {
+		color = green
+	} else if f.fails() {
 		color = red
 	}
-	fmt.Fprintf(t, "%s %s\n", t.colored(color, fmt.Sprintf("%s[%s]", f.Severity, Printable(f.Rule))), indented(f.Message, "  "))
+	fmt.Fprintf(t, "%s %s\n", t.colored(color, Printable(f.label())), indented(f.Message, "  "))
 	for _, detail := range [][2]string{
 		{"got", words.ShortList(f.Values, maxNamesShown)}, {"at", f.position()}, {"", f.excerpt},
 		{"for", words.ShortList(f.Objects, maxNamesShown)}, {"in", f.affects()}, {"fix", f.advice},
@@ -163,7 +179,7 @@ func (t Terminal) plan(p Plan) {
 	fmt.Fprintln(t)
 }
 
-// Totals returns the counts of Applications and findings, such as "3 rendered, 1 held, 2 errors".
+// Totals returns the counts of Applications and of the findings that count, such as "3 rendered, 1 held, 2 errors".
 func (r *Report) Totals() string {
 	parts := []string{fmt.Sprintf("%d rendered", r.Count(task.Rendered))}
 	add := func(n int, text string) {
@@ -174,13 +190,7 @@ func (r *Report) Totals() string {
 	for _, status := range []task.Status{task.Reused, task.Held, task.Removed} {
 		add(r.Count(status), fmt.Sprintf("%d %s", r.Count(status), status))
 	}
-	counts := map[finding.Severity]int{}
-	for _, f := range r.Findings {
-		counts[f.Severity]++
-	}
-	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
-		add(counts[severity], words.Count(counts[severity], string(severity)))
-	}
+	parts = append(parts, countBySeverity(r.NewFindings())...)
 	add(len(r.Waived), fmt.Sprintf("%d waived", len(r.Waived)))
 	return strings.Join(parts, ", ")
 }
@@ -217,20 +227,26 @@ func Printable(text string) string {
 	}, strings.ReplaceAll(text, "##[", "## ["))
 }
 
-// Diff prints the changes. Long changes and long lists are truncated unless noTruncate is true.
+// Diff prints the changes. Unless noTruncate is true, it shortens long changes and lists, and leaves out what the baseline has too.
 func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
-	maxLines, maxNames := 60, 200
+	maxLines := 60
+	list := words.ShortList
 	if noTruncate {
-		maxLines, maxNames = 1<<30, 1<<30
+		maxLines, list = 1<<30, func(names []string, _ int) string { return strings.Join(names, ", ") }
 	}
-	for _, change := range d.Changes {
-		color := map[diff.Action]string{diff.Remove: red, diff.Edit: yellow, diff.Add: green}[change.Action]
-		fmt.Fprintf(t, "%s %s\n", t.colored(color, string(change.Action)), Printable(change.Subject()))
-		fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("on "+countedList(change.Clusters, "cluster", maxNames))))
-		if names := change.Names(); names != nil {
-			fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList("in "+words.ShortList(names, maxNames))))
+	for _, b := range d.Blocks(noTruncate) {
+		color := map[diff.Action]string{diff.Remove: red, diff.Edit: yellow, diff.Add: green}[b.Action]
+		fmt.Fprintf(t, "%s %s%s\n", t.colored(color, string(b.Action)), Printable(b.Subject), map[bool]string{true: " (existing)"}[b.Existing])
+		clusters := list(b.Clusters, maxNamesIn(b))
+		if len(b.Clusters) > 1 {
+			clusters = words.Count(len(b.Clusters), "cluster") + ": " + clusters
 		}
-		lines := change.Lines()
+		for _, detail := range [][2]string{{"on ", clusters}, {"in ", list(b.Names, maxNamesIn(b))}, {"for ", list(b.Objects, maxNamesIn(b))}} {
+			if detail[1] != "" {
+				fmt.Fprintf(t, "  %s\n", t.colored(faint, wrapList(detail[0]+detail[1])))
+			}
+		}
+		lines := b.Lines
 		for _, line := range lines[:min(len(lines), maxLines)] {
 			line = escapeCICommand(Printable(strings.ReplaceAll(line, "\t", "    ")))
 			if color := map[byte]string{'-': red, '+': green}[line[0]]; color != "" {
@@ -244,9 +260,17 @@ func (t Terminal) Diff(d *diff.Diff, noTruncate bool) {
 		fmt.Fprintln(t)
 	}
 	for _, note := range d.Notes() {
-		fmt.Fprintln(t, wrapList(note.Title+": "+words.ShortList(note.Names, maxNames)))
+		fmt.Fprintln(t, wrapList(note.Title+": "+list(note.Names, maxNamesListed)))
 	}
 	fmt.Fprintln(t, Printable(d.Summary())+".")
+}
+
+// maxNamesIn limits the lists of names in a block. A reviewer must be able to look for a name among the removals.
+func maxNamesIn(b diff.Block) int {
+	if b.Action == diff.Remove {
+		return 50
+	}
+	return maxNamesListed
 }
 
 // countedList returns a single name as it is, and several as in "3 clusters: a, b, c".

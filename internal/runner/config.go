@@ -213,6 +213,8 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 	switch {
 	case s.baseline != nil:
 		return s.baseline.files, nil
+	case len(s.Files) > 0 && s.readFlagFiles != nil:
+		return s.readFlagFiles(s.tree), nil
 	case len(s.Files) > 0:
 		return readFiles(s.workDir, s.Files)
 	case s.replay != nil && len(s.replay.Config) > 0:

@@ -47,21 +47,20 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 			return err
 		}
 		s.preview = preview
-		s.continuePastSecretsAndRandomFields()
-		// The plan needs the CustomResourceDefinitions that validate knows.
-		result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", preview.Head(s.deps.Publish, firstPublicationTask(s.graph)), "validate"))
+		result, err := s.executeDiff(ctx)
 		if err != nil {
 			return err
 		}
-		result.HoldChangesThatFailedChecks()
 		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
-		if preview.Changes != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
-			held := slices.DeleteFunc(result.Held(), func(id application.ID) bool { return slices.Contains(preview.HeldButCompared, id) })
-			unread := slices.DeleteFunc(slices.Clone(held), func(id application.ID) bool { return !isHeldByPlaceholders(result.Findings, id) })
-			s.diff = &diff.Diff{
-				Version: 1, Base: base, Changes: preview.Changes, Pinned: preview.Pinned,
-				Held: diff.Refs(slices.DeleteFunc(held, func(id application.ID) bool { return slices.Contains(unread, id) })), Unknown: diff.Refs(preview.Unknown), Unread: diff.Refs(unread),
+		if preview.Comparison != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
+			holds := s.compareWithBaseline(ctx, flags.Base)
+			if ctx.Err() != nil {
+				s.collector.AddFailure(finding.Errorf("task-failed", "the run was interrupted"))
 			}
+			result = s.collector.Report()
+			result.HoldChangesThatFailedChecks()
+			result.MarkExistingChanges(holds.unchanged)
+			s.diff = newDiff(base, preview, result, holds)
 			switch flags.Format {
 			case "json":
 				if err := s.Console.JSON(s.diff); err != nil {
@@ -72,11 +71,28 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 				s.Console.Info("")
 			}
 		}
-		if err := s.reportOutcome(ctx, result); err != nil || !flags.ExitCode || len(preview.Changes) == 0 {
+		if err := s.reportOutcome(ctx, result); err != nil || !flags.ExitCode || s.diff == nil || !s.diff.HasChanges() {
 			return err
 		}
 		return ErrFailed
 	})
+}
+
+// executeDiff renders and checks the session's revision, and plans it against the base of s.preview.
+func (s *session) executeDiff(ctx context.Context) (*report.Report, error) {
+	s.continuePastSecretsAndRandomFields()
+	// The plan needs the CustomResourceDefinitions that validate knows.
+	return s.execute(ctx, s.graph.InsteadOfPublish("diff", s.preview.Head(s.deps.Publish, firstPublicationTask(s.graph)), "validate"))
+}
+
+func newDiff(base string, preview *publish.Preview, result *report.Report, holds existingHolds) *diff.Diff {
+	held := slices.DeleteFunc(result.Held(), func(id application.ID) bool { return slices.Contains(preview.HeldButCompared, id) })
+	unread := slices.DeleteFunc(slices.Clone(held), func(id application.ID) bool { return !isHeldByPlaceholders(result.Findings, id) })
+	return &diff.Diff{
+		Version: 1, Base: base, Changes: preview.Comparison.Changes(holds.unchanged...), Pinned: preview.Pinned,
+		Held: diff.Refs(slices.DeleteFunc(held, func(id application.ID) bool { return slices.Contains(unread, id) })), Unknown: diff.Refs(preview.Unknown), Unread: diff.Refs(unread),
+		HeldBefore: diff.Refs(holds.unchanged), Blocked: diff.Refs(holds.changed), BlockedFiles: holds.changedFiles,
+	}
 }
 
 // isHeldByPlaceholders reports whether a held Application has no error, and has files that couldn't be decrypted.

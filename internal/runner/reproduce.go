@@ -96,6 +96,10 @@ func (r *replay) run(ctx context.Context, o Options) error {
 			if err != nil {
 				return err
 			}
+			if r.Outcome.Baseline != "" {
+				s.collector.MarkExisting(r.Outcome.Baseline, r.Outcome.IsExisting)
+				result = s.collector.Report()
+			}
 			// The fix in the working tree may have removed or renamed the cluster that failed.
 			if r.OnWorkingTree && i == last && matchedNothing(result) {
 				selections = append(selections, r.Selection)

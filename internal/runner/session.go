@@ -135,6 +135,8 @@ type mode struct {
 	onMissingSchema func(kind, kubeVersion string)
 	// baseline is set for a session that finds out what the source branch asks for.
 	baseline *baseline
+	// readFlagFiles, if set, reads the -f files from a commit instead of the disk.
+	readFlagFiles func(*source.Tree) []hcl.File
 	// replay is set by `reproduce`, and plugin by `plugin generate`.
 	replay *replay
 	plugin *sidecar.Call

@@ -45,6 +45,8 @@ type Result struct {
 
 	// InputDigest identifies all that Objects were made from. It is empty if they must not be cached, as after a Helm lookup.
 	InputDigest string
+	// FailedInputs identifies, as far as they are known, the inputs of a render that failed. It may cover secrets, so it must not be stored.
+	FailedInputs string
 	// ValuesDigest is a short digest of the values, parameters and Jsonnet variables that Objects were made from. The plan uses it to
 	// tell that values turned an Application off. It is empty if any source takes no values, or is a chart without templates.
 	ValuesDigest string

@@ -38,16 +38,19 @@ type Preview struct {
 	baseListings ownership.Graph
 	// baseKey is then the key for its sealed values, which are known and need no other.
 	baseKey seal.Key
+	// isBaseline is set by ForBaseline. showsWarnings is true if the plan of the change under review changes or holds something.
+	isBaseline, showsWarnings bool
+	appDigests                appDigests
 
 	// Branch is the name of the branch that was read. IsPublished is false if it has no files.
 	Branch      string
 	IsPublished bool
 	// Unknown are the Applications and clusters that failed at the base. They are not compared.
 	Unknown []application.ID
-	// Changes and Pinned are set once the task that Head returns has succeeded.
-	Changes []diff.Change
-	Pinned  []diff.Pin
-	// HeldButCompared are the Applications that the plan holds, and that are in Changes all the same.
+	// Comparison and Pinned are set once the task that Head returns has succeeded.
+	Comparison *diff.Comparison
+	Pinned     []diff.Pin
+	// HeldButCompared are the Applications that the plan holds, and that are in Comparison all the same.
 	HeldButCompared []application.ID
 }
 
@@ -69,7 +72,9 @@ func (v *Preview) ReadBranch(ctx context.Context, deps Deps, publisher task.Task
 	}
 	v.base, v.Branch, v.IsPublished = base, t.targetBranch(), len(base.Present) > 0
 	v.branchKey = keyOfBranch(ctx, a.target, a.bases[t.layout.Branch].start())
-	v.compareCommits(ctx, deps, a.remote)
+	if !v.isBaseline {
+		v.compareCommits(ctx, deps, a.remote)
+	}
 	if v.warnings = a.warnings; !v.IsPublished {
 		v.warnings = append(v.warnings, finding.Warningf("diff-unpublished", "nothing is published on the branch %s, so everything is new", v.Branch).
 			Fix("To compare with a commit, use --base REV."))
@@ -163,12 +168,14 @@ func (v previewTask) plan(ctx context.Context, fleet *branch.Fleet, filesOnly bo
 // report fails the command for whatever would fail a run. The warnings matter only to a change.
 func (v previewTask) report(run task.Run, made plan.Plan) {
 	v.projects.report()
-	changes := len(made.Applications)+len(made.Held) > 0
+	if !v.isBaseline {
+		v.showsWarnings = len(made.Applications)+len(made.Held) > 0
+	}
 	for _, f := range made.Findings {
 		if v.isSuperseded {
 			f.Severity = finding.Warning
 		}
-		if f.Severity == finding.Error || changes {
+		if f.Severity == finding.Error || v.showsWarnings {
 			f.Final = f.Severity == finding.Error && f.Rule != update.RuleRefused
 			run.Report(f.ID, f.Finding)
 		}
@@ -176,7 +183,7 @@ func (v previewTask) report(run task.Run, made plan.Plan) {
 	if v.isSuperseded {
 		made.Held = nil
 	}
-	if changes {
+	if v.showsWarnings {
 		run.Report(application.ID{}, v.behind...)
 	}
 	setStatuses(run, made)
@@ -221,7 +228,11 @@ func (v planTask) Run(ctx context.Context, run task.Run) error {
 
 func (v diffTask) Run(ctx context.Context, run task.Run) error {
 	c, pins := v.newGatedCollector(ctx, run), &pinTracker{map[application.ID]string{}, map[application.ID]string{}}
-	c.noChecks, c.observe = true, pins.observe
+	c.noChecks, v.appDigests = true, appDigests{}
+	c.observe = func(r task.Result) {
+		pins.observe(r)
+		v.appDigests.observe(r)
+	}
 	fleet, err := c.collect(ctx)
 	if err != nil {
 		return err
@@ -229,6 +240,10 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 	made, err := v.plan(ctx, fleet, false)
 	if err != nil {
 		made = plan.Plan{Findings: []branch.Finding{{Finding: finding.From(err, ruleFailed)}}}
+	}
+	if v.appDigests.addOutput(fleet); v.isBaseline {
+		v.report(run, made)
+		return context.Cause(ctx)
 	}
 	// The diff also shows what the plan holds, since that is what the reviewer must decide on.
 	shown := made
@@ -279,6 +294,6 @@ func (v diffTask) compare(shown plan.Plan, fleet *branch.Fleet, pins *pinTracker
 		}
 		compared = append(compared, id)
 	}
-	v.Changes, v.Pinned = comparison.Changes(), pins.unchangedPins(compared)
+	v.Comparison, v.Pinned = comparison, pins.unchangedPins(compared)
 	return nil
 }

@@ -24,6 +24,8 @@ type draft struct {
 	result     task.Result
 	record     *reuse.Render
 	failures   []finding.Finding
+	// inputsDigest is empty unless the inputs were known before the render.
+	inputsDigest string
 }
 
 // apiSummary is what a render has to do with its cluster's APIs. It is cached, because the record of a draft that is repeated is not.
@@ -71,6 +73,7 @@ func (d *draft) lookUpOrRender(ctx context.Context, run task.Run, summaryWillDo 
 		return
 	}
 	if inputs != nil {
+		d.inputsDigest = inputs.digest
 		if d.result, d.record = d.cachedResult(run, inputs); d.record != nil {
 			d.apiSummary = apiSummary{APIs: d.record.APIs}
 			d.cacheSummary(inputs)

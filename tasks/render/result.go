@@ -21,7 +21,9 @@ import (
 // finish reports a draft. It returns the Application's Result, which is held if it failed, and its children.
 func (d *draft) finish(ctx context.Context, run task.Run) (result task.Result, children []task.Request) {
 	if d.request.Held {
-		return d.request.Result(), nil
+		result = d.request.Result()
+		result.FailedInputs = d.failedInputs()
+		return result, nil
 	}
 	if !d.isRendered {
 		d.render(ctx, run, false)
@@ -39,7 +41,7 @@ func (d *draft) finish(ctx context.Context, run task.Run) (result task.Result, c
 	case failures != nil:
 		// A waiver can't replace objects that were never rendered. There are only warnings if placeholders may be the cause.
 		report(run, request, finding.Finalize(d.withoutPluginSecrets(failures)))
-		result.Held = true
+		result.Held, result.FailedInputs = true, d.failedInputs()
 		return result, nil
 	case !result.IsReused():
 		result.Reason = d.renderReason(d.last, record)

@@ -33,6 +33,8 @@ type Change struct {
 	Action    Action `json:"action"`
 	// Held is true if the plan holds the Application, so that the change doesn't go out as things stand.
 	Held bool `json:"held,omitempty"`
+	// Existing is true if it is held in the same way without the change that `sluice diff` reviews.
+	Existing bool `json:"existing,omitempty"`
 }
 
 // Compare orders by cluster, Application and object.

@@ -22,6 +22,11 @@ type Diff struct {
 	Unknown []Ref `json:"unknown"`
 	// Unread are the Applications that don't render with placeholders for their encrypted values.
 	Unread []Ref `json:"unread,omitempty"`
+	// Blocked and HeldBefore are held by errors that the baseline has too. The change under review is known to alter those in Blocked.
+	// BlockedFiles are the files that it edits, and whose existing errors hide which Applications they declare.
+	Blocked      []Ref    `json:"blocked,omitempty"`
+	BlockedFiles []string `json:"blocked_files,omitempty"`
+	HeldBefore   []Ref    `json:"held_before,omitempty"`
 	// Pinned are the clusters and Applications that don't change because they are pinned to another revision.
 	Pinned []Pin `json:"pinned"`
 }
@@ -49,7 +54,7 @@ const (
 	Add    Action = "add"
 )
 
-// Change is one change, shared by one or more clusters. If there are several, Placeholder replaces the cluster name in its text.
+// Change is one change, shared by one or more Applications. Where their texts differ by their names, it has placeholders.
 type Change struct {
 	Action Action `json:"action"`
 	// Application is "<application>" if the Applications' names differ by more than the cluster name.
@@ -63,6 +68,8 @@ type Change struct {
 
 	Clusters     []string `json:"clusters"`
 	Applications []Ref    `json:"applications"`
+	// Existing is true if the Applications are in HeldBefore, so that the baseline differs from the base in the same way.
+	Existing bool `json:"existing,omitempty"`
 }
 
 // Object identifies an object.
@@ -83,19 +90,17 @@ type Field struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 }
 
-// Touched returns the Applications that change, sorted.
-func (d *Diff) Touched() []application.ID {
-	var ids []application.ID
-	for _, change := range d.Changes {
-		for _, ref := range change.Applications {
-			ids = append(ids, ref.id())
-		}
-	}
-	slices.SortFunc(ids, application.ID.Compare)
-	return slices.Compact(ids)
-}
+// HasChanges reports whether anything differs from the base, even if an existing error hides how.
+func (d *Diff) HasChanges() bool { return len(d.Changes)+len(d.Blocked)+len(d.BlockedFiles) > 0 }
 
 func (r Ref) id() application.ID { return application.ID{Cluster: r.Cluster, Name: r.Name} }
+
+func idsOf(refs []Ref) (ids []application.ID) {
+	for _, ref := range refs {
+		ids = append(ids, ref.id())
+	}
+	return ids
+}
 
 // Refs converts ids to Refs, sorted and without duplicates.
 func Refs(ids []application.ID) []Ref {

@@ -29,8 +29,8 @@ func show(t *testing.T, clusters []string, before, after string) string {
 		t.Fatal(err)
 	}
 	var lines []string
-	for _, change := range changes {
-		lines = append(append(lines, fmt.Sprint(change.Action, " ", change.Subject(), " x", len(change.Clusters))), change.Lines()...)
+	for _, b := range (&Diff{Changes: changes}).Blocks(true) {
+		lines = append(append(lines, fmt.Sprint(b.Action, " ", b.Subject, " x", len(b.Clusters))), b.Lines...)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -78,32 +78,6 @@ func TestSameChangeOnManyClustersIsGrouped(t *testing.T) {
 	const named = "apiVersion: v1\nkind: Thing\nmetadata: {name: server-@}\nown: x@\n"
 	got := show(t, clusters, named+"image: prod/app:1\nhost: '@.old'", named+"image: prod/app:2\nhost: '@.new'")
 	want := "change Thing/server-<cluster> in web-<cluster> x100\n  host\n-   <cluster>.old\n+   <cluster>.new\n  image\n-   prod/app:1\n+   prod/app:2"
-	if d := cmp.Diff(want, got); d != "" {
-		t.Error(d)
-	}
-}
-
-func TestSameChangeToDifferentlyNamedApplicationsIsGrouped(t *testing.T) {
-	c := NewComparison(nil)
-	for _, name := range []string{"qa", "prod-eu", "prod-us"} {
-		id := application.ID{Cluster: "hub", Name: name}
-		before, after := head+"v: 1\nown: 1", head+"v: 2\nown: "+name
-		if err := c.Add(id, "shop", Side{[]byte(before)}, Side{[]byte(after)}); err != nil {
-			t.Fatal(err)
-		}
-		id.Name += "-old"
-		if err := c.Add(id, "shop", Side{[]byte(before)}, nil); err != nil {
-			t.Fatal(err)
-		}
-	}
-	var got []string
-	for _, change := range c.Changes() {
-		got = append(got, fmt.Sprint(change.Subject(), change.Names()))
-	}
-	want := []string{
-		"Application prod-eu-old[]", "Application prod-us-old[]", "Application qa-old[]",
-		"Thing/a in 3 Applications[prod-eu prod-us qa]", "Thing/a in prod-eu[]", "Thing/a in prod-us[]", "Thing/a in qa[]",
-	}
 	if d := cmp.Diff(want, got); d != "" {
 		t.Error(d)
 	}

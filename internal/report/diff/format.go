@@ -9,35 +9,8 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Subject names the object or Application that changes.
-func (c Change) Subject() string {
-	if c.Application == severalApplications {
-		c.Application = words.Count(len(c.Applications), "Application")
-	}
-	switch {
-	case c.Object == nil:
-		return "Application " + c.Application
-	case c.Object.Namespace == "":
-		return fmt.Sprintf("%s/%s in %s", c.Object.Kind, c.Object.Name, c.Application)
-	}
-	return fmt.Sprintf("%s/%s/%s in %s", c.Object.Kind, c.Object.Namespace, c.Object.Name, c.Application)
-}
-
-// Names lists the Applications if Subject shows only their number, and otherwise returns nil.
-func (c Change) Names() []string {
-	if c.Application != severalApplications {
-		return nil
-	}
-	var names []string
-	for _, ref := range c.Applications {
-		names = append(names, ref.Name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Lines formats the change as diff lines. Each starts with +, - or a space.
-func (c Change) Lines() (lines []string) {
+// lines formats the change as diff lines. Each starts with +, - or a space.
+func (c Change) lines() (lines []string) {
 	mark := map[Action]string{Remove: "- ", Add: "+ "}[c.Action]
 	for _, label := range c.Objects {
 		lines = append(lines, mark+label)
@@ -68,24 +41,37 @@ func appendLines(lines []string, prefix, text string) []string {
 	return lines
 }
 
-// Summary describes the whole diff in one sentence.
+// Summary describes the change under review in one sentence, which ends in Base.
 func (d *Diff) Summary() string {
-	if len(d.Changes) == 0 {
+	var ids []application.ID
+	blocks, removals := d.Blocks(false), 0
+	for _, b := range blocks {
+		if ids = append(ids, idsOf(b.Applications)...); b.Action == Remove {
+			removals++
+		}
+	}
+	switch {
+	case len(blocks) > 0:
+	case len(d.Blocked)+len(d.BlockedFiles) > 0:
+		return "Existing errors hide what changes against " + d.Base
+	case len(d.HeldBefore) > 0:
+		return "No changes, apart from what is held, against " + d.Base
+	default:
 		return "No changes against " + d.Base
 	}
-	ids := d.Touched()
-	clusters := slices.CompactFunc(slices.Clone(ids), func(a, b application.ID) bool { return a.Cluster == b.Cluster })
-	count := words.Count(len(d.Changes), "change")
-	if removals := slices.IndexFunc(append(slices.Clone(d.Changes), Change{}), func(c Change) bool { return c.Action != Remove }); removals > 0 {
+	count, refs := words.Count(len(blocks), "change"), Refs(ids)
+	if removals > 0 {
 		count += " (" + words.Count(removals, "removal") + ")"
 	}
-	return fmt.Sprintf("%s to %s on %s, against %s", count, words.Count(len(ids), "Application"), words.Count(len(clusters), "cluster"), d.Base)
+	return fmt.Sprintf("%s to %s on %s, against %s", count, words.Count(len(refs), "Application"), words.Count(len(clustersOf(refs)), "cluster"), d.Base)
 }
 
 // Note is a titled list of Applications or clusters.
 type Note struct {
 	Title string   `json:"title"`
 	Names []string `json:"names"`
+	// IsUrgent is true if the reviewer must see it before the changes.
+	IsUrgent bool `json:"-"`
 }
 
 // Notes lists the Applications and clusters that won't be updated or can't be compared.
@@ -98,11 +84,20 @@ func (d *Diff) Notes() (notes []Note) {
 		}
 		pinned = append(pinned, name+" ("+pin.Revision+")")
 	}
+	isOld := map[Ref]bool{}
+	for _, ref := range slices.Concat(d.Blocked, d.HeldBefore) {
+		isOld[ref] = true
+	}
+	others := func(refs []Ref) []string {
+		return refNames(slices.DeleteFunc(slices.Clone(refs), func(ref Ref) bool { return isOld[ref] }))
+	}
 	notes = []Note{
-		{"Held by errors, so they keep what they last published", refNames(d.Held)},
-		{"Not compared, because they fail at the base", refNames(d.Unknown)},
-		{"Not compared, because they don't render without the SOPS key", refNames(d.Unread)},
-		{"Pinned, so they don't get this change", pinned},
+		{Title: "Changed, but held by existing errors, so the change won't go out", Names: append(refNames(d.Blocked), d.BlockedFiles...), IsUrgent: true},
+		{Title: "Held by errors, so they keep what they last published", Names: others(d.Held)},
+		{Title: "Held by existing errors, so no change to them goes out", Names: refNames(d.HeldBefore)},
+		{Title: "Not compared, because they fail at the base", Names: others(d.Unknown)},
+		{Title: "Not compared, because they don't render without the SOPS key", Names: refNames(d.Unread)},
+		{Title: "Pinned, so they don't get this change", Names: pinned},
 	}
 	return slices.DeleteFunc(notes, func(n Note) bool { return len(n.Names) == 0 })
 }

@@ -6,31 +6,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"unique"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 )
 
-// Placeholder replaces the cluster name in a change that several clusters share.
-const Placeholder = "<cluster>"
-
-// severalApplications is the value of Change.Application if the Applications have no name in common.
-const severalApplications = "<application>"
-
 // Changes groups the differences, so that each appears once with all the Applications that have it.
-func (c *Comparison) Changes() []Change {
-	entries := c.entries()
-	counts := map[difference]int{}
-	for _, e := range entries {
-		for _, variant := range e.variants() {
-			counts[variant]++
-		}
+// Those of the existing Applications are kept apart, and marked.
+func (c *Comparison) Changes(existing ...application.ID) []Change {
+	isExisting := map[application.ID]bool{}
+	for _, id := range existing {
+		isExisting[id] = true
 	}
-	affected, literal := map[difference][]application.ID{}, map[difference]difference{}
-	for _, e := range entries {
-		// Choose the variant that the most entries share. In a tie, MaxFunc returns the first, which is the most literal.
-		best := slices.MaxFunc(e.variants(), func(a, b difference) int { return cmp.Compare(counts[a], counts[b]) })
-		affected[best], literal[best] = append(affected[best], e.id), e.difference
+	entries := c.entries()
+	variants := make([][]variant, len(entries))
+	for i, e := range entries {
+		variants[i] = e.variants(isExisting[e.id])
 	}
 
 	// The fields of one object that change in the same Applications form one Change.
@@ -39,17 +30,17 @@ func (c *Comparison) Changes() []Change {
 		affected string
 	}
 	changes := map[key]*Change{}
-	for d, ids := range affected {
-		refs := Refs(ids)
-		if len(refs) == 1 {
-			d = literal[d]
-		} else if d.application == severalApplications {
-			d.application = cmp.Or(CommonName(refs), severalApplications)
+	for _, g := range Fold(variants) {
+		ids := make([]application.ID, len(g.Items))
+		for i, item := range g.Items {
+			ids[i] = entries[item].id
 		}
+		d, refs := g.Shared.difference(), Refs(ids)
 		k := key{d, fmt.Sprintf("%q", refs)}
 		k.field = field{}
 		if changes[k] == nil {
 			changes[k] = newChange(d, refs)
+			changes[k].Existing = g.Shared.isExisting
 		}
 		if d.action == Edit {
 			changes[k].Fields = append(changes[k].Fields, d.field.export())
@@ -63,87 +54,47 @@ func (c *Comparison) Changes() []Change {
 	return sorted
 }
 
-// variants returns the entry's difference with more and more of its cluster's name replaced by Placeholder.
-// Several are needed, because a value may contain the cluster's name by chance.
-func (e entry) variants() []difference {
-	d := e.difference
-	generalize := func(text *string) {
-		// Before and after must stay valid JSON, even if the cluster's name is a number or "true".
-		if changed := replaceClusterName(*text, e.id.Cluster); text != &d.field.before && text != &d.field.after || json.Valid([]byte(changed)) {
-			*text = changed
-		}
-	}
-	d.application = GeneralName(e.id)
-	variants := []difference{e.difference, d}
-	for _, texts := range [][]*string{
-		{&d.object.Name}, {&d.object.Namespace}, {&d.field.path, &d.field.before, &d.field.after, &d.field.patch, &d.text},
-	} {
-		for _, text := range texts {
-			generalize(text)
-		}
-		variants = append(variants, d)
-	}
-	variants = slices.Compact(variants)
-	if d.object == (Object{}) {
-		return variants
-	}
-	// Applications are often named for an environment, and not for their cluster.
-	for _, variant := range variants {
-		if variant.application = severalApplications; variant != variants[len(variants)-1] {
-			variants = append(variants, variant)
-		}
-	}
-	return variants
+// variant is one way to write a difference. The handles make it cheap to hash, however long its text is.
+type variant struct {
+	name, namespace unique.Handle[string]
+	// rest is the difference without its object's name and namespace.
+	rest       unique.Handle[difference]
+	isExisting bool
+	// hasOwnPlaceholder keeps a text that really says "<cluster>" apart from one in which that stands for a name.
+	hasOwnPlaceholder bool
 }
 
-// CommonName returns the name that the Applications share, with Placeholder if it needs one. It is empty if there is none.
-func CommonName(refs []Ref) string {
-	for _, name := range []func(application.ID) string{func(id application.ID) string { return id.Name }, GeneralName} {
-		if !slices.ContainsFunc(refs, func(ref Ref) bool { return name(ref.id()) != name(refs[0].id()) }) {
-			return name(refs[0].id())
-		}
-	}
-	return ""
+func (v variant) difference() difference {
+	d := v.rest.Value()
+	d.object.Name, d.object.Namespace = v.name.Value(), v.namespace.Value()
+	return d
 }
 
-// GeneralName returns an Application's name with its cluster's name replaced by Placeholder.
-func GeneralName(id application.ID) string {
-	if element, ok := strings.CutSuffix(id.Name, "-"+id.Cluster); ok {
-		return element + "-" + Placeholder
-	}
-	return replaceClusterName(id.Name, id.Cluster)
-}
-
-// replaceClusterName replaces cluster with Placeholder wherever it is a whole word in text.
-func replaceClusterName(text, cluster string) string {
-	if cluster == "" || !strings.Contains(text, cluster) {
-		return text
-	}
-	isWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (text[i] >= '0' && text[i] <= '9' || text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] == '\\')
-	}
-	var out strings.Builder
-	for from := 0; ; {
-		offset := strings.Index(text[from:], cluster)
-		if offset < 0 {
-			return out.String() + text[from:]
+// variants combines the Spellings of the object's name, its namespace and the changed text, since any one may have a name by chance.
+func (e entry) variants(isExisting bool) (all []variant) {
+	f := e.field
+	names, namespaces, texts := Spellings(e.id, e.object.Name), Spellings(e.id, e.object.Namespace), Spellings(e.id, f.path, f.before, f.after, f.patch, e.text)
+	isOwn := slices.ContainsFunc(texts[0], hasPlaceholder)
+	for i, text := range texts {
+		// Before and after must stay valid JSON, even if a name is a number or "true".
+		if i > 0 && (isOwn || slices.ContainsFunc(text[1:3], func(value string) bool { return value != "" && !json.Valid([]byte(value)) })) {
+			continue
 		}
-		start, end := from+offset, from+offset+len(cluster)
-		if isWord(start-1) || isWord(end) && text[end] != '\\' {
-			out.WriteString(text[from:end])
-		} else {
-			out.WriteString(text[from:start] + Placeholder)
+		d := e.difference
+		d.object.Name, d.object.Namespace = "", ""
+		d.field.path, d.field.before, d.field.after, d.field.patch, d.text = text[0], text[1], text[2], text[3], text[4]
+		rest := unique.Make(d)
+		for _, namespace := range namespaces {
+			for _, name := range names {
+				all = append(all, variant{unique.Make(name[0]), unique.Make(namespace[0]), rest, isExisting, isOwn})
+			}
 		}
-		from = end
 	}
+	return all
 }
 
 func newChange(d difference, refs []Ref) *Change {
-	change := &Change{Action: d.action, Application: d.application, Applications: refs}
-	for _, ref := range refs {
-		change.Clusters = append(change.Clusters, ref.Cluster)
-	}
-	change.Clusters = slices.Compact(change.Clusters)
+	change := &Change{Action: d.action, Application: cmp.Or(CommonName(refs), applicationPlaceholder), Applications: refs, Clusters: clustersOf(refs)}
 	if d.object == (Object{}) {
 		_ = json.Unmarshal([]byte(d.text), &change.Objects) // objectLabels encoded it.
 	} else {
@@ -162,7 +113,7 @@ func compareChanges(a, b *Change) int {
 		return rank
 	}
 	return cmp.Or(
-		cmp.Compare(rank(a), rank(b)), cmp.Compare(len(b.Clusters), len(a.Clusters)), cmp.Compare(a.Application, b.Application),
+		cmp.Compare(rank(a), rank(b)), cmp.Compare(len(b.Clusters), len(a.Clusters)), cmp.Compare(len(b.Applications), len(a.Applications)), cmp.Compare(a.Application, b.Application),
 		cmp.Compare(fmt.Sprint(a.Object), fmt.Sprint(b.Object)), slices.Compare(a.Clusters, b.Clusters), cmp.Compare(a.Manifest, b.Manifest),
 		slices.CompareFunc(a.Applications, b.Applications, func(a, b Ref) int { return a.id().Compare(b.id()) }),
 	)

@@ -52,11 +52,10 @@ type entry struct {
 
 // difference is an entry without its Application's ID. For a whole Application, object is zero and text lists its objects.
 type difference struct {
-	action      Action
-	application string
-	object      Object
-	field       field
-	text        string
+	action Action
+	object Object
+	field  field
+	text   string
 }
 
 // NewComparison returns an empty Comparison. It hides secrets, and adds to them those that either side holds.
@@ -103,7 +102,6 @@ func (c *Comparison) Add(id application.ID, namespace string, before, after Side
 // entries compares all that was added.
 func (c *Comparison) entries() (entries []entry) {
 	add := func(id application.ID, d difference) {
-		d.application = id.Name
 		entries = append(entries, entry{id, d})
 	}
 	for _, w := range c.wholes {

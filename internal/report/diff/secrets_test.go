@@ -69,8 +69,8 @@ func TestAValueThatRanIntoItsKeyIsHidden(t *testing.T) {
 
 func changesOf(c *Comparison) string {
 	var lines []string
-	for _, change := range c.Changes() {
-		lines = append(append(lines, change.Subject()), change.Lines()...)
+	for _, b := range (&Diff{Changes: c.Changes()}).Blocks(true) {
+		lines = append(append(lines, b.Subject), b.Lines...)
 	}
 	return strings.Join(lines, "\n")
 }

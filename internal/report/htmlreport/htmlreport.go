@@ -9,7 +9,6 @@ import (
 	"encoding/base64"
 	"html/template"
 	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/model/application"
@@ -48,7 +47,9 @@ type shownFinding struct {
 
 type change struct {
 	Action       diff.Action `json:"action"`
+	Existing     bool        `json:"existing,omitempty"`
 	Subject      string      `json:"subject"`
+	Objects      []string    `json:"objects,omitempty"`
 	Names        []string    `json:"names,omitempty"`
 	Lines        []string    `json:"lines"`
 	Applications []diff.Ref  `json:"applications"`
@@ -83,7 +84,7 @@ func (run Run) data(plan report.Plan) data {
 	const maxLines = 2000
 	r := run.Report
 	d := data{Findings: []shownFinding{}, Plan: plan.Groups, Tasks: r.Tasks, Applications: []report.Application{}, Changes: []change{}}
-	for _, f := range slices.Concat(r.Findings, r.Waived) {
+	for _, f := range slices.Concat(r.NewFindings(), r.Fixed, r.ExistingFindings(), r.Waived) {
 		var block string
 		if f.Remedy, block = f.SplitRemedy(); block != "" && !slices.Contains(d.Blocks, block) {
 			d.Blocks = append(d.Blocks, block)
@@ -91,24 +92,19 @@ func (run Run) data(plan report.Plan) data {
 		d.Findings = append(d.Findings, shownFinding{f, slices.Index(d.Blocks, block)})
 	}
 	for _, a := range r.Applications {
-		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, columnName(a.Name, a.Cluster)), "", ""
+		a.Element, a.InputDigest, a.Commit = cmp.Or(a.Element, diff.Element(application.ID{Cluster: a.Cluster, Name: a.Name})), "", ""
 		d.Applications = append(d.Applications, a)
 	}
 	if run.Diff == nil {
 		return d
 	}
 	d.Notes = run.Diff.Notes()
-	for _, c := range run.Diff.Changes {
-		lines := c.Lines()
+	for _, c := range run.Diff.Blocks(true) {
+		lines := c.Lines
 		if len(lines) > maxLines {
 			lines = append(lines[:maxLines], "  ("+words.Count(len(lines)-maxLines, "more line")+", which sluice diff -v shows)")
 		}
-		d.Changes = append(d.Changes, change{c.Action, c.Subject(), c.Names(), append([]string{}, lines...), c.Applications})
+		d.Changes = append(d.Changes, change{c.Action, c.Existing, c.Subject, c.Objects, c.Names, append([]string{}, lines...), c.Applications})
 	}
 	return d
-}
-
-// columnName returns an Application's name without its cluster's. It names the grid column if the Application has no element.
-func columnName(name, cluster string) string {
-	return cmp.Or(strings.Trim(strings.ReplaceAll(diff.GeneralName(application.ID{Cluster: cluster, Name: name}), diff.Placeholder, ""), "-._"), name)
 }

@@ -43,12 +43,12 @@ function linkData() {
     f.affected = f.applications.length
       ? f.applications.flatMap((name) => named.get(name) ?? []).filter((a) => clusters.has(a.cluster))
       : f.clusters.flatMap((name) => onCluster.get(name) ?? []);
-    f.text = [f.rule, f.message, f.file, ...f.objects, ...f.clusters].join(" ").toLowerCase();
-    if (!f.waiver && f.severity === "warning" && f.applications.length) f.affected.forEach((a) => a.states.add("warned"));
+    f.text = [f.state, f.rule, f.message, f.file, ...f.objects, ...f.clusters].join(" ").toLowerCase();
+    if (!f.waiver && f.state !== "fixed" && f.severity === "warning" && f.applications.length) f.affected.forEach((a) => a.states.add("warned"));
   }
   for (const change of data.changes) {
     change.affected = change.applications.map((ref) => applications.get(key(ref)));
-    change.text = [change.subject, ...change.lines].join(" ").toLowerCase();
+    change.text = [change.subject, ...(change.objects ?? []), ...change.lines].join(" ").toLowerCase();
     change.affected.forEach((a) => a.status === "removed" || a.states.add("changed"));
   }
   for (const group of data.plan) {
@@ -129,7 +129,7 @@ function names(noun, list) {
 
 // A block is open in the first of the listed findings that has it.
 function blockToPaste(f, listed) {
-  if (f.block < 0 || f.waiver) return null;
+  if (f.block < 0 || f.waiver || f.state === "fixed") return null;
   const block = make("pre", "block", data.blocks[f.block]);
   return listed.find((other) => other.block === f.block) === f ? block : make("details", "", make("summary", "", "The same block as above"), block);
 }
@@ -138,7 +138,8 @@ function findingCard(f, listed) {
   const position = f.file && f.file + (f.line ? `:${f.line}` : "") + (f.revision ? ` (revision ${f.revision})` : "");
   const severity = f.waiver ? "waived" : f.severity;
   return make("article", "",
-    make("span", `tag ${severity}`, severity), make("b", "", f.rule), position && make("code", "faint", ` ${position}`),
+    f.state && make("span", `tag ${{ new: "changed", existing: "existing", fixed: "rendered" }[f.state]}`, f.state),
+    make("span", `tag ${f.state && f.state !== "new" ? "existing" : severity}`, severity), make("b", "", f.rule), position && make("code", "faint", ` ${position}`),
     make("p", "", f.message), f.values && make("p", "", `Got ${f.values.join(", ")}`),
     (f.waiver || f.remedy) && make("p", "faint", f.waiver || f.remedy), blockToPaste(f, listed),
     names("object", f.objects), f.applications.length ? names("Application", f.applications) : names("cluster", f.clusters));
@@ -154,7 +155,8 @@ function planCard(group) {
 function changeCard(change) {
   const lines = change.lines.map((line) => make("div", { "+": "plus", "-": "minus" }[line[0]], line));
   return make("article", "",
-    make("span", `tag ${change.action}`, change.action), make("b", "", change.subject),
+    make("span", `tag ${change.action}`, change.action), change.existing && make("span", "tag existing", "existing"), make("b", "", change.subject),
+    change.objects && names("object", change.objects),
     change.names && names("Application", change.names),
     names("cluster", distinct(change.applications.map((ref) => ref.cluster))), lines.length > 0 && make("pre", "", ...lines));
 }

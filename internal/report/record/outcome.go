@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-run/sluice/internal/base/words"
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/report"
@@ -21,8 +22,11 @@ type Outcome struct {
 	// It is empty if the record leaves out a secret.
 	Applications int    `json:"applications"`
 	Digest       string `json:"digest"`
-	// Findings has every error, and the first warnings.
+	// Findings has every error, and the first warnings, apart from those that a diff's baseline has too.
 	Findings []Finding `json:"findings"`
+	// Baseline describes that commit, and Existing has the errors that it has too. They didn't fail the run.
+	Baseline string    `json:"baseline,omitempty"`
+	Existing []Finding `json:"existing,omitempty"`
 }
 
 // Finding is the stored form of a report.Finding.
@@ -34,12 +38,14 @@ type Finding struct {
 	Line         int              `json:"line,omitempty"`
 	Applications []string         `json:"applications,omitempty"`
 	Clusters     []string         `json:"clusters,omitempty"`
+	// Objects are kept only for the errors of a run with a baseline, where they tell a new error from an existing one.
+	Objects []string `json:"objects,omitempty"`
 }
 
 // OutcomeOf summarizes a report.
 func OutcomeOf(r *report.Report) Outcome {
 	const maxWarnings, maxNames = 50, 10
-	o, digest := Outcome{Failed: r.Failed(), Findings: []Finding{}}, sha256.New()
+	o, digest := Outcome{Failed: r.Failed(), Findings: []Finding{}, Baseline: r.Baseline}, sha256.New()
 	for _, a := range r.Applications {
 		if a.Status == task.Rendered || a.Status == task.Reused {
 			o.Applications++
@@ -49,15 +55,34 @@ func OutcomeOf(r *report.Report) Outcome {
 	o.Digest = fmt.Sprintf("%x", digest.Sum(nil))
 	warnings := 0
 	for _, f := range r.Findings {
-		if f.Severity != finding.Error {
-			f.Applications, f.Clusters = f.Applications[:min(len(f.Applications), maxNames)], f.Clusters[:min(len(f.Clusters), maxNames)]
-			if warnings++; warnings > maxWarnings {
-				break
-			}
+		stored := Finding{Rule: f.Rule, Severity: f.Severity, Message: f.Message, File: f.File, Line: f.Line, Applications: f.Applications, Clusters: f.Clusters}
+		if f.Severity == finding.Error && f.State != "" {
+			stored.Objects = f.Objects
 		}
-		o.Findings = append(o.Findings, Finding{f.Rule, f.Severity, f.Message, f.File, f.Line, f.Applications, f.Clusters})
+		switch {
+		case f.Severity == finding.Error && f.State == report.Existing:
+			o.Existing = append(o.Existing, stored)
+		case f.Severity == finding.Error:
+			o.Findings = append(o.Findings, stored)
+		case f.State != report.Existing && warnings < maxWarnings:
+			stored.Applications, stored.Clusters = f.Applications[:min(len(f.Applications), maxNames)], f.Clusters[:min(len(f.Clusters), maxNames)]
+			o.Findings, warnings = append(o.Findings, stored), warnings+1
+		}
 	}
 	return o
+}
+
+// IsExisting reports whether an error of a rerun is one that the recorded run's baseline had too.
+func (o Outcome) IsExisting(id application.ID, f finding.Finding) bool {
+	has := func(names []string, name string) bool {
+		return name == "" && len(names) == 0 || slices.Contains(names, name)
+	}
+	isIt := func(stored Finding) bool {
+		return stored.Rule == f.Rule && stored.File == f.File && has(stored.Applications, id.Name) && has(stored.Clusters, id.Cluster) &&
+			has(stored.Objects, f.Object) && report.WithoutLineNumbers(stored.Message) == report.WithoutLineNumbers(f.Message)
+	}
+	return slices.ContainsFunc(o.Existing, isIt) &&
+		!slices.ContainsFunc(o.Findings, func(stored Finding) bool { return stored.Line == f.Line && isIt(stored) })
 }
 
 func (f Finding) String() string {

@@ -55,6 +55,7 @@ func (c *Console) Findings(result *report.Report) { c.Printer(false).Findings(re
 // Printer returns what prints the parts of a report to Stderr.
 func (c *Console) Printer(verbose bool) report.Console {
 	if log, isLog := c.Stderr.(report.Log); isLog {
+		log.Verbose = verbose
 		return log
 	}
 	terminal := Terminal(c.Stderr)

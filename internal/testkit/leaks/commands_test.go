@@ -97,7 +97,10 @@ func (t *trial) sluice(c call) result {
 	// The harmless error is in every report of a command that checks.
 	if hasReports && args[0] != "render" && !c.mayStop && !c.inTerminal {
 		for _, name := range append(files, "stderr", "traces") {
-			t.expect(place+name, r.outputs[name], controlName)
+			// diff only counts an error there if the baseline has it too.
+			if args[0] != "diff" || name != "stderr" && name != "summary" {
+				t.expect(place+name, r.outputs[name], controlName)
+			}
 		}
 	}
 	return r
