@@ -15,6 +15,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // resync is how often Argo CD compares each Application.
@@ -74,7 +76,7 @@ func startArgoCD(t *testing.T, home *cluster, managed ...*cluster) argoCD {
 // component runs a part of Argo CD as if it were in the cluster.
 func (c *cluster) component(t *testing.T, name string, args ...string) *os.Process {
 	t.Helper()
-	return serve(t, []string{
+	return servertest.Serve(t, []string{
 		"ARGOCD_BINARY_NAME=argocd-" + name, "KUBECONFIG=" + c.Kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true",
 		"ARGOCD_GPG_ENABLED=false", "ARGOCD_ASK_PASS_SOCK=askpass.sock", "ARGOCD_PLUGINSOCKFILEPATH=" + c.plugins,
 	}, "argocd", append(args, "--loglevel=warn")...)
@@ -82,10 +84,10 @@ func (c *cluster) component(t *testing.T, name string, args ...string) *os.Proce
 
 func (c *cluster) startRepoServer(t *testing.T, flags ...string) (redis, repoServer string) {
 	t.Helper()
-	redis = listen(t, func(port string) {
-		serve(t, nil, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "nothing")
+	redis = servertest.Listen(t, func(port string) {
+		servertest.Serve(t, nil, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--loglevel", "nothing")
 	})
-	return redis, listen(t, func(port string) {
+	return redis, servertest.Listen(t, func(port string) {
 		c.repoServer = c.component(t, "repo-server", append(flags, "--address=127.0.0.1", "--port="+port, "--metrics-address=127.0.0.1", "--metrics-port=0",
 			"--disable-tls", "--redis="+redis)...)
 	})
@@ -97,7 +99,7 @@ func (c *cluster) startPlugin(t *testing.T, name, definition string) {
 	config := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(config, "plugin.yaml"), []byte(definition), 0o644))
 	c.component(t, "cmp-server", "--config-dir-path="+config)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		_, err := os.Stat(filepath.Join(c.plugins, name+".sock"))
 		return err
 	})
@@ -174,7 +176,7 @@ func (a argoCD) applications(t *testing.T) map[string]application {
 // awaitAll waits until there are Applications and condition returns nil for all of them.
 func (a argoCD) awaitAll(t *testing.T, condition func(application) error) {
 	t.Helper()
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		var errs []error
 		for _, app := range a.applications(t) {
 			errs = append(errs, condition(app))

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/sluice-run/sluice/internal/runtimes/kubernetes/kubetest"
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // cluster is an API server with the controllers that deletion needs. Nothing else writes to an object, and no Pod runs.
@@ -38,11 +39,11 @@ func startCluster(t *testing.T, name string) *cluster {
 	c.kubectl(t, "", "create", "--validate=false", "-f", os.Getenv(crdsVariable)+"/application-crd.yaml",
 		"-f", os.Getenv(crdsVariable)+"/applicationset-crd.yaml", "-f", os.Getenv(crdsVariable)+"/appproject-crd.yaml")
 	// kubectl fails, rather than waits, on a CRD that has no conditions yet.
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		_, err := try(c.command("kubectl", "wait", "--for=condition=Established", "crd", "--all"))
 		return err
 	})
-	serve(t, nil, "kube-controller-manager", "--kubeconfig="+server.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+	servertest.Serve(t, nil, "kube-controller-manager", "--kubeconfig="+server.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--controllers=garbage-collector-controller,namespace-controller,persistentvolumeclaim-protection-controller")
 	return c
 }

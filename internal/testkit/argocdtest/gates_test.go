@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // approvalHealth keeps a ConfigMap that needs approval in Progressing until it has the annotation "approved".
@@ -33,7 +35,7 @@ spec:
 // awaitValues waits until the ConfigMaps of the namespace work have exactly these values.
 func (a argoCD) awaitValues(t *testing.T, want map[string]string) {
 	t.Helper()
-	await(t, func() error { return a.hasValues(t, want) })
+	servertest.Await(t, func() error { return a.hasValues(t, want) })
 }
 
 func (a argoCD) hasValues(t *testing.T, want map[string]string) error {
@@ -55,7 +57,7 @@ func (a argoCD) staysAt(t *testing.T, waiting string, want map[string]string) {
 	t.Helper()
 	a.awaitValues(t, want)
 	compared := map[string]bool{}
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if compared[a.applications(t)[waiting].Status.ReconciledAt] = true; len(compared) < 3 {
 			return fmt.Errorf("%s has not been compared again", waiting)
 		}
@@ -68,7 +70,7 @@ func (a argoCD) staysAt(t *testing.T, waiting string, want map[string]string) {
 func (a argoCD) syncByHand(t *testing.T, r *repository, name string) {
 	t.Helper()
 	tip := r.tip(t, "rendered")
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if app := a.applications(t)[name]; app.revision() != tip {
 			return fmt.Errorf("%s is not at %s: %+v", name, tip, app.Status)
 		}
@@ -116,7 +118,7 @@ func TestGates(t *testing.T) {
 	repo.publish(t)
 	argo.kubectl(t, repo.published(t, "argocd/bootstrap/manifest.yaml"), "create", "-f", "-")
 	argo.syncByHand(t, repo, "manual")
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if app := argo.applications(t)["cleanup"]; len(app.Finalizers) < 2 {
 			return fmt.Errorf("Argo CD has not added its finalizers: %+v", app)
 		}
@@ -138,7 +140,7 @@ func TestGates(t *testing.T) {
 	repo.publish(t)
 	values = map[string]string{"under-manual": edited, "first-wave": "old", "second-wave": edited, "cleanup": "running", "staging": edited, "production": edited}
 	argo.awaitValues(t, values)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		applications := argo.applications(t)
 		if applications["waves"].Labels["team"] == "" {
 			return errors.New("waves doesn't have its label")
@@ -150,7 +152,7 @@ func TestGates(t *testing.T) {
 	repo.git(t, "rm", "cleanup.yaml")
 	repo.replace(t, "sluice.hcl", `"cleanup.yaml", `, "")
 	repo.publish(t)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if app, exists := argo.applications(t)["cleanup"]; exists {
 			return fmt.Errorf("its deletion has not ended: %+v", app)
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 func TestHubs(t *testing.T) {
@@ -76,7 +78,7 @@ func TestHubs(t *testing.T) {
 
 	s.step("the guide moves it, and won't resume a hub that would prune it", all("created", order("hub-north")), func(t *testing.T) {
 		g.follow(t, "3. Publish the move")
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			if bootstrap := oldHub.applications(t)["sluice.rendered"]; bootstrap.revision() == repo.tip(t, "rendered") {
 				return bootstrap.synced()
 			}
@@ -86,7 +88,7 @@ func TestHubs(t *testing.T) {
 		oldHub.kubectl(t, parent, "create", "-f", "-")
 		oldHub.kubectl(t, "", "annotate", "--namespace=argocd", "application/sluice.rendered.edge-lab",
 			"argocd.argoproj.io/tracking-id=sluice.rendered:argoproj.io/Application:argocd/sluice.rendered.edge-lab")
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			apps := oldHub.applications(t)
 			if apps["sluice.rendered"].Status.Sync.Status != "OutOfSync" {
 				return errors.New("the old hub has nothing to prune")

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
@@ -67,7 +69,7 @@ func startLegacy(t *testing.T) (migrationGuide, scenario) {
 func (g migrationGuide) awaitSources(t *testing.T) {
 	t.Helper()
 	tip := g.repo.tip(t, "main")
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if apps := g.argo.applications(t); len(apps) != 7 {
 			return fmt.Errorf("want the parent and 6 more Applications, got %+v", apps)
 		}
@@ -106,7 +108,7 @@ func TestMigration(t *testing.T) {
 	s.step("a parameter is set only on a live Application", map[string]string{"prod-east/web/Deployment/web": "updated"}, func(t *testing.T) {
 		g.argo.kubectl(t, "", "patch", "--namespace=argocd", "application/web-prod-east", "--type=merge",
 			`--patch={"spec": {"source": {"helm": {"parameters": [{"name": "stack.web.config.replicas", "value": "9"}]}}}}`)
-		east.kubectl(t, "", "wait", "--namespace=web", "deployment/web", "--for=jsonpath={.spec.replicas}=9", "--timeout="+waitTimeout.String())
+		east.kubectl(t, "", "wait", "--namespace=web", "deployment/web", "--for=jsonpath={.spec.replicas}=9", "--timeout="+servertest.WaitTimeout.String())
 		g.awaitSources(t)
 	})
 
@@ -130,7 +132,7 @@ func TestMigration(t *testing.T) {
 
 	s.step("the switch shows the parameter and doesn't revert it", nil, func(t *testing.T) {
 		g.follow(t, "5. Switch the source, with syncing off", "CLUSTER=prod-east")
-		g.argo.kubectl(t, "", "wait", "--namespace=argocd", "application/web-prod-east", "--for=jsonpath={.status.sync.status}=OutOfSync", "--timeout="+waitTimeout.String())
+		g.argo.kubectl(t, "", "wait", "--namespace=argocd", "application/web-prod-east", "--for=jsonpath={.status.sync.status}=OutOfSync", "--timeout="+servertest.WaitTimeout.String())
 		g.repo.replace(t, "values/clusters/prod-east.yaml", "replicas: 5", "replicas: 9")
 		g.repo.publish(t)
 		g.shell(t, "git -C ../rendered pull")
@@ -183,7 +185,7 @@ func TestShortcuts(t *testing.T) {
 
 	s.step("sources survive a merge, and a set undoes it", nil, func(t *testing.T) {
 		expect(t, "the source in use", applyOver(t, "prod-west", ".spec.sources[0].path"), "stack/web")
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			if source := g.argo.kubectl(t, "", "get", "--namespace=argocd", "application/web-prod-west", "--output=jsonpath={.spec.source}"); source != "" {
 				return fmt.Errorf("the source is still %s", source)
 			}
@@ -193,7 +195,7 @@ func TestShortcuts(t *testing.T) {
 
 	s.step("a server and a helm block survive a merge, and each fails the Application", nil, func(t *testing.T) {
 		awaitError := func(text string) {
-			await(t, func() error {
+			servertest.Await(t, func() error {
 				if status := g.argo.applications(t)["web-prod-east"].Status; !strings.Contains(fmt.Sprint(status.Conditions), text) {
 					return fmt.Errorf("no error has %q: %+v", text, status)
 				}
@@ -212,7 +214,7 @@ func TestShortcuts(t *testing.T) {
 	), func(t *testing.T) {
 		g.follow(t, "3. Let go of parent Applications", "PARENT=legacy")
 		g.argo.kubectl(t, "", "delete", "--namespace=argocd", "applicationset/stack")
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			if left := workloads(t, s.clusters[1]); len(left) > 0 {
 				return fmt.Errorf("%d workloads are left", len(left))
 			}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // parentsFixture is an Argo CD that syncs testdata/parents: a root that manages itself, a parent below it, and two ApplicationSets.
@@ -32,7 +34,7 @@ func startParents(t *testing.T) (*parentsFixture, scenario) {
 func (f *parentsFixture) awaitAt(t *testing.T, branch string) {
 	t.Helper()
 	tip := f.repo.tip(t, branch)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		apps := f.argo.applications(t)
 		for name, app := range apps {
 			if name == "root" {
@@ -73,7 +75,7 @@ func (f *parentsFixture) pause(t *testing.T, heading string, parents ...string) 
 		f.follow(t, heading, "PARENT="+parent)
 	}
 	compared := map[string]bool{}
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		apps := f.argo.applications(t)
 		compared[apps["east"].Status.ReconciledAt] = true
 		if len(compared) < 3 || slices.ContainsFunc(parents, func(name string) bool { return apps[name].Operation != nil }) {
@@ -117,7 +119,7 @@ func TestParents(t *testing.T) {
 		f.orphan(t, "teams", f.blocks(t, orphaning, 2)[0])
 		f.follow(t, "3. Switch each source", "CLUSTER=*", "REPO_URL="+f.repo.url)
 		script := f.blocks(t, "4. Compare", 1)[0]
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			cmd := f.argo.command("bash", "-c", script)
 			table := strings.Join(strings.Fields(run(t, cmd)), " ")
 			for _, name := range []string{"leaf", "plain", "team-a", "team-b"} {
@@ -189,7 +191,7 @@ func TestParents(t *testing.T) {
 		f.shell(t, detachScripts[0], "APP=team-b")
 		f.follow(t, "3. Publish, and resume", "PARENT=root")
 		f.awaitAt(t, "rendered")
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			if owners := f.owners(t); len(owners) != len(inSets) {
 				return fmt.Errorf("the owners are %v", owners)
 			}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // asPod puts the service account's files at their usual path in a Pod, inside the sidecar's own mount namespace.
@@ -25,11 +27,11 @@ func (c *cluster) startSidecar(t *testing.T) (cache string) {
 	server, err := url.Parse(c.Config.Host)
 	check(t, err)
 	cache = t.TempDir()
-	serve(t, []string{
+	servertest.Serve(t, []string{
 		"ARGOCD_BINARY_NAME=argocd-cmp-server", "ARGOCD_PLUGINSOCKFILEPATH=" + c.plugins, "SLUICE_CACHE_DIR=" + cache,
 		"SLUICE_LOOKUP_IN_CLUSTER=true", "KUBERNETES_SERVICE_HOST=" + server.Hostname(), "KUBERNETES_SERVICE_PORT=" + server.Port(),
 	}, "unshare", "--mount", "sh", "-c", asPod, "sh", c.Config.CAFile, c.Config.BearerToken, config)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		_, err := os.Stat(filepath.Join(c.plugins, "sluice-v1.sock"))
 		return err
 	})
@@ -105,7 +107,7 @@ func TestArgoCDSyncsThroughThePlugin(t *testing.T) {
 		fmt.Sprintf(pluginApplication, "web", r.url, "path: ., plugin: {parameters: [{name: application, string: web-prod-east}]}"), "create", "-f", "-")
 
 	tools := map[string]string{}
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		applications := argo.applications(t)
 		for _, name := range []string{"till", "shelf", "web", "parent", "found"} {
 			if err := applications[name].synced(); err != nil {
@@ -132,7 +134,7 @@ func TestArgoCDSyncsThroughThePlugin(t *testing.T) {
 	r.write(t, "apps/shop/till.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: till}, date: {opens: late}}")
 	r.write(t, "apps/shop/shelf.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: rack}}")
 	r.push(t)
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		if status := fmt.Sprint(argo.applications(t)["till"].Status); !strings.Contains(status, "error[schema-") {
 			// Without a refresh, Argo CD treats the failure as temporary and hides it for three minutes.
 			home.kubectl(t, "", "annotate", "--namespace=argocd", "--overwrite", "application/till", "argocd.argoproj.io/refresh=normal")

@@ -21,6 +21,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/testkit/randomsync"
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 var (
@@ -127,7 +128,7 @@ func (l *liveTrial) Await(branch randomsync.Branch) (cluster randomsync.Cluster)
 		l.argo.kubectl(t, l.repo.published(t, randomsync.BootstrapFile), "apply", "-f", "-")
 		l.bootstrapped = true
 	}
-	await(t, func() (err error) {
+	servertest.Await(t, func() (err error) {
 		for name, app := range l.argo.applications(t) {
 			if branch.Has(randomsync.Key{Kind: "Application", Namespace: "argocd", Name: name}) && (app.revision() != tip || app.Operation != nil) {
 				return fmt.Errorf("%s is syncing, or is not at %s: %+v\n%s", name, tip, app.Status, branch)
@@ -167,7 +168,7 @@ func (l *liveTrial) Abandon(keys []randomsync.Key) {
 			}
 			check(t, client.Delete(t.Context(), key.Name, options))
 		}
-		await(t, func() error {
+		servertest.Await(t, func() error {
 			_, err := l.read()
 			return err
 		})

@@ -15,6 +15,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // referenceArgoCD is an Argo CD that generates and renders Applications, but has no controller to sync them.
@@ -39,12 +41,12 @@ func startReferenceArgoCD(t *testing.T, c corpus) referenceArgoCD {
 	home.kubectl(t, installation+"---\n"+c.files["settings.yaml"]+"---\n"+c.files["clusters.yaml"], "create", "-f", "-")
 	redis, repoServer := home.startRepoServer(t)
 	home.startSetController(t, repoServer, "--concurrent-reconciliations=1")
-	o := referenceArgoCD{home, "http://" + listen(t, func(port string) {
+	o := referenceArgoCD{home, "http://" + servertest.Listen(t, func(port string) {
 		home.component(t, "server", "--namespace=argocd", "--application-namespaces=tenant", "--address=127.0.0.1", "--port="+port,
 			"--metrics-address=127.0.0.1", "--metrics-port=0", "--insecure", "--disable-auth", "--redis="+redis,
 			"--repo-server="+repoServer, "--repo-server-plaintext", "--repo-server-timeout-seconds=600")
 	}) + "/api/v1/"}
-	await(t, func() error { return o.call(http.MethodGet, "applications", nil, new(fields)) })
+	servertest.Await(t, func() error { return o.call(http.MethodGet, "applications", nil, new(fields)) })
 	return o
 }
 
@@ -106,7 +108,7 @@ func (o referenceArgoCD) createBefore(t *testing.T, marker string, sets ...field
 	check(t, err)
 	// Unknown fields are dropped, as they are when Argo CD applies a set.
 	o.kubectl(t, string(text), "create", "--validate=false", "-f", "-")
-	o.kubectl(t, "", "wait", "--namespace=argocd", "--for=condition=ResourcesUpToDate", "--timeout="+waitTimeout.String(), "applicationset/"+marker)
+	o.kubectl(t, "", "wait", "--namespace=argocd", "--for=condition=ResourcesUpToDate", "--timeout="+servertest.WaitTimeout.String(), "applicationset/"+marker)
 }
 
 // render renders the given Applications and those that ApplicationSets have generated.
@@ -129,7 +131,7 @@ func (o referenceArgoCD) render(t *testing.T, applications map[string]sample) ma
 			stored++
 		}
 	}
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		var list struct{ Items []struct{} }
 		if err := o.call(http.MethodGet, "applications", nil, &list); err != nil || len(list.Items) != stored {
 			return errors.Join(fmt.Errorf("the server knows %d of %d Applications", len(list.Items), stored), err)

@@ -17,6 +17,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/registry"
 	"k8s.io/client-go/rest"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // The corpus refers to these servers by fixed ports. They are free, because the tests have their own network namespace.
@@ -35,8 +37,8 @@ func serveRepositories(t *testing.T, main map[string]string) *repository {
 		r.git(t, "add", "later")
 		r.git(t, "commit", "--message=Later")
 	}
-	serve(t, nil, "git", "daemon", "--listen=127.0.0.1", "--base-path="+served, "--export-all", "--max-connections=0")
-	await(t, func() error {
+	servertest.Serve(t, nil, "git", "daemon", "--listen=127.0.0.1", "--base-path="+served, "--export-all", "--max-connections=0")
+	servertest.Await(t, func() error {
 		_, err := try(exec.Command("git", "clone", mainURL, clone.dir))
 		return err
 	})

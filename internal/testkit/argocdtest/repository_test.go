@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sluice-run/sluice/internal/scaffold/demo"
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // repository is a clone of the example fleet, whose origin is a bare repository behind git daemon.
@@ -20,8 +21,8 @@ func startRepository(t *testing.T) *repository {
 	t.Helper()
 	served := t.TempDir()
 	run(t, exec.Command("git", "init", "--bare", "--initial-branch=main", filepath.Join(served, "fleet.git")))
-	address := listen(t, func(port string) {
-		serve(t, nil, "git", "daemon", "--listen=127.0.0.1", "--port="+port, "--base-path="+served,
+	address := servertest.Listen(t, func(port string) {
+		servertest.Serve(t, nil, "git", "daemon", "--listen=127.0.0.1", "--port="+port, "--base-path="+served,
 			"--export-all", "--enable=receive-pack", "--max-connections=0")
 	})
 	r := &repository{dir: t.TempDir(), url: "git://" + address + "/fleet.git"}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/sluice-run/sluice/internal/testkit/servertest"
 )
 
 // vaultPlugin has the name and the discovery of argocd-vault-plugin's own plugin.yaml. The program isn't packaged, so a
@@ -47,7 +49,7 @@ func fillsPlaceholders(t *testing.T, argo argoCD) {
 	}
 	argo.kubectl(t, r.published(t, "argocd/clusters/home/vaulted.yaml"), "create", "-f", "-")
 
-	await(t, func() error {
+	servertest.Await(t, func() error {
 		app := argo.applications(t)["vaulted"]
 		if app.revision() != r.tip(t, "rendered") || app.tool() != "Plugin" {
 			return errors.Join(errors.New("the plugin has not read the branch"), app.synced())
