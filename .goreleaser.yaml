@@ -14,6 +14,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 
+# internal/scaffold/cijobs relies on the names of the archives and of the checksums.
 archives:
   - name_template: "sluice_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
     formats: [tar.gz]
@@ -26,4 +27,4 @@ checksum:
   name_template: checksums.txt
 
 release:
-  draft: true
+  prerelease: auto
