@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/render/vendored"
 	"github.com/sluice-run/sluice/internal/runner"
+	"github.com/sluice-run/sluice/internal/scaffold/cijobs"
 )
 
 // This file has the commands that write files to the repository.
@@ -19,27 +20,42 @@ import (
 func initCommand(f *flags) *cobra.Command {
 	var force bool
 	var host string
+	var release cijobs.Release
+	hosts := []string{string(cijobs.GitHub), string(cijobs.GitLab), string(cijobs.Gitea)}
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write the stock pipelines to sluice.hcl, adapted to this repository",
 		Long: `Writes sluice.hcl, which pins the versions of Argo CD and Kubernetes. Give yours with --var.
 With --ci, it also writes CI jobs that check pull requests, publish, and render again on a schedule.
+They download a release of Sluice, whose digest init reads from the release's checksums.txt and pins in them.
 With --ci, an existing sluice.hcl is kept.`,
 		Example: `  sluice init
   sluice init --var argocd_version=3.2 --var kube_version=1.33.4
-  sluice init --ci github`,
+  sluice init --ci github
+  sluice init --ci gitlab --release-url https://mirror.example.com/sluice`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := oneOf("ci", host, "github", "gitlab"); err != nil && cmd.Flags().Changed("ci") {
+			if err := oneOf("ci", host, hosts...); err != nil && cmd.Flags().Changed("ci") {
 				return err
 			}
-			return runner.Init(cmd.Context(), f.options(cmd), host, force)
+			release, err := cijobs.ParseRelease(release.URL, release.Version, release.Digests)
+			if err != nil {
+				return err
+			}
+			if host == "" && (release.URL != "" || release.Version != "" || release.Digests != nil) {
+				return errors.New("--release-url, --release-version and --release-sha256 are for CI jobs; add --ci HOST")
+			}
+			return runner.Init(cmd.Context(), f.options(cmd), runner.CIOptions{Host: cijobs.Host(host), Release: release}, force)
 		},
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "replace an existing file; with --ci, replace only the file of CI jobs")
+	cmd.Flags().BoolVar(&force, "force", false, "replace an existing file; with --ci, replace only the files of CI jobs")
 	cmd.Flags().StringArrayVar(&f.Vars, "var", nil, "write a stock variable, as `NAME=VALUE`")
-	cmd.Flags().StringVar(&host, "ci", "", "write CI jobs for `HOST`: github or gitlab")
-	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions([]string{"github", "gitlab"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&host, "ci", "", "write CI jobs for `HOST`: github, gitlab, or gitea, which includes Forgejo")
+	cmd.Flags().StringVar(&release.Version, "release-version", "", "make the jobs install the release `VERSION`, instead of this one")
+	cmd.Flags().StringVar(&release.URL, "release-url", "", "make the jobs download from `URL`, which has a folder for each release")
+	cmd.Flags().StringSliceVar(&release.Digests, "release-sha256", nil, "pin the archive's `DIGEST`, instead of reading checksums.txt")
+	f.addOfflineFlag(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions(hosts, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/redact"
@@ -25,8 +22,8 @@ import (
 	"github.com/sluice-run/sluice/internal/task"
 )
 
-// Init writes sluice.hcl. If ciHost is github or gitlab, it also writes CI jobs, and keeps an existing sluice.hcl.
-func Init(ctx context.Context, o Options, ciHost string, force bool) error {
+// Init writes sluice.hcl. If ci has a host, it also writes CI jobs, and keeps an existing sluice.hcl.
+func Init(ctx context.Context, o Options, ci CIOptions, force bool) error {
 	here, err := openLocation(ctx, o.Dir)
 	if err != nil {
 		return err
@@ -40,13 +37,18 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 		name, target = o.Files[0], o.path(o.Files[0])
 	}
 	const alreadyExists = "%s exists already; --force replaces it"
+	if ci.Host != "" && !force {
+		for _, jobs := range cijobs.Paths(ci.Host, os.DirFS(here.root())) {
+			if exists(resolve(here.root(), jobs)) {
+				return fmt.Errorf(alreadyExists, jobs)
+			}
+		}
+	}
 	switch {
-	case ciHost != "" && !force && exists(resolve(here.root(), cijobs.Path(ciHost))):
-		return fmt.Errorf(alreadyExists, cijobs.Path(ciHost))
-	case ciHost != "" && exists(target) && len(o.Vars) > 0:
+	case ci.Host != "" && exists(target) && len(o.Vars) > 0:
 		return fmt.Errorf("%s exists already, and --ci keeps it; set the variables there", name)
-	case ciHost != "" && exists(target):
-		return writeCIJobs(ctx, o, ciHost)
+	case ci.Host != "" && exists(target):
+		return writeCIJobs(ctx, o, ci)
 	case !force && exists(target):
 		return fmt.Errorf(alreadyExists, name)
 	}
@@ -81,8 +83,8 @@ func Init(ctx context.Context, o Options, ciHost string, force bool) error {
 		}
 	}
 	notes = append(notes, `Try it with "sluice check", commit it, and publish with "sluice run".`)
-	if o.Console.Print("Wrote %s.\n%s", name, strings.Join(notes, "\n")); ciHost != "" {
-		return writeCIJobs(ctx, o, ciHost)
+	if o.Console.Print("Wrote %s.\n%s", name, strings.Join(notes, "\n")); ci.Host != "" {
+		return writeCIJobs(ctx, o, ci)
 	}
 	return nil
 }
@@ -153,82 +155,6 @@ func syncedNames(ctx context.Context, here location, name string) map[string]boo
 func exists(name string) bool {
 	_, err := os.Lstat(name)
 	return err == nil
-}
-
-func writeCIJobs(ctx context.Context, o Options, host string) error {
-	// The repository is being set up, so its configuration is not merged yet.
-	o.Trust = true
-	return withSession(ctx, o, mode{listing: true}, func(s *session) error {
-		settings := cijobs.Repository{Source: s.config.Var("source_branch"), Version: Version()}
-		result, err := s.listInto(ctx, func(ctx context.Context, run task.Run) (err error) {
-			settings.Pinned, err = s.pinnedBranches(ctx, run)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if settings.Source == "" {
-			return errors.New("the source branch isn't known; set source_branch in sluice.hcl")
-		}
-		// A build with uncommitted changes has a version that can't be installed.
-		if !semver.IsValid(settings.Version) || semver.Build(settings.Version) != "" {
-			settings.Version = "latest"
-		}
-		content, err := cijobs.Write(host, settings)
-		if err != nil {
-			return err
-		}
-		if err := writeFile(resolve(s.root(), cijobs.Path(host)), content); err != nil {
-			return err
-		}
-		s.Console.Info("Wrote %s.", cijobs.Path(host))
-		if result.Failed() {
-			s.Console.Info("Not all Applications could be listed, so the jobs may miss branches that they are pinned to. Run \"sluice list\" to see why.")
-		}
-		if settings.Version == "latest" {
-			s.Console.Info("This build of Sluice is not a release. Set SLUICE_VERSION in that file to a released version.")
-		}
-		if host == "gitlab" {
-			return s.includeInGitLab(resolve(s.root(), cijobs.GitLabEntry))
-		}
-		return nil
-	})
-}
-
-// includeInGitLab creates GitLab's main CI file, or says what to add to an existing one.
-func (s *session) includeInGitLab(mainFile string) error {
-	s.Console.Info("In GitLab, add a pipeline schedule and the two tokens that are described at the top of that file.")
-	existing, err := os.ReadFile(mainFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		s.Console.Info("Wrote %s.", cijobs.GitLabEntry)
-		return writeFile(mainFile, []byte(cijobs.GitLabInclude))
-	}
-	if err == nil && !strings.Contains(string(existing), cijobs.Path("gitlab")) {
-		s.Console.Info("Add this to %s:\n\n%s", cijobs.GitLabEntry, cijobs.GitLabInclude)
-	}
-	return err
-}
-
-// pinnedBranches returns the other branches of this repository that the Applications are rendered from.
-func (s *session) pinnedBranches(ctx context.Context, run task.Run) (names []string, err error) {
-	var appSources []application.Source
-	if err := eachApplication(ctx, run, func(r task.Result) { appSources = append(appSources, r.App.Sources...) }); err != nil {
-		return nil, err
-	}
-	for _, fetched := range run.Sources() {
-		revisions := fetched.Pinned()
-		for _, a := range appSources {
-			if a.Chart == "" && a.RepoURL != "" && s.repositories.IsOwn(fetched, a.RepoURL) {
-				revisions = append(revisions, a.TargetRevision)
-			}
-		}
-		for _, pin := range fetched.Pins(ctx, slices.Compact(slices.Sorted(slices.Values(revisions)))) {
-			if pin.Tree != nil && strings.HasPrefix(pin.Tree.Ref, "refs/heads/") {
-				names = append(names, strings.TrimPrefix(pin.Tree.Ref, "refs/heads/"))
-			}
-		}
-	}
-	return names, nil
 }
 
 const demoNextSteps = `
