@@ -22,6 +22,8 @@ const (
 	storedBranchCommit = "8ed692628da342c34000985025bb1896d2669bc9"
 	storedStateCommit  = "bed63784fa291ff093804c4e353483885ad7920f"
 	storedStateRef     = "refs/sluice/state/rendered"
+
+	stateBranch = "refs/heads/sluice-state/rendered"
 )
 
 // storedRepo is a repository made from the files in testdata/formats.
@@ -134,8 +136,74 @@ func TestStoredBranchGetsNoNewCommit(t *testing.T) {
 	// Cache records of another build are ignored.
 	s.expectWithStatus(r, "rendered", "blue", "child", "green", "lifecycle-east", "parent", "web-east", "web-hub", "web-west")
 	s.expect("the branch", s.gitWords("rev-parse", "rendered"), storedBranchCommit)
-	if got, want := s.state(storedStateRef), s.state(storedStateCommit); !reflect.DeepEqual(got, want) {
+	if got, want := s.state(stateBranch), s.state(storedStateCommit); !reflect.DeepEqual(got, want) {
 		t.Errorf("the state changed:\n got: %v\nwant: %v", got, want)
+	}
+	s.expect("the clone's old ref", s.gitWords("for-each-ref", storedStateRef))
+}
+
+// publishStoredBranch gives the repository an origin that has the stored branch and state, and deletes its own.
+func publishStoredBranch(t *testing.T) (s storedRepo, origin string) {
+	s, origin = importStoredBranch(t), filepath.Join(t.TempDir(), "origin.git")
+	s.Exec("git", "clone", "--quiet", "--mirror", ".", origin)
+	s.Exec("git", "remote", "add", "origin", origin)
+	s.Exec("git", "update-ref", "-d", storedStateRef)
+	s.Exec("git", "branch", "--delete", "--force", "rendered")
+	return s, origin
+}
+
+func TestStoredStateMovesToItsBranch(t *testing.T) {
+	s, origin := publishStoredBranch(t)
+	before := s.gitWords("ls-remote", "origin")
+	s.expectRules(s.sluice(0, "check"))
+	s.expectRules(s.sluice(0, "run", "--push", "--dry-run"))
+	s.expect("origin after commands that only read", s.gitWords("ls-remote", "origin"), before...)
+
+	s.expectRules(s.sluice(0, "run", "--push", "--revision", storedPinCommit), "publish-superseded")
+	s.expect("origin's branch and state", s.gitWords("-C", origin, "rev-parse", "rendered", stateBranch), storedBranchCommit, storedStateCommit)
+	// The release that wrote the state stops at a later version.
+	s.expect("the old ref", s.gitWords("-C", origin, "show", storedStateRef+":state.json"), `{"version":3,"moved_to":"sluice-state/rendered"}`)
+
+	s.expectRules(s.sluice(0, "run", "--push"))
+	s.expect("origin's branch", s.gitWords("-C", origin, "rev-parse", "rendered"), storedBranchCommit)
+	if got, want := s.state(stateBranch), s.state(storedStateCommit); !reflect.DeepEqual(got, want) {
+		t.Errorf("the state changed:\n got: %v\nwant: %v", got, want)
+	}
+
+	// The old state doesn't come back in place of a deleted one.
+	s.Exec("git", "push", "--quiet", "origin", ":"+stateBranch)
+	s.sluice(0, "run", "--push")
+	if slices.Contains(s.gitWords("-C", origin, "rev-list", stateBranch), storedStateCommit) {
+		t.Error("the new state was built on the old one")
+	}
+}
+
+func TestStoredStateMovesAlthoughItsRefIsRefused(t *testing.T) {
+	s, origin := publishStoredBranch(t)
+	s.Exec("git", "-C", origin, "config", "receive.hideRefs", "refs/sluice")
+	s.expectRules(s.sluice(0, "run", "--push"), "publish-state")
+	s.expect("origin's branch and old ref", s.gitWords("-C", origin, "rev-parse", "rendered", storedStateRef), storedBranchCommit, storedStateCommit)
+
+	// The old ref lacks the run of the revert, which changed no file.
+	s.Write("colors/blue/blue.yaml", strings.Replace(s.Read("colors/blue/blue.yaml"), "dark", "light", 1))
+	s.Exec("git", "commit", "--quiet", "--all", "--message", "Change blue")
+	s.Exec("git", "revert", "--no-edit", "HEAD")
+	s.Exec("git", "push", "--quiet", "origin", "main")
+	s.sluice(0, "run", "--push")
+	s.Exec("git", "push", "--quiet", "origin", ":"+stateBranch)
+	s.expectRules(s.sluice(0, "run", "--push", "--revision", "HEAD~"), "publish-state", "publish-superseded")
+	s.expect("origin's branch", s.gitWords("-C", origin, "rev-parse", "rendered"), storedBranchCommit)
+}
+
+// A job of the earlier release may write its ref after the state branch was made from it.
+func TestStoredStateCountsAfterItHasMoved(t *testing.T) {
+	s, origin := publishStoredBranch(t)
+	s.Exec("git", "-C", origin, "update-ref", "-d", storedStateRef)
+	s.Exec("git", "-C", origin, "branch", "--delete", "--force", "rendered")
+	s.sluice(0, "run", "--push", "--allow-off-branch", "--revision", storedPinCommit)
+	s.Exec("git", "-C", origin, "update-ref", storedStateRef, storedStateCommit)
+	for range 2 {
+		s.expectRules(s.sluice(0, "run", "--push", "--revision", storedPinCommit), "publish-superseded")
 	}
 }
 
@@ -204,10 +272,10 @@ func TestStoredBranchNeedsConsentForRemovals(t *testing.T) {
 func TestStoredBranchSupersedesAnOlderCommit(t *testing.T) {
 	s := importStoredBranch(t)
 	s.expectRules(s.sluice(0, "run", "--revision", storedPinCommit), "publish-superseded")
-	s.expect("the branch and its state", s.gitWords("rev-parse", "rendered", storedStateRef), storedBranchCommit, storedStateCommit)
+	s.expect("the branch and its state", s.gitWords("rev-parse", "rendered", stateBranch), storedBranchCommit, storedStateCommit)
 
 	// Without the state, the order comes from the trailer of the branch's last commit.
-	s.Exec("git", "update-ref", "-d", storedStateRef)
+	s.Exec("git", "update-ref", "-d", stateBranch)
 	s.expectRules(s.sluice(0, "run", "--revision", storedPinCommit), "publish-superseded")
 	s.expectBranchChanges()
 }

@@ -111,6 +111,12 @@ type location struct {
 
 func (l location) belongsToApplication() bool { return l.role == manifestFile || l.role == argoFile }
 
+// ApplicationOf returns the Application that a path on the branch belongs to, if any does.
+func ApplicationOf(name string) (application.ID, bool) {
+	l := locate(name)
+	return l.id, l.belongsToApplication()
+}
+
 func locate(name string) location {
 	parts := strings.Split(name, "/")
 	stem, isYAML := strings.CutSuffix(parts[len(parts)-1], ".yaml")

@@ -28,8 +28,22 @@ const (
 	StateVersion = 2
 )
 
-// StateRef returns the ref that holds the state of a branch.
-func StateRef(branch string) string { return "refs/sluice/state/" + branch }
+// MovedState returns the StateFile that says that the state has moved to a branch. Its version stops the releases that would look no further.
+func MovedState(branch string) []byte {
+	content, _ := json.Marshal(movedState{StateVersion + 1, branch}) // This can't fail.
+	return append(content, '\n')
+}
+
+// IsMovedState reports whether MovedState made a StateFile.
+func IsMovedState(content []byte) bool {
+	var moved movedState
+	return json.Unmarshal(content, &moved) == nil && moved.To != ""
+}
+
+type movedState struct {
+	Version int    `json:"version"`
+	To      string `json:"moved_to"`
+}
 
 // WrittenPath returns the path of the state's copy of a file.
 func WrittenPath(at FilePath) string {
@@ -188,7 +202,7 @@ func DecodeState(content []byte) (State, error) {
 // DamagedState is the finding for a state that can't be used.
 func DamagedState(cause string) finding.Finding {
 	return finding.Warningf("publish-state", "the branch's state can't be read, so it is made anew from the branch: %s", cause).
-		Fix("Find out what else writes to refs/sluice/state/.")
+		Fix("Find out what else writes to the branches under sluice-state/.")
 }
 
 func (s State) commits() []string {

@@ -78,18 +78,10 @@ func (in inputs) digests(blobs branch.Reader, files []branch.File) (digests []st
 	return digests
 }
 
-// holdEdited holds the Applications whose hand edits must stay. A parent among them keeps its manifests exactly.
+// holdEdited holds the Applications whose hand edits must stay.
 func (d draft) holdEdited(edits objections) draft {
-	findings, steps := edits.findings(), d.byID()
-	ids := slices.SortedFunc(maps.Keys(findings), application.ID.Compare)
-	d = d.hold(func(s step) []finding.Finding { return findings[s.ID] }).fixChildren(ids)
-	for _, id := range ids {
-		// A parent that the run doesn't select has no step of its own.
-		if steps[id] == nil {
-			d = d.report(id, findings[id]...)
-			d.held = append(d.held, id)
-		}
-	}
-	d.edited = append(d.edited, ids...)
+	findings := edits.findings()
+	d = d.holdFiles(findings)
+	d.edited = append(d.edited, slices.SortedFunc(maps.Keys(findings), application.ID.Compare)...)
 	return d
 }

@@ -118,6 +118,31 @@ func (in inputs) holdRelatives(d draft) draft {
 	return in.holdRelatives(next)
 }
 
+// holdFiles holds the Applications that have findings. A parent among them keeps its manifests exactly.
+func (d draft) holdFiles(findings map[application.ID][]finding.Finding) draft {
+	steps, ids := d.byID(), slices.SortedFunc(maps.Keys(findings), application.ID.Compare)
+	d = d.hold(func(s step) []finding.Finding { return findings[s.ID] }).fixChildren(ids)
+	for _, id := range ids {
+		// A parent that the run doesn't select has no step of its own.
+		if steps[id] == nil {
+			d = d.report(id, findings[id]...)
+			d.held = append(d.held, id)
+		}
+	}
+	return d
+}
+
+// blockedSteps returns the errors of the steps whose files the git host refuses.
+func (in inputs) blockedSteps(settled draft) map[application.ID][]finding.Finding {
+	blocked := map[application.ID][]finding.Finding{}
+	for _, s := range settled.steps {
+		if findings := in.Blocked[s.ID]; findings != nil && !s.isRemoval() && !settled.fixedChildren[s.ID] {
+			blocked[s.ID] = findings
+		}
+	}
+	return blocked
+}
+
 // fixedParent returns the name of a published parent in d.fixedChildren whose manifests the step would change, or "".
 func (in inputs) fixedParent(s step, d draft) string {
 	for _, parent := range []application.ID{s.oldOwner.Parent(), s.newOwner.Parent()} {

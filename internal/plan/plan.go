@@ -45,6 +45,8 @@ type Rules struct {
 	// Projects and HasSyncWindows, which takes a project's name, may be nil.
 	Projects       Projects
 	HasSyncWindows func(project string) bool
+	// Blocked has an error for each Application whose new files the git host refuses.
+	Blocked map[application.ID][]finding.Finding
 	// FilesOnly is true if Argo CD won't sync the result. The plan then has no Changes, and holds nothing for what a sync would do.
 	FilesOnly bool
 	// PlainFolders puts every Application in the folder of its name, and keeps no other.
@@ -202,6 +204,9 @@ func (in inputs) settle(d draft) (draft, error) {
 	}
 	if edits := in.overwrittenEdits(settled.steps); len(edits) > 0 {
 		return in.settle(d.holdEdited(edits))
+	}
+	if blocked := in.blockedSteps(settled); len(blocked) > 0 {
+		return in.settle(d.holdFiles(blocked))
 	}
 	return settled, nil
 }

@@ -129,8 +129,9 @@ func (p *publication) reusable() branch.Reusable {
 }
 
 // addCacheFiles adds the run's cache records to the edits of the state. A superseded run writes none.
+// Nor does one whose files origin has refused, because the records may quote them.
 func (a *attempt) addCacheFiles(ctx context.Context, edits branch.Files) error {
-	if !a.storesCache || a.plan.Superseded > 0 {
+	if !a.storesCache || a.plan.Superseded > 0 || a.blocked != nil {
 		return nil
 	}
 	files, err := a.deps.Cache.Changed()

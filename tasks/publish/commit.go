@@ -161,24 +161,62 @@ func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
 	if err := a.addCacheFiles(ctx, changed); err != nil {
 		return err
 	}
-	if a.refs[a.stateRef()] = a.state; len(changed) == 0 && bytes.Equal(content, a.recorded) {
+	if a.pushes {
+		a.pending = branch.NewPending(a.state, a.targetBranch(), a.moves())
+	}
+	if a.refs[a.stateRef()] = a.state; len(changed)+len(a.pending.Moves) == 0 && bytes.Equal(content, a.recorded) {
 		return nil
 	}
-	if changed[branch.FilePath{Path: branch.StateFile}], err = a.store.Put(ctx, content); err != nil {
-		return err
-	}
-	if err := a.store.Flush(); err != nil {
-		return err
+	files, parents := map[string][]byte{branch.StateFile: content, branch.PendingFile: a.pending.Encode()}, []string{a.state}
+	for _, move := range a.pending.Moves {
+		// As parents, the branches' commits travel with the state, so that any run can push them.
+		parents = append(parents, move.To)
 	}
 	base := a.state
 	if a.damaged {
 		base = ""
 	}
-	tree, err := a.target.WriteTree(ctx, base, byBranch(changed)[""])
+	tree, err := a.writeTree(ctx, base, byBranch(changed)[""], files)
 	if err != nil {
 		return err
 	}
 	message := fmt.Sprintf("Record the run from %.7s\n\n%s", a.provenance.SourceCommit, a.provenance.Trailers())
-	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, a.state)
+	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, parents...)
 	return err
+}
+
+// moves lists the branches that origin has at another commit than refs.
+func (a *attempt) moves() (moves []branch.Move) {
+	for ref, id := range a.refs {
+		if id != a.remote[ref] {
+			moves = append(moves, branch.Move{Branch: ref[len(heads):], From: a.remote[ref], To: id})
+		}
+	}
+	return moves
+}
+
+// writeTree returns the tree of the commit base with edits and files. A file that is nil is deleted.
+func (a *attempt) writeTree(ctx context.Context, base string, edits []git.Edit, files map[string][]byte) (_ string, err error) {
+	for name, content := range files {
+		edit := git.Edit{Path: name}
+		if content != nil {
+			if edit.ID, err = a.store.Put(ctx, content); err != nil {
+				return "", err
+			}
+		}
+		edits = append(edits, edit)
+	}
+	if err := a.store.Flush(); err != nil {
+		return "", err
+	}
+	return a.target.WriteTree(ctx, base, edits)
+}
+
+// commitFiles makes a commit on top of parent, which has the tree of the commit base with files.
+func (a *attempt) commitFiles(ctx context.Context, parent, base, subject string, files map[string][]byte) (string, error) {
+	tree, err := a.writeTree(ctx, base, nil, files)
+	if err != nil {
+		return "", err
+	}
+	return a.target.Author(ctx).Commit(ctx, tree, subject+"\n\n"+a.provenance.Trailers(), parent)
 }

@@ -33,6 +33,8 @@ const (
 	none       fault = "unharmed"
 	killGroup  fault = "killed with its children"
 	killAlone  fault = "killed alone"
+	killBefore fault = "killed before it pushed the branch"
+	killAfter  fault = "killed after it pushed the branch"
 	interrupt  fault = "interrupted"
 	noSpace    fault = "unable to write"
 	refused    fault = "refused by a hook"
@@ -46,9 +48,9 @@ type run struct {
 	cluster, app  string
 	fault         fault
 	overHTTP      bool
-	// A signal comes this long after git's trace has this many lines, or else the line of a push.
-	lines int
-	delay time.Duration
+	// A signal comes this long after git's trace has this many lines, or else the lines of this many pushes.
+	lines, pushes int
+	delay         time.Duration
 
 	// leastPin is where the pinned branch was when it started.
 	leastPin int
@@ -61,7 +63,7 @@ func (r *run) covers(a app) bool {
 }
 
 // TestFaults races publishers from stale and fresh commits against one bare
-// remote, harms some of them, and reuses their clones with no clean-up.
+// remote, harms some of them, and reuses their clones with no clean-up. The remote's limits change from round to round.
 func TestFaults(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	w := newWorld(t, random, *leastRuns, "a", "b", "c", "pinned")
@@ -71,10 +73,21 @@ func TestFaults(t *testing.T) {
 		if round%8 == 0 {
 			size, harmed = mostRacers, false
 		}
+		hosts := []host{oneRef, notAtomic, hidesOthers, onlyBranches, plain}
+		w.setHost(hosts[round%len(hosts)], harmed && random.IntN(8) == 0)
 		runs := w.plan(random, size, harmed)
 		w.race(runs, harmed && random.IntN(2) == 0)
-		w.check(runs)
+		if w.check(runs); w.isLagging() {
+			tally["rounds that left the branch lagging"]++
+		}
 		for _, r := range runs {
+			tally["on a host with "+string(hosts[round%len(hosts)])]++
+			if strings.Contains(r.output, "so this run pushed it") {
+				tally["finished another's push"]++
+			}
+			if w.isProtected {
+				tally["with the branch protected"]++
+			}
 			tally[fmt.Sprintf("%s, exit %d", r.fault, r.status)]++
 			if strings.Contains(r.output, "superseded") {
 				tally["superseded in part or whole"]++
@@ -89,6 +102,7 @@ func TestFaults(t *testing.T) {
 	}
 
 	// Every clone still works, whatever was done to its last run.
+	w.setHost(oneRef, false)
 	for clone := range mostRacers {
 		last := []*run{{clone: clone, commit: w.main, fault: none}}
 		w.race(last, false)
@@ -129,9 +143,9 @@ func (w *world) plan(random *rand.Rand, size int, harmed bool) (runs []*run) {
 		case 1:
 			r.app = "steady"
 		}
-		if faults := []fault{killGroup, killGroup, killGroup, killAlone, interrupt, noSpace, refused, remoteGone, answerLost}; harmed && random.IntN(3) > 0 {
+		if faults := []fault{killGroup, killGroup, killBefore, killBefore, killAfter, killAlone, interrupt, noSpace, refused, remoteGone, answerLost}; harmed && random.IntN(3) > 0 {
 			r.fault, r.delay = faults[random.IntN(len(faults))], time.Duration(random.IntN(30_000))*time.Microsecond
-			if r.lines = 5 + random.IntN(60); random.IntN(3) == 0 {
+			if r.lines, r.pushes = 5+random.IntN(60), 1+random.IntN(3); random.IntN(2) == 0 {
 				r.lines = 1000
 			}
 		}
@@ -174,6 +188,9 @@ func (w *world) start(r *run) {
 	if r.fault == noSpace {
 		args, env = append([]string{"sh", "-c", `ulimit -f 1; exec "$@"`, "sh"}, args...), nil
 	}
+	if point := map[fault]string{killBefore: "branch", killAfter: "confirmation"}[r.fault]; point != "" {
+		args, env = append([]string{"sh", "-c", `echo $$ >"$GIT_TRACE.pid"; exec "$@"`, "sh"}, args...), append(env, "KILL_BEFORE="+point)
+	}
 
 	var output bytes.Buffer
 	cmd := exec.Command(args[0], args[1:]...)
@@ -211,7 +228,7 @@ func (w *world) start(r *run) {
 func reaches(r *run, trace string, ended <-chan struct{}) bool {
 	for {
 		text, _ := os.ReadFile(trace)
-		if bytes.Count(text, []byte("\n")) >= r.lines || bytes.Contains(text, []byte("git push")) {
+		if bytes.Count(text, []byte("\n")) >= r.lines || bytes.Count(text, []byte("git push")) >= r.pushes {
 			return true
 		}
 		select {
@@ -232,7 +249,8 @@ func (w *world) check(runs []*run) {
 	}
 	for _, r := range runs {
 		pinMoved := r.leastPin != w.pin && strings.Contains(r.output, "publish-pin-moved")
-		if r.status != 0 && (r.fault == none || r.fault == answerLost) && !pinMoved {
+		isRefused := w.isProtected && strings.Contains(r.output, "publish-refused")
+		if r.status != 0 && (r.fault == none || r.fault == answerLost) && !pinMoved && !isRefused {
 			w.Errorf("a run that nothing stopped failed: %+v", *r)
 		}
 		for _, a := range w.apps() {
@@ -240,7 +258,7 @@ func (w *world) check(runs []*run) {
 			if r.covers(a) && r.status == 0 && (a.cluster != "pinned" || r.commit == w.newestRun[a]) {
 				w.promised[a] = max(w.promised[a], a.pick(r.commit, r.leastPin))
 			}
-			if r.covers(a) && r.fault != refused {
+			if r.covers(a) && r.fault != refused && !(isRefused && r.fault == none) {
 				w.offered[a] = append(w.offered[a], a.pick(r.commit, r.leastPin), a.pick(r.commit, w.pin))
 			}
 		}
@@ -256,9 +274,15 @@ func (w *world) check(runs []*run) {
 			w.Errorf("%v has %q, though a run from commit %d, which has %q, succeeded", a, w.onBranch[a], w.promised[a], w.value(a, w.promised[a]))
 		}
 	}
-	if trees := strings.Fields(w.git(w.origin, "rev-parse", "rendered^{tree}", "refs/sluice/state/rendered:written/rendered")); trees[0] != trees[1] {
+	isUnharmed := !slices.ContainsFunc(runs, func(r *run) bool { return r.fault != none })
+	if w.isLagging() && (isUnharmed || w.git(w.origin, "ls-tree", "sluice-state/rendered", "pending.json") == "") {
 		w.Error("the state doesn't describe the branch")
 	}
+}
+
+func (w *world) isLagging() bool {
+	trees := strings.Fields(w.git(w.origin, "rev-parse", "rendered^{tree}", "sluice-state/rendered:written/rendered"))
+	return trees[0] != trees[1]
 }
 
 // checkHistory reads each new commit of the branch, since Argo CD may have synced any of them.

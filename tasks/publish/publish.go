@@ -1,7 +1,7 @@
 // Package publish is the task that commits manifests to a branch. It also serves `sluice check`, `diff` and `render --out`.
 //
 // A run collects the results, reads the branch, asks git which runs are newer, calls plan.Make, and commits. If its push
-// loses a race, it starts again from reading the branch.
+// loses a race, it starts again from reading the branch. pending.go describes the pushes.
 package publish
 
 import (
@@ -120,6 +120,16 @@ type publication struct {
 	provenance branch.Provenance
 	// secrets is nil unless hydrator.metadata is written.
 	secrets *changedSecrets
+
+	// The fields below outlast an attempt.
+
+	lock *git.RunLock
+	// notes are findings about what any attempt did to origin.
+	notes []finding.Finding
+	// blocked has the Applications whose files origin refuses. If it is not nil, the cache records are left out too.
+	blocked map[application.ID][]finding.Finding
+	// formerSources are the source commits that an earlier release recorded after the state had moved to its branch.
+	formerSources []string
 }
 
 func (t *publish) Run(ctx context.Context, run task.Run) error {
@@ -165,7 +175,7 @@ func (t *publish) Run(ctx context.Context, run task.Run) error {
 		}
 		return err
 	})
-	if err != nil {
+	if run.Report(application.ID{}, p.notes...); err != nil {
 		p.holdAll(run)
 		return finding.From(err, ruleFailed)
 	}
@@ -226,7 +236,7 @@ func (t *publish) open(ctx context.Context, sources []*source.Source) (p *public
 // ref returns the ref that gets a branch's commits: the staging branch, if there is one.
 func (p *publication) ref(name string) string { return heads + name + p.stagingSuffix }
 
-func (p *publication) stateRef() string { return branch.StateRef(p.targetBranch()) }
+func (p *publication) stateRef() string { return heads + git.StateBranches + p.targetBranch() }
 
 // checkTargets refuses branches that hold something other than rendered manifests, or that someone is working on.
 func (p *publication) checkTargets(ctx context.Context, names []string) error {
@@ -244,9 +254,15 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 			sources[ref] = "holds the source that a cluster is pinned to"
 		}
 	}
+	if what := sources[strings.ToLower(p.stateRef())]; what != "" && p.sharesRemote {
+		return finding.Errorf(ruleTarget, "branch %s is for Sluice's state, and %s", p.stateRef()[len(heads):], what).Fix("Keep the source on a branch outside %s.", git.StateBranches)
+	}
 	taken := map[string]string{}
 	for _, name := range names {
 		for _, ref := range []string{heads + name, p.ref(name)} {
+			if git.IsStateBranch(ref[len(heads):]) {
+				return finding.Errorf(ruleTarget, "branch %s has a name that is reserved for Sluice's state", ref[len(heads):]).Fix("Publish to a branch outside %s.", git.StateBranches)
+			}
 			if what := sources[strings.ToLower(ref)]; what != "" && p.sharesRemote {
 				return finding.Errorf(ruleTarget, "branch %s %s", ref[len(heads):], what).Fix("Publish to a branch of its own.")
 			}
@@ -256,7 +272,7 @@ func (p *publication) checkTargets(ctx context.Context, names []string) error {
 			taken[strings.ToLower(ref)] = name
 		}
 		for ref, folder := range checkedOut {
-			if strings.EqualFold(ref, p.ref(name)) {
+			if strings.EqualFold(ref, p.ref(name)) || strings.EqualFold(ref, p.stateRef()) {
 				return finding.Errorf(ruleTarget, "branch %s is checked out in %s", ref[len(heads):], folder).
 					Fix("Switch that working tree to another branch, or detach its HEAD.")
 			}

@@ -52,6 +52,12 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 	if err := a.fetch(ctx, names); err != nil {
 		return nil, err
 	}
+	if err := a.migrate(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.readPending(ctx); err != nil {
+		return nil, err
+	}
 	s := &branch.Snapshot{Live: branch.Files{}, Present: branch.Files{}, Written: branch.Files{}}
 	if err := a.readState(ctx, s, names); err != nil {
 		return nil, err
@@ -81,7 +87,7 @@ func (a *attempt) read(ctx context.Context, names []string) (*branch.Snapshot, e
 }
 
 func (a *attempt) fetch(ctx context.Context, names []string) error {
-	commits := []string{a.remote[a.stateRef()]}
+	commits := []string{a.remote[a.stateRef()], a.remote[a.formerRef()]}
 	for _, name := range names {
 		commits = append(commits, a.remote[a.ref(name)], a.remote[heads+name])
 	}
@@ -102,6 +108,9 @@ func fetchFailure(ctx context.Context, err error) error {
 // is published by accident. Without a push, a run builds on the clone's ref while that is ahead.
 func (a *attempt) tipOf(ctx context.Context, ref string) (string, error) {
 	local, remote := a.local[ref], a.remote[ref]
+	if ref == a.stateRef() {
+		local = cmp.Or(local, a.localFormer)
+	}
 	if a.deps.Push || local == "" {
 		return remote, nil
 	}
@@ -160,6 +169,10 @@ func (a *attempt) decodeState(ctx context.Context, s *branch.Snapshot) error {
 			}
 		}
 	}
+	if len(entries) == 1 && entries[0].Path == branch.WithdrawnFile {
+		// The first run was withdrawn, so there is no state yet.
+		return nil
+	}
 	if content == nil {
 		return branch.DamagedState("it has no " + branch.StateFile)
 	}
@@ -176,6 +189,9 @@ func (a *attempt) readBranch(ctx context.Context, s *branch.Snapshot, name strin
 	a.bases[name] = b
 	if b.tip, err = a.tipOf(ctx, a.ref(name)); err != nil {
 		return err
+	}
+	if b.tip == "" && isRecorded {
+		a.rewound = append(a.rewound, a.ref(name))
 	}
 	if a.stagingSuffix != "" {
 		if b.liveBranchTip, err = a.tipOf(ctx, heads+name); err != nil {
@@ -243,6 +259,18 @@ func (a *attempt) files(ctx context.Context, name, commit string) (branch.Files,
 		files[branch.FilePath{Branch: name, Path: entry.Path}] = entry.ID
 	}
 	return files, err
+}
+
+// fileOf returns the content of a file at the top of a commit, or nil if the commit is "" or lacks the file.
+func (a *attempt) fileOf(ctx context.Context, commit, name string) ([]byte, error) {
+	if commit == "" {
+		return nil, nil
+	}
+	entries, err := a.entries(ctx, commit)
+	if i := slices.IndexFunc(entries, func(e source.Entry) bool { return e.Path == name && e.Kind == source.File }); i >= 0 {
+		return a.target.Blob(entries[i].ID)
+	}
+	return nil, err
 }
 
 // entries lists a commit's files. The list is cached, because the branch is read before rendering and again after.

@@ -52,6 +52,9 @@ type world struct {
 	hasPassing []bool
 	main, pin  int
 
+	// isProtected is true while origin refuses every push to the rendered branch.
+	isProtected bool
+
 	// promised is the newest commit that a successful run covered an Application from, and settled the same before this round.
 	promised, settled map[app]int
 	// newestRun is the newest source commit of any run that covered it.
@@ -69,6 +72,16 @@ func (w *world) value(a app, commit int) string {
 	}
 	return fmt.Sprint("v", w.values[commit][a.cluster])
 }
+
+// killHook kills a run's process group before the push that KILL_BEFORE names: that of the branch, or the one that follows it.
+const killHook = `#!/bin/sh
+read -r _ _ ref _
+case $KILL_BEFORE,$ref in
+branch,refs/heads/rendered) kill -9 "-$(cat "$GIT_TRACE.pid")" $PPID ;;
+confirmation,refs/heads/rendered) : >"$GIT_TRACE.pushed" ;;
+confirmation,*) test ! -e "$GIT_TRACE.pushed" || kill -9 "-$(cat "$GIT_TRACE.pid")" $PPID ;;
+esac
+`
 
 func newWorld(t *testing.T, random *rand.Rand, runs int, clusters ...string) *world {
 	dir := t.TempDir()
@@ -88,9 +101,7 @@ func newWorld(t *testing.T, random *rand.Rand, runs int, clusters ...string) *wo
 	for _, setting := range []string{"http.receivepack", "receive.denyNonFastForwards", "receive.denyDeletes", "receive.fsckObjects"} {
 		w.git(w.origin, "config", setting, "true")
 	}
-	if err := os.WriteFile(filepath.Join(w.origin, "hooks", "pre-receive"), []byte("#!/bin/sh\ncat >/dev/null\ntest -z \"$REFUSE\"\n"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	w.setHost(plain, false)
 
 	// Half of the clones are shallow: they have each commit, and don't know how any two are related.
 	for i := range mostRacers {
@@ -101,8 +112,48 @@ func newWorld(t *testing.T, random *rand.Rand, runs int, clusters ...string) *wo
 			fetch = append([]string{"fetch", "--quiet", "--depth=1", "origin"}, w.commits...)
 		}
 		w.git(w.clone(i), fetch...)
+		w.writeHook(filepath.Join(w.clone(i), ".git"), "pre-push", killHook)
 	}
 	return w
+}
+
+// host is a limit that some git hosts have.
+type host string
+
+const (
+	plain        host = "no limit"
+	oneRef       host = "one ref a push"
+	notAtomic    host = "no atomic push"
+	hidesOthers  host = "other refs hidden"
+	onlyBranches host = "other refs refused"
+)
+
+// setHost changes what origin accepts. No push may be under way.
+func (w *world) setHost(h host, isProtected bool) {
+	w.isProtected = isProtected
+	w.git(w.origin, "config", "receive.advertiseAtomic", fmt.Sprint(h != notAtomic && h != oneRef))
+	w.git(w.origin, "config", "--replace-all", "transfer.hideRefs", map[bool]string{true: "refs", false: "refs/none"}[h == hidesOthers])
+	w.git(w.origin, "config", "--add", "transfer.hideRefs", "!refs/heads")
+	hook := "#!/bin/sh\nrefs=0\nwhile read -r _ _ ref; do\nrefs=$((refs + 1))\n"
+	if h == onlyBranches {
+		hook += "case $ref in refs/heads/*) ;; *) REFUSE=1 ;; esac\n"
+	}
+	if h == oneRef {
+		hook += "test $refs = 1 || REFUSE=1\n"
+	}
+	if isProtected {
+		hook += "test $ref != refs/heads/rendered || REFUSE=1\n"
+	}
+	w.writeHook(w.origin, "pre-receive", hook+"done\ntest -z \"$REFUSE\"\n")
+}
+
+func (w *world) writeHook(gitDir, name, script string) {
+	// A child that is forked while this process writes the file would make it busy for a moment, so another process writes it.
+	cmd := exec.Command("sh", "-c", `cat >"$1" && chmod 755 "$1"`, "sh", filepath.Join(gitDir, "hooks", name))
+	cmd.Stdin = strings.NewReader(script)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		w.Fatalf("%v: %s", err, out)
+	}
 }
 
 func (w *world) writeHistory(random *rand.Rand, length int) {

@@ -45,6 +45,7 @@ func (a *attempt) catchUp(ctx context.Context, s *branch.Snapshot, name string) 
 	b, since := a.bases[name], []string{a.bases[name].tip}
 	if b.ours != "" {
 		if isAhead, err := a.descendsFrom(ctx, name, b.tip, b.ours); !isAhead {
+			a.rewound = append(a.rewound, a.ref(name))
 			return err
 		}
 		since = append(since, "--ancestry-path", "^"+b.ours)
@@ -69,19 +70,37 @@ func (a *attempt) catchUp(ctx context.Context, s *branch.Snapshot, name string) 
 		b.ours = c.ID
 		s.AddUnrecorded(c.Message)
 	}
-	return a.replay(ctx, s, name, filesOn(s.Written, name), own)
+	written := filesOn(s.Written, name)
+	if err := a.replay(ctx, s, name, written, own); err != nil {
+		return err
+	}
+	// A cluster's branch can have a new folder whose Argo CD Application never reached the main branch.
+	for at, id := range written {
+		if s.Written[at] != "" {
+			continue
+		}
+		if isOurs, err := branch.LooksGenerated(a.store, at.Path, id); err != nil {
+			return err
+		} else if isOurs {
+			s.Written[at] = id
+		}
+	}
+	return nil
 }
 
 // ownCommits returns the commits that Sluice made. It leaves out a copy of an earlier one, such as a cherry-pick.
 func ownCommits(commits []git.CommitInfo) (own []git.CommitInfo) {
 	seen := map[[3]string]bool{}
 	for _, c := range commits {
-		if key := [3]string{c.Author, c.Date, c.Message}; !seen[key] && branch.IsOwnMessage(c.Message) {
+		if key := originalOf(c); !seen[key] && branch.IsOwnMessage(c.Message) {
 			seen[key], own = true, append(own, c)
 		}
 	}
 	return own
 }
+
+// originalOf returns what a commit shares with its amended, rebased and cherry-picked copies.
+func originalOf(c git.CommitInfo) [3]string { return [3]string{c.Author, c.Date, c.Message} }
 
 // replay applies the changes of commits to written, and takes the result for what Sluice wrote on the branch.
 func (a *attempt) replay(ctx context.Context, s *branch.Snapshot, name string, written branch.Files, commits []git.CommitInfo) error {

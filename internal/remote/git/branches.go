@@ -7,6 +7,14 @@ import (
 	"time"
 )
 
+// StateBranches is the folder of the branches on which Sluice keeps its state. None of them is ever a source.
+const StateBranches = "sluice-state/"
+
+// IsStateBranch reports whether a branch's name is reserved for the state. On macOS and Windows, refs that differ in case are the same file.
+func IsStateBranch(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name)+"/", StateBranches)
+}
+
 // Branches are the branches of a repository. Default is empty if it isn't known.
 type Branches struct {
 	Default string
@@ -17,7 +25,7 @@ type Branches struct {
 func branchesUnder(prefix string, refs Refs) Branches {
 	b := Branches{Tips: map[string]string{}}
 	for ref, id := range refs {
-		if name, ok := strings.CutPrefix(ref, prefix); ok && name != "HEAD" {
+		if name, ok := strings.CutPrefix(ref, prefix); ok && name != "HEAD" && !IsStateBranch(name) {
 			b.Tips[name] = id
 		}
 	}
@@ -50,7 +58,9 @@ func (r *Repo) TrackedBranches(ctx context.Context) Branches {
 	refs, _ := r.LocalRefs(ctx)
 	b := branchesUnder(tracking, refs)
 	head, _ := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD") // A clone in CI has none.
-	b.Default = strings.TrimPrefix(head, tracking)
+	if name := strings.TrimPrefix(head, tracking); !IsStateBranch(name) {
+		b.Default = name
+	}
 	return b
 }
 
@@ -62,7 +72,9 @@ func (r *Repo) OriginBranches(ctx context.Context) (Branches, error) {
 	b := branchesUnder("refs/heads/", parseRefs(listing))
 	for line := range strings.SplitSeq(listing, "\n") {
 		if target, isHead := strings.CutSuffix(line, "\tHEAD"); isHead && strings.HasPrefix(target, "ref: ") {
-			b.Default = strings.TrimPrefix(target, "ref: refs/heads/")
+			if name := strings.TrimPrefix(target, "ref: refs/heads/"); !IsStateBranch(name) {
+				b.Default = name
+			}
 		}
 	}
 	return b, err

@@ -67,6 +67,14 @@ func (r *Repo) FetchAncestors(ctx context.Context, commit string) error {
 	return r.fetch(ctx, Origin, commit)
 }
 
+// FetchParents makes sure that a shallow clone has the parents and grandparents of a commit of origin's.
+func (r *Repo) FetchParents(ctx context.Context, commit string) error {
+	if !r.IsShallow(ctx) {
+		return nil
+	}
+	return r.fetch(ctx, "--depth=3", Origin, commit)
+}
+
 // Latest returns those of commits that are no ancestor of another. It leaves out any that this repository lacks.
 func (r *Repo) Latest(ctx context.Context, commits []string) ([]string, error) {
 	listing, err := r.Exec(ctx, Command{Args: []string{"rev-list", "--parents", "--ignore-missing", "--stdin"}, Stdin: strings.NewReader(strings.Join(commits, "\n") + "\n")})

@@ -15,52 +15,43 @@ import (
 // ErrConcurrentPush matches a push that origin rejected because a ref was locked or had moved.
 var ErrConcurrentPush = errors.New("another push was in progress")
 
-// ErrMoved is the error of a push that wasn't sent, because a ref that had to stay where it was had moved.
-var ErrMoved = errors.New("a branch that the push depends on has moved")
+// ErrRejected matches a push to which origin answered no. After any other error it is unknown whether origin got the push.
+var ErrRejected = errors.New("origin rejected the push")
 
 // ErrPrePushHook matches a push that this clone's pre-push hook stopped, before origin got anything.
 var ErrPrePushHook = errors.New("this clone's pre-push hook refused the push")
 
-// Push updates origin's refs atomically. It never forces, so it acts as a compare-and-swap
-// if each new commit is based on its ref's previous value.
-// It sends nothing unless origin lists the refs in unmoved at those commits when the push begins. It can't change them.
-func (r *Repo) Push(ctx context.Context, refs, unmoved Refs) error {
-	args := []string{"push", "--atomic", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", Origin}
-	for name, id := range unmoved {
-		// The lease is the commit that is pushed, so the ref is either up to date or rejected.
-		args = append(args, "--force-with-lease="+name+":"+id, id+":"+name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		args = append(args, refs[name]+":"+name)
-	}
+// Push moves one of origin's refs from one commit to another. from is empty for a ref that must not exist yet.
+// The caller makes sure that to descends from it. A plain push would also succeed after a reset of the ref, and undo that.
+func (r *Repo) Push(ctx context.Context, ref, from, to string) error {
+	args := []string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--force-with-lease=" + ref + ":" + from, Origin, to + ":" + ref}
 	// With a local origin, the server is a child of git. If it were killed, it would leave locks that no client can clear.
 	url := r.OriginURL(ctx)
 	out, err := r.Exec(ctx, Command{Args: args, Detach: !strings.Contains(url, ":") || strings.HasPrefix(url, "file:")})
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if strings.Contains(out, "(stale info)") {
-		return ErrMoved
-	}
-	var reasons []string
+	reason := ""
 	for line := range strings.SplitSeq(out, "\n") {
 		if fields := strings.Split(line, "\t"); len(fields) == 3 && fields[0] == "!" {
-			_, ref, _ := strings.Cut(fields[1], ":")
-			reasons = append(reasons, ref+" "+redact.URLs(fields[2]))
+			reason = redact.URLs(fields[2])
 		}
 	}
 	// When the hook fails, git reports on no ref. The same is true of a lost connection.
-	if len(reasons) == 0 && strings.Contains(err.Error(), "failed to push some refs") && !strings.Contains(err.Error(), "the remote end hung up") && r.hasHook(ctx, "pre-push") {
+	if reason == "" && strings.Contains(err.Error(), "failed to push some refs") && !strings.Contains(err.Error(), "the remote end hung up") && r.hasHook(ctx, "pre-push") {
 		return fmt.Errorf("%w: %w", ErrPrePushHook, err)
 	}
-	if len(reasons) > 0 {
-		err = fmt.Errorf("%w: %s", err, strings.Join(reasons[:min(len(reasons), 3)], "; "))
+	if reason != "" {
+		err = fmt.Errorf("%w: %s %s", err, ref, reason)
 	}
 	// These phrases are only a hint, for when the other push is not visible yet. Git hosts word the error in different ways.
-	for _, phrase := range []string{"cannot lock ref", "failed to lock", "failed to update ref", "(fetch first)", "(non-fast-forward)"} {
+	for _, phrase := range []string{"cannot lock ref", "failed to lock", "failed to update ref", "(stale info)"} {
 		if strings.Contains(err.Error(), phrase) {
-			return concurrentPushError{err}
+			return pushError{err, ErrConcurrentPush}
 		}
+	}
+	if strings.HasPrefix(reason, "[remote rejected]") {
+		return pushError{err, ErrRejected}
 	}
 	return err
 }
@@ -71,9 +62,13 @@ func (r *Repo) hasHook(ctx context.Context, name string) bool {
 	return err == nil
 }
 
-type concurrentPushError struct{ error }
+// pushError has the text of its error, and matches kind.
+type pushError struct {
+	error
+	kind error
+}
 
-func (concurrentPushError) Is(target error) bool { return target == ErrConcurrentPush }
+func (e pushError) Is(target error) bool { return target == e.kind }
 
 // UpdateRefs updates local refs atomically, if each still has its expected value. An empty id deletes a ref.
 func (r *Repo) UpdateRefs(ctx context.Context, refs, expected Refs) error {

@@ -56,7 +56,7 @@ func parseRefs(listing string) Refs {
 // DefaultBranch returns origin's default branch, or else main or master. With neither and no origin, it returns the current branch.
 func (r *Repo) DefaultBranch(ctx context.Context) string {
 	const tracking = "refs/remotes/" + Origin + "/"
-	if ref, err := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD"); err == nil {
+	if ref, err := r.Run(ctx, "symbolic-ref", "--quiet", tracking+"HEAD"); err == nil && !IsStateBranch(strings.TrimPrefix(ref, tracking)) {
 		return strings.TrimPrefix(ref, tracking)
 	}
 	if branch := r.askDefaultBranch(ctx); branch != "" {
@@ -93,7 +93,8 @@ func (r *Repo) RemoteDefaultBranch(ctx context.Context) (string, error) { return
 func (r *Repo) remoteHead(ctx context.Context, env ...string) (string, error) {
 	listing, err := r.Exec(ctx, Command{Args: []string{"ls-remote", "--symref", Origin, "HEAD"}, Env: env})
 	target, _, _ := strings.Cut(listing, "\t")
-	if branch, ok := strings.CutPrefix(target, "ref: refs/heads/"); ok {
+	// Some hosts make the first branch that is pushed to an empty repository its default.
+	if branch, ok := strings.CutPrefix(target, "ref: refs/heads/"); ok && !IsStateBranch(branch) {
 		return branch, err
 	}
 	return "", err
@@ -107,9 +108,9 @@ func (r *Repo) Fetch(ctx context.Context, commits ...string) error {
 	return r.fetch(ctx, append([]string{Origin}, commits...)...)
 }
 
-// FetchHistory fetches every commit on origin's branches and tags into refs/sluice/origin.
+// FetchHistory fetches every commit on origin's branches and tags into refs/sluice/origin. It leaves out the state branches.
 func (r *Repo) FetchHistory(ctx context.Context) error {
-	args := []string{Origin, "+refs/heads/*:refs/sluice/origin/heads/*", "+refs/tags/*:refs/sluice/origin/tags/*", "--prune"}
+	args := []string{Origin, "+refs/heads/*:refs/sluice/origin/heads/*", "^refs/heads/" + StateBranches + "*", "+refs/tags/*:refs/sluice/origin/tags/*", "--prune"}
 	if r.IsShallow(ctx) {
 		args = append(args, "--unshallow")
 	}

@@ -103,7 +103,7 @@ func hydrateCorpus(t *testing.T, clone *repository, flags ...string) sluiceResul
 		t.Fatalf("want a report of a whole run, got %v\n%s", err, &stderr)
 	}
 	clone.git(t, "worktree", "add", h.dir, "rendered")
-	if strings.Contains(string(stdout)+stderr.String()+clone.git(t, "log", "--patch", "--glob=refs/sluice", "rendered"), "never-printed") {
+	if strings.Contains(string(stdout)+stderr.String()+clone.git(t, "log", "--patch", "sluice-state/rendered", "rendered"), "never-printed") {
 		t.Error("a cluster's token is in the output")
 	}
 	folders, err := filepath.Glob(filepath.Join(h.dir, "clusters/*/*"))
