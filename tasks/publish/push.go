@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -154,6 +155,11 @@ func (a *attempt) finishOwn(ctx context.Context, d *delivery) error {
 	case err != nil && len(d.pushed) < len(d.Moves):
 		a.note(finding.Warningf(ruleUnfinished, "this run's commit is in the state, but may not have reached branch %s", a.targetBranch()).Fix("Run again. Any run with --push finishes it."))
 		return err
+	case err != nil && ctx.Err() != nil:
+		// CI cancels jobs often, and until the state is confirmed a reset of the branch would be undone.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		err = a.confirm(ctx, d)
 	case err == nil:
 		err = a.confirm(ctx, d)
 		if len(a.committed) > 0 {
