@@ -186,6 +186,7 @@ func (r *run) ReceiveUnloaded(ctx context.Context, handle func(task.Event) error
 }
 
 func (r *run) List(owner ownership.Owner, listing ownership.Listing) {
+	r.options.Collector.AddListing(listing)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.listings.Add(owner, listing)

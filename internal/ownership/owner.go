@@ -48,6 +48,11 @@ type Listing struct {
 	BlocksRemovals bool
 	// MayHideApplications is true if the Owner failed and is likely to list Applications, so any Application may have moved to it.
 	MayHideApplications bool
+	// MayHaveChildren is true unless it is certain that the Owner, if it Failed, or else the Unrendered manifests, list no Applications.
+	// It and Unrendered only keep waivers from being called unused, so a Graph doesn't have them.
+	MayHaveChildren bool
+	// Unrendered names the Applications that the Owner leaves to Argo CD.
+	Unrendered []string
 	// HandedOver is true if an ApplicationSet's Applications replace the ApplicationSet in its parent's manifests.
 	HandedOver bool
 	// NeverDeletes is true if an ApplicationSet's policy keeps the Applications that it no longer generates.

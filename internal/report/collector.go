@@ -36,6 +36,8 @@ type Collector struct {
 	isRendered map[application.ID]bool
 	// comparison is nil unless there is a baseline.
 	comparison *comparison
+	// listed is for Coverage.
+	listed listed
 }
 
 // findingKey is a finding, and the waiver's reason if it was waived.

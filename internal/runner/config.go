@@ -192,6 +192,8 @@ func (s *session) configInput(ctx context.Context) (input hcl.Input, err error) 
 		s.plugin.AddToConfig(&input)
 	} else if s.replay != nil {
 		s.replay.restoreVariables(&input)
+	} else if s.pendingWaivers != nil {
+		input.Files = append(slices.Clip(input.Files), *s.pendingWaivers)
 	}
 	return input, nil
 }
@@ -233,16 +235,16 @@ func (s *session) readConfig(ctx context.Context) ([]hcl.File, error) {
 			return nil, fmt.Errorf("%s is not committed, and --push publishes only what a commit defines; commit it, or name it with -f", onDisk[0])
 		}
 		// Use the uncommitted files, since running with the stock settings would be more surprising.
-		s.addFindings(finding.Warningf("source-uncommitted", "the configuration is not committed, so other clones will run without it").At(onDisk[0], 0).Fix("Commit it."))
+		s.addFindings(finding.Warningf(ruleUncommitted, "the configuration is not committed, so other clones will run without it").At(onDisk[0], 0).Fix("Commit it."))
 		return readFiles(s.root(), onDisk)
 	}
-	if s.publishing {
+	if s.warnOfIgnoredConfig(ctx, files); s.publishing {
 		changed, err := s.checkout.Changes(ctx, configFile, configDir)
 		if err != nil {
 			return nil, err
 		}
 		if len(changed) > 0 {
-			s.addFindings(finding.Warningf("source-uncommitted", "run reads HEAD, so it leaves out the changes to %s", words.ShortList(changed, 3)).
+			s.addFindings(finding.Warningf(ruleUncommitted, "run reads HEAD, so it leaves out the changes to %s", words.ShortList(changed, 3)).
 				Fix(`Commit them, or try them with "sluice check".`))
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/waiver"
-	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/render/helm"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/progress"
@@ -45,12 +44,12 @@ func (s *session) execute(ctx context.Context, graph *pipelines.Graph) (*report.
 	result := s.collector.Report()
 	stopProgress(len(result.Applications))
 	s.toolLog.PrintTo(&s.Console)
-	s.checkFilterAndWaivers(result)
+	s.checkFilterAndWaivers(graph, result)
 	return s.collector.Report(), nil
 }
 
 // checkFilterAndWaivers reports the globs and the waivers that matched nothing, and the waivers that have expired.
-func (s *session) checkFilterAndWaivers(result *report.Report) {
+func (s *session) checkFilterAndWaivers(graph *pipelines.Graph, result *report.Report) {
 	if s.Filter.MustMatch() && len(result.Applications) == 0 && !result.Failed() {
 		s.collector.AddFailure(s.Filter.NoMatchError())
 	} else if !result.Failed() {
@@ -63,8 +62,7 @@ func (s *session) checkFilterAndWaivers(result *report.Report) {
 	if s.checking {
 		s.addFindings(s.collector.Waivers.ExpiredWarnings()...)
 		if s.Filter.IsZero() && result.Complete() {
-			waivers := slices.DeleteFunc(slices.Clone(s.collector.Waivers), func(w *waiver.Waiver) bool { return !result.Planned && plan.HasRule(w.Rule) })
-			s.addFindings(waivers.UnusedWarnings(result.Held())...)
+			s.addFindings(s.unusedWaivers(graph, result)...)
 		}
 	}
 }

@@ -66,6 +66,9 @@ func Init(ctx context.Context, o Options, ci CIOptions, force bool) error {
 	if err == nil {
 		err = writeFile(target, text)
 	}
+	if err == nil && len(o.Files) == 0 {
+		err = here.trackIfIgnored(ctx, &o.Console, target)
+	}
 	if err != nil {
 		return err
 	}

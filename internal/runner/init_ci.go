@@ -49,6 +49,9 @@ func writeCIJobs(ctx context.Context, o Options, ci CIOptions) error {
 				return err
 			}
 			s.Console.Info("Wrote %s.", file.Path)
+			if err := s.trackIfIgnored(ctx, &s.Console, resolve(s.root(), file.Path)); err != nil {
+				return err
+			}
 		}
 		if result.Failed() {
 			s.Console.Info("Not all Applications could be listed, so the jobs may miss branches that they are pinned to. Run \"sluice list\" to see why.")

@@ -137,6 +137,8 @@ type mode struct {
 	baseline *baseline
 	// readFlagFiles, if set, reads the -f files from a commit instead of the disk.
 	readFlagFiles func(*source.Tree) []hcl.File
+	// pendingWaivers is added to the configuration by `waive`, to try them before it writes them.
+	pendingWaivers *hcl.File
 	// replay is set by `reproduce`, and plugin by `plugin generate`.
 	replay *replay
 	plugin *sidecar.Call

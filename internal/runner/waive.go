@@ -2,17 +2,12 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-run/sluice/hcl"
-	"github.com/sluice-run/sluice/internal/base/words"
 	"github.com/sluice-run/sluice/internal/check/kube/update"
 	"github.com/sluice-run/sluice/internal/model/change"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -80,55 +75,129 @@ func (w WaiveOptions) refusal(f report.Finding, changes []change.Change) string 
 
 // selects reports whether the user asks for a waiver of f. Final findings, and those about waivers, can't be waived.
 func (w WaiveOptions) selects(f report.Finding) bool {
-	isWanted := slices.Contains(w.Rules, f.Rule) || len(w.Rules) == 0 && (f.Severity == finding.Error || w.Warnings)
+	isWanted := slices.Contains(w.Rules, f.Rule) || len(w.Rules) == 0 && (f.Severity == finding.Error || w.Warnings && f.Rule != ruleUncommitted)
 	return isWanted && !f.Final && !strings.HasPrefix(f.Rule, "waiver-")
 }
 
-// publishesOriginal reports whether f is about the copy of a Secret that is about to be published itself, which ends the finding.
-func (w WaiveOptions) publishesOriginal(f report.Finding, all []report.Finding) bool {
-	isPublished := func(name string) bool {
-		return slices.ContainsFunc(all, func(other report.Finding) bool {
-			return other.Rule == waiver.RuleSecret && w.selects(other) && slices.Contains(other.Applications, name)
+// triage splits a check's findings into those to waive and the rest. refusals say why some that were asked for are among the rest.
+func (w WaiveOptions) triage(result *report.Report) (waived, remaining []report.Finding, refusals []string) {
+	for _, f := range result.Findings {
+		if !w.selects(f) {
+			remaining = append(remaining, f)
+		} else if refusal := w.refusal(f, result.Changes); refusal != "" {
+			remaining, refusals = append(remaining, f), append(refusals, refusal)
+		} else {
+			waived = append(waived, f)
+		}
+	}
+	return waived, remaining, slices.Compact(slices.Sorted(slices.Values(refusals)))
+}
+
+// maxWaiveChecks ends the search for waivers if a finding has another message each time.
+const maxWaiveChecks = 6
+
+// waiveCheck is a check with waiver blocks that are not written yet.
+type waiveCheck struct {
+	blocks []string
+	result *report.Report
+	// configured are the configuration's waivers, and pending has one for each of the blocks.
+	configured, pending waiver.Set
+}
+
+func (s *session) checkWaivers(ctx context.Context, blocks []string) (c waiveCheck, err error) {
+	s.collector.ContinueOnWaivable, c.blocks = true, blocks
+	for _, w := range s.collector.Waivers {
+		if w.File == pendingFile {
+			c.pending = append(c.pending, w)
+		} else {
+			c.configured = append(c.configured, w)
+		}
+	}
+	c.result, err = s.execute(ctx, s.withPlan(ctx))
+	return c, err
+}
+
+// nextBlocks returns the blocks that were used, and new ones for the findings that are left.
+func (c waiveCheck) nextBlocks(flags WaiveOptions) []string {
+	waived, _, _ := flags.triage(c.result)
+	blocks := append(scaffold.Waivers(waived, c.result.Applications, flags.Terms), c.usedBlocks()...)
+	return slices.Compact(slices.Sorted(slices.Values(blocks)))
+}
+
+func (c waiveCheck) usedBlocks() (blocks []string) {
+	for i, w := range c.pending {
+		if w.IsUsed() {
+			blocks = append(blocks, c.blocks[i])
+		}
+	}
+	return blocks
+}
+
+// settleWaivers checks again until the waivers are all used and no others are called for. A waiver changes what a check sees:
+// an omitted Secret has no schema errors, and a published one has no secret copies.
+func (s *session) settleWaivers(ctx context.Context, flags WaiveOptions, first waiveCheck) (last waiveCheck, err error) {
+	last = first
+	for checks := 1; checks < maxWaiveChecks && err == nil && last.result.Complete(); checks++ {
+		blocks, m := last.nextBlocks(flags), checkMode()
+		if m.pendingWaivers = pendingConfig(blocks); slices.Equal(blocks, last.blocks) {
+			break
+		}
+		err = withSession(ctx, s.quiet(), m, func(again *session) (err error) {
+			last, err = again.checkWaivers(ctx, blocks)
+			return err
 		})
 	}
-	return f.Rule == waiver.RuleCopiedSecret && w.PublishSecrets && !slices.ContainsFunc(f.Applications, func(name string) bool { return !isPublished(name) })
+	return last, err
+}
+
+// madeNeedless returns the configured waivers that the first check used, and that c calls unused.
+func (c waiveCheck) madeNeedless(first waiveCheck) (needless []*waiver.Waiver) {
+	for _, w := range first.configured {
+		if w.IsUsed() && slices.ContainsFunc(c.result.Findings, func(f report.Finding) bool { return isUnusedAt(f, w.File, w.Line) }) {
+			needless = append(needless, w)
+		}
+	}
+	return needless
+}
+
+func isUnusedAt(f report.Finding, file string, line int) bool {
+	return f.Rule == waiver.RuleUnused && f.File == file && f.Line == line
 }
 
 // Waive checks the working tree, and writes waivers for its findings.
 func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 	return withSession(ctx, o, checkMode(), func(s *session) error {
-		s.collector.ContinueOnWaivable = true
-		result, err := s.execute(ctx, s.withPlan(ctx))
+		file, err := s.waiverFile(ctx, flags.Out)
 		if err != nil {
 			return err
 		}
-		var waived, remaining []report.Finding
-		refusals := map[string]bool{}
-		for _, f := range result.Findings {
-			if !flags.selects(f) {
-				remaining = append(remaining, f)
-			} else if refusal := flags.refusal(f, result.Changes); refusal != "" {
-				remaining, refusals[refusal] = append(remaining, f), true
-			} else if !flags.publishesOriginal(f, result.Findings) {
-				waived = append(waived, f)
-			}
+		first, err := s.checkWaivers(ctx, nil)
+		if err != nil {
+			return err
 		}
-		result.Findings = remaining
-		s.Console.Findings(result)
+		last, err := s.settleWaivers(ctx, flags, first)
+		if err != nil {
+			return err
+		}
+		needless, result := last.madeNeedless(first), last.result
+		_, remaining, refusals := flags.triage(result)
 		if !result.Complete() {
+			result.Findings = remaining
+			s.Console.Findings(result)
 			s.Console.Print("The check didn't finish, so no waivers were written.")
 			return ErrFailed
 		}
-		text, count := scaffold.Waivers(waived, result.Applications, flags.Terms)
-		name, err := s.appendWaivers(flags.Out, text)
-		if err != nil {
+		result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool {
+			return f.File == pendingFile || slices.ContainsFunc(needless, func(w *waiver.Waiver) bool { return w.File == file.configName && isUnusedAt(f, w.File, w.Line) })
+		})
+		s.Console.Findings(result)
+		if err := s.writeWaivers(ctx, file, last.usedBlocks(), needless); err != nil {
 			return err
 		}
-		s.Console.Print("Wrote %s to %s.", words.Count(count, "waiver"), name)
-		if flags.OmitSecrets && slices.ContainsFunc(waived, func(f report.Finding) bool { return f.Rule == waiver.RuleSecret }) {
+		if slices.ContainsFunc(last.pending, func(w *waiver.Waiver) bool { return w.Omit }) {
 			s.Console.Print("Some waivers omit Secrets from the branch. Supply those Secrets to the clusters another way: Argo CD prunes the ones that it created, unless they have the annotation argocd.argoproj.io/sync-options: Prune=false.")
 		}
-		for _, refusal := range slices.Sorted(maps.Keys(refusals)) {
+		for _, refusal := range refusals {
 			s.Console.Print("%s", refusal)
 		}
 		if result.Failed() {
@@ -136,32 +205,6 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		}
 		return errIfFailed(result)
 	})
-}
-
-// appendWaivers appends text to the named file or the default one, and returns the name that it used.
-func (s *session) appendWaivers(name string, text []byte) (string, error) {
-	dir := s.Dir
-	switch {
-	case name == "-":
-		_, err := s.Console.Stdout.Write(text)
-		return "stdout", err
-	case name == "" && len(s.Files) > 0:
-		// With -f, sluice.d is not read.
-		name = s.Files[0]
-	case name == "":
-		name, dir = configDir+"/waivers.hcl", s.root()
-	}
-	if len(text) == 0 {
-		return name, nil
-	}
-	existing, err := os.ReadFile(resolve(dir, name))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return name, err
-	}
-	if len(existing) > 0 {
-		existing = append(existing, '\n')
-	}
-	return name, writeFile(resolve(dir, name), append(existing, text...))
 }
 
 // decodeWaivers reads waiver blocks. now decides which of them have expired.

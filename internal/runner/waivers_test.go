@@ -6,9 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
+	"github.com/sluice-run/sluice/internal/model/secret"
 	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/report"
+	"github.com/sluice-run/sluice/internal/scaffold"
 )
 
 func TestDecodeWaivers(t *testing.T) {
@@ -64,6 +67,24 @@ func TestWaiveSelectsFindings(t *testing.T) {
 	} {
 		if got := test.flags.selects(test.finding); got != test.want {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAWrittenWaiverCoversItsFinding(t *testing.T) {
+	id := application.ID{Cluster: "east", Name: "web"}
+	for _, text := range []string{
+		`"quoted" \d`, "${a} $${b} $$${c} %{d} %%{e} $%{f} $", "two\r\nlines\t\x00\x1b", "e\u0301 東京 \u202e😀", "bad \xff\xfe bytes", "\ufeff * ",
+		"see https://me:pass@example.com/a?b=c for more", "it has declared-secret in it",
+	} {
+		f, collector := finding.Errorf("main.deny", "%s", text).About("ConfigMap/"+text), report.NewCollector()
+		collector.Secrets = secret.NewSet()
+		collector.Secrets.Declare("declared-secret")
+		collector.Add(id, f)
+		written := string(scaffold.AppendBlocks(nil, scaffold.Waivers(collector.Report().Findings, nil, scaffold.Terms{Reason: "why $${a}"})))
+		config := loadHCL(t, written)
+		if set := decodeWaivers(config.Blocks("waiver"), time.Time{}); !set.Covers(id, f) || len(config.Findings()) > 0 || strings.Contains(written, "declared-secret") {
+			t.Errorf("%q is not covered by:\n%s%v", text, written, config.Findings())
 		}
 	}
 }

@@ -1,10 +1,14 @@
 package scaffold
 
 import (
+	"bytes"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
@@ -20,7 +24,7 @@ type Terms struct {
 }
 
 // Waivers returns waiver blocks that match exactly these findings. They have no line numbers, so they survive edits to the files.
-func Waivers(findings []report.Finding, fleet []report.Application, terms Terms) (text []byte, count int) {
+func Waivers(findings []report.Finding, fleet []report.Application, terms Terms) []string {
 	blocks := map[string]bool{}
 	for _, f := range findings {
 		file := hclwrite.NewEmptyFile()
@@ -33,7 +37,7 @@ func Waivers(findings []report.Finding, fleet []report.Application, terms Terms)
 		setList := func(name string, values ...string) {
 			var items []cty.Value
 			for _, value := range values {
-				items = append(items, cty.StringVal(value))
+				items = append(items, cty.StringVal(patternFor(value)))
 			}
 			if len(values) > 0 && values[0] != "" {
 				body.SetAttributeValue(name, cty.ListVal(items))
@@ -47,7 +51,7 @@ func Waivers(findings []report.Finding, fleet []report.Application, terms Terms)
 			setList("files", f.File)
 		}
 		if f.Rule != waiver.RuleSecret {
-			setText("message", f.Message)
+			setText("message", patternFor(f.Message))
 		} else if terms.OmitSecrets {
 			body.SetAttributeValue("omit", cty.True)
 		}
@@ -55,7 +59,52 @@ func Waivers(findings []report.Finding, fleet []report.Application, terms Terms)
 		setText("expires", terms.Expires)
 		blocks[string(hclwrite.Format(file.Bytes()))] = true
 	}
-	return []byte(strings.Join(slices.Sorted(maps.Keys(blocks)), "\n")), len(blocks)
+	return slices.Sorted(maps.Keys(blocks))
+}
+
+var (
+	// A report leaves out the credentials and the query of a URL.
+	url = regexp.MustCompile(`(://)([^\s"']+)`)
+	// unwritable is what stands for invalid UTF-8, or the start of what HCL takes for an escaped ${ or %{. A mask is a pattern already.
+	unwritable = regexp.MustCompile(`\x{FFFD}+|[$%]+([$%]\{)`)
+)
+
+// patternFor returns a pattern that matches the text of a finding, given that text as a report has it.
+func patternFor(text string) string {
+	return unwritable.ReplaceAllString(url.ReplaceAllString(strings.ToValidUTF8(text, "*"), "$1*$2*"), "*$1")
+}
+
+// AppendBlocks adds blocks to the text of a configuration file, with the line endings that it has.
+func AppendBlocks(text []byte, blocks []string) []byte {
+	added := strings.Join(blocks, "\n")
+	if added != "" && len(bytes.TrimPrefix(text, []byte("\ufeff"))) > 0 {
+		if added = "\n" + added; !bytes.HasSuffix(text, []byte("\n")) {
+			added = "\n" + added
+		}
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
+		added = strings.ReplaceAll(added, "\n", "\r\n")
+	}
+	return append(text, added...)
+}
+
+// RemoveWaivers removes the waiver blocks that start at the given lines of a configuration file, each with a blank line after it.
+func RemoveWaivers(text []byte, starts []int) []byte {
+	rest := bytes.TrimPrefix(text, []byte("\ufeff"))
+	file, problems := hclsyntax.ParseConfig(rest, "", hcl.InitialPos)
+	if problems.HasErrors() {
+		return text
+	}
+	lines := bytes.SplitAfter(rest, []byte("\n"))
+	for _, block := range slices.Backward(file.Body.(*hclsyntax.Body).Blocks) {
+		if start, end := block.Range().Start.Line, block.Range().End.Line; block.Type == "waiver" && slices.Contains(starts, start) {
+			if end < len(lines) && len(bytes.TrimSpace(lines[end])) == 0 {
+				end++
+			}
+			lines = slices.Delete(lines, start-1, end)
+		}
+	}
+	return slices.Concat(text[:len(text)-len(rest)], bytes.Join(lines, nil))
 }
 
 // applications returns the names of the Applications that f affects. It uses patterns if they match no other Application.

@@ -175,6 +175,7 @@ func (e *expander) Finish(unreported []finding.Finding) []task.Request {
 		defer e.mu.Unlock()
 		app := e.parent.app
 		listing := ownership.Listing{Failed: !e.isListed, MayHideApplications: !e.isListed && (e.err != nil || e.looksLikeParent(e.parent))}
+		listing.MayHaveChildren = listing.Failed && e.mayBeParent(e.parent)
 		e.run.List(ownership.Parent(app.ID()), listing)
 		if listing.MayHideApplications && len(unreported) > 0 {
 			f := unreported[0]

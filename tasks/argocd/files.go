@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -81,6 +82,16 @@ func withNamespace(m argoapp.Manifest, namespace string) argoapp.Manifest {
 func (d *discovery) looksLikeParent(found *foundApp) bool {
 	return len(found.includes) > 0 || found.app != nil && slices.ContainsFunc(d.sourcesInRepo(found.app), func(s application.Source) bool {
 		return slices.ContainsFunc(d.files.Candidates, func(file string) bool { return file != found.file && argoapp.Within(file, path.Clean(s.Path)) })
+	})
+}
+
+// mayBeParent is like looksLikeParent, but is also true if the repository's files don't show all that the Application renders.
+func (d *discovery) mayBeParent(found *foundApp) bool {
+	reader := d.source.Tree.Reader()
+	return d.looksLikeParent(found) || d.targetsArgoCD(found) || len(found.app.Sources) == 0 || slices.ContainsFunc(found.app.Sources, func(s application.Source) bool {
+		chart, _ := reader.ReadFile(path.Join(s.Path, "Chart.yaml"))
+		isRemote := s.Chart != "" || !d.deps.Repositories.IsOwn(d.source, s.RepoURL) || bytes.Contains(chart.Data, []byte("dependencies"))
+		return isRemote || s.Plugin != nil || !reader.IsDir(path.Clean(s.Path))
 	})
 }
 

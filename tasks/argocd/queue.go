@@ -31,11 +31,13 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 			d.includedFiles[file] = true
 		}
 		if def.isSkipped {
+			d.listSkipped(found)
 			continue
 		}
 		if def.set != nil && found.app != nil {
 			if !owner.HasParent() && d.skip.Match(found.app.Name) {
 				d.run.List(ownership.Owner{}, ownership.Listing{Skipped: []string{found.app.Name}})
+				d.listSkipped(found)
 				continue
 			}
 			found.invalid = cmp.Or(found.invalid, d.checkGenerated(def, found))
@@ -54,12 +56,22 @@ func (d *discovery) enqueue(def *definition, parent *foundApp) (requests []task.
 			found.lineage, requests = &task.Parent{App: found.app, Definition: def.described}, append(requests, request)
 		}
 	}
+	if def.isSkipped && def.set != nil {
+		d.run.List(ownership.Owner{}, ownership.Listing{MayHaveChildren: true})
+	}
 	if !def.isSkipped {
 		d.run.List(owner, listing)
 	} else if parent == nil {
 		d.run.List(ownership.Owner{}, ownership.Listing{Skipped: []string{cmp.Or(owner.Set, def.name)}})
 	}
 	return requests
+}
+
+// listSkipped records an Application that is left to Argo CD, and so is not checked.
+func (d *discovery) listSkipped(found *foundApp) {
+	if found.app != nil {
+		d.run.List(ownership.Owner{}, ownership.Listing{Unrendered: []string{found.app.Name}, MayHaveChildren: d.mayBeParent(found)})
+	}
 }
 
 func (d *discovery) reportSet(def *definition) {
@@ -137,7 +149,7 @@ func (d *discovery) newRequest(found *foundApp) (request task.Request, ok bool) 
 	if !found.hasCluster {
 		if found.app != nil && d.parents.Match(found.app.Name) {
 			// It isn't rendered, so its children aren't known.
-			d.run.List(ownership.Parent(found.app.ID()), ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found)})
+			d.run.List(ownership.Parent(found.app.ID()), ownership.Listing{Failed: true, MayHideApplications: d.looksLikeParent(found), MayHaveChildren: d.mayBeParent(found)})
 			d.noteOutcome(found, false, false)
 		}
 		return request, false

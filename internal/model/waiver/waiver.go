@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 )
@@ -86,31 +88,22 @@ func (set Set) ExpiredWarnings() (warnings []finding.Finding) {
 	return warnings
 }
 
-// UnusedWarnings returns a warning for each waiver that covered nothing. A waiver for a held
-// Application gets none, since that Application may have failed before the waived rule ran.
-func (set Set) UnusedWarnings(held []application.ID) (warnings []finding.Finding) {
-	for _, w := range set {
-		isForHeld := slices.ContainsFunc(held, func(id application.ID) bool { return w.appliesTo(id) || id.Name == "" && w.Clusters.match(id.Cluster) })
-		if w.ExpiredAfter == "" && !w.used.Load() && !isForHeld {
-			warnings = append(warnings, finding.Warningf("waiver-unused", "the waiver of %s matches no finding", w.Rule).
-				At(w.File, w.Line).Fix("Delete the waiver, or correct its rule and patterns."))
-		}
-	}
-	return warnings
-}
-
 // Patterns match a text if any one of them does. Nil Patterns match every text.
 type Patterns []*regexp.Regexp
+
+const anyText = ".*"
 
 // Compile returns Patterns in which * matches any text, and nothing else is special.
 func Compile(patterns ...string) (compiled Patterns) {
 	for _, pattern := range patterns {
-		compiled = append(compiled, regexp.MustCompile(`(?s)^`+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+`$`))
+		compiled = append(compiled, regexp.MustCompile(`(?s)^`+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, anyText)+`$`))
 	}
 	return compiled
 }
 
 func (p Patterns) match(text string) bool {
+	// HCL composes accented letters in every string, so a pattern can have them in no other form.
+	text = norm.NFC.String(text)
 	return p == nil || slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
