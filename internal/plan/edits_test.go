@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/ownership"
 )
 
@@ -108,4 +109,16 @@ func TestAChildThatWasRevertedStaysOutOfItsParent(t *testing.T) {
 	if w.wantRules(w.apply(o, s.discover(w, application.Filter{}, "")), "publish-edited b"); !maps.Equal(w.Present, before) {
 		t.Errorf("the parent is now\n%s", w.file("clusters/c/root/manifest.yaml"))
 	}
+}
+
+func TestABlockedApplicationIsHeldLikeAnyOther(t *testing.T) {
+	w := newWorld(t)
+	w.run(from(1), rendered("a/x", configMap(1)), rendered("a/y", configMap(1)+"\n---\n"+service), rendered("b/z", configMap(1)))
+	o := from(2)
+	o.Blocked = map[application.ID][]finding.Finding{{Cluster: "a", Name: "x"}: {finding.Errorf("publish-blocked", "refused")}}
+	// The Service moves to the blocked Application, so the one that has it must keep it.
+	w.wantRules(w.run(o, rendered("a/x", configMap(2)+"\n---\n"+service), rendered("a/y", configMap(1)), rendered("b/z", configMap(2))), "publish-blocked x", "publish-family y")
+	w.wantFile("clusters/a/x/manifest.yaml", "value: v1")
+	w.wantFile("clusters/a/y/manifest.yaml", "kind: Service")
+	w.wantFile("clusters/b/z/manifest.yaml", "value: v2")
 }
