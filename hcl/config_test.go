@@ -347,3 +347,12 @@ func TestFormat(t *testing.T) {
 		t.Errorf("a broken file: got %q, %v", got, findings)
 	}
 }
+
+func TestAnAttributeOfARunTimeStringIsAMistake(t *testing.T) {
+	config := Load(Input{Files: []File{{Name: "sluice.hcl", Text: []byte(`root "a" { source = instance.name }`)}}})
+	late := Defer[string](config.Blocks("root")[0], "source", map[string]cty.Type{"instance": cty.String})
+	b := &Bindings{Objects: func() map[string]cty.Value { return map[string]cty.Value{"instance": cty.StringVal("east")} }}
+	if late.Eval(b, ""); b.Err == nil && len(config.Findings()) == 0 {
+		t.Error("nothing is reported")
+	}
+}

@@ -41,7 +41,7 @@ func Defer[T Value](s *Settings, name string, objects map[string]cty.Type) *Defe
 			continue
 		}
 		d.attribute = attribute
-		if field, ok := firstStep(reference); ok && !kind.HasAttribute(field) {
+		if field, ok := firstStep(reference); ok && kind.IsObjectType() && !kind.HasAttribute(field) {
 			fields := slices.Collect(maps.Keys(kind.AttributeTypes()))
 			s.scope.problems.addf(ruleReference, reference.SourceRange(), "%s has no attribute %q.%s", root, field, suggest.Hint(field, fields))
 			trial.Variables[root] = cty.DynamicVal
