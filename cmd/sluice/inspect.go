@@ -23,6 +23,7 @@ func explainCommand(f *flags) *cobra.Command {
 		Use:   "explain APP [KEY]",
 		Short: "Show where an Application's values come from",
 		Long: `Shows an Application's Helm values, with the file and line that set each value and the values that it overrode.
+An inline value or a parameter is followed up through the Application's parents and ApplicationSets.
 It also shows the layers that were skipped, and why the Application is empty or held.
 --differs and --reads look at the whole fleet instead of one Application.`,
 		Example: `  sluice explain web-prod-east

@@ -93,9 +93,6 @@ func (f waiverFile) update(blocks []string, needless []*waiver.Waiver) (removed 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, fmt.Errorf("%s is not UTF-8 text, so no waivers were added to it", f.name)
-	}
 	// An earlier run may have written them, if checks have not been reading the file.
 	blocks = slices.DeleteFunc(slices.Clone(blocks), func(block string) bool { return bytes.Contains(text, []byte(block)) })
 	for _, w := range needless {
@@ -103,7 +100,11 @@ func (f waiverFile) update(blocks []string, needless []*waiver.Waiver) (removed 
 			removed = append(removed, w.Line)
 		}
 	}
-	return removed, writeFile(f.path, scaffold.AppendBlocks(scaffold.RemoveWaivers(text, removed), blocks))
+	text = scaffold.AppendBlocks(scaffold.RemoveWaivers(text, removed), blocks)
+	if _, mistakes := hcl.Format(hcl.File{Name: f.name, Text: text}); len(mistakes) > 0 {
+		return nil, fmt.Errorf("no waivers were written, because Sluice couldn't read the result; name another file with --out: %v", mistakes[0].Error())
+	}
+	return removed, writeFile(f.path, text)
 }
 
 // pendingFile is the name under which a check reads the waivers that are not written yet.

@@ -112,7 +112,12 @@ func (t *trial) read(key fileKey, data []byte) []byte {
 	}
 	if f == nil {
 		f = &file{fileKey: key}
-		switch name, text := path.Base(key.path), argoapp.Decoded(data); {
+		text := argoapp.Decoded(data)
+		if !bytes.Contains(text, []byte("\n")) {
+			// YAML also takes a carriage return alone for the end of a line.
+			text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+		}
+		switch name := path.Base(key.path); {
 		case bytes.IndexByte(text, 0) >= 0, slices.Contains([]string{"Chart.lock", "requirements.yaml", "requirements.lock", "values.schema.json"}, name):
 		case name == "Chart.yaml":
 			f.Text, f.Only = text, chartVersions
