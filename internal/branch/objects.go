@@ -154,6 +154,8 @@ func scanKey(yaml []byte) (key ObjectKey) {
 		field, value, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), ": ")
 		if strings.HasPrefix(value, `"`) {
 			value, _ = strconv.Unquote(value)
+		} else if value == "null" {
+			value = ""
 		}
 		switch field {
 		case "apiVersion":

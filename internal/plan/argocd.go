@@ -22,6 +22,13 @@ func (a annotations) isHook() bool {
 	return isArgoHook || isHelmHook && helmHook != "crd-install"
 }
 
+// isOnlyDeleteHook is true for a hook that no sync creates, so that it is not on the cluster until its Application is deleted.
+func (a annotations) isOnlyDeleteHook() bool {
+	helm, argo := a["helm.sh/hook"], a["argocd.argoproj.io/hook"]
+	return manifest.NamesDeleteHook(helm, argo) && !manifest.NamesHook(argo, "PreSync", "Sync", "PostSync", "SyncFail") &&
+		!manifest.NamesHook(helm, "pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install")
+}
+
 // option returns the value of a sync option, such as Prune, or "".
 func (a annotations) option(name string) string {
 	return optionIn(strings.Split(a["argocd.argoproj.io/sync-options"], ","), name)

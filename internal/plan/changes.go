@@ -299,7 +299,7 @@ func (in inputs) appendChanges(changes []change.Change, s step, held bool) []cha
 		changes = append(changes, newChange(s.ID, o.key, o.action, held))
 	}
 	for _, o := range s.leaving {
-		if o.deletion != kept {
+		if o.deletion != kept && !in.read.annotations(o.object).isOnlyDeleteHook() {
 			changes = append(changes, newChange(s.ID, o.key, change.Delete, held))
 		}
 	}

@@ -59,6 +59,8 @@ func TestChanges(t *testing.T) {
 		shop    = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n"
 		cluster = "---\n{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: db}}\n"
 
+		nullNamespace = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: null}}\n"
+
 		deleteClaim = "held delete x PersistentVolumeClaim/shop/data"
 		deleteX     = "delete x Application/argocd/x"
 	)
@@ -78,6 +80,7 @@ func TestChanges(t *testing.T) {
 		"a new Application": {nil, fleet{x(role)}, []string{"create x Application/argocd/x", "create x ClusterRole//r", "create x Service/shop/web"}},
 		"an update":         {only(configMap(1)), only(configMap(2)), []string{"update x ConfigMap/shop/c"}},
 		"a duplicate":       {only(configMap(1) + "---\n" + configMap(2)), only(configMap(2)), nil},
+		"a null namespace":  {fleet{x(nullNamespace)}, fleet{x(nullNamespace + "---\n" + configMap(1))}, []string{"create x ConfigMap/shop/c"}},
 		"a named namespace": {fleet{x(claim)}, fleet{x(strings.Replace(claim, "name: data", "name: data, namespace: shop", 1))}, []string{"update x PersistentVolumeClaim/shop/data"}},
 
 		"a stateless object":   {fleet{x(role)}, fleet{x("")}, []string{"delete x ClusterRole//r"}},
@@ -94,6 +97,8 @@ func TestChanges(t *testing.T) {
 		"a new date":           {fleet{x(secret("s-202401"))}, fleet{x(secret("s-202402"))}, []string{"held delete x Secret/shop/s-202401", "held create x Secret/shop/s-202402"}},
 
 		"a cascade":               {only(claim), nil, []string{"held " + deleteX, deleteClaim}},
+		"a delete hook":           {only(hook("argocd.argoproj.io/hook: PostDelete")), nil, []string{deleteX}},
+		"a delete and sync hook":  {only(hook("helm.sh/hook: 'post-install,post-delete'")), nil, []string{deleteX, "delete x Job/shop/hook"}},
 		"no finalizer":            {fleet{x(claim).with(noFinalizer)}, nil, []string{deleteX}},
 		"Prune=false, in cascade": {only(withOptions(claim, "Prune=false")), nil, []string{"held " + deleteX, deleteClaim}},
 		"Delete=false":            {only(withOptions(claim, "Delete=false") + annotated(secret("s"), "helm.sh/resource-policy: keep") + widgets), nil, []string{deleteX}},
