@@ -179,6 +179,18 @@ type BlobChange struct {
 	Before, After []string
 }
 
+// RootChanges lists the files in argocd/root that are edited, under the name of the Application that syncs them.
+// It leaves out those that come and go with their cluster.
+func (u Update) RootChanges(from *Snapshot) (changes []BlobChange) {
+	for _, at := range slices.SortedFunc(maps.Keys(u.Edits), FilePath.compare) {
+		before, after, cluster := from.Present[at], u.Edits[at], locate(at.Path).id.Cluster
+		if strings.HasPrefix(at.Path, rootFolder+"/") && cluster != "" && before != "" && before != NotAFile && after != "" {
+			changes = append(changes, BlobChange{application.ID{Cluster: cluster, Name: parentName(at.Branch)}, []string{before}, []string{after}})
+		}
+	}
+	return changes
+}
+
 // BlobChanges lists the Applications whose files differ from those present on the branch, in order of ID.
 func (u Update) BlobChanges(from *Snapshot) (changes []BlobChange) {
 	before, after := u.published, groupFiles(u.Written, u.Written)

@@ -51,7 +51,7 @@ func (c *comparison) stateOf(o occurrence) State {
 
 // aboutTheRun are the rules whose findings say that this run could not see or check something. The baseline's having them too excuses nothing.
 var aboutTheRun = []string{
-	trust.RuleCommand, trust.RuleAccess, "task-timeout", "filter-empty", "source-uncommitted", "diff-unpublished", "publish-behind", "publish-remote",
+	trust.RuleCommand, trust.RuleAccess, "task-timeout", "filter-empty", "source-uncommitted", "diff-baseline", "diff-unpublished", "publish-behind", "publish-remote",
 }
 
 // canExist reports whether the baseline may excuse the finding.

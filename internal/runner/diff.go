@@ -53,9 +53,9 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 		}
 		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
 		if preview.Comparison != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
-			holds := s.compareWithBaseline(ctx, flags.Base)
-			if ctx.Err() != nil {
-				s.collector.AddFailure(finding.Errorf("task-failed", "the run was interrupted"))
+			holds, err := s.compareWithBaseline(ctx, flags.Base)
+			if err != nil {
+				s.collector.AddFailure(finding.Errorf("diff-baseline", "the comparison with the baseline was not finished: %v", err))
 			}
 			result = s.collector.Report()
 			result.HoldChangesThatFailedChecks()

@@ -32,27 +32,31 @@ type existingHolds struct {
 }
 
 // compareWithBaseline marks the session's findings as new or existing. base is the value of --base.
-func (s *session) compareWithBaseline(ctx context.Context, base string) (holds existingHolds) {
+func (s *session) compareWithBaseline(ctx context.Context, base string) (holds existingHolds, _ error) {
 	// --base is in the result cache by now, so it costs little to see what a change with no findings has fixed.
 	if !s.collector.NeedsBaseline() && (base == "" || !s.preview.Differs()) {
-		return holds
+		return holds, nil
 	}
 	name, before, err := s.checkBaseline(ctx, base)
-	if err != nil {
-		if s.collector.NeedsBaseline() && ctx.Err() == nil {
-			warning := finding.Warningf("diff-baseline", "every finding counts as new, because there is no baseline to compare with: %v", err).
-				Fix("To name the commit that the change starts from, use --base REV.")
-			warning.Final = true
-			s.addFindings(warning)
-		}
-		return holds
+	if ctx.Err() != nil {
+		return holds, context.Cause(ctx)
+	} else if err != nil {
+		s.warnAboutBaseline("every finding counts as new, because there is no baseline to compare with: %v", err)
+		return holds, nil
+	}
+	// A finding that the baseline did reach is an existing one, whatever else failed.
+	if failure := firstFailure(before.collector.Report()); failure != nil && before.collector != s.collector {
+		s.warnAboutBaseline("existing findings may count as new, because at %s, %v", name, failure)
 	}
 	s.collector.CompareWith(before.collector, name)
 	for _, id := range s.collector.HeldByExistingErrors() {
-		if s.preview.Changes(id, before.preview) {
-			holds.changed = append(holds.changed, id)
-		} else {
+		if !s.preview.Alters(id, before.preview) {
 			holds.unchanged = append(holds.unchanged, id)
+			continue
+		}
+		holds.changed = append(holds.changed, id)
+		if err := s.preview.SplitChanges(id, before.preview); err != nil {
+			return holds, err
 		}
 	}
 	for _, f := range s.collector.Report().Findings {
@@ -62,7 +66,23 @@ func (s *session) compareWithBaseline(ctx context.Context, base string) (holds e
 		}
 	}
 	holds.changedFiles = slices.Compact(holds.changedFiles)
-	return holds
+	return holds, nil
+}
+
+func (s *session) warnAboutBaseline(format string, args ...any) {
+	if s.collector.NeedsBaseline() {
+		warning := finding.Warningf("diff-baseline", format, args...).Fix("To name the commit that the change starts from, use --base REV.")
+		warning.Final = true
+		s.addFindings(warning)
+	}
+}
+
+// firstFailure returns nil if no task failed.
+func firstFailure(result *report.Report) error {
+	if i := slices.IndexFunc(result.Tasks, func(t report.Task) bool { return t.Status == report.Failed }); i >= 0 {
+		return fmt.Errorf("task.%s fails: %s", result.Tasks[i].Name, result.Tasks[i].Summary)
+	}
+	return nil
 }
 
 func fileID(tree *source.Tree, name string) string {
@@ -86,7 +106,7 @@ func (s *session) checkBaseline(ctx context.Context, base string) (name string, 
 		}
 	}
 	err = withSession(ctx, o, m, func(b *session) (err error) {
-		if b.preview = s.preview.ForBaseline(); base == "" {
+		if b.preview = s.preview.ForBaseline(s.collector.Report().Held()); base == "" {
 			// The change may have named another branch.
 			if b.branchBackend, err = b.preview.ReadBranch(ctx, b.deps.Publish, firstPublicationTask(b.graph)); err != nil {
 				return err
@@ -96,9 +116,8 @@ func (s *session) checkBaseline(ctx context.Context, base string) (name string, 
 		if err != nil {
 			return err
 		}
-		// A finding that it did reach is an existing one, whatever else failed.
-		if i := slices.IndexFunc(result.Tasks, func(t report.Task) bool { return t.Status == report.Failed }); i >= 0 && len(result.Applications) == 0 {
-			return fmt.Errorf("task.%s fails: %s", result.Tasks[i].Name, result.Tasks[i].Summary)
+		if failure := firstFailure(result); failure != nil && len(result.Applications) == 0 {
+			return failure
 		}
 		checked = checkedCommit{b.tree, b.collector, b.preview}
 		return nil

@@ -40,7 +40,11 @@ type Preview struct {
 	baseKey seal.Key
 	// isBaseline is set by ForBaseline. showsWarnings is true if the plan of the change under review changes or holds something.
 	isBaseline, showsWarnings bool
-	appDigests                appDigests
+	// compared has the Applications in Comparison. In a baseline, heldFiles has the files of those that the change holds.
+	compared   map[application.ID]comparedFiles
+	held       []application.ID
+	heldFiles  map[application.ID]diff.Side
+	appDigests appDigests
 
 	// Branch is the name of the branch that was read. IsPublished is false if it has no files.
 	Branch      string
@@ -241,16 +245,17 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 	if err != nil {
 		made = plan.Plan{Findings: []branch.Finding{{Finding: finding.From(err, ruleFailed)}}}
 	}
-	if v.appDigests.addOutput(fleet); v.isBaseline {
-		v.report(run, made)
-		return context.Cause(ctx)
-	}
+	v.appDigests.addOutput(fleet)
 	// The diff also shows what the plan holds, since that is what the reviewer must decide on.
 	shown := made
 	if slices.ContainsFunc(made.Findings, func(f branch.Finding) bool { return f.Severity == finding.Error }) {
 		if shown, err = v.plan(ctx, fleet, true); err != nil {
 			return err
 		}
+	}
+	if v.isBaseline {
+		v.report(run, made)
+		return v.keepHeldFiles(shown)
 	}
 	if err := v.compare(shown, fleet, pins); err != nil {
 		return err
@@ -263,8 +268,8 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 
 func (v diffTask) compare(shown plan.Plan, fleet *branch.Fleet, pins *pinTracker) error {
 	comparison, incompleteParents := diff.NewComparison(v.deps.Secrets), v.baseListings.IncompleteParents()
-	var compared []application.ID
-	for _, change := range shown.Files.BlobChanges(v.base) {
+	v.compared = map[application.ID]comparedFiles{}
+	for _, change := range slices.Concat(shown.Files.BlobChanges(v.base), shown.Files.RootChanges(v.base)) {
 		id := change.ID
 		if v.isUnknown(id) {
 			continue
@@ -292,8 +297,11 @@ func (v diffTask) compare(shown plan.Plan, fleet *branch.Fleet, pins *pinTracker
 		if err := comparison.Add(id, namespace, before, after); err != nil {
 			return err
 		}
-		compared = append(compared, id)
+		// A file in argocd/root belongs to none of the user's Applications.
+		if shown.Files.Branches[id] != nil {
+			v.compared[id] = comparedFiles{change, namespace}
+		}
 	}
-	v.Comparison, v.Pinned = comparison, pins.unchangedPins(compared)
+	v.Comparison, v.Pinned = comparison, pins.unchangedPins(slices.SortedFunc(maps.Keys(v.compared), application.ID.Compare))
 	return nil
 }

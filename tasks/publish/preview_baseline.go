@@ -2,24 +2,62 @@ package publish
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/plan"
+	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
 	"github.com/sluice-run/sluice/internal/task"
 )
 
 // ForBaseline returns a Preview for the commit that the change starts from. It has the same base, until ReadBranch is called.
-// Its Head task reports the findings of the plan, and compares no files.
-func (v *Preview) ForBaseline() *Preview {
-	return &Preview{planner: v.planner, base: v.base, branchKey: v.branchKey, baseKey: v.baseKey, isBaseline: true, showsWarnings: v.showsWarnings}
+// Its Head task reports the findings of the plan, and compares no files. held are the Applications that are held with the change.
+func (v *Preview) ForBaseline(held []application.ID) *Preview {
+	return &Preview{planner: v.planner, base: v.base, branchKey: v.branchKey, baseKey: v.baseKey, isBaseline: true, showsWarnings: v.showsWarnings, held: held}
+}
+
+// keepHeldFiles reads what the baseline would publish for the held Applications, since its repository is closed before that is needed.
+func (v *Preview) keepHeldFiles(shown plan.Plan) (err error) {
+	v.heldFiles = map[application.ID]diff.Side{}
+	slices.SortFunc(v.held, application.ID.Compare)
+	for _, change := range shown.Files.BlobChanges(v.base) {
+		if _, isHeld := slices.BinarySearchFunc(v.held, change.ID, application.ID.Compare); isHeld && err == nil {
+			v.heldFiles[change.ID], err = readBlobs(change.After, v.planner.Get)
+		}
+	}
+	return err
+}
+
+type comparedFiles struct {
+	branch.BlobChange
+	namespace string
+}
+
+// SplitChanges makes Comparison tell what the change does to a held Application from what was waiting for it at the baseline.
+func (v *Preview) SplitChanges(id application.ID, baseline *Preview) error {
+	files, isCompared := v.compared[id]
+	waiting, hasWaiting := baseline.heldFiles[id]
+	if !isCompared || !hasWaiting {
+		return nil
+	}
+	before, err := readBlobs(files.Before, v.planner.Get)
+	if err != nil {
+		return err
+	}
+	after, err := readBlobs(files.After, v.planner.Get)
+	if err != nil {
+		return err
+	}
+	return v.Comparison.Split(id, files.namespace, before, waiting, after)
 }
 
 // Differs reports whether the task that Head returns has found a change, or something that it could not compare.
 func (v *Preview) Differs() bool { return v.showsWarnings || len(v.Unknown) > 0 }
 
-// Changes reports whether an Application is known to differ from the baseline's. That is known even if it doesn't render.
-func (v *Preview) Changes(id application.ID, baseline *Preview) bool {
+// Alters reports whether an Application is known to differ from the baseline's. That is known even if it doesn't render.
+func (v *Preview) Alters(id application.ID, baseline *Preview) bool {
 	now, before := v.appDigests[id], baseline.appDigests[id]
 	// Neither digest is enough: random fields change the output, and a shared values file changes the inputs.
 	isSame := func(a, b string) bool { return a != "" && a == b }

@@ -68,7 +68,7 @@ type Change struct {
 
 	Clusters     []string `json:"clusters"`
 	Applications []Ref    `json:"applications"`
-	// Existing is true if the Applications are in HeldBefore, so that the baseline differs from the base in the same way.
+	// Existing is true if the baseline has this change too, and an existing error holds it.
 	Existing bool `json:"existing,omitempty"`
 }
 

@@ -54,7 +54,7 @@ func (d *Diff) Summary() string {
 	case len(blocks) > 0:
 	case len(d.Blocked)+len(d.BlockedFiles) > 0:
 		return "Existing errors hide what changes against " + d.Base
-	case len(d.HeldBefore) > 0:
+	case len(d.HeldBefore)+len(d.Held) > 0:
 		return "No changes, apart from what is held, against " + d.Base
 	default:
 		return "No changes against " + d.Base

@@ -21,13 +21,14 @@ func (c *Comparison) Changes(existing ...application.ID) []Change {
 	entries := c.entries()
 	variants := make([][]variant, len(entries))
 	for i, e := range entries {
-		variants[i] = e.variants(isExisting[e.id])
+		variants[i] = e.variants(e.isExisting || isExisting[e.id])
 	}
 
 	// The fields of one object that change in the same Applications form one Change.
 	type key struct {
 		difference
-		affected string
+		affected   string
+		isExisting bool
 	}
 	changes := map[key]*Change{}
 	for _, g := range Fold(variants) {
@@ -36,7 +37,7 @@ func (c *Comparison) Changes(existing ...application.ID) []Change {
 			ids[i] = entries[item].id
 		}
 		d, refs := g.Shared.difference(), Refs(ids)
-		k := key{d, fmt.Sprintf("%q", refs)}
+		k := key{d, fmt.Sprintf("%q", refs), g.Shared.isExisting}
 		k.field = field{}
 		if changes[k] == nil {
 			changes[k] = newChange(d, refs)
@@ -106,8 +107,11 @@ func newChange(d difference, refs []Ref) *Change {
 func compareChanges(a, b *Change) int {
 	rank := func(c *Change) int {
 		// A whole Application comes before single objects.
-		rank := 2 * slices.Index([]Action{Remove, Edit, Add}, c.Action)
+		rank := 4 * slices.Index([]Action{Remove, Edit, Add}, c.Action)
 		if c.Object != nil {
+			rank += 2
+		}
+		if c.Existing {
 			rank++
 		}
 		return rank

@@ -3,6 +3,7 @@ package diff
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -24,17 +25,29 @@ type Comparison struct {
 	wholes    []whole
 	secrets   *redact.Set
 	uncertain map[application.ID][]sealedEntry
+	// isSplit has the Applications that were passed to Split.
+	isSplit map[application.ID]bool
 	// These are caches. Most documents, and so most pairs of documents, are the same on every cluster.
 	documents memo.Map[string, []*manifest.Document]
 	fields    map[[2]string][]field
 	manifests map[string]string
 }
 
+// span says which two versions of an Application are compared.
+type span int
+
+const (
+	baseToHead span = iota
+	baseToBaseline
+	baselineToHead
+)
+
 // pair is one object of an Application on both sides. It is nil on a side that lacks it.
 type pair struct {
 	id        application.ID
 	namespace string
 	old, now  *manifest.Document
+	span      span
 }
 
 // whole is an Application that is added or removed, with the labels of its objects.
@@ -42,11 +55,13 @@ type whole struct {
 	id     application.ID
 	action Action
 	labels []string
+	span   span
 }
 
 // entry is one difference in one Application.
 type entry struct {
-	id application.ID
+	id         application.ID
+	isExisting bool
 	difference
 }
 
@@ -61,7 +76,7 @@ type difference struct {
 // NewComparison returns an empty Comparison. It hides secrets, and adds to them those that either side holds.
 func NewComparison(secrets *redact.Set) *Comparison {
 	c := &Comparison{
-		secrets: cmp.Or(secrets, secret.NewSet()), uncertain: map[application.ID][]sealedEntry{},
+		secrets: cmp.Or(secrets, secret.NewSet()), uncertain: map[application.ID][]sealedEntry{}, isSplit: map[application.ID]bool{},
 		fields: map[[2]string][]field{}, manifests: map[string]string{},
 	}
 	c.documents.Budget = 64 << 20
@@ -70,6 +85,20 @@ func NewComparison(secrets *redact.Set) *Comparison {
 
 // Add adds one Application. namespace is the default for objects that have none.
 func (c *Comparison) Add(id application.ID, namespace string, before, after Side) error {
+	return c.add(id, namespace, before, after, baseToHead)
+}
+
+// Split replaces an Application's differences with two sets: those that the baseline has already, which are Existing, and those
+// that the change under review adds to them.
+func (c *Comparison) Split(id application.ID, namespace string, before, baseline, after Side) error {
+	c.isSplit[id] = true
+	return errors.Join(c.add(id, namespace, before, baseline, baseToBaseline), c.add(id, namespace, baseline, after, baselineToHead))
+}
+
+func (c *Comparison) add(id application.ID, namespace string, before, after Side, span span) error {
+	if before == nil && after == nil {
+		return nil
+	}
 	old, err := c.parse(before)
 	if err != nil {
 		return fmt.Errorf("can't read the files of %s at the base: %w", id.Name, err)
@@ -79,37 +108,39 @@ func (c *Comparison) Add(id application.ID, namespace string, before, after Side
 		return err
 	}
 	if c.secrets.AddNames(id.Name, id.Cluster); after == nil {
-		c.wholes = append(c.wholes, whole{id, Remove, objectLabels(old)})
+		c.wholes = append(c.wholes, whole{id, Remove, objectLabels(old), span})
 		return nil
 	}
 	if before == nil {
-		c.wholes = append(c.wholes, whole{id, Add, objectLabels(now)})
+		c.wholes = append(c.wholes, whole{id, Add, objectLabels(now), span})
 	}
 	oldByKey, newByKey := index(old, namespace), index(now, namespace)
 	for key, document := range newByKey {
 		oldDocument := oldByKey[key]
 		delete(oldByKey, key)
 		if oldDocument == nil || oldDocument.Digest != document.Digest || document.Kind == sealedKind {
-			c.pairs = append(c.pairs, pair{id, namespace, oldDocument, document})
+			c.pairs = append(c.pairs, pair{id, namespace, oldDocument, document, span})
 		}
 	}
 	for _, document := range oldByKey {
-		c.pairs = append(c.pairs, pair{id, namespace, document, nil})
+		c.pairs = append(c.pairs, pair{id, namespace, document, nil, span})
 	}
 	return nil
 }
 
 // entries compares all that was added.
 func (c *Comparison) entries() (entries []entry) {
-	add := func(id application.ID, d difference) {
-		entries = append(entries, entry{id, d})
+	add := func(id application.ID, span span, d difference) {
+		if span != baseToHead || !c.isSplit[id] {
+			entries = append(entries, entry{id, span == baseToBaseline, d})
+		}
 	}
 	for _, w := range c.wholes {
 		labels := []string{}
 		for _, label := range w.labels {
 			labels = append(labels, c.secrets.HideName(label))
 		}
-		add(w.id, difference{action: w.action, text: asJSON(labels)})
+		add(w.id, w.span, difference{action: w.action, text: asJSON(labels)})
 	}
 	for _, p := range c.pairs {
 		object := identify(cmp.Or(p.now, p.old))
@@ -118,12 +149,12 @@ func (c *Comparison) entries() (entries []entry) {
 		}
 		switch {
 		case p.old == nil:
-			add(p.id, difference{action: Add, object: object, text: c.manifest(p.now)})
+			add(p.id, p.span, difference{action: Add, object: object, text: c.manifest(p.now)})
 		case p.now == nil:
-			add(p.id, difference{action: Remove, object: object})
+			add(p.id, p.span, difference{action: Remove, object: object})
 		default:
 			for _, f := range c.withUncertain(c.compare(p.old, p.now), p) {
-				add(p.id, difference{action: Edit, object: object, field: f})
+				add(p.id, p.span, difference{action: Edit, object: object, field: f})
 			}
 		}
 	}

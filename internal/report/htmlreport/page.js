@@ -27,7 +27,7 @@ function linkData() {
     for (const ref of change.applications) {
       if (!applications.has(key(ref))) {
         const element = ref.name.replace(`-${ref.cluster}`, "");
-        applications.set(key(ref), { ...ref, element, status: "removed", objects: 0 });
+        applications.set(key(ref), { ...ref, element, status: change.action === "remove" ? "removed" : "reused", objects: 0 });
       }
     }
   }
