@@ -32,7 +32,8 @@ type gitLabProject struct {
 
 	exists, hasInclude, includesSluice, hasWorkflowRules, hasJobs bool
 	// unread are the included files that are not in the repository.
-	unread []string
+	unread   []string
+	warnings []string
 }
 
 func readGitLabProject(files fs.FS) (gitLabProject, error) {
@@ -43,7 +44,7 @@ func readGitLabProject(files fs.FS) (gitLabProject, error) {
 	if err := c.load(gitLabEntry); err != nil {
 		return gitLabProject{}, err
 	}
-	p := gitLabProject{Stage: "test", exists: true, hasInclude: c.keys["include"] != nil, includesSluice: c.read[gitLabJobs], unread: c.unread}
+	p := gitLabProject{Stage: "test", exists: true, hasInclude: c.keys["include"] != nil, includesSluice: c.read[gitLabJobs], unread: c.unread, warnings: c.warnings}
 	if stages := c.texts(c.lookup("stages")); len(stages) > 0 && !slices.Contains(stages, p.Stage) {
 		// GitLab creates no pipeline that has only .pre and .post.
 		i := slices.IndexFunc(stages, func(name string) bool { return name != ".pre" && name != ".post" && !strings.Contains(name, "$[[") })
@@ -115,7 +116,8 @@ func (c *gitLabConfig) admitsMergeRequests(rules *yaml.Node) (admits, byName boo
 	return false, false
 }
 
-func (p gitLabProject) notes() (notes []string) {
+func (p gitLabProject) notes() []string {
+	notes := slices.Clone(p.warnings)
 	switch {
 	case !p.exists || p.includesSluice:
 	case p.hasInclude:

@@ -24,7 +24,11 @@ type gitLabConfig struct {
 	read     map[string]bool
 	unread   []string
 	stagesAt string
+	warnings []string
 }
+
+// pastedSpace matches a no-break space among a line's indentation, key or condition.
+var pastedSpace = regexp.MustCompile(`(?m)^[ -]*([\w.-]+:|if:.*)? *\x{A0}`)
 
 func (c *gitLabConfig) load(name string) error {
 	if isRead := c.read[name]; isRead || name == gitLabJobs {
@@ -35,6 +39,10 @@ func (c *gitLabConfig) load(name string) error {
 	content, err := fs.ReadFile(c.files, name)
 	if err != nil {
 		return err
+	}
+	if at := pastedSpace.FindIndex(content); at != nil {
+		line := 1 + bytes.Count(content[:at[0]], []byte("\n"))
+		c.warnings = append(c.warnings, fmt.Sprintf("%s:%d has a no-break space, which YAML reads as text. If it should be a space, replace it and run this command again with --force.", name, line))
 	}
 	// The configuration may follow a document that declares its inputs.
 	var top *yaml.Node

@@ -82,6 +82,7 @@ func TestGitLabCheckJoinsTheProjectsPipeline(t *testing.T) {
 
 func TestGitLabNotesSayWhatToInclude(t *testing.T) {
 	for text, want := range map[string]string{
+		"a: b\nstages:\n\u00a0 - c: d":      ".gitlab-ci.yml:3 has a no-break space",
 		"# include: .gitlab/sluice.yml":     "Add this to .gitlab-ci.yml",
 		"include: [{project: group/ci}]":    "Add this to the list under include",
 		"include: /.gitlab/sluice.yml":      "The project has no merge request pipelines",

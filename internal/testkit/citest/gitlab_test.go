@@ -150,6 +150,7 @@ func testGitLab(t *testing.T, r release) {
 	g.change(valuesFile, valuesLine, "replicas: 17")
 	g.expect("the log", g.passes(g.run("sluice-hydrate", canPush)).log, "reused")
 	g.expect("the rendered branch", g.published(), "replicas: 17")
+	g.refute("the rendered branch", g.git("grep", "-h", "repoURL:", "FETCH_HEAD"), "@")
 	g.refute("the scheduled run's log", g.passes(g.run("sluice-rerender", canPush)).log, "reused")
 
 	g.git("checkout", "--quiet", "behind")
