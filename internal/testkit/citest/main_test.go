@@ -136,11 +136,10 @@ func (a *author) git(args ...string) string {
 	return strings.TrimSpace(a.Exec("git", args...))
 }
 
-func (a *author) commit(message string) (id string) {
+func (a *author) commit(message string) {
 	a.Helper()
 	a.git("add", "--all")
 	a.git("commit", "--quiet", "--message", message)
-	return a.git("rev-parse", "HEAD")
 }
 
 func (a *author) writeJobs(host string, r release) {
@@ -150,11 +149,11 @@ func (a *author) writeJobs(host string, r release) {
 }
 
 // change commits a replacement in a file.
-func (a *author) change(file, old, replacement string) (id string) {
+func (a *author) change(file, old, replacement string) {
 	a.Helper()
 	a.expect(file, a.Read(file), old)
 	a.Write(file, strings.Replace(a.Read(file), old, replacement, 1))
-	return a.commit("Change " + file)
+	a.commit("Change " + file)
 }
 
 // published returns every line of origin's rendered branch that sets a number of replicas.
