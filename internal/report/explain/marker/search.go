@@ -5,6 +5,7 @@ package marker
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -79,6 +80,9 @@ func (s *Search) Run() []Result {
 	known := newIndex(s.Files)
 	// Markers in keys and in longer words break more renders, so they are tried only for what is left.
 	s.findAll(values, known.values)
+	for _, p := range values {
+		s.tryNearValues(p)
+	}
 	s.findAll(values, known.keysAndParts)
 	s.findAll(slices.DeleteFunc(slices.Clone(keys), func(p *probe) bool { return values[p.target].isComplete() }), known.spellings)
 	var results []Result
@@ -180,6 +184,29 @@ func (s *Search) try(tokens []token, probes []*probe) (shown map[*probe][]token,
 		}
 	}
 	return shown, read != nil
+}
+
+// tryNearValues is for a boolean or a whole number that a template checks, and so refuses a marker for.
+// It gives each blocking token a value that is almost the same, and sees whether the probe gets that value.
+func (s *Search) tryNearValues(p *probe) {
+	value := strings.ToLower(s.Targets[p.target].Value)
+	near := map[string][]string{"true": {"false"}, "false": {"true"}}[value]
+	if n, err := strconv.ParseUint(value, 10, 32); err == nil {
+		near = []string{strconv.FormatUint(n+1, 10), strconv.FormatInt(int64(n)-1, 10)}
+	}
+	for _, t := range p.blocking {
+		for _, other := range near {
+			if t.text != value || p.isComplete() {
+				break
+			}
+			text := slices.Concat(t.file.Text[:t.start], []byte(other), t.file.Text[t.end:])
+			if read := s.Render(&Marking{Texts: map[*File][]byte{t.file: text}}); read == nil {
+				p.gaveUp = true
+			} else if read(p.target).Value == other {
+				p.add([]token{t})
+			}
+		}
+	}
 }
 
 // relevant returns copies of the lists with only the unfinished probes that want one of the tokens, and the tokens that they want.

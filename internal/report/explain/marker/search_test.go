@@ -87,6 +87,8 @@ func TestSearchFindsTheLinesThatReachTheValue(t *testing.T) {
 		"a comment with a quote":          {"a: b", "{{/* it\"s }} */}}\nx: b", "t2"},
 		"arithmetic that leaves it equal": {"a: 2\nb: 4", `x: {{ mul .a 2 }}`, "computed t1"},
 		"a negation":                      {"a: false\nb: true", `x: {{ not .a }}`, "computed t1"},
+		"a boolean that must stay one":    {"a: true\nb: true", "y: {{ ternary 1 2 .a }}{{ ternary 1 2 .b }}\nx: {{ .b }}", "v2"},
+		"a number at its limit":           {"a: 3\nb: 3", `{{ if gt .b 3.0 }}{{ fail "" }}{{ end }}x: {{ .b }}`, "v2"},
 		"a part is encoded":               {"a: web\nb: c", `x: {{ .a }}-{{ b64enc .b }}`, "v1 computed t1"},
 		"a value that is also tested":     {"a: prod", `{{ if eq .a "prod" }}x: {{ .a }}{{ end }}`, "computed t1 perhaps v1"},
 	} {
