@@ -192,15 +192,22 @@ func (c *Collector) MarkExisting(baseline string, isExisting func(application.ID
 	c.comparison = made
 }
 
-// HeldByExistingErrors returns the held Applications and clusters that have an existing error, and no new one.
-func (c *Collector) HeldByExistingErrors() []application.ID {
-	states := map[application.ID]State{}
-	for _, o := range c.occurrences(func(o occurrence) bool { return o.Severity == finding.Error && o.waiverReason == "" }) {
-		if states[o.id] != New {
-			states[o.id] = c.comparison.stateOf(o)
+// HeldByExistingErrors returns the held Applications and clusters that have an existing error: those that have no new one, and those that do.
+func (c *Collector) HeldByExistingErrors() (only, withNew []application.ID) {
+	has := map[State]map[application.ID]bool{New: {}, Existing: {}}
+	for _, o := range c.occurrences(func(o occurrence) bool { return o.Severity == finding.Error }) {
+		if state := c.comparison.stateOf(o); state != "" {
+			has[state][o.id] = true
 		}
 	}
-	return slices.DeleteFunc(c.Report().Held(), func(id application.ID) bool { return states[id] != Existing })
+	for _, id := range c.Report().Held() {
+		if has[Existing][id] && has[New][id] {
+			withNew = append(withNew, id)
+		} else if has[Existing][id] {
+			only = append(only, id)
+		}
+	}
+	return only, withNew
 }
 
 // NewFindings returns the findings that count: all but the existing ones.

@@ -49,12 +49,15 @@ func (s *session) compareWithBaseline(ctx context.Context, base string) (holds e
 		s.warnAboutBaseline("existing findings may count as new, because at %s, %v", name, failure)
 	}
 	s.collector.CompareWith(before.collector, name)
-	for _, id := range s.collector.HeldByExistingErrors() {
-		if !s.preview.Alters(id, before.preview) {
+	only, withNew := s.collector.HeldByExistingErrors()
+	for _, id := range only {
+		if s.preview.Alters(id, before.preview) {
+			holds.changed = append(holds.changed, id)
+		} else {
 			holds.unchanged = append(holds.unchanged, id)
-			continue
 		}
-		holds.changed = append(holds.changed, id)
+	}
+	for _, id := range slices.Concat(holds.changed, withNew) {
 		if err := s.preview.SplitChanges(id, before.preview); err != nil {
 			return holds, err
 		}
