@@ -38,7 +38,7 @@ type Job struct {
 	Number int
 	// Commit is the pull request's head as the job checked it, and URL is the page of that job. Either may be empty.
 	Commit, URL string
-	// FromFork is true if the pull request comes from another repository. ReadOnly is true if the job therefore can't comment.
+	// FromFork is true if the pull request comes from another repository. ReadOnly is true if the host therefore limits the job's token.
 	FromFork, ReadOnly bool
 	// checked is set under workflow_run, whose event doesn't list the pull request of a fork.
 	checked *head
@@ -123,7 +123,7 @@ func gitLabJob(env Environment) (job Job, err error) {
 	job.Token, job.TokenName = env.first(GitLab.TokenNames()...)
 	source := env.get("CI_MERGE_REQUEST_SOURCE_PROJECT_ID", "CI_PROJECT_ID")
 	job.FromFork = source != "" && source != job.Repository
-	job.ReadOnly = job.FromFork && job.Token == ""
+	job.ReadOnly = job.FromFork
 
 	number, name := env.first("CI_MERGE_REQUEST_IID")
 	// A branch's pipeline lists the merge requests from that branch, as PROJECT!NUMBER.
@@ -203,7 +203,7 @@ func (e actionsEvent) fillIn(job *Job, eventName string) {
 	case pull != nil:
 		job.Number, job.Commit = cmp.Or(pull.Number, e.Number, job.Number), pull.Head.SHA
 		job.FromFork = job.isFork(pull.Head.Repo)
-		job.ReadOnly = job.FromFork && eventName != "pull_request_target" && job.TokenName != TokenVariable
+		job.ReadOnly = job.FromFork && eventName != "pull_request_target"
 	case run != nil:
 		job.Commit, job.URL, job.checked = run.SHA, run.URL, &head{Ref: run.Branch, SHA: run.SHA, Repo: run.Repository}
 	case e.Issue.PullRequest != nil:

@@ -12,11 +12,13 @@ import (
 // Post puts markdown on the job's pull request. It replaces the token's earlier comment with the same first line, if there is one.
 // It returns a sentence that says what it did, or why there was nothing to do.
 func Post(ctx context.Context, job Job, markdown string) (string, error) {
+	const forkCantWrite = `No comment was posted, because the job of a fork has no token that can write. A job of this repository can post it with "sluice comment".`
 	switch {
 	case job.Number == 0 && job.checked == nil:
 		return "No comment was posted, because this job is not for a pull request. Name one with --pull-request.", nil
-	case job.ReadOnly:
-		return `No comment was posted, because the job of a fork has no token that can write. A job of this repository can post it with "sluice comment".`, nil
+	// Gitea lets a reader comment, and on GitLab a fork may have a token of its own, so those are worth a try.
+	case job.ReadOnly && (job.Token == "" || job.Host == GitHub):
+		return forkCantWrite, nil
 	case job.Token == "":
 		return "", fmt.Errorf("there is no token; set %s to one that has %s", strings.Join(job.Host.TokenNames()[:2], " or "), job.Host.permission())
 	}
@@ -33,7 +35,11 @@ func Post(ctx context.Context, job Job, markdown string) (string, error) {
 		}
 		c.Number, c.FromFork = found[0].Number, job.isFork(found[0].Head.Repo)
 	}
-	return c.post(ctx, firstLine(markdown), c.body(markdown))
+	said, err := c.post(ctx, firstLine(markdown), c.body(markdown))
+	if job.ReadOnly && hasStatus(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound) {
+		return forkCantWrite, nil
+	}
+	return said, err
 }
 
 func (c *client) post(ctx context.Context, marker, body string) (string, error) {

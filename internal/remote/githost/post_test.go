@@ -167,6 +167,23 @@ func TestACommentThatIsDeletedMeanwhileIsPostedAgain(t *testing.T) {
 	})
 }
 
+func TestAForksJobDoesNotFailForItsToken(t *testing.T) {
+	onEachHost(t, func(h *host) {
+		h.job.FromFork, h.job.ReadOnly = true, true
+		for _, h.job.Token = range []string{"", "refused"} {
+			if said, err := githost.Post(h.Context(), h.job, marker); err != nil || !strings.Contains(said, "the job of a fork") {
+				h.Errorf("with the token %q: %q, %v", h.job.Token, said, err)
+			}
+		}
+		h.job.Token = githosttest.Token
+		if h.post("text"); h.job.Host == githost.GitHub {
+			h.expect()
+		} else {
+			h.expect("text")
+		}
+	})
+}
+
 func TestLastingFailures(t *testing.T) {
 	onEachHost(t, func(h *host) {
 		for _, test := range []struct {
