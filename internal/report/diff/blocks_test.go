@@ -56,6 +56,10 @@ func TestBlocksThatDifferOnlyByNamesFold(t *testing.T) {
 			[]string{"application cluster a cluster.application", "hub web a web.hub"},
 			[]string{"Thing/a in 2 Applications [cluster web]: <application>.<cluster>"},
 		},
+		"a name that is also there by chance": {
+			[]string{"hub api api-v api.api.example.com", "hub v v-v v.api.example.com", "hub web web-v web.api.example.com"},
+			[]string{"Thing/<application>-v in 3 Applications [api v web]: <application>.api.example.com"},
+		},
 		"objects with other names": {
 			[]string{"hub cart one one.svc", "hub mail two two.svc", "hub shop three three.svc", "hub web four else.svc"},
 			[]string{"3 Thing objects in 3 Applications [cart mail shop]: <name>.svc", "Thing/four in web []: else.svc"},

@@ -52,14 +52,48 @@ func Spellings(id application.ID, texts ...string) [][]string {
 		ways = append(ways, []replacement{{element, elementPlaceholder}}, []replacement{{element, elementPlaceholder}, cluster})
 	}
 	all := [][]string{texts}
+	add := func(spelling []string) (isNew bool) {
+		if isNew = !slices.ContainsFunc(all, func(other []string) bool { return slices.Equal(other, spelling) }); isNew {
+			all = append(all, spelling)
+		}
+		return isNew
+	}
+	var partial [][]string
 	for _, way := range ways {
 		spelling := make([]string, len(texts))
 		for i, text := range texts {
 			spelling[i] = replaceNames(text, way...)
 		}
-		if !slices.ContainsFunc(all, func(other []string) bool { return slices.Equal(other, spelling) }) {
-			all = append(all, spelling)
+		if add(spelling) && !slices.ContainsFunc(texts, hasPlaceholder) {
+			partial = append(partial, partlyRestored(spelling, way[0])...)
 		}
+	}
+	for _, spelling := range partial {
+		add(spelling)
+	}
+	return all
+}
+
+// partlyRestored returns the ways to put a name back for some of its placeholders, as the Application api needs for "api.api.example.com".
+// It returns none if there are too many.
+func partlyRestored(texts []string, r replacement) (all [][]string) {
+	const maxPlaceholders = 4
+	count := 0
+	for _, text := range texts {
+		count += strings.Count(text, r.placeholder)
+	}
+	// Each bit of a choice stands for one placeholder.
+	for choice := 1; count <= maxPlaceholders && choice < 1<<count-1; choice++ {
+		spelling, bits := make([]string, len(texts)), choice
+		for i, text := range texts {
+			parts := strings.Split(text, r.placeholder)
+			spelling[i] = parts[0]
+			for _, part := range parts[1:] {
+				spelling[i] += []string{r.placeholder, r.name}[bits&1] + part
+				bits >>= 1
+			}
+		}
+		all = append(all, spelling)
 	}
 	return all
 }
