@@ -141,6 +141,34 @@ func (f *Fleet) IsHeld(id application.ID) bool {
 	return seen && app == nil
 }
 
+// WithHeld returns a copy of a rendered Fleet in which more Applications are held.
+func (f *Fleet) WithHeld(ids []application.ID, blobs Reader) (*Fleet, error) {
+	held := *f
+	held.Clusters = map[string]*Cluster{}
+	for name, c := range f.Clusters {
+		held.Clusters[name] = &Cluster{maps.Clone(c.Applications), maps.Clone(c.Held), c.unreadable, c.pins}
+	}
+	for _, id := range ids {
+		app := f.Find(id)
+		if app == nil {
+			continue
+		}
+		keys := []ObjectKey{}
+		for _, file := range app.Manifests {
+			content, err := blobs.Get(file.Blob)
+			if err != nil {
+				return nil, err
+			}
+			for _, object := range file.Objects(func() [][]byte { return SplitObjects(content) }) {
+				keys = append(keys, object.Key.Value())
+			}
+		}
+		c := held.Clusters[id.Cluster]
+		c.Applications[id.Name], c.Held[id.Name] = nil, HeldApplication{Spec: app.Spec, Objects: keys}
+	}
+	return &held, nil
+}
+
 // In returns a cluster's Applications by name, or nil if the Fleet lacks the cluster.
 func (f *Fleet) In(cluster string) map[string]*Application {
 	if c := f.Clusters[cluster]; c != nil {

@@ -54,6 +54,21 @@ var aboutTheRun = []string{
 	trust.RuleCommand, trust.RuleAccess, "task-timeout", "filter-empty", "source-uncommitted", "diff-baseline", "diff-unpublished", "publish-behind", "publish-remote",
 }
 
+// unavailable are the rules whose errors say that a server or a program failed. It may work for the run after the merge,
+// which then publishes what this one never saw.
+var unavailable = []string{
+	"chart-download", "repository-unreachable", "repository-offline", "repository-clone", "revision-unreachable", "source-lfs", "lookup-failed",
+	"schema-unreadable", "schema-check-failed", "exec-failed", "worker-died", "task-memory",
+}
+
+// Edits describes the change under review, for CompareWith.
+type Edits struct {
+	// MayAffect reports whether it may alter an Application or a cluster, or an Application that their failure hides.
+	MayAffect func(application.ID) bool
+	// Moved maps the old name of each file that it only moves to the new one.
+	Moved map[string]string
+}
+
 // canExist reports whether the baseline may excuse the finding.
 func (o occurrence) canExist() bool {
 	// An error of the whole plan stops it before it has looked at any Application.
@@ -80,8 +95,8 @@ func (c *Collector) occurrences(keep func(occurrence) bool) (all []occurrence) {
 
 func (o occurrence) isComparable() bool { return o.waiverReason == "" && o.canExist() }
 
-// NeedsBaseline reports whether any finding may turn out to be an existing one.
-func (c *Collector) NeedsBaseline() bool { return len(c.occurrences(occurrence.isComparable)) > 0 }
+// MayHaveExisting reports whether any finding is of a kind that a baseline can excuse.
+func (c *Collector) MayHaveExisting() bool { return len(c.occurrences(occurrence.isComparable)) > 0 }
 
 var lineNumbers = regexp.MustCompile(`(\.(?:ya?ml|json|tpl|txt|jsonnet|libsonnet|rego|hcl):|\blines? )\d+(?:[:-]\d+| and \d+|,? column \d+)*`)
 
@@ -97,7 +112,11 @@ type identity struct {
 }
 
 func (o occurrence) cause() identity {
-	return identity{id: o.id, rule: o.Rule, severity: o.Severity, message: WithoutLineNumbers(o.Message), object: o.Object}
+	message := WithoutLineNumbers(o.Message)
+	if o.File != "" {
+		message = strings.ReplaceAll(message, o.File, "")
+	}
+	return identity{id: o.id, rule: o.Rule, severity: o.Severity, message: message, object: o.Object}
 }
 
 func (o occurrence) exactly() identity {
@@ -139,9 +158,15 @@ func without(all, others []occurrence, key func(occurrence) identity) (left []oc
 }
 
 // CompareWith makes the Report say which findings are new, existing and fixed. baseline collected a run of the commit that name describes.
-func (c *Collector) CompareWith(baseline *Collector, name string) {
-	now := c.occurrences(occurrence.isComparable)
-	added, gone := match(now, baseline.occurrences(occurrence.isComparable))
+// It returns the rules of the errors that count as new although the baseline has them, because they may leave the change unchecked.
+func (c *Collector) CompareWith(baseline *Collector, name string, edits Edits) (uncheckedRules []string) {
+	now, before := c.occurrences(occurrence.isComparable), baseline.occurrences(occurrence.isComparable)
+	for i, o := range before {
+		if moved, isMoved := edits.Moved[o.File]; isMoved {
+			before[i].File, before[i].Message = moved, strings.ReplaceAll(o.Message, o.File, moved)
+		}
+	}
+	added, gone := match(now, before)
 	made := &comparison{baseline: name, existing: map[occurrence]bool{}}
 	for _, o := range now {
 		made.existing[o] = true
@@ -149,20 +174,27 @@ func (c *Collector) CompareWith(baseline *Collector, name string) {
 	for _, o := range added {
 		delete(made.existing, o)
 	}
+	for o := range made.existing {
+		if o.Severity == finding.Error && slices.Contains(unavailable, o.Rule) && edits.MayAffect(o.id) {
+			delete(made.existing, o)
+			uncheckedRules = append(uncheckedRules, o.Rule)
+		}
+	}
 	// A finding that now has a waiver, or another wrong value, is still there.
 	others := c.occurrences(func(o occurrence) bool { return !made.existing[o] })
 	gone = without(gone, others, occurrence.cause)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	wasChecked := c.coverage(others)
+	wasChecked := c.wasChecked(others)
 	made.fixed = slices.DeleteFunc(gone, func(o occurrence) bool { return !wasChecked(o.id) })
 	c.comparison = made
+	return slices.Compact(slices.Sorted(slices.Values(uncheckedRules)))
 }
 
-// coverage returns a function that reports whether this run checked an Application or a cluster, or knows that it is gone.
+// wasChecked returns a function that reports whether this run checked an Application or a cluster, or knows that it is gone.
 // What an existing error hides was hidden at the baseline too, so only the others matter.
-func (c *Collector) coverage(notExisting []occurrence) func(application.ID) bool {
+func (c *Collector) wasChecked(notExisting []occurrence) func(application.ID) bool {
 	skipsChecks := slices.ContainsFunc(c.tasks, func(t Task) bool { return t.Status == Failed || t.Status == Skipped })
 	mayHideOthers := false
 	for _, o := range notExisting {

@@ -46,6 +46,8 @@ func TestCompareWithBaseline(t *testing.T) {
 	template := func(line int) finding.Finding {
 		return finding.Errorf("render", "template: web/a.yaml:%d:7: nil pointer", line).At("a.yaml", line)
 	}
+	download := finding.Errorf("chart-download", "no answer")
+	names := func(file string) finding.Finding { return finding.Errorf("render", "%s is wrong", file).At(file, 1) }
 	everywhere := func(f finding.Finding) []step { return []step{finds("", f)} }
 	web, inWeb := emits("web@a", false), finds("web@a", old)
 	for name, c := range map[string]struct {
@@ -64,6 +66,9 @@ func TestCompareWithBaseline(t *testing.T) {
 		"another file, with no object": {
 			[]step{finds("web@a", template(2))}, []step{emits("web@a", true), finds("web@a", template(2).At("b.yaml", 2))}, "new web@a",
 		},
+		"a file that was moved":        {everywhere(names("old/a.yaml")), everywhere(names("new/a.yaml")), "existing @"},
+		"no chart, and no change":      {[]step{finds("db@a", download)}, []step{finds("db@a", download)}, "existing db@a"},
+		"no chart to check a change":   {[]step{finds("web@a", download)}, []step{finds("web@a", download)}, "new web@a"},
 		"fixed":                        {[]step{inWeb}, []step{web}, "fixed web@a"},
 		"gone with its Application":    {[]step{inWeb}, nil, "fixed web@a"},
 		"hidden by a failed render":    {[]step{inWeb}, []step{emits("web@a", true), finds("web@a", template(2))}, "new web@a"},
@@ -77,7 +82,9 @@ func TestCompareWithBaseline(t *testing.T) {
 		"a failure of a task":          {[]step{func(c *Collector) { c.AddFailure(old) }}, []step{func(c *Collector) { c.AddFailure(old) }}, "new @"},
 	} {
 		now := collect(c.now...)
-		now.CompareWith(collect(c.before...), "main")
+		now.CompareWith(collect(c.before...), "main", Edits{
+			MayAffect: func(id application.ID) bool { return id.Name == "web" }, Moved: map[string]string{"old/a.yaml": "new/a.yaml"},
+		})
 		r := now.Report()
 		var got []string
 		for _, f := range slices.Concat(r.Findings, r.Fixed) {

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice-run/sluice/internal/model/application"
 	"github.com/sluice-run/sluice/internal/model/finding"
 	"github.com/sluice-run/sluice/internal/model/trust"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/render/sops"
 	"github.com/sluice-run/sluice/internal/report"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/runner/console"
+	"github.com/sluice-run/sluice/internal/task"
 	"github.com/sluice-run/sluice/tasks/publish"
 )
 
@@ -47,13 +50,13 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 			return err
 		}
 		s.preview = preview
-		result, err := s.executeDiff(ctx)
+		head, result, err := s.executeDiff(ctx)
 		if err != nil {
 			return err
 		}
 		// A run that failed before it found any Application or cluster compared nothing, and must not print "no changes".
 		if preview.Comparison != nil && (!result.Failed() || len(result.Applications)+len(result.Held()) > 0) {
-			holds, err := s.compareWithBaseline(ctx, flags.Base)
+			holds, err := s.compareWithBaseline(ctx, head, flags.Base)
 			if err != nil {
 				s.collector.AddFailure(finding.Errorf("diff-baseline", "the comparison with the baseline was not finished: %v", err))
 			}
@@ -79,10 +82,24 @@ func Diff(ctx context.Context, o Options, flags DiffOptions) error {
 }
 
 // executeDiff renders and checks the session's revision, and plans it against the base of s.preview.
-func (s *session) executeDiff(ctx context.Context) (*report.Report, error) {
+func (s *session) executeDiff(ctx context.Context) (checked checkedCommit, _ *report.Report, _ error) {
 	s.continuePastSecretsAndRandomFields()
 	// The plan needs the CustomResourceDefinitions that validate knows.
-	return s.execute(ctx, s.graph.InsteadOfPublish("diff", s.preview.Head(s.deps.Publish, firstPublicationTask(s.graph)), "validate"))
+	result, err := s.execute(ctx, s.graph.InsteadOfPublish("diff", s.preview.Head(s.deps.Publish, firstPublicationTask(s.graph)), "validate"))
+	if err != nil {
+		return checked, nil, err
+	}
+	checked = checkedCommit{tree: s.tree, collector: s.collector, preview: s.preview}
+	if !result.Complete() {
+		return checked, result, nil
+	}
+	if checked.heldWithOthers, err = s.preview.HeldWith(ctx, result.Held()); err != nil {
+		s.collector.AddFailure(finding.From(err, "publish-failed"))
+	}
+	for _, id := range checked.heldWithOthers {
+		s.collector.SetStatus(id, task.Held)
+	}
+	return checked, s.collector.Report(), nil
 }
 
 func newDiff(base string, preview *publish.Preview, result *report.Report, holds existingHolds) *diff.Diff {
@@ -92,7 +109,22 @@ func newDiff(base string, preview *publish.Preview, result *report.Report, holds
 		Version: 1, Base: base, Changes: preview.Comparison.Changes(holds.unchanged...), Pinned: preview.Pinned,
 		Held: diff.Refs(slices.DeleteFunc(held, func(id application.ID) bool { return slices.Contains(unread, id) })), Unknown: diff.Refs(preview.Unknown), Unread: diff.Refs(unread),
 		HeldBefore: diff.Refs(holds.unchanged), Blocked: diff.Refs(holds.changed), BlockedFiles: holds.changedFiles,
+		Unchecked: ownerNames(preview.HidingOwners),
 	}
+}
+
+func ownerNames(owners []ownership.Owner) (names []string) {
+	for _, owner := range owners {
+		switch {
+		case owner.Set != "":
+			names = append(names, "ApplicationSet "+strings.TrimPrefix(owner.Set, "/"))
+		case owner.HasParent():
+			names = append(names, owner.Name+" on "+owner.Cluster)
+		default:
+			names = append(names, "the files that can't be read")
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // isHeldByPlaceholders reports whether a held Application has no error, and has files that couldn't be decrypted.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 
 	"github.com/sluice-run/sluice/hcl"
@@ -23,6 +24,8 @@ type checkedCommit struct {
 	tree      *source.Tree
 	collector *report.Collector
 	preview   *publish.Preview
+	// heldWithOthers have no error of their own, and are held because a check holds another Application, such as their parent.
+	heldWithOthers []application.ID
 }
 
 // existingHolds are the Applications, clusters and files that the baseline's errors hold.
@@ -32,39 +35,59 @@ type existingHolds struct {
 }
 
 // compareWithBaseline marks the session's findings as new or existing. base is the value of --base.
-func (s *session) compareWithBaseline(ctx context.Context, base string) (holds existingHolds, _ error) {
-	// --base is in the result cache by now, so it costs little to see what a change with no findings has fixed.
-	if !s.collector.NeedsBaseline() && (base == "" || !s.preview.Differs()) {
-		return holds, nil
-	}
-	name, before, err := s.checkBaseline(ctx, base)
+func (s *session) compareWithBaseline(ctx context.Context, head checkedCommit, base string) (holds existingHolds, _ error) {
+	const nameBaseline = "To name the commit that the change starts from, use --base REV."
+	name, before, err := s.checkBaseline(ctx, head, base)
 	if ctx.Err() != nil {
 		return holds, context.Cause(ctx)
 	} else if err != nil {
-		s.warnAboutBaseline("every finding counts as new, because there is no baseline to compare with: %v", err)
+		s.warnAboutBaseline(nameBaseline, "every finding counts as new, because there is no baseline to compare with: %v", err)
 		return holds, nil
 	}
 	// A finding that the baseline did reach is an existing one, whatever else failed.
 	if failure := firstFailure(before.collector.Report()); failure != nil && before.collector != s.collector {
-		s.warnAboutBaseline("existing findings may count as new, because at %s, %v", name, failure)
+		s.warnAboutBaseline(nameBaseline, "existing findings may count as new, because at %s, %v", name, failure)
 	}
-	s.collector.CompareWith(before.collector, name)
-	only, withNew := s.collector.HeldByExistingErrors()
+	edits := report.Edits{
+		MayAffect: func(id application.ID) bool {
+			return before.preview != s.preview && s.preview.MayAffect(id, before.preview)
+		},
+		Moved: movedFiles(before.tree, s.tree),
+	}
+	for _, rule := range s.collector.CompareWith(before.collector, name, edits) {
+		s.warnAboutBaseline("Run the check again, or give it the network access and the credentials that publishing has.",
+			"the baseline has the error %s too, but it counts as new, because it may have left this change unchecked", rule)
+	}
+	return findExistingHolds(head, before)
+}
+
+// findExistingHolds says which of the Applications and files that existing errors hold are altered by the change.
+func findExistingHolds(head, before checkedCommit) (holds existingHolds, _ error) {
+	result := head.collector.Report()
+	only, withNew := head.collector.HeldByExistingErrors()
+	if result.Failed() {
+		// A new error may be what holds them.
+		head.heldWithOthers = slices.DeleteFunc(slices.Clone(head.heldWithOthers), func(id application.ID) bool {
+			_, wasHeld := slices.BinarySearchFunc(before.heldWithOthers, id, application.ID.Compare)
+			return !wasHeld
+		})
+	}
+	only = append(only, head.heldWithOthers...)
 	for _, id := range only {
-		if s.preview.Alters(id, before.preview) {
+		if head.preview.Alters(id, before.preview) {
 			holds.changed = append(holds.changed, id)
 		} else {
 			holds.unchanged = append(holds.unchanged, id)
 		}
 	}
 	for _, id := range slices.Concat(holds.changed, withNew) {
-		if err := s.preview.SplitChanges(id, before.preview); err != nil {
+		if err := head.preview.SplitChanges(id, before.preview); err != nil {
 			return holds, err
 		}
 	}
-	for _, f := range s.collector.Report().Findings {
+	for _, f := range result.Findings {
 		// A file that can't be read hides which Applications it declares.
-		if f.State == report.Existing && f.Severity == finding.Error && len(f.Applications) == 0 && fileID(s.tree, f.File) != fileID(before.tree, f.File) {
+		if f.State == report.Existing && f.Severity == finding.Error && len(f.Applications) == 0 && fileID(head.tree, f.File) != fileID(before.tree, f.File) {
 			holds.changedFiles = append(holds.changedFiles, f.File)
 		}
 	}
@@ -72,9 +95,9 @@ func (s *session) compareWithBaseline(ctx context.Context, base string) (holds e
 	return holds, nil
 }
 
-func (s *session) warnAboutBaseline(format string, args ...any) {
-	if s.collector.NeedsBaseline() {
-		warning := finding.Warningf("diff-baseline", format, args...).Fix("To name the commit that the change starts from, use --base REV.")
+func (s *session) warnAboutBaseline(remedy, format string, args ...any) {
+	if s.collector.MayHaveExisting() {
+		warning := finding.Warningf("diff-baseline", format, args...).Fix("%s", remedy)
 		warning.Final = true
 		s.addFindings(warning)
 	}
@@ -96,8 +119,31 @@ func fileID(tree *source.Tree, name string) string {
 	return entry.ID
 }
 
+// movedFiles maps the old name of each file that was moved without an edit to its new one. Of files with the same content, it
+// pairs those that keep their base name, or else none.
+func movedFiles(before, after *source.Tree) map[string]string {
+	type content struct{ id, baseName string }
+	arrived := map[content][]string{}
+	for _, file := range after.Files() {
+		if fileID(before, file.Path) == "" {
+			for _, key := range []content{{file.ID, ""}, {file.ID, path.Base(file.Path)}} {
+				arrived[key] = append(arrived[key], file.Path)
+			}
+		}
+	}
+	moved := map[string]string{}
+	for _, file := range before.Files() {
+		for _, key := range []content{{file.ID, ""}, {file.ID, path.Base(file.Path)}} {
+			if len(arrived[key]) == 1 && fileID(after, file.Path) == "" {
+				moved[file.Path] = arrived[key][0]
+			}
+		}
+	}
+	return moved
+}
+
 // checkBaseline does at the baseline what the session did, with the baseline's own configuration and trust. It returns the baseline's description.
-func (s *session) checkBaseline(ctx context.Context, base string) (name string, checked checkedCommit, err error) {
+func (s *session) checkBaseline(ctx context.Context, head checkedCommit, base string) (name string, checked checkedCommit, err error) {
 	o, m := s.quiet(), mode{checking: true, noCIOutput: true}
 	o.Revision, o.Console.Stdout, o.Console.Stderr = base, io.Discard, io.Discard
 	if name = base; base == "" {
@@ -105,7 +151,7 @@ func (s *session) checkBaseline(ctx context.Context, base string) (name string, 
 			return "", checked, err
 		}
 		if o.Revision == s.tree.Commit && !s.tree.Dirty && len(s.Files) == 0 {
-			return name, checkedCommit{s.tree, s.collector, s.preview}, nil
+			return name, head, nil
 		}
 	}
 	err = withSession(ctx, o, m, func(b *session) (err error) {
@@ -115,14 +161,13 @@ func (s *session) checkBaseline(ctx context.Context, base string) (name string, 
 				return err
 			}
 		}
-		result, err := b.executeDiff(ctx)
-		if err != nil {
+		var result *report.Report
+		if checked, result, err = b.executeDiff(ctx); err != nil {
 			return err
 		}
 		if failure := firstFailure(result); failure != nil && len(result.Applications) == 0 {
 			return failure
 		}
-		checked = checkedCommit{b.tree, b.collector, b.preview}
 		return nil
 	})
 	if IsReported(err) {

@@ -45,6 +45,11 @@ type Preview struct {
 	held       []application.ID
 	heldFiles  map[application.ID]diff.Side
 	appDigests appDigests
+	// fleet is what the task that Head returns received, and planAgain plans another in the same way.
+	fleet     *branch.Fleet
+	planAgain func(context.Context, *branch.Fleet) (plan.Plan, error)
+	// heldByPlan are the Applications that its plan holds.
+	heldByPlan []application.ID
 
 	// Branch is the name of the branch that was read. IsPublished is false if it has no files.
 	Branch      string
@@ -56,6 +61,8 @@ type Preview struct {
 	Pinned     []diff.Pin
 	// HeldButCompared are the Applications that the plan holds, and that are in Comparison all the same.
 	HeldButCompared []application.ID
+	// HidingOwners failed to list their Applications, and are known or likely to have some.
+	HidingOwners []ownership.Owner
 }
 
 // settingsOf returns the settings of a publish task, and the defaults for any other task or nil.
@@ -246,6 +253,8 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 		made = plan.Plan{Findings: []branch.Finding{{Finding: finding.From(err, ruleFailed)}}}
 	}
 	v.appDigests.addOutput(fleet)
+	v.fleet, v.heldByPlan = fleet, slices.Clone(made.Held)
+	v.planAgain = func(ctx context.Context, fleet *branch.Fleet) (plan.Plan, error) { return v.plan(ctx, fleet, false) }
 	// The diff also shows what the plan holds, since that is what the reviewer must decide on.
 	shown := made
 	if slices.ContainsFunc(made.Findings, func(f branch.Finding) bool { return f.Severity == finding.Error }) {
@@ -261,6 +270,7 @@ func (v diffTask) Run(ctx context.Context, run task.Run) error {
 		return err
 	}
 	v.report(run, made)
+	v.HidingOwners = v.hidingOwners()
 	v.HeldButCompared = slices.DeleteFunc(made.Held, func(id application.ID) bool { return shown.Files.Branches[id] == nil })
 	run.Summarize("%s", cmp.Or(plan.Tally(shown.Applications), "no Application changes"))
 	return context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/application"
+	"github.com/sluice-run/sluice/internal/ownership"
 	"github.com/sluice-run/sluice/internal/plan"
 	"github.com/sluice-run/sluice/internal/report/diff"
 	"github.com/sluice-run/sluice/internal/reuse"
@@ -53,15 +54,25 @@ func (v *Preview) SplitChanges(id application.ID, baseline *Preview) error {
 	return v.Comparison.Split(id, files.namespace, before, waiting, after)
 }
 
-// Differs reports whether the task that Head returns has found a change, or something that it could not compare.
-func (v *Preview) Differs() bool { return v.showsWarnings || len(v.Unknown) > 0 }
-
 // Alters reports whether an Application is known to differ from the baseline's. That is known even if it doesn't render.
 func (v *Preview) Alters(id application.ID, baseline *Preview) bool {
 	now, before := v.appDigests[id], baseline.appDigests[id]
 	// Neither digest is enough: random fields change the output, and a shared values file changes the inputs.
 	isSame := func(a, b string) bool { return a != "" && a == b }
 	return now != before && (now.spec != before.spec || !isSame(now.inputs, before.inputs) && !isSame(now.output, before.output))
+}
+
+// MayAffect reports whether the change may alter an Application or a cluster, or an Application that their failure hides.
+func (v *Preview) MayAffect(id application.ID, baseline *Preview) bool {
+	if id.Name != "" {
+		return v.Alters(id, baseline) || slices.ContainsFunc(v.HidingOwners, func(o ownership.Owner) bool { return o.Parent() == id })
+	}
+	for other := range v.appDigests {
+		if other.Cluster == id.Cluster && v.Alters(other, baseline) {
+			return true
+		}
+	}
+	return id.Cluster == ""
 }
 
 // appDigests tell whether an Application is the same in two runs. They are never stored or shown.

@@ -27,6 +27,8 @@ type Diff struct {
 	Blocked      []Ref    `json:"blocked,omitempty"`
 	BlockedFiles []string `json:"blocked_files,omitempty"`
 	HeldBefore   []Ref    `json:"held_before,omitempty"`
+	// Unchecked names the parents, ApplicationSets and files that failed to list their Applications.
+	Unchecked []string `json:"unchecked,omitempty"`
 	// Pinned are the clusters and Applications that don't change because they are pinned to another revision.
 	Pinned []Pin `json:"pinned"`
 }

@@ -54,6 +54,8 @@ func (d *Diff) Summary() string {
 	case len(blocks) > 0:
 	case len(d.Blocked)+len(d.BlockedFiles) > 0:
 		return "Existing errors hide what changes against " + d.Base
+	case len(d.Unchecked) > 0:
+		return "No changes, apart from what is held or not checked, against " + d.Base
 	case len(d.HeldBefore)+len(d.Held) > 0:
 		return "No changes, apart from what is held, against " + d.Base
 	default:
@@ -95,6 +97,7 @@ func (d *Diff) Notes() (notes []Note) {
 		{Title: "Changed, but held by existing errors, so the change won't go out", Names: append(refNames(d.Blocked), d.BlockedFiles...), IsUrgent: true},
 		{Title: "Held by errors, so they keep what they last published", Names: others(d.Held)},
 		{Title: "Held by existing errors, so no change to them goes out", Names: refNames(d.HeldBefore)},
+		{Title: "Failed to list their Applications, so those are not checked", Names: d.Unchecked},
 		{Title: "Not compared, because they fail at the base", Names: others(d.Unknown)},
 		{Title: "Not compared, because they don't render without the SOPS key", Names: refNames(d.Unread)},
 		{Title: "Pinned, so they don't get this change", Names: pinned},
