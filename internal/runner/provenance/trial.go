@@ -207,8 +207,15 @@ func (t *trial) manifest(ctx context.Context, from stepKey, def *task.Definition
 }
 
 func (t *trial) repeat(ctx context.Context, key stepKey, into *step) error {
+	names := map[manifestKey]string{}
 	add := func(isSet bool, namespace, name string, text []byte) {
-		into.manifests[t.key(isSet, namespace, name)], into.manifests[t.key(isSet, "", name)] = text, text
+		key := t.key(isSet, namespace, name)
+		if earlier, isRepeat := names[key]; isRepeat && earlier != name {
+			// A marker in one of several places that name a manifest has split it in two, and neither is the real one.
+			text = nil
+		}
+		names[key] = name
+		into.manifests[key], into.manifests[t.key(isSet, "", name)] = text, text
 	}
 	switch {
 	case key.parent != nil:

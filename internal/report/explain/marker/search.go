@@ -43,7 +43,9 @@ type probe struct {
 	isKey  bool
 	// wanted has the texts of the tokens that may be its origin. missing has its words that no found token explains.
 	wanted, missing map[string]bool
-	found           []token
+	// candidates counts the tokens that have a wanted text.
+	candidates int
+	found      []token
 	// blocking are the tokens whose marker made the value change in another way, or go missing.
 	blocking []token
 	gaveUp   bool
@@ -95,7 +97,7 @@ func (s *Search) Run() []Result {
 // findAll tries the tokens that candidates returns, by their text, for each probe's text.
 func (s *Search) findAll(probes []*probe, candidates func(text string) map[string][]token) {
 	var all []token
-	wantedFor, isAdded := map[string]map[string]bool{}, map[token]bool{}
+	wantedFor, countFor, isAdded := map[string]map[string]bool{}, map[string]int{}, map[token]bool{}
 	for _, p := range probes {
 		target := s.Targets[p.target]
 		text := strings.ToLower(target.Value) + target.Empty
@@ -106,6 +108,7 @@ func (s *Search) findAll(probes []*probe, candidates func(text string) map[strin
 			wantedFor[text] = map[string]bool{}
 			for wanted, tokens := range candidates(text) {
 				wantedFor[text][wanted] = true
+				countFor[text] += len(tokens)
 				for _, t := range tokens {
 					if !isAdded[t] {
 						all, isAdded[t] = append(all, t), true
@@ -113,7 +116,7 @@ func (s *Search) findAll(probes []*probe, candidates func(text string) map[strin
 				}
 			}
 		}
-		p.wanted = wantedFor[text]
+		p.wanted, p.candidates = wantedFor[text], countFor[text]
 	}
 	s.find(inFileOrder(s.Files, all), probes)
 }
@@ -128,9 +131,19 @@ func (s *Search) find(tokens []token, probes []*probe) {
 		if !ok {
 			return
 		}
-		s.confirm(tokens, probes, shown)
+		refuted := s.refute(tokens, probes, shown)
+		for _, p := range refuted {
+			delete(shown, p)
+		}
 		for p, found := range shown {
 			p.add(found)
+		}
+		if len(refuted) < len(probes) {
+			// They may come out right without the other probes' markers.
+			s.find(tokens, refuted)
+			for _, p := range refuted {
+				shown[p] = nil
+			}
 		}
 		probes = slices.DeleteFunc(probes, func(p *probe) bool { _, isSettled := shown[p]; return isSettled })
 	}
@@ -142,27 +155,6 @@ func (s *Search) find(tokens []token, probes []*probe) {
 	}
 	s.find(tokens[:len(tokens)/2], probes)
 	s.find(tokens[len(tokens)/2:], probes)
-}
-
-// confirm marks only the tokens that were shown, and drops the probes that then show others. Another marker
-// may have sent a template down a different branch, which happens to write the same value.
-func (s *Search) confirm(tried []token, probes []*probe, shown map[*probe][]token) {
-	isShown := map[token]bool{}
-	for _, found := range shown {
-		for _, t := range found {
-			isShown[t] = true
-		}
-	}
-	if len(isShown) == 0 || len(isShown) == len(tried) {
-		return
-	}
-	probes = slices.DeleteFunc(slices.Clone(probes), func(p *probe) bool { return len(shown[p]) == 0 })
-	again, _ := s.try(slices.DeleteFunc(slices.Clone(tried), func(t token) bool { return !isShown[t] }), probes)
-	for _, p := range probes {
-		if !slices.Equal(shown[p], again[p]) {
-			delete(shown, p)
-		}
-	}
 }
 
 // try renders once. shown has the probes whose value is the same but for its markers, each with the tokens of those.
