@@ -161,8 +161,11 @@ func (s *Set) indexPending() {
 	defer s.mu.Unlock()
 	for _, e := range s.pending {
 		if e.isDeclared {
-			for _, form := range slices.Concat(encodings(e.value), longLines(e.value)) {
-				s.index.add(form, match{declared, len(form) < minDeclaredLength})
+			// A template may change the case, which hides little of a value.
+			for _, value := range slices.Compact([]string{strings.ToUpper(e.value), e.value, strings.ToLower(e.value)}) {
+				for _, form := range slices.Concat(encodings(value), longLines(value)) {
+					s.index.add(form, match{declared, len(form) < minDeclaredLength})
+				}
 			}
 			continue
 		}
