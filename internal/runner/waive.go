@@ -150,14 +150,14 @@ func (s *session) settleWaivers(ctx context.Context, flags WaiveOptions, first w
 	return last, err
 }
 
-// madeNeedless returns the configured waivers that the first check used, and that c calls unused.
-func (c waiveCheck) madeNeedless(first waiveCheck) (needless []*waiver.Waiver) {
+// madeNeedless returns the lines of the waivers in file that the first check used, and that c calls unused.
+func (c waiveCheck) madeNeedless(first waiveCheck, file string) (lines []int) {
 	for _, w := range first.configured {
-		if w.IsUsed() && slices.ContainsFunc(c.result.Findings, func(f report.Finding) bool { return isUnusedAt(f, w.File, w.Line) }) {
-			needless = append(needless, w)
+		if w.IsUsed() && w.File == file && slices.ContainsFunc(c.result.Findings, func(f report.Finding) bool { return isUnusedAt(f, file, w.Line) }) {
+			lines = append(lines, w.Line)
 		}
 	}
-	return needless
+	return lines
 }
 
 func isUnusedAt(f report.Finding, file string, line int) bool {
@@ -179,7 +179,7 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 		if err != nil {
 			return err
 		}
-		needless, result := last.madeNeedless(first), last.result
+		result := last.result
 		_, remaining, refusals := flags.triage(result)
 		if !result.Complete() {
 			result.Findings = remaining
@@ -187,11 +187,15 @@ func Waive(ctx context.Context, o Options, flags WaiveOptions) error {
 			s.Console.Print("The check didn't finish, so no waivers were written.")
 			return ErrFailed
 		}
+		removed, err := s.writeWaivers(file, first, last)
+		if err != nil {
+			return err
+		}
 		result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool {
-			return f.File == pendingFile || slices.ContainsFunc(needless, func(w *waiver.Waiver) bool { return w.File == file.configName && isUnusedAt(f, w.File, w.Line) })
+			return f.File == pendingFile || slices.ContainsFunc(removed, func(line int) bool { return isUnusedAt(f, file.configName, line) })
 		})
 		s.Console.Findings(result)
-		if err := s.writeWaivers(ctx, file, last.usedBlocks(), needless); err != nil {
+		if err := s.announceWaivers(ctx, file, len(last.usedBlocks()), len(removed)); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(last.pending, func(w *waiver.Waiver) bool { return w.Omit }) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/sluice-run/sluice/hcl"
 	"github.com/sluice-run/sluice/internal/base/words"
-	"github.com/sluice-run/sluice/internal/model/waiver"
 	"github.com/sluice-run/sluice/internal/scaffold"
 )
 
@@ -59,52 +57,50 @@ func (s *session) waiverFile(ctx context.Context, out string) (waiverFile, error
 		}
 		f.needsGit = false
 	}
+	// The file is about to be tracked, and the user may have had a reason to keep the rest of it out of git.
+	if text, _ := os.ReadFile(f.path); f.needsGit && !scaffold.HasOnlyWaivers(text) && s.ignoredBy(ctx, f.path) != "" {
+		return f, fmt.Errorf("git ignores %[1]s, so no check would read waivers there; run \"git add --force %[1]s\" if all of it may be committed, or name another file with --out", f.name)
+	}
 	return f, nil
 }
 
-// writeWaivers appends blocks to the file, and removes those of the needless waivers that it has.
-func (s *session) writeWaivers(ctx context.Context, f waiverFile, blocks []string, needless []*waiver.Waiver) (err error) {
-	var removed []int
+// writeWaivers appends the blocks that last used to the file, and removes the generated waivers that those make needless.
+// It returns the lines at which those were.
+func (s *session) writeWaivers(f waiverFile, first, last waiveCheck) (removed []int, err error) {
+	blocks := last.usedBlocks()
 	if f.path == "" {
 		_, err = s.Console.Stdout.Write(scaffold.AppendBlocks(nil, blocks))
-	} else if len(blocks) > 0 {
-		removed, err = f.update(blocks, needless)
 	}
-	if err != nil {
-		return err
+	if f.path == "" || len(blocks) == 0 {
+		return nil, err
 	}
-	s.Console.Print("Wrote %s to %s.", words.Count(len(blocks), "waiver"), f.name)
-	if len(removed) > 0 {
-		s.Console.Print("Removed %s that the new ones make needless.", words.Count(len(removed), "earlier waiver"))
-	}
-	switch {
-	case len(blocks) == 0 || f.path == "":
-	case f.needsGit:
-		err = s.trackIfIgnored(ctx, &s.Console, f.path)
-	case f.configName == "":
-		s.Console.Print("That file is not part of the configuration, so the waivers don't apply yet. Move it to %s with a name that ends in .hcl, or name it with -f.", configDir)
-	}
-	return err
-}
-
-// update returns the lines at which the removed blocks were.
-func (f waiverFile) update(blocks []string, needless []*waiver.Waiver) (removed []int, err error) {
 	text, err := os.ReadFile(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// An earlier run may have written them, if checks have not been reading the file.
-	blocks = slices.DeleteFunc(slices.Clone(blocks), func(block string) bool { return bytes.Contains(text, []byte(block)) })
-	for _, w := range needless {
-		if w.File == f.configName {
-			removed = append(removed, w.Line)
-		}
-	}
-	text = scaffold.AppendBlocks(scaffold.RemoveWaivers(text, removed), blocks)
+	generated := scaffold.Waivers(first.result.Waived, first.result.Applications, scaffold.Terms{})
+	text, removed = scaffold.RemoveWaivers(text, last.madeNeedless(first, f.configName), generated)
+	text = scaffold.AppendBlocks(text, blocks)
 	if _, mistakes := hcl.Format(hcl.File{Name: f.name, Text: text}); len(mistakes) > 0 {
 		return nil, fmt.Errorf("no waivers were written, because Sluice couldn't read the result; name another file with --out: %v", mistakes[0].Error())
 	}
 	return removed, writeFile(f.path, text)
+}
+
+// announceWaivers says what was done to the file, and sees to it that checks will read it.
+func (s *session) announceWaivers(ctx context.Context, f waiverFile, written, removed int) error {
+	s.Console.Print("Wrote %s to %s.", words.Count(written, "waiver"), f.name)
+	if removed > 0 {
+		s.Console.Print("Removed %s that the new ones make needless.", words.Count(removed, "earlier waiver"))
+	}
+	switch {
+	case written == 0 || f.path == "":
+	case f.needsGit:
+		return s.trackIfIgnored(ctx, &s.Console, f.path)
+	case f.configName == "":
+		s.Console.Print("That file is not part of the configuration, so the waivers don't apply yet. Move it to %s with a name that ends in .hcl, or name it with -f.", configDir)
+	}
+	return nil
 }
 
 // pendingFile is the name under which a check reads the waivers that are not written yet.

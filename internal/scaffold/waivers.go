@@ -1,14 +1,11 @@
 package scaffold
 
 import (
-	"bytes"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
@@ -72,39 +69,6 @@ var (
 // patternFor returns a pattern that matches the text of a finding, given that text as a report has it.
 func patternFor(text string) string {
 	return unwritable.ReplaceAllString(url.ReplaceAllString(strings.ToValidUTF8(text, "*"), "$1*$2*"), "*$1")
-}
-
-// AppendBlocks adds blocks to the text of a configuration file, with the line endings that it has.
-func AppendBlocks(text []byte, blocks []string) []byte {
-	added := strings.Join(blocks, "\n")
-	if added != "" && len(bytes.TrimPrefix(text, []byte("\ufeff"))) > 0 {
-		if added = "\n" + added; !bytes.HasSuffix(text, []byte("\n")) {
-			added = "\n" + added
-		}
-	}
-	if bytes.Contains(text, []byte("\r\n")) {
-		added = strings.ReplaceAll(added, "\n", "\r\n")
-	}
-	return append(text, added...)
-}
-
-// RemoveWaivers removes the waiver blocks that start at the given lines of a configuration file, each with a blank line after it.
-func RemoveWaivers(text []byte, starts []int) []byte {
-	rest := bytes.TrimPrefix(text, []byte("\ufeff"))
-	file, problems := hclsyntax.ParseConfig(rest, "", hcl.InitialPos)
-	if problems.HasErrors() {
-		return text
-	}
-	lines := bytes.SplitAfter(rest, []byte("\n"))
-	for _, block := range slices.Backward(file.Body.(*hclsyntax.Body).Blocks) {
-		if start, end := block.Range().Start.Line, block.Range().End.Line; block.Type == "waiver" && slices.Contains(starts, start) {
-			if end < len(lines) && len(bytes.TrimSpace(lines[end])) == 0 {
-				end++
-			}
-			lines = slices.Delete(lines, start-1, end)
-		}
-	}
-	return slices.Concat(text[:len(text)-len(rest)], bytes.Join(lines, nil))
 }
 
 // applications returns the names of the Applications that f affects. It uses patterns if they match no other Application.
