@@ -106,7 +106,7 @@ func Generate(host Host, r Repository) (files []File, notes []string, err error)
 		}
 		layouts, notes = []string{"gitlab.yml.tmpl"}, data.GitLab.notes()
 	case host == Gitea:
-		notes = []string{"On Forgejo, and before Gitea 1.26, a job for a branch of this repository can push. Protect the rendered branch and sluice-state/*, and set the secret SLUICE_PUSH_TOKEN."}
+		notes = []string{"On Forgejo, and before Gitea 1.26, a job for a branch of this repository can push. Protect the rendered branch and sluice-state/**, and set the secret SLUICE_PUSH_TOKEN."}
 	case isEnterpriseServer(r.Origin):
 		notes = []string{"Origin is not on github.com, so the jobs use actions/upload-artifact@v3, as GitHub Enterprise Server needs. On github.com, change that to v4."}
 	default:
