@@ -23,11 +23,13 @@ type project struct {
 	gitea          *gitea
 	runner         runner
 	host, workflow string
+	// target is the branch that pull requests are for.
+	target string
 }
 
 // newProject returns once the first push has been published.
 func newProject(t *testing.T, r release, g *gitea, host string) *project {
-	p := &project{author: newAuthor(t), gitea: g, host: host, workflow: "." + host + "/workflows/sluice.yml"}
+	p := &project{author: newAuthor(t), gitea: g, host: host, target: "main", workflow: "." + host + "/workflows/sluice.yml"}
 	p.writeJobs(host, r)
 	p.Check(g.api("owner", http.MethodPost, "user/repos", fmt.Sprintf(`{"name": %q, "default_branch": "main"}`, host), nil))
 	var err error
@@ -49,6 +51,10 @@ func act(t *testing.T, workflow string, j job, args ...string) outcome {
 	// A job must use the Sluice that it installs, and has no git identity.
 	_, path, _ := strings.Cut(os.Getenv("PATH"), string(os.PathListSeparator))
 	s.Env = []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "PATH=" + path, "GIT_CONFIG_NOSYSTEM=1", "ACT_DISABLE_VERSION_CHECK=1", "TEST_ARTIFACTS=" + s.Path("artifacts")}
+	// When a step fails, act closes its terminal without reading the last lines. So the steps write to a file.
+	s.Write("steps.log", "")
+	s.Write("bash.env", `unset BASH_ENV; exec >>"$TEST_LOG" 2>&1`)
+	s.Env = append(s.Env, "BASH_ENV="+s.Path("bash.env"), "TEST_LOG="+s.Path("steps.log"))
 	for action, versions := range map[string][]string{"checkout": {"v4", "v5"}, "upload-artifact": {"v3", "v4"}} {
 		folder, err := filepath.Abs(filepath.Join("testdata", action))
 		s.Check(err)
@@ -62,7 +68,7 @@ func act(t *testing.T, workflow string, j job, args ...string) outcome {
 	if err == nil && !strings.Contains(stdout+stderr, "Job succeeded") {
 		err = errors.New("act skipped the job")
 	}
-	return outcome{stdout + stderr, s.Path("artifacts/sluice-1"), err}
+	return outcome{stdout + stderr + s.Read("steps.log"), s.Path("artifacts/sluice-1"), err}
 }
 
 func (p *project) run(j job, args ...string) outcome {
@@ -77,7 +83,7 @@ func (p *project) open(user, branch string) (number int) {
 	var pull struct{ Number int }
 	// Gitea learns of a new branch a moment after the push.
 	servertest.Await(p.T, func() error {
-		return p.gitea.api(user, http.MethodPost, "repos/owner/"+p.host+"/pulls", fmt.Sprintf(`{"title": "A change", "base": "main", "head": "%s:%s"}`, user, branch), &pull)
+		return p.gitea.api(user, http.MethodPost, "repos/owner/"+p.host+"/pulls", fmt.Sprintf(`{"title": "A change", "base": %q, "head": "%s:%s"}`, p.target, user, branch), &pull)
 	})
 	return pull.Number
 }
@@ -88,7 +94,7 @@ func (p *project) check() outcome {
 	j := p.runner.await(p.T, "pull_request", "check", p.git("rev-parse", "HEAD"))
 	if p.host == "github" {
 		// GitHub gives the job a merge commit that is on no branch.
-		j.Context.Sha = p.git("commit-tree", "-m", "Merge", "-p", "origin/main", "-p", "HEAD", p.git("merge-tree", "--write-tree", "origin/main", "HEAD"))
+		j.Context.Sha = p.git("commit-tree", "-m", "Merge", "-p", "origin/"+p.target, "-p", "HEAD", p.git("merge-tree", "--write-tree", "origin/"+p.target, "HEAD"))
 		j.Context.Ref = strings.TrimSuffix(j.Context.Ref, "head") + "merge"
 		p.git("push", "--quiet", "origin", j.Context.Sha+":refs/merges/"+j.Context.Sha)
 	}
@@ -114,6 +120,18 @@ func (p *project) openFromFork(old string) (number int) {
 	p.git("checkout", "--quiet", "-b", "forked", "origin/main")
 	p.change(valuesFile, old, "replicas: 19")
 	return p.open("visitor", "forked")
+}
+
+// checkIntoOlderBranch opens a pull request into a branch that lacks the published number of replicas. It must not seem to revert that.
+func (p *project) checkIntoOlderBranch(start string) {
+	p.Helper()
+	p.target = "older"
+	p.git("checkout", "--quiet", "-b", "mend", start)
+	p.git("push", "--quiet", "origin", "HEAD:refs/heads/"+p.target)
+	p.change(valuesFile, valuesLine, "replicas: 15")
+	number := p.open("owner", "mend")
+	p.passes(p.check())
+	p.expect("the comment", p.comment(number), "-   5\n+   15\n")
 }
 
 // dispatch makes the call with which another repository starts a run.
@@ -168,6 +186,9 @@ func testGitHub(t *testing.T, r release, g *gitea) {
 	p.passes(p.run(j))
 	p.reviews(p.comment(number), "19", "17")
 	p.expect("the fork's comment", p.comment(number), "as downloaded")
+
+	p.workflow = ".github/workflows/sluice.yml"
+	p.checkIntoOlderBranch("main")
 }
 
 // serveArtifact answers as GitHub's API does for a run's artifacts. It adds a line to the comment, to show who posted it.
@@ -217,6 +238,7 @@ func testGitea(t *testing.T, r release, g *gitea) {
 	p.git("push", "--quiet", g.cloneURL("visitor", p.host), "forked")
 	p.passes(p.check())
 	p.reviews(p.comment(number), "16", "19")
+	p.checkIntoOlderBranch("behind")
 }
 
 func testAction(t *testing.T, r release, _ *gitea) {

@@ -159,6 +159,11 @@ func testGitLab(t *testing.T, r release) {
 	g.passes(g.run("sluice-check", append(request, canComment)...))
 	g.reviews(g.note(), "18", "17")
 
+	// The merged result of a request into another branch lacks what was published too.
+	merged := []string{"CI_MERGE_REQUEST_EVENT_TYPE=merged_result", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=older", "CI_MERGE_REQUEST_TARGET_BRANCH_SHA=" + base}
+	g.passes(g.run("sluice-check", slices.Concat(request, merged, []string{canComment})...))
+	g.reviews(g.note(), "18", "17")
+
 	// A fork has no token, and keeps the text as an artifact.
 	g.change(valuesFile, "replicas: 18", "replicas: many")
 	failed := g.fails(g.run("sluice-check", request...), "sluice reproduce record.json")
