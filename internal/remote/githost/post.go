@@ -15,7 +15,7 @@ func Post(ctx context.Context, job Job, markdown string) (string, error) {
 	const forkCantWrite = `No comment was posted, because the job of a fork has no token that can write. A job of this repository can post it with "sluice comment".`
 	switch {
 	case job.Number == 0 && job.checked == nil:
-		return "No comment was posted, because this job is not for a pull request. Name one with --pull-request.", nil
+		return "No comment was posted, because this job is for no pull request, or for several. Name one with --pull-request.", nil
 	// Gitea lets a reader comment, and on GitLab a fork may have a token of its own, so those are worth a try.
 	case job.ReadOnly && (job.Token == "" || job.Host == GitHub):
 		return forkCantWrite, nil

@@ -59,7 +59,7 @@ func (a *Assignment) SetOrigin(origin Origin) {
 func (a Assignment) describe(limit int) string {
 	o := a.Origin
 	if o == nil {
-		return a.Location.String()
+		return a.String()
 	}
 	list := func(positions []Position) string {
 		var names []string
@@ -75,7 +75,7 @@ func (a Assignment) describe(limit int) string {
 	if o.ComputedAt != nil {
 		clauses = append(clauses, fmt.Sprintf("%scomputed at %s", rest, o.ComputedAt))
 	} else if len(o.Lines) == 0 {
-		clauses = []string{a.Location.String()}
+		clauses = []string{a.String()}
 	}
 	if len(o.Unconfirmed) > 0 {
 		clauses = append(clauses, "perhaps from "+list(o.Unconfirmed)+" (unconfirmed)")

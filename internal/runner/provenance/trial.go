@@ -277,7 +277,7 @@ func (t *trial) parent(ctx context.Context, parent *task.Parent) (*application.A
 	app, err := t.application(ctx, parent.Definition, parent.App)
 	if t.marking == nil && (err != nil || !isSame(app, parent.App)) {
 		t.fixed[parent] = true
-		return parent.App, nil
+		return parent.App, nil //nolint:nilerr // A parent that fails even unmarked is taken as the run made it.
 	}
 	return app, err
 }

@@ -79,7 +79,8 @@ func (s *scanner) run() (tokens []token) {
 			s.at++
 		}
 		text, rest := string(s.Text[start:s.at]), s.Text[s.at:]
-		if text != "" && (!isCode || literal.MatchString(text)) && !(s.inAction && namedBlock.Match(s.Text[max(0, start-16):start])) {
+		namesBlock := s.inAction && namedBlock.Match(s.Text[max(0, start-16):start])
+		if text != "" && (!isCode || literal.MatchString(text)) && !namesBlock {
 			next, _ := utf8.DecodeRune(rest)
 			isKey := bytes.HasPrefix(rest, []byte(`":`)) || bytes.HasPrefix(rest, []byte(`':`))
 			if len(text) > 1 && strings.HasSuffix(text, ":") && (len(rest) == 0 || unicode.IsSpace(next)) {
