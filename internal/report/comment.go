@@ -10,7 +10,8 @@ import (
 // It reports false if markdown is something else.
 func NamedComment(markdown, name string) (string, bool) {
 	const maxNameBytes = 100
-	rest, isComment := strings.CutPrefix(strings.ReplaceAll(markdown, "\r\n", "\n"), commentMarker+"\n")
+	first, rest, _ := strings.Cut(markdown, "\n")
+	isComment := strings.TrimSpace(first) == commentMarker
 	if name == "" {
 		return commentMarker + "\n" + rest, isComment
 	}
