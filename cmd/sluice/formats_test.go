@@ -195,6 +195,17 @@ func TestStoredStateMovesAlthoughItsRefIsRefused(t *testing.T) {
 	s.expect("origin's branch", s.gitWords("-C", origin, "rev-parse", "rendered"), storedBranchCommit)
 }
 
+// The host applies its rules for branches to the old state's commits too.
+func TestStoredStateMovesAlthoughItsHistoryIsRefused(t *testing.T) {
+	s, origin := publishStoredBranch(t)
+	hook := fmt.Sprintf("#!/bin/sh\n[ $1 != %s ] || ! git merge-base --is-ancestor %s $3\n", stateBranch, storedStateCommit)
+	s.Exec("sh", "-c", `mkdir -p "$1" && printf %s "$2" >"$1/update" && chmod 755 "$1/update"`, "sh", filepath.Join(origin, "hooks"), hook)
+	s.expectRules(s.sluice(0, "run", "--push", "--revision", storedPinCommit), "publish-superseded")
+	s.expect("changes to the state", s.gitWords("-C", origin, "diff", "--name-only", storedStateCommit, stateBranch))
+	s.expectRules(s.sluice(0, "run", "--push"))
+	s.expect("origin's branch", s.gitWords("-C", origin, "rev-parse", "rendered"), storedBranchCommit)
+}
+
 // A job of the earlier release may write its ref after the state branch was made from it.
 func TestStoredStateCountsAfterItHasMoved(t *testing.T) {
 	s, origin := publishStoredBranch(t)

@@ -1,6 +1,8 @@
 package publish
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -38,14 +40,7 @@ func (a *attempt) migrate(ctx context.Context) error {
 		}
 	}
 	if isAhead && a.pushes {
-		if err := a.pushRef(ctx, a.stateRef(), state, former); err != nil {
-			return err
-		}
-		// The former ref is the only other copy, so make sure of this one first.
-		if err := a.listAfterPush(ctx, a.stateRef()); err != nil {
-			return err
-		}
-		return errMoved
+		return a.copyFormerState(ctx, former)
 	}
 	if isAhead {
 		a.remote[a.stateRef()] = former
@@ -53,17 +48,39 @@ func (a *attempt) migrate(ctx context.Context) error {
 	if !a.pushes {
 		return nil
 	}
-	return a.closeFormerRef(ctx, former, recorded.BootstrapCommit)
+	current, err := a.fileOf(ctx, state, branch.StateFile)
+	if err != nil {
+		return err
+	}
+	return a.closeFormerRef(ctx, former, recorded.BootstrapCommit, bytes.Equal(current, content))
 }
 
-// closeFormerRef marks the former ref as moved. source is the newest source commit that it records.
-func (a *attempt) closeFormerRef(ctx context.Context, former, source string) error {
+// copyFormerState moves the state branch to the former ref's commit. It returns errMoved if all goes well.
+func (a *attempt) copyFormerState(ctx context.Context, former string) error {
+	state := a.remote[a.stateRef()]
+	err := a.pushRef(ctx, a.stateRef(), state, former)
+	if _, isRefusal := errors.AsType[*refusal](err); isRefusal {
+		// A host's rules for branches may forbid something in the history, such as an author or a secret that is long gone.
+		var withoutHistory string
+		if withoutHistory, err = a.commitFiles(ctx, state, former, "Copy the state from "+a.formerRef(), nil); err == nil {
+			err = a.pushRef(ctx, a.stateRef(), state, withoutHistory)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// The former ref is the only other copy, so make sure of this one before closing that.
+	return cmp.Or(a.listAfterPush(ctx, a.stateRef()), errMoved)
+}
+
+// closeFormerRef marks the former ref as moved. source is the newest source commit that it records,
+// and isCopy is true if the state branch records the same.
+func (a *attempt) closeFormerRef(ctx context.Context, former, source string, isCopy bool) error {
 	name := a.stateRef()[len(heads):]
 	moved, err := a.commitFiles(ctx, former, "", "Move the state to the branch "+name, map[string][]byte{branch.StateFile: branch.MovedState(name)})
 	if err != nil {
 		return err
 	}
-	isCopy := former == a.remote[a.stateRef()]
 	err = a.pushRef(ctx, a.formerRef(), former, moved)
 	if r, isRefusal := errors.AsType[*refusal](err); isRefusal {
 		// An earlier run may have failed here too, and published more before someone deleted the state branch.
