@@ -3,6 +3,7 @@ package branch
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
 	"slices"
 	"strings"
 )
@@ -30,6 +31,37 @@ type Move struct {
 	Branch string `json:"name"`
 	From   string `json:"from,omitempty"`
 	To     string `json:"to"`
+	// Commit is the text of the commit To. It is nil if origin has that commit on the live branch.
+	Commit []byte `json:"commit,omitempty"`
+	// Files are the paths that the commit takes from the state, or deletes if the state lacks them.
+	Files []string `json:"files,omitempty"`
+	// Merged are the paths that it takes from its second parent, a commit of the live branch.
+	Merged []string `json:"merged,omitempty"`
+}
+
+// StartsLiveBranch reports whether the move creates the empty branch that a staging branch is merged into.
+func (m Move) StartsLiveBranch() bool { return m.From == "" && m.Commit != nil && len(m.Files) == 0 }
+
+// MayWrite reports whether a path is where Sluice publishes, on the main branch or on a cluster's.
+func MayWrite(path string, isMain bool) bool {
+	return fs.ValidPath(path) && (path == metadataName || strings.HasPrefix(path, "clusters/") || isMain && strings.HasPrefix(path, "argocd/"))
+}
+
+// IsClusterBranch reports whether files are those of a cluster's branch: none at all, or manifests of Sluice's and no bootstrap file.
+func IsClusterBranch(blobs Reader, files Files) (bool, error) {
+	paths := files.Paths()
+	if slices.ContainsFunc(paths, func(at FilePath) bool { return at.Path == bootstrapPath }) {
+		return false, nil
+	}
+	for _, at := range paths {
+		if locate(at.Path).role != manifestFile {
+			continue
+		}
+		if isOurs, err := hasHeader(blobs, files[at]); isOurs || err != nil {
+			return isOurs, err
+		}
+	}
+	return len(files) == 0, nil
 }
 
 // NewPending puts the main branch last, because its Argo CD Applications point at folders of the others.

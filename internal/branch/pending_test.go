@@ -9,8 +9,10 @@ import (
 
 func TestPendingPutsTheMainBranchLast(t *testing.T) {
 	id := strings.Repeat("a", 40)
-	got, valid := DecodePending(NewPending(id, "rendered", []Move{{"west", "", id}, {"rendered", id, id}, {"east", id, id}}).Encode())
-	if want := (Pending{id, []Move{{"east", id, id}, {"west", "", id}, {"rendered", id, id}}}); !valid || !reflect.DeepEqual(got, want) {
+	west, east := Move{Branch: "west", To: id}, Move{Branch: "east", From: id, To: id}
+	main := Move{Branch: "rendered", From: id, To: id, Commit: []byte("author Ren\xe9"), Files: []string{"clusters/é/a/manifest.yaml"}}
+	got, valid := DecodePending(NewPending(id, "rendered", []Move{west, main, east}).Encode())
+	if want := (Pending{id, []Move{east, west, main}}); !valid || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -30,5 +32,20 @@ func TestWithdrawnKeepsTheLastCommits(t *testing.T) {
 	}
 	if IsWithdrawn(content, "0") || !IsWithdrawn(content, "1") || !IsWithdrawn(content, fmt.Sprint(maxWithdrawn)) {
 		t.Errorf("got %q", content)
+	}
+}
+
+func TestMayWrite(t *testing.T) {
+	for path, want := range map[string][2]bool{
+		"clusters/a/b/manifest.yaml": {true, true},
+		"hydrator.metadata":          {true, true},
+		"argocd/root/a.yaml":         {true, false},
+		"clusters":                   {},
+		"clusters/../CODEOWNERS":     {},
+		".github/workflows/ci.yaml":  {},
+	} {
+		if got := [2]bool{MayWrite(path, true), MayWrite(path, false)}; got != want {
+			t.Errorf("%s: got %v, want %v", path, got, want)
+		}
 	}
 }

@@ -66,6 +66,8 @@ type attempt struct {
 	rewound []string
 	// pending lists the branches that this attempt has to push after its state.
 	pending branch.Pending
+	// unpushed maps each pending commit that remote has, although origin doesn't yet, to the commit that origin has instead.
+	unpushed map[string]string
 }
 
 // publishWithRetries publishes the fleet. Each time it loses a race, it plans again on the new tips.

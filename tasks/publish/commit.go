@@ -58,8 +58,16 @@ func byBranch(files branch.Files) map[string][]git.Edit {
 	return edits
 }
 
+func pathsOf(edits []git.Edit) (paths []string) {
+	for _, edit := range edits {
+		paths = append(paths, edit.Path)
+	}
+	return paths
+}
+
 func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name string, edits []git.Edit, state *branch.BranchState) error {
 	b, merged := a.bases[name], ""
+	b.edited = pathsOf(edits)
 	if a.stagingSuffix != "" {
 		if b.liveBranchTip == "" {
 			if err := a.createLiveBranch(ctx, author, name); err != nil {
@@ -72,7 +80,7 @@ func (a *attempt) commitBranch(ctx context.Context, author *git.Author, name str
 			if err != nil {
 				return err
 			}
-			edits, merged = append(theirs, edits...), b.liveBranchTip
+			edits, merged, b.merged = append(theirs, edits...), b.liveBranchTip, pathsOf(theirs)
 		}
 		state.Base = b.liveBranchTip
 	}
@@ -162,16 +170,16 @@ func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
 		return err
 	}
 	if a.pushes {
-		a.pending = branch.NewPending(a.state, a.targetBranch(), a.moves())
+		moves, err := a.moves(ctx)
+		if err != nil {
+			return err
+		}
+		a.pending = branch.NewPending(a.state, a.targetBranch(), moves)
 	}
 	if a.refs[a.stateRef()] = a.state; len(changed)+len(a.pending.Moves) == 0 && bytes.Equal(content, a.recorded) {
 		return nil
 	}
-	files, parents := map[string][]byte{branch.StateFile: content, branch.PendingFile: a.pending.Encode()}, []string{a.state}
-	for _, move := range a.pending.Moves {
-		// As parents, the branches' commits travel with the state, so that any run can push them.
-		parents = append(parents, move.To)
-	}
+	files := map[string][]byte{branch.StateFile: content, branch.PendingFile: a.pending.Encode()}
 	base := a.state
 	if a.damaged {
 		base = ""
@@ -181,18 +189,30 @@ func (a *attempt) commitState(ctx context.Context, author *git.Author) error {
 		return err
 	}
 	message := fmt.Sprintf("Record the run from %.7s\n\n%s", a.provenance.SourceCommit, a.provenance.Trailers())
-	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, parents...)
+	a.refs[a.stateRef()], err = author.Commit(ctx, tree, message, a.state)
 	return err
 }
 
 // moves lists the branches that origin has at another commit than refs.
-func (a *attempt) moves() (moves []branch.Move) {
+func (a *attempt) moves(ctx context.Context) (moves []branch.Move, err error) {
 	for ref, id := range a.refs {
-		if id != a.remote[ref] {
-			moves = append(moves, branch.Move{Branch: ref[len(heads):], From: a.remote[ref], To: id})
+		if id == a.remote[ref] {
+			continue
 		}
+		m := branch.Move{Branch: ref[len(heads):], From: a.remote[ref], To: id}
+		name := strings.TrimSuffix(m.Branch, a.stagingSuffix)
+		if slices.Contains(a.committed, ref) {
+			m.Files, m.Merged = a.bases[name].edited, a.bases[name].merged
+		}
+		// A staging branch that only catches up with the live branch has no new commit.
+		if id != a.remote[heads+name] {
+			if m.Commit, err = a.target.CommitText(ctx, id); err != nil {
+				return nil, err
+			}
+		}
+		moves = append(moves, m)
 	}
-	return moves
+	return moves, nil
 }
 
 // writeTree returns the tree of the commit base with edits and files. A file that is nil is deleted.

@@ -73,7 +73,7 @@ func TestFaults(t *testing.T) {
 		if round%8 == 0 {
 			size, harmed = mostRacers, false
 		}
-		hosts := []host{oneRef, notAtomic, hidesOthers, onlyBranches, plain}
+		hosts := []host{oneRef, notAtomic, hidesOthers, onlyBranches, linear, plain}
 		w.setHost(hosts[round%len(hosts)], harmed && random.IntN(8) == 0)
 		runs := w.plan(random, size, harmed)
 		w.race(runs, harmed && random.IntN(2) == 0)
@@ -252,6 +252,9 @@ func (w *world) check(runs []*run) {
 		isRefused := w.isProtected && strings.Contains(r.output, "publish-refused")
 		if r.status != 0 && (r.fault == none || r.fault == answerLost) && !pinMoved && !isRefused {
 			w.Errorf("a run that nothing stopped failed: %+v", *r)
+		}
+		if strings.Contains(r.output, "publish-state") {
+			w.Errorf("a run distrusted the state that another one wrote: %+v", *r)
 		}
 		for _, a := range w.apps() {
 			// A run from an older commit is superseded however fresh its pin is, so it promises nothing about the pin.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice-run/sluice/internal/branch"
 	"github.com/sluice-run/sluice/internal/model/finding"
@@ -24,8 +23,8 @@ import (
 
 const ruleUnfinished = "publish-unfinished"
 
-// errOvertaken means that a branch got another commit before its pending one.
-var errOvertaken = errors.New("a branch has moved on without its pending commit")
+// errUnusable means that a pending state has to be withdrawn, for example because a branch got another commit first.
+var errUnusable = errors.New("a branch can't take its pending commit")
 
 // delivery is the work on one pending state.
 type delivery struct {
@@ -35,6 +34,8 @@ type delivery struct {
 	isOwn bool
 	// pushed are the branches that origin has taken from this run.
 	pushed []string
+	// written has the state's copies of the files, once rebuild has read them.
+	written branch.Files
 }
 
 // progress is how a branch stands to its pending commit.
@@ -59,58 +60,31 @@ func (a *attempt) readPending(ctx context.Context) error {
 		return err
 	}
 	var valid bool
-	if d.Pending, valid = branch.DecodePending(content); valid {
-		if valid, err = a.checkMoves(ctx, d); err != nil {
-			return err
-		}
-	}
-	if !valid {
+	if d.Pending, valid = branch.DecodePending(content); !valid || slices.ContainsFunc(d.Moves, func(m branch.Move) bool { return !git.ValidBranch(m.Branch) }) {
 		a.warnings = append(a.warnings, finding.Warningf("publish-state", "the state's %s is damaged, so it is ignored", branch.PendingFile).
 			Fix("Find out what else writes to the branches under %s.", git.StateBranches))
 		return nil
+	}
+	if a.originAnswered {
+		if err := a.target.FetchParents(ctx, d.state); err != nil {
+			return fetchFailure(ctx, err)
+		}
 	}
 	if a.pushes {
 		return a.finishOther(ctx, d)
 	}
 	moves, err := a.laggingMoves(ctx, d)
-	if errors.Is(err, errOvertaken) {
+	if errors.Is(err, errUnusable) {
 		a.remote[a.stateRef()] = d.Previous
 		return nil
 	}
+	a.unpushed = map[string]string{}
 	for _, m := range moves {
-		a.remote[heads+m.Branch] = m.To
+		a.remote[heads+m.Branch], a.unpushed[m.To] = m.To, m.From
 		a.warnings = append(a.warnings, finding.Warningf(ruleUnfinished, "branch %s doesn't have another run's commit yet, and this run counts that as published", m.Branch).
 			Fix("If that run was interrupted, the next one with --push finishes it."))
 	}
 	return err
-}
-
-// checkMoves fetches the pending commits, and reports whether each only moves a branch forward. It fails for a branch that is not for manifests.
-func (a *attempt) checkMoves(ctx context.Context, d *delivery) (bool, error) {
-	var names []string
-	for _, m := range d.Moves {
-		if !git.ValidBranch(m.Branch) {
-			return false, nil
-		}
-		names = append(names, strings.TrimSuffix(m.Branch, a.stagingSuffix))
-	}
-	if err := a.checkTargets(ctx, names); err != nil {
-		return false, err
-	}
-	if a.originAnswered {
-		if err := a.target.FetchParents(ctx, d.state); err != nil {
-			return false, fetchFailure(ctx, err)
-		}
-	}
-	for _, m := range d.Moves {
-		if m.From == "" || a.remote[heads+m.Branch] != m.From {
-			continue
-		}
-		if isForward, err := a.isInHistory(ctx, m.From, m.To, d.state); !isForward {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // isInHistory reports whether commit is of, or an ancestor. It may fetch the history of tip, a commit that origin has listed.
@@ -148,18 +122,16 @@ func (a *attempt) progressOf(ctx context.Context, m branch.Move) (progress, erro
 		}
 		since = append(since, "^"+m.From)
 	}
-	ours, err := a.target.Describe(ctx, m.To)
-	if err != nil {
-		return 0, err
-	}
+	// An amended or rebased copy of the commit has its message.
+	message := git.ParseCommit(m.Commit).Message
 	commits, err := a.target.Log(ctx, since...)
-	if slices.ContainsFunc(commits, func(c git.CommitInfo) bool { return originalOf(c) == originalOf(ours) }) {
+	if slices.ContainsFunc(commits, func(c git.CommitInfo) bool { return c.Message == message }) {
 		return rewritten, err
 	}
 	return overtaken, err
 }
 
-// laggingMoves returns the moves that are still to be pushed, or errOvertaken.
+// laggingMoves returns the moves that are still to be pushed, or errUnusable.
 func (a *attempt) laggingMoves(ctx context.Context, d *delivery) (moves []branch.Move, err error) {
 	for _, m := range d.Moves {
 		if slices.Contains(d.pushed, m.Branch) {
@@ -168,10 +140,19 @@ func (a *attempt) laggingMoves(ctx context.Context, d *delivery) (moves []branch
 		switch p, err := a.progressOf(ctx, m); {
 		case err != nil:
 			return nil, err
+		case p == lagging && d.isOwn:
+			moves = append(moves, m)
 		case p == lagging:
+			if isOurs, err := a.rebuild(ctx, d, m); err != nil {
+				return nil, err
+			} else if !isOurs {
+				a.note(finding.Warningf("publish-state", "the state lists a commit for branch %s that this task could not have made, so it is not pushed", m.Branch).
+					Fix("Unless the task's settings have just changed, find out what else writes to the branches under %s.", git.StateBranches))
+				return nil, errUnusable
+			}
 			moves = append(moves, m)
 		case p == overtaken, p == rewritten && d.isOwn:
-			return nil, errOvertaken
+			return nil, errUnusable
 		case p == rewritten && a.pushes:
 			// The person may have meant to take this commit back, so the state keeps it, and the difference is a hand edit.
 			if err := a.checkListing(ctx, []string{heads + m.Branch}); err != nil {
@@ -222,9 +203,9 @@ func (a *attempt) finishOther(ctx context.Context, d *delivery) error {
 	switch _, isRefusal := errors.AsType[*refusal](err); {
 	case err == nil:
 		err = a.confirm(ctx, d)
-	case isRefusal || errors.Is(err, errOvertaken):
+	case isRefusal || errors.Is(err, errUnusable):
 		if err = a.withdraw(ctx, d); err == nil {
-			a.note(finding.Warningf(ruleUnfinished, "another run's commit was withdrawn, because origin refuses it or its branch has moved on").
+			a.note(finding.Warningf(ruleUnfinished, "another run's commit was withdrawn, because its branch can't take it").
 				Fix("If that run was interrupted, and this one doesn't cover its changes, run it again."))
 		}
 	}

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -85,12 +86,15 @@ func (a *attempt) pushRef(ctx context.Context, ref, from, to string) error {
 			return nil
 		case now[ref] != from:
 			return errMoved
+		case clashingBranch(now, ref) != "":
+			refused.clash = clashingBranch(now, ref)
+			return refused
 		case ref == a.formerRef() && (tries > 1 || !isLocked):
 			// A ref that is hidden from pushes looks like one that has moved, and would slow down every run.
 			return refused
 		case isLocked && tries > maxLockRetries:
 			return finding.Errorf(ruleRemote, "origin can't lock a ref, although no other push is changing it: %s", refused.quote()).
-				Fix("Run again. If it fails again, look on origin for a stale lock, or a branch whose name clashes.")
+				Fix("Run again. If it fails again, look on origin for a stale lock.")
 		// A refused branch is withdrawn, which must not happen while origin may still be working on the push.
 		case !isLocked && (errors.Is(pushErr, git.ErrRejected) || ref == a.stateRef() || tries >= maxDoubts):
 			return refused
@@ -99,6 +103,16 @@ func (a *attempt) pushRef(ctx context.Context, ref, from, to string) error {
 			return err
 		}
 	}
+}
+
+// clashingBranch returns a branch whose name is a folder of ref's, or the other way round. Git can't have both.
+func clashingBranch(refs git.Refs, ref string) string {
+	for _, other := range slices.Sorted(maps.Keys(refs)) {
+		if strings.HasPrefix(ref, other+"/") || strings.HasPrefix(other, ref+"/") {
+			return strings.TrimPrefix(other, heads)
+		}
+	}
+	return ""
 }
 
 // listAfterPush reads origin's refs again, and makes sure that the refs whose push it accepted have moved.
@@ -133,7 +147,7 @@ func unreadable(ctx context.Context, err error) error {
 func (a *attempt) finishOwn(ctx context.Context, d *delivery) error {
 	wentBack, err := a.sourceWentBack(ctx)
 	if wentBack && !slices.ContainsFunc(d.Moves, func(m branch.Move) bool { return a.remote[heads+m.Branch] != m.From }) {
-		err = errOvertaken
+		err = errUnusable
 	}
 	if err == nil {
 		err = a.pushBranches(ctx, d)
@@ -145,7 +159,7 @@ func (a *attempt) finishOwn(ctx context.Context, d *delivery) error {
 		err := a.withdraw(ctx, d)
 		r.isPending = err != nil && !errors.Is(err, errMoved)
 		return r
-	case errors.Is(err, errOvertaken):
+	case errors.Is(err, errUnusable):
 		if err := a.withdraw(ctx, d); err != nil {
 			return err
 		}

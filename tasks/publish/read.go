@@ -24,6 +24,8 @@ type branchBase struct {
 	ours string
 	// liveEdits has the blob of each hand edit to the live branch that the staging branch lacks. It is empty for a deletion.
 	liveEdits branch.Files
+	// edited and merged are the paths that the next commit takes from the plan, and from the live branch.
+	edited, merged []string
 }
 
 // start returns the commit whose files the branch has now.
@@ -159,7 +161,7 @@ func (a *attempt) decodeState(ctx context.Context, s *branch.Snapshot) error {
 	var content []byte
 	a.cacheFiles = map[string]string{}
 	for _, entry := range entries {
-		if at, isCopy := branch.ParseWrittenPath(entry.Path); isCopy {
+		if at, isCopy := branch.ParseWrittenPath(entry.Path); isCopy && branch.MayWrite(at.Path, true) {
 			s.Written[at] = entry.ID
 		} else if name, isCache := strings.CutPrefix(entry.Path, stateCachePrefix); isCache {
 			a.cacheFiles[name] = entry.ID

@@ -18,6 +18,8 @@ const ruleBlocked = "publish-blocked"
 type refusal struct {
 	ref   string
 	cause error
+	// clash is a branch on origin whose name rules out ref.
+	clash string
 	// pushed are the branches that had already moved. isPending is true if the state still lists the refused commit.
 	pushed    []string
 	isPending bool
@@ -26,6 +28,9 @@ type refusal struct {
 func (r *refusal) Error() string {
 	if errors.Is(r.cause, git.ErrPrePushHook) {
 		return r.quote()
+	}
+	if r.clash != "" {
+		return fmt.Sprintf("origin has a branch %s, so git can't create the branch %s", r.clash, strings.TrimPrefix(r.ref, heads))
 	}
 	return fmt.Sprintf("origin refused the push to %s: %s", strings.TrimPrefix(r.ref, heads), r.quote())
 }
@@ -57,6 +62,9 @@ func (a *attempt) explain(r *refusal) finding.Finding {
 	f := finding.Errorf(ruleRefused, "%s", message)
 	if errors.Is(r.cause, git.ErrPrePushHook) {
 		return f.Fix("Make the hook accept the branch and %s, or publish from a clone that has no such hook.", state)
+	}
+	if r.clash != "" {
+		return f.Fix("Rename or delete %s on origin.", r.clash)
 	}
 	return f.Fix("Check that these credentials may create and push to the branch and %s, and that no protection rule or hook forbids it.", state)
 }

@@ -27,15 +27,17 @@ type settings struct {
 	// repoURLIsSet is false if layout's RepoURL is only a default. See repoURL.
 	repoURLIsSet bool
 	// repository is where to publish, credentials included. It is empty for the source repository.
-	repository     string
-	clusterBranch  *hcl.Deferred[string]
-	namespace      func(instance string) (string, error)
-	stagingSuffix  string
-	allOrNothing   bool
-	maxRemovals    int
-	protectedKinds []string
-	hydrator       bool
-	timeout        time.Duration
+	repository string
+	// hasClusterBranch is false if every cluster is on the main branch.
+	hasClusterBranch bool
+	clusterBranch    *hcl.Deferred[string]
+	namespace        func(instance string) (string, error)
+	stagingSuffix    string
+	allOrNothing     bool
+	maxRemovals      int
+	protectedKinds   []string
+	hydrator         bool
+	timeout          time.Duration
 
 	// sourceURL is the source repository's URL as Argo CD has it, without a password or token.
 	sourceURL string
@@ -67,6 +69,7 @@ func decode(block task.Settings) settings {
 		s.Invalid("branch", "%q is not a name that git allows for a branch.", d.layout.Branch)
 	}
 	d.clusterBranch = hcl.Defer[string](s, "cluster_branch", map[string]cty.Type{"cluster": clusterValue(&application.Cluster{}).Type()})
+	d.hasClusterBranch = s.Has("cluster_branch")
 	d.stagingSuffix = hcl.Get(s, "staging_suffix", "")
 	if strings.Contains(d.stagingSuffix, "/") || !git.ValidBranch("a"+d.stagingSuffix) {
 		s.Invalid("staging_suffix", `%q can't end the name of a branch. Try "-next".`, d.stagingSuffix)

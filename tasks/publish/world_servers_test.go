@@ -121,6 +121,7 @@ func newWorld(t *testing.T, random *rand.Rand, runs int, clusters ...string) *wo
 type host string
 
 const (
+	linear       host = "merge commits refused"
 	plain        host = "no limit"
 	oneRef       host = "one ref a push"
 	notAtomic    host = "no atomic push"
@@ -134,12 +135,15 @@ func (w *world) setHost(h host, isProtected bool) {
 	w.git(w.origin, "config", "receive.advertiseAtomic", fmt.Sprint(h != notAtomic && h != oneRef))
 	w.git(w.origin, "config", "--replace-all", "transfer.hideRefs", map[bool]string{true: "refs", false: "refs/none"}[h == hidesOthers])
 	w.git(w.origin, "config", "--add", "transfer.hideRefs", "!refs/heads")
-	hook := "#!/bin/sh\nrefs=0\nwhile read -r _ _ ref; do\nrefs=$((refs + 1))\n"
+	hook := "#!/bin/sh\nrefs=0\nwhile read -r _ new ref; do\nrefs=$((refs + 1))\n"
 	if h == onlyBranches {
 		hook += "case $ref in refs/heads/*) ;; *) REFUSE=1 ;; esac\n"
 	}
 	if h == oneRef {
 		hook += "test $refs = 1 || REFUSE=1\n"
+	}
+	if h == linear {
+		hook += "test -z \"$(git rev-list --merges $new --not --all)\" || REFUSE=1\n"
 	}
 	if isProtected {
 		hook += "test $ref != refs/heads/rendered || REFUSE=1\n"

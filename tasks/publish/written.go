@@ -245,7 +245,13 @@ func (a *attempt) originTips(name string) []string {
 	if !a.originAnswered {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Compact([]string{a.remote[a.ref(name)], a.remote[heads+name]}), func(commit string) bool { return commit == "" })
+	tips := []string{a.remote[a.ref(name)], a.remote[heads+name]}
+	for i, tip := range tips {
+		if from, isUnpushed := a.unpushed[tip]; isUnpushed {
+			tips[i] = from
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(tips), func(commit string) bool { return commit == "" })
 }
 
 // descendsFrom reports whether ancestor is in the history of tip, a commit of the named branch. In a shallow clone it fetches that history.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -78,6 +79,34 @@ func (r *Repo) Describe(ctx context.Context, commit string) (CommitInfo, error) 
 		return CommitInfo{}, err
 	}
 	return commits[0], err
+}
+
+// CommitText returns a commit as git stores it, with its signature.
+func (r *Repo) CommitText(ctx context.Context, commit string) ([]byte, error) {
+	out, err := r.Exec(ctx, Command{Args: []string{"cat-file", "--batch"}, Stdin: strings.NewReader(commit + "\n")})
+	_, text, _ := strings.Cut(out, "\n")
+	return []byte(text), err
+}
+
+// ParseCommit reads the tree, the parents and the message from the text of a commit.
+func ParseCommit(text []byte) (c CommitInfo) {
+	headers, message, _ := strings.Cut(string(text), "\n\n")
+	for line := range strings.SplitSeq(headers, "\n") {
+		switch key, id, _ := strings.Cut(line, " "); {
+		case !IsFullCommit(id):
+		case key == "tree" && c.Tree == "":
+			c.Tree = id
+		case key == "parent":
+			c.Parents = append(c.Parents, id)
+		}
+	}
+	c.Message = message
+	return c
+}
+
+// StoreCommit stores the text of a commit, and returns its id. The repository must have its tree and its parents.
+func (r *Repo) StoreCommit(ctx context.Context, text []byte) (string, error) {
+	return r.Exec(ctx, Command{Args: []string{"hash-object", "-t", "commit", "-w", "--stdin"}, Stdin: bytes.NewReader(text)})
 }
 
 // HasCommitsWithout reports whether tip reaches a commit with no message line that starts with prefix.

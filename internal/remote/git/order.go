@@ -67,12 +67,12 @@ func (r *Repo) FetchAncestors(ctx context.Context, commit string) error {
 	return r.fetch(ctx, Origin, commit)
 }
 
-// FetchParents makes sure that a shallow clone has the parents and grandparents of a commit of origin's.
+// FetchParents makes sure that a shallow clone has the parents of a commit of origin's.
 func (r *Repo) FetchParents(ctx context.Context, commit string) error {
 	if !r.IsShallow(ctx) {
 		return nil
 	}
-	return r.fetch(ctx, "--depth=3", Origin, commit)
+	return r.fetch(ctx, "--depth=2", Origin, commit)
 }
 
 // Latest returns those of commits that are no ancestor of another. It leaves out any that this repository lacks.
