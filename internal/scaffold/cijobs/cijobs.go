@@ -106,12 +106,14 @@ func Generate(host Host, r Repository) (files []File, notes []string, err error)
 		}
 		layouts, notes = []string{"gitlab.yml.tmpl"}, data.GitLab.notes()
 	case host == Gitea:
-		notes = []string{"On Forgejo, and before Gitea 1.26, a job for a branch of this repository can push. Protect the rendered branch and sluice-state/**, and set the secret SLUICE_PUSH_TOKEN."}
+		notes = []string{"On Forgejo, and before Gitea 1.26, a job for a branch of this repository can push. Once the branches are protected, set the secret SLUICE_PUSH_TOKEN."}
 	case isEnterpriseServer(r.Origin):
 		notes = []string{"Origin is not on github.com, so the jobs use actions/upload-artifact@v3, as GitHub Enterprise Server needs. On github.com, change that to v4."}
 	default:
 		data.Checkout, data.Upload = "actions/checkout@v5", "actions/upload-artifact@v4"
 	}
+
+	notes = append(notes, "Protect the rendered branch and sluice-state/**, so that only the job that publishes can push them.")
 
 	all, err := template.New("").Delims("[[", "]]").Funcs(template.FuncMap{"join": strings.Join}).ParseFS(templates, "*.tmpl")
 	if err != nil {
