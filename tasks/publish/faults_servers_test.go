@@ -261,7 +261,7 @@ func (w *world) check(runs []*run) {
 			if r.covers(a) && r.status == 0 && (a.cluster != "pinned" || r.commit == w.newestRun[a]) {
 				w.promised[a] = max(w.promised[a], a.pick(r.commit, r.leastPin))
 			}
-			if r.covers(a) && r.fault != refused && !(isRefused && r.fault == none) {
+			if r.covers(a) && r.fault != refused && (!isRefused || r.fault != none) {
 				w.offered[a] = append(w.offered[a], a.pick(r.commit, r.leastPin), a.pick(r.commit, w.pin))
 			}
 		}
