@@ -38,9 +38,9 @@ func (j Job) footer() string {
 	case !commitID.MatchString(j.Commit):
 		return ""
 	case !plainURL.MatchString(j.URL):
-		return fmt.Sprintf("\n\n<sub>Checked at %s.</sub>", j.Commit)
+		return fmt.Sprintf("\n<sub>Checked at %s.</sub>", j.Commit)
 	}
-	return fmt.Sprintf("\n\n<sub>Checked at %s by [this job](%s).</sub>", j.Commit, j.URL)
+	return fmt.Sprintf("\n<sub>Checked at %s by [this job](%s).</sub>", j.Commit, j.URL)
 }
 
 // commitOf returns the commit in the last line of a body, or "".

@@ -13,8 +13,8 @@ func TestBody(t *testing.T) {
 		markdown, want string
 	}{
 		"no commit":      {Job{}, "m\ntext\n\n", "m\ntext"},
-		"job":            {Job{Commit: commit, URL: "https://git.example.invalid/jobs/1"}, "m", "m\n\n<sub>Checked at " + commit + " by [this job](https://git.example.invalid/jobs/1).</sub>"},
-		"markup in URL":  {Job{Commit: commit, URL: "https://x) @all"}, "m", "m\n\n<sub>Checked at " + commit + ".</sub>"},
+		"job":            {Job{Commit: commit, URL: "https://git.example.invalid/jobs/1"}, "m", "m\n<sub>Checked at " + commit + " by [this job](https://git.example.invalid/jobs/1).</sub>"},
+		"markup in URL":  {Job{Commit: commit, URL: "https://x) @all"}, "m", "m\n<sub>Checked at " + commit + ".</sub>"},
 		"quick actions":  {Job{}, "m\n/merge\n\r/approve\r\na/b", "m\n /merge\n /approve\r\na/b"},
 		"a fork's words": {Job{FromFork: true, checked: &head{}}, "m\n<!--", "m\n> The job of a fork wrote this, and the pull request can change that job.\n\n<!--"},
 	} {
