@@ -52,6 +52,7 @@ func (c *comparison) stateOf(o occurrence) State {
 // aboutTheRun are the rules whose findings say that this run could not see or check something. The baseline's having them too excuses nothing.
 var aboutTheRun = []string{
 	trust.RuleCommand, trust.RuleAccess, "task-timeout", "filter-empty", "source-uncommitted", "diff-baseline", "diff-unpublished", "publish-behind", "publish-remote",
+	"sops-unread",
 }
 
 // unavailable are the rules whose errors say that a server or a program failed. It may work for the run after the merge,
